@@ -20,6 +20,9 @@ type Position struct {
 	// Hash is that of the record at Seq. At 0 it is the Digest of the data that the
 	// shard had before there was a log.
 	Hash uint64 `json:"hash"`
+	// Erased is the sequence of the last record with which the owner finished a purge.
+	// The records up to it may hold deleted data, so the log must not keep them.
+	Erased uint64 `json:"erased,omitzero"`
 	// Partial means that a copy is being installed, and the data is not usable.
 	Partial bool `json:"partial,omitzero"`
 }
@@ -35,23 +38,43 @@ func (s *Store) Position(shard ident.Shard) (Position, bool, error) {
 func (s *Store) InCluster() (bool, error) { return Any(reader{s.db, s.monitor}, localKey(positions)) }
 
 // Through returns a handle on the store whose updates go to the committer. That must
-// Apply a batch only once it is durable, so readers have nothing to wait for.
-func (s *Store) Through(committer Committer) *Store {
+// Apply a batch only once it is durable, so readers have nothing to wait for. The
+// handle's Reserve also asks the other replicas for room.
+func (s *Store) Through(committer Committer, others Replicas) *Store {
 	through := *s
 	through.committer, through.unsynced = committer, nil
+	through.Reserve = &Reserve{disk: s.Reserve.disk, others: others}
 	return &through
 }
 
-// Apply applies one record of a shard's log, whole or not at all.
-func (s *Store) Apply(shard ident.Shard, at Position, entries [][]byte) error {
-	return s.write(pebble.NoSync, func(b *pebble.Batch) error {
+// Apply applies one record of a shard's log, whole or not at all. It stores the
+// position after the record and returns it, with Erased moved if the record ends a purge.
+func (s *Store) Apply(shard ident.Shard, at Position, entries [][]byte) (Position, error) {
+	err := s.write(pebble.NoSync, func(b *pebble.Batch) error {
 		for _, entry := range entries {
 			if err := addEntry(b, reader{s.db, s.monitor}, shard, entry); err != nil {
 				return err
 			}
 		}
+		if endsPurge(b) {
+			at.Erased = at.Seq
+		}
 		return setPosition(b, shard, at)
 	})
+	return at, err
+}
+
+// endsPurge reports whether a batch deletes a record that stood for a pending purge.
+func endsPurge(b *pebble.Batch) bool {
+	for r := b.Reader(); ; {
+		kind, key, _, more, _ := r.Next() // addEntry has checked the batch.
+		if !more {
+			return false
+		}
+		if kind == pebble.InternalKeyKindDelete && (Key(key).Table() == Removals || Key(key).Table() == Erasures) {
+			return true
+		}
+	}
 }
 
 // Sync makes all that has been applied durable here.

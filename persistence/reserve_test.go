@@ -27,7 +27,7 @@ func TestTheReserveCountsWhatItAdmitsAndRecoversByItself(t *testing.T) {
 		const reserve = 512 << 20
 		fs := &gaugedFS{free: reserve + 1000}
 		r := open(t, vfs.NewMem()).Reserve
-		r.fs, r.bytes = fs, reserve
+		r.fs, r.reserve = fs, reserve
 		expect := func(size int64, admitted bool) {
 			t.Helper()
 			err := r.Admit(size)

@@ -51,13 +51,14 @@ func Open(dir string, options Options) (*Store, error) {
 		options.OnHalt = exit
 	}
 	monitor := &monitor{log: options.Log, onHalt: options.OnHalt}
-	settings := pebbleOptions(options.FS, monitor)
+	reserve := newReserve(cmp.Or(options.FS, vfs.Default), dir, options.ReserveBytes, options.Log)
+	settings := pebbleOptions(reserve.ballast.guardedFS(), monitor)
 	db, err := openPebble(dir, settings)
 	if err != nil {
 		return nil, err
 	}
 	store := &Store{db: db, dir: dir, options: settings, monitor: monitor, committer: localCommitter{db, monitor}, unsynced: new([ident.Slots]unsynced)}
-	store.Reserve = &Reserve{fs: settings.FS, dir: dir, bytes: options.ReserveBytes, log: options.Log}
+	store.Reserve = reserve
 	if err := store.checkFormat(); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
 	}

@@ -48,7 +48,7 @@ func (n *Node) beginTerm(h *holder) (t *term, err error) {
 		return t.writer.Confirm(mark)
 	}}
 	t.unknownKeys = &rounds{do: t.confirmations.join, spacing: unknownKeyEvery}
-	if t.Service, err = n.config.Open(n.config.Store.Through(t.writer), h.shard, &t.outlet); err != nil {
+	if t.Service, err = n.config.Open(n.config.Store.Through(t.writer, nil), h.shard, &t.outlet); err != nil {
 		n.config.Log.Error("a shard could not be started", "shard", h.shard, "error", err)
 		return nil, errors.Join(err, t.writer.Close(), h.stepDown(h.successor()))
 	}

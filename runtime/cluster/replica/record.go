@@ -54,5 +54,5 @@ func decode(record []byte, after persistence.Position) (at persistence.Position,
 		end := 4 + int(binary.BigEndian.Uint32(rest))
 		entries, rest = append(entries, rest[4:end:end]), rest[end:]
 	}
-	return persistence.Position{Seq: after.Seq + 1, Hash: xxh3.Hash(record)}, entries, nil
+	return persistence.Position{Seq: after.Seq + 1, Hash: xxh3.Hash(record), Erased: after.Erased}, entries, nil
 }

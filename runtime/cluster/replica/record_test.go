@@ -14,7 +14,7 @@ import (
 func FuzzARecordIsAppliedToItsOwnShardOrRefused(f *testing.F) {
 	log := new(memoryLog)
 	w, project := claim(f, newReplica(f, log), log), ident.New(0)
-	must(f, w.replica.store.Through(w).Update(f.Context(), 0, func(b *persistence.Batch) error {
+	must(f, w.replica.store.Through(w, nil).Update(f.Context(), 0, func(b *persistence.Batch) error {
 		b.Set(key("a"), []byte("value"))
 		b.DeleteSized(key("b"), 9)
 		b.Delete(persistence.Removals.Key(project))

@@ -71,7 +71,7 @@ func (r *Replica) Follow(ctx context.Context, upTo uint64) error {
 func (r *Replica) apply(record []byte) error {
 	at, entries, err := decode(record, r.Position())
 	if err == nil {
-		err = r.store.Apply(r.shard, at, entries)
+		at, err = r.store.Apply(r.shard, at, entries)
 	}
 	if err == nil {
 		r.moveTo(at)

@@ -80,7 +80,7 @@ func key(name string) persistence.Key { return persistence.Heads.Key(ident.Root(
 func set(w *Writer, name string, size int) error {
 	value := make([]byte, size)
 	_, _ = rand.Read(value)
-	return w.replica.store.Through(w).Update(context.Background(), 0, func(b *persistence.Batch) error {
+	return w.replica.store.Through(w, nil).Update(context.Background(), 0, func(b *persistence.Batch) error {
 		b.Set(key(name), value)
 		return nil
 	})
