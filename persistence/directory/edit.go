@@ -69,11 +69,12 @@ func (e *edit) apply(ctx context.Context, store *persistence.Store, number ident
 		e.batch = b
 		return plan(e)
 	})
+	e.shard.mu.Lock()
+	defer e.shard.mu.Unlock()
+	clear(e.shard.pausedCutoffs)
 	if err != nil {
 		return err
 	}
-	e.shard.mu.Lock()
-	defer e.shard.mu.Unlock()
 	for _, effect := range e.effects {
 		effect()
 	}

@@ -36,6 +36,7 @@ type Project struct {
 	Archived bool     `json:"is_archived"`
 	// Retention is nil for the server's own, and zero to keep everything.
 	Retention *Duration `json:"retention,omitzero"`
+	Expiry    Expiry    `json:"expiry,omitzero"`
 	Limits    Limits    `json:"limits"`
 	CreatedAt wire.Time `json:"created_at"`
 }

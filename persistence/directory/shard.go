@@ -7,6 +7,7 @@ import (
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // shard holds the committed records of one shard. Changing them takes both locks,
@@ -22,6 +23,11 @@ type shard struct {
 	secrets     map[Digest]*use
 	// first is the project of the first start, if that was made in this shard.
 	first ident.ID
+
+	// defaultRetention is the server's. It is guarded by writer alone.
+	defaultRetention Duration
+	// pausedCutoffs has the cutoffs of the projects whose retention the running edit changes.
+	pausedCutoffs map[ident.ID]wire.Time
 }
 
 // key is where a table keeps the record of an object.
@@ -33,7 +39,7 @@ func key(table persistence.Table, id ident.ID) persistence.Key {
 func (s *shard) load(ctx context.Context, store *persistence.Store, number ident.Shard) (unerased []ident.ID, err error) {
 	s.orgs, s.projects = map[ident.ID]*Org{}, map[ident.ID]*Project{}
 	s.credentials, s.members = map[ident.ID]*Credential{}, map[ident.ID]*Member{}
-	s.secrets = map[Digest]*use{}
+	s.secrets, s.pausedCutoffs = map[Digest]*use{}, map[ident.ID]wire.Time{}
 	for slot := number.FirstSlot(); slot < number.FirstSlot()+ident.SlotsPerShard && err == nil; slot++ {
 		err = store.Read(ctx, slot, func(r persistence.Reader) error {
 			marked, err := s.loadSlot(r, ident.Root(slot))

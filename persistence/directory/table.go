@@ -20,6 +20,8 @@ type table[T record] struct {
 	rows   func(*shard) map[ident.ID]*T
 	// check cleans a record that is about to be saved, or refuses it.
 	check func(*T, *shard) error
+	// derive, if set, fills in the fields that only the directory writes, before each put.
+	derive func(*edit, *T)
 	// index, if set, is told of each record that the shard comes to hold.
 	index func(*shard, *T)
 }
@@ -30,7 +32,7 @@ var (
 		rows: func(s *shard) map[ident.ID]*Org { return s.orgs },
 	}
 	projects = table[Project]{
-		noun: "project", stored: persistence.Projects, check: (*Project).check,
+		noun: "project", stored: persistence.Projects, check: (*Project).check, derive: setExpiry,
 		rows: func(s *shard) map[ident.ID]*Project { return s.projects },
 	}
 	credentials = table[Credential]{
@@ -102,6 +104,9 @@ func (t *table[T]) hold(s *shard, row *T) {
 
 // put adds the saving of a record to an edit.
 func (t *table[T]) put(e *edit, row *T) {
+	if t.derive != nil {
+		t.derive(e, row)
+	}
 	id, _ := (*row).stamp()
 	e.batch.Put(key(t.stored, id), row)
 	e.then(func() { t.hold(e.shard, row) })

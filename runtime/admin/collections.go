@@ -28,7 +28,7 @@ func projects(d *directory.Directory) *collection[directory.Project] {
 			"org_id": func(p *directory.Project, org ident.ID) bool { return p.Org == org },
 		},
 		id:  func(p *directory.Project) ident.ID { return p.ID },
-		all: d.AllProjects, get: d.Project, show: asStored[directory.Project],
+		all: d.AllProjects, get: d.Project, show: showProject,
 		create: withoutSecret(d.CreateProject), update: d.UpdateProject, remove: d.DeleteProject,
 	}
 }
@@ -120,6 +120,13 @@ func viewOf(d *directory.Directory, c *directory.Credential) credentialView {
 		view.LastUsedAt = &at
 	}
 	return view
+}
+
+// showProject leaves out the project's Expiry, which is not a setting.
+func showProject(record *directory.Project, _ string) any {
+	shown := *record
+	shown.Expiry = directory.Expiry{}
+	return &shown
 }
 
 func asStored[T any](record *T, _ string) any { return record }

@@ -45,6 +45,9 @@ func (b blueprint) open(store *persistence.Store, part []ident.Shard, outlet act
 	if err != nil {
 		return service{}, err
 	}
+	if err := s.directory.SetDefaultRetention(context.Background(), b.shared.Retention); err != nil {
+		return service{}, errors.Join(fmt.Errorf("store the retention: %w", err), s.directory.Close())
+	}
 	s.Tree, err = actors.New(actors.Config{
 		ProjectSessions: b.config.ProjectSessions,
 		OrgSessions:     b.config.OrgSessions,

@@ -62,6 +62,7 @@ func newStore(t T, store *persistence.Store, options []func(*workspace.Config)) 
 	for _, option := range options {
 		option(&config)
 	}
+	must(t, tenants.SetDefaultRetention(context.Background(), config.Retention))
 	return newProject(t, workspace.NewServices(config))
 }
 

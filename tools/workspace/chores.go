@@ -25,7 +25,7 @@ func (s *Services) NeedsWork(ctx context.Context, project *directory.Project) (n
 		if needs = !manifest.Embedded(s.Embedder.Space()); needs || err != nil {
 			return err
 		}
-		expired, err := new(spans.Sweep).Next(ctx, r, project.ID, s.cutoff(project), 1)
+		expired, err := new(spans.Sweep).Next(ctx, r, project.ID, s.Directory.Cutoff(project.ID), 1)
 		needs = len(expired) > 0
 		return err
 	})

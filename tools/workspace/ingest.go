@@ -56,7 +56,7 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (Receipt, e
 	if lag, _ := w.Spans.Backlog.Lag(); lag > refuseAtLag {
 		return Receipt{}, errIndexBehind
 	}
-	rejected, err := w.Spans.Append(ctx, chunks, w.cutoff(project))
+	rejected, err := w.Spans.Append(ctx, chunks, w.Cutoff())
 	if err == nil && w.Ingested != nil {
 		for n := range chunks {
 			intake.Spans += chunks[n].Spans

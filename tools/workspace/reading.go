@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
-	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/spans"
 	"github.com/callboard/callboard/protocol/trace"
@@ -21,21 +20,7 @@ const (
 )
 
 // Cutoff returns the time before which a trace's last arrival makes it expired.
-func (w *Workspace) Cutoff() wire.Time {
-	project, _ := w.Directory.Project(w.ID)
-	return w.cutoff(project)
-}
-
-func (s *Services) cutoff(project *directory.Project) wire.Time {
-	retention := s.Retention
-	if project != nil && project.Retention != nil {
-		retention = time.Duration(*project.Retention)
-	}
-	if retention == 0 {
-		return wire.Earliest
-	}
-	return wire.Now().Add(-retention)
-}
+func (w *Workspace) Cutoff() wire.Time { return w.Directory.Cutoff(w.ID) }
 
 // Read calls use with the store as it is now, without waiting for the index.
 func (w *Workspace) Read(ctx context.Context, use func(persistence.Reader) error) error {

@@ -39,7 +39,8 @@ type Config struct {
 	Model *openai.Chat
 	// PublicURL is where browsers reach the server, or empty.
 	PublicURL string
-	// Retention is for projects that set none. Zero keeps everything.
+	// Retention is for projects that set none. Zero keeps everything. It takes effect
+	// through the Directory's SetDefaultRetention.
 	Retention time.Duration
 	// Ingested, unless it is nil, is told of each write of spans, concurrently.
 	Ingested func(Intake)
