@@ -54,6 +54,7 @@ func (b *Board) Create(ctx context.Context, fix Fix, content Content, author str
 	now := wire.Now()
 	b.number = max(b.number+1, int64(now))
 	fix.Thread, fix.Status, fix.Versions, fix.CreatedAt, fix.UpdatedAt, fix.Number = ThreadOf(fix.ID), Draft, 1, now, now, b.number
+	fix.EditsChecked = true
 	return b.store.Update(ctx, b.project.Slot().Shard(), func(batch *persistence.Batch) error {
 		if _, exists, err := b.Find(batch, fix.ID); exists || err != nil {
 			return err
@@ -72,6 +73,9 @@ type Edit struct {
 	board *Board
 	batch *persistence.Batch
 }
+
+// Reader returns the store as it is before the edit.
+func (e *Edit) Reader() persistence.Reader { return e.batch }
 
 // Version reads one of the fix's versions.
 func (e *Edit) Version(number int) (Version, error) { return e.board.Version(e.batch, e.Fix, number) }

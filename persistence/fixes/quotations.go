@@ -18,7 +18,8 @@ type Quotation struct {
 	Trace  [16]byte `json:"trace"`
 }
 
-const withdrawn = "(a quotation from a trace that has been removed)"
+// RemovedText is shown in place of a quotation whose trace is deleted or expired.
+const RemovedText = "(a quotation from a trace that has been removed)"
 
 // Quotations collects the quotations of a fix that is being written. The zero value
 // is ready.
@@ -36,10 +37,15 @@ func (q *Quotations) Quote(id trace.ID, text string) (marker string) {
 			return q.List[n].Marker
 		}
 	}
-	marker = "QUOTE" + rand.Text()[:12]
+	return q.add(id, text).Marker
+}
+
+// add makes a quotation with a new marker.
+func (q *Quotations) add(id trace.ID, text string) Quotation {
+	marker := "QUOTE" + rand.Text()[:12]
 	q.List = append(q.List, Quotation{marker, id})
 	q.Notes = append(q.Notes, spans.Note{Trace: id, Kind: spans.Quotation, Name: []byte(marker), Value: []byte(text)})
-	return marker
+	return Quotation{marker, id}
 }
 
 // Expand replaces the markers in every text of the values, which are pointers. A
@@ -58,9 +64,12 @@ func (b *Board) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quot
 		if !strings.Contains(all, q.Marker) {
 			continue
 		}
-		text, err := b.quoted(r, q, cutoff)
+		text, removed, err := b.quoted(r, q, cutoff)
 		if err != nil {
 			return err
+		}
+		if removed {
+			text = RemovedText
 		}
 		escaped := wire.AppendString(nil, text)
 		pairs = append(pairs, q.Marker, string(escaped[1:len(escaped)-1]))
@@ -73,14 +82,13 @@ func (b *Board) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quot
 	return err
 }
 
-func (b *Board) quoted(r persistence.Reader, q Quotation, cutoff wire.Time) (string, error) {
+// quoted reads a quotation's text, and reports whether its trace is deleted or expired.
+// An expired trace still has its text until it is swept.
+func (b *Board) quoted(r persistence.Reader, q Quotation, cutoff wire.Time) (text string, removed bool, err error) {
 	head, err := spans.ReadHead(r, b.project, q.Trace)
-	if err != nil || head.Last < cutoff {
-		return withdrawn, err
+	if err != nil {
+		return "", true, err
 	}
-	text, err := persistence.Get(r, spans.NoteKey(b.project, q.Trace, spans.Quotation, []byte(q.Marker)))
-	if text == nil {
-		return withdrawn, err
-	}
-	return string(text), err
+	note, err := persistence.Get(r, spans.NoteKey(b.project, q.Trace, spans.Quotation, []byte(q.Marker)))
+	return string(note), note == nil || head.Last < cutoff, err
 }

@@ -6,6 +6,7 @@ package fixes
 import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/protocol/words"
 )
 
 // Status is where a fix stands on the board.
@@ -36,10 +37,15 @@ type Fix struct {
 	Workflow   string  `json:"workflow"`
 	Source     string  `json:"source"`
 	Confidence float64 `json:"confidence"`
+	// WorkflowTerm is the index term of a workflow whose name is not stored in Workflow.
+	WorkflowTerm words.Term `json:"workflow_term,omitzero,string"`
 	// Traces are linked by hand. Those of an incident are in the index.
 	Traces     []string    `json:"traces,omitzero"`
 	Quotations []Quotation `json:"quotations,omitzero"`
 	Versions   int         `json:"versions"`
+	// EditsChecked means that every text has been through the Editor. A release that has
+	// none drops the field when it writes the fix.
+	EditsChecked bool `json:"edits_checked,omitzero"`
 	// Basis is set while only the investigator has written the fix.
 	Basis *Basis `json:"basis,omitzero"`
 

@@ -15,6 +15,7 @@ import (
 	"github.com/callboard/callboard/runtime/cluster"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/catalog"
+	"github.com/callboard/callboard/tools/investigator"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -48,6 +49,8 @@ func (b blueprint) open(store *persistence.Store, part []ident.Shard, outlet act
 	if err := s.directory.SetDefaultRetention(context.Background(), b.shared.Retention); err != nil {
 		return service{}, errors.Join(fmt.Errorf("store the retention: %w", err), s.directory.Close())
 	}
+	services := b.shared.On(store, s.directory)
+	investigator.UpgradeFixes(context.Background(), services)
 	s.Tree, err = actors.New(actors.Config{
 		ProjectSessions: b.config.ProjectSessions,
 		OrgSessions:     b.config.OrgSessions,
@@ -56,7 +59,7 @@ func (b blueprint) open(store *persistence.Store, part []ident.Shard, outlet act
 		CallTimeout:     b.config.CallTimeout,
 		Version:         Version(),
 		Catalog:         b.catalog,
-		Services:        b.shared.On(store, s.directory),
+		Services:        services,
 		Workers:         catalog.Workers,
 		Observer:        b.observer,
 		Outlet:          outlet,

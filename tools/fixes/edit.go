@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/callboard/callboard/persistence"
 	stored "github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/incidents"
+	"github.com/callboard/callboard/tools/investigator"
 	"github.com/callboard/callboard/tools/traces"
 )
 
@@ -32,8 +34,8 @@ type updateInput struct {
 	optional
 }
 
-// writeTo copies the given fields, and names them.
-func (in *updateInput) writeTo(fix *stored.Fix, content *stored.Content) (names []string) {
+// changesTo returns the changes that the given fields make, and their names.
+func (in *updateInput) changesTo(fix *stored.Fix, content *stored.Content) (changes []stored.TextChange, names []string) {
 	for _, field := range []struct {
 		name, given string
 		into        *string
@@ -43,11 +45,31 @@ func (in *updateInput) writeTo(fix *stored.Fix, content *stored.Content) (names 
 		{"root_cause", in.RootCause, &content.RootCause}, {"evidence_reasoning", in.Evidence, &content.Evidence},
 		{"recommended_action_md", in.ActionMD, &content.ActionMD},
 	} {
-		if strings.TrimSpace(field.given) != "" {
-			*field.into, names = field.given, append(names, field.name)
+		if !isBlank(field.given) {
+			changes, names = append(changes, stored.TextChange{Field: field.into, Text: field.given}), append(names, field.name)
 		}
 	}
-	return names
+	return changes, names
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// writeTo copies the given fields into a fix and its content.
+func (in *updateInput) writeTo(ctx context.Context, call tools.Call, r persistence.Reader, fix *stored.Fix, content *stored.Content) error {
+	changes, _ := in.changesTo(fix, content)
+	// These two are chosen from a list, and so quote nothing.
+	fix.Severity, fix.Category = cmp.Or(in.Severity, fix.Severity), cmp.Or(in.Category, fix.Category)
+	changes = slices.DeleteFunc(changes, func(c stored.TextChange) bool { return c.Field == &fix.Severity || c.Field == &fix.Category })
+	return setTexts(ctx, call, r, fix, changes...)
+}
+
+// setTexts writes a person's texts into a fix, and warns if some of it had to be left out.
+func setTexts(ctx context.Context, call tools.Call, r persistence.Reader, fix *stored.Fix, changes ...stored.TextChange) error {
+	dropped, err := call.Workspace.FixEditor.SetTexts(ctx, r, fix, changes...)
+	if dropped {
+		call.Warn("Text that quotes a deleted or expired trace was left out. If it was your own, write it again without the label (quoted).")
+	}
+	return err
 }
 
 type updateOutput struct {
@@ -57,13 +79,16 @@ type updateOutput struct {
 }
 
 func update(ctx context.Context, call tools.Call, in updateInput) (out updateOutput, err error) {
-	var given stored.Content
-	if out.Fields = in.writeTo(new(stored.Fix), &given); out.Fields == nil {
+	if _, out.Fields = in.changesTo(new(stored.Fix), new(stored.Content)); out.Fields == nil {
 		return out, fault.Invalid("Give at least one of title, severity, category, triage_label, resolution_note, root_cause, evidence_reasoning and recommended_action_md.")
 	}
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {
 		latest, err := e.Version(e.Versions)
-		if in.writeTo(e.Fix, &latest.Content); given != (stored.Content{}) {
+		if err != nil {
+			return false, err
+		}
+		err = in.writeTo(ctx, call, e.Reader(), e.Fix, &latest.Content)
+		if !isBlank(in.RootCause) || !isBlank(in.Evidence) || !isBlank(in.ActionMD) {
 			e.Revise(latest.Content, user)
 		}
 		return true, err
@@ -114,9 +139,7 @@ func create(ctx context.Context, call tools.Call, in createInput) (out createOut
 		return out, err
 	}
 	fix := stored.Fix{ID: ident.New(call.Project.ID.Slot()), Severity: "medium", Category: "config", Workflow: in.Workflow, Source: "user"}
-	var content stored.Content
-	(&updateInput{Title: in.Title, RootCause: in.RootCause, optional: in.optional}).writeTo(&fix, &content)
-	if fix.Title == "" || content.RootCause == "" {
+	if isBlank(in.Title) || isBlank(in.RootCause) {
 		return out, fault.Invalid("title and root_cause must not be blank.")
 	}
 	if len(in.Traces) > incidents.LinkedTraces {
@@ -131,9 +154,23 @@ func create(ctx context.Context, call tools.Call, in createInput) (out createOut
 		if err != nil {
 			return out, err
 		}
-		if fix.Workflow = cmp.Or(fix.Workflow, t.Workflow); !slices.Contains(fix.Traces, id.String()) {
+		if workflowLabels(&fix) == nil {
+			investigator.SetWorkflow(&fix, t.Workflow)
+		}
+		if !slices.Contains(fix.Traces, id.String()) {
 			fix.Traces = append(fix.Traces, id.String())
 		}
+	}
+	if fix.WorkflowTerm != 0 { // Readers take the name from the index.
+		if err := call.Workspace.AwaitIndex(ctx); err != nil {
+			return out, err
+		}
+	}
+	var content stored.Content
+	given := updateInput{Title: in.Title, RootCause: in.RootCause, optional: in.optional}
+	err = call.Workspace.Read(ctx, func(r persistence.Reader) error { return given.writeTo(ctx, call, r, &fix, &content) })
+	if err != nil {
+		return out, err
 	}
 	out = createOutput{changed{fix.ID, stored.Draft, "Fix created"}, ByID{fix.ID}, stored.ThreadOf(fix.ID)}
 	return out, call.Workspace.Fixes.Create(ctx, fix, content, user, stored.Trail{Action: stored.Action{Title: fix.Title}})

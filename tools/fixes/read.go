@@ -41,9 +41,14 @@ func List(ctx context.Context, call tools.Call, in ListInput) (ListOutput, error
 		if err != nil {
 			return out, err
 		}
+		for n := 0; in.Label != "" && n < len(all); n++ {
+			if err := r.expand(&all[n], &all[n].Label); err != nil {
+				return out, err
+			}
+		}
 		all = slices.DeleteFunc(all, func(f stored.Fix) bool {
 			return differs(in.Status, string(f.Status)) || differs(in.Severity, f.Severity) || differs(in.Category, f.Category) ||
-				differs(in.Label, f.Label) || differs(in.Workflow, f.Workflow)
+				differs(in.Label, f.Label) || in.Workflow != "" && !inWorkflow(&f, in.Workflow)
 		})
 		page, next := tools.Page(all, in.Offset, in.Limit)
 		for n := range page {
@@ -102,6 +107,9 @@ func Get(ctx context.Context, call tools.Call, in ByID) (Detail, error) {
 		}
 		trail, err := r.trail(fix)
 		if err != nil {
+			return out, err
+		}
+		if err := r.expand(fix, &fix.ResolutionNote); err != nil {
 			return out, err
 		}
 		out = Detail{

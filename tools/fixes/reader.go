@@ -9,9 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/protocol/words"
 	"github.com/callboard/callboard/tools/incidents"
-	"github.com/callboard/callboard/tools/indexer"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -80,10 +78,13 @@ func (r *reader) card(ctx context.Context, fix *stored.Fix) (card Card, latest s
 	}
 	card = Card{
 		ID: fix.ID, Title: fix.Title, Status: fix.Status, Severity: fix.Severity, Category: fix.Category, Label: fix.Label,
-		Workflow: fix.Workflow, Source: fix.Source, Thread: fix.Thread, Incident: wire.OrNull(fix.Incident),
+		Source: fix.Source, Thread: fix.Thread, Incident: wire.OrNull(fix.Incident),
 		Confidence: fix.Confidence, CreatedAt: fix.CreatedAt, URL: r.w.Link("fixes", fix.ID),
 	}
-	if err = r.expand(fix, &card.Title, &latest); err != nil {
+	if err = r.expand(fix, &card.Title, &card.Label, &latest); err != nil {
+		return card, latest, err
+	}
+	if card.Workflow, err = r.workflow(ctx, fix); err != nil {
 		return card, latest, err
 	}
 	card.RootCause = latest.RootCause
@@ -137,9 +138,7 @@ func (r *reader) verification(ctx context.Context, fix *stored.Fix) (*stored.Ver
 	}
 	traffic := index.Query{Paging: index.Paging{Limit: 1}}
 	traffic.Bounds = []index.Bound{index.StartsIn(fix.ResolvedAt, watch.Until)}
-	if fix.Workflow != "" {
-		traffic.Labels = []words.Term{words.Label(indexer.Workflow, fix.Workflow)}
-	}
+	traffic.Labels = workflowLabels(fix)
 	page, err := r.view.Search(ctx, traffic)
 	if err != nil || page.Total == 0 {
 		return &stored.Verification{Status: stored.Inconclusive, Until: watch.Until}, err

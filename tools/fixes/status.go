@@ -89,16 +89,21 @@ func move(ctx context.Context, call tools.Call, in statusInput, message string) 
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {
 		moved, err := e.Move(in.Status, user, e.Now)
 		if !moved {
-			if in.Note != "" && in.Note != e.ResolutionNote || in.URL != "" && !slices.ContainsFunc(e.Runs, in.isRun) {
+			note, w := e.ResolutionNote, call.Workspace
+			err = cmp.Or(err, w.Fixes.Expand(e.Reader(), w.Cutoff(), e.Quotations, &note))
+			if in.Note != "" && in.Note != note || in.URL != "" && !slices.ContainsFunc(e.Runs, in.isRun) {
 				call.Warn("The fix has that status already, so nothing was changed. Use triage_update to set resolution_note.")
 			}
 			return false, err
 		}
-		if e.ResolutionNote = cmp.Or(in.Note, e.ResolutionNote); in.URL != "" {
+		if in.Note != "" {
+			err = setTexts(ctx, call, e.Reader(), e.Fix, stored.TextChange{Field: &e.ResolutionNote, Text: in.Note})
+		}
+		if in.URL != "" {
 			e.Runs = append(slices.DeleteFunc(e.Runs, in.isRun), stored.Run{Status: string(in.Status), Provider: "mcp", URL: in.URL})
 			e.Runs = e.Runs[max(0, len(e.Runs)-maxRuns):]
 		}
-		return true, nil
+		return true, err
 	})
 	return changed{fix.ID, fix.Status, message}, err
 }

@@ -3,13 +3,11 @@ package investigator
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/persistence/index"
-	"github.com/callboard/callboard/persistence/spans"
 )
 
 // author is the source of the investigator's fixes, and the editor of its versions.
@@ -46,7 +44,7 @@ func (k *worker) fileAll(ctx context.Context, drafts []*draft) (err error) {
 // version only if the conclusion has changed.
 func (k *worker) file(ctx context.Context, d *draft) error {
 	if d.news {
-		if err := k.storeQuotations(ctx, d.quotations.Notes); err != nil {
+		if err := k.w.Spans.AddQuotations(ctx, d.quotations.Notes, k.w.Cutoff()); err != nil {
 			return err
 		}
 	}
@@ -66,23 +64,4 @@ func (k *worker) file(ctx context.Context, d *draft) error {
 		return true, nil
 	})
 	return err
-}
-
-// storeQuotations goes in rounds, since one write annotates a trace only once.
-func (k *worker) storeQuotations(ctx context.Context, notes []spans.Note) error {
-	for len(notes) > 0 {
-		var round, later []spans.Note
-		for _, note := range notes {
-			if slices.ContainsFunc(round, func(other spans.Note) bool { return other.Trace == note.Trace }) {
-				later = append(later, note)
-			} else {
-				round = append(round, note)
-			}
-		}
-		if _, err := k.w.Spans.Annotate(ctx, round, k.w.Cutoff()); err != nil {
-			return err
-		}
-		notes = later
-	}
-	return nil
 }

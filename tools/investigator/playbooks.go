@@ -290,7 +290,7 @@ var wordings = map[aspect]wording{
 	environment: {"environment", "the environment is {value}",
 		advice{atEntry, "Compare the environments", "Compare the settings, endpoints and quotas of {value} with those of an environment that passes."}},
 	tag: {"tags", "the trace is tagged {value}",
-		advice{atEntry, "Follow the tag", "Find what sets the tag {value}, and what the workflow does differently for it."}},
+		advice{atEntry, "Follow the tag", "Find what sets the tag named in the evidence, and what the workflow does differently for it."}},
 	user: {"user", "the user is {value}",
 		advice{atEntry, "Look at the one user", "Check the data, settings and requests of the user that the evidence quotes."}},
 	inputLarge: {"input size", "the input of {step} has at least {value} bytes",

@@ -73,9 +73,10 @@ func (q *inquiry) write() *draft {
 
 	r.fix = fixes.Fix{
 		ID: scoring.FixID(q.incident.ID), Incident: q.incident.ID, Title: fill(r.headline),
-		Severity: q.incident.Severity(), Category: r.category, Label: r.label, Workflow: q.incident.Workflow, Source: author,
+		Severity: q.incident.Severity(), Category: r.category, Label: r.label, Source: author,
 		Confidence: confidence(r.trail.Factors), Basis: &fixes.Basis{Failing: q.incident.Count, Traces: q.workflowTraces},
 	}
+	SetWorkflow(&r.fix, q.incident.Workflow)
 	if r.suspect != q.incident.Workflow {
 		r.fix.Title += " in " + r.workflow
 	}
@@ -216,7 +217,7 @@ func (r *report) condition(s *split) string {
 	}
 	value := s.value
 	switch s.aspect {
-	case argumentValue, argumentLarge, user:
+	case argumentValue, argumentLarge, tag, user:
 		value = r.quote(from, value)
 	case inputLarge:
 	default:

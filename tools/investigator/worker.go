@@ -1,6 +1,6 @@
 // Package investigator turns incidents into draft fixes, and reopens a fix whose
-// fault returns. It imports incidents, scoring, the rules, the workspace,
-// persistence and protocol.
+// fault returns. It imports incidents, scoring, the rules, the indexer's labels,
+// the workspace, persistence and protocol.
 package investigator
 
 import (

@@ -100,6 +100,7 @@ type Workspace struct {
 	Index      *index.Index
 	Detections *detections.Book
 	Fixes      *fixes.Board
+	FixEditor  *fixes.Editor
 	Breakers   backend.Breakers
 	// Wake makes the named worker take a step soon. It never blocks.
 	Wake func(worker string)
@@ -118,6 +119,7 @@ func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 		w.org, created = record.Org, record.CreatedAt
 	}
 	w.Detections, w.Fixes = detections.Open(s.Store, project, created), fixes.OpenBoard(s.Store, project)
+	w.FixEditor = &fixes.Editor{Board: w.Fixes, Spans: w.Spans, Cutoff: w.Cutoff}
 	return w
 }
 
