@@ -77,7 +77,7 @@ func TestNothingExpiresWhileARetentionIsBeingChanged(t *testing.T) {
 				time.Sleep(time.Second)
 				during = d.Cutoff(id)
 				return outcome
-			}))))
+			}), nil)))
 			_, err := d.UpdateProject(ctx, id, func(p *Project) error { p.Retention = nil; return nil })
 			want := during
 			if err != nil {
