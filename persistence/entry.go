@@ -49,7 +49,7 @@ func addEntry(b *pebble.Batch, store Reader, shard ident.Shard, entry []byte) er
 	pieces := staged.Key(ident.Root(shard.FirstSlot()))
 	switch kind, body := entry[0], entry[1:]; kind {
 	case effectsEntry:
-		return addEffects(b, shard, body)
+		return addEffects(b, store, shard, body)
 	case partEntry:
 		if len(body) < partNameLen {
 			return errBadEntry
@@ -64,7 +64,7 @@ func addEntry(b *pebble.Batch, store Reader, shard ident.Shard, entry []byte) er
 		if err != nil {
 			return err
 		}
-		return addEffects(b, shard, effects)
+		return addEffects(b, store, shard, effects)
 	case resetEntry:
 		return store.Scan(pieces, func(key Key, _ []byte) error { return b.Delete(key, nil) })
 	default:
@@ -74,7 +74,7 @@ func addEntry(b *pebble.Batch, store Reader, shard ident.Shard, entry []byte) er
 
 // addEffects admits only what a Batch of the shard can hold. Pebble takes a malformed
 // batch for a fault of its own, which would halt every replica, and again at each start.
-func addEffects(b *pebble.Batch, shard ident.Shard, effects []byte) (err error) {
+func addEffects(b *pebble.Batch, store Reader, shard ident.Shard, effects []byte) (err error) {
 	defer func() {
 		if recover() != nil { // Pebble's reader panics on a batch that ends where a length is due.
 			err = errBadEntry
@@ -101,7 +101,7 @@ func addEffects(b *pebble.Batch, shard ident.Shard, effects []byte) (err error) 
 			return errors.Join(errBadEntry, err)
 		}
 		if kind == pebble.InternalKeyKindDelete {
-			if err := noteOwnersPurge(b, key); err != nil {
+			if err := noteOwnersPurge(b, store, key); err != nil {
 				return err
 			}
 		}

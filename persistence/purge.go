@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -9,45 +10,65 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// notePurge asks Purge for a tenant's prefix, or a shard's number. Each note has a key
-// of its own, so that Purge never drops one that was made while it worked.
-func notePurge(b *pebble.Batch, what []byte) error {
+// notePurge records work for Purge: a shard's number, or a tenant's prefix with the
+// ranges that EncodeRanges gave, if they are known. Each note has a key of its own, so
+// that Purge never drops one that was made while it worked.
+func notePurge(b *pebble.Batch, what, ranges []byte) error {
 	unique := ident.New(0)
-	return b.Set(localKey(purges, what, unique[:]), nil, nil)
+	return b.Set(localKey(purges, what, unique[:]), ranges, nil)
 }
 
 // noteOwnersPurge looks at a key that a shard's owner has deleted. If that says that the
 // owner has taken a tenant's deleted data off its own disk, this node does the same.
-func noteOwnersPurge(b *pebble.Batch, deleted Key) error {
+func noteOwnersPurge(b *pebble.Batch, store Reader, deleted Key) error {
 	switch table := deleted.Table(); {
 	case table == Removals:
-		return notePurge(b, deleted[:tenantPrefixLen])
+		ranges, _ := Get(store, deleted) // If it cannot be read, all of the tenant is purged.
+		return notePurge(b, deleted[:tenantPrefixLen], ranges)
 	case table == Erasures && len(deleted.Rest()) == len(ident.ID{}):
-		return notePurge(b, TenantKey(ident.ID(deleted.Rest())))
+		return notePurge(b, TenantKey(ident.ID(deleted.Rest())), nil)
 	}
 	return nil
 }
 
-// Purge rewrites the files that hold data which Apply or Clear has deleted for good.
+// MaxPurgeRanges is about the most ranges that a caller of PurgeRanges should gather
+// for one call, which bounds its memory.
+const MaxPurgeRanges = 100_000
+
+// pendingPurge is the notes about one tenant or shard.
+type pendingPurge struct {
+	notes  []Key
+	ranges []Range
+}
+
+// Purge takes off this node's disk the data that Apply or Clear has deleted for good.
+// A tenant whose purge fails does not hold up the others, and is tried at the next call.
 func (s *Store) Purge(ctx context.Context) error {
 	defer s.monitor.haltOnPanic()
-	notes := map[string][]Key{}
-	err := reader{s.db, s.monitor}.Scan(localKey(purges), func(key Key, _ []byte) error {
-		what := string(key.Rest()[:len(key.Rest())-len(ident.ID{})])
-		notes[what] = append(notes[what], bytes.Clone(key))
+	pending := map[string]pendingPurge{}
+	err := reader{s.db, s.monitor}.Scan(localKey(purges), func(key Key, value []byte) error {
+		what := key.Rest()[:len(key.Rest())-len(ident.ID{})]
+		if p := pending[string(what)]; len(p.ranges) < MaxPurgeRanges {
+			pending[string(what)] = pendingPurge{append(p.notes, bytes.Clone(key)), append(p.ranges, notedRanges(what, value)...)}
+		}
 		return nil
 	})
-	for what, keys := range notes {
-		first, end := shardRange(ident.Shard(what[0]))
-		if len(what) > 1 {
-			first, end = Key(what), Key(what).end()
+	for _, p := range pending {
+		failure := s.PurgeRanges(ctx, p.ranges...)
+		for n := 0; n < len(p.notes) && failure == nil; n++ {
+			failure = s.db.Delete(p.notes[n], pebble.NoSync)
 		}
-		if err == nil {
-			err = s.db.Compact(ctx, first, end, false)
-		}
-		for n := 0; n < len(keys) && err == nil; n++ {
-			err = s.db.Delete(keys[n], pebble.NoSync)
-		}
+		err = cmp.Or(err, failure)
 	}
 	return err
+}
+
+// notedRanges returns the ranges that the arguments of notePurge stand for.
+func notedRanges(what, value []byte) []Range {
+	if len(what) == 1 {
+		first, end := shardRange(ident.Shard(what[0]))
+		return []Range{{first, end}}
+	}
+	ranges, _ := DecodeRanges(Key(what).Tenant(), value)
+	return ranges
 }

@@ -24,7 +24,7 @@ func (g Gap) Touches(prefix Key) bool {
 // in its range too, so nothing that was deleted or replaced comes back.
 func ReadRemains(dir string, emit func(key Key, value []byte) error) (gaps []Gap, err error) {
 	monitor := &monitor{log: slog.New(slog.DiscardHandler), onHalt: exit}
-	settings := pebbleOptions(nil, monitor)
+	settings := pebbleOptions(nil, monitor, 0)
 	settings.ReadOnly, settings.DisableConsistencyCheck = true, true
 	db, err := openPebble(dir, settings)
 	if err != nil {

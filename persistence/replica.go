@@ -87,7 +87,7 @@ func (s *Store) Sync() error {
 func (s *Store) Clear(shard ident.Shard) error {
 	return s.write(pebble.Sync, func(b *pebble.Batch) error {
 		first, end := shardRange(shard)
-		return errors.Join(b.DeleteRange(first, end, nil), notePurge(b, []byte{byte(shard)}), setPosition(b, shard, Position{Partial: true}))
+		return errors.Join(b.DeleteRange(first, end, nil), notePurge(b, []byte{byte(shard)}, nil), setPosition(b, shard, Position{Partial: true}))
 	})
 }
 

@@ -5,7 +5,6 @@ package persistence
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -40,6 +39,8 @@ type Store struct {
 	monitor   *monitor
 	committer Committer
 	unsynced  *[ident.Slots]unsynced // Nil if all that is visible is durable.
+	purging   chan struct{}          // Holds a value while a step of a purge runs.
+	claims    *roomClaims
 }
 
 // Open opens the store in dir, or creates it.
@@ -52,13 +53,13 @@ func Open(dir string, options Options) (*Store, error) {
 	}
 	monitor := &monitor{log: options.Log, onHalt: options.OnHalt}
 	reserve := newReserve(cmp.Or(options.FS, vfs.Default), dir, options.ReserveBytes, options.Log)
-	settings := pebbleOptions(reserve.ballast.guardedFS(), monitor)
+	settings := pebbleOptions(compactionLimitFS{reserve.ballast.guardedFS(), dir}, monitor, options.ReserveBytes)
 	db, err := openPebble(dir, settings)
 	if err != nil {
 		return nil, err
 	}
 	store := &Store{db: db, dir: dir, options: settings, monitor: monitor, committer: localCommitter{db, monitor}, unsynced: new([ident.Slots]unsynced)}
-	store.Reserve = reserve
+	store.Reserve, store.purging, store.claims = reserve, make(chan struct{}, 1), new(roomClaims)
 	if err := store.checkFormat(); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
 	}
@@ -86,19 +87,6 @@ func (s *Store) Close() error {
 	return errors.Join(s.db.Flush(), s.db.Close())
 }
 
-// Compact rewrites the files that hold keys with the prefix, which removes
-// deleted records from the disk.
-func (s *Store) Compact(ctx context.Context, prefix Key) error {
-	defer s.monitor.haltOnPanic()
-	return s.db.Compact(ctx, prefix, prefix.end(), false)
-}
-
-// DiskUsage estimates the bytes of the files that hold keys with the prefix. Recent
-// writes are not in those files yet.
-func (s *Store) DiskUsage(prefix Key) (uint64, error) {
-	return s.db.EstimateDiskUsage(prefix, prefix.end())
-}
-
 // deleter removes Pebble's obsolete files. Passing for an archiver stops Pebble
 // from keeping old logs to write over, with deleted data still in them.
 type deleter[FileType any] struct{ pebble.ArchiveCleaner }
@@ -110,7 +98,14 @@ func deleterLike[FileType any](func(vfs.FS, FileType, string) error) deleter[Fil
 	return deleter[FileType]{}
 }
 
-func pebbleOptions(fs vfs.FS, monitor *monitor) *pebble.Options {
+const memTableBytes = 8 << 20
+
+// targetFileBytes returns the size of Pebble's files at every level. A compaction takes
+// a file and about ten below it, and Pebble grows none past 25, so one fits in the
+// reserve many times over. By default the size would double with each level.
+func targetFileBytes(reserve int64) int64 { return min(max(reserve/256, 2<<20), 32<<20) }
+
+func pebbleOptions(fs vfs.FS, monitor *monitor, reserve int64) *pebble.Options {
 	o := &pebble.Options{
 		FS:                          cmp.Or(fs, vfs.Default),
 		Logger:                      monitor,
@@ -118,11 +113,18 @@ func pebbleOptions(fs vfs.FS, monitor *monitor) *pebble.Options {
 		Cleaner:                     deleterLike(pebble.DeleteCleaner{}.Clean),
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
 		CacheSize:                   128 << 20,
-		MemTableSize:                8 << 20,
+		MemTableSize:                memTableBytes,
 		MemTableStopWritesThreshold: 6,
 		L0StopWritesThreshold:       64,
-		LBaseMaxBytes:               128 << 20,
+		// A compaction out of level 0 may rewrite all of the level below it.
+		LBaseMaxBytes: 16 * targetFileBytes(reserve),
+		// By default, up to 256 MiB would go to lists of files that no longer exist.
+		MaxManifestFileSize: 1 << 20,
 	}
+	for level := range o.TargetFileSizes {
+		o.TargetFileSizes[level] = targetFileBytes(reserve)
+	}
+	o.Experimental.MultiLevelCompactionHeuristic = pebble.NoMultiLevel{}
 	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	o.EnsureDefaults()
 	return o

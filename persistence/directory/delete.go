@@ -2,7 +2,9 @@ package directory
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
@@ -84,12 +86,29 @@ func (d *Directory) erase(ctx context.Context, marked []ident.ID) error {
 		return err
 	}
 	d.background(func(ctx context.Context) error {
-		for _, project := range marked {
-			if err := d.store.Compact(ctx, persistence.TenantKey(project)); err != nil {
-				return err
-			}
+		if err := d.purge(ctx, marked); err != nil {
+			return err
 		}
 		return forEach(ctx, func(b *persistence.Batch, project ident.ID) { b.Delete(key(persistence.Erasures, project)) })
 	})
 	return nil
+}
+
+// purge takes deleted projects off the disk. While there is no room to, it tries again
+// after longer and longer pauses.
+func (d *Directory) purge(ctx context.Context, deleted []ident.ID) error {
+	var ranges []persistence.Range
+	for _, project := range deleted {
+		ranges = append(ranges, persistence.TenantKey(project).Range())
+	}
+	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+		if err := d.store.PurgeRanges(ctx, ranges...); !errors.Is(err, persistence.ErrNoRoom) {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }

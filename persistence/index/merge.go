@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -43,21 +44,10 @@ func pickMerge(parts []Part) []Part {
 	return nil
 }
 
-func pickPurge(parts []Part, upTo wire.Time) []Part {
-	for _, part := range parts {
-		for doc := range part.dead.EachSet() {
-			if part.Updated[doc] <= int64(upTo) {
-				return []Part{part}
-			}
-		}
-	}
-	return nil
-}
-
-// Tidy does one merge, or deletes what the last one left behind, and reports
-// whether it did either. It also rewrites a segment that still holds a removed
-// document from purgeUpTo or before.
-func (x *Index) Tidy(ctx context.Context, purgeUpTo wire.Time) (worked bool, err error) {
+// Tidy does one merge, or deletes what the last one left behind, and reports whether
+// it did either. While the disk is down to its reserve it merges nothing, and returns
+// persistence.ErrNoRoom if a merge is due.
+func (x *Index) Tidy(ctx context.Context) (worked bool, err error) {
 	x.tidying.Lock()
 	defer x.tidying.Unlock()
 	view, err := x.View(ctx, wire.Earliest)
@@ -65,18 +55,22 @@ func (x *Index) Tidy(ctx context.Context, purgeUpTo wire.Time) (worked bool, err
 		return false, err
 	}
 	defer view.Close()
-	sources := pickMerge(view.Parts)
-	if purgeUpTo != wire.Earliest {
-		// A purge leaves other merges to the merger, so that it ends under any load.
-		sources = pickPurge(view.Parts, purgeUpTo)
+	if sources := pickMerge(view.Parts); sources != nil {
+		if err = x.merge(ctx, view, sources, persistence.Optional); !errors.Is(err, persistence.ErrNoRoom) {
+			return true, err
+		}
 	}
-	if sources != nil {
-		return true, x.merge(ctx, view, sources)
-	}
+	worked, garbageErr := x.deleteGarbage(ctx)
+	return worked, cmp.Or(garbageErr, err)
+}
+
+// deleteGarbage deletes the segments that have left the manifest's list, and reports
+// whether there were any.
+func (x *Index) deleteGarbage(ctx context.Context) (found bool, err error) {
 	x.writing.Lock()
-	littered := len(x.manifest.Garbage) > 0
+	found = len(x.manifest.Garbage) > 0
 	x.writing.Unlock()
-	if !littered {
+	if !found {
 		return false, nil
 	}
 	return true, x.commit(ctx, nil, func(parts []Part) ([]Part, []*Draft) { return parts, nil })
@@ -116,9 +110,19 @@ func (s *source) load(ctx context.Context, view *View, rows *rowWriter, vectors 
 	})
 }
 
-// merge works without the lock, so the indexer goes on meanwhile. Documents that
-// it removed in that time are carried over at the commit.
-func (x *Index) merge(ctx context.Context, view *View, parts []Part) error {
+// merge replaces parts with one segment of their live documents, if the disk has room.
+// It works without the lock, so the indexer goes on meanwhile. Documents that it
+// removed in that time are carried over at the commit.
+func (x *Index) merge(ctx context.Context, view *View, parts []Part, priority persistence.Priority) error {
+	var size int64
+	for _, part := range parts {
+		size += int64(part.size * part.live / len(part.Trace))
+	}
+	release, err := x.store.ClaimRoom(size, priority)
+	if err != nil {
+		return err
+	}
+	defer release()
 	var rows rowWriter
 	// After a change of embedder the newest segment has the vectors worth keeping.
 	vectors := vectorWriter{space: slices.MaxFunc(parts, func(a, b Part) int { return cmp.Compare(a.id, b.id) }).space}

@@ -101,10 +101,11 @@ func (l *Log) appendAtOnce(ctx context.Context, chunks []otlp.Chunk, cutoff wire
 	return l.change(ctx, ids, Weigh(chunks), func(b *meteredBatch, n int, head *Head, arrival wire.Time) (bool, error) {
 		chunk := chunks[n]
 		if head.Exists() && head.Last < cutoff {
-			l.noteRemoval(b, arrival)
-			if err := l.erase(b, chunk.Trace, head); err != nil {
+			ranges, err := l.erase(b, chunk.Trace, head)
+			if err != nil {
 				return false, err
 			}
+			l.noteRemoval(b.Batch, arrival, ranges)
 		}
 		if head.Spans+chunk.Spans > MaxSpans || head.Size+chunk.Size > MaxBytes {
 			fitting, left, err := l.fit(ctx, b, chunk, head)

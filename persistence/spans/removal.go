@@ -16,47 +16,119 @@ import (
 // and returns how many there were. An id may be repeated.
 func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (deleted int, err error) {
 	ids = slices.Compact(slices.SortedFunc(slices.Values(ids), func(x, y trace.ID) int { return bytes.Compare(x[:], y[:]) }))
+	var erased []persistence.Range
 	err = l.change(ctx, ids, 0, func(b *meteredBatch, n int, head *Head, arrival wire.Time) (bool, error) {
-		if !head.Exists() || head.Last >= cutoff {
-			return false, nil
+		due := head.Exists() && head.Last < cutoff
+		if due {
+			ranges, err := l.erase(b, ids[n], head)
+			if err != nil {
+				return false, err
+			}
+			erased = append(erased, ranges...)
+			deleted++
 		}
-		if deleted++; deleted == 1 {
-			l.noteRemoval(b, arrival)
+		if n == len(ids)-1 && deleted > 0 {
+			l.noteRemoval(b.Batch, arrival, erased)
 		}
-		return true, l.erase(b, ids[n], head)
+		return due, nil
 	})
 	return deleted, err
 }
 
-func (l *Log) erase(b *meteredBatch, id trace.ID, head *Head) error {
+// erase deletes a trace's chunks, notes and head, and returns the ranges of their keys.
+func (l *Log) erase(b *meteredBatch, id trace.ID, head *Head) (ranges []persistence.Range, err error) {
 	prefixes := []persistence.Key{chunksOf(l.project, id, *head)}
 	if head.Notes > 0 {
 		prefixes = append(prefixes, persistence.Notes.Key(l.project, id[:]))
 	}
-	*head = Head{}
-	b.Delete(headKey(l.project, id))
 	for _, prefix := range prefixes {
 		if err := b.eraseRows(prefix); err != nil {
-			return err
+			return nil, err
 		}
+		ranges = append(ranges, prefix.Range())
 	}
-	return nil
+	*head = Head{}
+	b.Delete(headKey(l.project, id))
+	return append(ranges, headKey(l.project, id).Range()), nil
 }
 
-// noteRemoval records that deleted data is still in the store's files.
-func (l *Log) noteRemoval(b *meteredBatch, at wire.Time) { b.Set(RemovalKey(l.project, at), nil) }
+// noteRemoval records that deleted data in the ranges is still in the store's files.
+func (l *Log) noteRemoval(b *persistence.Batch, at wire.Time, ranges []persistence.Range) {
+	b.Set(removalKey(l.project, at), persistence.EncodeRanges(ranges))
+}
 
-// RemovalKey returns the key that stands for a removal until it has left the disk.
-func RemovalKey(project ident.ID, at wire.Time) persistence.Key {
+func removalKey(project ident.ID, at wire.Time) persistence.Key {
 	return persistence.Removals.Key(project, persistence.Number(uint64(at)))
 }
 
-// Removals returns the times of the removals that have yet to leave the disk,
-// oldest first.
-func Removals(r persistence.Reader, project ident.ID) (times []wire.Time, err error) {
-	err = r.Scan(persistence.Removals.Key(project), func(key persistence.Key, _ []byte) error {
-		times = append(times, wire.Time(binary.BigEndian.Uint64(key.Rest())))
+// FinishRemovals deletes the records of removals that have left this node's disk. Each
+// follower then purges the ranges that the records list.
+func (l *Log) FinishRemovals(ctx context.Context, times ...wire.Time) error {
+	return l.store.Update(ctx, l.project.Slot().Shard(), func(b *persistence.Batch) error {
+		for _, at := range times {
+			b.Delete(removalKey(l.project, at))
+		}
 		return nil
 	})
-	return times, err
+}
+
+// ReplicatePurge has the followers purge ranges that no removal lists, by recording a
+// removal of them and finishing it.
+func (l *Log) ReplicatePurge(ctx context.Context, ranges []persistence.Range) error {
+	at := l.arrivalAfter(0)
+	err := l.store.Update(ctx, l.project.Slot().Shard(), func(b *persistence.Batch) error {
+		l.noteRemoval(b, at, ranges)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return l.FinishRemovals(ctx, at)
+}
+
+// Removals are deletions whose data has yet to leave the disk.
+type Removals struct {
+	// Times identify the removals, oldest first.
+	Times []wire.Time
+	// Ranges hold the keys that they deleted.
+	Ranges []persistence.Range
+
+	traces map[trace.ID]wire.Time // When each trace was last removed.
+	// unlisted is the time of the last removal that does not list its traces.
+	unlisted wire.Time
+}
+
+// ReadRemovals returns a project's oldest removals, as many as one purge should take.
+func ReadRemovals(r persistence.Reader, project ident.ID) (Removals, error) {
+	removals := Removals{traces: map[trace.ID]wire.Time{}}
+	err := r.Scan(persistence.Removals.Key(project), func(key persistence.Key, value []byte) error {
+		at := wire.Time(binary.BigEndian.Uint64(key.Rest()))
+		ranges, exact := persistence.DecodeRanges(project, value)
+		if !exact {
+			removals.unlisted = at
+		}
+		for _, deleted := range ranges {
+			if first := deleted.First; exact && first.Table() == persistence.Heads && len(first.Rest()) == len(trace.ID{}) {
+				removals.traces[trace.ID(first.Rest())] = at
+			}
+		}
+		removals.Times, removals.Ranges = append(removals.Times, at), append(removals.Ranges, ranges...)
+		if len(removals.Ranges) >= persistence.MaxPurgeRanges {
+			return persistence.Stop
+		}
+		return nil
+	})
+	return removals, err
+}
+
+// Covers reports whether the removals may have deleted that revision of a trace.
+func (r Removals) Covers(id trace.ID, revision wire.Time) bool {
+	return revision <= max(r.traces[id], r.unlisted)
+}
+
+// QueueRange returns the keys under which the removed traces may have been queued for
+// the indexer. There must be at least one removal.
+func (r Removals) QueueRange(project ident.ID) persistence.Range {
+	last := persistence.Queue.Key(project, persistence.Number(uint64(r.Times[len(r.Times)-1])))
+	return persistence.Range{First: persistence.Queue.Key(project), End: last.Range().End}
 }

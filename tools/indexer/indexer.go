@@ -27,6 +27,8 @@ const (
 	// setAsideFor is how long a trace that cannot be derived waits for another try. A
 	// restart, as with a release that mends the cause, tries it at once.
 	setAsideFor = time.Hour
+	// noRoomRetry is how long optional work waits while the disk is down to its reserve.
+	noRoomRetry = 10 * time.Second
 )
 
 // Workers returns the project's indexer, merger and embedder.
@@ -151,7 +153,11 @@ func (m *merger) step(ctx context.Context) (next time.Time, err error) {
 	if !m.untidy.Swap(false) {
 		return next, nil
 	}
-	worked, err := m.w.TidyIndex(ctx, wire.Earliest)
+	worked, err := m.w.TidyIndex(ctx)
+	if errors.Is(err, persistence.ErrNoRoom) {
+		m.untidy.Store(true)
+		return time.Now().Add(noRoomRetry), nil
+	}
 	if worked || err != nil {
 		m.untidy.Store(true)
 		next = time.Now()

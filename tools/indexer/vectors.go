@@ -98,6 +98,10 @@ func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 	if err != nil || len(notes) == 0 {
 		return next, err
 	}
+	// A trace that gets a vector is indexed again, which is new data on the disk.
+	if refusal := w.Store.Reserve.Admit(0); refusal != nil {
+		return time.Now().Add(noRoomRetry), nil //nolint:nilerr // Waiting for room is no failure.
+	}
 	if _, builtIn := w.Embedder.(*embedding.Words); !builtIn {
 		asked := time.Now()
 		switch err := e.embed(ctx, notes, texts); {

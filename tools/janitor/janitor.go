@@ -7,19 +7,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/spans"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-const (
-	sweepEvery = time.Hour
-	// A purge rewrites all of a project's files, so the larger they are, the more
-	// removals it waits to gather: ten seconds, and one more for each 20 KB.
-	soonestPurge   = 10 * time.Second
-	latestPurge    = 12 * time.Hour
-	purgeDelayByte = 50 * time.Microsecond
-)
+const sweepEvery = time.Hour
 
 // Worker returns the project's janitor.
 func Worker(w *workspace.Workspace) workspace.Worker {
@@ -30,6 +22,9 @@ type janitor struct {
 	w         *workspace.Workspace
 	nextSweep time.Time
 	place     spans.Sweep // Losing it only repeats some reading.
+	// After a purge that found no room, the next waits for backoff, until retryAt.
+	backoff time.Duration
+	retryAt time.Time
 }
 
 func (j *janitor) step(ctx context.Context) (time.Time, error) {
@@ -39,7 +34,7 @@ func (j *janitor) step(ctx context.Context) (time.Time, error) {
 		}
 		j.nextSweep = time.Now().Add(sweepEvery)
 	}
-	next, err := j.purge(ctx)
+	next, err := j.purgeIfDue(ctx)
 	if next.IsZero() || next.After(j.nextSweep) {
 		next = j.nextSweep
 	}
@@ -53,35 +48,4 @@ func (j *janitor) sweep(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	return true, j.w.AwaitIndex(ctx)
-}
-
-// purge takes removed traces out of the index's segments and the store's files, if
-// it is time to. Otherwise it returns that time.
-func (j *janitor) purge(ctx context.Context) (time.Time, error) {
-	w, all := j.w, persistence.TenantKey(j.w.ID)
-	snapshot := w.Store.Capture(w.ID.Slot())
-	removals, err := spans.Removals(snapshot, w.ID)
-	if snapshot.Close(); err != nil || len(removals) == 0 {
-		return time.Time{}, err
-	}
-	size, err := w.Store.DiskUsage(all)
-	if due := removals[0].Go().Add(min(soonestPurge+time.Duration(size)*purgeDelayByte, latestPurge)); err != nil || time.Now().Before(due) {
-		return due, err
-	}
-	err = w.AwaitIndex(ctx)
-	for worked := true; worked && err == nil; {
-		worked, err = w.TidyIndex(ctx, removals[len(removals)-1])
-	}
-	if err == nil {
-		err = w.Store.Compact(ctx, all)
-	}
-	if err != nil {
-		return time.Time{}, err
-	}
-	return time.Now(), w.Update(ctx, func(b *persistence.Batch) error {
-		for _, at := range removals {
-			b.Delete(spans.RemovalKey(w.ID, at))
-		}
-		return nil
-	})
 }

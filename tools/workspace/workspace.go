@@ -153,9 +153,9 @@ func (w *Workspace) Outline(ctx context.Context) (manifest index.Manifest, err e
 }
 
 // TidyIndex is Index.Tidy in the project's turn.
-func (w *Workspace) TidyIndex(ctx context.Context, purgeUpTo wire.Time) (worked bool, err error) {
+func (w *Workspace) TidyIndex(ctx context.Context) (worked bool, err error) {
 	err = w.Turn(ctx, func() error {
-		worked, err = w.Index.Tidy(ctx, purgeUpTo)
+		worked, err = w.Index.Tidy(ctx)
 		return err
 	})
 	return worked, err

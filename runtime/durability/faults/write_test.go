@@ -60,7 +60,7 @@ func startTrial(t *testing.T, seed uint64, strike func(*trial, errorfs.Op) error
 	}
 	r.clients.Go(func() { r.read(c) })
 	r.clients.Go(func() {
-		r.edit(c, detection, func() { _ = r.node.Store.Compact(t.Context(), persistence.TenantKey(c.Project)) })
+		r.edit(c, detection, func() { _ = r.node.Store.PurgeRanges(t.Context(), persistence.TenantKey(c.Project).Range()) })
 	})
 	return r
 }

@@ -1,0 +1,218 @@
+package persistence
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+const (
+	// purgeRounds limits how often a purge looks for more to do. The first round does
+	// the work and the others catch what raced with it. Without a limit, a range that
+	// is still being written might never be found clean.
+	purgeRounds = 3
+	// maxFailedPieces is how many pieces may fail before a round is given up. A later
+	// piece may free the room that an earlier one lacked.
+	maxFailedPieces = 4
+)
+
+// PurgeRanges removes from the store's files every record in the ranges that was
+// deleted or overwritten before the call, and empties the write-ahead log.
+//
+// It compacts one piece of a few files at a time on the whole node, and skips pieces
+// that hold nothing deleted. So its cost follows the ranges, and a call after a failure
+// or a restart repeats no rewriting. It waits for older snapshots to close, so the
+// caller must hold none. It returns ErrNoRoom if a piece does not fit on the disk.
+func (s *Store) PurgeRanges(ctx context.Context, ranges ...Range) error {
+	defer s.monitor.haltOnPanic()
+	if len(ranges) == 0 {
+		return nil
+	}
+	if err := s.awaitSnapshots(ctx); err != nil {
+		return err
+	}
+	ranges = union(ranges)
+	err := s.purgeRanges(ctx, ranges)
+	if errors.Is(err, ErrNoRoom) && s.Reserve.ballast.release(runningBallast) {
+		err = s.purgeRanges(ctx, ranges)
+	}
+	return err
+}
+
+func (s *Store) purgeRanges(ctx context.Context, ranges []Range) error {
+	if err := s.withPurgeLock(ctx, s.flushIfRoom); err != nil {
+		return err
+	}
+	for round := range purgeRounds {
+		shadowed, err := s.compactShadowed(ctx, ranges, round > 0)
+		if err != nil {
+			return err
+		}
+		pinned, err := s.rewritePinned(ctx, ranges)
+		if err != nil || !shadowed && !pinned {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitSnapshots waits until the snapshots that are open now have closed. A compaction
+// keeps whatever a snapshot can see.
+func (s *Store) awaitSnapshots(ctx context.Context) error {
+	b := s.db.NewBatch()
+	defer b.Close()
+	// The write gives later snapshots a higher sequence number than any open now.
+	if err := errors.Join(b.Delete(localKey(purges), nil), s.db.Apply(b, pebble.NoSync)); err != nil {
+		return err
+	}
+	return poll(ctx, func() bool {
+		open := s.db.Metrics().Snapshots
+		return open.Count == 0 || open.EarliestSeqNum > b.SeqNum()
+	})
+}
+
+// flushIfRoom flushes the memtables, which lets Pebble remove their write-ahead logs.
+func (s *Store) flushIfRoom() error {
+	if !hasRoom(s.options.FS, s.dir, int64(s.db.Metrics().WAL.Size)+spaceCheckBytes) {
+		return ErrNoRoom
+	}
+	return s.db.Flush()
+}
+
+// compactShadowed compacts each piece of the ranges in which a read meets a tombstone
+// or an overwritten record, and reports whether there was one.
+func (s *Store) compactShadowed(ctx context.Context, ranges []Range, force bool) (found bool, err error) {
+	pieces, err := s.splitRanges(ranges)
+	if err != nil {
+		return false, err
+	}
+	var failures []error
+	for _, piece := range pieces {
+		shadowed, err := s.hasShadowed(ctx, piece)
+		if shadowed {
+			found, err = true, s.compactPiece(ctx, piece, force)
+		}
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			failures = append(failures, err)
+		}
+		if len(failures) == maxFailedPieces {
+			break
+		}
+	}
+	return found, cmp.Or(failures...)
+}
+
+func (s *Store) hasShadowed(ctx context.Context, r Range) (bool, error) {
+	stats, err := s.db.ScanStatistics(ctx, r.First, r.End, pebble.ScanStatisticsOptions{})
+	kinds := stats.Accumulated.KindsCount
+	tombstones := kinds[pebble.InternalKeyKindDelete] + kinds[pebble.InternalKeyKindDeleteSized] + kinds[pebble.InternalKeyKindRangeDelete]
+	// Pebble counts every older version of a key as pinned, whether or not it is.
+	return tombstones+stats.Accumulated.SnapshotPinnedKeys > 0, s.monitor.readFailure(err)
+}
+
+// rewritePinned rewrites each file in the ranges that was written while a snapshot
+// kept old records in it, and reports whether there was one. No read shows those
+// records, and Pebble may never compact such a file of its own accord.
+func (s *Store) rewritePinned(ctx context.Context, ranges []Range) (found bool, err error) {
+	files, err := s.filesIn(Range{ranges[0].First, ranges[len(ranges)-1].End})
+	if err != nil {
+		return false, err
+	}
+	for _, file := range files {
+		key, overlaps := firstKeyIn(file, ranges)
+		if !overlaps {
+			continue
+		}
+		point := Range{key, slices.Concat(key, Key{0})}
+		current, err := s.filesIn(point, pebble.WithProperties())
+		if err == nil && slices.ContainsFunc(current, func(f pebble.SSTableInfo) bool { return f.Properties.SnapshotPinnedKeys > 0 }) {
+			found, err = true, s.compactPiece(ctx, point, true)
+		}
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return found, err
+		}
+	}
+	return found, nil
+}
+
+// firstKeyIn returns the least key that is within a file's bounds and in one of the
+// ranges, which are sorted.
+func firstKeyIn(file pebble.SSTableInfo, ranges []Range) (key Key, overlaps bool) {
+	key = file.Smallest.UserKey
+	at, endsAtKey := slices.BinarySearchFunc(ranges, key, func(r Range, key Key) int { return bytes.Compare(r.End, key) })
+	if endsAtKey {
+		at++
+	}
+	if at == len(ranges) {
+		return nil, false
+	}
+	if bytes.Compare(key, ranges[at].First) < 0 {
+		key = ranges[at].First
+	}
+	return key, bytes.Compare(key, file.Largest.UserKey) <= 0
+}
+
+// compactPiece compacts a range down to the last level, and waits until the files that
+// this replaces have left the disk, so that the next piece has their room.
+//
+// Pebble rewrites a file of the last level only if something above overlaps it. With
+// force, a deletion of range keys is that something. The store has no range keys, so
+// it deletes nothing.
+func (s *Store) compactPiece(ctx context.Context, piece Range, force bool) error {
+	return s.withPurgeLock(ctx, func() error {
+		before, err := s.filesIn(piece)
+		if err == nil && force {
+			err = errors.Join(s.db.RangeKeyDelete(piece.First, piece.End, pebble.NoSync), s.flushIfRoom())
+		}
+		if err == nil {
+			err = s.db.Compact(ctx, piece.First, piece.End, false)
+		}
+		if err != nil {
+			return err
+		}
+		after, err := s.filesIn(piece)
+		if err != nil {
+			return err
+		}
+		return poll(ctx, func() bool {
+			return !slices.ContainsFunc(before, func(old pebble.SSTableInfo) bool {
+				live := slices.ContainsFunc(after, func(f pebble.SSTableInfo) bool { return f.FileNum == old.FileNum })
+				return !live && s.isOnDisk(old)
+			})
+		})
+	})
+}
+
+func (s *Store) isOnDisk(file pebble.SSTableInfo) bool {
+	_, err := s.options.FS.Stat(s.options.FS.PathJoin(s.dir, file.BackingSSTNum.String()+".sst"))
+	return err == nil
+}
+
+// withPurgeLock runs one step of a purge while no other runs on the node. Waiting
+// purges take turns, so a large one does not hold up a small one.
+func (s *Store) withPurgeLock(ctx context.Context, step func() error) error {
+	select {
+	case s.purging <- struct{}{}:
+		defer func() { <-s.purging }()
+		return step()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// poll waits until done reports true, asking at least once a second.
+func poll(ctx context.Context, done func() bool) error {
+	for pause := time.Millisecond; !done(); pause = min(2*pause, time.Second) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
