@@ -45,7 +45,7 @@ func (s *Store) PurgeRanges(ctx context.Context, ranges ...Range) error {
 }
 
 func (s *Store) purgeRanges(ctx context.Context, ranges []Range) error {
-	if err := s.withPurgeLock(ctx, s.flushIfRoom); err != nil {
+	if err := s.withPurgeLock(ctx, func() error { return s.flushIfRoom(ctx) }); err != nil {
 		return err
 	}
 	for round := range purgeRounds {
@@ -64,24 +64,23 @@ func (s *Store) purgeRanges(ctx context.Context, ranges []Range) error {
 // awaitSnapshots waits until the snapshots that are open now have closed. A compaction
 // keeps whatever a snapshot can see.
 func (s *Store) awaitSnapshots(ctx context.Context) error {
-	b := s.db.NewBatch()
-	defer b.Close()
 	// The write gives later snapshots a higher sequence number than any open now.
-	if err := errors.Join(b.Delete(localKey(purges), nil), s.db.Apply(b, pebble.NoSync)); err != nil {
+	written, err := s.writeNothing()
+	if err != nil {
 		return err
 	}
 	return poll(ctx, func() bool {
 		open := s.db.Metrics().Snapshots
-		return open.Count == 0 || open.EarliestSeqNum > b.SeqNum()
+		return open.Count == 0 || open.EarliestSeqNum > written
 	})
 }
 
-// flushIfRoom flushes the memtables, which lets Pebble remove their write-ahead logs.
-func (s *Store) flushIfRoom() error {
+// flushIfRoom is flush, unless the memtables do not fit on the disk.
+func (s *Store) flushIfRoom(ctx context.Context) error {
 	if !hasRoom(s.options.FS, s.dir, int64(s.db.Metrics().WAL.Size)+spaceCheckBytes) {
 		return ErrNoRoom
 	}
-	return s.db.Flush()
+	return s.flush(ctx)
 }
 
 // compactShadowed compacts each piece of the ranges in which a read meets a tombstone
@@ -167,7 +166,7 @@ func (s *Store) compactPiece(ctx context.Context, piece Range, force bool) error
 	return s.withPurgeLock(ctx, func() error {
 		before, err := s.filesIn(piece)
 		if err == nil && force {
-			err = errors.Join(s.db.RangeKeyDelete(piece.First, piece.End, pebble.NoSync), s.flushIfRoom())
+			err = errors.Join(s.db.RangeKeyDelete(piece.First, piece.End, pebble.NoSync), s.flushIfRoom(ctx))
 		}
 		if err == nil {
 			err = s.db.Compact(ctx, piece.First, piece.End, false)

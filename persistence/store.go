@@ -5,6 +5,7 @@ package persistence
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -84,7 +85,7 @@ func OpenInMemory() (*Store, error) { return Open("", Options{FS: vfs.NewMem()})
 // next start replays no log.
 func (s *Store) Close() error {
 	defer s.monitor.haltOnPanic()
-	return errors.Join(s.db.Flush(), s.db.Close())
+	return errors.Join(s.flush(context.Background()), s.db.Close())
 }
 
 // deleter removes Pebble's obsolete files. Passing for an archiver stops Pebble

@@ -70,7 +70,8 @@ func (e *Editor) upgrade(ctx context.Context, r persistence.Reader, others quota
 // schedulePurge records a removal, so that the purge takes the old values of the project's
 // fixes off the disk.
 func schedulePurge(batch *persistence.Batch, project ident.ID) {
-	batch.Set(persistence.Removals.Key(project, persistence.Number(uint64(wire.Now()))), nil)
+	ranges := []persistence.Range{persistence.Fixes.Key(project).Range(), persistence.Versions.Key(project).Range()}
+	batch.Set(persistence.Removals.Key(project, persistence.Number(uint64(wire.Now()))), persistence.EncodeRanges(ranges))
 }
 
 // replayVersions passes each version that a person wrote through the matcher, and returns
