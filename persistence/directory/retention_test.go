@@ -20,7 +20,7 @@ func TestTheCutoffIsTheLatestThatAnyRetentionReached(t *testing.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			ctx, store := context.Background(), must(persistence.OpenInMemory())
 			defer store.Close()
-			retentions := rapid.SampledFrom([]time.Duration{0, time.Second, time.Hour, 30 * day})
+			retentions := rapid.SampledFrom([]time.Duration{0, time.Second, 10 * time.Second, 30 * day})
 			var d *Directory
 			var flag time.Duration
 			restart := func(t *rapid.T) {
@@ -38,7 +38,7 @@ func TestTheCutoffIsTheLatestThatAnyRetentionReached(t *testing.T) {
 			want := wire.Earliest
 			t.Repeat(map[string]func(*rapid.T){
 				"restart":  restart,
-				"wait":     func(t *rapid.T) { time.Sleep(time.Duration(rapid.Int64Range(1, int64(day)).Draw(t, "wait"))) },
+				"wait":     func(t *rapid.T) { time.Sleep(time.Duration(rapid.Int64Range(1, int64(20*time.Second)).Draw(t, "wait"))) },
 				"override": func(t *rapid.T) { update(func(p *Project) { p.Retention = new(Duration(retentions.Draw(t, "own"))) }) },
 				"inherit":  func(*rapid.T) { update(func(p *Project) { p.Retention = nil }) },
 				"rename":   func(*rapid.T) { update(func(p *Project) { p.Name, p.Expiry = "store", Expiry{} }) },
