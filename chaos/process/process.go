@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -38,6 +39,10 @@ type Spec struct {
 	Cores Cores
 	// ReadyStatus stands in for 200, for a server that has no such route.
 	ReadyStatus int
+	// TmpfsBytes, if set, makes the server's Data a tmpfs of that size until Close. See CanMount.
+	TmpfsBytes int64
+	// PipeLog has this process write the server's log, so that FailWrites does not affect it.
+	PipeLog bool
 }
 
 // A Server is a process that keeps its address and its folder across restarts.
@@ -47,6 +52,7 @@ type Server struct {
 
 	spec    Spec
 	home    string
+	mounted bool
 	command *exec.Cmd
 	exited  chan struct{}
 }
@@ -73,7 +79,13 @@ func New(spec Spec) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{Addr: addr, spec: spec, home: home}, nil
+	server := &Server{Addr: addr, spec: spec, home: home}
+	if spec.TmpfsBytes > 0 {
+		if err := server.mountData(); err != nil {
+			return nil, errors.Join(err, server.Close())
+		}
+	}
+	return server, nil
 }
 
 // Restart kills the server if it runs, starts it, and waits until it is ready.
@@ -84,26 +96,54 @@ func (s *Server) Restart(ctx context.Context) error {
 	return s.AwaitReady(ctx)
 }
 
-// Wipe kills the server and removes its Data, as if it had lost its disk.
-func (s *Server) Wipe() error {
-	s.Kill()
-	return os.RemoveAll(s.Data())
-}
-
 // Stop sends SIGTERM, and fails unless the server then exits with status 0.
-func (s *Server) Stop() error {
-	if err := s.command.Process.Signal(syscall.SIGTERM); err != nil {
-		return s.Explain(err)
-	}
-	select {
-	case <-s.exited:
-	case <-time.After(patience):
-		s.Kill()
+func (s *Server) Stop() error { return s.StopWithin(patience) }
+
+// StopWithin is Stop with a limit on how long the server may take.
+func (s *Server) StopWithin(limit time.Duration) error {
+	if err := s.Terminate(limit); err != nil {
+		return err
 	}
 	if state := s.command.ProcessState; !state.Success() {
 		return s.Explain(fmt.Errorf("after SIGTERM: %s", state))
 	}
 	return nil
+}
+
+// Terminate sends SIGTERM, and fails unless the server exits in time, with any status. One that is late gets Quit.
+func (s *Server) Terminate(limit time.Duration) error {
+	if s.signalAndWait(syscall.SIGTERM, limit) {
+		return nil
+	}
+	defer s.Quit()
+	return s.Explain(fmt.Errorf("still running %v after SIGTERM", limit))
+}
+
+// Quit ends the server with SIGQUIT, on which a Go program prints its goroutines to the Log.
+func (s *Server) Quit() {
+	if s.command != nil && !s.signalAndWait(syscall.SIGQUIT, 5*time.Second) {
+		s.Kill()
+	}
+}
+
+func (s *Server) signalAndWait(signal os.Signal, limit time.Duration) (exited bool) {
+	_ = s.command.Process.Signal(signal) // It fails only if the server has gone already.
+	select {
+	case <-s.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// ExitCode reports whether the server has exited, and with what status. That is -1 if a signal ended it.
+func (s *Server) ExitCode() (code int, exited bool) {
+	select {
+	case <-s.exited:
+		return s.command.ProcessState.ExitCode(), true
+	default:
+		return 0, false
+	}
 }
 
 // Kill ends the server without warning, and waits until it has gone.
@@ -131,9 +171,15 @@ func (s *Server) Ended() error {
 	}
 }
 
-// Close kills the server and removes its folder.
+// Close kills the server, unmounts its tmpfs and removes its folder. It may be called again.
 func (s *Server) Close() error {
 	s.Kill()
+	if s.mounted {
+		if err := unmount(s.Data()); err != nil {
+			return err
+		}
+		s.mounted = false
+	}
 	return os.RemoveAll(s.home)
 }
 
@@ -176,18 +222,22 @@ func (s *Server) Launch() error {
 	if err != nil {
 		return err
 	}
-	defer log.Close()
+	var output io.Writer = log
+	if s.spec.PipeLog {
+		output = struct{ io.Writer }{log} // Package exec makes a pipe for anything but a file.
+	}
 
 	command := s.spec.Cores.command(s.spec.Binary, s.spec.Args(s.Addr, s.home))
 	command.Env = slices.Concat(slices.DeleteFunc(os.Environ(), isSetting), s.spec.Env, command.Env)
-	command.Stdout, command.Stderr, command.SysProcAttr = log, log, dieWithParent()
+	command.Stdout, command.Stderr, command.SysProcAttr = output, output, dieWithParent()
 	if err := command.Start(); err != nil {
-		return err
+		return errors.Join(err, log.Close())
 	}
 	exited := make(chan struct{})
 	s.command, s.exited = command, exited
 	go func() {
 		_ = command.Wait() // The outcome is kept in ProcessState.
+		log.Close()
 		close(exited)
 	}()
 	return nil
@@ -219,7 +269,7 @@ func (s *Server) pollReady(ctx context.Context) error {
 
 var probe = http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
 
-// Ready asks /readyz once. It alone may be called concurrently with the other methods.
+// Ready asks /readyz once. It may be called concurrently with the other methods.
 func (s *Server) Ready() bool {
 	reply, err := probe.Get("http://" + s.Addr + "/readyz")
 	if err != nil {
