@@ -79,12 +79,15 @@ func terminate(ctx context.Context, t target) error {
 	return t.halt(func(*process.Server) error { return t.stopAndStart(ctx) })
 }
 
-// stopAndStart needs the lock.
-func (n *node) stopAndStart(ctx context.Context) error {
-	if err := n.server.Stop(); err != nil {
+// shutdownLimit is how long a server may take to exit after SIGTERM: the time of a drain, and some to spare.
+func (r *run) shutdownLimit() time.Duration { return 30 * time.Second * time.Duration(max(r.Slack, 1)) }
+
+// stopAndStart needs the node's lock.
+func (t target) stopAndStart(ctx context.Context) error {
+	if err := t.server.StopWithin(t.shutdownLimit()); err != nil {
 		return err
 	}
-	return n.restart(ctx)
+	return t.restart(ctx)
 }
 
 func freeze(ctx context.Context, t target) error {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,9 +21,18 @@ const (
 	idleTimeout = 5 * time.Second
 )
 
+const (
+	// tmpfsSize is each node's disk. It takes memory only for what is stored, and all of it while it is full.
+	tmpfsSize = 1 << 30
+	// diskReserve is half the default, so that a small disk leaves room for the load.
+	diskReserve = 256 << 20
+)
+
 // A fleet is servers of which any one answers for all.
 type fleet struct {
 	adminToken string
+	// tmpfs is set if each node has a file system of its own.
+	tmpfs bool
 	// cluster is nil for a single server. One fault at a time may use it.
 	cluster *process.Cluster
 	turn    atomic.Uint64
@@ -33,6 +43,10 @@ type fleet struct {
 
 // A node is a server and the relays in front of it.
 type node struct {
+	// name is its name in a cluster.
+	name string
+	// diskFault is set during a fault of its disk.
+	diskFault atomic.Bool
 	// relay is for clients, and peers for the other nodes of a cluster.
 	relay, peers *relay.Relay
 	// away keeps new clients from it, as a load balancer would.
@@ -54,7 +68,13 @@ func (f *fleet) start(ctx context.Context, options Options, modelURL, embeddings
 		"--tools", "all", "--calls-per-minute", "1000000", "--log-level", "warn",
 		"--call-timeout", callTimeout.String(), "--idle-timeout", idleTimeout.String(),
 		"--model-url", modelURL, "--model-name", "mock", "--embeddings-url", embeddingsURL, "--embeddings-name", "mock",
+		"--disk-reserve", strconv.Itoa(diskReserve>>20),
 	)
+	if f.tmpfs = !options.InjectDiskErrors && process.CanMount(); f.tmpfs {
+		spec.TmpfsBytes = tmpfsSize
+	} else {
+		spec.PipeLog = true
+	}
 	if options.Nodes > 1 {
 		f.cluster = &process.Cluster{Spec: spec}
 		return f.grow(ctx, options.Nodes)
@@ -170,7 +190,19 @@ func (f *fleet) explain(err error) error {
 	return err
 }
 
+// quit ends the servers, and returns the log of each with its goroutines at the end.
+func (f *fleet) quit() (logs []string) {
+	for _, n := range f.all() {
+		n.server.Quit()
+		logs = append(logs, n.server.Log())
+	}
+	return logs
+}
+
 func (f *fleet) close() (err error) {
+	if f.cluster != nil {
+		err = f.cluster.Close() // It may have nodes that were never enlisted.
+	}
 	for _, n := range f.all() {
 		err = errors.Join(err, n.relay.Close(), n.server.Close())
 		if n.peers != nil {

@@ -59,10 +59,16 @@ func killBriefly(ctx context.Context, t target) error {
 	return t.withdraw(func(*process.Server) error { return t.restart(ctx) })
 }
 
+// killForLong also deletes a trace while the node is down, which must leave its disk once it is back.
 func killForLong(ctx context.Context, t target) error {
+	m, err := t.writeMarked(ctx, t.rude())
+	if err != nil {
+		return err
+	}
 	return t.withdraw(func(server *process.Server) error {
 		server.Kill()
 		t.check(t.doWithout(ctx))
+		t.check(t.deleteMarked(ctx, m, byUserID, " while a node was down"))
 		return t.restart(ctx)
 	})
 }
@@ -116,8 +122,7 @@ func partition(hold func(*relay.Relay) (release func())) func(context.Context, t
 // doWithout lasts for the fault's length, or until the other nodes serve every shard if that is later.
 func (t target) doWithout(ctx context.Context) error {
 	began := t.now()
-	others := slices.DeleteFunc(t.fleet.all(), func(n *node) bool { return n == t.node })
-	for _, other := range others {
+	for _, other := range t.others() {
 		for t.askNode(other, "GET /admin/status").Answer != checks.OK { // It needs an answer from every shard.
 			if err := checks.Failover(t.since(began), t.timeline()); err != nil {
 				return fmt.Errorf("%w: %s", err, t.askNode(other, "GET /admin/cluster").Reply)
@@ -130,6 +135,11 @@ func (t target) doWithout(ctx context.Context) error {
 	t.locked(func() { t.found.Failovers = append(t.found.Failovers, (t.now() - began).Seconds()) })
 	pause(ctx, began+t.length-t.now())
 	return t.judged(checks.Available, 1, nil)
+}
+
+// others returns the nodes that the fault spares.
+func (t target) others() []*node {
+	return slices.DeleteFunc(t.fleet.all(), func(n *node) bool { return n == t.node })
 }
 
 // askNode makes an admin request of one node, round its relay.

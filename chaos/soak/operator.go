@@ -49,7 +49,7 @@ func (r *run) newTenant(ctx context.Context, org string, limits client.Params) (
 	}
 	id := project.get("id").Str
 	key, err := r.create(ctx, "keys", "key", client.Params{"project_id": id})
-	return tenant{id, key.get("key").Str, mark}, err
+	return tenant{id, org, key.get("key").Str, mark}, err
 }
 
 // newVisitor makes a tenant with an organization to itself, which the caller deletes.

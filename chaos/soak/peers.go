@@ -25,7 +25,7 @@ func (f *fleet) grow(ctx context.Context, count int) error {
 		if err != nil {
 			return err
 		}
-		n.server, nodes[i] = member.Server, n
+		n.name, n.server, nodes[i] = member.Name, member.Server, n
 	}
 	return f.enlist(ctx, nodes...)
 }

@@ -24,6 +24,8 @@ type recorder struct {
 	overdue map[string]time.Duration
 	sampled time.Duration
 	found   report.Report
+	// deleted are the marked traces whose deletion was acknowledged.
+	deleted []*markedTrace
 }
 
 func newRecorder(slack int) *recorder {
@@ -57,11 +59,14 @@ func (r *recorder) judged(promise checks.Promise, observations int, verdict erro
 }
 
 // begin adds a span to a list of the timeline. It lasts forever until end is called.
-func (r *recorder) begin(list *[]checks.Span) (end func()) {
+func (r *recorder) begin(list *[]checks.Span) (end func()) { return r.beginAt(list, r.now()) }
+
+// beginAt is begin for a span that began earlier.
+func (r *recorder) beginAt(list *[]checks.Span, from time.Duration) (end func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n := len(*list)
-	*list = append(*list, checks.Span{From: r.now(), To: checks.Forever})
+	*list = append(*list, checks.Span{From: from, To: checks.Forever})
 	return func() { r.locked(func() { (*list)[n].To = r.now() }) }
 }
 
@@ -71,6 +76,7 @@ func (r *recorder) timeline() checks.Timeline {
 	defer r.mu.Unlock()
 	timeline := r.excuses
 	timeline.Kills, timeline.Halts, timeline.Freezes = slices.Clone(timeline.Kills), slices.Clone(timeline.Halts), slices.Clone(timeline.Freezes)
+	timeline.NodeFaults, timeline.DiskFaults = slices.Clone(timeline.NodeFaults), slices.Clone(timeline.DiskFaults)
 	for _, due := range r.overdue {
 		if due < r.now() {
 			timeline.Halts = append(timeline.Halts, r.since(due))

@@ -66,7 +66,7 @@ func classify(body string, err error) (checks.Answer, string) {
 
 // A tenant is a project, or the operator.
 type tenant struct {
-	id, key string
+	id, org, key string
 	// mark is in everything that a project stores.
 	mark string
 }
@@ -90,14 +90,19 @@ func fetch(endpoint client.Endpoint, route string, body []byte, headers ...strin
 
 // send makes a plain HTTP request, with a JSON body unless that is nil.
 func (r *run) send(t tenant, route string, body client.Params) reply {
+	return r.sendTo(r.endpoint(t), t, route, body)
+}
+
+// sendTo is send to one particular endpoint.
+func (r *run) sendTo(endpoint client.Endpoint, t tenant, route string, body client.Params) reply {
 	return r.observe(checks.Call{Name: route, Tenant: t.mark}, func() (string, error) {
 		if body == nil {
-			return fetch(r.endpoint(t), route, nil)
+			return fetch(endpoint, route, nil)
 		}
 		encoded, err := wire.Marshal(body)
 		if err != nil {
 			return "", err
 		}
-		return fetch(r.endpoint(t), route, encoded, jsonHeader)
+		return fetch(endpoint, route, encoded, jsonHeader)
 	})
 }

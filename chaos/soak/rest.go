@@ -22,7 +22,9 @@ func (r *run) beginAfresh(ctx context.Context) (least checks.Holdings, err error
 	if r.clustered() {
 		err = r.awaitConvergence(ctx)
 	} else {
+		end := r.begin(&r.excuses.NodeFaults)
 		err = terminate(ctx, target{run: r, node: r.fleet.all()[0]})
+		end()
 	}
 	if err != nil {
 		return least, err

@@ -14,10 +14,16 @@ const (
 )
 
 // persist repeats an attempt until it returns nil. When patience runs out it returns the last error.
+// The time of a disk fault does not count, since ingest is refused for all of it.
 func (r *run) persist(ctx context.Context, attempt func() error) error {
+	return r.persistOn(ctx, func() checks.Timeline { return r.timeline().WithDiskFaults() }, attempt)
+}
+
+// persistOn is persist with a timeline that says which time counts.
+func (r *run) persistOn(ctx context.Context, timeline func() checks.Timeline, attempt func() error) error {
 	for began := r.now(); ; {
 		err := attempt()
-		if err == nil || r.timeline().Overran(r.since(began), patience) {
+		if err == nil || timeline().Overran(r.since(began), patience) {
 			return err
 		}
 		if !pause(ctx, retryPause) {

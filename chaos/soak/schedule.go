@@ -31,28 +31,65 @@ const (
 	shortestLast = 12 * time.Second
 	// shortestHarm has room for an election, and shortestGrowth for a new node to take its share.
 	shortestHarm   = 12 * time.Second
-	shortestGrowth = 2 * time.Minute
+	shortestGrowth = 3 * time.Minute
 )
 
 // plan is the whole schedule. The last stretch is about an eighth of the run.
 func plan(rng *rand.Rand, duration time.Duration, clustered bool) (storm, last stretch) {
 	last = stretch{max(duration/8, min(duration/2, shortestLast)), map[*lane][]injection{}, false}
 	storm = stretch{duration - last.length, map[*lane][]injection{}, true}
+	disks, diskTime := planDiskFaults(rng, storm.length, clustered)
+	remaining := max(storm.length-diskTime, storm.length/2)
 	if clustered {
-		dealt := members.deal(rng, storm.length)
+		dealt := members.deal(rng, remaining)
 		if duration >= shortestGrowth {
 			// The node comes in the first half, so that faults strike while it takes its share.
 			before := rng.IntN(len(dealt) / 2)
 			dealt = slices.Insert(dealt, before, injection{fault: growth, at: dealt[before].at})
 		}
-		storm.lanes[members] = dealt
+		storm.lanes[members] = interleave(rng, dealt, disks, clustered)
 	} else {
-		storm.lanes[processes] = processes.deal(rng, storm.length)
+		storm.lanes[processes] = interleave(rng, processes.deal(rng, remaining), disks, clustered)
 	}
 	for _, l := range lanes {
 		storm.lanes[l], last.lanes[l] = l.deal(rng, storm.length), l.deal(rng, last.length)
 	}
 	return storm, last
+}
+
+// diskFaultPeriod is how often each disk fault comes. They are rarer than the rest, since they take longer.
+const diskFaultPeriod = 4 * time.Minute
+
+// planDiskFaults returns at least one of each disk fault, without times, and how long they all take.
+func planDiskFaults(rng *rand.Rand, storm time.Duration, clustered bool) (faults []injection, total time.Duration) {
+	for range max(1, storm/diskFaultPeriod) {
+		brief := injection{fault: briefFullDisk, node: rng.Int(), length: between(rng, 2*time.Millisecond, 50*time.Millisecond)}
+		long := injection{fault: longFullDisk, node: rng.Int(), length: min(storm/6, between(rng, 20*time.Second, 40*time.Second))}
+		faults = append(faults, brief, long)
+		total += brief.withRecovery(clustered) + long.withRecovery(clustered)
+	}
+	return faults, total
+}
+
+// withRecovery is the time that the schedule sets aside for a disk fault.
+func (i injection) withRecovery(clustered bool) time.Duration {
+	if clustered {
+		return i.length + 8*time.Second
+	}
+	return i.length + time.Second
+}
+
+// interleave inserts each disk fault at a random place, and delays the faults after it.
+func interleave(rng *rand.Rand, dealt, disks []injection, clustered bool) []injection {
+	for _, disk := range disks {
+		place := rng.IntN(len(dealt))
+		disk.at = dealt[place].at
+		for n := place; n < len(dealt); n++ {
+			dealt[n].at += disk.withRecovery(clustered)
+		}
+		dealt = slices.Insert(dealt, place, disk)
+	}
+	return dealt
 }
 
 // deal goes through shuffled decks of the lane's faults, one fault to a slot. A short
@@ -95,7 +132,12 @@ func (r *run) injectAll(ctx context.Context, s stretch) {
 				from := r.now()
 				nodes := r.fleet.all()
 				next.node %= len(nodes)
+				end := func() {}
+				if l == processes || l == members {
+					end = r.begin(&r.excuses.NodeFaults)
+				}
 				r.check(next.inject(ctx, target{r, nodes[next.node], next.length, during, s.disturbed}))
+				end()
 				r.locked(func() {
 					r.found.Faults = append(r.found.Faults, report.Fault{Name: next.name, Lane: l.name, Node: next.node, From: from.Seconds(), To: r.now().Seconds()})
 				})

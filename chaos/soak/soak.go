@@ -35,8 +35,10 @@ type Options struct {
 	// Seed fixes the faults' schedule and each workload's choices, but not how they interleave.
 	Seed uint64
 	// Slack multiplies the time that the servers get for anything, on a machine that is busy.
-	Slack    int
-	Progress io.Writer
+	Slack int
+	// InjectDiskErrors makes the disk faults inject write errors, even where a tmpfs could be mounted and filled.
+	InjectDiskErrors bool
+	Progress         io.Writer
 }
 
 // A run is what workloads and faults share. It is safe for concurrent use.
@@ -46,8 +48,8 @@ type run struct {
 	fleet             *fleet
 	model, embeddings *mock.Backend
 	// fail ends the run. The first cause is the one reported.
-	fail    context.CancelCauseFunc
-	tenants atomic.Int64
+	fail            context.CancelCauseFunc
+	tenants, traces atomic.Int64
 	// standing are the tenants that last for the whole run. It is fixed once the workloads are set up.
 	standing []tenant
 }
@@ -77,7 +79,7 @@ func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
 	defer r.fail(nil)
 	watching, stopWatching := context.WithCancel(ctx)
 	var watchers sync.WaitGroup
-	for _, watch := range []func(context.Context) error{r.watchScheduler, r.watchDisk, r.watchServers} {
+	for _, watch := range []func(context.Context) error{r.watchScheduler, r.watchDisk, r.watchServers, r.watchFreeSpace, r.watchErasures} {
 		watchers.Go(func() { r.check(watch(watching)) })
 	}
 	var rest report.Rest
@@ -88,9 +90,13 @@ func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
 
 	found := r.summary()
 	found.Seed, found.Nodes, found.Rest = r.Seed, r.Nodes, rest
+	if found.Disk.Method = report.Injected; r.fleet.tmpfs {
+		found.Disk.Method = report.Tmpfs
+	}
 	if err = context.Cause(ctx); err != nil {
 		found.Failure = err.Error()
 		err = fmt.Errorf("with --nodes %d --seed %d --duration %v: %w", r.Nodes, r.Seed, r.Duration, r.fleet.explain(err))
+		found.Logs = r.fleet.quit()
 	}
 	return found, err
 }
@@ -128,6 +134,9 @@ func (r *run) perform(ctx context.Context, rest *report.Rest) error {
 			}
 		}
 	}
+	if err := r.awaitErasures(ctx); err != nil {
+		return err
+	}
 	if err := r.awaitRest(ctx, rest); err != nil || !r.clustered() {
 		return err
 	}
@@ -135,7 +144,7 @@ func (r *run) perform(ctx context.Context, rest *report.Rest) error {
 }
 
 func (r *run) setUp(ctx context.Context) (all []workload, err error) {
-	for _, build := range []func(context.Context) ([]workload, error){r.bookkeepers, r.editors, r.churners, r.spenders, r.gluttons, r.tourists} {
+	for _, build := range []func(context.Context) ([]workload, error){r.bookkeepers, r.editors, r.churners, r.spenders, r.gluttons, r.tourists, r.deleters} {
 		workloads, err := build(ctx)
 		if err != nil {
 			return nil, err

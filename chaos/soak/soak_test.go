@@ -64,6 +64,18 @@ func TestAClusterGrowsOnceAndTwentyMinutesHarmItsNodesOver30Times(t *testing.T) 
 	}
 }
 
+func TestEveryRunFillsADiskBrieflyAndForLong(t *testing.T) {
+	for seed := range uint64(20) {
+		for duration, want := range map[time.Duration]int{ShortestDuration: 1, time.Minute: 1, 20 * time.Minute: 4} {
+			for _, clustered := range []bool{false, true} {
+				if _, counts := planned(seed, duration, clustered); counts[briefFullDisk.name] != want || counts[longFullDisk.name] != want {
+					t.Errorf("seed %d has %v in %v", seed, counts, duration)
+				}
+			}
+		}
+	}
+}
+
 func TestProfilesShowLeakedGoroutinesAndMemory(t *testing.T) {
 	read := func(name string) string {
 		runtime.GC()

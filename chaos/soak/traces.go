@@ -26,10 +26,15 @@ type story struct {
 	steps        []string
 	tokens       uint64
 	failed       bool
+	// user, if set, is the trace's user.id.
+	user string
 }
 
 // traceID is the same for every tenant, so that their traces would collide if they could.
 func traceID(series, n int) string { return fmt.Sprintf("%016x%016x", series+1, n) }
+
+// uniqueTraceID returns an id that no other trace of the run has.
+func (r *run) uniqueTraceID() string { return fmt.Sprintf("f%031x", r.traces.Add(1)) }
 
 func (t tenant) story(rng *rand.Rand, id, workflow string, wordsInStep int) story {
 	s := story{id: id, workflow: workflow, steps: make([]string, 1+rng.IntN(4))}
@@ -49,6 +54,9 @@ func (s story) attributes(step int) map[string]any {
 	attributes := map[string]any{"input.value": s.steps[step]}
 	if step == 0 {
 		attributes["openinference.span.kind"], attributes[tokensKey] = "LLM", s.tokens
+		if s.user != "" {
+			attributes["user.id"] = s.user
+		}
 	}
 	return attributes
 }

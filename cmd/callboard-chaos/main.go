@@ -17,7 +17,9 @@ type commands struct {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// These signals, and output to a closed pipe, must not end the process before it has unmounted its file systems.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	parsed := kong.Parse(&commands{},
 		kong.Name("callboard-chaos"),

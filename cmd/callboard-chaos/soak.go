@@ -20,13 +20,14 @@ const (
 )
 
 type soakCommand struct {
-	Duration time.Duration `default:"1m" help:"How long the load lasts."`
-	Nodes    int           `default:"1" help:"How many servers: one, or a cluster of 3 to 7."`
-	Seed     uint64        `default:"1" help:"Fixes the workload and the schedule of faults."`
-	Slack    int           `default:"1" help:"Multiplies every limit on the servers' time, for a machine that is busy with other work."`
-	Binary   string        `placeholder:"PATH" help:"The callboard to test, instead of one built from the source."`
-	Source   string        `default:"." type:"existingdir" help:"A clone of Callboard to build, unless there is a --binary."`
-	Reports  string        `default:"." type:"existingdir" help:"The folder for soak-SEED.json and soak-SEED.html."`
+	Duration         time.Duration `default:"1m" help:"How long the load lasts."`
+	Nodes            int           `default:"1" help:"How many servers: one, or a cluster of 3 to 7."`
+	Seed             uint64        `default:"1" help:"Fixes the workload and the schedule of faults."`
+	Slack            int           `default:"1" help:"Multiplies every limit on the servers' time, for a machine that is busy with other work."`
+	InjectDiskErrors bool          `help:"Make writes fail instead of filling a tmpfs, as when the soak may not mount one."`
+	Binary           string        `placeholder:"PATH" help:"The callboard to test, instead of one built from the source."`
+	Source           string        `default:"." type:"existingdir" help:"A clone of Callboard to build, unless there is a --binary."`
+	Reports          string        `default:"." type:"existingdir" help:"The folder for soak-SEED.json and soak-SEED.html, and the servers' logs after a failure."`
 }
 
 func (c *soakCommand) Validate() error {
@@ -56,7 +57,10 @@ func (c *soakCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := soak.Run(ctx, soak.Options{Binary: binary, Nodes: c.Nodes, Duration: c.Duration, Seed: c.Seed, Slack: c.Slack, Progress: os.Stderr})
+	found, err := soak.Run(ctx, soak.Options{
+		Binary: binary, Nodes: c.Nodes, Duration: c.Duration, Seed: c.Seed, Slack: c.Slack,
+		InjectDiskErrors: c.InjectDiskErrors, Progress: os.Stderr,
+	})
 	if found == nil {
 		return err
 	}
@@ -67,6 +71,7 @@ func (c *soakCommand) Run(ctx context.Context) error {
 	if err == nil {
 		fmt.Printf("Every promise held through %d faults, %d of them kills, with seed %d.\n", len(found.Faults), found.FaultCounts()[soak.Kill], c.Seed)
 	}
+	fmt.Println(found.Disk, found.ErasureSummary())
 	fmt.Printf("The report is in %s.html and %[1]s.json.\n", stem)
 	return err
 }

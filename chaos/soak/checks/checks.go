@@ -25,6 +25,9 @@ const (
 	Available    Promise = "a majority serves every shard without the rest"
 	Fenced       Promise = "a node that is cut off answers for nothing"
 	Balanced     Promise = "a cluster heals, and evens out its nodes' shares"
+	Erased       Promise = "deleted text leaves every data directory"
+	DiskTolerant Promise = "a full disk stops only ingest, and everything recovers once there is room"
+	Unready      Promise = "a node that cannot serve fails /readyz, and never exits as if all were well"
 	Alive        Promise = "the server never crashes, exits 0 on SIGTERM, and serves again after every fault"
 )
 

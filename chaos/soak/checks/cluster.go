@@ -22,6 +22,9 @@ type Member struct {
 	State    string `json:"state"`
 	Owned    int    `json:"owned"`
 	Replicas int    `json:"replicas"`
+	// DiskLow is set while FreeBytes is below the reserve.
+	DiskLow   bool  `json:"disk_low"`
+	FreeBytes int64 `json:"free_bytes"`
 }
 
 // A Shard is its copies on the nodes that are up.

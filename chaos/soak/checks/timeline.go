@@ -33,6 +33,10 @@ type Timeline struct {
 	// Freezes are when one node of a cluster was frozen. They excuse the requests that
 	// it had, and not the other nodes.
 	Freezes []Span
+	// NodeFaults are the faults of processes, disks and partitions, each until the servers had recovered.
+	NodeFaults []Span
+	// DiskFaults are the NodeFaults in which a disk was full, so that ingest could be refused.
+	DiskFaults []Span
 	// Slack multiplies each limit on how long the server may take, and no other.
 	Slack int
 }
@@ -58,6 +62,11 @@ func (t Timeline) Running(span Span) time.Duration {
 		reached = max(reached, halt.To)
 	}
 	return running + max(span.To-reached, 0)
+}
+
+// WithDiskFaults returns a timeline in which the time of a disk fault does not count either.
+func (t Timeline) WithDiskFaults() Timeline {
+	return Timeline{Halts: slices.Concat(t.Halts, t.DiskFaults), Slack: t.Slack}
 }
 
 func (t Timeline) withFreezes() Timeline {

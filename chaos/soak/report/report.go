@@ -6,6 +6,7 @@ import (
 	"bytes"
 	_ "embed"
 	"errors"
+	"fmt"
 	"html/template"
 	"os"
 
@@ -29,8 +30,12 @@ type Report struct {
 	Rest          Rest    `json:"rest"`
 	// Failovers are how long a cluster took to serve every shard, each time that it lost a node.
 	Failovers []float64 `json:"failovers"`
+	Disk      Disk      `json:"disk"`
+	Erasures  []Erasure `json:"erasures"`
 	Faults    []Fault   `json:"faults"`
 	Samples   []Sample  `json:"samples"`
+	// Logs has each node's log and goroutines, if the run failed.
+	Logs []string `json:"-"`
 }
 
 // A Rest is the servers' holdings on either side of the last stretch.
@@ -74,7 +79,7 @@ var pageSource string
 
 var page = template.Must(template.New("page").Parse(pageSource))
 
-// Write makes the files stem.json and stem.html.
+// Write makes the files stem.json and stem.html, and stem-n1.log and so on for any Logs.
 func (r *Report) Write(stem string) error {
 	encoded, err := wire.Marshal(r)
 	if err != nil {
@@ -84,5 +89,8 @@ func (r *Report) Write(stem string) error {
 	if err := page.Execute(&html, r); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(stem+".json", encoded, 0o644), os.WriteFile(stem+".html", html.Bytes(), 0o644))
+	for n, log := range r.Logs {
+		err = errors.Join(err, os.WriteFile(fmt.Sprintf("%s-n%d.log", stem, n+1), []byte(log), 0o644))
+	}
+	return errors.Join(err, os.WriteFile(stem+".json", encoded, 0o644), os.WriteFile(stem+".html", html.Bytes(), 0o644))
 }

@@ -1,0 +1,79 @@
+package soak
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+)
+
+// usualErasure is about how long deleted text takes to leave a cluster's disks.
+const usualErasure = 30 * time.Second
+
+// A deletionMethod is one way to delete a marked trace.
+type deletionMethod struct {
+	name string
+	// path is what to send a DELETE to.
+	path func(*markedTrace) string
+	// wholeProject is set if the trace needs a project of its own.
+	wholeProject bool
+}
+
+var (
+	byTraceID = deletionMethod{name: "by trace id", path: func(m *markedTrace) string { return m.projectPath() + "/traces?trace_id=" + m.id }}
+	byUserID  = deletionMethod{name: "by user id", path: func(m *markedTrace) string { return m.projectPath() + "/traces?user_id=" + m.user.Text }}
+	byProject = deletionMethod{name: "with its project", path: (*markedTrace).projectPath, wholeProject: true}
+)
+
+func (m *markedTrace) projectPath() string { return "/admin/projects/" + m.owner.id }
+
+// A deleter writes a marked trace and deletes it, over and over. It sends nothing until
+// the last one has left the disk, so no later write of its own can cause the purge.
+type deleter struct {
+	*run
+	tenant
+	method deletionMethod
+	// setting completes the method's name in the report.
+	setting string
+	last    *markedTrace
+}
+
+// deleters use each method twice: in a busy organization, and in one that nothing else uses.
+func (r *run) deleters(ctx context.Context) (workloads []workload, err error) {
+	for _, method := range []deletionMethod{byTraceID, byUserID, byProject} {
+		own, err := r.settle(ctx, 1, nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		quiet := &deleter{run: r, tenant: own[0], method: method, setting: " in a quiet organization"}
+		busy := &deleter{run: r, tenant: r.rude(), method: method, setting: " in a busy organization"}
+		workloads = append(workloads, workload{round: quiet.round}, workload{round: busy.round})
+	}
+	return workloads, nil
+}
+
+func (d *deleter) round(ctx context.Context, rng *rand.Rand) (err error) {
+	pause(ctx, between(rng, 0, time.Second))
+	// A deletion just before the end would only make the run wait for it.
+	if d.last != nil && (!d.last.erased() || d.Duration-d.now() < usualErasure) {
+		return nil
+	}
+	owner := d.tenant
+	if d.method.wholeProject {
+		if owner, err = d.newTenant(ctx, d.org, nil); err != nil {
+			return err
+		}
+	}
+	if d.last, err = d.writeMarked(ctx, owner); err != nil {
+		return err
+	}
+	return d.deleteMarked(ctx, d.last, d.method, d.setting)
+}
+
+// deleteMarked deletes a trace, whose markers must then leave the disk.
+func (r *run) deleteMarked(ctx context.Context, m *markedTrace, method deletionMethod, setting string) error {
+	err := r.remove(ctx, method.path(m))
+	if err == nil {
+		r.expectErasure(m, method.name+setting)
+	}
+	return err
+}

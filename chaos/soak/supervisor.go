@@ -1,0 +1,132 @@
+package soak
+
+import (
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/callboard/callboard/chaos/soak/checks"
+)
+
+// restartDelay is how long a supervisor waits before it starts a process that has exited.
+const restartDelay = 500 * time.Millisecond
+
+// A supervisor fills and frees one node's disk, and restarts the node whenever it exits, as
+// a service manager would. Its user holds the node's lock. It is safe for concurrent use.
+type supervisor struct {
+	target target
+
+	// mu guards the node's process, and the rest.
+	mu sync.Mutex
+	// filler holds the space of a full tmpfs, and failing is set while write errors are injected.
+	filler  io.Closer
+	failing bool
+	// starts counts the times that it started the node.
+	starts int
+	// since is when the node was last known to store what it should.
+	since time.Duration
+	// endOutage is set from an exit until the node is ready again.
+	endOutage func()
+}
+
+// fill makes the node's disk full, or its writes fail if it has no tmpfs.
+func (s *supervisor) fill() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.since = s.target.now()
+	if s.failing = !s.target.fleet.tmpfs; s.failing {
+		return s.target.server.FailWrites(true)
+	}
+	s.filler, err = s.target.server.FillDisk()
+	return err
+}
+
+// free undoes fill. It does nothing the second time.
+func (s *supervisor) free() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	filler, failing := s.filler, s.failing
+	s.filler, s.failing = nil, false
+	switch {
+	case filler != nil:
+		return filler.Close()
+	case failing:
+		return s.target.server.FailWrites(false)
+	}
+	return nil
+}
+
+// watch keeps the node running until ctx ends.
+func (s *supervisor) watch(ctx context.Context) (err error) {
+	for err == nil && pause(ctx, 20*time.Millisecond) {
+		err = s.restartIfExited(ctx)
+	}
+	return err
+}
+
+func (s *supervisor) restartIfExited(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.target
+	code, exited := t.server.ExitCode()
+	if !exited {
+		if s.endOutage != nil && t.server.Ready() {
+			s.endOutage()
+			s.endOutage, s.since = nil, t.now()
+		}
+		return nil
+	}
+	if code == 0 {
+		return checks.Unready.Broken("the server exited with status 0, which a service manager takes for success")
+	}
+	t.locked(func() { t.found.Disk.Exits++ })
+	s.beginOutage()
+	pause(ctx, restartDelay)
+	return s.start()
+}
+
+// terminate sends SIGTERM and starts the node again. It must exit in time, but may report a failed write.
+func (s *supervisor) terminate() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.beginOutage()
+	if err := s.target.server.Terminate(s.target.shutdownLimit()); err != nil {
+		return checks.Alive.Broken("%v", err)
+	}
+	return s.target.judged(checks.Alive, 1, s.start())
+}
+
+// start launches the node, with the injected errors if they still apply. It needs mu.
+func (s *supervisor) start() error {
+	s.starts++
+	if err := s.target.launch(); err != nil || !s.failing {
+		return err
+	}
+	return s.target.server.FailWrites(true)
+}
+
+// beginOutage sends clients to the other nodes. A single server is instead excused as if
+// it had been killed when its writes began to fail. It needs mu.
+func (s *supervisor) beginOutage() {
+	t := s.target
+	switch {
+	case s.endOutage != nil:
+	case t.clustered():
+		t.away.Store(true)
+		s.endOutage = func() { t.away.Store(false) }
+	default:
+		endKill, endHalt := t.beginAt(&t.excuses.Kills, s.since), t.begin(&t.excuses.Halts)
+		s.endOutage = func() { endKill(); endHalt() }
+	}
+}
+
+// ready fails unless the node answers /readyz with 200. It also returns how often the node has been started.
+func (s *supervisor) ready() (starts int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.endOutage != nil || !s.target.server.Ready() {
+		err = checks.DiskTolerant.Broken("the server is not ready, after %d starts", s.starts)
+	}
+	return s.starts, err
+}
