@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -25,6 +26,11 @@ func supervised(harm func(context.Context, target, *supervisor) error) func(cont
 		if err := t.alive(); err != nil {
 			return err
 		}
+		if t.fleet.tmpfs {
+			if err := t.persist(ctx, t.hasBallast); err != nil {
+				return err
+			}
+		}
 		t.diskFault.Store(true)
 		defer t.diskFault.Store(false)
 		defer t.begin(&t.excuses.DiskFaults)()
@@ -43,6 +49,16 @@ func supervised(harm func(context.Context, target, *supervisor) error) func(cont
 		}
 		return t.judged(checks.DiskTolerant, 1, t.awaitRecovery(ctx, s))
 	}
+}
+
+// hasBallast fails until the node has both the files that it gives up on a full disk. It
+// writes them soon after it first starts, and again after a disk fault.
+func (n *node) hasBallast() error {
+	files, err := filepath.Glob(filepath.Join(n.server.Data(), "store", "ballast*"))
+	if err == nil && len(files) < 2 {
+		return checks.DiskTolerant.Broken("on a small disk, the server keeps only the ballast files %q", files)
+	}
+	return err
 }
 
 // fillBriefly fills the disk for some milliseconds. The node must recover, and then still obey SIGTERM.
