@@ -53,8 +53,10 @@ func (r *run) deleters(ctx context.Context) (workloads []workload, err error) {
 
 func (d *deleter) round(ctx context.Context, rng *rand.Rand) (err error) {
 	pause(ctx, between(rng, 0, time.Second))
-	// A deletion just before the end would only make the run wait for it.
-	if d.last != nil && (!d.last.erased() || d.Duration-d.now() < usualErasure) {
+	// A cluster's run would have to wait long for a late deletion. A single server needs
+	// late ones, since before the last stretch it is often a restart that purges.
+	tooLate := d.clustered() && d.Duration-d.now() < usualErasure
+	if d.last != nil && (!d.last.erased() || tooLate) {
 		return nil
 	}
 	owner := d.tenant
