@@ -21,8 +21,8 @@ var (
 // supervised makes a fault of a function that fills a disk. The fault ends once the servers have recovered.
 func supervised(harm func(context.Context, target, *supervisor) error) func(context.Context, target) error {
 	return func(ctx context.Context, t target) error {
-		t.node.mu.Lock()
-		defer t.node.mu.Unlock()
+		t.mu.Lock() // The node's lock, for the supervisor.
+		defer t.mu.Unlock()
 		if err := t.alive(); err != nil {
 			return err
 		}
