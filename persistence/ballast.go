@@ -42,10 +42,10 @@ func (b *ballast) guardedFS() vfs.FS {
 	return vfs.OnDiskFull(b.fs, func() { b.release(runningBallast) })
 }
 
-// releaseToStart releases ballast until the disk has a file's worth of room.
+// releaseToStart releases ballast until the disk has as much room as all of it takes.
 func (b *ballast) releaseToStart(free int64) {
 	for _, name := range []string{runningBallast, startBallast} {
-		if free < ballastBytes && b.release(name) {
+		if free < 2*ballastBytes && b.release(name) {
 			free += ballastBytes
 		}
 	}

@@ -38,6 +38,18 @@ type monitor struct {
 	halted sync.Once
 	// lastReport is a Unix second. Pebble retries a failed compaction without a pause.
 	lastReport atomic.Int64
+	// stalledSince is when Pebble began to hold back all writes, or nil.
+	stalledSince atomic.Pointer[time.Time]
+}
+
+// stallLimit is longer than any stall that a burst of writes causes.
+const stallLimit = 10 * time.Second
+
+// Stalled reports whether the store has taken no write for a long time, as when its
+// compactions have no room.
+func (s *Store) Stalled() bool {
+	since := s.monitor.stalledSince.Load()
+	return since != nil && time.Since(*since) > stallLimit
 }
 
 // halt never returns, so the commit that failed is never acknowledged, and no
@@ -83,6 +95,8 @@ func (m *monitor) report(err error) {
 func (m *monitor) events() *pebble.EventListener {
 	return &pebble.EventListener{
 		BackgroundError: m.report,
+		WriteStallBegin: func(pebble.WriteStallBeginInfo) { m.stalledSince.Store(new(time.Now())) },
+		WriteStallEnd:   func() { m.stalledSince.Store(nil) },
 		// By default one bad block ends the process, and again after each start.
 		DataCorruption: func(info pebble.DataCorruptionInfo) { m.report(fmt.Errorf("%s: %w", info.Path, info.Details)) },
 		// Pebble would try the flush for ever, and soon keep every commit waiting for it.

@@ -36,6 +36,13 @@ func (s *Store) Transfer(shard ident.Shard) (*Transfer, error) {
 	return t, nil
 }
 
+// ShardSize estimates the bytes that a copy of the shard takes on disk. Recent writes
+// are not counted.
+func (s *Store) ShardSize(shard ident.Shard) (int64, error) {
+	size, err := s.db.EstimateDiskUsage(shardRange(shard))
+	return int64(size), err
+}
+
 // Next returns about size bytes of records, and none after the last.
 func (t *Transfer) Next(size int) (page Page, err error) {
 	err = t.snapshot.ScanShard(t.shard, t.next, func(key Key, value []byte) error {

@@ -14,6 +14,8 @@ const (
 	coordinateEvery = 250 * time.Millisecond
 	// A change takes this long to show in every node's reports.
 	afterChange = 3 * reportEvery
+	// afterNoRoom is how long a move waits when its target's disk is too small.
+	afterNoRoom = 30 * time.Second
 )
 
 // coordinator makes the logs of a new cluster, and keeps the nodes' shares even. It acts
@@ -37,18 +39,36 @@ func (c *coordinator) step() error {
 	if !needed {
 		return nil
 	}
-	defer func() { c.quietUntil = time.Now().Add(afterChange) }()
+	pause := afterChange
+	defer func() { c.quietUntil = time.Now().Add(pause) }()
 	switch next.kind {
 	case handOver:
 		_, err := c.forward(c.life, &request{Op: opHandOver, Shard: next.shard, Target: next.to})
 		return err
 	case move:
+		if err := c.checkRoom(next, live); err != nil {
+			pause = afterNoRoom
+			return err
+		}
 		c.config.Log.Info("moving a replica", "shard", next.shard, "from", next.from, "to", next.to)
 		return c.bus.Log(next.shard).Move(c.life, next.from, next.to)
 	default:
 		c.config.Log.Info("removing a node", "node", next.from)
 		return c.bus.Remove(c.life, next.from)
 	}
+}
+
+// checkRoom refuses to move a replica to a node whose disk cannot take it.
+func (c *coordinator) checkRoom(next step, live []*report) error {
+	named := func(name string) *report {
+		return live[slices.IndexFunc(live, func(node *report) bool { return node.Name == name })]
+	}
+	// If the size is not told, the copy itself still stops short of filling the disk.
+	shard, _ := c.askNode(c.life, named(next.from), &request{Op: opShardSize, Shard: next.shard})
+	if named(next.to).Disk.headroom() < shard.Size {
+		return fmt.Errorf("the disk of the node %s has no room for shard %d, of %d MiB", next.to, next.shard, shard.Size>>20)
+	}
+	return nil
 }
 
 // isSettled reports whether every member is up, and every shard has an owner and

@@ -38,6 +38,9 @@ const (
 	opTransfer
 	opDigests
 	opLeave
+	opShardSize
+	opSyncReplica
+	opScrubReplica
 )
 
 // request has the arguments of every op. Gob sends only the fields that are set, and a
@@ -60,6 +63,7 @@ type request struct {
 	Body           []byte
 	Events         []event
 	Epoch          uint64 // Of the owner that sends the events.
+	Seq            uint64 // Of the last record that a step of a scrub covers.
 }
 
 // repeatable reports whether doing the request twice is the same as doing it once. Any
@@ -90,6 +94,7 @@ type reply struct {
 	Position persistence.Position
 	Page     persistence.Page
 	Digests  []Digest
+	Size     int64 // Of a shard, in bytes on disk.
 	Missing  []actors.StreamID
 	Epoch    uint64 // Of the owner that answers.
 

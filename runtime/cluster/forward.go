@@ -152,6 +152,12 @@ func (n *Node) serve(ctx context.Context, r *request) (out reply) {
 		out.Digests, err = n.digests(ctx)
 	case opLeave:
 		err = n.leave()
+	case opShardSize:
+		out.Size, err = n.config.Store.ShardSize(r.Shard)
+	case opSyncReplica:
+		err = n.holders[r.Shard].syncTo(ctx, r.Seq)
+	case opScrubReplica:
+		err = n.holders[r.Shard].scrubTo(ctx, r.Seq)
 	default:
 		if t := n.holders[r.Shard].term.Load(); t != nil {
 			return t.serve(ctx, r)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -16,11 +17,9 @@ import (
 const (
 	checkEvery = 100 * time.Millisecond
 	reapEvery  = 2 * time.Second
-	trimEvery  = 5 * time.Second
-	// The log waits for a replica that is away until it has grown this much or this old.
-	// That replica then needs a whole copy.
-	keptBytes = 64 << 20
-	keptFor   = 10 * time.Minute
+	// holderLimit is how much longer than a call one step of a holder may take before the
+	// node counts as stuck. The longest step ends a term, which waits for its calls.
+	holderLimit = time.Minute
 )
 
 // holder does this node's part for one shard: it owns it, follows it, or has none of it.
@@ -33,22 +32,40 @@ type holder struct {
 
 	term   atomic.Pointer[term]
 	synced atomic.Uint64
+	// wanted is a sequence that a scrub waits for, which the owner may not have reported yet.
+	wanted atomic.Uint64
+	// scrubbed is the sequence up to which this node's files of the log hold no record.
+	scrubbed atomic.Uint64
+	// noRoom is set while the shard cannot be copied here for lack of disk.
+	noRoom    atomic.Bool
+	heartbeat heartbeat
 	// handTo is set to the name of a node that should own the shard.
 	handTo atomic.Pointer[string]
 
 	// The rest is the run goroutine's alone.
-	complaint    string
-	trimmed      uint64
-	trimmedAt    time.Time
-	trimmedBytes int64
-	reapedAt     time.Time
-	rested       time.Time // No claim is made before it.
-	vouched      bool      // The cluster was made from the data that the node started with.
+	complaint string
+	nextCopy  time.Time // No copy is tried before it.
+	reapedAt  time.Time
+	rested    time.Time // No claim is made before it.
+	vouched   bool      // The cluster was made from the data that the node started with.
+}
+
+func (n *Node) openHolder(ctx context.Context, shard ident.Shard) (*holder, error) {
+	h := &holder{node: n, shard: shard, log: n.bus.Log(shard), wake: make(chan struct{}, 1)}
+	h.heartbeat.name, h.heartbeat.limit = fmt.Sprintf("work on shard %d", shard), n.config.CallTimeout+holderLimit
+	scrubbed, err := n.config.Store.Scrubbed(shard)
+	if err != nil {
+		return nil, err
+	}
+	h.scrubbed.Store(scrubbed)
+	h.replica, err = replica.Open(ctx, n.config.Store, shard, h.log)
+	return h, err
 }
 
 func (h *holder) holding() holding {
 	held := holding{Assigned: h.log.Assigned(), Position: h.replica.Position()}
 	held.Current, held.Synced = held.Assigned && h.log.Current(), min(h.synced.Load(), held.Position.Seq)
+	held.Scrubbed, held.NoRoom = h.scrubbed.Load(), held.Assigned && h.noRoom.Load()
 	if t := h.term.Load(); t != nil {
 		held.Epoch = t.writer.Epoch
 	}
@@ -67,6 +84,7 @@ func (h *holder) run() {
 	due := time.NewTicker(checkEvery)
 	defer due.Stop()
 	for n.life.Err() == nil {
+		h.heartbeat.beat()
 		err := h.step()
 		if text := fmt.Sprint(err); err != nil && text != h.complaint && n.life.Err() == nil {
 			n.config.Log.Debug("shard is waiting", "shard", h.shard, "cause", err)
@@ -92,6 +110,7 @@ func (h *holder) step() error {
 	}
 	switch n := h.node; {
 	case !h.log.Assigned():
+		h.noRoom.Store(false)
 		return h.release()
 	case !h.log.Leads():
 		return h.follow()
@@ -127,7 +146,7 @@ func (h *holder) follow() error {
 	if owner == nil || owner.Address == h.node.self {
 		return nil
 	}
-	err := h.replica.Follow(h.node.life, owner.Shards[h.shard].Position.Seq)
+	err := h.replica.Follow(h.node.life, max(owner.Shards[h.shard].Position.Seq, h.wanted.Load()))
 	if errors.Is(err, replica.ErrDetached) {
 		return h.copyFrom(owner)
 	}
@@ -154,15 +173,24 @@ func (h *holder) takeOver() error {
 		return err
 	}
 	t, err := n.beginTerm(h)
+	if errors.Is(err, bus.ErrRefused) && h.isBehindEmptyLog() {
+		return errors.Join(replica.ErrDetached, h.stepDown(h.successor()))
+	}
 	if err != nil {
 		return err
 	}
 	h.handTo.Store(nil)
 	h.term.Store(t)
-	h.trimmedAt, h.trimmedBytes = time.Now(), 0
 	n.announceSoon()
 	n.config.Log.Info("took over a shard", "shard", h.shard, "epoch", t.writer.Epoch)
 	return nil
+}
+
+// isBehindEmptyLog reports whether the log ends after this copy, though it has no more
+// records to read. That happens if its owner was lost in the middle of a scrub.
+func (h *holder) isBehindEmptyLog() bool {
+	extent, err := h.log.Extent(h.node.life)
+	return err == nil && extent.First > h.replica.Position().Seq+1
 }
 
 // govern is a step of the owner.
@@ -187,7 +215,7 @@ func (h *holder) govern(t *term) error {
 		h.reapedAt = time.Now()
 		t.reapStreams()
 	}
-	return h.trim(t)
+	return t.trim()
 }
 
 func (h *holder) resign(t *term, gracefully bool) {
@@ -221,28 +249,6 @@ func (h *holder) successor() string {
 	return candidates[int(h.shard)%len(candidates)].Name
 }
 
-// trim deletes the records that the replicas have on their disks: all three, or two
-// once the third has been away too long.
-func (h *holder) trim(t *term) error {
-	if time.Since(h.trimmedAt) < trimEvery {
-		return nil
-	}
-	upTo, copies, waiting := h.replica.Position().Seq, 0, false
-	for _, node := range h.node.roster.live() {
-		if held := node.Shards[h.shard]; held.usable() {
-			upTo, copies = min(upTo, held.Synced), copies+1
-		} else if held.Assigned {
-			waiting = true // It is being copied to, and will need the log from there.
-		}
-	}
-	overdue := t.writer.Bytes.Load()-h.trimmedBytes > keptBytes || time.Since(h.trimmedAt) > keptFor
-	if upTo <= h.trimmed || waiting || copies < bus.Replicas-1 || copies < bus.Replicas && !overdue {
-		return nil
-	}
-	h.trimmed, h.trimmedAt, h.trimmedBytes = upTo, time.Now(), t.writer.Bytes.Load()
-	return h.log.Trim(h.node.life, upTo)
-}
-
 // release deletes a copy that has moved, once three other nodes have theirs on disk.
 // JetStream counts a move as done when the log is copied, which is too soon.
 func (h *holder) release() error {
@@ -250,14 +256,18 @@ func (h *holder) release() error {
 	if at.Seq == 0 && at.Hash == 0 {
 		return nil
 	}
-	copies := 0
-	for _, node := range h.node.roster.live() {
-		if held := node.Shards[h.shard]; node.Address != h.node.self && held.usable() && held.Synced >= at.Seq {
-			copies++
-		}
-	}
-	if copies < bus.Replicas {
+	if h.copiesElsewhere(at.Seq) < bus.Replicas {
 		return nil
 	}
 	return h.replica.Drop()
+}
+
+// copiesElsewhere counts the other live nodes that have the shard on disk up to a sequence.
+func (h *holder) copiesElsewhere(seq uint64) (copies int) {
+	for _, node := range h.node.roster.live() {
+		if held := node.Shards[h.shard]; node.Address != h.node.self && held.usable() && held.Synced >= seq {
+			copies++
+		}
+	}
+	return copies
 }

@@ -21,7 +21,6 @@ import (
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/cluster/bus"
-	"github.com/callboard/callboard/runtime/cluster/replica"
 )
 
 // Config is what a Node is made of.
@@ -53,7 +52,11 @@ type Node struct {
 	streams   edgeStreams
 	transfers transfers
 	copying   *semaphore.Weighted
-	serving   gate
+	// copyingBytes is the size of the shards that are being copied here.
+	copyingBytes atomic.Int64
+	serving      gate
+	// reporting is the heartbeat of the loop that tells the other nodes of this one.
+	reporting heartbeat
 
 	membership                  atomic.Pointer[bus.Membership]
 	caughtUp, draining, leaving atomic.Bool
@@ -92,15 +95,13 @@ func Start(ctx context.Context, config Config) (n *Node, err error) {
 	if err := n.checkFolder(); err != nil {
 		return nil, err
 	}
-	if n.bus, err = bus.Start(config.Config); err != nil {
+	if n.bus, err = bus.Start(ctx, config.Config, n.fail); err != nil {
 		return nil, fmt.Errorf("--cluster-listen: %w", err)
 	}
 	for shard := range ident.Shard(ident.Shards) {
-		h := &holder{node: n, shard: shard, log: n.bus.Log(shard), wake: make(chan struct{}, 1)}
-		if h.replica, err = replica.Open(ctx, config.Store, shard, h.log); err != nil {
+		if n.holders[shard], err = n.openHolder(ctx, shard); err != nil {
 			break
 		}
-		n.holders[shard] = h
 	}
 	if err == nil {
 		n.endpoint, err = n.bus.Listen(n.self, bus.Handlers{Serve: n.answer, Hear: n.roster.hear})
@@ -109,9 +110,17 @@ func Start(ctx context.Context, config Config) (n *Node, err error) {
 		n.bus.Close()
 		return nil, err
 	}
+	n.reporting.name, n.reporting.limit = "status loop", reportingLimit
+	loops := []*heartbeat{&n.reporting}
 	for _, h := range n.holders {
+		loops = append(loops, &h.heartbeat)
 		n.workers.Go(h.run)
 	}
+	n.workers.Go(func() {
+		if err := watch(n.life, loops); err != nil {
+			n.fail(err)
+		}
+	})
 	n.workers.Go(n.report)
 	n.workers.Go(func() { n.every(syncEvery, n.sync) })
 	n.workers.Go(func() { n.every(purgeEvery, func() error { return config.Store.Purge(n.life) }) })
@@ -122,6 +131,9 @@ func Start(ctx context.Context, config Config) (n *Node, err error) {
 const (
 	syncEvery  = 500 * time.Millisecond
 	purgeEvery = 10 * time.Second
+	// reportingLimit is how long the node may be silent before it stops. Until then it may
+	// still lead logs, whose shards have no owner that the other nodes know of.
+	reportingLimit = 10 * time.Second
 )
 
 func (n *Node) every(period time.Duration, do func() error) {
@@ -157,9 +169,12 @@ func (n *Node) sync() error {
 	return nil
 }
 
-// Ready reports whether the node has caught up once, is in a quorum, and is not leaving.
+// Ready reports whether the node can serve: it has caught up once, it is in a quorum, it
+// still reports to the other nodes, and it is neither failing nor leaving.
 func (n *Node) Ready() bool {
-	return n.caughtUp.Load() && n.inQuorum() && !n.draining.Load() && !n.leaving.Load()
+	own := n.roster.at(n.self)
+	serving := n.Err() == nil && own != nil && own.live() && n.inQuorum()
+	return serving && n.caughtUp.Load() && !n.draining.Load() && !n.leaving.Load()
 }
 
 func (n *Node) inQuorum() bool {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/callboard/callboard/persistence"
@@ -27,11 +28,14 @@ type report struct {
 	Membership        bus.Membership
 	Draining, Leaving bool
 	Shards            [ident.Shards]holding
+	Disk              diskState
 	// Number counts the node's reports, which travel with its replies. If one is missed, a reply may be too.
 	Number uint64
 
 	heard  time.Time
 	breaks int // How often reports of this node have been missed.
+	// admitted is the disk that this node's writes have claimed there since the report.
+	admitted *atomic.Int64
 }
 
 // holding is what a node has of one shard.
@@ -41,6 +45,10 @@ type holding struct {
 	Synced            uint64
 	// Epoch is zero unless the node owns the shard.
 	Epoch uint64
+	// Scrubbed is the sequence up to which the node's files of the log hold no record.
+	Scrubbed uint64
+	// NoRoom means that the node needs a copy of the shard, and its disk cannot take one.
+	NoRoom bool
 }
 
 // usable reports whether the node has a copy that follows the log.
@@ -51,10 +59,11 @@ func (n *Node) report() {
 	due := time.NewTicker(reportEvery)
 	defer due.Stop()
 	for number := uint64(0); ; number++ {
+		n.reporting.beat()
 		membership := n.bus.Membership()
 		n.membership.Store(&membership)
 		own := report{Name: n.config.Name, Address: n.self, Membership: membership, Draining: n.draining.Load(), Leaving: n.leaving.Load()}
-		own.Number = number
+		own.Number, own.Disk = number, n.diskState()
 		for shard, h := range n.holders {
 			own.Shards[shard] = h.holding()
 		}
@@ -95,7 +104,7 @@ func (n *Node) review(own *report) {
 func (n *Node) hasCaughtUp(own *report) bool {
 	for shard, held := range own.Shards {
 		owner := n.roster.owner(ident.Shard(shard))
-		if owner == nil || held.Assigned && (!held.Current || held.Position.Seq < owner.Shards[shard].Epoch) {
+		if owner == nil || held.Assigned && !held.NoRoom && (!held.Current || held.Position.Seq < owner.Shards[shard].Epoch) {
 			return false
 		}
 	}
@@ -109,7 +118,7 @@ type roster struct {
 	started time.Time
 
 	mu      sync.Mutex
-	reports []*report     // In order of name. Neither it nor they are ever changed.
+	reports []*report     // In order of name. The slice is replaced, never changed.
 	changed chan struct{} // Closed and replaced at each report.
 }
 
@@ -118,7 +127,7 @@ func newRoster(log *slog.Logger) *roster {
 }
 
 func (r *roster) hear(message []byte) {
-	heard := &report{heard: time.Now()}
+	heard := &report{heard: time.Now(), admitted: new(atomic.Int64)}
 	if err := reportCodec.decode(message, heard); err != nil {
 		r.log.Warn("a node's report cannot be read", "error", err)
 		return
@@ -141,7 +150,9 @@ func (r *roster) hear(message []byte) {
 	r.changed = make(chan struct{})
 }
 
-func (r *report) live() bool { return time.Since(r.heard) < silence }
+func (r *report) live() bool { return r.liveAt(time.Now()) }
+
+func (r *report) liveAt(now time.Time) bool { return now.Sub(r.heard) < silence }
 
 // all returns every node heard of, and a channel that closes at the next report.
 func (r *roster) all() ([]*report, <-chan struct{}) {

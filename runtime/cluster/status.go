@@ -15,7 +15,8 @@ import (
 // Status is the cluster as one node hears of it.
 type Status struct {
 	Node string `json:"node"`
-	// Healthy means that every member is up, and every shard has an owner and three replicas.
+	// Healthy means that every member is up and has room on its disk, and that every shard
+	// has an owner and three replicas.
 	Healthy bool          `json:"healthy"`
 	Nodes   []NodeStatus  `json:"nodes"`
 	Shards  []ShardStatus `json:"shards"`
@@ -31,6 +32,10 @@ type NodeStatus struct {
 	Replicas    int    `json:"replicas"`
 	// Lag is the records that its replicas have yet to apply.
 	Lag uint64 `json:"lag"`
+	// FreeBytes is the free space on its disk, the reserve included. It is nil if unknown.
+	FreeBytes *int64 `json:"free_bytes"`
+	// DiskLow means that ingest to its shards is refused because its disk has no room.
+	DiskLow bool `json:"disk_low"`
 }
 
 // ShardStatus is one shard. Its owner is empty during a failover.
@@ -59,7 +64,8 @@ type Digest struct {
 // that replicas which have applied as much can be compared.
 func (n *Node) Status(ctx context.Context, digests bool) (any, error) {
 	live := n.roster.live()
-	status := Status{Node: n.config.Name, Healthy: n.isSettled(live), Shards: make([]ShardStatus, ident.Shards)}
+	status := Status{Node: n.config.Name, Shards: make([]ShardStatus, ident.Shards)}
+	status.Healthy = n.isSettled(live) && !slices.ContainsFunc(live, (*report).diskLow)
 	var ends [ident.Shards]uint64
 	for shard := range ident.Shard(ident.Shards) {
 		status.Shards[shard].Shard = shard
@@ -88,7 +94,10 @@ func (n *Node) Status(ctx context.Context, digests bool) (any, error) {
 }
 
 func (s *Status) add(node *report, ends [ident.Shards]uint64, digests []Digest) {
-	own := NodeStatus{Name: node.Name, State: "up", Coordinator: node.Membership.Coordinator}
+	own := NodeStatus{Name: node.Name, State: "up", Coordinator: node.Membership.Coordinator, DiskLow: node.diskLow()}
+	if node.Disk.Known {
+		own.FreeBytes = &node.Disk.Free
+	}
 	if node.Leaving {
 		own.State = "leaving"
 	} else if node.Draining {

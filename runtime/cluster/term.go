@@ -25,9 +25,10 @@ const (
 // a deposed owner has in memory can reach the log.
 type term struct {
 	Service
-	holder *holder
-	writer *replica.Writer
-	outlet outlet
+	holder  *holder
+	writer  *replica.Writer
+	outlet  outlet
+	trimmer trimmer
 
 	confirmations, unknownKeys *rounds
 
@@ -35,7 +36,7 @@ type term struct {
 }
 
 func (n *Node) beginTerm(h *holder) (t *term, err error) {
-	t = &term{holder: h}
+	t = &term{holder: h, trimmer: trimmer{checkedAt: time.Now(), trimmedAt: time.Now()}}
 	if t.writer, err = h.replica.Claim(); err != nil {
 		return nil, err
 	}
@@ -48,7 +49,7 @@ func (n *Node) beginTerm(h *holder) (t *term, err error) {
 		return t.writer.Confirm(mark)
 	}}
 	t.unknownKeys = &rounds{do: t.confirmations.join, spacing: unknownKeyEvery}
-	if t.Service, err = n.config.Open(n.config.Store.Through(t.writer, nil), h.shard, &t.outlet); err != nil {
+	if t.Service, err = n.config.Open(n.config.Store.Through(t.writer, replicaDisks{n.roster, h.shard}), h.shard, &t.outlet); err != nil {
 		n.config.Log.Error("a shard could not be started", "shard", h.shard, "error", err)
 		return nil, errors.Join(err, t.writer.Close(), h.stepDown(h.successor()))
 	}

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -13,8 +12,6 @@ import (
 
 const (
 	pageBytes = 2 << 20
-	// copiesAtOnce keeps pages from holding up the reports and pings that travel with them.
-	copiesAtOnce = 4
 	// transferIdle is how long a transfer waits for the next request before it is dropped.
 	transferIdle = time.Minute
 )
@@ -89,41 +86,6 @@ func (n *Node) pages(ctx context.Context, from *report, shard ident.Shard) func(
 		ask.ID = got.ID
 		return got.Position, got.Page, err
 	}
-}
-
-// copyFrom does nothing while the node has its fill of copies under way.
-func (h *holder) copyFrom(source *report) error {
-	if !h.node.copying.TryAcquire(1) {
-		return nil
-	}
-	defer h.node.copying.Release(1)
-	h.node.config.Log.Info("copying a shard", "shard", h.shard, "from", source.Name)
-	next := h.node.pages(h.node.life, source, h.shard)
-	return h.replica.Install(func() (persistence.Position, persistence.Page, error) {
-		// JetStream may elect this node, and the shard must not wait for the copy.
-		if h.log.Leads() {
-			_ = h.stepDown(h.successor()) // The next page tries again.
-		}
-		return next()
-	})
-}
-
-// copySeed fetches the data that the cluster starts from, from the node that brought it.
-func (h *holder) copySeed(genesis uint64) error {
-	seed := persistence.Position{Hash: genesis}
-	for _, node := range h.node.roster.live() {
-		if node.Shards[h.shard].Position == seed {
-			next := h.node.pages(h.node.life, node, h.shard)
-			return h.replica.Install(func() (persistence.Position, persistence.Page, error) {
-				at, page, err := next()
-				if at.Seq == 0 { // A seed's position is not stored.
-					at = seed
-				}
-				return at, page, err
-			})
-		}
-	}
-	return errors.New("the node with the data that the cluster starts from is down")
 }
 
 // Export gives every record of a shard, from its owner, with all that was acknowledged

@@ -70,19 +70,24 @@ func (s *Server) startNode(ctx context.Context, plan blueprint, streams actors.O
 	if err != nil {
 		return err
 	}
+	closed := make(chan struct{})
 	go func() {
 		select {
 		case <-node.Failed():
+			if !errors.Is(node.Err(), cluster.ErrRemoved) {
+				s.fail(node.Err())
+			}
 			s.stopped()
-		case <-s.served.Done():
+		case <-closed:
 		}
 	}()
 	s.backend = &backend{core: node, admin: admin.ForCluster(node, s.log), ready: node.Ready, trees: node.Trees, records: node.Export, drain: node.Drain}
 	s.backend.close = func(context.Context) error {
+		defer close(closed)
 		if node.Close(); errors.Is(node.Err(), cluster.ErrRemoved) {
 			s.log.Info("removed from the cluster: the data directory may be deleted")
 		} else if node.Err() != nil {
-			return node.Err()
+			s.fail(node.Err())
 		}
 		return nil
 	}

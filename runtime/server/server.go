@@ -45,6 +45,10 @@ type Server struct {
 	serving errgroup.Group
 	served  context.Context // Ends when either listener stops.
 	stopped context.CancelFunc
+	upkeep  sync.WaitGroup // The work that ends with served.
+	// broken ends, with the cause, when a node of a cluster cannot go on.
+	broken context.Context
+	fail   context.CancelCauseFunc
 
 	shutdown    sync.Once
 	shutdownErr error
@@ -54,6 +58,7 @@ type Server struct {
 func Start(ctx context.Context, config Config, log *slog.Logger) (*Server, error) {
 	s := &Server{config: config, log: log}
 	s.served, s.stopped = context.WithCancel(context.Background())
+	s.broken, s.fail = context.WithCancelCause(context.Background())
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Shutdown(context.WithoutCancel(ctx)))
 	}
@@ -85,6 +90,7 @@ func (s *Server) start(ctx context.Context) error {
 	if err := s.openStore(); err != nil {
 		return err
 	}
+	s.upkeep.Go(s.keepBallast)
 	token, err := firstrun.AdminToken(config.Data, config.AdminToken)
 	if err != nil {
 		return err
@@ -111,7 +117,7 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	s.edge = edge.New(edge.Config{
-		Core: s.backend.core, Ready: s.backend.ready, Turn: plan.shared.TurnToIngest, Streams: streams, Origins: origins,
+		Core: s.backend.core, Ready: s.ready, Turn: plan.shared.TurnToIngest, Streams: streams, Origins: origins,
 		Console: pages, Admin: api, AdminToken: token, Backup: s.backup, Refused: measured.Refused, Log: s.log,
 	})
 	s.serve(s.edge.Serve, s.listener)
@@ -138,50 +144,22 @@ func (s *Server) openStore() (err error) {
 	return err
 }
 
+// keepBallast looks after the store's ballast for as long as the server runs.
+func (s *Server) keepBallast() {
+	for s.served.Err() == nil {
+		s.store.Reserve.KeepBallast()
+		select {
+		case <-s.served.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// ready is the answer of /readyz.
+func (s *Server) ready() bool {
+	return !s.store.Stalled() && (s.backend.ready == nil || s.backend.ready())
+}
+
 // Done is closed when the server no longer accepts connections. Before Shutdown
 // that means that a listener has failed, and Shutdown then returns the cause.
 func (s *Server) Done() <-chan struct{} { return s.served.Done() }
-
-// goodbye is how long clients get to take their last replies.
-const goodbye = 2 * time.Second
-
-// Shutdown refuses new requests with 503, lets running calls finish, closes the
-// connections and saves the sessions and budgets. The end of ctx cuts the waiting
-// short, but not the saving. Later calls return the first one's result.
-func (s *Server) Shutdown(ctx context.Context) error {
-	s.shutdown.Do(func() { s.shutdownErr = errors.Join(s.stopServing(ctx), s.closeData(context.WithoutCancel(ctx))) })
-	return s.shutdownErr
-}
-
-func (s *Server) stopServing(ctx context.Context) error {
-	if s.edge != nil {
-		s.edge.Drain()
-		running, cancel := context.WithTimeout(ctx, s.config.CallTimeout+time.Second)
-		defer cancel()
-		s.backend.drain(running)
-
-		leaving, cancel := context.WithTimeout(ctx, goodbye)
-		defer cancel()
-		if err := s.edge.Shutdown(leaving); err != nil {
-			s.log.Info("not waiting for the remaining connections", "cause", err)
-		}
-	}
-	for _, listener := range [...]net.Listener{s.listener, s.grpcListener} {
-		if listener != nil {
-			_ = listener.Close() // The edge has closed it, if it got as far as serving.
-		}
-	}
-	return s.serving.Wait()
-}
-
-func (s *Server) closeData(ctx context.Context) error {
-	if s.backend != nil {
-		if err := s.backend.close(ctx); err != nil {
-			return err // The store stays open under work that may still use it. What was acknowledged is on disk.
-		}
-	}
-	if s.store != nil {
-		return s.store.Close()
-	}
-	return nil
-}

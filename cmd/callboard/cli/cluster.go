@@ -32,7 +32,7 @@ func (c clusterStatusCommand) Run(ctx context.Context, o *operator) error {
 	if o.JSON {
 		return o.print(render.JSON(status))
 	}
-	text := render.Outline(status.Get("{healthy}")) + "\n" + columns(status.Get("nodes"), "name", "state", "coordinator", "owned", "replicas", "lag")
+	text := render.Outline(status.Get("{healthy}")) + "\n" + columns(status.Get("nodes"), "name", "state", "coordinator", "owned", "replicas", "lag", "free_bytes", "disk_low")
 	if c.Shards {
 		shards := status.Get("shards.#.{shard,owner,epoch,replicas:replicas.#.node,lag:replicas.#.lag}")
 		text += "\n" + columns(shards, "shard", "owner", "epoch", "replicas", "lag")

@@ -24,6 +24,7 @@ type serveCommand struct {
 func (c serveCommand) Run(ctx context.Context, console Console) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once, during the start too.
 	go memory.Govern(ctx)
 	log := slog.New(slog.NewTextHandler(console.Err, &slog.HandlerOptions{Level: c.LogLevel}))
 	running, err := server.Start(ctx, c.Config, log)
@@ -39,7 +40,7 @@ func (c serveCommand) Run(ctx context.Context, console Console) error {
 		case <-running.Done():
 		}
 	}
-	stop() // A second signal now ends the process at once.
+	stop()
 	log.Info("draining")
 	return errors.Join(err, running.Shutdown(context.WithoutCancel(ctx)))
 }

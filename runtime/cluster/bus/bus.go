@@ -4,6 +4,7 @@
 package bus
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -55,7 +56,10 @@ jetstream { sync_interval: always }
 `
 
 // Start returns once the node listens. It finds its peers in the background.
-func Start(config Config) (*Bus, error) {
+//
+// onFailure is called if a log cannot be written, and must not block. JetStream does not
+// recover from that without a restart, and any call to the bus may then hang.
+func Start(ctx context.Context, config Config, onFailure func(error)) (*Bus, error) {
 	password := rand.Text()
 	options, err := config.options(password)
 	if err != nil {
@@ -65,7 +69,7 @@ func Start(config Config) (*Bus, error) {
 	if b.server, err = server.NewServer(options); err != nil {
 		return nil, err
 	}
-	log := &natsLog{log: config.Log, fatal: make(chan string, 1)}
+	log := &natsLog{log: config.Log, fatal: make(chan string, 1), onFailure: onFailure}
 	b.server.SetLogger(log, false, false)
 	b.server.Start()
 	for !b.server.ReadyForConnections(100 * time.Millisecond) {
@@ -73,6 +77,9 @@ func Start(config Config) (*Bus, error) {
 		case cause := <-log.fatal:
 			b.Close()
 			return nil, errors.New(cause)
+		case <-ctx.Done():
+			b.Close()
+			return nil, ctx.Err()
 		default:
 		}
 	}
@@ -153,8 +160,9 @@ func (b *Bus) Close() {
 // natsLog keeps NATS's routine messages out of the operator's log. Its errors are
 // mostly of peers that are down, which the cluster reports once in its own words.
 type natsLog struct {
-	log   *slog.Logger
-	fatal chan string
+	log       *slog.Logger
+	fatal     chan string
+	onFailure func(error)
 }
 
 func (l *natsLog) Noticef(format string, v ...any) { l.Debugf(format, v...) }
@@ -167,6 +175,9 @@ func (l *natsLog) Debugf(format string, v ...any) {
 
 func (l *natsLog) Errorf(format string, v ...any) {
 	switch detail := fmt.Sprintf(format, v...); {
+	// NATS has no event for a failed write, and asking it could wait on the locks that it then holds.
+	case strings.Contains(strings.ToLower(detail), "critical write error"), strings.Contains(detail, "will be DISABLED"):
+		l.onFailure(fmt.Errorf("the replicated log cannot write (%s): what was acknowledged is safe; free or repair the disk, and start again", detail))
 	case strings.Contains(detail, "certificate"):
 		l.log.Warn("a peer was refused: every node needs the same --cluster-secret", "detail", detail)
 	case strings.Contains(strings.ToLower(detail), "route"), strings.Contains(detail, " rid:"):

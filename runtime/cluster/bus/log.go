@@ -70,7 +70,8 @@ func (l Log) Current() bool { return l.bus.server.JetStreamIsStreamCurrent(logAc
 
 // Extent is what a log holds, by its leader.
 type Extent struct {
-	Last uint64
+	// First is the oldest record's sequence, or the next one's if the log is empty.
+	First, Last uint64
 	// Genesis is the hash that the first record follows.
 	Genesis uint64
 }
@@ -98,7 +99,7 @@ func (l Log) Extent(ctx context.Context) (Extent, error) {
 	}
 	info := stream.CachedInfo()
 	genesis, err := strconv.ParseUint(info.Config.Metadata[genesisKey], 16, 64)
-	return Extent{info.State.LastSeq, genesis}, err
+	return Extent{info.State.FirstSeq, info.State.LastSeq, genesis}, err
 }
 
 // Append stores a record on a majority's disks, provided that this node leads the log

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -175,6 +176,54 @@ func TestACopyBehindATrimmedLogIsReplaced(t *testing.T) {
 	if got, _ := contents(t, late); got != want {
 		t.Errorf("digest %x, want %x", got, want)
 	}
+}
+
+func TestEveryReplicaKnowsTheRecordThatEndedAPurge(t *testing.T) {
+	log := new(memoryLog)
+	owner, follower := newReplica(t, log), newReplica(t, log)
+	w := claim(t, owner, log)
+	must(t, set(w, "before", 8))
+	if at := owner.Position(); at.Erased != 0 {
+		t.Errorf("before any purge the position is %+v", at)
+	}
+	must(t, owner.store.Through(w, nil).Update(t.Context(), 0, func(b *persistence.Batch) error {
+		b.Delete(persistence.Removals.Key(ident.Root(0), persistence.Number(1)))
+		return nil
+	}))
+	purged := log.end()
+	must(t, set(w, "after", 8))
+	must(t, follower.Follow(t.Context(), log.end()))
+	stored, _, err := follower.store.Position(0)
+	must(t, err)
+	if stored.Erased != purged || stored != owner.Position() {
+		t.Errorf("the follower stored %+v and the owner is at %+v, want a purge at %d", stored, owner.Position(), purged)
+	}
+}
+
+func TestNothingIsAppendedDuringAPause(t *testing.T) {
+	log := new(memoryLog)
+	w := claim(t, newReplica(t, log), log)
+	var writers sync.WaitGroup
+	for range 4 {
+		writers.Go(func() {
+			for range 50 {
+				if err := set(w, "a", 8); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	for range 50 {
+		must(t, w.Pause(func() error {
+			applied := w.replica.Position().Seq
+			runtime.Gosched()
+			if end := log.end(); end != applied {
+				t.Errorf("the log ends at %d, and the paused owner has applied %d", end, applied)
+			}
+			return nil
+		}))
+	}
+	writers.Wait()
 }
 
 func TestACopyOfAnotherLogIsDetected(t *testing.T) {

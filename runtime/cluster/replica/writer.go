@@ -33,6 +33,9 @@ type Writer struct {
 	life context.Context
 	end  context.CancelFunc
 
+	// appending is held during each append, and during a pause.
+	appending sync.Mutex
+
 	mu        sync.Mutex
 	queue     []*pending
 	begun     uint64 // Appends that have been started, and
@@ -87,6 +90,13 @@ func (w *Writer) Confirm(mark uint64) error {
 		return nil
 	}
 	return w.submit(nil)
+}
+
+// Pause runs do while no append is in flight. Commits wait meanwhile.
+func (w *Writer) Pause(do func() error) error {
+	w.appending.Lock()
+	defer w.appending.Unlock()
+	return do()
 }
 
 // Close refuses all further commits, and leaves the outcome of those in flight unknown.
@@ -177,6 +187,8 @@ func (w *Writer) take() (taken []*pending, ended bool) {
 }
 
 func (w *Writer) append(entries [][]byte) error {
+	w.appending.Lock()
+	defer w.appending.Unlock()
 	at := w.replica.Position()
 	record := encode(at, w.Epoch, entries)
 	if err := w.replica.log.Append(w.life, at.Seq, record); err != nil {

@@ -1,0 +1,68 @@
+package cluster
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/protocol/ident"
+)
+
+// copiesOnDisk is how often a replica stores a write until the log is trimmed: in
+// Raft's log, in the shard's stream and in the store.
+const copiesOnDisk = 3
+
+// diskState is what a node reports of its disk.
+type diskState struct {
+	// Known is false if the file system does not tell its free space.
+	Known         bool
+	Free, Reserve int64
+}
+
+func (n *Node) diskState() diskState {
+	reserve := n.config.Store.Reserve
+	free, known := reserve.Free()
+	return diskState{Known: known, Free: free, Reserve: reserve.Bytes()}
+}
+
+// headroom returns the bytes that new data may still take. It is negative inside the reserve.
+func (d diskState) headroom() int64 {
+	if !d.Known {
+		return math.MaxInt64
+	}
+	return d.Free - d.Reserve
+}
+
+// fitsCopy reports whether a replica that the node already should hold may be copied to
+// it. That may take half of the reserve, since a third copy matters more than new data.
+func (d diskState) fitsCopy(size int64) bool { return d.headroom() >= size-d.Reserve/2 }
+
+// diskLow reports whether the node's disk is why writes to its shards are refused.
+func (r *report) diskLow() bool {
+	return r.Disk.headroom() < 0 || slices.ContainsFunc(r.Shards[:], func(held holding) bool { return held.NoRoom })
+}
+
+// replicaDisks is the persistence.Replicas of one shard.
+type replicaDisks struct {
+	roster *roster
+	shard  ident.Shard
+}
+
+// Admit refuses a write for which a live replica has no room. A replica that is down
+// does not stop writes: it gets them when it returns, if they fit.
+func (d replicaDisks) Admit(size int64) error {
+	live, cost := d.roster.live(), size*copiesOnDisk
+	writers := int64(len(live))
+	replicas := slices.DeleteFunc(live, func(node *report) bool { return !node.Shards[d.shard].Assigned })
+	for _, node := range replicas {
+		// Since the node's report, every other owner may have sent it as much as this one.
+		if node.Shards[d.shard].NoRoom || node.Disk.headroom() < cost+node.admitted.Load()*writers {
+			return persistence.DiskLow(fmt.Sprintf("The disk of the node %s", node.Name), node.Disk.Reserve)
+		}
+	}
+	for _, node := range replicas {
+		node.admitted.Add(cost)
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+)
+
+const (
+	// goodbye is how long clients get to take their last replies.
+	goodbye = 2 * time.Second
+	// shutdownGrace is how much longer than a call a whole shutdown may take.
+	shutdownGrace = 14 * time.Second
+	// brokenGrace is how long a node that has failed tries to leave in good order. Its
+	// shards may have no owner until its process has ended.
+	brokenGrace = 2 * time.Second
+)
+
+// Shutdown refuses new requests with 503, lets running calls finish, closes the
+// connections and saves the sessions and budgets. The end of ctx cuts the waiting
+// short, but not the saving. Later calls return the first one's result.
+//
+// It returns by a deadline even if some part does not stop. After an error the process
+// should exit, which loses nothing that was acknowledged.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.shutdown.Do(func() {
+		s.shutdownErr = stopWithin(s.broken, s.config.CallTimeout+shutdownGrace, func() error {
+			return errors.Join(s.stopServing(ctx), s.closeData(context.WithoutCancel(ctx)))
+		})
+	})
+	return s.shutdownErr
+}
+
+// stopWithin waits for stop until the limit, or only briefly once broken has ended.
+func stopWithin(broken context.Context, limit time.Duration, stop func() error) error {
+	stopped := make(chan error, 1)
+	go func() { stopped <- stop() }()
+	select {
+	case err := <-stopped:
+		return errors.Join(context.Cause(broken), err)
+	case <-time.After(limit):
+		return fmt.Errorf("the shutdown did not finish within %s: what was acknowledged is safe", limit)
+	case <-broken.Done():
+	}
+	select {
+	case <-stopped:
+	case <-time.After(brokenGrace):
+	}
+	return context.Cause(broken)
+}
+
+func (s *Server) stopServing(ctx context.Context) error {
+	if s.edge != nil {
+		s.edge.Drain()
+		running, cancel := context.WithTimeout(ctx, s.config.CallTimeout+time.Second)
+		defer cancel()
+		s.backend.drain(running)
+
+		leaving, cancel := context.WithTimeout(ctx, goodbye)
+		defer cancel()
+		if err := s.edge.Shutdown(leaving); err != nil {
+			s.log.Info("not waiting for the remaining connections", "cause", err)
+		}
+	}
+	for _, listener := range [...]net.Listener{s.listener, s.grpcListener} {
+		if listener != nil {
+			_ = listener.Close() // The edge has closed it, if it got as far as serving.
+		}
+	}
+	return s.serving.Wait()
+}
+
+func (s *Server) closeData(ctx context.Context) error {
+	s.stopped()
+	s.upkeep.Wait()
+	if s.backend != nil {
+		if err := s.backend.close(ctx); err != nil {
+			return err // The store stays open under work that may still use it. What was acknowledged is on disk.
+		}
+	}
+	if s.store != nil {
+		return s.store.Close()
+	}
+	return nil
+}
