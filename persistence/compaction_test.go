@@ -137,7 +137,7 @@ func filledStore(t *testing.T, mib int) (*Store, *smallDisk) {
 
 func TestAPurgeRewritesOnlyTheFilesAroundWhatWasDeleted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, disk := filledStore(t, 48)
+		store, disk := filledStore(t, 32)
 		update(t, store, func(b *Batch) { b.Delete(recordKey(100)) })
 		// Even a range of the whole tenant costs only the piece with the deletion.
 		check(t, store.PurgeRanges(t.Context(), TenantKey(purgeTenant).Range()))
@@ -153,10 +153,10 @@ func TestAPurgeRewritesOnlyTheFilesAroundWhatWasDeleted(t *testing.T) {
 
 func TestPurgesAtOnceFitOnANearlyFullDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, disk := filledStore(t, 48)
+		store, disk := filledStore(t, 32)
 		disk.leaveFree(30 << 20)
 		var purges sync.WaitGroup
-		for record := 0; record < 48*recordsPerMiB; record += 12 {
+		for record := 0; record < 32*recordsPerMiB; record += 12 {
 			update(t, store, func(b *Batch) { b.Delete(recordKey(record)) })
 			purges.Go(func() {
 				if err := store.PurgeRanges(t.Context(), recordKey(record).Range()); err != nil {
@@ -165,7 +165,7 @@ func TestPurgesAtOnceFitOnANearlyFullDisk(t *testing.T) {
 			})
 		}
 		purges.Wait()
-		if disk.holds(t, 0) || disk.holds(t, 180) || disk.holds(t, 372) || disk.lowestFree.Load() < minFreeBytes-spaceCheckBytes {
+		if disk.holds(t, 0) || disk.holds(t, 180) || disk.holds(t, 252) || disk.lowestFree.Load() < minFreeBytes-spaceCheckBytes {
 			t.Errorf("a deleted record is on the disk, or too little was free: %d", disk.lowestFree.Load())
 		}
 	})
@@ -275,5 +275,9 @@ func TestOnlyErasureMayClaimTheReserveAndOneRewriteAtATime(t *testing.T) {
 	}
 	if release(); refused(16<<20, ForErasure) {
 		t.Error("the room was not given back")
+	}
+	check(t, store.Reserve.ballast.write("store/"+runningBallast))
+	if disk.leaveFree(30 << 20); refused(24<<20, ForErasure) {
+		t.Error("the ballast was not released for a large rewrite")
 	}
 }

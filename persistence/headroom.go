@@ -73,8 +73,8 @@ type Priority int
 const (
 	// Optional work, such as a merge, waits while the disk is down to its reserve.
 	Optional Priority = iota
-	// ForErasure is work that deleted data waits for. It may use the reserve, one
-	// rewrite at a time.
+	// ForErasure is work that deleted data waits for. It may use the reserve and
+	// the ballast, one rewrite at a time.
 	ForErasure
 )
 
@@ -90,11 +90,14 @@ func (s *Store) ClaimRoom(size int64, priority Priority) (release func(), err er
 	size *= 2 // A record is in the write-ahead log and in a table until its flush ends.
 	s.claims.mu.Lock()
 	defer s.claims.mu.Unlock()
-	keep := s.Reserve.Bytes()
+	var fits bool
 	if priority == ForErasure && s.claims.bytes == 0 {
-		keep = 0
+		room := func() bool { return hasRoom(s.options.FS, s.dir, minFreeBytes+size) }
+		fits = room() || s.Reserve.ballast.release(runningBallast) && room()
+	} else {
+		fits = hasRoom(s.options.FS, s.dir, max(s.Reserve.Bytes(), minFreeBytes)+s.claims.bytes+size)
 	}
-	if !hasRoom(s.options.FS, s.dir, max(keep, minFreeBytes)+s.claims.bytes+size) {
+	if !fits {
 		return nil, ErrNoRoom
 	}
 	s.claims.bytes += size
