@@ -9,9 +9,14 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// copiesOnDisk is how often a replica stores a write until the log is trimmed: in
-// Raft's log, in the shard's stream and in the store.
-const copiesOnDisk = 3
+const (
+	// copiesOnDisk is how often a replica stores a write until the log is trimmed: in
+	// Raft's log, in the shard's stream and in the store.
+	copiesOnDisk = 3
+	// lowHeadroom is the headroom under which a disk counts as low. Refusals start
+	// before it is zero, and the logs that are then trimmed give a little back.
+	lowHeadroom = 32 << 20
+)
 
 // diskState is what a node reports of its disk.
 type diskState struct {
@@ -38,9 +43,9 @@ func (d diskState) headroom() int64 {
 // it. That may take half of the reserve, since a third copy matters more than new data.
 func (d diskState) fitsCopy(size int64) bool { return d.headroom() >= size-d.Reserve/2 }
 
-// diskLow reports whether the node's disk is why writes to its shards are refused.
+// diskLow reports whether the node's disk has too little room for its shards' ingest.
 func (r *report) diskLow() bool {
-	return r.Disk.headroom() < 0 || slices.ContainsFunc(r.Shards[:], func(held holding) bool { return held.NoRoom })
+	return r.Disk.headroom() < lowHeadroom || slices.ContainsFunc(r.Shards[:], func(held holding) bool { return held.NoRoom })
 }
 
 // replicaDisks is the persistence.Replicas of one shard.

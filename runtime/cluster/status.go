@@ -34,7 +34,7 @@ type NodeStatus struct {
 	Lag uint64 `json:"lag"`
 	// FreeBytes is the free space on its disk, the reserve included. It is nil if unknown.
 	FreeBytes *int64 `json:"free_bytes"`
-	// DiskLow means that ingest to its shards is refused because its disk has no room.
+	// DiskLow means that its disk is at or near its reserve, so ingest to its shards is refused.
 	DiskLow bool `json:"disk_low"`
 }
 
