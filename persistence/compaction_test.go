@@ -129,7 +129,8 @@ func filledStore(t *testing.T, mib int) (*Store, *smallDisk) {
 	for record := range mib * recordsPerMiB {
 		update(t, store, func(b *Batch) { b.Set(recordKey(record), recordValue(record)) })
 	}
-	check(t, store.db.Flush())
+	// Otherwise a test would also measure whatever compactions the filling left due.
+	check(t, store.db.Compact(t.Context(), recordKey(0), TenantKey(purgeTenant).end(), false))
 	synctest.Wait()
 	disk.leaveFree(1 << 40)
 	return store, disk
