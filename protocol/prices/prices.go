@@ -164,8 +164,9 @@ func (r *rates) complete() error {
 	return nil
 }
 
-func (t table) price(name string, usage trace.Usage) (trace.Cost, bool) {
-	m, regional := t.match(name)
+func (t table) price(call trace.Call) (trace.Cost, bool) {
+	usage := call.Usage
+	m, regional := t.match(call.Model)
 	if m == nil {
 		return 0, false
 	}

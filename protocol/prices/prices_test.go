@@ -18,7 +18,7 @@ func check(t *testing.T, overrides []byte, usage trace.Usage, want map[string]fl
 		t.Fatal(err)
 	}
 	for name, usd := range want {
-		if cost, ok := price(name, usage); ok != (usd != unpriced) || ok && cost.USD() != usd {
+		if cost, ok := price(trace.Call{Model: name, Usage: usage}); ok != (usd != unpriced) || ok && cost.USD() != usd {
 			t.Errorf("%s costs %v (%v), want %v", name, cost.USD(), ok, usd)
 		}
 	}
@@ -77,7 +77,7 @@ func TestABadFileNamesItsFault(t *testing.T) {
 
 func TestALookUpAllocatesNothing(t *testing.T) {
 	price, _ := prices.Load(nil)
-	if n := testing.AllocsPerRun(10, func() { price("us.anthropic.claude-haiku-4-5-20251001-v1:0", trace.Usage{}) }); n > 0 {
+	if n := testing.AllocsPerRun(10, func() { price(trace.Call{Model: "us.anthropic.claude-haiku-4-5-20251001-v1:0"}) }); n > 0 {
 		t.Errorf("%v allocations", n)
 	}
 }

@@ -42,8 +42,8 @@ func named(name string, record trace.Record) trace.Record {
 }
 
 func assemble(records ...trace.Record) *trace.Trace {
-	return trace.Assemble(trace.ID{1}, records, func(model string, usage trace.Usage) (trace.Cost, bool) {
-		return trace.Cost(usage.Total()), model == "listed"
+	return trace.Assemble(trace.ID{1}, records, func(call trace.Call) (trace.Cost, bool) {
+		return trace.Cost(call.Usage.Total()), call.Model == "listed"
 	})
 }
 

@@ -46,6 +46,7 @@ func (c Cost) USD() float64 { return float64(c) / 1e9 }
 type Usage struct {
 	Prompt, Completion    int64
 	CacheRead, CacheWrite int64
+	CacheWriteHour        int64 // The part of CacheWrite that is kept for one hour.
 }
 
 // Total returns the prompt and completion tokens together.
@@ -66,6 +67,8 @@ type Span struct {
 	Failed        bool
 	Error         string // The status message, or else the exception's.
 	Model         string
+	Provider      string // Who served the model, as the sender spelled it.
+	ServiceTier   string // Such as flex, batch or priority, as the sender spelled it.
 	Tool          string // Set on tool spans only.
 	Code          Code
 	Logs          []*Log // In time order, each once.

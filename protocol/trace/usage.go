@@ -1,6 +1,10 @@
 package trace
 
-import "math"
+import (
+	"math"
+
+	"github.com/callboard/callboard/protocol/wire"
+)
 
 // A span that claims more than these is wrong, and the claim is ignored. They
 // keep every sum far from overflow.
@@ -9,14 +13,24 @@ const (
 	maxCost   Cost = 1e6 * 1e9
 )
 
-// Pricer gives the cost of a model's usage, or false if it has no price.
-type Pricer func(model string, usage Usage) (Cost, bool)
+// Call is what the price of one model call depends on. The names are as the
+// sender spelled them, and Provider and ServiceTier may be empty.
+type Call struct {
+	Provider, Model, ServiceTier string
+	At                           wire.Time // When the call started.
+	Usage                        Usage
+}
 
-func (p Pricer) price(model string, usage Usage) (Cost, bool) {
-	if p == nil || model == "" {
+// Pricer gives the cost of a call, or false if it has no price.
+type Pricer func(Call) (Cost, bool)
+
+// price returns the list price of a span's usage.
+func (p Pricer) price(span *Span) (Cost, bool) {
+	if p == nil || span.Model == "" {
 		return 0, false
 	}
-	if cost, ok := p(model, usage); ok && cost >= 0 && cost <= maxCost {
+	call := Call{Provider: span.Provider, Model: span.Model, ServiceTier: span.ServiceTier, At: span.Start, Usage: span.Usage}
+	if cost, ok := p(call); ok && cost >= 0 && cost <= maxCost {
 		return cost, true
 	}
 	return 0, false
@@ -130,7 +144,7 @@ func (t *Trace) total(prices Pricer) {
 			span.Model = t.Spans[up].Model
 		}
 		if used && !span.Priced {
-			span.Cost, span.Priced = prices.price(span.Model, span.Usage)
+			span.Cost, span.Priced = prices.price(span)
 		}
 		t.count(span)
 		if t.unpriced(span, prices) {
@@ -150,7 +164,7 @@ func (t *Trace) unpriced(span *Span, prices Pricer) bool {
 	if up := span.ParentIndex; up >= 0 && t.Spans[up].Counted {
 		return false // The parent answers for it.
 	}
-	_, known := prices.price(span.Model, Usage{})
+	_, known := prices.price(span)
 	return !known
 }
 
@@ -171,6 +185,7 @@ func (t *Trace) count(span *Span) {
 		t.Usage.Completion += span.Usage.Completion
 		t.Usage.CacheRead += span.Usage.CacheRead
 		t.Usage.CacheWrite += span.Usage.CacheWrite
+		t.Usage.CacheWriteHour += span.Usage.CacheWriteHour
 		t.Cost = min(t.Cost+span.Cost, maxCost)
 		t.Priced = t.Priced || span.Priced
 	}

@@ -139,7 +139,7 @@ func TestADamagedTraceHoldsUpNoOther(t *testing.T) {
 func TestATraceThatPanicsTheIndexerWaitsAsideUntilARestart(t *testing.T) {
 	disk := persistence.Options{FS: vfs.NewMem()}
 	node := durability.Start(t, "store", disk, func(config *actors.Config) {
-		config.Services.Prices = func(string, trace.Usage) (trace.Cost, bool) { panic("no price") }
+		config.Services.Prices = func(trace.Call) (trace.Cost, bool) { panic("no price") }
 	})
 	key := node.NewKey("shop")
 	var sent [][]trace.Record
