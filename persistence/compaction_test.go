@@ -282,3 +282,22 @@ func TestOnlyErasureMayClaimTheReserveAndOneRewriteAtATime(t *testing.T) {
 		t.Error("the ballast was not released for a large rewrite")
 	}
 }
+
+// Pebble often drops those pieces of its own accord, so the disk would not show the fault.
+func TestAPurgeCoversThePiecesInWhichLargeBatchesArrived(t *testing.T) {
+	store := open(t, vfs.NewMem())
+	b := &Batch{effects: store.db.NewBatch()}
+	b.Delete(Removals.Key(purgeTenant, Number(1)))
+	_, err := store.Apply(0, Position{}, b.Entries(1<<20))
+	check(t, errors.Join(err, b.effects.Close()))
+	piece, covered := staged.Key(ident.Root(0), Number(7)), false
+	check(t, reader{store.db, store.monitor}.Scan(localKey(purges), func(key Key, value []byte) error {
+		for _, r := range notedRanges(key.Rest()[:tenantPrefixLen], value) {
+			covered = covered || bytes.Compare(r.First, piece) <= 0 && bytes.Compare(piece, r.End) < 0
+		}
+		return nil
+	}))
+	if !covered {
+		t.Error("no pending purge covers the pieces")
+	}
+}

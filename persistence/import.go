@@ -11,11 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-const (
-	// importedFileBytes keeps a later compaction from rewriting much more than it has to.
-	importedFileBytes = 32 << 20
-	bottomLevel       = 6
-)
+const bottomLevel = 6
 
 // ErrDisorder means that a key given to Import was not after the one before.
 var ErrDisorder = errors.New("the records are out of order")
@@ -27,7 +23,7 @@ func (s *Store) Import(ctx context.Context, source func(emit func(key Key, value
 	defer s.monitor.haltOnPanic()
 	i := importer{Store: s}
 	return errors.Join(source(func(key Key, value []byte) error {
-		if err := i.add(key, value); err != nil || i.table.Raw().EstimatedSize() < importedFileBytes {
+		if err := i.add(key, value); err != nil || i.table.Raw().EstimatedSize() < uint64(s.options.TargetFileSizes[bottomLevel]) {
 			return errors.Join(err, ctx.Err())
 		}
 		return i.finish(ctx)

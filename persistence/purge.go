@@ -31,6 +31,13 @@ func noteOwnersPurge(b *pebble.Batch, store Reader, deleted Key) error {
 	return nil
 }
 
+// notePiecesPurge has Purge cover the pieces in which a shard's large batches arrived.
+// They are deleted as each batch takes effect, but are copies of what it wrote.
+func notePiecesPurge(b *pebble.Batch, shard ident.Shard) error {
+	root := ident.Root(shard.FirstSlot())
+	return notePurge(b, TenantKey(root), EncodeRanges([]Range{staged.Key(root).Range()}))
+}
+
 // MaxPurgeRanges is about the most ranges that a caller of PurgeRanges should gather
 // for one call, which bounds its memory.
 const MaxPurgeRanges = 100_000

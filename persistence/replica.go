@@ -58,6 +58,9 @@ func (s *Store) Apply(shard ident.Shard, at Position, entries [][]byte) (Positio
 		}
 		if endsPurge(b) {
 			at.Erased = at.Seq
+			if err := notePiecesPurge(b, shard); err != nil {
+				return err
+			}
 		}
 		return setPosition(b, shard, at)
 	})

@@ -37,8 +37,10 @@ func TestTheCutoffIsTheLatestThatAnyRetentionReached(t *testing.T) {
 			}
 			want := wire.Earliest
 			t.Repeat(map[string]func(*rapid.T){
-				"restart":  restart,
-				"wait":     func(t *rapid.T) { time.Sleep(time.Duration(rapid.Int64Range(1, int64(20*time.Second)).Draw(t, "wait"))) },
+				"restart": restart,
+				"wait": func(t *rapid.T) {
+					time.Sleep(time.Duration(rapid.Int64Range(1, int64(20*time.Second)).Draw(t, "wait")))
+				},
 				"override": func(t *rapid.T) { update(func(p *Project) { p.Retention = new(Duration(retentions.Draw(t, "own"))) }) },
 				"inherit":  func(*rapid.T) { update(func(p *Project) { p.Retention = nil }) },
 				"rename":   func(*rapid.T) { update(func(p *Project) { p.Name, p.Expiry = "store", Expiry{} }) },
