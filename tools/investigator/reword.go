@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/backend"
 	"github.com/callboard/callboard/tools/openai"
@@ -38,15 +39,22 @@ func (d *draft) reword(ctx context.Context, w *workspace.Workspace) {
 	defer time.AfterFunc(modelPatience, cancel).Stop()
 	plain, worded := prose{d.fix.Title, d.content.RootCause}, prose{}
 	material := "Title: " + plain.Title + "\nRoot cause: " + plain.RootCause + "\nEvidence:\n" + d.content.Evidence
+	var truncation error
 	err := w.Breakers.Guard(ctx, backend.Model, func() error {
 		answer, err := w.Model.Ask(ctx, instructions, material)
+		if openai.Truncated(err) {
+			truncation = err
+			return nil // The endpoint works, so this must not count against its breaker.
+		}
 		if err == nil && !openai.ObjectIn(answer, &worded) {
 			worded = prose{}
 		}
 		return err
 	})
 	used, summary := false, "The model's answer did not keep to the findings, so the plain wording stays."
-	if err != nil {
+	if truncation != nil {
+		summary = fault.Of(truncation).Message + " The plain wording stays."
+	} else if err != nil {
 		summary = "The model did not answer, so the plain wording stays."
 	} else if used = worded.keepsTo(plain, material); used {
 		d.fix.Title, d.content.RootCause, summary = worded.Title, worded.RootCause, "The model reworded the title and the root cause."

@@ -64,3 +64,25 @@ func TestAModelRewordsAFixOnlyIfItKeepsToTheFindings(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAnswerToACutPromptRewordsNothingAndLeavesTheBreakerClosed(t *testing.T) {
+	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		content := `{"title": "Payments fail", "root_cause": "They time out."}`
+		reply, _ := wire.Marshal(object{"choices": []object{{"message": object{"content": content}}}, "usage": object{"prompt_tokens": 512}})
+		_, _ = w.Write(reply)
+	}))
+	defer mock.Close()
+	chat, err := openai.NewChat(mock.URL, "mock", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := &workspace.Workspace{Services: workspace.NewServices(workspace.Config{Model: chat})}
+	for range 7 { // Five failures would open the breaker.
+		var d draft
+		d.fix.Title, d.content.RootCause, d.content.Evidence = "It fails", "It times out.", strings.Repeat("The call timed out. ", 400)
+		d.reword(t.Context(), w)
+		if summary := d.trail.Steps[0].Summary; d.fix.Title != "It fails" || !strings.Contains(summary, "Raise the model's context window") {
+			t.Errorf("%q, after %q", d.fix.Title, summary)
+		}
+	}
+}

@@ -170,8 +170,8 @@ func (j *judge) ask(ctx context.Context, h *hearing) {
 		}
 		return err
 	})
-	h.err = cmp.Or(h.err, refusal)
 	if h.err != nil && ctx.Err() != nil {
 		h.err = j.w.Model.Failure("did not answer in time")
 	}
+	h.err = cmp.Or(h.err, refusal)
 }

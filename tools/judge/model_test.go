@@ -28,7 +28,8 @@ type (
 	span = toolstest.Span
 )
 
-// behaviour gives a model's answer to a prompt, or as an int the status that it fails with.
+// behaviour gives a model's answer to a prompt, or as an int the status that it fails
+// with, or as args its whole reply.
 type behaviour func(ctx context.Context, prompt string) any
 
 func always(reply any) behaviour { return func(context.Context, string) any { return reply } }
@@ -98,7 +99,10 @@ func (b *bench) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(status)
 		return
 	}
-	encoded, _ := wire.Marshal(args{"choices": []args{{"message": args{"content": reply}}}})
+	if _, whole := reply.(args); !whole {
+		reply = args{"choices": []args{{"message": args{"content": reply}}}}
+	}
+	encoded, _ := wire.Marshal(reply)
 	_, _ = w.Write(encoded)
 }
 

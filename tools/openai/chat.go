@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -16,6 +17,8 @@ import (
 type Chat struct {
 	Name   string
 	client *Client
+	// truncatedAt is the token count of the last prompt that the endpoint cut short.
+	truncatedAt atomic.Int64
 }
 
 // NewChat returns a client of the named model at a base URL.
@@ -24,7 +27,7 @@ func NewChat(baseURL, name, key string) (*Chat, error) {
 		return nil, fault.Invalid("The model endpoint needs the name of a model.")
 	}
 	client, err := New("model", baseURL, key)
-	return &Chat{name, client}, err
+	return &Chat{Name: name, client: client}, err
 }
 
 type message struct {
@@ -37,7 +40,8 @@ const harmlessText = "Hello."
 
 // Ask returns the model's answer to a system and a user message, without its
 // reasoning. It sets no option but the model, since endpoints differ in which they
-// accept. An answer that is missing or not whole counts as RefusedInput.
+// accept. An answer that is missing or not whole counts as RefusedInput, and so does
+// one to a prompt that the endpoint cut short.
 func (c *Chat) Ask(ctx context.Context, system, user string) (string, error) {
 	reply, err := c.complete(ctx, system, user)
 	if RefusedInput(err) {
@@ -49,6 +53,9 @@ func (c *Chat) Ask(ctx context.Context, system, user string) (string, error) {
 		}
 	}
 	if err != nil {
+		return "", err
+	}
+	if reply, err = c.checkTruncation(ctx, system, user, reply); err != nil {
 		return "", err
 	}
 	answer, flaw := answerIn(reply)
