@@ -5,11 +5,16 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"io"
 	"runtime"
 	"strings"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 	"github.com/valyala/fasthttp"
 
 	"github.com/callboard/callboard/protocol/fault"
@@ -32,7 +37,7 @@ func newInflaters() inflaters {
 	return all
 }
 
-// inflate undoes a Content-Encoding. The result is valid until the lease is released.
+// inflate undoes a Content-Encoding or a Grpc-Encoding. The result is valid until the lease is released.
 func (all inflaters) inflate(encoding string, body []byte, memory *lease, inTurn turn) ([]byte, error) {
 	switch strings.ToLower(encoding) {
 	case "", "identity":
@@ -41,8 +46,87 @@ func (all inflaters) inflate(encoding string, body []byte, memory *lease, inTurn
 		return all.gunzip(body, memory, inTurn)
 	case "zstd":
 		return all.unzstd(body, memory, inTurn)
+	case "zlib", "deflate":
+		return all.readStream("zlib or deflate", openDeflate, body, memory, inTurn)
+	case "snappy", "x-snappy-framed":
+		// Under the name snappy, gRPC and older Collectors send frames, and newer Collectors a block.
+		if len(body) == 0 || bytes.HasPrefix(body, []byte(snappyStreamHeader)) {
+			return all.readStream("snappy", openSnappy, body, memory, inTurn)
+		}
+		return decodeSnappyBlock(body, memory, inTurn)
+	case "lz4":
+		return all.readStream("lz4", openLZ4, body, memory, inTurn)
 	}
-	return nil, refuse(fasthttp.StatusUnsupportedMediaType, "Content-Encoding must be gzip, zstd or absent.")
+	return nil, refuse(fasthttp.StatusUnsupportedMediaType, "The compression must be gzip, zstd, zlib, deflate, snappy, x-snappy-framed, lz4 or none.")
+}
+
+// readStream inflates a format that does not state its size, with the reader that open returns.
+func (all inflaters) readStream(format string, open func([]byte) io.Reader, body []byte, memory *lease, inTurn turn) ([]byte, error) {
+	buffer, err := memory.take(likelySize(0, body))
+	if err != nil {
+		return nil, err
+	}
+	return all.use(inTurn, func(*inflater) ([]byte, error) {
+		return fill(buffer, formatReader{open(body), format}, memory, ingestLimit)
+	})
+}
+
+// A formatReader names the compression format in its reader's errors.
+type formatReader struct {
+	io.Reader
+	format string
+}
+
+func (r formatReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped io.EOF is a stream that was cut short.
+		err = fault.Invalid("The body is not valid %s: %v.", r.format, err)
+	}
+	return n, err
+}
+
+// openDeflate reads the zlib format, which is what deflate means in HTTP and gRPC.
+// Without a zlib header it reads raw DEFLATE, which some clients send under that name.
+func openDeflate(body []byte) io.Reader {
+	if reader, err := zlib.NewReader(bytes.NewReader(body)); err == nil {
+		return reader
+	}
+	return flate.NewReader(bytes.NewReader(body))
+}
+
+func openSnappy(body []byte) io.Reader { return snappy.NewReader(bytes.NewReader(body)) }
+
+func openLZ4(body []byte) io.Reader { return lz4.NewReader(bytes.NewReader(body)) }
+
+const (
+	// snappyStreamHeader starts snappy's framed format. No valid block starts with it.
+	snappyStreamHeader = "\xff\x06\x00\x00sNaPpY"
+	// maxSnappyRatio is more than a block can inflate by: at best, 3 bytes stand for 64.
+	maxSnappyRatio = 22
+)
+
+var errNotSnappy = fault.Invalid("The body is not valid snappy, in either the block or the framed format.")
+
+// decodeSnappyBlock inflates snappy's block format, which starts with its inflated size.
+func decodeSnappyBlock(body []byte, memory *lease, inTurn turn) (data []byte, err error) {
+	size, err := snappy.DecodedLen(body)
+	switch {
+	case err == nil && size > int(ingestLimit):
+		return nil, ingestLimit.exceeded()
+	case err != nil || size > maxSnappyRatio*len(body):
+		return nil, errNotSnappy
+	}
+	buffer, err := memory.take(size)
+	if err != nil {
+		return nil, err
+	}
+	err = inTurn(func() (err error) {
+		if data, err = snappy.Decode(buffer[:size], body); err != nil {
+			return errNotSnappy
+		}
+		return nil
+	})
+	return data, err
 }
 
 var errNotGzip = fault.Invalid("The body is not gzip, though its Content-Encoding says so.")
