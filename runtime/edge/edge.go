@@ -1,7 +1,7 @@
 // Package edge is the HTTP side of the server: MCP over Streamable HTTP, HTTP+SSE
-// and WebSocket, OTLP ingest, and the way in to the admin API, all on one
-// listener, and OTLP over gRPC on another. It owns the connections and hands plain
-// values to a [Core]. It imports actors and the packages below them.
+// and WebSocket, OTLP over HTTP and gRPC, and the way in to the admin API, all on one
+// listener. It owns the connections and hands plain values to a [Core].
+// It imports actors and the packages below them.
 package edge
 
 import (
@@ -84,12 +84,13 @@ var unheard = log.New(io.Discard, "", 0)
 // Edge is safe for concurrent use.
 type Edge struct {
 	Config
-	http     fasthttp.Server
-	grpc     *http.Server
-	routes   map[string]*route
-	operator *route
-	console  *route
-	draining atomic.Bool
+	http        fasthttp.Server
+	grpc        *http.Server
+	grpcMethods map[string]keeper // By path.
+	routes      map[string]*route
+	operator    *route
+	console     *route
+	draining    atomic.Bool
 
 	messages, uploads, storing *pool
 	inflaters                  inflaters
@@ -104,6 +105,7 @@ func New(config Config) *Edge {
 	e := &Edge{Config: config, inflaters: newInflaters()}
 	e.messages, e.uploads, e.storing = newPool(messageMemory), newPool(ingestMemory), newPool(storingMemory)
 	e.life, e.end = context.WithCancel(context.Background())
+	e.grpcMethods = e.newGRPCMethods()
 	e.routes, e.operator = e.newRoutes(), e.newOperatorRoute()
 	e.grpc = e.newGRPCServer()
 	e.console = &route{otherwise: func(c *fasthttp.RequestCtx) error { return e.serveStandard(c, e.Console, consoleTenant) }, ownOrigin: true}
@@ -127,8 +129,11 @@ func New(config Config) *Edge {
 	return e
 }
 
-// Serve accepts connections until Shutdown, or until the listener is closed.
-func (e *Edge) Serve(from net.Listener) error { return e.http.Serve(listener{from, e.Log}) }
+// Serve accepts connections until Shutdown, or until the listener is closed. Those that
+// start with the HTTP/2 preface are served as gRPC, and the others as HTTP/1.
+func (e *Edge) Serve(from net.Listener) error {
+	return e.http.Serve(sniffListener{listener{from, e.Log}, e.grpc})
+}
 
 // Drain makes /readyz fail. Requests are still handed to the core.
 func (e *Edge) Drain() { e.draining.Store(true) }

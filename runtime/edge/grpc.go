@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
@@ -22,12 +25,19 @@ const (
 	grpcPrefix = 5
 )
 
-var grpcMethods = map[string]*otlp.Signal{
-	"/opentelemetry.proto.collector.trace.v1.TraceService/Export": otlp.Traces,
-	"/opentelemetry.proto.collector.logs.v1.LogsService/Export":   otlp.Logs,
+// newGRPCMethods returns the keeper of each gRPC method, by its path.
+func (e *Edge) newGRPCMethods() map[string]keeper {
+	return map[string]keeper{
+		"/opentelemetry.proto.collector.trace.v1.TraceService/Export":     e.keepSignal(otlp.Traces),
+		"/opentelemetry.proto.collector.logs.v1.LogsService/Export":       e.keepSignal(otlp.Logs),
+		"/opentelemetry.proto.collector.metrics.v1.MetricsService/Export": rejectMetrics,
+	}
 }
 
-var errGRPCMethod = fault.New(fault.NotEnabled, "This port takes OTLP traces and logs, and no other service.")
+var (
+	errGRPCMethod = fault.New(fault.NotEnabled, "This server takes OTLP traces, logs and metrics over gRPC, and no other service.")
+	errNotGRPC    = refuse(http.StatusUnsupportedMediaType, "This path takes gRPC. OTLP over HTTP goes to /v1/traces and /v1/logs.")
+)
 
 // newGRPCServer serves unary calls straight from HTTP/2. grpc-go would read and
 // inflate a whole message before a handler could claim memory for it.
@@ -47,7 +57,7 @@ func (e *Edge) newGRPCServer() *http.Server {
 	}
 }
 
-// ServeGRPC accepts connections for OTLP over gRPC until Shutdown. A TLS listener must offer h2.
+// ServeGRPC accepts connections for OTLP over gRPC alone, until Shutdown. A TLS listener must offer h2.
 func (e *Edge) ServeGRPC(listener net.Listener) error {
 	if err := e.grpc.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -55,37 +65,70 @@ func (e *Edge) ServeGRPC(listener net.Listener) error {
 	return nil
 }
 
+// handleGRPC serves a gRPC call over HTTP/2.
 func (e *Edge) handleGRPC(w http.ResponseWriter, r *http.Request) {
 	if r.ProtoMajor != 2 || r.Method != post || !strings.HasPrefix(r.Header.Get("Content-Type"), grpcType) {
-		http.Error(w, "This port takes OTLP over gRPC. OTLP over HTTP goes to the server's other port.", http.StatusUnsupportedMediaType)
+		http.Error(w, "This connection takes only OTLP over gRPC. For anything else, use HTTP/1.1 on the server's main port.", http.StatusUnsupportedMediaType)
 		return
 	}
 	head := w.Header()
-	head.Set("Content-Type", grpcType)
-	head.Set("Grpc-Accept-Encoding", "gzip,zstd")
-	reply, err := e.export(w, r)
+	reply, err := e.export(r.URL.Path, r.Header.Get, &pacedReader{body: r.Body, conn: http.NewResponseController(w)})
+	e.setGRPCHeaders(head.Set, err)
 	if err != nil {
-		refusal := e.report(err)
-		head.Set("Grpc-Status", strconv.Itoa(rpcCode(refusal)))
-		head.Set("Grpc-Message", url.PathEscape(refusal.Message))
-		if refusal.RetryAfter > 0 {
-			status := otlp.RetryStatus(rpcCode(refusal), refusal.Message, refusal.RetryAfter)
-			head.Set("Grpc-Status-Details-Bin", base64.RawStdEncoding.EncodeToString(status))
-		}
 		return
 	}
 	head["Content-Length"] = nil // Some clients take a length to mean that no trailers follow.
 	head.Set(http.TrailerPrefix+"Grpc-Status", "0")
-	_, _ = w.Write(append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(reply))), reply...)) // A client that has gone needs no answer.
+	_, _ = w.Write(reply) // A client that has gone needs no answer.
 }
 
-func (e *Edge) export(w http.ResponseWriter, r *http.Request) (_ []byte, err error) {
+// handleGRPCOverHTTP1 serves a gRPC call from a client that offered both HTTP versions
+// in its TLS handshake, and so got HTTP/1.1. Exporters built on OkHttp, as Java's is, do that.
+func (e *Edge) handleGRPCOverHTTP1(c *fasthttp.RequestCtx) error {
+	if !strings.HasPrefix(header(c, "Content-Type"), grpcType) {
+		return errNotGRPC
+	}
+	var body io.Reader
+	if stillSending(c) {
+		body = &pacedReader{body: c.RequestBodyStream(), conn: c.Conn()}
+	} else {
+		body = bytes.NewReader(c.Request.Body())
+	}
+	reply, err := e.export(string(c.Path()), func(name string) string { return header(c, name) }, body)
+	e.setGRPCHeaders(c.Response.Header.Set, err)
+	if err != nil {
+		return nil //nolint:nilerr // The headers carry the refusal.
+	}
+	c.Response.Header.Set("Grpc-Status", "0")
+	c.SetBodyStream(bytes.NewReader(reply), -1) // Only a chunked body can have trailers.
+	return errors.Join(c.Response.Header.SetTrailer("Grpc-Status"), c.Request.CloseBodyStream())
+}
+
+// setGRPCHeaders sets the headers of a reply. If the call failed they include its status.
+func (e *Edge) setGRPCHeaders(set func(name, value string), err error) {
+	set("Content-Type", grpcType)
+	set("Grpc-Accept-Encoding", "gzip,deflate,zstd,snappy")
+	if err == nil {
+		return
+	}
+	refusal := e.report(err)
+	set("Grpc-Status", strconv.Itoa(rpcCode(refusal)))
+	set("Grpc-Message", url.PathEscape(refusal.Message))
+	if refusal.RetryAfter > 0 {
+		status := otlp.RetryStatus(rpcCode(refusal), refusal.Message, refusal.RetryAfter)
+		set("Grpc-Status-Details-Bin", base64.RawStdEncoding.EncodeToString(status))
+	}
+}
+
+// export runs one unary call, and returns its reply with the gRPC prefix.
+// metadata returns a request header by its canonical name.
+func (e *Edge) export(path string, metadata func(name string) string, from io.Reader) (_ []byte, err error) {
 	defer fault.Confine(&err)
-	signal := grpcMethods[r.URL.Path]
-	if signal == nil {
+	keep := e.grpcMethods[path]
+	if keep == nil {
 		return nil, errGRPCMethod
 	}
-	caller, err := callerWith(r.Header.Get("X-Project-Id"), credentialOf(r.Header.Get("Authorization"), "Bearer"), r.Header.Get("X-Api-Key"))
+	caller, err := callerWith(metadata("X-Project-Id"), credentialOf(metadata("Authorization"), "Bearer"), metadata("X-Api-Key"))
 	if err != nil {
 		return nil, err
 	}
@@ -96,15 +139,19 @@ func (e *Edge) export(w http.ResponseWriter, r *http.Request) (_ []byte, err err
 
 	memory := lease{pool: e.uploads, tenant: caller.Digest.Slot}
 	defer memory.release()
-	body, compressed, err := readMessage(&pacedReader{body: r.Body, conn: http.NewResponseController(w)}, &memory)
+	body, compressed, err := readMessage(from, &memory)
 	if err != nil {
 		return nil, err
 	}
 	compression := ""
 	if compressed {
-		compression = r.Header.Get("Grpc-Encoding")
+		compression = metadata("Grpc-Encoding")
 	}
-	return e.store(e.life, e.keepSignal(signal), upload{caller, body, otlp.Protobuf, e.turnOf(identity)}, compression, &memory)
+	reply, err := e.store(e.life, keep, upload{caller, body, otlp.Protobuf, e.turnOf(identity)}, compression, &memory)
+	if err != nil {
+		return nil, err
+	}
+	return append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(reply))), reply...), nil
 }
 
 // readMessage reads the one message of a unary call into the lease.

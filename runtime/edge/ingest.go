@@ -122,6 +122,15 @@ func (e *Edge) keepSignal(signal *otlp.Signal) keeper {
 	}
 }
 
+// rejectMetrics stores nothing, and answers with a partial success that says so.
+func rejectMetrics(_ context.Context, u upload) (reply []byte, err error) {
+	err = u.turn(func() (err error) {
+		reply, err = otlp.RejectMetrics(u.body, u.encoding)
+		return err
+	})
+	return reply, err
+}
+
 func (e *Edge) keepNested(ctx context.Context, u upload) ([]byte, error) {
 	var chunks []otlp.Chunk
 	err := u.turn(func() error {

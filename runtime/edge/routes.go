@@ -35,7 +35,7 @@ const (
 )
 
 func (e *Edge) newRoutes() map[string]*route {
-	return map[string]*route{
+	routes := map[string]*route{
 		"/mcp":            {methods: map[string]handler{post: e.post, get: e.listen, fasthttp.MethodDelete: e.endSession}},
 		"/mcp/sse":        {methods: map[string]handler{get: e.connectSSE}},
 		"/mcp/messages":   {methods: map[string]handler{post: e.deliver}},
@@ -43,11 +43,16 @@ func (e *Edge) newRoutes() map[string]*route {
 		"/mcp/health":     {methods: map[string]handler{get: e.checkKey}},
 		"/v1/traces":      e.ingestRoute(e.keepSignal(otlp.Traces), true, fasthttp.StatusOK),
 		"/v1/logs":        e.ingestRoute(e.keepSignal(otlp.Logs), true, fasthttp.StatusOK),
+		"/v1/metrics":     e.ingestRoute(rejectMetrics, true, fasthttp.StatusOK),
 		"/v1/trace":       e.ingestRoute(e.keepNested, false, fasthttp.StatusOK),
 		"/v1/evaluations": e.ingestRoute(e.keepEvaluation, false, fasthttp.StatusCreated),
 		"/healthz":        {methods: map[string]handler{get: healthy, fasthttp.MethodHead: healthy}},
 		"/readyz":         {methods: map[string]handler{get: e.ready, fasthttp.MethodHead: e.ready}},
 	}
+	for path := range e.grpcMethods {
+		routes[path] = &route{methods: map[string]handler{post: e.handleGRPCOverHTTP1}}
+	}
+	return routes
 }
 
 var unknownRoute = &route{otherwise: func(*fasthttp.RequestCtx) error { return fault.Missing("Not found") }}

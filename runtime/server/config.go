@@ -42,7 +42,7 @@ type Config struct {
 	ModelKey  string `placeholder:"KEY" group:"Model" help:"API key for --model-url."`
 
 	PublicURL   string   `name:"public-url" placeholder:"URL" group:"Network" help:"Where browsers reach this server, such as https://callboard.example.com. Tool results then link to the console."`
-	GRPCListen  string   `name:"grpc-listen" placeholder:"HOST:PORT" group:"Network" help:"Address for OTLP over gRPC, such as 127.0.0.1:4317. If omitted, it is off."`
+	GRPCListen  string   `name:"grpc-listen" placeholder:"HOST:PORT" group:"Network" help:"A second address for OTLP over gRPC, such as 127.0.0.1:4317. The main one takes gRPC too."`
 	TLSCert     string   `name:"tls-cert" placeholder:"FILE" group:"Network" help:"PEM certificate chain. With --tls-key, serves HTTPS."`
 	TLSKey      string   `name:"tls-key" placeholder:"FILE" group:"Network" help:"PEM private key."`
 	AllowOrigin []string `placeholder:"ORIGIN" group:"Network" help:"Web origins to allow beside loopback and https://claude.ai, or *."`

@@ -17,17 +17,19 @@ func (s *Server) listen(ctx context.Context) (err error) {
 		}
 		certificates = append(certificates, pair)
 	}
-	open := func(flag, address, protocol string) (net.Listener, error) {
+	open := func(flag, address string, protocols ...string) (net.Listener, error) {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
 		if certificates != nil {
-			listener = tls.NewListener(listener, &tls.Config{Certificates: certificates, MinVersion: tls.VersionTLS12, NextProtos: []string{protocol}})
+			listener = tls.NewListener(listener, &tls.Config{Certificates: certificates, MinVersion: tls.VersionTLS12, NextProtos: protocols})
 		}
 		return listener, nil
 	}
-	if s.listener, err = open("--listen", s.config.Listen, "http/1.1"); err == nil && s.config.GRPCListen != "" {
+	// The order of the protocols is the server's preference. Only gRPC is served over
+	// HTTP/2, so a browser or any other client that offers both must get HTTP/1.1.
+	if s.listener, err = open("--listen", s.config.Listen, "http/1.1", "h2"); err == nil && s.config.GRPCListen != "" {
 		s.grpcListener, err = open("--grpc-listen", s.config.GRPCListen, "h2")
 	}
 	return err
@@ -40,7 +42,7 @@ func (s *Server) serve(accept func(net.Listener) error, listener net.Listener) {
 	})
 }
 
-// GRPCAddr returns the address of OTLP over gRPC, which must be on.
+// GRPCAddr returns the address of --grpc-listen, which must be set.
 func (s *Server) GRPCAddr() net.Addr { return s.grpcListener.Addr() }
 
 // Addr returns the address that the server listens on.
