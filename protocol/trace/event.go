@@ -64,7 +64,7 @@ func (s *Span) eventMessages(answers bool) (messages []Message) {
 			if body == "" {
 				body = Map(event.Attrs).Text()
 			}
-			messages = append(messages, eventMessage(gjson.Parse(body), eventRoles[event.Name]))
+			messages = append(messages, eventMessage(gjson.Parse(withoutMedia(body)), eventRoles[event.Name]))
 		}
 	}
 	if messages != nil || s.sent.events == "" {
@@ -100,7 +100,7 @@ func eventMessage(body gjson.Result, role string) Message {
 		content.ToolCalls = append(content.ToolCalls, message.ToolCalls...)
 		return content
 	}
-	if message.ToolCalls == nil {
+	if message.ToolCalls == nil && !hasMediaBlock(m.content) {
 		message.Text = cmp.Or(message.Text, m.content.String())
 	}
 	return message

@@ -83,7 +83,7 @@ func partOf(list field, rest string) part {
 			return partCallName
 		}
 	default:
-		if strings.HasPrefix(rest, "message.content.") {
+		if strings.HasPrefix(rest, "message.content.") && !isMediaKey(rest) {
 			return partText
 		}
 	}

@@ -42,6 +42,7 @@ func (s *Span) interpret(f *facts) {
 	if f.outranks(fieldCalls, fieldOutput) {
 		s.sent.calls = f.text(fieldCalls)
 	}
+	s.sent.omitMedia()
 	s.Input, s.Output = s.sent.input, s.sent.output
 	if s.Input == "" || s.sent.system != "" {
 		s.Input, s.inputRendered = s.render(s.asked())
@@ -80,7 +81,7 @@ func (s *Span) Texts(yield func(string)) {
 	each := func(texts ...string) {
 		for _, text := range texts {
 			if text != "" {
-				yield(text)
+				yield(withoutMedia(text))
 			}
 		}
 	}

@@ -16,6 +16,8 @@ type members struct {
 	result, config              gjson.Result
 	count                       int
 	isCall                      bool // It has the id of a tool call.
+	hasMedia                    bool // It has a member that holds media, as Gemini's and Bedrock's blocks do.
+	hasPayload                  bool // It has a member in which media blocks keep their data or its type.
 	asks                        bool // The prompt is under that very key.
 }
 
@@ -25,6 +27,7 @@ func membersOf(object gjson.Result) (m members) {
 			return true
 		}
 		m.count++
+		m.hasPayload = m.hasPayload || isPayloadKey(key.Str)
 		switch key.Str {
 		case "role":
 			m.role = value.Str
@@ -62,6 +65,8 @@ func membersOf(object gjson.Result) (m members) {
 			m.result = value
 		case "config":
 			m.config = value
+		default:
+			m.hasMedia = m.hasMedia || value.IsObject() && (isMediaType(key.Str) || key.Str == "resource" && value.Get("blob").Exists())
 		}
 		return true
 	})
@@ -92,7 +97,15 @@ func (m *members) call() (ToolCall, bool) {
 // isBlock tells a part of a message from other JSON that a model may write.
 func (m *members) isBlock() bool {
 	_, isCall := m.call()
-	return isCall || m.isResult() || m.typ == "text" || m.typ == "reasoning" || (m.text != "" && m.count == 1)
+	return isCall || m.isResult() || m.isMedia() || m.typ == "input_text" || m.typ == "text" || m.typ == "reasoning" || (m.text != "" && m.count == 1)
+}
+
+// isMedia reports whether an object is a block that holds an image, audio, video or a file.
+func (m *members) isMedia() bool {
+	if m.text != "" {
+		return false
+	}
+	return m.hasPayload && isMediaType(m.typ) || m.hasMedia && (m.count == 1 || m.typ != "" && m.count == 2)
 }
 
 // isResult reports whether an object is a block that holds a tool's result.
@@ -104,10 +117,10 @@ func (m *members) isResult() bool {
 	return m.typ == "" && m.result.IsObject() && m.count == 1
 }
 
-// said returns the text of a block. A model's reasoning is not part of what it said.
+// said returns the text of a block. Media and a model's reasoning have none.
 func (m *members) said() string {
 	switch {
-	case m.typ == "reasoning" || m.typ == "thinking":
+	case m.typ == "reasoning" || m.typ == "thinking" || m.typ == "blob" || m.isMedia():
 		return ""
 	case m.isResult() && m.typ == "":
 		inner := membersOf(m.result)
@@ -122,10 +135,17 @@ func (m *members) said() string {
 func (m *members) outcome() string {
 	var texts []string
 	for _, node := range []gjson.Result{m.result, m.content, m.prompt} {
+		media := false
 		if node.IsArray() {
-			eachObject(node, func(block members) { texts = append(texts, block.text) })
+			eachObject(node, func(block members) {
+				if block.isMedia() {
+					media = true
+				} else {
+					texts = append(texts, block.text)
+				}
+			})
 		}
-		if len(texts) > 0 && !slices.Contains(texts, "") {
+		if (media || len(texts) > 0) && !slices.Contains(texts, "") {
 			return strings.Join(texts, "\n")
 		} else if node.Exists() {
 			return node.String()

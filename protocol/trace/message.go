@@ -161,11 +161,11 @@ func (s *Span) listedMessages(prefix string, list field) (messages []Message) {
 			case partRole:
 				message.Role = roleNamed(e.value.Text(), role)
 			case partText:
-				texts = append(texts, e.value.Text())
+				texts = append(texts, contentText(e.value.Text()))
 			case partCallName:
 				call(e).Name = e.value.Text()
 			case partCallArguments:
-				call(e).Arguments = e.value.Text()
+				call(e).Arguments = withoutMedia(e.value.Text())
 			case partOther:
 			}
 		}
@@ -203,5 +203,5 @@ func (s *Span) renderDocuments() string {
 	if documents == nil {
 		return ""
 	}
-	return jsonText(documents)
+	return withoutMedia(jsonText(documents))
 }
