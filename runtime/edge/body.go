@@ -149,7 +149,7 @@ func linger(c *fasthttp.RequestCtx) {
 // takeOver hands the bare connection to use once the handler has returned, with
 // nothing written and without fasthttp's buffers. use must see that it is closed.
 func takeOver(c *fasthttp.RequestCtx, use func(net.Conn)) {
-	conn := c.Conn()
+	conn := unwrapSniffConn(c.Conn())
 	c.HijackSetNoResponse(true)
 	c.Hijack(func(net.Conn) { use(conn) })
 }

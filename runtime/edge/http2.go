@@ -87,6 +87,18 @@ func (c *tlsSniffConn) ConnectionState() tls.ConnectionState {
 	return c.Conn.(*tls.Conn).ConnectionState()
 }
 
+// unwrapSniffConn returns the connection under a sniffConn that has been read from,
+// so that a long-lived stream does not keep the wrapper in memory.
+func unwrapSniffConn(conn net.Conn) net.Conn {
+	switch wrapper := conn.(type) {
+	case *sniffConn:
+		return wrapper.Conn
+	case *tlsSniffConn:
+		return wrapper.Conn
+	}
+	return conn
+}
+
 // serveConn has server serve one connection, and returns once that is closed.
 // alreadyRead is what has been read from it so far.
 func serveConn(server *http.Server, conn net.Conn, alreadyRead []byte) {

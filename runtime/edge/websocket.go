@@ -63,7 +63,7 @@ func upgrade(c *fasthttp.RequestCtx) (*websocket.Conn, error) {
 type upgrader struct{ *standardWriter }
 
 func (u upgrader) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn := u.c.Conn()
+	conn := unwrapSniffConn(u.c.Conn())
 	return conn, bufio.NewReadWriter(bufio.NewReader(conn), bufio.NewWriter(conn)), nil
 }
 
