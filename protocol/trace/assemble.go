@@ -54,7 +54,11 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 	if t.Root >= 0 {
 		root := &spans[t.Root]
 		t.Name, t.Workflow = root.Name, cmp.Or(t.Workflow, root.Name)
-		t.total(prices)
+		order := parentsFirst(spans)
+		t.inheritModels(order)
+		t.clearPauses(order)
+		t.total(order, prices)
+		t.mergeToolCalls(order) // After the total, so that one error is not counted on two spans.
 		t.measureTime()
 		t.summarize(root)
 	}

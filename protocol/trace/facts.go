@@ -20,6 +20,14 @@ type rule struct {
 	rank   int    // The more specific the key, the higher. Never zero.
 }
 
+// appliesTo reports whether the rule is for spans of the given name.
+func (r *rule) appliesTo(span string) bool {
+	if prefix, ok := strings.CutSuffix(r.span, "*"); ok {
+		return strings.HasPrefix(span, prefix)
+	}
+	return r.span == "" || r.span == span
+}
+
 var (
 	keyRules, listRules = compile(conventions)
 	nameRules           = keyRules[nameKey]
@@ -129,7 +137,7 @@ func (f *facts) apply(rules []rule, value Value, span string) {
 	var encoded string
 	for i := range rules {
 		switch r := &rules[i]; {
-		case r.span != "" && r.span != span:
+		case !r.appliesTo(span):
 		case r.member == "":
 			f.offer(r, value)
 		case r.rank >= f.fields[r.field].rank:
@@ -148,6 +156,8 @@ func (f *facts) offer(r *rule, value Value) {
 	}
 	switch {
 	case !ok:
+	case r.field == fieldModel && isPlaceholder(value.text):
+		f.fields[fieldPlaceholderModel] = fact{r.rank, value}
 	case r.field == fieldTags:
 		f.tags = append(f.tags, value)
 	case r.field == fieldMarker:

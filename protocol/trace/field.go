@@ -18,19 +18,29 @@ const (
 	fieldCalls  // Tool calls, as JSON, that are sent apart from the output.
 	fieldEvents // Message events, as a JSON array.
 	fieldModel
+	fieldPlaceholderModel // A value of fieldModel that names no model.
+	fieldProvider
+	fieldTier // The service tier that the response states.
+	fieldRequestedTier
 	fieldTool
+	fieldToolLabel // Names a tool, but is also sent on spans of other kinds.
 	fieldPrompt
 	fieldUncached // A prompt count that leaves the cache out.
 	fieldCompletion
 	fieldTotal
 	fieldCacheRead
 	fieldCacheWrite
-	fieldCacheApart // A count of the cache in the same object as fieldUncached.
+	fieldCacheWriteHour
 	fieldReasoning
+	fieldBuckets     // Langfuse's usage details, as JSON.
+	fieldUsageObject // A provider's usage object, as JSON.
+	fieldReply       // A provider's reply or its metadata, as JSON.
 	fieldCost
 	fieldPromptCost
 	fieldCompletionCost
-	fieldError // Read only if the span failed, and says no more of why.
+	fieldFailed    // The sender's own mark of a failure, which counts if there is no status.
+	fieldErrorType // The class of an error, which is such a mark too.
+	fieldError     // Read only if the span failed, and says no more of why.
 	fieldFile
 	fieldFunction
 	fieldLine

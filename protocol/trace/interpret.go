@@ -5,14 +5,6 @@ import (
 	"math"
 )
 
-// The event that OpenTelemetry records for an exception.
-const (
-	exceptionEvent   = "exception"
-	exceptionMessage = "exception.message"
-	exceptionType    = "exception.type"
-	exceptionStack   = "exception.stacktrace"
-)
-
 // lists holds the key prefix of each list that a span has, or "".
 type lists struct{ input, output, calls, documents string }
 
@@ -21,18 +13,13 @@ type sent struct{ input, output, system, calls, events string }
 
 // interpret fills in what the span's own attributes and events say.
 func (s *Span) interpret(f *facts) {
-	s.Model = f.text(fieldModel)
-	s.Usage = f.usage()
-	s.Cost, s.Priced = f.cost()
+	s.readCall(f)
 	s.Code = Code{f.text(fieldFile), f.text(fieldFunction), int(min(max(f.number(fieldLine), 0), math.MaxInt32))}
 
-	s.Kind = f.kind(s.Usage)
 	if s.Kind.IsTool() {
-		s.Tool = cmp.Or(f.text(fieldTool), s.Name)
+		s.Tool = f.toolName(s.Name)
 	}
-	if s.Failed = s.Status == StatusError; s.Failed {
-		s.Error = cmp.Or(s.StatusMessage, s.exception(), f.text(fieldError))
-	}
+	s.readFailure(f)
 
 	s.lists = lists{f.text(fieldInputMessages), f.text(fieldOutputMessages), f.text(fieldToolCalls), f.text(fieldDocuments)}
 	s.sent = sent{input: f.text(fieldInput), output: f.text(fieldOutput), events: f.text(fieldEvents)}
@@ -63,16 +50,6 @@ func (s *Span) render(messages []Message) (text string, rendered bool) {
 		return messages[0].Text, false
 	}
 	return jsonText(messages), true
-}
-
-// exception describes the last exception, which is the one that ended the span.
-func (s *Span) exception() string {
-	for i := len(s.Events) - 1; i >= 0; i-- {
-		if event := &s.Events[i]; event.Name == exceptionEvent {
-			return cmp.Or(event.Attrs.Text(exceptionMessage), event.Attrs.Text(exceptionType))
-		}
-	}
-	return ""
 }
 
 // Texts yields every searchable text of the span, none empty, some perhaps more

@@ -14,13 +14,14 @@ var kinds = []Kind{
 // synonyms are the conventions' other words for each kind.
 var synonyms = map[Kind]string{
 	LLM: `chat text_completion generate_content call_llm completion generation chat_model model model_generation
-		llm_generation chat.completions chat.streaming_completions text.completions text.streaming_completions`,
-	Tool:        "execute_tool tool_call",
+		llm_generation chat.completions chat.streaming_completions text.completions text.streaming_completions
+		model_step model_inference llm_call acompletion atext_completion responses aresponses anthropic_messages`,
+	Tool:        "execute_tool tool_call client_tool_call provider_tool_call",
 	MCPTool:     "mcp_tool_call",
-	Agent:       "invoke_agent create_agent agent_run",
-	Chain:       "prompt parser chat_client advisor execute_event_loop_cycle agent_step",
+	Agent:       "invoke_agent create_agent agent_run agent_call",
+	Chain:       "prompt parser chat_client advisor execute_event_loop_cycle agent_step schedule_tool_calls",
 	Retriever:   "retrieval retrieve",
-	Embedding:   "embeddings embedder rag_embedding",
+	Embedding:   "embeddings embedder rag_embedding aembedding",
 	Workflow:    "invoke_workflow workflow_run flow",
 	Task:        "execute_task workflow_step",
 	Reranker:    "rerank",
@@ -82,8 +83,10 @@ func kindOfSpanName(name Value) (Value, bool) {
 		kind = LLM
 	case "claude_code.tool", "haystack.agent.step.tool":
 		kind = Tool
-	case "claude_code.interaction", "haystack.agent.run":
+	case "claude_code.interaction", "haystack.agent.run", "session_task.turn":
 		kind = Agent
+	case "llm_tool_result": // Pipecat's second span about a tool call.
+		kind = Chain
 	case "haystack.pipeline.run", "haystack.async_pipeline.run":
 		kind = Workflow
 	}
@@ -101,14 +104,19 @@ func always(kind Kind) func(Value) (Value, bool) {
 	return func(Value) (Value, bool) { return String(string(kind)), true }
 }
 
+// kindIf is for keys that tell the kind by having one value.
+func kindIf(text string, kind Kind) func(Value) (Value, bool) {
+	return func(value Value) (Value, bool) { return String(string(kind)), value.text == text }
+}
+
 // kind returns the declared kind, or else the one that the other facts suggest.
-func (f *facts) kind(usage Usage) Kind {
+func (f *facts) kind(name string, usage Usage) Kind {
 	switch {
 	case f.has(fieldKind):
 		return Kind(f.text(fieldKind))
-	case f.has(fieldTool):
+	case f.has(fieldTool), f.has(fieldToolLabel) && f.text(fieldToolLabel) == name && usage.Total() == 0:
 		return Tool
-	case f.has(fieldModel) && (usage.Total() > 0 || f.has(fieldInputMessages)):
+	case f.model() != "" && (usage.Total() > 0 || f.has(fieldInputMessages)):
 		return LLM
 	case f.has(fieldLikelyKind):
 		return Kind(f.text(fieldLikelyKind))

@@ -46,15 +46,16 @@ func TestASecondCopyOfThePromptCountDoesNotAddTheCacheAgain(t *testing.T) {
 	}
 }
 
-func TestTheStatusDecidesAFailureAndTheSenderMayExplainIt(t *testing.T) {
+func TestAStatusDecidesAFailureAndTheSenderMayExplainIt(t *testing.T) {
 	for _, fields := range []attrs{
 		{"langfuse.observation.level": "ERROR", "langfuse.observation.status_message": "offline"},
 		{"lk.function_tool.is_error": true, "lk.pii.function_tool.output": "offline"},
 		{"haystack.tool.error": true, "haystack.agent.step.tool.output": `{"error":"offline"}`},
 	} {
 		record := root(fields)
+		record.Status = trace.StatusOK
 		got := assemble(record)
-		equal(t, "no status", []any{got.Errors, got.Spans[0].Error}, []any{0, ""})
+		equal(t, "success", []any{got.Errors, got.Spans[0].Error}, []any{0, ""})
 		record.Status = trace.StatusError
 		got = assemble(record)
 		equal(t, "failure", []any{got.Errors, got.Spans[0].Error}, []any{1, "offline"})

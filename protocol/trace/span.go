@@ -32,7 +32,7 @@ const (
 	Unknown     Kind = "UNKNOWN"
 )
 
-// IsTool reports whether spans of the kind count as tool calls.
+// IsTool reports whether spans of the kind record tool calls. See Span.ToolCall.
 func (k Kind) IsTool() bool { return k == Tool || k == MCPTool }
 
 // Cost is money in billionths of a US dollar, so that sums do not depend on order.
@@ -82,6 +82,10 @@ type Span struct {
 	// ModelCall means an LLM span that does not merely wrap another. One beneath
 	// a tool or an agent is a different call, so it does not make this a wrapper.
 	ModelCall bool
+	// ToolCall means the outermost span of a tool call. Several nested spans may
+	// record one call, so whatever counts or lists calls uses this and not Kind.
+	// The span has failed if any of them did, and has their text if it lacks its own.
+	ToolCall bool
 
 	// ParentIndex is the parent's place in Trace.Spans, or -1 for a root, an
 	// orphan, or the span at which a cycle was cut. Following it always ends.
@@ -93,6 +97,7 @@ type Span struct {
 	logged []loggedEvent
 	// The text was built from parts, because the sender gave no whole.
 	inputRendered, outputRendered bool
+	paused                        bool // It ended with an exception that pauses the run or hands it off.
 }
 
 // Duration is never negative.

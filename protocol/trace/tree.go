@@ -115,3 +115,22 @@ func measure(nodes []node) {
 		i++
 	}
 }
+
+// parentsFirst returns the spans' places by depth. Start order will not do for a
+// walk from the roots, because a child's clock may be behind its parent's.
+func parentsFirst(spans []Span) []int {
+	buffer := make([]int, 2*len(spans)+1)
+	order, next := buffer[:len(spans)], buffer[len(spans):]
+	for i := range spans {
+		next[spans[i].Depth+1]++
+	}
+	for depth := 1; depth < len(next); depth++ {
+		next[depth] += next[depth-1]
+	}
+	for i := range spans {
+		depth := spans[i].Depth
+		order[next[depth]] = i
+		next[depth]++
+	}
+	return order
+}

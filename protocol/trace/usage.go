@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/callboard/callboard/protocol/wire"
@@ -61,34 +62,32 @@ func itemizedDollars(value Value) (Value, bool) {
 	return cost, ok && len(items) > 0
 }
 
-// usage reconciles the counts. Providers disagree on whether the prompt includes
-// the cache and the completion includes reasoning. The total tells, and so does
-// a part that is larger than its whole, or a prompt that equals the count which
-// a sender gives beside the cache.
-func (f *facts) usage() Usage {
-	u := Usage{
-		Prompt: f.number(fieldPrompt), Completion: f.number(fieldCompletion),
-		CacheRead: f.number(fieldCacheRead), CacheWrite: f.number(fieldCacheWrite),
+// readCall sets the span's kind, and what its price depends on. The counts in a
+// provider's own reply win over the copy that an instrumentation made of them.
+func (s *Span) readCall(f *facts) {
+	declared := Kind(f.text(fieldKind))
+	var r reply
+	// An outer span may repeat the reply to its last call beside the sum of all.
+	if declared == "" || declared == LLM || declared == Embedding {
+		r.readUsageObject(f.text(fieldUsageObject))
+		r.read(f.text(fieldReply))
 	}
-	cache, reasoning, total := u.CacheRead+u.CacheWrite, f.number(fieldReasoning), f.number(fieldTotal)
-	if f.outranks(fieldUncached, fieldPrompt) || f.has(fieldCacheApart) && f.has(fieldUncached) && f.number(fieldUncached) == u.Prompt {
-		u.Prompt, cache = f.number(fieldUncached)+cache, 0
+	buckets, bucketTier := readBuckets(f.text(fieldBuckets))
+	c := f.counts().with(buckets)
+	s.Kind = f.kind(s.Name, c.with(r.counts).usage())
+	if s.Kind == LLM && !f.has(fieldReply) {
+		r.readOutput(f.text(fieldOutput))
 	}
-	excess := total - u.Total()
-	if cache > u.Prompt || excess == cache+reasoning || (excess == cache && reasoning <= u.Completion) {
-		u.Prompt += cache
+	s.Usage = c.with(r.counts).usage()
+
+	s.Model, s.Provider = f.model(), f.text(fieldProvider)
+	if s.Kind == LLM && !f.has(fieldModel) {
+		s.Model = cmp.Or(r.model, s.Model)
 	}
-	if total-u.Total() == reasoning || (reasoning > u.Completion && excess != 0) {
-		u.Completion += reasoning
+	s.ServiceTier = cmp.Or(f.text(fieldTier), r.tier, bucketTier, f.text(fieldRequestedTier))
+	if s.Cost, s.Priced = f.cost(); !s.Priced {
+		s.Cost, s.Priced = r.cost, r.priced
 	}
-	if rest := total - u.Total(); rest > 0 {
-		if !f.has(fieldPrompt) && !f.has(fieldUncached) {
-			u.Prompt += rest
-		} else if !f.has(fieldCompletion) {
-			u.Completion += rest
-		}
-	}
-	return u
 }
 
 // cost returns what the sender says the span cost.
@@ -98,95 +97,4 @@ func (f *facts) cost() (Cost, bool) {
 	}
 	return Cost(f.number(fieldPromptCost) + f.number(fieldCompletionCost)),
 		f.has(fieldPromptCost) || f.has(fieldCompletionCost)
-}
-
-// What a span's descendants have.
-const (
-	usageBelow uint8 = 1 << iota
-	costBelow
-	llmBelow
-)
-
-// descendants returns those flags for each span. A walk stops at an ancestor
-// that has nothing to learn, so the whole is linear.
-func descendants(spans []Span) []uint8 {
-	below := make([]uint8, len(spans))
-	for i := range spans {
-		span := &spans[i]
-		var has uint8
-		if span.Usage.Total() > 0 {
-			has |= usageBelow
-		}
-		if span.Priced {
-			has |= costBelow
-		}
-		if span.Kind == LLM {
-			has |= llmBelow
-		}
-		for up := span.ParentIndex; up >= 0 && below[up]&has != has; up = spans[up].ParentIndex {
-			below[up] |= has
-			if kind := spans[up].Kind; kind.IsTool() || kind == Agent {
-				has &^= llmBelow
-			}
-		}
-	}
-	return below
-}
-
-// total prices the spans, decides which of them count, and adds those up.
-func (t *Trace) total(prices Pricer) {
-	for i, below := range descendants(t.Spans) {
-		span := &t.Spans[i]
-		used := span.Usage.Total() > 0
-		span.ModelCall = span.Kind == LLM && below&llmBelow == 0
-		span.Counted = below&usageBelow == 0 && (used || (span.Priced && below&costBelow == 0))
-		if up := span.ParentIndex; span.Model == "" && span.Kind == LLM && up >= 0 && t.Spans[up].Kind == LLM {
-			span.Model = t.Spans[up].Model
-		}
-		if used && !span.Priced {
-			span.Cost, span.Priced = prices.price(span)
-		}
-		t.count(span)
-		if t.unpriced(span, prices) {
-			t.UnpricedCalls++
-		}
-	}
-}
-
-// unpriced reports whether the trace's cost leaves the span out for want of a price.
-func (t *Trace) unpriced(span *Span, prices Pricer) bool {
-	if span.Priced || span.Counted {
-		return !span.Priced
-	}
-	if !span.ModelCall || span.Model == "" || span.Usage.Total() > 0 {
-		return false
-	}
-	if up := span.ParentIndex; up >= 0 && t.Spans[up].Counted {
-		return false // The parent answers for it.
-	}
-	_, known := prices.price(span)
-	return !known
-}
-
-func (t *Trace) count(span *Span) {
-	if span.Failed {
-		t.Errors++
-	}
-	switch {
-	case span.ModelCall:
-		t.LLMCalls++
-	case span.Kind.IsTool():
-		t.ToolCalls++
-	case span.Kind == Retriever:
-		t.RetrievalCalls++
-	}
-	if span.Counted {
-		t.Usage.Prompt += span.Usage.Prompt
-		t.Usage.Completion += span.Usage.Completion
-		t.Usage.CacheRead += span.Usage.CacheRead
-		t.Usage.CacheWrite += span.Usage.CacheWrite
-		t.Usage.CacheWriteHour += span.Usage.CacheWriteHour
-		t.Cost = min(t.Cost+span.Cost, maxCost)
-		t.Priced = t.Priced || span.Priced
-	}
 }
