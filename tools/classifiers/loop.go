@@ -30,7 +30,7 @@ func judgeToolLoop(r *Reading, covers func(*trace.Span) bool) Finding {
 	for i := range r.Spans {
 		span := &r.Spans[i]
 		// Calls whose content was not recorded cannot be told apart.
-		if !span.Kind.IsTool() || span.Input == "" && span.Output == "" || r.wrapped(span) || !r.within(span, covers) {
+		if !span.ToolCall || span.Input == "" && span.Output == "" || !r.within(span, covers) {
 			continue
 		}
 		key := call{span.Tool, canonical(span.Input)}
@@ -65,11 +65,6 @@ func judgeToolLoop(r *Reading, covers func(*trace.Span) bool) Finding {
 		finding.Span = span.ParentIndex
 	}
 	return finding
-}
-
-// wrapped reports whether a tool's span is a second record of its parent's call.
-func (r *Reading) wrapped(span *trace.Span) bool {
-	return span.ParentIndex >= 0 && r.Spans[span.ParentIndex].Tool == span.Tool
 }
 
 // within reports whether a span or its parent is covered.

@@ -40,7 +40,7 @@ func (r *Reading) falseSuccess(answer remark) Finding {
 	for i := len(r.Spans) - 1; i >= 0; i-- {
 		span := &r.Spans[i]
 		// A call that follows the model's answer cannot be what the answer is about.
-		if !span.Kind.IsTool() || i > answer.span && r.Spans[answer.span].Kind == trace.LLM && span.Start >= r.Spans[answer.span].End {
+		if !span.ToolCall || i > answer.span && r.Spans[answer.span].Kind == trace.LLM && span.Start >= r.Spans[answer.span].End {
 			continue
 		}
 		reads := isLookup(span)
@@ -62,7 +62,7 @@ func (r *Reading) falseSuccess(answer remark) Finding {
 
 func (r *Reading) anyToolFailed() bool {
 	for i := range r.Spans {
-		if span := &r.Spans[i]; span.Kind.IsTool() && reportsFailure(span) {
+		if span := &r.Spans[i]; span.ToolCall && reportsFailure(span) {
 			return true
 		}
 	}

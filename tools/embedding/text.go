@@ -158,7 +158,7 @@ func (e *excerpt) steps(t *trace.Trace, all bool) {
 	limit := e.limit
 	for n := 0; n < len(t.Spans) && !e.full(); n++ {
 		span := &t.Spans[n]
-		if !all && !span.Kind.IsTool() {
+		if !all && !span.ToolCall {
 			continue
 		}
 		e.limit = min(limit, len(e.text)+itemBytes)

@@ -90,12 +90,15 @@ func (d *deriver) count(span *trace.Span) {
 			f.Errors++
 		}
 	}
-	if span.Kind.IsTool() {
+	if span.ToolCall {
 		call(d.tally(index.Tools, span.Tool))
 	}
 	if spent := span.Counted && (span.Usage.Total() > 0 || span.Cost > 0); span.ModelCall || spent {
 		model := d.tally(index.Models, span.Model)
-		if call(model); span.Counted {
+		if span.ModelCall || span.Kind != trace.LLM { // A wrapper may have the tokens, but its steps are the calls.
+			call(model)
+		}
+		if span.Counted {
 			model.Tokens += span.Usage.Total()
 			model.Cost += span.Cost
 		}

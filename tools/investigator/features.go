@@ -152,7 +152,7 @@ func (o *observation) readModels(t *trace.Trace, at, end int) {
 	}
 }
 
-func isCall(span *trace.Span) bool { return span.Kind.IsTool() || isRetrieval(span) }
+func isCall(span *trace.Span) bool { return span.ToolCall || isRetrieval(span) }
 
 func isRetrieval(span *trace.Span) bool {
 	return span.Kind == trace.Retriever || span.Kind == trace.VectorStore
@@ -195,7 +195,7 @@ func (o *observation) readArguments(step string, span *trace.Span) {
 	}
 	if input := gjson.Parse(span.Input); input.IsObject() && gjson.Valid(span.Input) {
 		o.readValue(step, "", input, 0)
-	} else if isCall(span) {
+	} else if span.Kind.IsTool() || isRetrieval(span) {
 		o.add(feature{argumentValue, step, "input", excerpt(span.Input)})
 	}
 }
