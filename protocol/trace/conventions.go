@@ -106,7 +106,7 @@ var conventions = []convention{
 		gen_ai.response.input_tokens gen_ai.response.prompt_tokens`, tokenCount},
 	{fieldCompletion, `gen_ai.usage.output_tokens gen_ai.usage.completion_tokens llm.usage.completion_tokens llm.usage.output_tokens
 		gen_ai.response.output_tokens gen_ai.response.completion_tokens`, tokenCount},
-	{fieldTotal, "gen_ai.usage.total_tokens llm.usage.total_tokens gen_ai.response.total_tokens", tokenCount},
+	{fieldTotal, "gen_ai.usage.total_tokens llm.usage.total_tokens gen_ai.response.total_tokens gen_ai.client.token.usage", tokenCount},
 	{fieldCacheRead, genAIUsage(`cache_read.input_tokens cache_read_input_tokens cache_read_tokens cached_tokens cached_input_tokens
 		input_tokens.cached input_tokens.cache_read input_cached_tokens input_cached_text_tokens input_token_details#cache_read
 		prompt_tokens_details.cached_tokens input_tokens_details.cached_tokens prompt_tokens_details.cache_read

@@ -4,10 +4,10 @@ import "cmp"
 
 // counts are token counts as one source states them, before they are reconciled.
 type counts struct {
-	prompt, completion, total             int64
-	cacheRead, cacheWrite, cacheWriteHour int64
-	reasoning                             int64
-	hasPrompt, hasCompletion              bool
+	prompt, completion, total               int64
+	cacheRead, cacheWrite, cacheWriteHour   int64
+	reasoning                               int64
+	hasPrompt, hasCompletion, hasCacheWrite bool
 	// cacheApart means that the source's prompt count is known to leave the cache out.
 	cacheApart bool
 }
@@ -20,6 +20,7 @@ func (f *facts) counts() counts {
 		prompt: f.number(fieldPrompt), completion: f.number(fieldCompletion), total: f.number(fieldTotal),
 		cacheRead: f.number(fieldCacheRead), cacheWrite: f.number(fieldCacheWrite), cacheWriteHour: f.number(fieldCacheWriteHour),
 		reasoning: f.number(fieldReasoning), hasPrompt: f.has(fieldPrompt), hasCompletion: f.has(fieldCompletion),
+		hasCacheWrite: f.has(fieldCacheWrite),
 	}
 	if uncached := f.number(fieldUncached); f.outranks(fieldUncached, fieldPrompt) || f.has(fieldUncached) && uncached == c.prompt {
 		c.prompt, c.hasPrompt, c.cacheApart = uncached, true, true
@@ -41,8 +42,8 @@ func (c counts) with(better counts) counts {
 		if c.hasCompletion {
 			c.total = 0
 		}
-	case better.cacheApart && better.cacheWrite > 0 && c.cacheWrite == 0:
-		c.cacheApart = true // A copy that knows of no cache writes has not added them in.
+	case better.cacheApart && !c.hasCacheWrite && c.cacheWrite == 0:
+		c.cacheApart = true // A copy with no key for cache writes has not added the cache in.
 	}
 	c.total, c.reasoning = cmp.Or(better.total, c.total), cmp.Or(better.reasoning, c.reasoning)
 	c.cacheRead, c.cacheWrite = cmp.Or(better.cacheRead, c.cacheRead), cmp.Or(better.cacheWrite, c.cacheWrite)

@@ -142,7 +142,7 @@ func (f *facts) apply(rules []rule, value Value, span string) {
 			f.offer(r, value)
 		case r.rank >= f.fields[r.field].rank:
 			if encoded == "" {
-				encoded = value.Text()
+				encoded = dictAsJSON(value.Text())
 			}
 			f.offer(r, parseValue(gjson.Get(encoded, r.member), maxParsedDepth))
 		}

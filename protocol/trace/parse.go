@@ -47,3 +47,17 @@ func parseValue(parsed gjson.Result, depth int) Value {
 	}
 	return String(parsed.Raw)
 }
+
+// maxDictSize is the longest text that dictAsJSON converts.
+const maxDictSize = 4096
+
+var pythonToJSON = strings.NewReplacer("'", `"`, ": None", ": null", ": True", ": true", ": False", ": false")
+
+// dictAsJSON converts a short dict as Python prints it, which is how LiteLLM and
+// LangSmith send some token counts. Any other text is returned as it is.
+func dictAsJSON(text string) string {
+	if strings.HasPrefix(text, "{'") && len(text) <= maxDictSize {
+		return pythonToJSON.Replace(text)
+	}
+	return text
+}

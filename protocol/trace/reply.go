@@ -95,24 +95,13 @@ func (r *reply) readMembers(object gjson.Result, depth int) (isReply bool) {
 		// Versions 4 and 5 of the Vercel AI SDK leave these counts in the metadata.
 		case "cachecreationinputtokens":
 			r.cacheWrite = cmp.Or(r.cacheWrite, jsonCount(value))
-			r.cacheApart = r.cacheApart || !r.hasPrompt
+			r.cacheApart = r.cacheApart || !r.hasPrompt && value.Type == gjson.Number
 		case "cachereadinputtokens", "cachedprompttokens", "promptcachehittokens":
 			r.cacheRead = cmp.Or(r.cacheRead, jsonCount(value))
 		}
 	}
 	return isReply
 }
-
-// readUsageObject reads a usage object that is an attribute of its own. LiteLLM
-// writes it as Python prints a dict.
-func (r *reply) readUsageObject(text string) {
-	if strings.HasPrefix(text, "{'") {
-		text = pythonToJSON.Replace(text)
-	}
-	r.readUsage(gjson.Parse(text))
-}
-
-var pythonToJSON = strings.NewReplacer("'", `"`, "None", "null", "True", "true", "False", "false")
 
 // readUsage reads the usage object of OpenAI's Chat Completions or Responses,
 // Anthropic, Gemini, Bedrock, OpenRouter or LangChain.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/callboard/callboard/protocol/wire"
 )
 
@@ -69,7 +71,7 @@ func (s *Span) readCall(f *facts) {
 	var r reply
 	// An outer span may repeat the reply to its last call beside the sum of all.
 	if declared == "" || declared == LLM || declared == Embedding {
-		r.readUsageObject(f.text(fieldUsageObject))
+		r.readUsage(gjson.Parse(dictAsJSON(f.text(fieldUsageObject))))
 		r.read(f.text(fieldReply))
 	}
 	buckets, bucketTier := readBuckets(f.text(fieldBuckets))

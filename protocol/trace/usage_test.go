@@ -43,7 +43,13 @@ func TestEverySpellingOfTheSameTokens(t *testing.T) {
 			"metadata.usage_object": `{'completion_tokens': 40, 'prompt_tokens': 900, 'prompt_tokens_details': {'audio_tokens': None, 'cached_tokens': 300}}`,
 		},
 		"Vercel 4": {"ai.usage.promptTokens": 900, "ai.usage.completionTokens": 40, "ai.response.providerMetadata": `{"openai":{"cachedPromptTokens":300}}`},
-		"Vercel 6": {"ai.usage.inputTokenDetails.noCacheTokens": 600, "ai.usage.inputTokenDetails.cacheReadTokens": 300, "ai.usage.outputTokens": 40},
+		"Vercel 5, Bedrock": {
+			"ai.usage.inputTokens": 600, "ai.usage.outputTokens": 40, "ai.usage.totalTokens": 640, "ai.usage.cachedInputTokens": 300,
+			"ai.response.providerMetadata": `{"bedrock":{"usage":{"cacheWriteInputTokens":0}}}`,
+		},
+		"LangSmith's dict": {u + "input_tokens": 900, u + "output_tokens": 40, u + "input_token_details": "{'audio': 0, 'cache_read': 300}"},
+		"OpenLIT":          {u + "input_tokens": 900, "gen_ai.client.token.usage": 940, u + "cache_read.input_tokens": 300},
+		"Vercel 6":         {"ai.usage.inputTokenDetails.noCacheTokens": 600, "ai.usage.inputTokenDetails.cacheReadTokens": 300, "ai.usage.outputTokens": 40},
 		"Gemini CLI": {
 			"gemini_cli.generate_content.usage": `{"promptTokenCount":900,"cachedContentTokenCount":300,"candidatesTokenCount":30,"thoughtsTokenCount":10}`,
 		},
