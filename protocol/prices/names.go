@@ -1,6 +1,7 @@
 package prices
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -8,90 +9,88 @@ import (
 // maxName bounds the work of a look-up. A Bedrock ARN takes half of it.
 const maxName = 256
 
+func normalize(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// dashed returns a name with dashes for its dots: "4.5" and "4-5" are one version.
+func dashed(name string) string { return strings.ReplaceAll(name, ".", "-") }
+
+// cutPrefix splits off the first part of a path or an ARN, such as "openai/" or
+// "openai:". The "ft:" of a fine-tuned model is part of its name.
+func cutPrefix(name string) (prefix, rest string, ok bool) {
+	end := strings.IndexAny(name, "/:")
+	if end < 0 || name[:end] == "ft" {
+		return "", name, false
+	}
+	return name[:end], name[end+1:], true
+}
+
+// versionSuffixes end a name without changing the model, outermost first. A bare
+// month and day is not here, as such versions are often priced apart.
+var versionSuffixes = []*regexp.Regexp{
+	regexp.MustCompile(`\[1m\]$`), // Claude Code's mark for the long context window.
+	regexp.MustCompile(`@(\d{8}|latest|default)$`),
+	regexp.MustCompile(`:\d$`),
+	revisionSuffix,
+	regexp.MustCompile(`-20\d{6}$`),
+	regexp.MustCompile(`-20\d\d-\d\d-\d\d$`),
+	regexp.MustCompile(`-latest$`),
+}
+
+// revisionSuffix is a revision on Bedrock and Vertex AI. Elsewhere "-v2" may be another model.
+var revisionSuffix = regexp.MustCompile(`-v\d$`)
+
+// withoutVersions returns the name, and then what is left as each version suffix is taken off.
+func withoutVersions(name string) []string {
+	names := []string{name}
+	for _, suffix := range versionSuffixes {
+		if suffix == revisionSuffix && len(names) == 1 && !strings.Contains(name, "claude-") {
+			continue
+		}
+		if found := suffix.FindStringIndex(name); found != nil {
+			name = name[:found[0]]
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 var (
-	// localRunners serve open models on the user's own machines, at no list price.
-	localRunners = []string{"ollama", "ollama_chat", "lm_studio", "lmstudio", "hosted_vllm", "vllm", "llamafile", "local"}
-	// regions start the name of a Bedrock inference profile.
-	regions = []string{"us", "us-gov", "eu", "apac", "au", "jp", "ca", "global"}
-	// resold are the makers whose models cost on Bedrock what they cost at home.
-	resold = []string{"anthropic", "openai", "cohere"}
-	// editions end a name without changing its price, outermost first. # is a digit.
-	// A bare month and day is not here, as such editions are often priced apart.
-	editions = []string{"@########", "@latest", "@default", ":#", "-v#", "-20######", "-20##-##-##", "-latest"}
+	// bedrockRegions start the name of an inference profile.
+	bedrockRegions = []string{"us", "us-gov", "eu", "apac", "au", "jp", "ca", "in", "global"}
+	// bedrockResold are the makers whose own names for their models Bedrock keeps.
+	bedrockResold = []string{"anthropic", "openai", "cohere"}
+	bedrockMaker  = regexp.MustCompile(`^([a-z]+\.[a-z]|amazon-|meta-llama\d)`)
 )
 
-// match finds a model by taking off, one at a time, the parts of a name that
-// only say where it is served and which edition it is. What is left must be a
-// known name exactly, so a model is never priced as one with a similar name.
-func (t table) match(name string) (m *model, regional bool) {
-	if len(name) > maxName {
-		return nil, false
-	}
-	name = strings.ToLower(strings.TrimSpace(name))
-	for {
-		if m, regional = t.matchServed(name); m != nil {
-			return m, regional
-		}
-		end := strings.IndexAny(name, "/:")
-		if end < 0 || name[:end] == "ft" || slices.Contains(localRunners, name[:end]) {
-			return nil, false
-		}
-		name = name[end+1:]
-	}
+// A bedrockName is the parts of [REGION.]MAKER.MODEL.
+type bedrockName struct {
+	global bool
+	id     string // MAKER.MODEL
+	resold string // MODEL, if the maker sells it under that name too.
 }
 
-// matchServed reads Bedrock's REGION.MAKER.MODEL, or a model's own name.
-func (t table) matchServed(name string) (m *model, regional bool) {
-	if m = t.matchEdition(name); m != nil {
-		return m, strings.HasPrefix(name, "amazon.")
+func parseBedrock(name string) (b bedrockName, ok bool) {
+	region, rest, _ := strings.Cut(name, ".")
+	inRegion := slices.Contains(bedrockRegions, region)
+	if b.id = name; inRegion {
+		b.id, b.global = rest, region == "global"
 	}
-	head, rest, _ := strings.Cut(name, ".")
-	switch {
-	case slices.Contains(regions, head):
-		m, _ = t.matchServed(rest)
-		return m, head != "global"
-	case slices.Contains(resold, head):
-		return t.matchEdition(rest), true
+	if maker, model, _ := strings.Cut(b.id, "."); slices.Contains(bedrockResold, maker) {
+		b.resold = model
 	}
-	return nil, false
+	return b, inRegion || bedrockMaker.MatchString(name)
 }
 
-func (t table) matchEdition(name string) *model {
-	var buffer [64]byte
-	m := t[string(fold(buffer[:0], name))]
-	// Alone, "-v2" may be another model; it is an edition on Bedrock and Vertex.
-	stamped := strings.HasPrefix(name, "claude-")
-	for _, edition := range editions {
-		if m == nil && endsLike(name, edition) && (edition != "-v#" || stamped) {
-			stamped = true
-			name = name[:len(name)-len(edition)]
-			m = t[string(fold(buffer[:0], name))]
-		}
-	}
-	return m
-}
+const localRunners = `ollama|vllm|lm[-_ ]?studio|llama[-_.]?cpp|llamafile|sglang|gpt4all|mlx|local`
 
-func endsLike(name, shape string) bool {
-	if len(name) <= len(shape) {
-		return false
-	}
-	for i, c := range []byte(name[len(name)-len(shape):]) {
-		if shape[i] == '#' && (c < '0' || c > '9') || shape[i] != '#' && c != shape[i] {
-			return false
-		}
-	}
-	return true
-}
-
-// fold appends a name with dashes for its dots: "4.5" and "4-5" are one version.
-func fold(key []byte, name string) []byte {
-	for _, c := range []byte(name) {
-		if c == '.' {
-			c = '-'
-		}
-		key = append(key, c)
-	}
-	return key
-}
-
-func keyOf(name string) string { return string(fold(nil, strings.ToLower(strings.TrimSpace(name)))) }
+var (
+	// localProvider matches the programs that serve open models on the user's own machines.
+	localProvider = regexp.MustCompile(localRunners)
+	// localModel matches a name with such a program as a prefix, or with an Ollama tag such as ":8b".
+	localModel = regexp.MustCompile(`(^|[/:])(hosted_)?(` + localRunners + `)(_chat|ai|-community)?[/:]` +
+		`|:(latest$|e?[\dx.]+b\b)`)
+	// openWeights matches distilled models, quantized ones and repository names, which
+	// their maker's API does not serve. They have a price only at a host that lists them.
+	openWeights = regexp.MustCompile(`^((deepseek|mistral)[^/]*/)?[^/]*[-_.:](distill|gguf|mlx|awq|gptq|q\d_[\dk])` +
+		`|^(openai/gpt-oss|google/gemma|mistralai/.*instruct)`)
+)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/prices"
+	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/tools/embedding"
 	"github.com/callboard/callboard/tools/openai"
 	"github.com/callboard/callboard/tools/workspace"
@@ -32,7 +33,7 @@ type Config struct {
 	DiskReserve     uint32        `default:"512" placeholder:"MIB" group:"Limits" help:"Ingest is refused when it would leave less free disk than this, in MiB (default: ${default})."`
 
 	Retention      directory.Duration `placeholder:"DURATION" group:"Traces" help:"Delete traces this long after their last span arrived, such as 30d. A project may set its own. If omitted, everything is kept."`
-	Prices         string             `placeholder:"FILE" group:"Traces" help:"JSON file that adds or replaces model prices."`
+	Prices         []string           `placeholder:"FILE" sep:"none" group:"Traces" help:"File that adds or replaces model prices: your own rates as JSON, or the data of genai-prices. May be repeated."`
 	EmbeddingsURL  string             `name:"embeddings-url" placeholder:"URL" group:"Traces" help:"OpenAI-compatible base URL (.../v1) for semantic search. If omitted, the built-in vectors are used."`
 	EmbeddingsName string             `placeholder:"MODEL" group:"Traces" help:"Model to ask for at --embeddings-url."`
 	EmbeddingsKey  string             `placeholder:"KEY" group:"Traces" help:"API key for --embeddings-url."`
@@ -90,14 +91,8 @@ func (c Config) forWorkspaces() (shared workspace.Config, err error) {
 	if shared.PublicURL, err = c.publicOrigin(); err != nil {
 		return shared, err
 	}
-	var overrides []byte
-	if c.Prices != "" {
-		if overrides, err = os.ReadFile(c.Prices); err != nil {
-			return shared, fmt.Errorf("--prices: %w", err)
-		}
-	}
-	if shared.Prices, err = prices.Load(overrides); err != nil {
-		return shared, fmt.Errorf("--prices: %w", err)
+	if shared.Prices, err = c.pricer(); err != nil {
+		return shared, err
 	}
 	if c.EmbeddingsURL != "" {
 		if shared.Embedder, err = embedding.NewEndpoint(c.EmbeddingsURL, c.EmbeddingsName, c.EmbeddingsKey); err != nil {
@@ -110,6 +105,24 @@ func (c Config) forWorkspaces() (shared workspace.Config, err error) {
 		}
 	}
 	return shared, nil
+}
+
+// pricer returns the built-in prices with each --prices file over them, in order.
+func (c Config) pricer() (trace.Pricer, error) {
+	var table prices.Table
+	for _, path := range c.Prices {
+		if path == "" {
+			continue
+		}
+		file, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("--prices: %w", err)
+		}
+		if err := table.Add(file); err != nil {
+			return nil, fmt.Errorf("--prices: %s: %w", path, err)
+		}
+	}
+	return table.Price, nil
 }
 
 func (c Config) publicOrigin() (string, error) {
