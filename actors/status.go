@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/callboard/callboard/persistence/directory"
+	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -17,7 +18,26 @@ type Status struct {
 	CallsInFlight int         `json:"calls_in_flight"`
 	Goroutines    int         `json:"goroutines"`
 	Organizations []OrgStatus `json:"organizations"`
+	Pricing
 }
+
+// Pricing names the models that have no price, and says how to give them one.
+type Pricing struct {
+	UnpricedModels []index.UnpricedModel `json:"unpriced_models"`
+	// HowToPrice is empty when there are none.
+	HowToPrice string `json:"how_to_price,omitzero"`
+}
+
+// PricingOf sums the unpriced models of several projects or shards.
+func PricingOf(models []index.UnpricedModel) Pricing {
+	if len(models) == 0 {
+		return Pricing{}
+	}
+	return Pricing{index.MostCalled(models), howToPrice}
+}
+
+const howToPrice = `Restart the server with --prices FILE. The file is either your own rates in US dollars for a million tokens, ` +
+	`as in {"MODEL": {"input": 0.2, "output": 0.8}}, or the newest prices, from: npm pack @pydantic/genai-prices`
 
 // OrgStatus is an organization and its projects.
 type OrgStatus struct {
@@ -40,6 +60,8 @@ type ProjectStatus struct {
 	// StoredBytes is nil if the store could not be read, and StorageLimit if there is none.
 	StoredBytes  *int64 `json:"stored_bytes"`
 	StorageLimit *int64 `json:"storage_limit"`
+	// UnpricedModels is empty if the store could not be read.
+	UnpricedModels []index.UnpricedModel `json:"unpriced_models"`
 	// Status is nil unless the project is running.
 	*workspace.Status
 }
@@ -58,15 +80,18 @@ func (t *Tree) Status() (status Status) {
 	for _, record := range t.directory.AllProjects() {
 		projects[record.Org] = append(projects[record.Org], t.projectStatus(record))
 	}
+	var unpriced []index.UnpricedModel
 	for _, record := range t.directory.AllOrgs() {
 		org := OrgStatus{ID: record.ID, Name: record.Name, SessionLimit: t.orgSessions(record.ID), Projects: projects[record.ID]}
 		for _, project := range org.Projects {
 			org.Sessions += project.Sessions
 			status.CallsInFlight += project.CallsInFlight
+			unpriced = append(unpriced, project.UnpricedModels...)
 		}
 		status.Sessions += org.Sessions
 		status.Organizations = append(status.Organizations, org)
 	}
+	status.Pricing = PricingOf(unpriced)
 	return status
 }
 
@@ -74,6 +99,9 @@ func (t *Tree) projectStatus(record *directory.Project) ProjectStatus {
 	status := ProjectStatus{ID: record.ID, Name: record.Name, SessionLimit: t.projectSessions(record), StorageLimit: record.Limits.StorageBytes}
 	if stored, err := t.config.Services.StoredBytes(t.life, record.ID); err == nil {
 		status.StoredBytes = &stored
+	}
+	if models, err := t.config.Services.UnpricedModels(t.life, record.ID); err == nil {
+		status.UnpricedModels = models
 	}
 	used := 0
 	s := t.shardOf(record.ID.Slot())

@@ -69,5 +69,5 @@ func (s *Segment) amended(added map[uint32][]Tally) *Segment {
 		}
 		w.tallyEnd = append(w.tallyEnd, uint32(len(w.TallyName)))
 	}
-	return &Segment{Columns: w.Columns, id: s.id, size: s.size, fences: s.fences, screen: s.screen, space: s.space, extents: s.extents, order: s.order}
+	return &Segment{Columns: w.Columns, Unpriced: s.Unpriced, id: s.id, size: s.size, fences: s.fences, screen: s.screen, space: s.space, extents: s.extents, order: s.order}
 }

@@ -126,7 +126,7 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 		}
 	}
 
-	next := Manifest{Next: x.manifest.Next}
+	next := Manifest{Next: x.manifest.Next, Unpriced: unpricedModels(parts)}
 	err := x.store.Update(ctx, x.project.Slot().Shard(), func(b *persistence.Batch) error {
 		for _, draft := range drafts {
 			if slices.ContainsFunc(parts, func(p Part) bool { return p.Segment == draft.segment }) {

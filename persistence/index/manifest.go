@@ -15,6 +15,8 @@ type Manifest struct {
 	// Garbage is segments that have left the list. The next commit deletes them, by
 	// when each reader that knew them holds a snapshot.
 	Garbage []listed `json:"garbage"`
+	// Unpriced is the models with the most unpriced calls, so that status can name them.
+	Unpriced []UnpricedModel `json:"unpriced,omitempty"`
 }
 
 type listed struct {

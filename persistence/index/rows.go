@@ -32,6 +32,7 @@ const (
 	Models
 	Detections // By a detection's key.
 	Incidents  // By a signature's name.
+	Unpriced   // Calls with no cost, by UnpricedName.
 )
 
 // Tally adds up the spans of one trace that share a subject and a name.

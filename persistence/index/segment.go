@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,8 @@ type Segment struct {
 	fences []uint64 // The last term of each block of postings.
 	space  Space
 
+	// Unpriced counts each document's calls that Cost leaves out. It is not stored, but summed from the tallies.
+	Unpriced []uint32
 	// extents are the least and the greatest value of each field, by which a filter
 	// passes or refuses a whole segment.
 	extents [fieldCount]Bound
@@ -36,6 +39,7 @@ func (s *Segment) prepare() {
 	for field := range fieldCount {
 		s.extents[field] = Bound{field, slices.Min(s.field(field)), slices.Max(s.field(field))}
 	}
+	s.sumUnpriced()
 	s.screen = new(atomic.Pointer[screen])
 	ids := s.Trace
 	s.order = sync.OnceValue(func() []uint32 {
@@ -71,15 +75,18 @@ type Part struct {
 	// These count the other documents, those of them with no vector, and their tokens.
 	live, unembedded int
 	words            int64
+	// unpricedByName counts their unpriced calls, by a tally's place in Names. It is never changed once the part is made.
+	unpricedByName map[uint32]int64
 }
 
 func newPart(segment *Segment, dead *bitset.BitSet) Part {
-	part := Part{Segment: segment, dead: dead}
+	part := Part{Segment: segment, dead: dead, unpricedByName: map[uint32]int64{}}
 	for doc, length := range segment.length {
 		if part.Has(uint32(doc)) {
 			part.live++
 			part.unembedded += int(segment.bare[doc])
 			part.words += int64(length)
+			part.countUnpriced(uint32(doc), 1)
 		}
 	}
 	return part
@@ -90,13 +97,14 @@ func (p *Part) Has(doc uint32) bool { return !p.dead.Test(uint(doc)) }
 
 // without returns the part less some documents.
 func (p Part) without(docs []uint32) Part {
-	p.dead = p.dead.Clone()
+	p.dead, p.unpricedByName = p.dead.Clone(), maps.Clone(p.unpricedByName)
 	for _, doc := range docs {
 		if p.Has(doc) {
 			p.dead.Set(uint(doc))
 			p.live--
 			p.unembedded -= int(p.bare[doc])
 			p.words -= int64(p.length[doc])
+			p.countUnpriced(doc, -1)
 		}
 	}
 	return p

@@ -76,6 +76,8 @@ type Span struct {
 	Usage  Usage
 	Cost   Cost
 	Priced bool // Cost is known, from the sender or the price table.
+	// Unpriced means that the span is one of the trace's UnpricedCalls.
+	Unpriced bool
 	// Counted means that Usage and Cost belong in the trace's totals, because no
 	// descendant reports usage of its own.
 	Counted bool

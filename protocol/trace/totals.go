@@ -49,6 +49,7 @@ func (t *Trace) total(order []int, prices Pricer) {
 		}
 		t.count(span)
 		if span.unpriced(covered[i], prices) {
+			span.Unpriced = true
 			t.UnpricedCalls++
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/callboard/callboard/actors"
+	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/runtime/admin"
@@ -103,12 +105,23 @@ func (n *Node) list(r *http.Request, ask request) (reply, error) {
 	})
 }
 
-// mergeStatus gives the answering node's own count of goroutines.
+// mergeStatus combines the status of every shard. The count of goroutines is the answering node's own.
 func mergeStatus(bodies []gjson.Result) any {
-	return map[string]any{
-		"version": bodies[0].Get("version").Str, "sessions": sum(bodies, "sessions"), "calls_in_flight": sum(bodies, "calls_in_flight"),
-		"goroutines": runtime.NumGoroutine(), "organizations": joined(bodies, "organizations", "name"),
+	var unpriced []index.UnpricedModel
+	for _, body := range bodies {
+		for _, m := range body.Get("unpriced_models").Array() {
+			unpriced = append(unpriced, index.UnpricedModel{Provider: m.Get("provider").Str, Model: m.Get("model").Str, Calls: m.Get("calls").Int()})
+		}
 	}
+	pricing := actors.PricingOf(unpriced)
+	status := map[string]any{
+		"version": bodies[0].Get("version").Str, "sessions": sum(bodies, "sessions"), "calls_in_flight": sum(bodies, "calls_in_flight"),
+		"goroutines": runtime.NumGoroutine(), "organizations": joined(bodies, "organizations", "name"), "unpriced_models": pricing.UnpricedModels,
+	}
+	if pricing.HowToPrice != "" {
+		status["how_to_price"] = pricing.HowToPrice
+	}
+	return status
 }
 
 func sum(bodies []gjson.Result, key string) (total int64) {

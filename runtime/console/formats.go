@@ -18,9 +18,9 @@ const absent = "–"
 
 // formats are the templates' functions. They take values as JSON gives them, so null too.
 var formats = template.FuncMap{
-	"count": figure(count), "millis": figure(millis), "usd": figure(usd), "percent": figure(percent),
+	"count": figure(count), "millis": figure(millis), "cost": cost, "percent": figure(percent),
 	"bytes": figure(func(n float64) string { return humanize.IBytes(uint64(n)) }),
-	"ago":   ago, "when": when, "json": indented, "markdown": markdown, "share": share, "plot": plot, "coded": coded,
+	"ago":   ago, "when": when, "json": indented, "markdown": markdown, "share": share, "plot": plot, "plotCost": plotCost, "coded": coded,
 	"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 	"short": func(id any) string { return wire.Clip(fmt.Sprint(id), 8) },
 	"list":  func(items ...any) []any { return items },
@@ -55,6 +55,18 @@ func usd(dollars float64) string {
 		return fmt.Sprintf("$%.4f", dollars)
 	}
 	return "$" + humanize.FormatFloat("#,###.##", dollars)
+}
+
+// cost shows dollars with the count of calls that they leave out. An unknown cost is not shown as zero.
+func cost(dollars, unpriced any) string {
+	calls := field[float64](unpriced)
+	switch {
+	case calls == 0:
+		return figure(usd)(dollars)
+	case field[float64](dollars) == 0:
+		return count(calls) + " unpriced"
+	}
+	return figure(usd)(dollars) + " and " + count(calls) + " unpriced"
 }
 
 func percent(share float64) string {

@@ -46,6 +46,7 @@ func showOverview(v *visit) error {
 	if err != nil {
 		return err
 	}
+	current, baseline := field[any](v.Data, "kpis", "data", "current"), field[any](v.Data, "kpis", "data", "baseline")
 	var kpis []kpi
 	for _, k := range []struct {
 		label   string
@@ -60,8 +61,14 @@ func showOverview(v *visit) error {
 		{"Cost", usd, true, []string{"total_cost_usd"}},
 		{"Tokens", count, true, []string{"total_tokens"}},
 	} {
-		now, before := field[any](field[any](v.Data, "kpis", "data", "current"), k.path...), field[any](field[any](v.Data, "kpis", "data", "baseline"), k.path...)
+		now, before := field[any](current, k.path...), field[any](baseline, k.path...)
 		shown := kpi{Label: k.label, Value: figure(k.format)(now), Before: figure(k.format)(before)}
+		if k.path[0] == "total_cost_usd" {
+			shown.Value, shown.Before = cost(now, field[any](current, "unpriced_llm_calls")), cost(before, field[any](baseline, "unpriced_llm_calls"))
+			if field[float64](now) == 0 && field[float64](current, "unpriced_llm_calls") > 0 {
+				now = nil // An unknown cost has not fallen to zero.
+			}
+		}
 		if _, known := now.(float64); known && field[float64](before) > 0 {
 			change := field[float64](now)/field[float64](before) - 1
 			way := cmp.Compare(math.Round(change*1000), 0) + 1

@@ -37,6 +37,23 @@ func plot(title, tone string, points any, key, unit string) chart {
 	return c
 }
 
+// plotCost charts the cost of a time series, and says how many calls each figure leaves out.
+func plotCost(points any) chart {
+	c, unpriced, peak := plot("Cost", "", points, "totalCostUsd", "usd"), 0.0, 0.0
+	for n, point := range list(points) {
+		dollars, calls := field[float64](point, "totalCostUsd"), field[float64](point, "unpricedLlmCalls")
+		c.Bars[n].Label = dateOf(point) + ": " + cost(dollars, calls)
+		unpriced, peak = unpriced+calls, max(peak, dollars)
+	}
+	if unpriced > 0 {
+		c.Title = "Cost, without " + count(unpriced) + " unpriced"
+		if peak == 0 {
+			c.Top = "unknown"
+		}
+	}
+	return c
+}
+
 func dateOf(point any) string {
 	date := field[string](point, "date")
 	at, _ := timeOf(date)

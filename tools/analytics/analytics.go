@@ -27,7 +27,8 @@ var Tools = []*tools.Tool{
 		Description: "Exact totals for the traces that start in a window of at most 30 days. " +
 			"kpis gives counts, the error rate, latency percentiles, cost and tokens, beside the same for the window before. " +
 			"cost, errors, time and latency break them down by workflow; tools, models and detections by name; timeseries by date. " +
-			"Durations are in milliseconds and costs in US dollars. Next, use search_traces to see the traces behind a figure.",
+			"Durations are in milliseconds and costs in US dollars. A cost leaves out the unpriced calls counted beside it. " +
+			"Next, use search_traces to see the traces behind a figure.",
 	}, Get),
 }
 

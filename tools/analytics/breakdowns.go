@@ -35,6 +35,7 @@ func average(total float64, count int64) float64 {
 
 var (
 	cost        = figure{"totalCostUsd", (*sums).usd}
+	unpriced    = figure{"unpricedLlmCalls", func(s *sums) float64 { return float64(s.unpriced) }}
 	tokens      = figure{"totalTokens", func(s *sums) float64 { return s.tokens.in(1) }}
 	traceCount  = figure{"traceCount", func(s *sums) float64 { return float64(s.traces) }}
 	callCount   = figure{"callCount", func(s *sums) float64 { return float64(s.calls) }}
@@ -52,12 +53,12 @@ var breakdowns = map[string]struct {
 	subject *index.Subject
 	figures []figure
 }{
-	"cost":       {nil, []figure{cost, tokens, traceCount}},
+	"cost":       {nil, []figure{cost, unpriced, tokens, traceCount}},
 	"errors":     {nil, []figure{errorCount, {"traceCount", func(s *sums) float64 { return float64(s.failedTraces) }}}},
 	"time":       {nil, durations},
 	"latency":    {nil, durations},
 	"tools":      {new(index.Tools), []figure{callCount, errorCount, callAverage}},
-	"models":     {new(index.Models), []figure{callCount, tokens, cost, callAverage}},
+	"models":     {new(index.Models), []figure{callCount, tokens, cost, unpriced, callAverage}},
 	"detections": {new(index.Detections), []figure{{"hitCount", callCount.of}, traceCount}},
 }
 
@@ -67,6 +68,10 @@ func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
 	switch view {
 	case "errors":
 		maps.DeleteFunc(all, func(_ string, s *sums) bool { return s.errors == 0 })
+	case "models":
+		if err == nil {
+			err = s.addUnpriced(ctx, all)
+		}
 	case "detections":
 		byKey := all
 		all = groups{}
@@ -94,7 +99,7 @@ func (s scope) group(ctx context.Context, subject *index.Subject) (groups, error
 		named := all.in(part)
 		for _, doc := range docs {
 			if subject == nil {
-				named(part.Workflow[doc]).addTrace(&part.Columns, doc)
+				named(part.Workflow[doc]).addTrace(part.Segment, doc)
 				continue
 			}
 			for at, to := part.Tallies(doc); at < to; at++ {
@@ -104,6 +109,17 @@ func (s scope) group(ctx context.Context, subject *index.Subject) (groups, error
 			}
 		}
 	})
+}
+
+// addUnpriced gives each model's group its count of unpriced calls, at all providers.
+func (s scope) addUnpriced(ctx context.Context, models groups) error {
+	byProvider, err := s.group(ctx, new(index.Unpriced))
+	for name, sum := range byProvider {
+		if _, model := index.SplitUnpricedName(name); models[model] != nil {
+			models[model].unpriced += sum.calls
+		}
+	}
+	return err
 }
 
 // largest returns the names of the groups that fit in a reply, in order.

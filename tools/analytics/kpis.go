@@ -23,6 +23,7 @@ type Figures struct {
 	Denominator int        `json:"error_rate_denominator"`
 	Latency     Latency    `json:"latency_ms"`
 	CostUSD     *float64   `json:"total_cost_usd"`
+	Unpriced    int64      `json:"unpriced_llm_calls"`
 	Tokens      *float64   `json:"total_tokens"`
 	LastUpdate  *wire.Time `json:"last_record_updated_at"`
 }
@@ -53,17 +54,20 @@ func (s scope) figures(ctx context.Context) (Figures, error) {
 		// Locals stay in registers, and slices of one length need one bounds check.
 		size := len(part.Trace)
 		errors, tokenCounts, costs, updates := part.Errors[:size], part.Tokens[:size], part.Cost[:size], part.Updated[:size]
+		unpricedCounts, unpriced := part.Unpriced[:size], int64(0)
 		failed, tokens, cost, latest := int64(0), all.tokens, all.cost, updated
 		for _, doc := range docs {
 			failed += min(errors[doc], 1)
+			unpriced += int64(unpricedCounts[doc])
 			tokens, cost, latest = tokens.plus(tokenCounts[doc]), cost.plus(costs[doc]), max(latest, updates[doc])
 		}
 		all.traces, all.failedTraces = all.traces+len(docs), all.failedTraces+int(failed)
 		all.tokens, all.cost, updated = tokens, cost, latest
+		all.unpriced += unpriced
 		durations.count(part.Duration, docs)
 	})
 	count := all.traces
-	out := Figures{Window: s.Window, TraceCount: count, ErrorCount: all.failedTraces, Denominator: count}
+	out := Figures{Window: s.Window, TraceCount: count, ErrorCount: all.failedTraces, Denominator: count, Unpriced: all.unpriced}
 	if err != nil || count == 0 {
 		return out, err
 	}

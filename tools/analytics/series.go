@@ -52,6 +52,7 @@ type Point struct {
 	TraceCount int     `json:"traceCount"`
 	ErrorCount int     `json:"errorCount"`
 	CostUSD    float64 `json:"totalCostUsd"`
+	Unpriced   int64   `json:"unpricedLlmCalls"`
 	Tokens     float64 `json:"totalTokens"`
 	AverageMs  float64 `json:"averageDurationMs"`
 }
@@ -61,12 +62,12 @@ func (s scope) series(ctx context.Context, granularity string) (Series, error) {
 	all := make([]sums, buckets.Count)
 	err := s.each(ctx, func(part *index.Part, docs []uint32) {
 		for _, doc := range docs {
-			all[buckets.Of(part.Start[doc])].addTrace(&part.Columns, doc)
+			all[buckets.Of(part.Start[doc])].addTrace(part.Segment, doc)
 		}
 	})
 	out := Series{Period: s.Window}
 	for n, sum := range all {
-		out.Points = append(out.Points, Point{buckets.Date(n), sum.traces, sum.failedTraces, sum.usd(), sum.tokens.in(1), average(sum.millis(), int64(sum.traces))})
+		out.Points = append(out.Points, Point{buckets.Date(n), sum.traces, sum.failedTraces, sum.usd(), sum.unpriced, sum.tokens.in(1), average(sum.millis(), int64(sum.traces))})
 	}
 	return out, err
 }

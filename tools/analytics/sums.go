@@ -23,13 +23,15 @@ func (t total) in(unit float64) float64 { return (float64(t.high)*(1<<64) + floa
 type sums struct {
 	traces, failedTraces   int
 	calls, errors          int64
+	unpriced               int64 // Calls that cost leaves out.
 	tokens, cost, duration total
 }
 
-func (s *sums) addTrace(c *index.Columns, doc uint32) {
+func (s *sums) addTrace(c *index.Segment, doc uint32) {
 	s.traces++
 	s.failedTraces += int(min(c.Errors[doc], 1))
 	s.errors += c.Errors[doc]
+	s.unpriced += int64(c.Unpriced[doc])
 	s.spend(c.Tokens[doc], c.Cost[doc], c.Duration[doc])
 }
 

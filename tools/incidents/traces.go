@@ -34,11 +34,12 @@ type TraceBrief struct {
 	ErroredSpans int64     `json:"errored_span_count"`
 	Tokens       int64     `json:"total_tokens"`
 	CostUSD      float64   `json:"cost_usd"`
+	Unpriced     int64     `json:"unpriced_llm_calls"`
 }
 
 // Brief describes a trace by its row.
 func Brief(row index.Row) TraceBrief {
-	return TraceBrief{row.Trace, wire.Clip(row.Workflow, 512), row.Start, wire.Millis(row.Duration), row.Errors, row.Tokens, row.Cost.USD()}
+	return TraceBrief{row.Trace, wire.Clip(row.Workflow, 512), row.Start, wire.Millis(row.Duration), row.Errors, row.Tokens, row.Cost.USD(), row.UnpricedCalls()}
 }
 
 func listTraces(ctx context.Context, call tools.Call, in tracesInput) (out tracesOutput, err error) {

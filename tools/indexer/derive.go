@@ -93,6 +93,9 @@ func (d *deriver) count(span *trace.Span) {
 	if span.ToolCall {
 		call(d.tally(index.Tools, span.Tool))
 	}
+	if span.Unpriced {
+		d.tally(index.Unpriced, index.UnpricedName(span.Provider, span.Model)).Count++
+	}
 	if spent := span.Counted && (span.Usage.Total() > 0 || span.Cost > 0); span.ModelCall || spent {
 		model := d.tally(index.Models, span.Model)
 		if span.ModelCall || span.Kind != trace.LLM { // A wrapper may have the tokens, but its steps are the calls.

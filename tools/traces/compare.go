@@ -32,8 +32,10 @@ type figures struct {
 	DurationMs float64 `json:"duration_ms"`
 	Tokens     int64   `json:"total_tokens"`
 	CostUSD    float64 `json:"cost_usd"`
-	Errors     int     `json:"error_count"`
-	Spans      int     `json:"span_count"`
+	// Unpriced counts the calls that CostUSD leaves out, so in a difference it counts those of both traces.
+	Unpriced int `json:"unpriced_llm_calls"`
+	Errors   int `json:"error_count"`
+	Spans    int `json:"span_count"`
 }
 
 type totals struct {
@@ -59,6 +61,7 @@ type side struct {
 	DurationMs float64      `json:"duration_ms"`
 	Tokens     int64        `json:"total_tokens,omitzero"`
 	CostUSD    float64      `json:"cost_usd,omitzero"`
+	Unpriced   bool         `json:"unpriced,omitzero"`
 	Error      string       `json:"error_message,omitzero"`
 }
 
@@ -99,7 +102,11 @@ func totalsOf(t *trace.Trace) totals {
 }
 
 func figuresBetween(a, b *trace.Trace) figures {
-	return figures{wire.Millis(b.Duration - a.Duration), b.Usage.Total() - a.Usage.Total(), (b.Cost - a.Cost).USD(), b.Errors - a.Errors, len(b.Spans) - len(a.Spans)}
+	return figures{
+		DurationMs: wire.Millis(b.Duration - a.Duration), Tokens: b.Usage.Total() - a.Usage.Total(),
+		CostUSD: (b.Cost - a.Cost).USD(), Unpriced: a.UnpricedCalls + b.UnpricedCalls,
+		Errors: b.Errors - a.Errors, Spans: len(b.Spans) - len(a.Spans),
+	}
 }
 
 // lookahead is how far ahead a counterpart is sought, which keeps aligning linear.
@@ -162,5 +169,5 @@ func (p *pair) describe(span *trace.Span) *side {
 	}
 	brief := Brief(span)
 	p.Name, p.Kind = brief.Name, brief.Kind
-	return &side{span.ID, brief.Status, brief.DurationMs, span.Usage.Total(), span.Cost.USD(), wire.Clip(span.Error, 200)}
+	return &side{span.ID, brief.Status, brief.DurationMs, span.Usage.Total(), span.Cost.USD(), span.Unpriced, wire.Clip(span.Error, 200)}
 }

@@ -29,6 +29,7 @@ type Summary struct {
 	ErroredSpans  int           `json:"errored_span_count"`
 	Status        string        `json:"status"`
 	CostUSD       float64       `json:"cost_usd"`
+	UnpricedCalls int           `json:"unpriced_llm_calls"`
 	TotalTokens   int64         `json:"total_tokens"`
 	Environment   *string       `json:"environment"`
 	Session       *string       `json:"session_id"`
@@ -48,7 +49,8 @@ func describe(t *workspace.Trace, score float32, previewChars int) *Summary {
 		Score: math.Round(float64(score)*1e6) / 1e6, TraceID: t.ID,
 		Workflow: wire.Clip(t.Workflow, maxName), RootSpanName: wire.Clip(t.Name, maxName),
 		Start: t.Start, CreatedAt: t.Start, TotalDuration: millis, DurationMs: millis,
-		SpanCount: len(t.Spans), ErroredSpans: t.Errors, Status: "success", CostUSD: t.Cost.USD(), TotalTokens: t.Usage.Total(),
+		SpanCount: len(t.Spans), ErroredSpans: t.Errors, Status: "success",
+		CostUSD: t.Cost.USD(), UnpricedCalls: t.UnpricedCalls, TotalTokens: t.Usage.Total(),
 		Environment: wire.OrNull(wire.Clip(t.Environment, maxName)), Session: wire.OrNull(wire.Clip(t.Session, maxName)),
 		Input: input, Output: output, InputPreview: input, OutputPreview: output,
 	}
@@ -70,7 +72,8 @@ func (s *Summary) encode(fields []string) (wire.Raw, error) {
 	}
 	kept := []byte{'{'}
 	for key, value := range gjson.ParseBytes(whole).ForEach {
-		if key.Str == "trace_id" || wanted(fields, key.Str) {
+		qualifiesCost := key.Str == "unpriced_llm_calls" && wanted(fields, "cost_usd")
+		if key.Str == "trace_id" || qualifiesCost || wanted(fields, key.Str) {
 			kept = append(kept, key.Raw+":"+value.Raw+","...)
 		}
 	}

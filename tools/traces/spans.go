@@ -48,6 +48,7 @@ type spanJSON struct {
 	PromptTokens     any `json:"prompt_tokens,omitzero"`
 	CompletionTokens any `json:"completion_tokens,omitzero"`
 	CostUSD          any `json:"cost_usd,omitzero"`
+	Unpriced         any `json:"unpriced,omitzero"`
 	CodeFile         any `json:"code_filepath,omitzero"`
 	CodeFunction     any `json:"code_function,omitzero"`
 	CodeLine         any `json:"code_lineno,omitzero"`
@@ -136,6 +137,7 @@ func (s spanShown) json(rest payloads, c *cutter) *spanJSON {
 	show("prompt_tokens", &out.PromptTokens, hasUsage, func() any { return s.Usage.Prompt })
 	show("completion_tokens", &out.CompletionTokens, hasUsage, func() any { return s.Usage.Completion })
 	show("cost_usd", &out.CostUSD, s.Priced, func() any { return s.Cost.USD() })
+	show("cost_usd", &out.Unpriced, s.Unpriced, func() any { return true })
 	show("code_filepath", &out.CodeFile, true, func() any { return wire.OrNull(wire.Clip(s.Code.File, maxName)) })
 	show("code_function", &out.CodeFunction, true, func() any { return wire.OrNull(wire.Clip(s.Code.Function, maxName)) })
 	show("code_lineno", &out.CodeLine, true, func() any { return wire.OrNull(s.Code.Line) })

@@ -19,7 +19,7 @@ var Tools = []*tools.Tool{
 	tools.Define(tools.Tool{
 		Name: "search_traces", Title: "Search traces", Scopes: directory.ReadTraces,
 		Description: "Find traces by the words in them, by filters, or both. With no query it lists by the filters, newest first. " +
-			"Durations are in milliseconds and costs in US dollars. Next, pass a trace_id to get_trace_context.",
+			"Durations are in milliseconds and costs in US dollars. A cost leaves out the calls in unpriced_llm_calls. Next, pass a trace_id to get_trace_context.",
 	}, Search),
 	tools.Define(tools.Tool{
 		Name: "get_trace_context", Title: "Read a trace", Scopes: directory.ReadTraces,
@@ -44,7 +44,8 @@ var Tools = []*tools.Tool{
 	tools.Define(tools.Tool{
 		Name: "compare_traces", Title: "Compare two traces", Set: tools.Extras,
 		Description: "Align the spans of two traces, such as one that passed and one that failed. Gives the first place where they diverge, " +
-			"and the other trace's time (ms), tokens, cost (USD) and errors less the first's. Next, read that span with get_trace_context and span_id.",
+			"and the other trace's time (ms), tokens, cost (USD) and errors less the first's. " +
+			"The difference in cost leaves out the unpriced calls of both, and counts them. Next, read that span with get_trace_context and span_id.",
 	}, compare),
 	tools.Define(tools.Tool{Name: "outline_trace", Set: tools.Operations}, outline),
 }

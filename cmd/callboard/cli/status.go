@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tidwall/gjson"
@@ -30,7 +31,20 @@ func (statusCommand) Run(ctx context.Context, o *operator) error {
 		}
 	}
 	headings := []string{"organization", "sessions", "project", "sessions", "in flight", "calls/min", "bytes stored", "index lag ms", "breakers"}
-	return o.print(render.Outline(status.Get("{sessions,calls_in_flight,goroutines}")) + "\n" + render.Table(headings, rows))
+	return o.print(render.Outline(status.Get("{sessions,calls_in_flight,goroutines}")) + "\n" + render.Table(headings, rows) + unpricedModels(status))
+}
+
+// unpricedModels lists the models that have no price, if there are any, and how to price them.
+func unpricedModels(status gjson.Result) string {
+	var rows [][]string
+	for _, model := range status.Get("unpriced_models").Array() {
+		rows = append(rows, []string{render.Safe(cmp.Or(model.Get("model").Str, "unknown")), render.Cell(model.Get("provider")), render.Cell(model.Get("calls"))})
+	}
+	if rows == nil {
+		return ""
+	}
+	return "\nCosts leave out the calls to these models, which have no price:\n\n" +
+		render.Table([]string{"model", "provider", "unpriced calls"}, rows) + "\n" + render.Safe(status.Get("how_to_price").Str) + "\n"
 }
 
 // share shows how much of a limit is used, or only the use if there is no limit.
