@@ -124,7 +124,11 @@ func decodePath(ctx *kong.DecodeContext, target reflect.Value) error {
 		path, err = os.UserHomeDir()
 		path = filepath.Join(path, rest)
 	}
-	target.SetString(path)
+	if target.Kind() == reflect.Slice { // The flag may be repeated.
+		target.Set(reflect.Append(target, reflect.ValueOf(path)))
+	} else {
+		target.SetString(path)
+	}
 	return err
 }
 
