@@ -16,6 +16,8 @@ type Identity struct {
 	Org     ident.ID
 	Project ident.ID
 	Access  directory.Access
+	// ProjectName is the project's current name.
+	ProjectName string
 }
 
 // Authenticate checks a caller and does nothing else: for a health check, or
@@ -26,7 +28,7 @@ func (t *Tree) Authenticate(caller Caller, purpose Purpose) (Identity, error) {
 		return Identity{}, err
 	}
 	s.mu.Unlock()
-	return Identity{Org: who.project.Org, Project: who.project.ID, Access: who.credential.Access}, nil
+	return Identity{Org: who.project.Org, Project: who.project.ID, Access: who.credential.Access, ProjectName: who.project.Name}, nil
 }
 
 // Post serves POST /mcp in any revision, and waits for the reply, which it

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/valyala/fasthttp"
@@ -51,6 +52,8 @@ func (e *Edge) ingestRoute(keep keeper, isOTLP bool, status int) *route {
 		if identity.Access != directory.Ingest && !e.Origins.allow(header(c, "Origin")) {
 			return errBrowserKey
 		}
+		c.Response.Header.Set("Callboard-Project-Id", identity.Project.String())
+		c.Response.Header.Set("Callboard-Project-Name", url.PathEscape(identity.ProjectName))
 		encoding, known := otlp.JSON, true
 		if isOTLP {
 			encoding, known = encodingOf(c)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ import (
 const unknownSize = -1
 
 type importCommand struct {
-	Files []string `arg:"" optional:"" name:"file" sep:"none" help:"OTLP traces or logs as JSON, JSON Lines or protobuf, compressed or not. With none, or -, standard input."`
+	Files []string `arg:"" optional:"" name:"file" sep:"none" help:"Traces or logs from OTLP, Jaeger, Python's console exporter, Langfuse or Phoenix, compressed or not. With none, or -, standard input."`
 
 	remoteFlags
 	Key string `group:"Server" placeholder:"KEY" help:"A key of the project to import into. By default DATA/first-key, which is sent only to this machine."`
@@ -58,7 +59,8 @@ func (c importCommand) Run(ctx context.Context, console Console) error {
 		}
 	})
 	_ = bar.Finish()
-	return c.conclude(console, report, err)
+	project, projectErr := ingest.Project(ctx)
+	return c.conclude(console, importResult{project, report}, cmp.Or(err, projectErr))
 }
 
 // totalSize also finds a mistyped name before anything is sent.
@@ -106,7 +108,14 @@ func source(name string, stdin io.Reader, bar *progressbar.ProgressBar) importer
 	}}
 }
 
-func (c importCommand) conclude(console Console, report importer.Report, stopped error) (err error) {
+// importResult is what the command prints. Project is nil if the server never accepted the key.
+type importResult struct {
+	Project *client.Project `json:"project"`
+	importer.Report
+}
+
+// conclude prints the result, and returns an error unless everything was stored.
+func (c importCommand) conclude(console Console, report importResult, stopped error) (err error) {
 	stored := report.Spans+report.LogRecords > 0
 	if c.JSON {
 		err = console.printJSON(report)
@@ -114,8 +123,12 @@ func (c importCommand) conclude(console Console, report importer.Report, stopped
 		for _, problem := range report.Problems {
 			fmt.Fprintln(console.Err, render.Safe(problem.String()))
 		}
-		if stored {
-			err = console.print(fmt.Sprintf("Imported %s and %s.\n", count(report.Spans, "span"), count(report.LogRecords, "log record")))
+		summary := fmt.Sprintf("Imported %s and %s", count(report.Spans, "span"), count(report.LogRecords, "log record"))
+		if report.Project != nil {
+			summary += fmt.Sprintf(" into project %q (%s)", report.Project.Name, render.Safe(report.Project.ID))
+		}
+		if stored || report.Project != nil {
+			err = console.print(summary + ".\n")
 		}
 	}
 	if stopped != nil {

@@ -3,9 +3,11 @@ package cli
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
 	traces "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 )
@@ -20,7 +22,7 @@ func TestImportingTwiceStoresOnce(t *testing.T) {
 	u := userOfNewServer(t)
 	u.stdin = spanLine("{}", "00000000000000b1") + `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"traceId":"` + importedTrace +
 		`","spanId":"00000000000000b1","body":{"stringValue":"only once"}}]}]}]}`
-	u.sees("import", "Imported 1 span and 1 log record.")
+	u.sees("import", "Imported 1 span and 1 log record into project")
 	read := `call get_trace_context {"trace_id":"` + importedTrace + `","fields":["logs"]}`
 	first := u.json(read).Get("spans").Raw
 	u.sees("import -", "Imported 1 span")
@@ -67,4 +69,23 @@ func TestImportNamesABadProtobufRecordByItsNumber(t *testing.T) {
 	}
 	u.sees("project update default --archived")
 	u.fails("import", "archived")
+}
+
+func TestImportAlwaysNamesItsProject(t *testing.T) {
+	u := userOfNewServer(t)
+	const name = "Küche/50%"
+	id := u.json("project create " + name).Get("id").Str
+	created := u.sees("key create sender --access ingest --project " + name)
+	command := "import --key " + regexp.MustCompile(`cbk_[\w-]{20,}`).FindString(created)
+	const observation = `{"id":"a","traceId":"t","startTime":"2026-03-04T05:06:07Z"}` + "\n"
+	for _, u.stdin = range []string{observation, observation + "{oops", "no known format"} {
+		text, _, _ := u.run(command)
+		if want := fmt.Sprintf("into project %q (%s).", name, id); !strings.Contains(text, want) {
+			t.Errorf("no %q in %q", want, text)
+		}
+		asJSON, _, _ := u.run(command + " --json")
+		if project := gjson.Get(asJSON, "project"); project.Get("name").Str != name || project.Get("id").Str != id {
+			t.Errorf("not project %s: %s", id, asJSON)
+		}
+	}
 }

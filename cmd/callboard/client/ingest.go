@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -34,12 +36,31 @@ type BusyError struct {
 func (e *BusyError) Error() string { return e.Reason }
 
 // Ingest is a client of the OTLP endpoints. It may be used concurrently.
-type Ingest struct{ *connection }
+type Ingest struct {
+	*connection
+	project *atomic.Pointer[Project]
+}
+
+// Project is the project that a key writes to.
+type Project struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
 
 // NewIngest returns a client whose secret is a project key.
 func NewIngest(target Target) (Ingest, error) {
 	c, err := connect(target, projectKey)
-	return Ingest{c}, err
+	return Ingest{c, new(atomic.Pointer[Project])}, err
+}
+
+// Project returns the key's project, which the server names in its answers to exports.
+// If there has been none, it sends an empty export. It returns nil if the server does not say.
+func (i Ingest) Project(ctx context.Context) (*Project, error) {
+	if project := i.project.Load(); project != nil {
+		return project, nil
+	}
+	_, err := i.Export(ctx, otlp.Traces, otlp.JSON, []byte("{}"))
+	return i.project.Load(), err
 }
 
 // Export sends one request. Without an error, all but the rejected records are stored.
@@ -55,6 +76,10 @@ func (i Ingest) Export(ctx context.Context, signal *otlp.Signal, enc otlp.Encodi
 		return otlp.Rejected{}, err
 	}
 	defer response.Body.Close()
+	id := response.Header.Get("Callboard-Project-Id")
+	if name, err := url.PathUnescape(response.Header.Get("Callboard-Project-Name")); id != "" && err == nil {
+		i.project.Store(&Project{id, name})
+	}
 	answer, err := io.ReadAll(response.Body)
 	if err != nil {
 		return otlp.Rejected{}, i.unreachable(err)
