@@ -1,4 +1,4 @@
-// Package importer sends the records of OTLP files to a server, in concurrent
+// Package importer sends the records of trace files to a server, in concurrent
 // batches, and accounts for each one. It imports protocol and its sibling packages.
 package importer
 

@@ -23,7 +23,7 @@ type Report struct {
 // Problem is a part of a file that was not stored.
 type Problem struct {
 	File string `json:"file"`
-	// Line is set for JSON, Record for protobuf, and neither for the file as a whole.
+	// Line is set for JSON and CSV, Record for protobuf, and neither for the file as a whole.
 	Line   int    `json:"line,omitzero"`
 	Record int    `json:"record,omitzero"`
 	Reason string `json:"reason"`

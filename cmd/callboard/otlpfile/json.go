@@ -8,8 +8,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/protocol/wire"
@@ -32,7 +30,7 @@ var (
 	}
 )
 
-var errNotRequest = errors.New(`this is not an OTLP request, which is an object with "resourceSpans" or "resourceLogs"`)
+var errMetrics = errors.New("these are metrics, and only traces and logs are stored")
 
 type jsonReader struct {
 	*reader
@@ -40,11 +38,11 @@ type jsonReader struct {
 	in   jsontext.Decoder
 }
 
-func (r *reader) json(in io.Reader) error {
-	text := &lines{in: bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), bufferSize), number: r.place}
+func (r *reader) json(in *bufio.Reader) error {
+	text := &lines{in: in, number: r.place}
 	j := jsonReader{reader: r, text: text}
 	for text.err == nil && r.stopped == nil {
-		text.first, text.allowance = 0, maxValue
+		text.startSection()
 		j.in.Reset(text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 		if err := j.section(); !errors.Is(err, io.EOF) && r.stopped == nil {
 			j.resume(err)
@@ -62,11 +60,12 @@ func (j *jsonReader) section() error {
 		if err := j.each(j.request); err != nil {
 			return err
 		}
+		j.text.consoleRecord = false
 	}
 	return wire.Step(&j.in)
 }
 
-// resume reports a flaw, and moves to the next line that starts a request.
+// resume reports a flaw, and moves to the next line that starts an object.
 func (j *jsonReader) resume(flaw error) {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](flaw); ok {
 		flaw = fmt.Errorf("this is not valid JSON (%w)", syntax.Err)
@@ -81,7 +80,12 @@ func (j *jsonReader) resume(flaw error) {
 	if j.text.skipSection(); j.text.number > line {
 		flaw = fmt.Errorf("%w; skipped to the end of line %d", flaw, j.text.number)
 	}
-	j.skip(otlp.JSON, line, flaw)
+	if j.text.consoleRecord {
+		j.setKind(programOutput)
+		j.skip(otlp.JSON, line, flaw)
+	} else {
+		j.notRecord(line, flaw)
+	}
 }
 
 // each reads the items of a list, or a lone item.
@@ -102,7 +106,7 @@ func (j *jsonReader) fields(field func(name string) error) error {
 		if err := j.in.SkipValue(); err != nil {
 			return err
 		}
-		j.skip(otlp.JSON, j.text.number, errNotRequest)
+		j.notRecord(j.text.number, errUnknown)
 		return nil
 	}
 	return wire.Within(&j.in, '}', func() error {
@@ -114,30 +118,51 @@ func (j *jsonReader) fields(field func(name string) error) error {
 	})
 }
 
+// request reads an OTLP request, or an object of another tool's export.
 func (j *jsonReader) request() error {
-	line, known := j.text.number, false
-	var foreign error
-	err := j.fields(func(name string) error {
+	line := j.text.number
+	rest, streamed, err := j.streamMembers()
+	if err != nil || streamed || rest == nil {
+		return err
+	}
+	return j.convertObject(rest, line)
+}
+
+// streamMembers reads an object. It passes on the records of OTLP lists and of an API's
+// page as it meets them, so these have no size limit, and returns the other members.
+func (j *jsonReader) streamMembers() (rest []byte, streamed bool, err error) {
+	var others object
+	line, mayBePage := j.text.number, true
+	err = j.fields(func(name string) error {
 		for signal, names := range listNames {
 			if slices.Contains(names[resourceLevel], name) {
-				known = true
+				streamed = true
+				j.setKind(exportFile)
 				return j.list(signal, resourceLevel)
 			}
 		}
-		if (name == "result" || name == "trace") && j.in.PeekKind() == '{' { // As Jaeger and Tempo answer a query.
-			known = true
-			return j.request()
+		switch kind := j.in.PeekKind(); {
+		case name == "resourceMetrics" || name == "resource_metrics":
+			streamed = true
+			j.notRecord(line, errMetrics)
+			return j.in.SkipValue()
+		case name == "data" && kind == '[' && mayBePage:
+			streamed = true
+			return j.each(j.request)
+		case (name == "result" || name == "trace") && kind == '{': // As Jaeger and Tempo wrap a request.
+			inner, innerStreamed, err := j.streamMembers()
+			if streamed = streamed || innerStreamed; inner != nil {
+				others.add(name, inner)
+			}
+			return err
+		case name == "id" || name == "columns": // A record and a dataframe may have a "data" of their own.
+			mayBePage = false
 		}
-		if foreign = errNotRequest; name == "resourceMetrics" {
-			known = true
-			j.skip(otlp.JSON, line, errors.New("these are metrics, and only traces and logs are stored"))
-		}
-		return j.in.SkipValue()
+		value, err := j.in.ReadValue()
+		others.add(name, value)
+		return err
 	})
-	if err == nil && !known && foreign != nil {
-		j.skip(otlp.JSON, line, foreign)
-	}
-	return err
+	return others.bytes(), streamed, err
 }
 
 // list reads the groups of a level, or below the last level the records.

@@ -1,6 +1,7 @@
-// Package otlpfile reads saved OTLP as a stream of spans and log records, and makes
-// requests of them again. It finds where each record lies, and leaves what is inside
-// to the server. It imports protocol.
+// Package otlpfile reads a file as a stream of OTLP spans and log records, and makes
+// requests of them. In saved OTLP it finds where each record lies, and leaves what is
+// inside to the server. It gives the objects and rows of other tools' exports to
+// package convert. It imports protocol and convert.
 package otlpfile
 
 import (
@@ -14,6 +15,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/callboard/callboard/protocol/otlp"
 )
@@ -28,9 +31,10 @@ const (
 )
 
 var (
-	errTooLarge = fmt.Errorf("one value is larger than the limit of %d MiB", maxValue>>20)
-	gzipMagic   = []byte{0x1f, 0x8b}
-	zstdMagic   = []byte{0x28, 0xb5, 0x2f, 0xfd}
+	errTooLarge  = fmt.Errorf("one value is larger than the limit of %d MiB", maxValue>>20)
+	gzipMagic    = []byte{0x1f, 0x8b}
+	zstdMagic    = []byte{0x28, 0xb5, 0x2f, 0xfd}
+	parquetMagic = []byte("PAR1")
 )
 
 // Record is a span or a log record, in its file's encoding. The receiver owns it.
@@ -58,11 +62,13 @@ type header struct {
 }
 
 type reader struct {
-	keep  func(Record) error
-	skip  func(enc otlp.Encoding, place int, reason error)
-	open  [levels]*header
-	held  []Record
-	place int
+	keep     func(Record) error
+	skip     func(enc otlp.Encoding, place int, reason error)
+	open     [levels]*header
+	held     []Record
+	place    int
+	kind     textKind
+	deferred []deferredProblem
 	// stopped is keep's error.
 	stopped error
 }
@@ -74,6 +80,7 @@ func Read(in io.Reader, keep func(Record) error, skip func(enc otlp.Encoding, pl
 	if err := r.unwrap(in, 0); err != nil && r.stopped == nil {
 		skip(otlp.Protobuf, 0, fmt.Errorf("it cannot be read to its end: %w", err))
 	}
+	r.reportUnknownFormat()
 	return r.stopped
 }
 
@@ -100,13 +107,20 @@ func (r *reader) unwrap(from io.Reader, wrappers int) error {
 		}
 		defer inflated.Close()
 		return r.unwrap(inflated, wrappers+1)
+	case bytes.HasPrefix(head, parquetMagic):
+		r.skip(otlp.JSON, 0, errParquet)
+		return nil
 	case isPrefixed(head):
 		return r.prefixed(in, wrappers)
 	case isProtobuf(head):
 		r.protobuf(in)
 		return r.stopped
 	}
-	return r.json(in)
+	text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), bufferSize)
+	if isCSV(text) {
+		return r.csv(text)
+	}
+	return r.json(text)
 }
 
 // A request's first tag is also a line feed, but JSON has no other control characters.

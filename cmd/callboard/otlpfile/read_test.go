@@ -166,8 +166,8 @@ func TestABadLineCostsNoOther(t *testing.T) {
 		opening:                      "2: the JSON is cut short",
 		opening + `{"name":"ab`:      "2: this is not valid JSON",
 		"Starting up\nand listening": "skipped to the end of line 3",
-		`{"data":[]}`:                "2: this is not an OTLP request",
-		`42`:                         "2: this is not an OTLP request",
+		`{"other":[]}`:               "2: this is not a span",
+		`42`:                         "2: this is not a span",
 		`{"resourceMetrics":[]}`:     "2: these are metrics",
 		strings.Repeat("[", 300):     "2: it nests",
 
