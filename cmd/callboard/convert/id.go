@@ -31,6 +31,7 @@ func hexID(text string, digits int) (string, error) {
 // stableID maps any id to an OTLP id. Hex of the right length is kept, and so is a UUID
 // as a trace id. Other text becomes the start of its SHA-256 hash. It returns "" for "".
 func stableID(text string, digits int) string {
+	text = strings.TrimSpace(text)
 	id := strings.ToLower(text)
 	if len(id) == len("00000000-0000-0000-0000-000000000000") {
 		id = strings.ReplaceAll(id, "-", "")

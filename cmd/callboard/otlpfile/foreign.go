@@ -90,6 +90,6 @@ func (r *reader) setKind(kind textKind) {
 func (r *reader) reportUnknownFormat() {
 	if len(r.deferred) > 0 {
 		first := r.deferred[0]
-		r.skip(otlp.JSON, first.line, fmt.Errorf("%w. The known formats are %s", first.reason, knownFormats))
+		r.skip(otlp.JSON, first.line, fmt.Errorf("the file's format is not recognized: %w. The known formats are %s", first.reason, knownFormats))
 	}
 }

@@ -112,6 +112,11 @@ func TestConsoleLogsJoinTheirSpan(t *testing.T) {
 	}
 }
 
+func TestConsoleSpansAreFoundAfterOtherOutputOnTheirLine(t *testing.T) {
+	file := strings.NewReplacer("\n", " \r\n", `{"name": "lookup"`, `[INFO] {"name": "lookup"`).Replace(sample("console.txt"))
+	expect(t, "spans", len(assemble(t, file).Spans), 3)
+}
+
 func TestLangfuseTablesJoinByTraceID(t *testing.T) {
 	const traces = `{"id":"chat 42","timestamp":"2026-03-04 05:06:07.000000","name":"support","user_id":"ada","tags":[],"input":"hello","tone":["calm"]}` + "\n"
 	got := assemble(t, `{"id":"g","trace_id":"chat 42","type":"GENERATION","start_time":"2026-03-04 05:06:07.000000","end_time":null,"parent_observation_id":"",`+

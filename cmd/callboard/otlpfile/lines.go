@@ -14,7 +14,9 @@ var (
 	// consoleStart matches the start of a span or log record from Python's console exporter.
 	consoleStart = regexp.MustCompile(`^\{\s*"(name": ".*",\s*"context": |body": (".*"|null),\s*"severity_number"|body": [\[{]\r?\n {8})`)
 	// unendedOutput matches what a program printed without a line break before such a span.
-	unendedOutput = regexp.MustCompile(`^(.+)\{\r?\n {4}"name": ".*",\r?\n {4}"context": \{\r?\n {8}"trace_id": "0x`)
+	unendedOutput = regexp.MustCompile(`^(.+)\{\s*"name": ".*",\s*"context": \{\s*"trace_id": "0x`)
+	// plainText matches a line that does not start as a line of JSON does, such as "Done" or "[INFO]".
+	plainText     = regexp.MustCompile(`^\[?[^{}\[\]"\s]`)
 	byteOrderMark = []byte("\ufeff")
 )
 
@@ -85,7 +87,7 @@ func (l *lines) atObject() (starts, console bool) {
 	prefix := 0
 	if bytes.HasPrefix(head, byteOrderMark) {
 		prefix = len(byteOrderMark)
-	} else if !strings.ContainsRune("{}[]\" \t\r\n", rune(head[0])) {
+	} else if plainText.Match(head) {
 		head, _ = l.in.Peek(longestOutput)
 		if match := unendedOutput.FindSubmatch(head); match != nil {
 			prefix = len(match[1])
