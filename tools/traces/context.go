@@ -1,6 +1,7 @@
 package traces
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -167,6 +168,16 @@ func (in *ContextInput) selectSpans(t *trace.Trace) (selected []int, err error) 
 	return selected, nil
 }
 
+// spanToShow returns a span of the trace. A root with no input or output shows the trace's.
+func spanToShow(t *trace.Trace, at int) *trace.Span {
+	if at != t.Root {
+		return &t.Spans[at]
+	}
+	root := t.Spans[at]
+	root.Input, root.Output = cmp.Or(root.Input, t.Input), cmp.Or(root.Output, t.Output)
+	return &root
+}
+
 // fill adds spans until the page is full. A span is cut only if it would not fit
 // on a page of its own.
 func (out *ContextOutput) fill(t *trace.Trace, selected []int, in *ContextInput) error {
@@ -177,7 +188,7 @@ func (out *ContextOutput) fill(t *trace.Trace, selected []int, in *ContextInput)
 	room := max(in.MaxBytes-wire.QuotedSize(frame), minSpanRoom)
 	page, _ := tools.Page(selected, in.Offset, in.Limit)
 	for _, at := range page {
-		shown := spanShown{&t.Spans[at], in.Fields, in.CharOffset, tools.ValueOr(in.MaxChars, unlimited)}
+		shown := spanShown{spanToShow(t, at), in.Fields, in.CharOffset, tools.ValueOr(in.MaxChars, unlimited)}
 		encoded, whole, fits, err := shown.within(room, len(out.Spans) == 0)
 		if err != nil {
 			return err

@@ -106,3 +106,10 @@ func TestATraceHoldsItsLimitOfSpansHoweverOftenTheyAreSent(t *testing.T) {
 	}
 	Has(t, p.Call("get_trace_context", Args{"trace_id": id, "limit": 1}), Args{"span_count": spans.MaxSpans})
 }
+
+func TestABareRootShowsTheQuestionAndTheAnswer(t *testing.T) {
+	p, sent := New(t), Trace(Span{Children: []Span{{Kind: trace.LLM, At: 1, Input: "Which tree?", Output: "An oak."}}})
+	p.Send(sent)
+	root := p.Call("get_trace_context", Args{"trace_id": ID(sent)}).Get("spans.0")
+	Has(t, root, Args{"is_root": true, "input_value": "Which tree?", "output_value": "An oak."})
+}
