@@ -23,8 +23,10 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 	t := &Trace{ID: id, Spans: spans, Root: -1}
 	t.findRoot()
 	t.Ended = markers || t.RootCount > 0
-	if logs && t.Root >= 0 {
-		t.attachLogs(records)
+	var turn *agentTurn
+	if logs {
+		turn = t.attachLogs(records)
+		spans = t.Spans
 	}
 
 	// Between equally specific labels the first wins, so the root goes first.
@@ -61,6 +63,7 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 		t.mergeToolCalls(order) // After the total, so that one error is not counted on two spans.
 		t.measureTime()
 		t.summarize(root)
+		turn.complete(t)
 	}
 	return t
 }

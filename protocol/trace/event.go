@@ -26,7 +26,7 @@ var eventRoles = map[string]string{
 
 // carriesAttributes reports whether an event's attributes are read as its span's.
 func carriesAttributes(event string) bool {
-	return event == "gen_ai.client.inference.operation.details" || event == "tool.output" || strings.HasPrefix(event, "gen_ai.content.")
+	return event == detailsEvent || event == "tool.output" || strings.HasPrefix(event, "gen_ai.content.")
 }
 
 // isSearchable reports whether an event's attribute is text that people look for.
@@ -37,7 +37,7 @@ func isSearchable(event, key string) bool {
 	case "content", "message", "tool_calls", "tool.result", eventBody:
 		return eventRoles[event] != ""
 	}
-	return false
+	return isAgentText(event, key)
 }
 
 // ownEvents yields the span's events, and then those that were logged for it.

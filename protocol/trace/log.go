@@ -21,10 +21,9 @@ type logIdentity struct {
 	severity, event, body, attrs string
 }
 
-// attachLogs gives each log to its span, or else to the root. Logs of one instant
-// stay in the order sent, which is all that orders a conversation on a coarse clock.
-func (t *Trace) attachLogs(records []Record) {
-	var logs []*Record
+// distinctLogs returns each log record once, in time order. Logs of one instant stay
+// in the order sent, which is all that orders a conversation on a coarse clock.
+func distinctLogs(records []Record) (logs []*Record) {
 	seen := map[logIdentity]bool{}
 	for i := range records {
 		record := &records[i]
@@ -36,22 +35,54 @@ func (t *Trace) attachLogs(records []Record) {
 		}
 	}
 	slices.SortStableFunc(logs, func(a, b *Record) int { return cmp.Compare(a.Log.Time, b.Log.Time) })
+	return logs
+}
 
+// attachLogs gives each log to its span, or else to the root. If the logs are a coding
+// agent's, it adds the spans that only they record, and returns what they say.
+func (t *Trace) attachLogs(records []Record) *agentTurn {
+	logs := distinctLogs(records)
+	turn := readAgentTurn(logs)
+	if turn != nil {
+		if turn.calls != nil {
+			turn.matchSpans(t.Spans)
+		}
+		t.addMissingSpans(turn, logs)
+	}
+	if t.Root < 0 {
+		return nil
+	}
 	spans := make(map[SpanID]*Span, len(t.Spans))
 	for i := range t.Spans {
 		spans[t.Spans[i].ID] = &t.Spans[i]
 	}
+	var owners map[*Log]SpanID
+	if turn != nil {
+		owners = t.describeSpans(turn, spans)
+	}
 	for _, record := range logs {
-		span := cmp.Or(spans[record.ID], &t.Spans[t.Root])
+		owner := cmp.Or(owners[record.Log], record.ID)
+		span := cmp.Or(spans[owner], &t.Spans[t.Root])
 		span.Logs = append(span.Logs, record.Log)
 		if name := record.Log.eventName(); strings.HasPrefix(name, "gen_ai.") {
 			attrs := slices.Concat(record.Log.Attrs, record.Log.bodyMembers())
-			span.logged = append(span.logged, loggedEvent{Event{name, record.Log.Time, attrs}, record.ID})
+			span.logged = append(span.logged, loggedEvent{Event{name, record.Log.Time, attrs}, owner})
 		}
 	}
+	return turn
 }
 
-func (l *Log) eventName() string { return cmp.Or(l.Event, l.Attrs.Text(eventNameKey)) }
+// eventName returns the name of the event that the record stands for, or "". Claude Code
+// has the full name in the body, and Codex puts a source location in the record's own field.
+func (l *Log) eventName() string {
+	if body := l.Body.text; strings.HasPrefix(body, claudeCodePrefix) && !strings.Contains(body, " ") {
+		return body
+	}
+	if strings.HasPrefix(l.Event, "event ") {
+		return cmp.Or(l.Attrs.Text(eventNameKey), l.Event)
+	}
+	return cmp.Or(l.Event, l.Attrs.Text(eventNameKey))
+}
 
 // bodyMembers returns the body as a span event would hold it, in attributes.
 func (l *Log) bodyMembers() Attrs {
