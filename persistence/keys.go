@@ -44,6 +44,8 @@ const (
 	Manifest Table = 'm'
 	Segments Table = 'x'
 
+	SessionIndex Table = 's'
+
 	Groups         Table = 'g'
 	Detections     Table = 'd'
 	Backfills      Table = 'b'

@@ -33,12 +33,13 @@ type Log struct {
 	// Room waits for the memory to decode a full trace of that weight. It is replaced in the same way.
 	Room func(ctx context.Context, weight int) (release func(), err error)
 
-	store   *persistence.Store
-	project ident.ID
-	locks   traceLocks
-	editors traceLocks
-	meter   meter
-	latest  atomic.Int64
+	store    *persistence.Store
+	project  ident.ID
+	locks    traceLocks
+	editors  traceLocks
+	meter    meter
+	attached attachedLogs
+	latest   atomic.Int64
 }
 
 // Open does no I/O. It arranges for wake to be called when the backlog needs the
@@ -51,14 +52,8 @@ func Open(store *persistence.Store, project ident.ID, wake func()) *Log {
 	}
 }
 
-// Append stores chunks, which are of distinct traces, and returns once they are
-// durable. A trace last written before the cutoff has expired and starts afresh.
-// Spans that would take a trace past its limits are left out and counted. Chunks
-// that would take the project past its Limit are all refused.
-//
-// Each chunk is stored whole or not at all, but a large request takes several
-// commits, so after an error some chunks may have been stored.
-func (l *Log) Append(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time) (rejected otlp.Rejected, err error) {
+// appendChunks is Append for chunks that have a trace, without moving any attached record.
+func (l *Log) appendChunks(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time) (rejected otlp.Rejected, err error) {
 	if err := l.claim(ctx, Weigh(chunks), cutoff); err != nil {
 		return rejected, err
 	}
@@ -99,35 +94,44 @@ func (l *Log) appendAtOnce(ctx context.Context, chunks []otlp.Chunk, cutoff wire
 		ids[n] = chunks[n].Trace
 	}
 	return l.change(ctx, ids, Weigh(chunks), func(b *meteredBatch, n int, head *Head, arrival wire.Time) (bool, error) {
-		chunk := chunks[n]
-		if head.Exists() && head.Last < cutoff {
-			ranges, err := l.erase(b, chunk.Trace, head)
-			if err != nil {
-				return false, err
-			}
-			l.noteRemoval(b.Batch, arrival, ranges)
-		}
-		if head.Spans+chunk.Spans > MaxSpans || head.Size+chunk.Size > MaxBytes {
-			fitting, left, err := l.fit(ctx, b, chunk, head)
-			if left > 0 {
-				rejected.Count += left
-				rejected.Reason = fmt.Sprintf("trace %s is at the limit of %d spans or %d MiB", chunk.Trace, MaxSpans, MaxBytes>>20)
-			}
-			if err != nil || len(fitting.Data) == 0 {
-				return false, err
-			}
-			chunk = fitting
-		} else {
-			head.Spans, head.Size = head.Spans+chunk.Spans, head.Size+chunk.Size
-		}
-		if !head.Exists() {
-			head.First = arrival
-		}
-		head.Last = arrival
-		b.addRow(chunkKey(l.project, chunk.Trace, *head), chunk.Data)
-		b.Set(headKey(l.project, chunk.Trace), head.encode())
-		return true, nil
+		return l.addChunk(ctx, b, chunks[n], head, arrival, cutoff, rejected)
 	})
+}
+
+// addChunk adds a chunk to its trace, and reports whether any of it fitted.
+func (l *Log) addChunk(ctx context.Context, b *meteredBatch, chunk otlp.Chunk, head *Head, arrival, cutoff wire.Time, rejected *otlp.Rejected) (bool, error) {
+	if head.Exists() && head.Last < cutoff {
+		ranges, err := l.erase(b, chunk.Trace, head)
+		if err != nil {
+			return false, err
+		}
+		l.noteRemoval(b.Batch, arrival, ranges)
+	}
+	previous, own, attached := *head, chunk.Own, chunk.Attached
+	if head.Spans+chunk.Spans > MaxSpans || head.Size+chunk.Size > MaxBytes {
+		fitting, left, err := l.fit(ctx, b, chunk, head)
+		if left > 0 {
+			rejected.Count += left
+			rejected.Reason = fmt.Sprintf("trace %s is at the limit of %d spans or %d MiB", chunk.Trace, MaxSpans, MaxBytes>>20)
+		}
+		if err != nil || len(fitting.Data) == 0 {
+			return false, err
+		}
+		chunk = fitting
+	} else {
+		head.Spans, head.Size = head.Spans+chunk.Spans, head.Size+chunk.Size
+	}
+	if !head.Exists() {
+		head.First = arrival
+	}
+	head.Last = arrival
+	b.addRow(chunkKey(l.project, chunk.Trace, *head), chunk.Data)
+	if own.HasKey() || head.Own.HasKey() {
+		head.Own.Merge(own)
+	}
+	head.Attached.Merge(attached)
+	l.putHead(b, chunk.Trace, previous, *head)
+	return true, nil
 }
 
 // edit changes the nth trace of a write, and reports whether its derived data is then out of date.

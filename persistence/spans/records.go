@@ -22,6 +22,9 @@ type Head struct {
 	Spans, Size int
 	// Notes is zero if the trace has none, and otherwise about their size.
 	Notes int
+	// Own describes the records that came with the trace's id, if they have a session
+	// or a prompt id. Attached describes the log records that came without it.
+	Own, Attached trace.Correlation
 }
 
 // Exists reports whether the trace is stored.
@@ -30,6 +33,12 @@ func (h Head) Exists() bool { return h.Last != 0 }
 func (h Head) encode() (value []byte) {
 	for _, n := range [...]int64{int64(h.First), int64(h.Last - h.First), int64(h.Spans), int64(h.Size), int64(h.Notes)} {
 		value = binary.AppendVarint(value, n)
+	}
+	if h.Own.HasKey() || h.Attached.HasKey() {
+		value = appendCorrelation(value, h.Own)
+	}
+	if h.Attached.HasKey() {
+		value = appendCorrelation(value, h.Attached)
 	}
 	return value
 }
@@ -52,7 +61,10 @@ func decodeHead(value []byte) (Head, error) {
 		}
 		fields[n], value = field, value[size:]
 	}
-	return Head{wire.Time(fields[0]), wire.Time(fields[0] + fields[1]), int(fields[2]), int(fields[3]), int(fields[4])}, nil
+	head := Head{First: wire.Time(fields[0]), Last: wire.Time(fields[0] + fields[1]), Spans: int(fields[2]), Size: int(fields[3]), Notes: int(fields[4])}
+	head.Own, value = cutCorrelation(value)
+	head.Attached, _ = cutCorrelation(value)
+	return head, nil
 }
 
 // headFromChunks stands in for a damaged head, so that its trace can still be deleted

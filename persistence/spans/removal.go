@@ -35,7 +35,7 @@ func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (del
 	return deleted, err
 }
 
-// erase deletes a trace's chunks, notes and head, and returns the ranges of their keys.
+// erase deletes a trace's chunks, notes, head and session index keys, and returns the ranges of their keys.
 func (l *Log) erase(b *meteredBatch, id trace.ID, head *Head) (ranges []persistence.Range, err error) {
 	prefixes := []persistence.Key{chunksOf(l.project, id, *head)}
 	if head.Notes > 0 {
@@ -46,6 +46,10 @@ func (l *Log) erase(b *meteredBatch, id trace.ID, head *Head) (ranges []persiste
 			return nil, err
 		}
 		ranges = append(ranges, prefix.Range())
+	}
+	for _, key := range sessionIndexKeys(l.project, id, *head) {
+		b.Delete(key)
+		ranges = append(ranges, key.Range())
 	}
 	*head = Head{}
 	b.Delete(headKey(l.project, id))

@@ -22,6 +22,12 @@ type Chunk struct {
 	// Data is a Zstandard frame of a storedType: the records, in the order sent,
 	// under their resources and scopes, and folded. Unpack reads it.
 	Data []byte
+	// Unattached means that Trace is zero, and that the records are logs of any number of
+	// sessions, which came with no trace id. A request has at most one such chunk.
+	Unattached bool
+	// Own describes the records that came with the trace's id, and Attached the log
+	// records that were given it by their session.
+	Own, Attached trace.Correlation
 }
 
 // maxChunkSize is above anything that a request can expand to.
@@ -47,7 +53,7 @@ func newChunk(id trace.ID, spans, charge int, plain []byte) Chunk {
 	scratch := newWriter()
 	defer scratch.release()
 	fold(plain, func(folded []byte) { scratch.buf = compressor.EncodeAll(folded, scratch.buf) })
-	return Chunk{Trace: id, Spans: spans, Size: len(plain) + charge, Data: bytes.Clone(scratch.buf)}
+	return Chunk{Trace: id, Spans: spans, Size: len(plain) + charge, Data: bytes.Clone(scratch.buf), Own: correlate(plain)}
 }
 
 var writers = sync.Pool{New: func() any { return new(writer) }}

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	errNoTrace   = errors.New("it names no trace, and only records written inside a span are kept")
+	errNoTrace   = errors.New("it has no trace id, and no session or prompt id such as session.id")
 	errLogSpanID = errors.New("its span id must be empty or 8 bytes (16 hex digits)")
 )
 

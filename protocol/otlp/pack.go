@@ -28,6 +28,7 @@ func Pack(records []trace.Record) []Chunk {
 			}
 		}
 		chunks[i] = newChunk(id, spans, chargeOf(&storedType, plain), plain)
+		chunks[i].Attached = correlateAttached(groups[id])
 	}
 	return chunks
 }

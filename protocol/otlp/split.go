@@ -51,6 +51,7 @@ var (
 // Split checks an export request and returns a chunk for each of its traces, in
 // the order of their first records. A bad record is left out and counted in
 // rejected. An error is a fault that refuses the whole request. Nothing of body is kept.
+// Log records that have a session or a prompt id and no trace id share one Unattached chunk.
 func (signal *Signal) Split(body []byte, enc Encoding) (chunks []Chunk, rejected Rejected, err error) {
 	s := splitter{signal: signal, places: map[trace.ID]int32{}}
 	if enc == JSON {
@@ -101,6 +102,8 @@ type rawRecord struct {
 type rawSource struct {
 	resource, scope []byte
 	charge          int
+	// hasID means that the resource has a session or a prompt id. It is set with idsRead.
+	hasID, idsRead bool
 }
 
 // each visits the fields of a message that have the tag.
@@ -134,7 +137,7 @@ func (s *splitter) addResource(group []byte) error {
 		var source *rawSource
 		return each(group, groupMembers, func(record []byte) error {
 			if source == nil {
-				source = &rawSource{resource, scope, sourceCharge + resourceCharge + scopeCharge}
+				source = &rawSource{resource: resource, scope: scope, charge: sourceCharge + resourceCharge + scopeCharge}
 			}
 			return s.add(record, source)
 		})
@@ -149,6 +152,9 @@ func (s *splitter) add(data []byte, source *rawSource) error {
 	var id trace.ID
 	if err == nil {
 		id, err = s.signal.identify(data)
+	}
+	if errors.Is(err, errNoTrace) && hasCorrelationID(data, source) {
+		err = nil // It is gathered under the zero id.
 	}
 	if err != nil {
 		s.rejected.add(s.signal, err)
@@ -241,6 +247,7 @@ func (s *splitter) chunks() []Chunk {
 			spans = int(t.count)
 		}
 		chunks[i] = newChunk(t.id, spans, int(t.charge), w.buf)
+		chunks[i].Unattached = t.id.IsZero()
 	}
 	return chunks
 }

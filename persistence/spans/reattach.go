@@ -1,0 +1,189 @@
+package spans
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+)
+
+// maxMoveAttempts bounds the retries of a move whose trace keeps being written.
+const maxMoveAttempts = 5
+
+var (
+	errTraceChanged = errors.New("the trace was written after its records were read")
+	errTargetFull   = errors.New("the trace has no room for the records")
+)
+
+// reattach moves the attached records that belong in the traces which were just
+// written. The caller holds the locks of their sessions. It depends only on what is
+// stored, so a request that is sent again after a crash finishes the work.
+func (l *Log) reattach(ctx context.Context, written []otlp.Chunk, cutoff wire.Time) error {
+	byKey := map[trace.CorrelationKey][]otlp.Chunk{}
+	for _, chunk := range written {
+		for _, key := range correlationKeys(chunk.Own, chunk.Attached) {
+			byKey[key] = append(byKey[key], chunk)
+		}
+	}
+	affected := map[trace.ID]Head{}
+	err := l.store.Read(ctx, l.project.Slot(), func(r persistence.Reader) error {
+		for key, chunks := range byKey {
+			holders, err := readSessionTraces(r, l.project, listAttached, key, cutoff)
+			if err != nil {
+				return err
+			}
+			for id, head := range holders {
+				if slices.ContainsFunc(chunks, func(c otlp.Chunk) bool { return c.Trace != id && mayClaim(c, head) }) {
+					affected[id] = head
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	// Prompts go first, so that the session's other records are routed among the traces that remain.
+	latestPromptFirst := func(a, b trace.ID) int {
+		return cmp.Or(cmp.Compare(affected[b].Attached.Start, affected[a].Attached.Start), bytes.Compare(a[:], b[:]))
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(affected), latestPromptFirst) {
+		err := errTraceChanged
+		for attempt := 0; attempt < maxMoveAttempts && errors.Is(err, errTraceChanged); attempt++ {
+			err = l.moveAttached(ctx, id, affected[id].Size, cutoff)
+		}
+		// In these cases the records stay where they are, and nothing is lost.
+		if err != nil && !errors.Is(err, errTraceChanged) && !errors.Is(err, errTargetFull) && !errors.Is(err, persistence.ErrDamaged) {
+			return err
+		}
+	}
+	return nil
+}
+
+// mayClaim reports whether a chunk may have made its trace the better place for some
+// of another trace's attached records.
+func mayClaim(chunk otlp.Chunk, holder Head) bool {
+	written, held := chunk.Own, holder.Attached
+	if !written.HasKey() {
+		written = chunk.Attached
+	}
+	start := cmp.Or(holder.Own.Start, held.Start)
+	switch {
+	case start == 0, !written.Prompt.IsZero() && written.Prompt == held.Prompt:
+		return true
+	case written.Start == 0:
+		return false
+	}
+	return held.End >= written.Start-promptLead || written.Start < start
+}
+
+// moveAttached routes a trace's attached records again, and moves those that now belong elsewhere.
+func (l *Log) moveAttached(ctx context.Context, id trace.ID, weight int, cutoff wire.Time) error {
+	release, err := l.Room(ctx, weight)
+	if err != nil {
+		return err
+	}
+	defer release()
+	var head Head
+	var attached []trace.Record
+	m := move{from: id}
+	err = l.store.Read(ctx, l.project.Slot(), func(r persistence.Reader) (err error) {
+		if head, err = ReadHead(r, l.project, id); err != nil || !head.Exists() {
+			return err
+		}
+		return r.Scan(chunksOf(l.project, id, head), func(key persistence.Key, data []byte) error {
+			records, err := otlp.Unpack(data, nil)
+			if err != nil {
+				return persistence.Damaged(err)
+			}
+			// Only a trace that reached its limit has both kinds in one chunk, and those stay.
+			if slices.ContainsFunc(records, func(r trace.Record) bool { return !r.IsAttached() }) {
+				m.hasOwn = true
+			} else {
+				attached = append(attached, records...)
+				m.replaced = append(m.replaced, bytes.Clone(key))
+			}
+			return ctx.Err()
+		})
+	})
+	if err != nil {
+		return err
+	}
+	heads, err := l.readSessions(ctx, listAll, keysOf(attached), cutoff)
+	if err != nil {
+		return err
+	}
+	// The records must not be their own reason to stay.
+	heads[id] = Head{Own: head.Own}
+	newRouter(heads).route(attached)
+
+	for _, chunk := range otlp.Pack(attached) {
+		if chunk.Trace == id {
+			m.staying = chunk
+		} else {
+			m.leaving = append(m.leaving, chunk)
+		}
+	}
+	if m.leaving == nil {
+		return nil
+	}
+	m.revision = head.Last
+	return l.commitMove(ctx, m, cutoff)
+}
+
+// A move takes attached records out of one trace and into others.
+type move struct {
+	from     trace.ID
+	revision wire.Time         // Of the trace when it was read.
+	hasOwn   bool              // The trace has records that were not attached.
+	replaced []persistence.Key // The chunks whose records staying and leaving now hold.
+	staying  otlp.Chunk        // It has no Data if every record leaves.
+	leaving  []otlp.Chunk
+}
+
+// commitMove makes a move in one commit, so that no record is lost or doubled. The old
+// copies are purged as deleted data is, since deleting their new trace would miss them.
+func (l *Log) commitMove(ctx context.Context, m move, cutoff wire.Time) error {
+	ids := []trace.ID{m.from}
+	for _, chunk := range m.leaving {
+		ids = append(ids, chunk.Trace)
+	}
+	return l.change(ctx, ids, 0, func(b *meteredBatch, n int, head *Head, arrival wire.Time) (bool, error) {
+		if n > 0 {
+			chunk := m.leaving[n-1]
+			if head.Size+chunk.Size > MaxBytes {
+				return false, errTargetFull
+			}
+			return l.addChunk(ctx, b, chunk, head, arrival, cutoff, new(otlp.Rejected))
+		}
+		if head.Last != m.revision {
+			return false, errTraceChanged
+		}
+		if !m.hasOwn && m.staying.Data == nil {
+			ranges, err := l.erase(b, m.from, head)
+			l.noteRemoval(b.Batch, arrival, ranges)
+			return true, err
+		}
+		ranges := []persistence.Range{headKey(l.project, m.from).Range()}
+		for _, key := range m.replaced {
+			if err := b.eraseRows(key); err != nil {
+				return false, err
+			}
+			ranges = append(ranges, key.Range())
+		}
+		previous := *head
+		head.Attached, head.Last = m.staying.Attached, arrival
+		if m.staying.Data != nil {
+			b.addRow(chunkKey(l.project, m.from, *head), m.staying.Data)
+		}
+		l.noteRemoval(b.Batch, arrival, append(ranges, l.putHead(b, m.from, previous, *head)...))
+		return true, nil
+	})
+}

@@ -1,0 +1,114 @@
+package otlp
+
+import (
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+)
+
+// correlate returns the session, the prompt and the period of a chunk's own records,
+// given before folding. It decodes no attribute but those that hold the two ids.
+func correlate(stored []byte) trace.Correlation {
+	var ids trace.CorrelationIDs
+	var period trace.Correlation
+	hasOwn := false
+	for resources := (reader{data: stored}); resources.next(); {
+		for scopes := (reader{data: resources.bytes()}); scopes.next(); {
+			if scopes.tag == groupHeader {
+				addIDs(&ids, scopes.bytes(), resourceAttrs)
+				continue
+			}
+			for members := (reader{data: scopes.bytes()}); members.next(); {
+				switch members.tag {
+				case groupMembers:
+					hasOwn = true
+					period.Merge(correlateSpan(&ids, members.bytes()))
+				case groupLogs:
+					if isAttached(members.bytes()) {
+						continue
+					}
+					hasOwn = true
+					period.Merge(correlateLog(&ids, members.bytes()))
+				}
+			}
+		}
+	}
+	if hasOwn {
+		period.Merge(ids.Correlation())
+	}
+	return period
+}
+
+// correlateAttached describes the log records that were attached by their session.
+func correlateAttached(records []trace.Record) (attached trace.Correlation) {
+	for n := range records {
+		if records[n].IsAttached() {
+			attached.Merge(records[n].LogCorrelation())
+		}
+	}
+	return attached
+}
+
+// isAttached is trace.Record.IsAttached for an encoded log record.
+func isAttached(log []byte) bool {
+	return view(last(last(log, logAttrs), attrKey)) == trace.AttachedKey
+}
+
+// correlateSpan adds a span's ids to ids, and returns its period.
+func correlateSpan(ids *trace.CorrelationIDs, span []byte) (period trace.Correlation) {
+	for r := (reader{data: span}); r.next(); {
+		switch r.tag {
+		case spanAttrs:
+			addID(ids, r.bytes())
+		case spanStart:
+			period.Start = wire.Time(r.fixed64())
+		case spanEnd:
+			period.End = wire.Time(r.fixed64())
+		}
+	}
+	return period
+}
+
+// correlateLog adds a log record's ids to ids, and returns its time as a period.
+func correlateLog(ids *trace.CorrelationIDs, log []byte) trace.Correlation {
+	var at wire.Time
+	for r := (reader{data: log}); r.next(); {
+		switch {
+		case r.tag == logAttrs:
+			addID(ids, r.bytes())
+		case r.tag == logTime && r.fixed64() != 0, r.tag == logObserved && at == 0:
+			at = wire.Time(r.fixed64())
+		}
+	}
+	return trace.Correlation{Start: at, End: at}
+}
+
+func addIDs(ids *trace.CorrelationIDs, message []byte, attrs tag) {
+	for r := (reader{data: message}); r.next(); {
+		if r.tag == attrs {
+			addID(ids, r.bytes())
+		}
+	}
+}
+
+func addID(ids *trace.CorrelationIDs, encoded []byte) {
+	key, _, ok := textAttr(encoded)
+	if !ok {
+		key = last(encoded, attrKey)
+	}
+	if trace.IsCorrelationKey(view(key)) {
+		var attr trace.Attr
+		new(decoder).attr(&attr, encoded, 0)
+		ids.Add(attr)
+	}
+}
+
+// hasCorrelationID reports whether a log record or its resource has a session id or a prompt id.
+func hasCorrelationID(log []byte, source *rawSource) bool {
+	var ids trace.CorrelationIDs
+	if !source.idsRead {
+		addIDs(&ids, source.resource, resourceAttrs)
+		source.idsRead, source.hasID = true, ids.Correlation().HasKey()
+	}
+	addIDs(&ids, log, logAttrs)
+	return source.hasID || ids.Correlation().HasKey()
+}
