@@ -75,8 +75,9 @@ func (r *router) add(c *candidate) {
 	r.addPrompt(c, c.Prompt)
 }
 
+// addPrompt lists a candidate under a prompt id. The list is bounded, since every session may use the same id.
 func (r *router) addPrompt(c *candidate, prompt trace.CorrelationKey) {
-	if list := r.byPrompt[prompt]; !prompt.IsZero() && !slices.Contains(list, c) {
+	if list := r.byPrompt[prompt]; !prompt.IsZero() && len(list) < maxSessionTraces && !slices.Contains(list, c) {
 		r.byPrompt[prompt] = append(list, c)
 	}
 }
