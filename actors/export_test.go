@@ -1,14 +1,17 @@
 package actors
 
-import "github.com/callboard/callboard/protocol/ident"
+import (
+	"log/slog"
 
-// Upset makes one of the supervisors of a session panic.
-func (t *Tree) Upset(level, sessionID string) {
-	id, _ := ident.Parse(sessionID)
-	s := t.shardOf(id.Slot())
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	open := s.sessions[id]
-	nodes := map[string]*node{"shard": &s.node, "organization": &open.project.org.node, "project": &open.project.node, "session": &open.node}
-	nodes[level].tell(tick{project: nil})
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// NewInterceptedSystem returns a system in which intercept is given each actor's messages,
+// and the function that handles them.
+func NewInterceptedSystem(log *slog.Logger, intercept func(receiver actor.Actor, message any, handle func())) *System {
+	return newSystem(log, actor.WithReceiverMiddleware(func(next actor.ReceiverFunc) actor.ReceiverFunc {
+		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+			intercept(ctx.Actor(), envelope.Message, func() { next(ctx, envelope) })
+		}
+	}))
 }

@@ -3,141 +3,48 @@ package actors_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/protocol/mcp"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/connection"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-const (
-	initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26"}}`
-	listTools  = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
-	cancel     = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"wait"}}`
-)
-
-// callOf uses the tool's name as the request's id.
-func callOf(tool string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%q,"method":"tools/call","params":{"name":%[1]q,"arguments":{}}}`, tool)
-}
-
-// world is a tree on a store in memory, with tools that misbehave. It is also the
-// tree's Outlet.
-type world struct {
-	testing.TB
-	*actors.Tree
+// fixture is a tree on a store in memory, under a fake clock.
+type fixture struct {
+	*testing.T
+	tree      *actors.Tree
 	config    actors.Config
 	directory *directory.Directory
-
-	panics, cancellations atomic.Int32
-	unstick               chan struct{}
-	// brokenOutlet makes Close panic.
-	brokenOutlet atomic.Bool
-
-	mu      sync.Mutex
-	streams actors.StreamID
-	sent    map[actors.StreamID][]string
-	closed  map[actors.StreamID]bool
+	// closedStreams has each StreamID that the tree has closed.
+	closedStreams sync.Map
 }
 
-// simulate runs a test under a fake clock, which also fails it if a goroutine is left.
-func simulate(t *testing.T, config actors.Config, test func(*world)) {
-	synctest.Test(t, func(t *testing.T) { test(newWorld(t, config)) })
-}
-
-func newWorld(t testing.TB, config actors.Config) *world {
-	w := &world{TB: t, unstick: make(chan struct{}), sent: map[actors.StreamID][]string{}, closed: map[actors.StreamID]bool{}}
-	store := must(persistence.OpenInMemory())
-	w.directory = must(directory.Open(store))
-	config.Services = workspace.NewServices(workspace.Config{Store: store, Directory: w.directory})
-	config.Catalog = must(tools.NewCatalog(append(w.tools(), connection.Tools...), "default"))
-	config.Outlet = w
-	w.config, w.Tree = config, must(actors.New(config))
-	t.Cleanup(func() { w.ok(errors.Join(w.Stop(context.Background()), w.directory.Close(), store.Close())) })
-	return w
-}
-
-func (w *world) tools() []*tools.Tool {
-	define := func(name string, run func(context.Context) error) *tools.Tool {
-		return tools.Define(tools.Tool{Name: name, Scopes: directory.ReadTraces},
-			func(ctx context.Context, _ tools.Call, _ struct{}) (struct{}, error) { return struct{}{}, run(ctx) })
-	}
-	return []*tools.Tool{
-		define("wait", func(ctx context.Context) error {
-			<-ctx.Done()
-			w.cancellations.Add(1)
-			return ctx.Err()
-		}),
-		define("stuck", func(context.Context) error {
-			<-w.unstick
-			return nil
-		}),
-		define("panic", func(context.Context) error {
-			w.panics.Add(1)
-			panic("private detail")
-		}),
-	}
-}
-
-func (w *world) Send(stream actors.StreamID, message []byte) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.closed[stream] {
-		w.sent[stream] = append(w.sent[stream], string(message))
-	}
-}
-
-func (w *world) Close(stream actors.StreamID) {
-	if w.brokenOutlet.Load() {
-		panic("the outlet is broken")
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.closed[stream] = true
-}
-
-func (w *world) newStream() actors.StreamID {
-	w.streams++
-	return w.streams
-}
-
-func (w *world) restart() {
-	w.Drain(w.Context())
-	w.ok(w.Stop(w.Context()))
-	w.Tree = must(actors.New(w.config))
-}
-
-func (w *world) pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
-}
-
-func (w *world) ok(err error) {
-	if err != nil {
-		w.Helper()
-		w.Fatal(err)
-	}
-}
-
-func (w *world) want(what string, got, want any) {
-	w.Helper()
-	if got != want {
-		w.Fatalf("%s: got %v, want %v", what, got, want)
-	}
+// simulate runs a test, and fails it if a goroutine is left waiting.
+func simulate(t *testing.T, config actors.Config, test func(*fixture)) {
+	synctest.Test(t, func(t *testing.T) {
+		store := must(persistence.OpenInMemory())
+		f := &fixture{T: t, config: config, directory: must(directory.OpenPart(store, []ident.Shard{0}))}
+		f.config.Services = workspace.NewServices(workspace.Config{Store: store, Directory: f.directory})
+		f.config.Catalog = must(tools.NewCatalog(nil, "default"))
+		if config.CloseStream == nil {
+			f.config.CloseStream = func(stream actors.StreamID) { f.closedStreams.Store(stream, true) }
+		}
+		f.tree = must(actors.New(f.config))
+		defer func() { f.ok(errors.Join(f.tree.Stop(context.Background()), f.directory.Close(), store.Close())) }()
+		test(f)
+	})
 }
 
 func must[T any](value T, err error) T {
@@ -147,87 +54,86 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// client is a credential, and perhaps a session.
-type client struct {
-	w                        *world
-	caller                   actors.Caller
-	org, project, credential ident.ID
-	session                  string
-}
-
-func (w *world) newOrg() ident.ID {
-	return must(w.directory.CreateOrg(w.Context(), directory.Org{Name: ident.New(0).String()})).ID
-}
-
-func (w *world) newProject(org ident.ID, limits directory.Limits) client {
-	project := must(w.directory.CreateProject(w.Context(), directory.Project{Org: org, Name: ident.New(0).String(), Limits: limits}))
-	return client{w: w, org: org, project: project.ID}.newKey()
-}
-
-func (w *world) newClient() client { return w.newProject(w.newOrg(), directory.Limits{}) }
-
-func (c client) newKey() client {
-	return c.as(c.w.directory.CreateKey(c.w.Context(), directory.Credential{Project: c.project}))
-}
-
-func (c client) newAccount(scopes directory.Scopes) client {
-	c.caller.Project = c.project.String()
-	return c.as(c.w.directory.CreateAccount(c.w.Context(), directory.Credential{Org: c.org, Name: "robot", Scopes: scopes}))
-}
-
-func (c client) as(credential *directory.Credential, secret string, err error) client {
-	c.w.ok(err)
-	c.caller.Digest, _ = directory.DigestOf([]byte(secret))
-	c.credential = credential.ID
-	return c
-}
-
-func (c client) request(body string) *actors.Request {
-	return &actors.Request{Caller: c.caller, Session: c.session, Body: []byte(body)}
-}
-
-func (c client) post(body string) (actors.Response, error) {
-	return c.w.Post(c.w.Context(), c.request(body), nil)
-}
-
-func (c client) tryOpen() (client, error) {
-	response, err := c.post(initialize)
-	c.session = response.Session.String()
-	return c, err
-}
-
-func (c client) open() client { return must(c.tryOpen()) }
-
-func (c client) listen() (stream actors.StreamID, hangUp func()) {
-	stream = c.w.newStream()
-	id := must(c.w.Listen(c.caller, c.session, stream))
-	return stream, func() { c.w.Hangup(id, stream) }
-}
-
-func (c client) call(tool string) string { return verdict(c.post(callOf(tool))) }
-
-// start returns once the call is running, and gives its verdict later.
-func (c client) start(tool string) <-chan string {
-	result := make(chan string, 1)
-	go func() { result <- c.call(tool) }()
-	synctest.Wait()
-	return result
-}
-
-// verdict is "ok", a refusal's message, a JSON-RPC error's code, or a tool's errorCode.
-func verdict(response actors.Response, err error) string {
+func (f *fixture) ok(err error) {
+	f.Helper()
 	if err != nil {
-		return err.Error()
+		f.Fatal(err)
 	}
-	return verdictOf(gjson.ParseBytes(response.Body))
 }
 
-func verdictOf(reply gjson.Result) string {
-	switch {
-	case reply.Get("error").Exists():
-		return reply.Get("error.code").String()
-	case reply.Get("result.isError").Bool():
-		return gjson.Get(reply.Get("result.content.0.text").Str, "errorCode").Str
+func (f *fixture) want(what string, got, want any) {
+	f.Helper()
+	if got != want {
+		f.Fatalf("%s: got %v, want %v", what, got, want)
 	}
-	return "ok"
+}
+
+// pass moves the clock, and waits until every actor has handled what is due.
+func (f *fixture) pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (f *fixture) restart() {
+	f.tree.Drain(f.Context())
+	f.ok(f.tree.Stop(f.Context()))
+	f.tree = must(actors.New(f.config))
+}
+
+func (f *fixture) newOrg() ident.ID {
+	return must(f.directory.CreateOrg(f.Context(), directory.Org{Name: ident.New(0).String()})).ID
+}
+
+// newProject makes a project, and returns the principal of a key.
+func (f *fixture) newProject(org ident.ID) tools.Principal {
+	return f.newKey(must(f.directory.CreateProject(f.Context(), directory.Project{Org: org, Name: ident.New(0).String()})))
+}
+
+func (f *fixture) newKey(project *directory.Project) tools.Principal {
+	key, _, err := f.directory.CreateKey(f.Context(), directory.Credential{Project: project.ID})
+	f.ok(err)
+	return tools.Principal{Credential: key, Project: project}
+}
+
+func (f *fixture) open(who tools.Principal) (*actors.Session, error) {
+	return f.tree.Open(who, actors.StreamableHTTP, mcp.Oldest, 0)
+}
+
+// status returns what the tree says of a principal's project.
+func (f *fixture) status(who tools.Principal) (status actors.ProjectStatus) {
+	for _, org := range f.tree.Status().Organizations {
+		for _, project := range org.Projects {
+			if project.ID == who.Project.ID {
+				status = project
+			}
+		}
+	}
+	return status
+}
+
+// tool is a function as the tool of a call.
+type tool func(context.Context, tools.Call) error
+
+func (t tool) Run(ctx context.Context, call tools.Call, _ []byte) ([]byte, error) {
+	return nil, t(ctx, call)
+}
+
+func (tool) String() string { return "tool" }
+
+var (
+	quick    tool = func(context.Context, tools.Call) error { return nil }
+	panicked tool = func(context.Context, tools.Call) error { panic("private detail") }
+	slow     tool = func(ctx context.Context, _ tools.Call) error {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+)
+
+func budgeted(who tools.Principal, session *actors.Session, run tool) *actors.Call {
+	return &actors.Call{Tool: run, Principal: who, Session: session, Limits: actors.Budgeted, RequestID: "1"}
+}
+
+func (f *fixture) call(who tools.Principal, session *actors.Session, run tool) error {
+	_, err := f.tree.Call(f.Context(), budgeted(who, session, run))
+	return err
 }

@@ -2,192 +2,272 @@ package actors
 
 import (
 	"context"
-	"slices"
 	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/callboard/callboard/actors/budget"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-const (
-	// linger is how long an unused project keeps running. It is longer than
-	// budget.Span, so no debit still counts when the project stops.
-	linger = wire.Time(3 * time.Minute)
-	// expiriesPerTick bounds how long a mass expiry holds the shard's lock.
-	expiriesPerTick = 1024
-	// tickAfterPanic keeps deadlines and idle timeouts running after a tick has failed.
-	tickAfterPanic = wire.Time(10 * time.Millisecond)
-)
+// linger is how long an unused project keeps running. It is longer than budget.Span, so
+// no debit still counts when the project stops.
+const linger = 3 * time.Minute
 
-// project owns a budget and a workspace, and supervises sessions, stateless calls
-// and workers.
+// project owns its session count and cap, the budget, the calls in flight and the
+// workspace with its breakers. It supervises its sessions, its workers, and the calls
+// that have no session. project_sessions.go and project_workers.go have those parts.
 type project struct {
-	node
-	id        ident.ID
-	org       *organization
+	*projectRef
+	tree      *Tree
 	workspace *workspace.Workspace
-	workers   []*worker
+
+	budget budget.Window
+	// budgetUnsaved is set from a debit until the journal takes the budget.
+	budgetUnsaved bool
+	// inFlight is the admitted calls whose tool has not returned, whoever supervises them.
+	inFlight map[*Call]struct{}
+	calls    callSet // Those that the project supervises itself.
+	idlers   []awaitIdle
+
+	sessions projectSessions
+	workers  []*workerState
+
+	lastUsed wire.Time
+	alarm    alarm
 	// life is the context of the workers. It ends when the project begins to stop.
 	life context.Context
 	end  context.CancelFunc
-
-	sessions  queue[session] // By lastActive.
-	abandoned map[*session]struct{}
-	waiting   queue[call] // Not yet answered, by deadline.
-	budget    budget.Window
-	// running counts calls whose tool has not returned, answered or not. holds
-	// counts those, ingests, and replies on their way to a stream.
-	running, holds int
-	lastUsed       wire.Time
-	unsaved        bool // The budget is in the journal.
-
-	// The timer goes off no later than anything that is due, and may go off early.
-	timer *time.Timer
-	armed wire.Time
 }
 
-// tick has a project look at what is due.
-type tick struct{ project *project }
+// projectRef is what others may know of a project.
+type projectRef struct {
+	actorRef
+	id, orgID ident.ID
+	org       *actor.PID
+	shard     *shardRef
+}
 
-func startProject(org *organization, id ident.ID) *project {
-	s := org.shard
-	p := &project{id: id, org: org, abandoned: map[*session]struct{}{}, armed: s.tree.now() + linger}
+// The messages of a project about calls and its budget.
+type (
+	// admitCall asks to run a call.
+	admitCall struct{ *Call }
+	// releaseCall comes from a session, when the tool of one of its calls has returned.
+	releaseCall struct{ call *Call }
+	// abandonCall says that nobody waits any more for a call that has no session.
+	abandonCall struct{ call *Call }
+	// interruptCalls cancels every call that has no session.
+	interruptCalls struct{}
+	// awaitIdle is answered once no call is running.
+	awaitIdle struct{ reply[done] }
+	// readActivity asks what the project is doing.
+	readActivity struct{ reply[activity] }
+	// takeBudget asks for the debits that still count, to store them.
+	takeBudget struct{ reply[[]budget.Run] }
+	// restoreBudget gives the project the debits that were stored.
+	restoreBudget struct {
+		reply[done]
+		window budget.Window
+	}
+)
+
+func newProject(t *Tree, ref *projectRef) *project {
+	p := &project{projectRef: ref, tree: t, inFlight: map[*Call]struct{}{}, lastUsed: t.now()}
 	p.life, p.end = context.WithCancel(context.Background())
-	s.projects[id], org.projects[p] = p, struct{}{}
-	org.adopt(&p.node, s.tree.system.supervisor)
-	p.workspace = s.tree.config.Services.Open(id, p.wake)
-	p.startWorkers()
-	p.timer = time.AfterFunc(time.Duration(linger), func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		p.tell(tick{p})
-	})
+	p.workspace = t.config.Services.Open(ref.id, func(name string) { t.tell(ref.pid, wakeWorker{name}) })
+	p.sessions = newProjectSessions(p)
 	return p
 }
 
-// tickBy makes sure of a tick at or before due. A busy project is already armed
-// for an earlier time, so its requests touch no timer.
-func (p *project) tickBy(due wire.Time) {
-	if due < p.armed {
-		p.armed = due
-		p.timer.Reset(time.Duration(due - p.shard.tree.now()))
-	}
-}
-
-// tick takes the lock.
-func (p *project) tick() {
-	p.shard.mu.Lock()
-	defer p.shard.mu.Unlock()
-	if p.life.Err() != nil {
+// Receive handles one message.
+func (p *project) Receive(ctx actor.Context) {
+	defer addStack()
+	if isLifecycle(ctx.Message()) {
 		return
 	}
-	now := p.shard.tree.now()
-	next := now + tickAfterPanic
-	defer func() {
-		if p.life.Err() == nil {
-			p.armed = wire.Latest
-			p.tickBy(next)
-		}
-	}()
-	next = min(p.expireCalls(now), p.expireSessions(now))
-	if p.sessions.size == 0 {
-		if p.isUnused(now) {
-			p.retire()
-			return
-		}
-		next = min(next, now+linger)
+	switch m := ctx.Message().(type) {
+	case admitCall:
+		p.admit(ctx, m.Call)
+	case releaseCall:
+		p.callEnded(m.call)
+	case *callReturned:
+		p.calls.finish(p, m)
+	case abandonCall:
+		p.calls.cancel(p, ErrCancelled, func(c *Call) bool { return c == m.call })
+	case interruptCalls:
+		p.calls.cancel(p, ErrInterrupted, everyCall)
+	case awaitIdle:
+		p.idlers = append(p.idlers, m)
+
+	case *openSession:
+		p.requestSlot(ctx, m)
+	case slotDecision:
+		p.open(ctx, m)
+	case forSession:
+		p.forward(ctx, m)
+	case sessionClosed:
+		p.release(ctx, m)
+	case revoke:
+		m.send(p.revoke(m.credential), nil)
+
+	case startWorkers:
+		p.startWorkers(ctx)
+	case wakeWorker:
+		p.wake(ctx, m.name)
+	case stepDone:
+		p.stepDone(ctx, m)
+
+	case takeBudget:
+		p.budgetUnsaved = false
+		m.send(append([]budget.Run(nil), p.budget.Runs(p.tree.now())...), nil)
+	case restoreBudget:
+		p.budget = m.window
+		m.send(done{}, nil)
+	case readActivity:
+		m.send(activity{len(p.sessions.open), len(p.inFlight), p.budget.Used(p.tree.now()), p.workspace}, nil)
+
+	case tick:
+		p.tick(ctx)
+	case stop:
+		p.stop(ctx)
+	}
+	p.settle(ctx)
+}
+
+// admit checks a call against the project's limits, and hands it to its supervisor.
+func (p *project) admit(ctx actor.Context, c *Call) {
+	now := p.tree.now()
+	p.lastUsed = now
+	quota, err := p.debit(c, now)
+	if err != nil {
+		c.result.send(Result{Quota: quota}, err)
+		return
+	}
+	run := &runningCall{call: c, workspace: p.workspace, quota: quota, began: now}
+	if c.Session == nil {
+		p.calls.start(ctx, p.tree, run)
+	} else {
+		ctx.Send(c.Session.pid, startCall{run})
+	}
+	if c.Limits != Unlimited {
+		p.inFlight[c] = struct{}{} // Last, so that a panic above leaves no slot taken.
 	}
 }
 
-// expireCalls answers the calls that are out of time, and returns the next deadline.
-func (p *project) expireCalls(now wire.Time) wire.Time {
-	for c := range p.waiting.all {
-		if c.due > now {
-			return c.due
-		}
-		c.answer(outcome{failure: errTimeout})
+// debit refuses a call or takes it out of the budget. A refused call costs nothing.
+func (p *project) debit(c *Call, now wire.Time) (budget.Quota, error) {
+	err := p.mayServe(c.Principal)
+	switch _, open := p.sessions.open[c.Session]; {
+	case c.Session != nil && !open:
+		return budget.Quota{}, ErrNoSession
+	case err != nil:
+		return budget.Quota{}, err
+	case c.Limits != Unlimited && len(p.inFlight) >= maxInFlight:
+		return budget.Quota{}, ErrTooManyInFlight
+	case c.Limits != Budgeted:
+		return budget.Quota{}, nil
 	}
-	return wire.Latest
-}
-
-// expireSessions closes idle sessions, and returns when to look again.
-func (p *project) expireSessions(now wire.Time) wire.Time {
-	for range expiriesPerTick {
-		oldest := p.sessions.first()
-		switch {
-		case oldest == nil:
-			return wire.Latest
-		case oldest.expiry() > now:
-			return oldest.expiry()
-		case oldest.waiting > 0:
-			oldest.touch(now)
-		default:
-			oldest.close()
-		}
+	quota, admitted := p.budget.Admit(now, p.tree.callsPerMinute(c.Principal.Project))
+	if !admitted {
+		return quota, ErrBudgetSpent
 	}
-	return now
+	p.noteBudget()
+	return quota, nil
 }
 
-func (p *project) isUnused(now wire.Time) bool {
-	return now-p.lastUsed >= linger && p.holds == 0 && !slices.ContainsFunc(p.workers, (*worker).isNeeded)
+// mayServe checks again what the caller checked before it sent its message, so that
+// nothing starts behind a deletion or a drain.
+func (p *project) mayServe(who tools.Principal) error {
+	switch {
+	case p.tree.Draining():
+		return ErrDraining
+	case who.Credential != nil && !p.tree.allows(who.Credential.ID, p.id), who.Credential == nil && !p.exists():
+		return ErrRevoked
+	case p.stopping():
+		return errStopped
+	}
+	return nil
 }
 
-func (p *project) isQuiet() bool {
-	return p.holds == 0 && !slices.ContainsFunc(p.workers, func(w *worker) bool { return w.stepping })
+func (p *project) exists() bool {
+	_, exists := p.tree.directory.Project(p.id)
+	return exists
 }
 
-// release takes the lock, and gives up a hold.
-func (p *project) release() {
-	p.shard.mu.Lock()
-	defer p.shard.mu.Unlock()
-	p.unhold()
-}
-
-func (p *project) unhold() {
-	if p.holds--; p.holds == 0 {
-		p.shard.quiet.Broadcast()
+// noteBudget tells the journal, once for each time that it is stored, that the budget has changed.
+func (p *project) noteBudget() {
+	if !p.budgetUnsaved {
+		p.tree.tell(p.shard.journal, budgetChanged{p.id})
+		p.budgetUnsaved = true
 	}
 }
 
-// retire stops an unused project. One that a worker will need before the next
-// patrol is visited then.
-func (p *project) retire() {
-	p.interrupt()
-	p.dismantle()
-	for _, w := range p.workers {
-		if !w.due.IsZero() && time.Until(w.due) < patrolInterval {
-			p.shard.tree.appointments.add(p.id, w.due)
-		}
+// callEnded frees a call's place among those in flight.
+func (p *project) callEnded(c *Call) { delete(p.inFlight, c) }
+
+// callAnswered counts the end of a call as use of the project, and returns the time.
+func (p *project) callAnswered() wire.Time {
+	p.lastUsed = p.tree.now()
+	return p.lastUsed
+}
+
+// tick times out overdue calls, and stops the project if it has been unused for long enough.
+func (p *project) tick(ctx actor.Context) {
+	p.alarm.clear()
+	now := p.tree.now()
+	p.calls.expire(p, now)
+	if time.Duration(now-p.lastUsed) >= linger && p.sessions.isEmpty() && p.isIdle() && !p.workersNeeded() && !p.stopping() {
+		p.stop(ctx)
+		p.scheduleRestart()
 	}
 }
 
-// interrupt begins to stop the project, and may be repeated.
-func (p *project) interrupt() {
+// stop cancels the project's calls and workers, and closes its sessions. It may be repeated.
+func (p *project) stop(ctx actor.Context) {
 	p.end()
-	p.cancelCalls(errInterrupted, func(*call) bool { return true })
-	for open := range p.sessions.all {
-		open.close()
+	p.alarm.clear()
+	p.budget = budget.Window{} // At a shutdown it has been stored already.
+	p.noteBudget()
+	p.calls.cancel(p, ErrInterrupted, everyCall)
+	for session := range p.sessions.open {
+		ctx.Send(session.pid, stop{})
+	}
+	for _, w := range p.workers {
+		ctx.Send(w.pid, stop{})
 	}
 }
 
-// dismantle follows interrupt, once the project is quiet, and may be repeated.
-func (p *project) dismantle() {
-	s := p.shard
-	if s.projects[p.id] != p {
-		return
+// nextLook returns when to see next whether the project has gone unused.
+func (p *project) nextLook() wire.Time {
+	now := p.tree.now()
+	if unusedAt := p.lastUsed.Add(linger); unusedAt > now {
+		return unusedAt
 	}
-	p.timer.Stop()
-	for _, w := range p.workers {
-		w.dismantle()
+	return now.Add(linger)
+}
+
+func (p *project) stopping() bool { return p.life.Err() != nil }
+
+func (p *project) isIdle() bool { return len(p.inFlight) == 0 && len(p.calls) == 0 }
+
+// settle does what follows from the state that a message has left: it answers those who
+// wait for the last call, and then either sets the alarm or finishes stopping.
+func (p *project) settle(ctx actor.Context) {
+	if p.isIdle() {
+		for _, idler := range p.idlers {
+			idler.send(done{}, nil)
+		}
+		p.idlers = nil
 	}
-	p.budget = budget.Window{}
-	s.noteBudget(p)
-	p.stop()
-	delete(s.projects, p.id)
-	if delete(p.org.projects, p); len(p.org.projects) == 0 {
-		p.org.stop()
-		delete(s.orgs, p.org.id)
+	switch {
+	case !p.stopping() && p.alarm.at == 0:
+		p.alarm.ringBy(p.tree, ctx.Self(), min(p.calls.nextDeadline(), p.nextLook()))
+	case !p.stopping():
+		p.alarm.ringBy(p.tree, ctx.Self(), p.calls.nextDeadline())
+	case p.isIdle() && p.sessions.isEmpty():
+		stopOnceChildless(ctx)
 	}
 }

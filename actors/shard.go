@@ -1,169 +1,102 @@
 package actors
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"sync"
-
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// shard is the root of a subtree that starts and stops on its own.
-//
-// One lock guards the state of the whole subtree, so a request is authenticated,
-// counted and admitted in one step: caps and budgets are exact, and nothing opens
-// behind a deletion. Asking each supervisor by message would cost more than the
-// call itself. The lock is never held across I/O or a tool, and methods of the
-// shard and of all under it expect it to be held unless they take it.
+// shard is the root actor of the organizations that share a replicated log in a cluster.
+// It starts them on first use, and supervises them and the journal.
 type shard struct {
-	node
+	*shardRef
+	tree     *Tree
+	orgs     map[ident.ID]actorRef
+	orgIDs   map[string]ident.ID // By the id of the organization's PID.
+	stopping bool
+}
+
+// shardRef is what others may know of a shard.
+type shardRef struct {
+	actorRef
 	id      ident.Shard
-	tree    *Tree
-	stopped chan struct{}
+	journal *actor.PID
+	writer  *journalWriter
 
-	mu sync.Mutex
-	// quiet is signalled when a project's last hold or a worker's step ends.
-	quiet    sync.Cond
-	draining bool
-	orgs     map[ident.ID]*organization
-	projects map[ident.ID]*project
-	sessions map[ident.ID]*session
-	journal  journal
+	// The running actors. Each entry is put and removed by the actor's supervisor.
+	projects registry[ident.ID, projectRef]
+	sessions registry[ident.ID, Session]
+	// streams is kept by the sessions, and only if the tree stores its streams.
+	streams registry[StreamID, Session]
 }
 
-// organization runs while any of its projects does.
-type organization struct {
-	node
-	id       ident.ID
-	sessions int
-	projects map[*project]struct{}
+// startOrganization asks a shard for an organization's actor, which it starts if need be.
+type startOrganization struct {
+	reply[actorRef]
+	id ident.ID
 }
 
-func newShard(tree *Tree, id ident.Shard) *shard {
-	s := &shard{
-		id:       id,
-		tree:     tree,
-		stopped:  make(chan struct{}),
-		orgs:     map[ident.ID]*organization{},
-		projects: map[ident.ID]*project{},
-		sessions: map[ident.ID]*session{},
-	}
-	s.shard, s.quiet.L = s, &s.mu
-	s.pid = tree.system.Root.Spawn(propsOf(s.receive, &tree.system.crew, actor.ResumeDirective))
-	return s
+// startJournal is a shard's first message.
+type startJournal struct{ reply[*actor.PID] }
+
+func spawnShard(t *Tree, id ident.Shard) *shardRef {
+	ref := &shardRef{id: id, actorRef: actorRef{stopped: make(chan struct{})}}
+	ref.writer = &journalWriter{tree: t, shard: ref}
+	ref.pid = t.system.spawnRoot(&shard{shardRef: ref, tree: t, orgs: map[ident.ID]actorRef{}, orgIDs: map[string]ident.ID{}})
+	_ = retry(func() (err error) { // A spawn under a new name does not fail.
+		m := startJournal{newReply[*actor.PID]()}
+		ref.journal, err = ask(t, ref.actorRef, m, m.reply)
+		return err
+	})
+	return ref
 }
 
-func (s *shard) receive(ctx actor.Context) {
-	if _, ended := ctx.Message().(*actor.Stopped); ended {
+// Receive handles one message.
+func (s *shard) Receive(ctx actor.Context) {
+	defer addStack()
+	switch m := ctx.Message().(type) {
+	case startJournal:
+		m.send(ctx.Spawn(s.tree.system.props(func() actor.Actor { return newJournal(s.writer) }, inline)), nil)
+	case startOrganization:
+		m.send(s.organization(ctx, m.id))
+	case stop:
+		s.stopping = true
+		for _, org := range s.orgs {
+			ctx.Send(org.pid, stop{})
+		}
+		s.stopIfEmpty(ctx)
+	case *actor.Terminated:
+		s.forget(m.Who)
+		s.stopIfEmpty(ctx)
+	case *actor.Stopped:
 		close(s.stopped)
 	}
-	s.tree.system.supervise(ctx)
 }
 
-// project returns the running project, and starts it if need be.
-func (s *shard) project(record *directory.Project) *project {
-	p := s.projects[record.ID]
-	if p == nil {
-		p = startProject(s.organization(record.Org), record.ID)
+func (s *shard) organization(ctx actor.Context, id ident.ID) (actorRef, error) {
+	if s.stopping {
+		return actorRef{}, ErrDraining
 	}
-	p.lastUsed = s.tree.now()
-	return p
-}
-
-func (s *shard) organization(id ident.ID) *organization {
-	o := s.orgs[id]
-	if o == nil {
-		o = &organization{id: id, projects: map[*project]struct{}{}}
-		s.orgs[id] = o
-		s.adopt(&o.node, s.tree.system.supervisor)
+	if _, running := s.orgs[id]; !running {
+		pid := ctx.Spawn(s.tree.system.props(func() actor.Actor { return newOrganization(s.tree, s.shardRef, id) }, inline))
+		s.orgs[id], s.orgIDs[pid.Id] = actorRef{pid, make(chan struct{})}, id
 	}
-	return o
+	return s.orgs[id], nil
 }
 
-func (s *shard) refuseWork() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.draining = true
-}
-
-// drain follows refuseWork.
-func (s *shard) drain(ctx context.Context) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, p := range slices.Collect(maps.Values(s.projects)) {
-		_ = s.await(ctx, func() bool { return p.holds == 0 }) // What is left is cancelled.
-	}
-	s.disconnect()
-}
-
-// disconnect ends all that a client is waiting on.
-func (s *shard) disconnect() {
-	for _, p := range s.projects {
-		p.cancelCalls(errInterrupted, func(*call) bool { return true })
-	}
-	for _, open := range s.sessions {
-		if stream := open.stream; stream != 0 && !s.tree.storesStreams() {
-			open.hangUp()
-			s.tree.config.Outlet.Close(stream)
-		}
+// forget removes an organization that has stopped, and wakes those who wait for it.
+func (s *shard) forget(pid *actor.PID) {
+	if id, known := s.orgIDs[pid.Id]; known {
+		close(s.orgs[id].stopped)
+		delete(s.orgIDs, pid.Id)
+		delete(s.orgs, id)
 	}
 }
 
-// stop leaves the shard's sessions and budgets in the store, for its next start.
-func (s *shard) stop(ctx context.Context) error {
-	s.mu.Lock()
-	s.draining = true
-	s.disconnect()
-	s.journal.seal()
-	running := slices.Collect(maps.Values(s.projects))
-	s.mu.Unlock()
-	return errors.Join(s.flush(context.WithoutCancel(ctx)), s.stopActors(ctx, running))
-}
-
-func (s *shard) stopActors(ctx context.Context, running []*project) error {
-	if err := s.stopProjects(ctx, running...); err != nil {
-		return err
+// stopIfEmpty stops the journal after the last organization, and the shard after that.
+func (s *shard) stopIfEmpty(ctx actor.Context) {
+	if s.stopping && len(s.orgs) == 0 {
+		ctx.Send(s.journal, stop{})
+		stopOnceChildless(ctx)
 	}
-	s.tree.system.Root.Poison(s.pid)
-	<-s.stopped
-	return nil
-}
-
-// stopProjects takes the lock. It returns once the projects' calls, ingests and
-// workers have ended.
-func (s *shard) stopProjects(ctx context.Context, projects ...*project) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, p := range projects {
-		p.interrupt()
-	}
-	for _, p := range projects {
-		if err := s.await(ctx, p.isQuiet); err != nil {
-			return fmt.Errorf("project %s still has work running: %w", p.id, err)
-		}
-		p.dismantle()
-	}
-	return nil
-}
-
-// await gives up the lock until done reports true, or ctx ends.
-func (s *shard) await(ctx context.Context, done func() bool) error {
-	defer context.AfterFunc(ctx, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.quiet.Broadcast()
-	})()
-	for !done() {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		s.quiet.Wait()
-	}
-	return nil
 }

@@ -1,9 +1,7 @@
 package actors
 
 import (
-	"maps"
 	"runtime"
-	"slices"
 
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/persistence/index"
@@ -103,19 +101,11 @@ func (t *Tree) projectStatus(record *directory.Project) ProjectStatus {
 	if models, err := t.config.Services.UnpricedModels(t.life, record.ID); err == nil {
 		status.UnpricedModels = models
 	}
-	used := 0
-	s := t.shardOf(record.ID.Slot())
-	s.mu.Lock()
-	p := s.projects[record.ID]
-	if status.Running = p != nil; status.Running {
-		status.Sessions, status.CallsInFlight, used = p.sessions.size, p.running, p.budget.Used(t.now())
-		p.holds++
+	now, running := t.activity(t.shardOf(record.ID).projects.get(record.ID))
+	if status.Running = running; running {
+		status.Sessions, status.CallsInFlight, status.Status = now.sessions, now.inFlight, new(now.workspace.Status())
 	}
-	s.mu.Unlock()
-	if status.Running {
-		defer p.release()
-		status.Status = new(p.workspace.Status())
-	}
+	used := now.budgetUsed
 	allowed := t.callsPerMinute(record)
 	status.Budget = BudgetStatus{Limit: allowed, Used: used, Remaining: max(allowed-used, 0)}
 	return status
@@ -127,18 +117,32 @@ type Activity struct {
 	workspace.Status
 }
 
-// EachRunning calls visit for each running project, with no lock held. Unlike
-// Status, it does no I/O.
+// EachRunning calls visit for each running project. Unlike Status, it does no I/O.
 func (t *Tree) EachRunning(visit func(Activity)) {
 	for _, s := range t.shards {
-		s.mu.Lock()
-		running := slices.Collect(maps.Values(s.projects))
-		s.mu.Unlock()
-		for _, p := range running {
-			s.mu.Lock()
-			sessions, calls := p.sessions.size, p.running
-			s.mu.Unlock()
-			visit(Activity{sessions, calls, p.workspace.Status()})
+		for _, p := range s.projects.values() {
+			if now, running := t.activity(p); running {
+				visit(Activity{now.sessions, now.inFlight, now.workspace.Status()})
+			}
 		}
 	}
+}
+
+// activity is a project's answer to readActivity.
+type activity struct {
+	sessions, inFlight, budgetUsed int
+	workspace                      *workspace.Workspace
+}
+
+// activity asks a project what it is doing, if there is one and it is still running.
+func (t *Tree) activity(p *projectRef) (now activity, running bool) {
+	if p == nil {
+		return now, false
+	}
+	err := retry(func() (err error) {
+		m := readActivity{newReply[activity]()}
+		now, err = ask(t, p.actorRef, m, m.reply)
+		return err
+	})
+	return now, err == nil
 }

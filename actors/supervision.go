@@ -1,124 +1,117 @@
 package actors
 
 import (
+	"fmt"
 	"log/slog"
-	"slices"
+	"runtime/debug"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/asynkron/protoactor-go/eventstream"
-
-	"github.com/callboard/callboard/protocol/fault"
 )
 
-// system is the actor system, and the props that the actors of each level share.
-// What an actor acts on comes in its messages, and is guarded by the shard's lock.
-type system struct {
-	*actor.ActorSystem
-	log                       *slog.Logger
-	crew                      crew
-	supervisor, session, leaf *actor.Props
+// System is the actor system, and the supervisor strategy of every actor in it. Its
+// registry of actors takes megabytes, so the trees of one process should share it.
+type System struct {
+	root *actor.RootContext
+	log  *slog.Logger
+	pool goroutinePool
+	// options are those that every actor has.
+	options []actor.PropsOption
+	calls   *actor.Props
 }
 
-func newSystem(log *slog.Logger) *system {
-	silent := func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }
-	s := &system{log: log, ActorSystem: actor.NewActorSystem(actor.WithLoggerFactory(silent))}
-	// The system's own event stream logs dead letters with their payloads.
-	s.EventStream = eventstream.NewEventStream()
-	// Each of the registry's 1,024 buckets is itself 32 maps, so with all of them
-	// every spawn misses the processor's cache.
-	registry := s.ProcessRegistry.LocalPIDs
-	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
+// NewSystem returns a system that logs each panic. It needs no closing.
+func NewSystem(log *slog.Logger) *System { return newSystem(log) }
 
-	s.supervisor = propsOf(s.supervise, &s.crew, actor.ResumeDirective)
-	// A session's actor neither blocks nor takes a lock, so it runs on its sender's goroutine.
-	s.session = propsOf(s.supervise, nil, actor.StopDirective)
-	s.leaf = propsOf(perform, &s.crew, actor.StopDirective)
+func newSystem(log *slog.Logger, options ...actor.PropsOption) *System {
+	silent := func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }
+	system := actor.NewActorSystem(actor.WithLoggerFactory(silent))
+	// The system's own event stream logs dead letters with their payloads.
+	system.EventStream = eventstream.NewEventStream()
+	s := &System{root: system.Root, log: log}
+	s.options = append([]actor.PropsOption{actor.WithMailbox(actor.UnboundedLockfree()), actor.WithDispatcher(&s.pool), actor.WithSupervisor(s)}, options...)
+	s.calls = s.props(func() actor.Actor { return call{} })
 	return s
 }
 
-// propsOf describes an actor that gives each failed child the directive. No actor
-// is ever restarted, because a restart would stop all of its children.
-func propsOf(receive actor.ReceiveFunc, crew *crew, failedChild actor.Directive) *actor.Props {
-	return actor.PropsFromFunc(receive,
-		actor.WithMailbox(func() actor.Mailbox { return &mailbox{crew: crew} }),
-		actor.WithSupervisor(actor.NewOneForOneStrategy(0, 0, func(any) actor.Directive { return failedChild })))
+// props describes an actor. Mailboxes are unbounded: admission bounds what is sent.
+func (s *System) props(produce actor.Producer, options ...actor.PropsOption) *actor.Props {
+	return actor.PropsFromProducer(produce, s.options...).Configure(options...)
 }
 
-// node is a place in the tree. It takes messages from the moment it is made,
-// though only its parent's actor can spawn its own. The shard's lock guards it.
+// spawnRoot starts an actor that has no parent, under a guardian with the same strategy.
+func (s *System) spawnRoot(root actor.Actor) *actor.PID {
+	return s.root.Spawn(s.props(func() actor.Actor { return root }, actor.WithGuardian(s)))
+}
+
+// HandleFailure is what every supervisor does when a child panics.
 //
-// The tree stops from the leaves up: a node is stopped only after its children,
-// behind all that it was sent. No message is therefore dropped, no child is
-// spawned by an actor that is stopping, and none blocks its parent's stop.
-type node struct {
-	shard *shard
-	pid   *actor.PID
-	birth *birth // Nil once there is a pid.
-}
-
-// birth asks an actor to spawn a node's.
-type birth struct {
-	node  *node
-	props *actor.Props
-	early []any // What the node was sent meanwhile.
-}
-
-// adopt has n's actor spawn one for child.
-func (n *node) adopt(child *node, props *actor.Props) {
-	child.shard, child.birth = n.shard, &birth{node: child, props: props}
-	n.tell(child.birth)
-}
-
-func (n *node) tell(message any) {
-	if n.pid == nil {
-		n.birth.early = append(n.birth.early, message)
+// A call is stopped, so its tool never runs twice. Any other actor is resumed with its
+// state, because a restart would stop all its children and forget its counts. What
+// remains is the message that it was handling, which may be half done:
+//
+//   - A request fails with ErrFailed, so that no caller is left waiting.
+//   - Any other message is sent again. Its handler must therefore be idempotent, which is
+//     why slots and running calls are kept as sets, and not as counters.
+func (s *System) HandleFailure(_ *actor.ActorSystem, parent actor.Supervisor, child *actor.PID, history *actor.RestartStatistics, reason, message any) {
+	s.log.Error("actor failed", "message", fmt.Sprintf("%T", message), "error", fmt.Sprint("panic: ", reason))
+	if run, isCall := message.(*runCall); isCall {
+		parent.StopChildren(child)
+		s.root.Send(run.parent, &callReturned{call: run.call, err: ErrFailed})
 		return
 	}
-	n.shard.tree.system.Root.Send(n.pid, message)
-}
-
-var poison = &actor.PoisonPill{}
-
-func (n *node) stop() { n.tell(poison) }
-
-func (n *node) spawned(pid *actor.PID) {
-	n.shard.mu.Lock()
-	defer n.shard.mu.Unlock()
-	n.pid = pid
-	for _, message := range n.birth.early {
-		n.tell(message)
-	}
-	n.birth = nil
-}
-
-// supervise is the behaviour of shards, organizations, projects and sessions. A panic
-// costs it one message: the actor system would restart a shard, and so stop all under it.
-func (s *system) supervise(ctx actor.Context) {
-	if err := direct(ctx); err != nil {
-		s.log.Error("supervisor failed", "error", err)
+	parent.ResumeChildren(child)
+	switch m := message.(type) {
+	case startCall:
+		s.root.Send(child, callNotStarted{m.call})
+	case step:
+		s.root.Send(child, stepFailed{})
+	case *openSession:
+		s.root.Send(child, slotDecision{opening: m, err: ErrFailed})
+	case requestSlot:
+		s.root.Send(m.opening.session.project.pid, slotDecision{opening: m.opening, err: ErrFailed})
+	case request:
+		m.fail(ErrFailed)
+	default:
+		time.AfterFunc(redeliveryDelay(history), func() { s.root.Send(child, message) })
 	}
 }
 
-func direct(ctx actor.Context) (err error) {
-	defer fault.Confine(&err)
-	switch message := ctx.Message().(type) {
-	case *birth:
-		message.node.spawned(ctx.Spawn(message.props))
-	case *call:
-		ctx.Send(ctx.Spawn(message.project.shard.tree.system.leaf), message)
-	case tick:
-		message.project.tick()
+// redeliveryDelay counts a failure. The first in a minute has no delay, and later ones a
+// longer and longer one, so that a message which always panics does not take a processor.
+func redeliveryDelay(history *actor.RestartStatistics) time.Duration {
+	recent := history.NumberOfFailures(time.Minute)
+	if recent == 0 {
+		history.Reset()
 	}
-	return nil
+	history.Fail()
+	return time.Duration(1<<min(recent, 14)-1) * time.Millisecond
 }
 
-// perform is the behaviour of calls and workers, the only actors that may block.
-func perform(ctx actor.Context) {
-	switch message := ctx.Message().(type) {
-	case *call:
+// addStack, when deferred, adds the stack to a panic and lets it go on to the supervisor.
+func addStack() {
+	if cause := recover(); cause != nil {
+		panic(fmt.Sprintf("%.200s\n%s", fmt.Sprint(cause), debug.Stack()))
+	}
+}
+
+// stop asks an actor to end its work and its children, and then to stop.
+type stop struct{}
+
+// stopOnceChildless stops the actor unless it has a child. The tree stops from the leaves
+// up, so a child's messages to its ancestors always arrive.
+func stopOnceChildless(ctx actor.Context) {
+	if len(ctx.Children()) == 0 {
 		ctx.Stop(ctx.Self())
-		message.run()
-	case *worker:
-		message.step()
 	}
+}
+
+// isLifecycle reports whether a message is one that protoactor sends around an actor's life.
+func isLifecycle(message any) bool {
+	switch message.(type) {
+	case *actor.Started, *actor.Stopping, *actor.Stopped:
+		return true
+	}
+	return false
 }

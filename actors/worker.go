@@ -1,10 +1,11 @@
 package actors
 
 import (
-	"sync/atomic"
+	"context"
 	"time"
 
-	"github.com/callboard/callboard/protocol/fault"
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -14,98 +15,76 @@ const (
 	lastRetry  = 2 * time.Minute
 )
 
-// worker runs one of a project's background jobs, a step at a time.
+// worker runs one of a project's background jobs, a step at a time. It owns the job's
+// timer and its back-off. Its Receive blocks for as long as a step takes.
 type worker struct {
-	node
+	tree    *Tree
+	project *projectRef
 	job     workspace.Worker
-	project *project
-	// woken is set from a wake until the step that serves it begins, so any number
-	// of wakes cost one step, and none is lost.
-	woken    atomic.Bool
-	stepping bool
-	due      time.Time // Zero if only a wake brings the next step.
-	timer    *time.Timer
-	backoff  time.Duration // Set while the last step is one that failed.
+	life    context.Context // The project's.
+
+	due     time.Time // Zero if only a wake brings the next step.
+	timer   *time.Timer
+	backoff time.Duration // Set while the last step is one that failed.
 }
 
-func (p *project) startWorkers() {
-	if p.shard.tree.config.Workers == nil {
-		return
-	}
-	for _, job := range p.shard.tree.config.Workers(p.workspace) {
-		w := &worker{job: job, project: p}
-		w.woken.Store(true)
-		p.workers = append(p.workers, w)
-		p.adopt(&w.node, p.shard.tree.system.leaf)
-		w.tell(w)
-	}
-}
+// The messages of a worker.
+type (
+	// step comes from the project, which gets a stepDone in return.
+	step struct{}
+	// stepFailed comes from the supervisor, when a step has panicked.
+	stepFailed struct{}
+)
 
-// wake is given to the workspace, which may call it under locks of its own. It
-// therefore never waits for the shard's.
-func (p *project) wake(name string) {
-	for _, w := range p.workers {
-		if w.job.Name == name && w.woken.CompareAndSwap(false, true) {
-			// Only a step clears woken, so the pid was set before it.
-			w.shard.tree.system.Root.Send(w.pid, w)
-		}
+// Receive handles one message.
+func (w *worker) Receive(ctx actor.Context) {
+	defer addStack()
+	switch ctx.Message().(type) {
+	case step:
+		w.step()
+		w.rest(ctx)
+	case stepFailed:
+		w.backOff()
+		w.rest(ctx)
+	case stop:
+		w.stopTimer()
+		ctx.Stop(ctx.Self())
 	}
 }
 
-// step takes the lock, though not while the job runs.
+// step runs the job once. A wake does not cut a back-off short.
 func (w *worker) step() {
-	if !w.begin() {
+	if w.life.Err() != nil || w.backoff > 0 && time.Now().Before(w.due) {
 		return
 	}
-	next, err := w.run()
-	stopping := w.project.life.Err() != nil
-	if err != nil && !stopping {
-		w.shard.tree.config.Log.Error("worker failed", "worker", w.job.Name, "project", w.project.id, "error", err)
-	}
-	w.shard.mu.Lock()
-	defer w.shard.mu.Unlock()
-	w.stepping = false
-	w.shard.quiet.Broadcast()
+	next, err := w.job.Step(w.life)
 	if err == nil {
-		w.backoff = 0
-	} else {
-		w.backoff = min(max(2*w.backoff, firstRetry), lastRetry)
-		next = time.Now().Add(w.backoff)
+		w.due, w.backoff = next, 0
+		return
 	}
-	if w.due = next; !next.IsZero() && !stopping {
-		w.timer = time.AfterFunc(time.Until(next), func() { w.shard.tree.system.Root.Send(w.pid, w) })
+	if w.life.Err() == nil {
+		w.tree.config.Log.Error("worker failed", "worker", w.job.Name, "project", w.project.id, "error", err)
 	}
+	w.backOff()
 }
 
-func (w *worker) begin() bool {
-	w.shard.mu.Lock()
-	defer w.shard.mu.Unlock()
-	if w.project.life.Err() != nil || w.backoff > 0 && time.Now().Before(w.due) {
-		return false // A wake does not cut a backoff short.
-	}
+func (w *worker) backOff() {
+	w.backoff = min(max(2*w.backoff, firstRetry), lastRetry)
+	w.due = time.Now().Add(w.backoff)
+}
+
+// rest reports the end of a step, and sets the timer for the next.
+func (w *worker) rest(ctx actor.Context) {
 	w.stopTimer()
-	w.stepping = true
-	w.woken.Store(false)
-	return true
-}
-
-func (w *worker) run() (next time.Time, err error) {
-	defer fault.Confine(&err)
-	return w.job.Step(w.project.life)
-}
-
-// isNeeded reports whether the worker has something to do now or soon.
-func (w *worker) isNeeded() bool {
-	return w.stepping || w.woken.Load() || !w.due.IsZero() && time.Until(w.due) < time.Duration(linger)
+	tree, project, name := w.tree, ctx.Parent(), w.job.Name
+	ctx.Send(project, stepDone{name, w.due})
+	if !w.due.IsZero() {
+		w.timer = time.AfterFunc(time.Until(w.due), func() { tree.tell(project, wakeWorker{name}) })
+	}
 }
 
 func (w *worker) stopTimer() {
 	if w.timer != nil {
 		w.timer.Stop()
 	}
-}
-
-func (w *worker) dismantle() {
-	w.stopTimer()
-	w.stop()
 }

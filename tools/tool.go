@@ -13,10 +13,18 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// Call is all that a tool may touch: one project, as it stood when the call began.
+// Principal is who makes a call, and the project that they act in, as both stood when
+// the call was authenticated.
+type Principal struct {
+	// Credential is nil for the operator.
+	Credential *directory.Credential
+	Project    *directory.Project
+}
+
+// Call is all that a tool may touch: the workspace of its principal's project.
 type Call struct {
+	Principal
 	Workspace *workspace.Workspace
-	Project   *directory.Project
 
 	warnings *[]string
 }
@@ -96,6 +104,9 @@ func Define[In, Out any](tool Tool, function func(context.Context, Call, In) (Ou
 // Run calls the tool with its arguments as JSON, which may be empty, and returns
 // its result as compact JSON. fault.Of gives the public form of an error.
 func (t *Tool) Run(ctx context.Context, call Call, arguments []byte) ([]byte, error) {
+	if who := call.Credential; who != nil && who.Access == directory.Account && !t.openTo(who.Scopes) {
+		return nil, fault.New(fault.PermissionDenied, "This service account lacks a scope that %s needs. Ask an administrator to grant it.", t.Name)
+	}
 	if t.MaxArguments > 0 && len(arguments) > t.MaxArguments {
 		return nil, fault.Invalid("The arguments are %d bytes, over the limit of %d KiB. Split them across calls.", len(arguments), t.MaxArguments>>10)
 	}
@@ -105,13 +116,8 @@ func (t *Tool) Run(ctx context.Context, call Call, arguments []byte) ([]byte, er
 	return t.run(ctx, call, arguments)
 }
 
-// Permits returns an error unless the credential may call the tool now.
-func (t *Tool) Permits(credential *directory.Credential) error {
-	if credential.Access == directory.Account && !t.openTo(credential.Scopes) {
-		return fault.New(fault.PermissionDenied, "This service account lacks a scope that %s needs. Ask an administrator to grant it.", t.Name)
-	}
-	return nil
-}
+// String returns the tool's name.
+func (t *Tool) String() string { return t.Name }
 
 func (t *Tool) openTo(scopes directory.Scopes) bool {
 	return t.Open || t.Scopes != 0 && scopes.Has(t.Scopes)

@@ -21,7 +21,16 @@ func At(t time.Time) Time { return Time(t.Sub(time.Unix(0, 0))) }
 func (t Time) Go() time.Time { return time.Unix(0, int64(t)).UTC() }
 
 // Add moves the instant, saturating as At does.
-func (t Time) Add(d time.Duration) Time { return At(t.Go().Add(d)) }
+func (t Time) Add(d time.Duration) Time {
+	switch sum := t + Time(d); {
+	case d > 0 && sum < t:
+		return Latest
+	case d < 0 && sum > t:
+		return Earliest
+	default:
+		return sum
+	}
+}
 
 // The ends of time, for a window that is open on one side.
 const (

@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 // Config is what the API works on.
@@ -24,7 +24,7 @@ type Config struct {
 	// Status returns the body of GET /admin/status.
 	Status func() any
 	// Operate runs one of the tools that are not offered over MCP.
-	Operate func(ctx context.Context, project ident.ID, operation actors.Operation) ([]byte, error)
+	Operate func(ctx context.Context, project ident.ID, operation dispatch.Operation) ([]byte, error)
 	Log     *slog.Logger
 }
 

@@ -3,10 +3,10 @@ package admin
 import (
 	"net/http"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 // deleteTraces takes trace_id or user_id, either of which may be repeated.
@@ -29,7 +29,7 @@ func (c Config) deleteTraces(request *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := c.Operate(request.Context(), project, actors.Operation{Tool: "delete_traces", Arguments: arguments})
+	result, err := c.Operate(request.Context(), project, dispatch.Operation{Tool: "delete_traces", Arguments: arguments})
 	if err == nil {
 		c.Log.Info("traces deleted", "project", project, "result", string(result))
 	}

@@ -4,16 +4,16 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 func TestMessagesStandAloneInAnyOrderAndAfterABadOne(t *testing.T) {
 	sent := []request{
 		{Op: opConfirm},
-		{Op: opPost, Shard: 7, Message: &actors.Request{Session: "s", Body: []byte("{}")}},
+		{Op: opPost, Shard: 7, Message: &dispatch.Request{Session: "s", Body: []byte("{}")}},
 		{Op: opIngest, Chunks: []otlp.Chunk{{Spans: 2, Data: make([]byte, 1<<16)}}},
 	}
 	var messages [][]byte
@@ -51,7 +51,7 @@ func TestAReleaseReadsTheFieldsThatItKnows(t *testing.T) {
 }
 
 func FuzzNoMessageSpoilsACodecForTheNext(f *testing.F) {
-	asked := request{Op: opIngest, Message: &actors.Request{Body: []byte("{}")}, Chunks: []otlp.Chunk{{Spans: 2}}, Events: []event{{Stream: 3}}}
+	asked := request{Op: opIngest, Message: &dispatch.Request{Body: []byte("{}")}, Chunks: []otlp.Chunk{{Spans: 2}}, Events: []event{{Stream: 3}}}
 	answered := reply{Status: 200, Header: map[string][]string{"A": {"b"}}, Page: persistence.Page{{{1}, {2}}}, Fault: errNoOwner}
 	reported := report{Name: "a", Shards: [ident.Shards]holding{3: {Assigned: true, Epoch: 9}}}
 	f.Add(requestCodec.encode(&asked))

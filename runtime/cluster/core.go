@@ -7,13 +7,15 @@ import (
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// A Node stands in for an actors.Tree, which documents these methods. Each goes to the
+// A Node stands in for a dispatch.Dispatcher, which documents these methods. Each goes to the
 // owner of the shard that the caller's credential names.
 
-func (n *Node) forCaller(ctx context.Context, caller actors.Caller, r request) (reply, error) {
+func (n *Node) forCaller(ctx context.Context, caller auth.Caller, r request) (reply, error) {
 	r.Shard = (caller.Digest.Slot % ident.Slots).Shard()
 	session := r.Session
 	if r.Message == nil {
@@ -35,35 +37,35 @@ func (n *Node) forCaller(ctx context.Context, caller actors.Caller, r request) (
 }
 
 // Authenticate checks a caller.
-func (n *Node) Authenticate(caller actors.Caller, purpose actors.Purpose) (actors.Identity, error) {
+func (n *Node) Authenticate(caller auth.Caller, purpose auth.Purpose) (auth.Identity, error) {
 	out, err := n.forCaller(n.life, caller, request{Op: opAuthenticate, Purpose: purpose})
 	return out.Identity, err
 }
 
 // Post serves POST /mcp.
-func (n *Node) Post(ctx context.Context, message *actors.Request, dst []byte) (actors.Response, error) {
+func (n *Node) Post(ctx context.Context, message *dispatch.Request, dst []byte) (dispatch.Response, error) {
 	out, err := n.forCaller(ctx, message.Caller, request{Op: opPost, Message: message})
 	out.Response.Body = append(dst, out.Response.Body...)
 	return out.Response, err
 }
 
 // Deliver hands a message to an SSE or WebSocket session, whose stream may be on any node.
-func (n *Node) Deliver(message *actors.Request) (actors.Response, error) {
+func (n *Node) Deliver(message *dispatch.Request) (dispatch.Response, error) {
 	out, err := n.forCaller(n.life, message.Caller, request{Op: opDeliver, Message: message})
 	return out.Response, err
 }
 
 // Connect opens an SSE or WebSocket session.
-func (n *Node) Connect(caller actors.Caller, transport actors.Transport, stream actors.StreamID) (ident.ID, error) {
+func (n *Node) Connect(caller auth.Caller, transport actors.Transport, stream actors.StreamID) (ident.ID, error) {
 	return n.attach(caller, stream, request{Op: opConnect, Transport: transport})
 }
 
 // Listen serves GET /mcp.
-func (n *Node) Listen(caller actors.Caller, session string, stream actors.StreamID) (ident.ID, error) {
+func (n *Node) Listen(caller auth.Caller, session string, stream actors.StreamID) (ident.ID, error) {
 	return n.attach(caller, stream, request{Op: opListen, Session: session})
 }
 
-func (n *Node) attach(caller actors.Caller, stream actors.StreamID, r request) (ident.ID, error) {
+func (n *Node) attach(caller auth.Caller, stream actors.StreamID, r request) (ident.ID, error) {
 	r.Stream = streamAt(n.self, stream)
 	held := new(tenure)
 	n.streams.open.Store(stream, held)
@@ -84,25 +86,25 @@ func (n *Node) Hangup(session ident.ID, stream actors.StreamID) {
 }
 
 // Delete serves DELETE /mcp.
-func (n *Node) Delete(caller actors.Caller, session string) error {
+func (n *Node) Delete(caller auth.Caller, session string) error {
 	_, err := n.forCaller(n.life, caller, request{Op: opDelete, Session: session})
 	return err
 }
 
 // Ingest stores spans.
-func (n *Node) Ingest(ctx context.Context, caller actors.Caller, chunks []otlp.Chunk) (workspace.Receipt, error) {
+func (n *Node) Ingest(ctx context.Context, caller auth.Caller, chunks []otlp.Chunk) (workspace.Receipt, error) {
 	out, err := n.forCaller(ctx, caller, request{Op: opIngest, Chunks: chunks})
 	return out.Receipt, err
 }
 
 // Submit runs an operation for a sender of telemetry.
-func (n *Node) Submit(ctx context.Context, caller actors.Caller, operation actors.Operation) ([]byte, error) {
+func (n *Node) Submit(ctx context.Context, caller auth.Caller, operation dispatch.Operation) ([]byte, error) {
 	out, err := n.forCaller(ctx, caller, request{Op: opSubmit, Operation: operation})
 	return out.Body, err
 }
 
 // Operate runs an operation for a caller who is already known to be allowed in the project.
-func (n *Node) Operate(ctx context.Context, project ident.ID, operation actors.Operation) ([]byte, error) {
+func (n *Node) Operate(ctx context.Context, project ident.ID, operation dispatch.Operation) ([]byte, error) {
 	out, err := n.forward(ctx, &request{Op: opOperate, Shard: project.Slot().Shard(), ID: project, Operation: operation})
 	return out.Body, err
 }

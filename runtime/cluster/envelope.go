@@ -8,13 +8,16 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/httperror"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
 // op is what one node asks of another. The values are part of the protocol between them.
 type op uint8
 
-// For a shard's owner. The first are the methods of actors.Tree.
+// For a shard's owner. The first are the methods of dispatch.Dispatcher.
 const (
 	opAuthenticate op = iota + 1
 	opPost
@@ -49,15 +52,15 @@ type request struct {
 	Op    op
 	Shard ident.Shard
 
-	Caller    actors.Caller
-	Purpose   actors.Purpose
-	Message   *actors.Request
+	Caller    auth.Caller
+	Purpose   auth.Purpose
+	Message   *dispatch.Request
 	Transport actors.Transport
 	Stream    actors.StreamID
 	Session   string
 	ID        ident.ID // A session, a project or a transfer.
 	Chunks    []otlp.Chunk
-	Operation actors.Operation
+	Operation dispatch.Operation
 
 	Method, Target string // Of an admin request. Target also names a node to hand over to.
 	Body           []byte
@@ -81,11 +84,11 @@ type reply struct {
 	Declined bool
 	// Unconfirmed means that the node lost the shard while it worked.
 	Unconfirmed bool
-	Refusal     *actors.Refusal
+	Refusal     *httperror.Error
 	Fault       *fault.Error
 
-	Identity actors.Identity
-	Response actors.Response
+	Identity auth.Identity
+	Response dispatch.Response
 	ID       ident.ID
 	Receipt  workspace.Receipt
 	Status   int
@@ -102,7 +105,7 @@ type reply struct {
 }
 
 func (r *reply) setError(err error) {
-	if refusal, ok := errors.AsType[*actors.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
 		r.Refusal = refusal
 	} else if err != nil {
 		r.Fault = fault.Of(err)

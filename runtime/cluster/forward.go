@@ -7,9 +7,9 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/runtime/cluster/bus"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 var errNoOwner = fault.Retry(time.Second, "The cluster is failing over, or this node cannot reach a majority of it. Nothing was done: try again.")
@@ -31,9 +31,9 @@ func (n *Node) forward(ctx context.Context, r *request) (reply, error) {
 		_, changed := n.roster.all()
 		switch out := n.attempt(ctx, r); {
 		case out.Unconfirmed && !r.repeatable():
-			return reply{}, actors.ErrAnswerLost
+			return reply{}, dispatch.ErrAnswerLost
 		case out.Unconfirmed:
-			failure = actors.ErrAnswerLost
+			failure = dispatch.ErrAnswerLost
 		case !out.Declined:
 			return out, out.err()
 		}
@@ -129,7 +129,7 @@ func (n *Node) answer(ctx context.Context, message []byte) []byte {
 }
 
 func (n *Node) serve(ctx context.Context, r *request) (out reply) {
-	if !n.serving.enter() {
+	if !n.serving.Enter() {
 		return reply{Declined: true}
 	}
 	var err error
@@ -137,7 +137,7 @@ func (n *Node) serve(ctx context.Context, r *request) (out reply) {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %.200s\n%s", fmt.Sprint(cause), debug.Stack())
 		}
-		if n.serving.Done(); err != nil {
+		if n.serving.Leave(); err != nil {
 			if out.setError(err); fault.Of(err).Code == fault.Internal {
 				n.config.Log.Error("request failed", "error", err)
 			}

@@ -21,6 +21,8 @@ import (
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/cluster/bus"
+	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/gate"
 )
 
 // Config is what a Node is made of.
@@ -28,15 +30,15 @@ type Config struct {
 	bus.Config
 	Store *persistence.Store
 	// Open starts a shard's actors from the store, just as a single node starts them all.
-	Open func(store *persistence.Store, shard ident.Shard, outlet actors.Outlet) (Service, error)
+	Open func(store *persistence.Store, shard ident.Shard, outlet dispatch.Outlet) (Service, error)
 	// Streams are the connections of this node's own edge.
-	Streams     actors.Outlet
+	Streams     dispatch.Outlet
 	CallTimeout time.Duration
 }
 
 // Service is one shard, running.
 type Service struct {
-	Tree  *actors.Tree
+	*dispatch.Dispatcher
 	Admin http.Handler
 	Close func(context.Context) error
 }
@@ -54,7 +56,7 @@ type Node struct {
 	copying   *semaphore.Weighted
 	// copyingBytes is the size of the shards that are being copied here.
 	copyingBytes atomic.Int64
-	serving      gate
+	serving      gate.Gate
 	// reporting is the heartbeat of the loop that tells the other nodes of this one.
 	reporting heartbeat
 
@@ -214,7 +216,7 @@ func (n *Node) hasDuties() bool {
 func (n *Node) Close() {
 	n.end()
 	n.workers.Wait()
-	<-n.serving.close()
+	<-n.serving.Close()
 	n.bus.Close()
 	n.transfers.closeAll()
 }

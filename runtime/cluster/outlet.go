@@ -6,9 +6,10 @@ import (
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/runtime/cluster/bus"
+	"github.com/callboard/callboard/runtime/gate"
 )
 
-// outlet is the owner's side, and the actors.Outlet of one term. Like a reply, an event
+// outlet is the owner's side, and the dispatch.Outlet of one term. Like a reply, an event
 // leaves only after an append has confirmed what led to it.
 type outlet struct {
 	term *term
@@ -16,7 +17,7 @@ type outlet struct {
 	mu      sync.Mutex
 	queue   []event
 	started bool
-	sending gate
+	sending gate.Gate
 	rounds  rounds
 	dropped atomic.Bool // Some event was never sent.
 }
@@ -33,9 +34,9 @@ func (o *outlet) add(events ...event) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	first := len(o.queue) == 0
-	if o.queue = append(o.queue, events...); first && o.started && o.sending.enter() {
+	if o.queue = append(o.queue, events...); first && o.started && o.sending.Enter() {
 		go func() {
-			defer o.sending.Done()
+			defer o.sending.Leave()
 			o.flush()
 		}()
 	}
@@ -52,7 +53,7 @@ func (o *outlet) start() {
 	}
 }
 
-func (o *outlet) stop() { <-o.sending.close() }
+func (o *outlet) stop() { <-o.sending.Close() }
 
 // flush returns once what is queued has been sent, or cannot be.
 func (o *outlet) flush() { _ = o.rounds.join() } // A failure ends the term.

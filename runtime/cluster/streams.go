@@ -7,6 +7,7 @@ import (
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/cluster/bus"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 // An owner knows a stream by the address of the node that holds its connection, and
@@ -72,7 +73,7 @@ type edgeStreams struct {
 }
 
 // deliver returns the streams that the edge no longer has.
-func (s *edgeStreams) deliver(edge actors.Outlet, epoch uint64, events []event) (missing []actors.StreamID) {
+func (s *edgeStreams) deliver(edge dispatch.Outlet, epoch uint64, events []event) (missing []actors.StreamID) {
 	for _, e := range events {
 		own := e.Stream & (1<<numberBits - 1)
 		switch held, open := s.open.Load(own); {
@@ -98,7 +99,7 @@ func (n *Node) followOwners() {
 	n.streams.follow(n.config.Streams, epochs)
 }
 
-func (s *edgeStreams) follow(edge actors.Outlet, epochs [ident.Shards]uint64) {
+func (s *edgeStreams) follow(edge dispatch.Outlet, epochs [ident.Shards]uint64) {
 	if epochs == s.epochs {
 		return
 	}

@@ -8,9 +8,11 @@ import (
 	"net/http/httptest"
 	"time"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/cluster/replica"
+	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/gate"
 )
 
 const (
@@ -32,7 +34,7 @@ type term struct {
 
 	confirmations, unknownKeys *rounds
 
-	requests gate
+	requests gate.Gate
 }
 
 func (n *Node) beginTerm(h *holder) (t *term, err error) {
@@ -60,7 +62,7 @@ func (n *Node) beginTerm(h *holder) (t *term, err error) {
 // end declines new requests and stops the actors. Gracefully, what is running finishes
 // first, and the sessions and budgets are stored for the next owner.
 func (t *term) end(gracefully bool) error {
-	idle := t.requests.close()
+	idle := t.requests.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), t.holder.node.config.CallTimeout+time.Second)
 	defer cancel()
 	if gracefully {
@@ -69,7 +71,7 @@ func (t *term) end(gracefully bool) error {
 		case <-idle:
 		case <-ctx.Done():
 		}
-		t.Tree.Drain(ctx)
+		t.Drain(ctx)
 		t.partWithStreams()
 	} else {
 		_ = t.writer.Close()
@@ -89,17 +91,17 @@ func (t *term) serve(ctx context.Context, r *request) (out reply) {
 		return reply{Declined: true}
 	default:
 	}
-	if !t.requests.enter() {
+	if !t.requests.Enter() {
 		return reply{Declined: true}
 	}
-	defer t.requests.Done()
+	defer t.requests.Leave()
 	out.Epoch = t.writer.Epoch
-	err := t.dispatch(ctx, r, &out)
+	err := t.perform(ctx, r, &out)
 	if out.setError(err); out.Fault != nil && out.Fault.Code == fault.Internal {
 		t.holder.node.config.Log.Error("request failed", "error", err)
 	}
 	switch {
-	case err == nil && (r.Op == opIngest && out.Receipt.Rejected == 0 && len(r.Chunks) > 0 || r.Op == opAuthenticate && r.Purpose == actors.ForIngest):
+	case err == nil && (r.Op == opIngest && out.Receipt.Rejected == 0 && len(r.Chunks) > 0 || r.Op == opAuthenticate && r.Purpose == auth.ForIngest):
 		// The write itself is the proof, or will be.
 	case out.Refusal != nil && out.Refusal.Status == http.StatusUnauthorized:
 		out.Unconfirmed = t.unknownKeys.join() != nil
@@ -109,34 +111,34 @@ func (t *term) serve(ctx context.Context, r *request) (out reply) {
 	return out
 }
 
-func (t *term) dispatch(ctx context.Context, r *request, out *reply) (err error) {
-	switch tree := t.Tree; r.Op {
+func (t *term) perform(ctx context.Context, r *request, out *reply) (err error) {
+	switch r.Op {
 	case opAuthenticate:
-		out.Identity, err = tree.Authenticate(r.Caller, r.Purpose)
+		out.Identity, err = t.Authenticate(r.Caller, r.Purpose)
 	case opPost:
-		out.Response, err = tree.Post(ctx, r.Message, nil)
+		out.Response, err = t.Post(ctx, r.Message, nil)
 	case opDeliver:
-		out.Response, err = tree.Deliver(r.Message)
+		out.Response, err = t.Deliver(r.Message)
 	case opConnect:
-		out.ID, err = tree.Connect(r.Caller, r.Transport, r.Stream)
+		out.ID, err = t.Connect(r.Caller, r.Transport, r.Stream)
 	case opListen:
-		out.ID, err = tree.Listen(r.Caller, r.Session, r.Stream)
+		out.ID, err = t.Listen(r.Caller, r.Session, r.Stream)
 	case opHangup:
-		tree.Hangup(r.ID, r.Stream)
+		t.Hangup(r.ID, r.Stream)
 	case opDelete:
-		err = tree.Delete(r.Caller, r.Session)
+		err = t.Delete(r.Caller, r.Session)
 	case opIngest:
-		out.Receipt, err = tree.Ingest(ctx, r.Caller, r.Chunks)
+		out.Receipt, err = t.Ingest(ctx, r.Caller, r.Chunks)
 	case opSubmit:
-		out.Body, err = tree.Submit(ctx, r.Caller, r.Operation)
+		out.Body, err = t.Submit(ctx, r.Caller, r.Operation)
 	case opOperate:
-		out.Body, err = tree.Operate(ctx, r.ID, r.Operation)
+		out.Body, err = t.Operate(ctx, r.ID, r.Operation)
 	case opAdmin:
 		err = t.administer(ctx, r, out)
 	case opConfirm:
 	case opFindSession:
-		if tree.HasSession(r.ID) {
-			err = actors.ErrForeignSession
+		if t.Tree.Session(r.ID) != nil {
+			err = dispatch.ErrForeignSession
 		}
 	case opHandOver:
 		t.holder.handTo.Store(&r.Target)

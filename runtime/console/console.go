@@ -10,15 +10,16 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
-// Core is what the console needs of an [actors.Tree], or of a cluster of them.
+// Core is what the console needs of a [dispatch.Dispatcher], or of a cluster of them.
 type Core interface {
-	Authenticate(actors.Caller, actors.Purpose) (actors.Identity, error)
-	Operate(ctx context.Context, project ident.ID, operation actors.Operation) ([]byte, error)
+	Authenticate(auth.Caller, auth.Purpose) (auth.Identity, error)
+	Operate(ctx context.Context, project ident.ID, operation dispatch.Operation) ([]byte, error)
 }
 
 // Config is what the console is made of.

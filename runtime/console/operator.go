@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/callboard/callboard/actors"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 // home goes to the visitor's project, or to the list if there is a choice.
@@ -75,7 +75,7 @@ func showRuntime(v *visit) error {
 		return err
 	}
 	v.Data["cluster"], err = v.administer(http.MethodGet, "cluster", nil)
-	if refusal, ok := errors.AsType[*actors.Refusal](err); err != nil && (!ok || refusal.Status != http.StatusNotFound) {
+	if refusal, ok := errors.AsType[*httperror.Error](err); err != nil && (!ok || refusal.Status != http.StatusNotFound) {
 		return err
 	}
 	busiest := func(items []any) []any {

@@ -1,8 +1,6 @@
 package console
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"net/http"
 	"net/url"
@@ -12,6 +10,8 @@ import (
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 const (
@@ -36,6 +36,7 @@ func (v *visit) admit(audience audience) (err error) {
 		return errSignedOut
 	}
 	if v.IsAdmin = p.Admin; !p.Admin {
+		v.key = &auth.Caller{Digest: p.Key}
 		if v.own, err = v.projectOf(p.Key); err != nil {
 			return err
 		}
@@ -51,7 +52,7 @@ func (v *visit) admit(audience audience) (err error) {
 		return errNoProject
 	}
 	v.Base = baseOf(v.project)
-	v.Project, err = v.operate(actors.Debited, "whoami", nil)
+	v.Project, err = v.operate(actors.Budgeted, "whoami", nil)
 	return err
 }
 
@@ -59,8 +60,8 @@ func baseOf(project ident.ID) string { return "/console/p/" + project.String() }
 
 // projectOf accepts only a key that may use MCP.
 func (v *visit) projectOf(key directory.Digest) (ident.ID, error) {
-	who, err := v.Core.Authenticate(actors.Caller{Digest: key}, actors.ForMCP)
-	if refusal, ok := errors.AsType[*actors.Refusal](err); ok && refusal.Status != http.StatusServiceUnavailable {
+	who, err := v.Core.Authenticate(auth.Caller{Digest: key}, auth.ForMCP)
+	if refusal, ok := errors.AsType[*httperror.Error](err); ok && refusal.Status != http.StatusServiceUnavailable {
 		return ident.ID{}, errSignedOut
 	}
 	return who.Project, err
@@ -73,8 +74,7 @@ func showLogin(v *visit) error {
 
 func signIn(v *visit) error {
 	secret := strings.TrimSpace(v.PostFormValue("secret"))
-	given, token := sha256.Sum256([]byte(secret)), sha256.Sum256([]byte(v.AdminToken))
-	p := pass{Admin: subtle.ConstantTimeCompare(given[:], token[:]) == 1}
+	p := pass{Admin: auth.IsAdminToken(secret, v.AdminToken)}
 	if !p.Admin {
 		err := errSignedOut
 		if key, shaped := directory.DigestOf([]byte(secret)); shaped {

@@ -17,6 +17,9 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 // object is a JSON object: a tool's arguments or result, or an admin record.
@@ -30,6 +33,7 @@ type visit struct {
 	status int
 	// own is the project of the visitor's key, and project the one that the page is about.
 	own, project ident.ID
+	key          *auth.Caller // Nil for the administrator.
 
 	SignedIn, IsAdmin bool
 	// Project is whoami's result, and Base the path of its pages.
@@ -51,16 +55,16 @@ func (v *visit) call(tool string, arguments object) (object, error) {
 // offers reports whether the visitor may use a tool.
 func (v *visit) offers(tool string) bool { return v.IsAdmin || !v.Withholds(tool) }
 
-// operate charges the toll to a visitor with a key, and none to the administrator.
-func (v *visit) operate(toll actors.Toll, tool string, arguments object) (result object, err error) {
+// operate holds a visitor with a key to the limits, and the administrator to none.
+func (v *visit) operate(limits actors.Limits, tool string, arguments object) (result object, err error) {
 	if v.IsAdmin {
-		toll = actors.Exempt
+		limits = actors.Unlimited
 	}
 	encoded, err := wire.Marshal(arguments)
 	if err != nil {
 		return nil, err
 	}
-	if encoded, err = v.Core.Operate(v.Context(), v.project, actors.Operation{Tool: tool, Arguments: encoded, Toll: toll}); err != nil {
+	if encoded, err = v.Core.Operate(v.Context(), v.project, dispatch.Operation{Tool: tool, Arguments: encoded, Key: v.key, Limits: limits}); err != nil {
 		return nil, err
 	}
 	return result, wire.Unmarshal(encoded, &result)
@@ -120,7 +124,7 @@ func (v *visit) administer(method, path string, fields object) (result object, e
 	}
 	if answer.Code >= http.StatusBadRequest {
 		message, _ := result["error"].(string)
-		return nil, &actors.Refusal{Status: answer.Code, Message: message}
+		return nil, &httperror.Error{Status: answer.Code, Message: message}
 	}
 	return result, err
 }
@@ -144,7 +148,7 @@ func (v *visit) redirect(path string) error {
 
 // complain shows an error on the page that is about to be rendered.
 func (v *visit) complain(err error) {
-	if refusal, ok := errors.AsType[*actors.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
 		if v.status, v.Problem = refusal.Status, refusal.Message; refusal.RetryAfter > 0 {
 			v.askToWait(refusal)
 		}
@@ -159,7 +163,7 @@ func (v *visit) complain(err error) {
 }
 
 // askToWait has a page load again by itself. A form is not sent again unasked.
-func (v *visit) askToWait(refusal *actors.Refusal) {
+func (v *visit) askToWait(refusal *httperror.Error) {
 	seconds := strconv.Itoa(refusal.RetryAfter)
 	v.w.Header().Set("Retry-After", seconds)
 	if refusal.Quota.Counted() {

@@ -18,6 +18,8 @@ import (
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/catalog"
 	"github.com/callboard/callboard/tools/toolstest"
@@ -34,7 +36,7 @@ func Must(t testing.TB, err error) {
 
 // Node is a server without its edge.
 type Node struct {
-	*actors.Tree
+	*dispatch.Dispatcher
 	*workspace.Services
 	t testing.TB
 }
@@ -58,15 +60,15 @@ func Start(t testing.TB, dir string, disk persistence.Options, options ...Option
 	for _, option := range options {
 		option(&config)
 	}
-	tree, err := actors.New(config)
+	dispatcher, err := dispatch.New(dispatch.Config{Actors: config})
 	Must(t, err)
-	return &Node{tree, config.Services, t}
+	return &Node{dispatcher, config.Services, t}
 }
 
 // Close is a clean shutdown.
 func (n *Node) Close() {
 	n.t.Helper()
-	Must(n.t, errors.Join(n.Stop(context.Background()), n.Directory.Close(), n.Store.Close()))
+	Must(n.t, errors.Join(n.Tree.Stop(context.Background()), n.Directory.Close(), n.Store.Close()))
 }
 
 // NewKey makes an organization and a project of that name, and returns a key's secret.
@@ -83,7 +85,7 @@ func (n *Node) NewKey(name string) string {
 
 // Client is a project as one of its keys sees it. It is safe for concurrent use.
 type Client struct {
-	Caller  actors.Caller
+	Caller  auth.Caller
 	Project ident.ID
 	node    *Node
 }
@@ -92,8 +94,8 @@ type Client struct {
 func (n *Node) As(secret string) Client {
 	n.t.Helper()
 	digest, _ := directory.DigestOf([]byte(secret))
-	caller := actors.Caller{Digest: digest}
-	who, err := n.Authenticate(caller, actors.ForIngest)
+	caller := auth.Caller{Digest: digest}
+	who, err := n.Authenticate(caller, auth.ForIngest)
 	Must(n.t, err)
 	return Client{caller, who.Project, n}
 }
@@ -110,7 +112,7 @@ func (c Client) Try(tool string, arguments toolstest.Args) (gjson.Result, error)
 	if err != nil {
 		return gjson.Result{}, err
 	}
-	result, err := c.node.Submit(c.node.t.Context(), c.Caller, actors.Operation{Tool: tool, Arguments: encoded})
+	result, err := c.node.Submit(c.node.t.Context(), c.Caller, dispatch.Operation{Tool: tool, Arguments: encoded})
 	return gjson.ParseBytes(result), err
 }
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 const (
@@ -24,7 +26,7 @@ const (
 func (e *Edge) sendBackup(c *fasthttp.RequestCtx) error {
 	if !c.IsGet() {
 		c.Response.Header.Set("Allow", get)
-		return refuse(fasthttp.StatusMethodNotAllowed, "This path takes "+get)
+		return httperror.New(fasthttp.StatusMethodNotAllowed, "This path takes "+get)
 	}
 	conn := c.Conn()
 	defer context.AfterFunc(e.life, func() { _ = conn.Close() })()

@@ -15,6 +15,8 @@ import (
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 // lenientCore admits everyone, and reports on ended when a call is cancelled or a stream hangs up.
@@ -23,18 +25,18 @@ type lenientCore struct {
 	ended chan struct{}
 }
 
-func (lenientCore) Authenticate(actors.Caller, actors.Purpose) (actors.Identity, error) {
-	return actors.Identity{}, nil
+func (lenientCore) Authenticate(auth.Caller, auth.Purpose) (auth.Identity, error) {
+	return auth.Identity{}, nil
 }
 
-func (lenientCore) Listen(actors.Caller, string, actors.StreamID) (ident.ID, error) {
+func (lenientCore) Listen(auth.Caller, string, actors.StreamID) (ident.ID, error) {
 	return ident.ID{}, nil
 }
 
 func (c lenientCore) Hangup(ident.ID, actors.StreamID) { close(c.ended) }
 
 // Post takes a minute, unless the body says to panic.
-func (c lenientCore) Post(ctx context.Context, request *actors.Request, dst []byte) (actors.Response, error) {
+func (c lenientCore) Post(ctx context.Context, request *dispatch.Request, dst []byte) (dispatch.Response, error) {
 	if string(request.Body) == "panic" {
 		panic("secret cause")
 	}
@@ -43,7 +45,7 @@ func (c lenientCore) Post(ctx context.Context, request *actors.Request, dst []by
 		close(c.ended)
 	case <-time.After(time.Minute):
 	}
-	return actors.Response{Status: http.StatusOK, Body: append(dst, "{}"...)}, nil
+	return dispatch.Response{Status: http.StatusOK, Body: append(dst, "{}"...)}, nil
 }
 
 // A client is one connection to an edge, under a fake clock.

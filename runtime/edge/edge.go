@@ -12,7 +12,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -21,20 +20,23 @@ import (
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/httperror"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// Core serves what the edge has read. [actors.Tree] is one, and documents each method.
+// Core serves what the edge has read. [dispatch.Dispatcher] is one, and documents each method.
 type Core interface {
-	Authenticate(actors.Caller, actors.Purpose) (actors.Identity, error)
-	Post(ctx context.Context, request *actors.Request, dst []byte) (actors.Response, error)
-	Deliver(*actors.Request) (actors.Response, error)
-	Connect(actors.Caller, actors.Transport, actors.StreamID) (ident.ID, error)
-	Listen(caller actors.Caller, session string, stream actors.StreamID) (ident.ID, error)
+	Authenticate(auth.Caller, auth.Purpose) (auth.Identity, error)
+	Post(ctx context.Context, request *dispatch.Request, dst []byte) (dispatch.Response, error)
+	Deliver(*dispatch.Request) (dispatch.Response, error)
+	Connect(auth.Caller, actors.Transport, actors.StreamID) (ident.ID, error)
+	Listen(caller auth.Caller, session string, stream actors.StreamID) (ident.ID, error)
 	Hangup(session ident.ID, stream actors.StreamID)
-	Delete(caller actors.Caller, session string) error
-	Ingest(context.Context, actors.Caller, []otlp.Chunk) (workspace.Receipt, error)
-	Submit(context.Context, actors.Caller, actors.Operation) ([]byte, error)
+	Delete(caller auth.Caller, session string) error
+	Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.Receipt, error)
+	Submit(context.Context, auth.Caller, dispatch.Operation) ([]byte, error)
 }
 
 // Config is what an Edge is made of.
@@ -53,7 +55,7 @@ type Config struct {
 	Console http.Handler
 	Origins Origins
 	// Refused, unless it is nil, is told of each refusal, concurrently.
-	Refused func(*actors.Refusal)
+	Refused func(*httperror.Error)
 	// Ready says whether the core can serve. Nil means always.
 	Ready func() bool
 	Log   *slog.Logger
@@ -155,8 +157,4 @@ func (e *Edge) handle(c *fasthttp.RequestCtx) {
 	if stillSending(c) && !c.Hijacked() {
 		linger(c)
 	}
-	// Under load this lets the other requests that are ready be served first, so that
-	// their replies go out together. Each write to a sleeping peer costs a wake-up,
-	// and going in and out of the kernel empties the processor's caches.
-	runtime.Gosched()
 }

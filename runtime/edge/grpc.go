@@ -14,9 +14,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 const (
@@ -36,7 +37,7 @@ func (e *Edge) newGRPCMethods() map[string]keeper {
 
 var (
 	errGRPCMethod = fault.New(fault.NotEnabled, "This server takes OTLP traces, logs and metrics over gRPC, and no other service.")
-	errNotGRPC    = refuse(http.StatusUnsupportedMediaType, "This path takes gRPC. OTLP over HTTP goes to /v1/traces and /v1/logs.")
+	errNotGRPC    = httperror.New(http.StatusUnsupportedMediaType, "This path takes gRPC. OTLP over HTTP goes to /v1/traces and /v1/logs.")
 )
 
 // newGRPCServer serves unary calls straight from HTTP/2. grpc-go would read and
@@ -128,11 +129,11 @@ func (e *Edge) export(path string, metadata func(name string) string, from io.Re
 	if keep == nil {
 		return nil, errGRPCMethod
 	}
-	caller, err := callerWith(metadata("X-Project-Id"), credentialOf(metadata("Authorization"), "Bearer"), metadata("X-Api-Key"))
+	caller, err := auth.NewCaller(metadata("X-Project-Id"), credentialOf(metadata("Authorization"), "Bearer"), metadata("X-Api-Key"))
 	if err != nil {
 		return nil, err
 	}
-	identity, err := e.Core.Authenticate(caller, actors.ForIngest)
+	identity, err := e.Core.Authenticate(caller, auth.ForIngest)
 	if err != nil {
 		return nil, err
 	}

@@ -18,16 +18,16 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
 type overloadedCore struct{ lenientCore }
 
-func (overloadedCore) Ingest(context.Context, actors.Caller, []otlp.Chunk) (workspace.Receipt, error) {
+func (overloadedCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.Receipt, error) {
 	return workspace.Receipt{}, fault.Retry(3*time.Second, "100%% busy…")
 }
 

@@ -8,9 +8,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/actors/budget"
-	"github.com/callboard/callboard/persistence/directory"
+	"github.com/callboard/callboard/runtime/auth"
 )
 
 const (
@@ -28,8 +27,6 @@ func header(c *fasthttp.RequestCtx, name string) string {
 
 // borrow views bytes of the request as a string, which is valid only until the handler returns.
 func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // See above.
-
-var errKeyRequired = refuse(fasthttp.StatusUnauthorized, "API key required")
 
 // authorization returns the Authorization header's credential, if it has that scheme.
 func authorization(c *fasthttp.RequestCtx, scheme string) string {
@@ -54,29 +51,14 @@ func basicPassword(c *fasthttp.RequestCtx) string {
 }
 
 // callerOf reads who a request says it is from, without asking the core.
-func callerOf(c *fasthttp.RequestCtx, otherSecret string) (actors.Caller, error) {
-	return callerWith(header(c, "X-Project-Id"), authorization(c, "Bearer"), header(c, "X-Api-Key"), otherSecret)
+func callerOf(c *fasthttp.RequestCtx, otherSecret string) (auth.Caller, error) {
+	return auth.NewCaller(header(c, "X-Project-Id"), authorization(c, "Bearer"), header(c, "X-Api-Key"), otherSecret)
 }
 
-// callerWith takes the first secret that is shaped like a key, since a proxy may add a token of its own.
-func callerWith(project string, secrets ...string) (actors.Caller, error) {
-	refusal := errKeyRequired
-	for _, secret := range secrets {
-		if secret == "" {
-			continue
-		}
-		if digest, ok := directory.DigestOf([]byte(secret)); ok {
-			return actors.Caller{Digest: digest, Project: project}, nil
-		}
-		refusal = actors.ErrInvalidKey
-	}
-	return actors.Caller{}, refusal
-}
-
-func (e *Edge) authenticate(c *fasthttp.RequestCtx, purpose actors.Purpose) (actors.Caller, actors.Identity, error) {
+func (e *Edge) authenticate(c *fasthttp.RequestCtx, purpose auth.Purpose) (auth.Caller, auth.Identity, error) {
 	caller, err := callerOf(c, "")
 	if err != nil {
-		return caller, actors.Identity{}, err
+		return caller, auth.Identity{}, err
 	}
 	identity, err := e.Core.Authenticate(caller, purpose)
 	return caller, identity, err

@@ -18,16 +18,16 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
 // slowCore takes a minute to store, which is longer than any deadline for reading.
 type slowCore struct{ lenientCore }
 
-func (slowCore) Ingest(context.Context, actors.Caller, []otlp.Chunk) (workspace.Receipt, error) {
+func (slowCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.Receipt, error) {
 	time.Sleep(time.Minute)
 	return workspace.Receipt{}, nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 // inflaters hand out decompressors. Their number is fixed, because each may keep
@@ -57,7 +58,7 @@ func (all inflaters) inflate(encoding string, body []byte, memory *lease, inTurn
 	case "lz4":
 		return all.readStream("lz4", openLZ4, body, memory, inTurn)
 	}
-	return nil, refuse(fasthttp.StatusUnsupportedMediaType, "The compression must be gzip, zstd, zlib, deflate, snappy, x-snappy-framed, lz4 or none.")
+	return nil, httperror.New(fasthttp.StatusUnsupportedMediaType, "The compression must be gzip, zstd, zlib, deflate, snappy, x-snappy-framed, lz4 or none.")
 }
 
 // readStream inflates a format that does not state its size, with the reader that open returns.

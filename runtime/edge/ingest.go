@@ -9,17 +9,19 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/nested"
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 // An upload is a body from a known caller. The body is borrowed.
 type upload struct {
-	caller   actors.Caller
+	caller   auth.Caller
 	body     []byte
 	encoding otlp.Encoding
 	turn     turn
@@ -28,7 +30,7 @@ type upload struct {
 // A turn does work on an upload in its project's fair share of the processor.
 type turn func(work func() error) error
 
-func (e *Edge) turnOf(who actors.Identity) turn {
+func (e *Edge) turnOf(who auth.Identity) turn {
 	return func(work func() error) error { return e.Turn(e.life, who.Org, who.Project, work) }
 }
 
@@ -36,16 +38,16 @@ func (e *Edge) turnOf(who actors.Identity) turn {
 type keeper func(context.Context, upload) ([]byte, error)
 
 var (
-	errBrowserKey = refuse(fasthttp.StatusForbidden,
+	errBrowserKey = httperror.New(fasthttp.StatusForbidden,
 		"A web page must not hold a full key. Make an ingest key, which may only send data, and use that.")
-	errContentType = refuse(fasthttp.StatusUnsupportedMediaType, "Content-Type must be application/x-protobuf or application/json.")
+	errContentType = httperror.New(fasthttp.StatusUnsupportedMediaType, "Content-Type must be application/x-protobuf or application/json.")
 )
 
 // ingestRoute does what every ingest route needs, around its keeper. A route that
 // is not OTLP takes JSON under any Content-Type, as curl and sendBeacon send it.
 func (e *Edge) ingestRoute(keep keeper, isOTLP bool, status int) *route {
 	handle := func(c *fasthttp.RequestCtx) error {
-		caller, identity, err := e.authenticate(c, actors.ForIngest)
+		caller, identity, err := e.authenticate(c, auth.ForIngest)
 		if err != nil {
 			return err
 		}
@@ -162,5 +164,5 @@ func (e *Edge) keepEvaluation(ctx context.Context, u upload) ([]byte, error) {
 	if err := wire.CheckObject(u.body); err != nil {
 		return nil, fault.Invalid("The body is not a valid evaluation: %v.", err)
 	}
-	return e.Core.Submit(ctx, u.caller, actors.Operation{Tool: "log_evaluation", Arguments: wire.TrimMark(u.body)})
+	return e.Core.Submit(ctx, u.caller, dispatch.Operation{Tool: "log_evaluation", Arguments: wire.TrimMark(u.body)})
 }

@@ -22,7 +22,7 @@ func (l listener) Accept() (net.Conn, error) {
 	for warned := false; ; warned = true {
 		conn, err := l.Listener.Accept()
 		if err == nil {
-			return direct(conn), nil
+			return conn, nil
 		}
 		if _, passing := errors.AsType[syscall.Errno](err); !passing {
 			return nil, err

@@ -3,8 +3,6 @@ package edge
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/http/pprof"
 
@@ -12,9 +10,11 @@ import (
 
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
-var errAdminToken = refuse(fasthttp.StatusUnauthorized, "Admin token required")
+var errAdminToken = httperror.New(fasthttp.StatusUnauthorized, "Admin token required")
 
 // newOperatorRoute serves the paths that need the admin token.
 func (e *Edge) newOperatorRoute() *route {
@@ -25,11 +25,8 @@ func (e *Edge) newOperatorRoute() *route {
 	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
 	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
 
-	// Hashes are compared, so that not even the token's length shows in the time taken.
-	want := sha256.Sum256([]byte(e.AdminToken))
 	return &route{otherwise: func(c *fasthttp.RequestCtx) error {
-		token := authorization(c, "Bearer")
-		if got := sha256.Sum256([]byte(token)); token == "" || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+		if !auth.IsAdminToken(authorization(c, "Bearer"), e.AdminToken) {
 			return errAdminToken
 		}
 		if string(c.Path()) == backupPath {

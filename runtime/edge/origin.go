@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 // Origins are the web origins that may use the server, beside loopback ones.
@@ -50,7 +52,7 @@ func (o Origins) allow(header string) bool {
 	return parsed.Hostname() == "localhost" || err == nil && address.IsLoopback()
 }
 
-var errOrigin = refuse(fasthttp.StatusForbidden, "Origin not allowed")
+var errOrigin = httperror.New(fasthttp.StatusForbidden, "Origin not allowed")
 
 // shareWith lets a page of the origin read the response.
 func shareWith(c *fasthttp.RequestCtx, origin string) {

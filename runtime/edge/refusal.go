@@ -9,18 +9,14 @@ import (
 	"github.com/valyala/fasthttp"
 	"google.golang.org/genproto/googleapis/rpc/code"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
-func refuse(status int, message string) *actors.Refusal {
-	return &actors.Refusal{Status: status, Message: message}
-}
-
 // report counts a refusal, and gives its public form.
-func (e *Edge) report(err error) *actors.Refusal {
+func (e *Edge) report(err error) *httperror.Error {
 	refusal := e.publicForm(err)
 	if e.Refused != nil {
 		e.Refused(refusal)
@@ -29,8 +25,8 @@ func (e *Edge) report(err error) *actors.Refusal {
 }
 
 // publicForm logs the cause that it withholds.
-func (e *Edge) publicForm(err error) *actors.Refusal {
-	if refusal, ok := errors.AsType[*actors.Refusal](err); ok {
+func (e *Edge) publicForm(err error) *httperror.Error {
+	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
 		return refusal
 	}
 	public := fault.Of(err)
@@ -38,7 +34,7 @@ func (e *Edge) publicForm(err error) *actors.Refusal {
 		e.Log.Error("request failed", "error", err)
 	}
 	status, retryAfter := public.HTTP()
-	return &actors.Refusal{Status: status, Message: public.Message, RetryAfter: retryAfter, Reason: public.Reason}
+	return &httperror.Error{Status: status, Message: public.Message, RetryAfter: retryAfter, Reason: public.Reason}
 }
 
 var rpcCodes = map[int]code.Code{
@@ -56,7 +52,7 @@ var rpcCodes = map[int]code.Code{
 }
 
 // rpcCode classes a refusal for OTLP, over HTTP and gRPC alike.
-func rpcCode(refusal *actors.Refusal) int {
+func rpcCode(refusal *httperror.Error) int {
 	return int(cmp.Or(rpcCodes[refusal.Status], code.Code_INVALID_ARGUMENT))
 }
 
@@ -70,7 +66,7 @@ func (e *Edge) fail(c *fasthttp.RequestCtx, r *route, err error) {
 	}
 }
 
-func writeRefusal(c *fasthttp.RequestCtx, refusal *actors.Refusal) {
+func writeRefusal(c *fasthttp.RequestCtx, refusal *httperror.Error) {
 	body, _ := wire.Marshal(refusal) // Strings and numbers cannot fail.
 	c.Success(jsonType, body)
 	c.SetStatusCode(refusal.Status)
@@ -85,11 +81,11 @@ func writeRefusal(c *fasthttp.RequestCtx, refusal *actors.Refusal) {
 
 // refuseMalformed answers what fasthttp could not read as a request.
 func (e *Edge) refuseMalformed(c *fasthttp.RequestCtx, err error) {
-	refusal := refuse(http.StatusBadRequest, "The request is not valid HTTP/1.1")
+	refusal := httperror.New(http.StatusBadRequest, "The request is not valid HTTP/1.1")
 	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
-		refusal = refuse(http.StatusRequestHeaderFieldsTooLarge, "The headers are larger than the limit of 16 KiB")
+		refusal = httperror.New(http.StatusRequestHeaderFieldsTooLarge, "The headers are larger than the limit of 16 KiB")
 	} else if timedOut(err) {
-		refusal = refuse(http.StatusRequestTimeout, "The request arrived too slowly")
+		refusal = httperror.New(http.StatusRequestTimeout, "The request arrived too slowly")
 	}
 	writeRefusal(c, e.report(refusal))
 }

@@ -8,9 +8,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 // A handler writes its response, or returns an error for [Edge.fail] to write.
@@ -90,7 +91,7 @@ func (e *Edge) serve(c *fasthttp.RequestCtx, r *route) (err error) {
 	}
 	allowed := strings.Join(slices.Sorted(maps.Keys(r.methods)), ", ")
 	c.Response.Header.Set("Allow", allowed)
-	return refuse(fasthttp.StatusMethodNotAllowed, "This path takes "+allowed)
+	return httperror.New(fasthttp.StatusMethodNotAllowed, "This path takes "+allowed)
 }
 
 func healthy(c *fasthttp.RequestCtx) error {
@@ -98,7 +99,7 @@ func healthy(c *fasthttp.RequestCtx) error {
 	return nil
 }
 
-var errNotReady = &actors.Refusal{Status: fasthttp.StatusServiceUnavailable, Message: "Not ready", RetryAfter: 1}
+var errNotReady = &httperror.Error{Status: fasthttp.StatusServiceUnavailable, Message: "Not ready", RetryAfter: 1}
 
 func (e *Edge) ready(c *fasthttp.RequestCtx) error {
 	if e.draining.Load() || e.Ready != nil && !e.Ready() {
@@ -108,7 +109,7 @@ func (e *Edge) ready(c *fasthttp.RequestCtx) error {
 }
 
 func (e *Edge) checkKey(c *fasthttp.RequestCtx) error {
-	if _, _, err := e.authenticate(c, actors.ForMCP); err != nil {
+	if _, _, err := e.authenticate(c, auth.ForMCP); err != nil {
 		return err
 	}
 	return healthy(c)

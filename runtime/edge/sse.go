@@ -10,6 +10,7 @@ import (
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 // connectSSE serves GET /mcp/sse.
@@ -30,7 +31,7 @@ func (e *Edge) connectSSE(c *fasthttp.RequestCtx) error {
 func (e *Edge) deliver(c *fasthttp.RequestCtx) error {
 	var memory lease
 	defer memory.release()
-	request := &actors.Request{Transport: actors.SSE, Session: borrow(c.QueryArgs().Peek("sessionId"))}
+	request := &dispatch.Request{Transport: actors.SSE, Session: borrow(c.QueryArgs().Peek("sessionId"))}
 	if err := e.readMessage(c, request, &memory); err != nil {
 		return err
 	}

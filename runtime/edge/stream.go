@@ -1,7 +1,6 @@
 package edge
 
 import (
-	"runtime"
 	"sync"
 	"time"
 
@@ -94,7 +93,6 @@ func (s *stream) wake() {
 }
 
 func (s *stream) flush() {
-	runtime.Gosched() // As in Edge.handle.
 	s.mu.Lock()
 	for len(s.queue) > 0 {
 		batch, memory := s.queue, s.memory

@@ -10,12 +10,15 @@ import (
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/mcp"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 // readMessage fills in what every POST of MCP messages has.
-func (e *Edge) readMessage(c *fasthttp.RequestCtx, request *actors.Request, memory *lease) (err error) {
+func (e *Edge) readMessage(c *fasthttp.RequestCtx, request *dispatch.Request, memory *lease) (err error) {
 	if stillSending(c) {
-		request.Caller, _, err = e.authenticate(c, actors.ForMCP)
+		request.Caller, _, err = e.authenticate(c, auth.ForMCP)
 	} else {
 		request.Caller, err = callerOf(c, "") // The core checks it along with the message.
 	}
@@ -33,10 +36,10 @@ func (e *Edge) post(c *fasthttp.RequestCtx) error {
 	var memory lease
 	defer memory.release()
 	x := &struct { // One allocation for both.
-		request  actors.Request
+		request  dispatch.Request
 		presence presence
 	}{
-		request: actors.Request{
+		request: dispatch.Request{
 			Session: header(c, sessionHeader),
 			Headers: mcp.Headers{Version: header(c, versionHeader), Method: header(c, "Mcp-Method"), Name: header(c, "Mcp-Name")},
 		},
@@ -59,7 +62,7 @@ func (e *Edge) post(c *fasthttp.RequestCtx) error {
 // keptReply is the largest reply whose buffer a connection keeps for the next.
 const keptReply = 128 << 10
 
-func respond(c *fasthttp.RequestCtx, response actors.Response) {
+func respond(c *fasthttp.RequestCtx, response dispatch.Response) {
 	c.SetStatusCode(response.Status)
 	setQuota(c, response.Quota)
 	if !response.Session.IsZero() {
@@ -93,20 +96,20 @@ func (e *Edge) checkRevision(c *fasthttp.RequestCtx) error {
 	if version == "" || mcp.Revision(version).Supported() {
 		return nil
 	}
-	_, _, err := e.authenticate(c, actors.ForMCP)
-	return cmp.Or[error](err, refuse(fasthttp.StatusBadRequest, mcp.Unsupported(version).Message))
+	_, _, err := e.authenticate(c, auth.ForMCP)
+	return cmp.Or[error](err, httperror.New(fasthttp.StatusBadRequest, mcp.Unsupported(version).Message))
 }
 
 // listen serves GET /mcp.
 func (e *Edge) listen(c *fasthttp.RequestCtx) error {
-	caller, _, err := e.authenticate(c, actors.ForMCP)
+	caller, _, err := e.authenticate(c, auth.ForMCP)
 	if err != nil {
 		return err
 	}
 	session := header(c, sessionHeader)
 	if session == "" {
 		c.Response.Header.Set("Allow", post)
-		return refuse(fasthttp.StatusMethodNotAllowed, "GET needs an Mcp-Session-Id header: POST initialize first")
+		return httperror.New(fasthttp.StatusMethodNotAllowed, "GET needs an Mcp-Session-Id header: POST initialize first")
 	}
 	if err := e.checkRevision(c); err != nil {
 		return err

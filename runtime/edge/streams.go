@@ -8,7 +8,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Streams holds the open streams by id, and is the [actors.Outlet] of an edge. The
+// Streams holds the open streams by id, and is the [dispatch.Outlet] of an edge. The
 // zero value is ready, and safe for concurrent use.
 type Streams struct {
 	mu       sync.RWMutex

@@ -16,6 +16,8 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/mcp"
+	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 // connectWebSocket serves GET /mcp/ws.
@@ -39,7 +41,7 @@ func (e *Edge) connectWebSocket(c *fasthttp.RequestCtx) error {
 		link := &socket{ws: ws, conn: conn}
 		_, _ = conn.Write(head) // If it fails, so does the first read.
 		s.attach(link)
-		go e.converse(link, s, actors.Request{Caller: caller, Transport: actors.WebSocket, Session: s.session.String()})
+		go e.converse(link, s, dispatch.Request{Caller: caller, Transport: actors.WebSocket, Session: s.session.String()})
 	})
 	return nil
 }
@@ -54,7 +56,7 @@ func upgrade(c *fasthttp.RequestCtx) (*websocket.Conn, error) {
 	options := &websocket.AcceptOptions{Subprotocols: []string{"mcp"}, InsecureSkipVerify: true}
 	ws, err := websocket.Accept(upgrader{newStandardWriter(c)}, request, options)
 	if err != nil {
-		return nil, refuse(c.Response.StatusCode(), strings.TrimSpace(string(c.Response.Body())))
+		return nil, httperror.New(c.Response.StatusCode(), strings.TrimSpace(string(c.Response.Body())))
 	}
 	ws.SetReadLimit(-1) // readAll has the limit.
 	return ws, nil
@@ -70,7 +72,7 @@ func (u upgrader) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 var _ http.Hijacker = upgrader{}
 
 // converse hands each message to the core until the connection ends.
-func (e *Edge) converse(link *socket, s *stream, request actors.Request) {
+func (e *Edge) converse(link *socket, s *stream, request dispatch.Request) {
 	defer e.hangUp(s)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
@@ -88,7 +90,7 @@ func (e *Edge) converse(link *socket, s *stream, request actors.Request) {
 	}
 }
 
-func (e *Edge) receive(link *socket, s *stream, request *actors.Request) (err error) {
+func (e *Edge) receive(link *socket, s *stream, request *dispatch.Request) (err error) {
 	memory := lease{pool: e.messages, tenant: request.Caller.Digest.Slot}
 	defer memory.release()
 	body, err := link.read(&memory)
@@ -96,7 +98,7 @@ func (e *Edge) receive(link *socket, s *stream, request *actors.Request) (err er
 		return err
 	}
 	response, err := e.deliverConfined(*request, body)
-	if errors.Is(err, actors.ErrAnswerLost) {
+	if errors.Is(err, dispatch.ErrAnswerLost) {
 		return err // A refusal might be the request's second reply, so the connection ends instead.
 	}
 	if err != nil {
@@ -128,7 +130,7 @@ func refuseRequests(body []byte, refusal *mcp.Error) (reply []byte) {
 	return append(reply, ']')
 }
 
-func (e *Edge) deliverConfined(request actors.Request, body []byte) (_ actors.Response, err error) {
+func (e *Edge) deliverConfined(request dispatch.Request, body []byte) (_ dispatch.Response, err error) {
 	defer fault.Confine(&err)
 	request.Body = body
 	return e.Core.Deliver(&request)

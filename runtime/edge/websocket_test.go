@@ -12,6 +12,8 @@ import (
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/mcp"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 func TestARefusalOnAWebSocketAnswersEachRequestAndNoNotification(t *testing.T) {
@@ -33,12 +35,12 @@ func TestARefusalOnAWebSocketAnswersEachRequestAndNoNotification(t *testing.T) {
 	}
 }
 
-func (lenientCore) Connect(actors.Caller, actors.Transport, actors.StreamID) (ident.ID, error) {
+func (lenientCore) Connect(auth.Caller, actors.Transport, actors.StreamID) (ident.ID, error) {
 	return ident.ID{}, nil
 }
 
-func (lenientCore) Deliver(*actors.Request) (actors.Response, error) {
-	return actors.Response{}, actors.ErrAnswerLost
+func (lenientCore) Deliver(*dispatch.Request) (dispatch.Response, error) {
+	return dispatch.Response{}, dispatch.ErrAnswerLost
 }
 
 func TestAWebSocketClosesWhenARequestMayAlreadyBeAnswered(t *testing.T) {

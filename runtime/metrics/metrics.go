@@ -16,6 +16,8 @@ import (
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/httperror"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -31,7 +33,7 @@ type Config struct {
 	Trees func() []*actors.Tree
 }
 
-// Metrics is an [actors.Observer] for every tree of a process, and the handler of
+// Metrics is an [dispatch.Observer] for every tree of a process, and the handler of
 // /metrics. It is safe for concurrent use.
 type Metrics struct {
 	http.Handler
@@ -53,7 +55,7 @@ var (
 	transports = [...]string{actors.StreamableHTTP: "streamable_http", actors.SSE: "sse", actors.WebSocket: "websocket"}
 	// The last outcome stands for any that is not listed.
 	outcomes = [...]fault.Code{
-		actors.Succeeded, actors.Cancelled, fault.InvalidArgument, fault.NotFound, fault.Conflict, fault.NotEnabled,
+		dispatch.Succeeded, dispatch.Cancelled, fault.InvalidArgument, fault.NotFound, fault.Conflict, fault.NotEnabled,
 		fault.PermissionDenied, fault.RateLimited, fault.Timeout, fault.Unavailable, fault.Internal,
 	}
 	callSeconds = []float64{0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 15}
@@ -117,7 +119,7 @@ func (m *Metrics) Called(tool *tools.Tool, result fault.Code, took time.Duration
 }
 
 // Refused counts a refusal, from the edge or from a tree.
-func (m *Metrics) Refused(refusal *actors.Refusal) {
+func (m *Metrics) Refused(refusal *httperror.Error) {
 	m.refusals.WithLabelValues(reasonOf(refusal)).Inc()
 }
 

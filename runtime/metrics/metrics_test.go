@@ -4,19 +4,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/callboard/callboard/actors"
+	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/catalog"
 )
 
-func observed() (actors.Observer, *tools.Tool) {
+func observed() (dispatch.Observer, *tools.Tool) {
 	declared := catalog.All()
 	return New(Config{Tools: declared}), declared[0]
 }
 
 func TestCountingACallAllocatesNothing(t *testing.T) {
 	observer, tool := observed()
-	if allocations := testing.AllocsPerRun(100, func() { observer.Called(tool, actors.Succeeded, time.Millisecond) }); allocations != 0 {
+	if allocations := testing.AllocsPerRun(100, func() { observer.Called(tool, dispatch.Succeeded, time.Millisecond) }); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}
 }
@@ -24,6 +24,6 @@ func TestCountingACallAllocatesNothing(t *testing.T) {
 func BenchmarkCalled(b *testing.B) {
 	observer, tool := observed()
 	for b.Loop() {
-		observer.Called(tool, actors.Succeeded, 20*time.Microsecond)
+		observer.Called(tool, dispatch.Succeeded, 20*time.Microsecond)
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
 const badRequest = "bad_request"
@@ -34,7 +34,7 @@ var (
 	}
 )
 
-func reasonOf(refusal *actors.Refusal) string {
+func reasonOf(refusal *httperror.Error) string {
 	return cmp.Or(reasonByCause[cmp.Or(refusal.Code, string(refusal.Reason))], reasonByStatus[refusal.Status], badRequest)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/callboard/callboard/runtime/cluster"
 	"github.com/callboard/callboard/runtime/cluster/bus"
 	"github.com/callboard/callboard/runtime/console"
+	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/edge"
 	"github.com/callboard/callboard/runtime/firstrun"
 )
@@ -34,7 +35,7 @@ type backend struct {
 	close func(context.Context) error
 }
 
-func (s *Server) startSingle(ctx context.Context, plan blueprint, streams actors.Outlet) error {
+func (s *Server) startSingle(ctx context.Context, plan blueprint, streams dispatch.Outlet) error {
 	replicas, err := s.store.InCluster()
 	if err != nil {
 		return err
@@ -46,7 +47,7 @@ func (s *Server) startSingle(ctx context.Context, plan blueprint, streams actors
 	if err != nil {
 		return err
 	}
-	s.backend = &backend{core: whole.Tree, admin: whole.Admin, records: backup.Local(s.store), drain: whole.Tree.Drain, close: whole.Close}
+	s.backend = &backend{core: whole.Dispatcher, admin: whole.Admin, records: backup.Local(s.store), drain: whole.Drain, close: whole.Close}
 	s.backend.trees = func() []*actors.Tree { return []*actors.Tree{whole.Tree} }
 	if s.First, err = firstrun.Ensure(ctx, s.config.Data, whole.directory); err != nil || !s.config.Demo {
 		return err
@@ -54,7 +55,7 @@ func (s *Server) startSingle(ctx context.Context, plan blueprint, streams actors
 	return s.loadDemo(ctx, whole)
 }
 
-func (s *Server) startNode(ctx context.Context, plan blueprint, streams actors.Outlet) error {
+func (s *Server) startNode(ctx context.Context, plan blueprint, streams dispatch.Outlet) error {
 	c := s.config
 	node, err := cluster.Start(ctx, cluster.Config{
 		Config: bus.Config{
@@ -62,7 +63,7 @@ func (s *Server) startNode(ctx context.Context, plan blueprint, streams actors.O
 			Join: c.Join, Secret: c.ClusterSecret, Log: s.log,
 		},
 		Store: s.store, Streams: streams, CallTimeout: c.CallTimeout,
-		Open: func(store *persistence.Store, shard ident.Shard, outlet actors.Outlet) (cluster.Service, error) {
+		Open: func(store *persistence.Store, shard ident.Shard, outlet dispatch.Outlet) (cluster.Service, error) {
 			part, err := plan.open(store, []ident.Shard{shard}, outlet)
 			return part.Service, err
 		},

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/demo"
 )
 
@@ -26,7 +26,7 @@ func (s *Server) loadDemo(ctx context.Context, whole service) error {
 		if err != nil {
 			return err
 		}
-		_, err = whole.Tree.Ingest(ctx, actors.Caller{Digest: credentials[key].Digest}, chunks)
+		_, err = whole.Ingest(ctx, auth.Caller{Digest: credentials[key].Digest}, chunks)
 		return err
 	})
 	if err != nil {

@@ -98,7 +98,7 @@ func (s *Server) start(ctx context.Context) error {
 
 	measured := metrics.New(metrics.Config{Version: Version(), Tools: declared, Store: s.store, Trees: func() []*actors.Tree { return s.backend.trees() }})
 	shared.Log, shared.Ingested = s.log, measured.Ingested
-	plan, streams, startBackend := blueprint{config, offered, workspace.NewServices(shared), measured, s.log}, &edge.Streams{}, s.startSingle
+	plan, streams, startBackend := blueprint{config, offered, workspace.NewServices(shared), actors.NewSystem(s.log), measured, s.log}, &edge.Streams{}, s.startSingle
 	if config.clustered() {
 		startBackend = s.startNode
 	}

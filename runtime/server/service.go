@@ -13,6 +13,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/cluster"
+	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/catalog"
 	"github.com/callboard/callboard/tools/investigator"
@@ -32,12 +33,13 @@ type blueprint struct {
 	config   Config
 	catalog  *tools.Catalog
 	shared   *workspace.Services
-	observer actors.Observer
+	system   *actors.System
+	observer dispatch.Observer
 	log      *slog.Logger
 }
 
 // open starts a service from the store. A nil part is every shard.
-func (b blueprint) open(store *persistence.Store, part []ident.Shard, outlet actors.Outlet) (s service, err error) {
+func (b blueprint) open(store *persistence.Store, part []ident.Shard, outlet dispatch.Outlet) (s service, err error) {
 	if part == nil {
 		s.directory, err = directory.Open(store)
 	} else {
@@ -51,25 +53,24 @@ func (b blueprint) open(store *persistence.Store, part []ident.Shard, outlet act
 	}
 	services := b.shared.On(store, s.directory)
 	investigator.UpgradeFixes(context.Background(), services)
-	s.Tree, err = actors.New(actors.Config{
+	tree := actors.Config{
 		ProjectSessions: b.config.ProjectSessions,
 		OrgSessions:     b.config.OrgSessions,
 		CallsPerMinute:  b.config.CallsPerMinute,
 		IdleTimeout:     b.config.IdleTimeout,
 		CallTimeout:     b.config.CallTimeout,
-		Version:         Version(),
 		Catalog:         b.catalog,
 		Services:        services,
 		Workers:         catalog.Workers,
-		Observer:        b.observer,
-		Outlet:          outlet,
 		Part:            part,
+		System:          b.system,
 		Log:             b.log,
-	})
+	}
+	s.Dispatcher, err = dispatch.New(dispatch.Config{Actors: tree, Version: Version(), Outlet: outlet, Observer: b.observer})
 	if err != nil {
 		return service{}, errors.Join(err, s.directory.Close())
 	}
-	s.Admin = admin.New(admin.Config{Directory: s.directory, Operate: s.Tree.Operate, Status: s.status, Log: b.log})
+	s.Admin = admin.New(admin.Config{Directory: s.directory, Operate: s.Operate, Status: s.status, Log: b.log})
 	s.Close = s.close
 	return s, nil
 }

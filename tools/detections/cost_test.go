@@ -72,7 +72,7 @@ func TestAPreviewThatRunsOutOfTimeWithinATraceAnswers(t *testing.T) {
 	}
 	arguments, _ := wire.Marshal(Args{"type": "regex", "config": widest})
 	preview := detections.Tools[slices.IndexFunc(detections.Tools, func(tool *tools.Tool) bool { return tool.Name == "preview_detection" })]
-	reply, err := preview.Run(hurried{t.Context(), time.Now().Add(200 * time.Millisecond)}, tools.Call{Workspace: p.Workspace, Project: p.Record()}, arguments)
+	reply, err := preview.Run(hurried{t.Context(), time.Now().Add(200 * time.Millisecond)}, tools.Call{Workspace: p.Workspace, Principal: tools.Principal{Project: p.Record()}}, arguments)
 	if err != nil {
 		t.Fatal(err)
 	}

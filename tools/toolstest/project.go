@@ -158,7 +158,7 @@ func (p *Project) Try(name string, arguments Args) (gjson.Result, error) {
 	must(p.t, err)
 	for _, tool := range catalog.All() {
 		if tool.Name == name {
-			text, err := tool.Run(context.Background(), tools.Call{Workspace: p.Workspace, Project: p.Record()}, encoded)
+			text, err := tool.Run(context.Background(), tools.Call{Workspace: p.Workspace, Principal: tools.Principal{Project: p.Record()}}, encoded)
 			return gjson.ParseBytes(text), err
 		}
 	}

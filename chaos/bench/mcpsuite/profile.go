@@ -24,7 +24,7 @@ type profile struct {
 }
 
 func (s *Suite) learnProfile(ctx context.Context, dir string) (profile, error) {
-	server, err := s.startCallboard(ctx)
+	server, err := s.startCallboard(ctx, s.cores)
 	if err != nil {
 		return profile{}, err
 	}

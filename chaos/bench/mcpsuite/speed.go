@@ -2,6 +2,7 @@ package mcpsuite
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/callboard/callboard/chaos/bench"
@@ -25,6 +26,23 @@ func (s *Suite) load(ctx context.Context, server *subject, connect workload, dur
 		}
 	}
 	return bench.Throughput(ctx, server.Server, operations, duration)
+}
+
+// manyProjects gives each client a project of its own, in an organization of its own. A
+// peer has no projects, so its clients share one.
+func (s *Suite) manyProjects(ctx context.Context, server *subject) (bench.Sample, error) {
+	made := 0
+	return s.load(ctx, server, func(server *subject) (bench.Operation, error) {
+		if server.admin.Key != "" {
+			made++
+			projects, err := server.createOrg(fmt.Sprintf("org-%d", made), 1)
+			if err != nil {
+				return nil, err
+			}
+			server.project = projects[0]
+		}
+		return whoami(client.Streamable)(server)
+	}, s.Duration)
 }
 
 func whoami(transport client.Transport) workload {

@@ -27,14 +27,14 @@ type subject struct {
 	held  []io.Closer
 }
 
-func (s *Suite) start(ctx context.Context, name string, flags []string) (*subject, error) {
+func (s *Suite) start(ctx context.Context, name string, cores process.Cores, flags []string) (*subject, error) {
 	if name == bench.Callboard {
-		return s.startCallboard(ctx, flags...)
+		return s.startCallboard(ctx, cores, flags...)
 	}
 	args := func(addr, _ string) []string {
 		return []string{"-sdk", name, "-listen", addr, "-profile", s.profile.path}
 	}
-	server, err := process.Start(ctx, process.Spec{Binary: s.peers, Args: args, Cores: s.cores})
+	server, err := process.Start(ctx, process.Spec{Binary: s.peers, Args: args, Cores: cores})
 	if err != nil {
 		return nil, err
 	}
@@ -44,10 +44,10 @@ func (s *Suite) start(ctx context.Context, name string, flags []string) (*subjec
 	return &subject{Server: server, project: project}, nil
 }
 
-func (s *Suite) startCallboard(ctx context.Context, flags ...string) (*subject, error) {
+func (s *Suite) startCallboard(ctx context.Context, cores process.Cores, flags ...string) (*subject, error) {
 	token := rand.Text() + rand.Text()
 	spec := process.Callboard(s.callboard, token, slices.Concat(raisedLimits, flags)...)
-	spec.Cores = s.cores
+	spec.Cores = cores
 	server, err := process.Start(ctx, spec)
 	if err != nil {
 		return nil, err

@@ -39,8 +39,9 @@ type Suite struct {
 	Options
 
 	callboard, peers string // Binaries.
-	cores            process.Cores
-	profile          profile
+	// cores is the servers' own, and allCores includes the load's.
+	cores, allCores process.Cores
+	profile         profile
 }
 
 // Measures lists what the suite measures.
@@ -55,12 +56,13 @@ func (s *Suite) Measures() []bench.Measure {
 	expiry := s.measure("crowd-expiry", late, alone, s.crowdExpiry, "--idle-timeout="+s.idleTimeout().String())
 	expiry.Once = true
 	return []bench.Measure{
-		s.measure("call", speed(4.5), all, s.speed(whoami(client.Streamable))),
-		s.measure("call-stateless", speed(3), all, s.speed(whoami(client.Stateless))),
-		s.measure("call-sse", speed(3), all, s.speed(whoami(client.SSE))),
+		s.measure("call", speed(2.5), all, s.speed(whoami(client.Streamable))),
+		s.measure("call-stateless", speed(2.5), all, s.speed(whoami(client.Stateless))),
+		s.measure("call-sse", speed(2), all, s.speed(whoami(client.SSE))),
 		s.measure("call-websocket", speed(0), alone, s.speed(whoami(client.WebSocket))),
-		s.measure("list", speed(15), all, s.speed(s.listTools)),
-		s.measure("open-close", speed(3.5), all, s.speed(openAndClose)),
+		s.measureOn(&s.allCores, "call-projects", speed(2), all, s.manyProjects),
+		s.measure("list", speed(12), all, s.speed(s.listTools)),
+		s.measure("open-close", speed(2.5), all, s.speed(openAndClose)),
 		s.measure("idle-memory", memory(5), all, s.sessionMemory(s.IdleSessions, false)),
 		s.measure("stream-memory", memory(4), all, s.sessionMemory(s.Streams, true)),
 		s.measure("crowd-memory", crowd, alone, s.crowdMemory),
@@ -74,7 +76,7 @@ func (s *Suite) Prepare(ctx context.Context, shop *bench.Workshop, cores process
 	if len(cores) < 2 {
 		return errors.New("the mcp suite needs two cores: one for the server and one for the load")
 	}
-	s.callboard, s.cores = shop.Binary, cores[:1]
+	s.callboard, s.cores, s.allCores = shop.Binary, cores[:1], cores
 	if s.peers, err = shop.Build(ctx, "chaos/peers"); err != nil {
 		return err
 	}
@@ -89,8 +91,13 @@ type trial func(context.Context, *subject) (bench.Sample, error)
 
 // measure gives the flags to Callboard alone.
 func (s *Suite) measure(name string, goal bench.Goal, subjects []string, run trial, flags ...string) bench.Measure {
+	return s.measureOn(&s.cores, name, goal, subjects, run, flags...)
+}
+
+// measureOn is measure with the servers on those cores, which Prepare has yet to set.
+func (s *Suite) measureOn(cores *process.Cores, name string, goal bench.Goal, subjects []string, run trial, flags ...string) bench.Measure {
 	take := func(ctx context.Context, name string) (bench.Sample, error) {
-		started, err := s.start(ctx, name, flags)
+		started, err := s.start(ctx, name, *cores, flags)
 		if err != nil {
 			return bench.Sample{}, err
 		}

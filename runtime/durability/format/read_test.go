@@ -11,11 +11,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/durability"
 	"github.com/callboard/callboard/runtime/server"
 	. "github.com/callboard/callboard/tools/toolstest"
@@ -66,7 +66,7 @@ func checkTenants(t *testing.T, node *durability.Node, h handles) {
 	shop, other := node.As(h.Key), node.As(h.OtherKey)
 	digest, _ := directory.DigestOf([]byte(h.Account))
 	account, _ := node.Directory.Authenticate(digest)
-	_, err := node.Authenticate(actors.Caller{Digest: digest, Project: shop.Project.String()}, actors.ForMCP)
+	_, err := node.Authenticate(auth.Caller{Digest: digest, Project: shop.Project.String()}, auth.ForMCP)
 	durability.Must(t, err)
 	first, _ := node.Directory.First()
 	limited, _ := node.Directory.Project(other.Project)

@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/backup"
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/durability"
 	. "github.com/callboard/callboard/tools/toolstest"
 )
@@ -126,15 +126,15 @@ func addUnfinishedWork(t *testing.T, node *durability.Node, c durability.Client)
 	c.Call("create_detection", c.Detection("On its way", "on its way"))
 	durability.Must(t, c.Send(refund(10)))
 	const initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26"}}`
-	opened, err := node.Post(t.Context(), &actors.Request{Caller: c.Caller, Body: []byte(initialize)}, nil)
+	opened, err := node.Post(t.Context(), &dispatch.Request{Caller: c.Caller, Body: []byte(initialize)}, nil)
 	durability.Must(t, err)
 	whoami(t, node, c, opened.Session.String())
 	return opened.Session.String()
 }
 
-func whoami(t *testing.T, node *durability.Node, c durability.Client, session string) actors.Response {
+func whoami(t *testing.T, node *durability.Node, c durability.Client, session string) dispatch.Response {
 	const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"whoami","arguments":{}}}`
-	response, err := node.Post(t.Context(), &actors.Request{Caller: c.Caller, Session: session, Body: []byte(call)}, nil)
+	response, err := node.Post(t.Context(), &dispatch.Request{Caller: c.Caller, Session: session, Body: []byte(call)}, nil)
 	durability.Must(t, err)
 	return response
 }

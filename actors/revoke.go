@@ -1,0 +1,49 @@
+package actors
+
+import (
+	"errors"
+
+	"github.com/callboard/callboard/persistence/directory"
+	"github.com/callboard/callboard/protocol/ident"
+)
+
+// allows reports whether a credential and a project exist, and belong together.
+func (t *Tree) allows(credentialID, projectID ident.ID) bool {
+	credential, known := t.directory.Credential(credentialID)
+	project, exists := t.directory.Project(projectID)
+	return known && exists && credential.Allows(project)
+}
+
+// onChange ends what an edit or a deletion no longer allows, before the admin API
+// answers. Limits need nothing here: each admission reads them from the directory.
+func (t *Tree) onChange(change directory.Change) {
+	s := t.shardOf(change.Org)
+	switch {
+	case !change.Credential.IsZero():
+		for _, p := range s.projects.values() {
+			if p.orgID == change.Org && !t.allows(change.Credential, p.id) {
+				t.revoke(p, change.Credential)
+			}
+		}
+	case change.Deleted && !change.Project.IsZero():
+		if p := s.projects.get(change.Project); p != nil {
+			t.tell(p.pid, stop{})
+			<-p.stopped
+		}
+	}
+}
+
+// revoke ends a credential's sessions and calls in one project.
+func (t *Tree) revoke(p *projectRef, credential ident.ID) {
+	err := retry(func() error {
+		m := revoke{newReply[[]*Session](), credential}
+		sessions, err := ask(t, p.actorRef, m, m.reply)
+		for _, session := range sessions {
+			err = errors.Join(err, t.Close(session))
+		}
+		return err
+	})
+	if errors.Is(err, ErrFailed) {
+		t.config.Log.Error("the sessions of a revoked credential will end only at their idle timeout", "project", p.id)
+	}
+}

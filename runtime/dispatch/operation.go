@@ -1,0 +1,111 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/callboard/callboard/actors"
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/tools"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+// Operation is a tool called from outside MCP: by the console, the admin API or an HTTP
+// route. It takes no session. Tool may be any in the catalog, whether or not it is
+// offered, so it is never taken from a request.
+type Operation struct {
+	Tool      string
+	Arguments []byte
+	// Key is the project key of a visitor of the console. With one, Limits apply.
+	Key    *auth.Caller
+	Limits actors.Limits
+}
+
+// Submit runs an operation for a sender of telemetry, and returns its result as JSON.
+// Its error may also be the tool's, for fault.Of.
+func (d *Dispatcher) Submit(ctx context.Context, caller auth.Caller, operation Operation) ([]byte, error) {
+	who, err := d.authenticate(caller, auth.ForIngest)
+	if err != nil {
+		return nil, err
+	}
+	return d.operate(ctx, who, operation)
+}
+
+// Operate is Submit for the operator, or for the operation's key if it has one.
+func (d *Dispatcher) Operate(ctx context.Context, project ident.ID, operation Operation) (result []byte, err error) {
+	var who tools.Principal
+	if operation.Key == nil {
+		who.Project, _ = d.directory.Project(project)
+	} else if who, err = auth.Authenticate(d.directory, *operation.Key, auth.ForMCP); err != nil {
+		return nil, err
+	}
+	if d.Tree.Draining() {
+		err = errDraining
+	} else if who.Project != nil && who.Project.ID == project {
+		result, err = d.operate(ctx, who, operation)
+	} else {
+		err = auth.ErrInvalidKey
+	}
+	// The operator's clients expect faults, and have no key that could be invalid.
+	switch {
+	case errors.Is(err, errDraining):
+		return nil, fault.Retry(time.Second, "%s", errDraining.Message)
+	case errors.Is(err, auth.ErrInvalidKey):
+		return nil, fault.Missing("Project not found: %s.", project)
+	}
+	return result, err
+}
+
+func (d *Dispatcher) operate(ctx context.Context, who tools.Principal, operation Operation) ([]byte, error) {
+	return d.run(ctx, &actors.Call{Tool: d.catalog.Named(operation.Tool), Arguments: string(operation.Arguments), Principal: who, Limits: operation.Limits})
+}
+
+// run makes a call outside MCP, which has no JSON-RPC errors to answer with.
+func (d *Dispatcher) run(ctx context.Context, call *actors.Call) ([]byte, error) {
+	result, err := d.Tree.Call(ctx, call)
+	if refusal := refusalOf(err, actors.StreamableHTTP, result.Quota); refusal != nil {
+		if refusal.Status == http.StatusTooManyRequests {
+			d.observer.Refused(refusal)
+		}
+		return nil, refusal
+	}
+	switch {
+	case errors.Is(err, actors.ErrCancelled):
+		return nil, ctx.Err()
+	case errors.Is(err, actors.ErrInterrupted):
+		return nil, context.Canceled
+	}
+	return result.Text, err
+}
+
+// Ingest stores spans in the caller's project, in a call actor as a tool would. Its error
+// may also be the workspace's, for fault.Of.
+func (d *Dispatcher) Ingest(ctx context.Context, caller auth.Caller, chunks []otlp.Chunk) (workspace.Receipt, error) {
+	who, err := d.authenticate(caller, auth.ForIngest)
+	if err != nil {
+		return workspace.Receipt{}, err
+	}
+	work := &ingestion{chunks: chunks}
+	if _, err := d.run(ctx, &actors.Call{Tool: work, Principal: who}); err != nil {
+		return workspace.Receipt{}, err
+	}
+	return work.receipt, nil
+}
+
+// ingestion is the work of storing one request's spans.
+type ingestion struct {
+	chunks  []otlp.Chunk
+	receipt workspace.Receipt
+}
+
+func (i *ingestion) Run(ctx context.Context, call tools.Call, _ []byte) (_ []byte, err error) {
+	i.receipt, err = call.Workspace.Ingest(ctx, i.chunks)
+	return nil, err
+}
+
+func (*ingestion) String() string { return "ingest" }

@@ -1,0 +1,45 @@
+package dispatch_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/callboard/callboard/actors"
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
+)
+
+func TestADrainingServerTellsTheAdministratorToRetry(t *testing.T) {
+	simulate(t, actors.Config{}, func(w *world) {
+		w.Drain(w.Context())
+		_, err := w.Operate(w.Context(), ident.ID{}, dispatch.Operation{})
+		status, retryAfter := fault.Of(err).HTTP()
+		w.want("the status", status, http.StatusServiceUnavailable)
+		w.want("Retry-After", retryAfter, 1)
+	})
+}
+
+func TestAnOperationWithLimitsIsOneOfTheRunningCalls(t *testing.T) {
+	simulate(t, unlimited, func(w *world) {
+		key := w.newClient()
+		project := must(w.Authenticate(key.caller, auth.ForMCP)).Project
+		operate := func(tool string, limits actors.Limits) error {
+			_, err := w.Operate(w.Context(), project, dispatch.Operation{Tool: tool, Limits: limits})
+			return err
+		}
+		for range 256 {
+			go func() { _ = operate("stuck", actors.InFlight) }()
+		}
+		w.pass(0)
+		w.want("the refusal of one more", fmt.Sprint(operate("whoami", actors.Budgeted)), "Too many calls in flight")
+		w.ok(operate("whoami", actors.Unlimited))
+		close(w.unstick)
+		w.pass(0)
+		status := w.Tree.Status()
+		w.want("calls in flight", status.CallsInFlight, 0)
+		w.want("calls debited", status.Organizations[0].Projects[0].Budget.Used, 0)
+	})
+}

@@ -1,0 +1,38 @@
+// Package gate counts the requests that are being served, so that a shutdown can refuse
+// new ones and wait for the rest. It imports nothing of the project.
+package gate
+
+import "sync"
+
+// Gate is safe for concurrent use. The zero value is open.
+type Gate struct {
+	inside sync.WaitGroup
+	mu     sync.Mutex
+	closed bool
+}
+
+// Enter reports whether a request may start. If so, Leave must follow.
+func (g *Gate) Enter() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.closed {
+		g.inside.Add(1)
+	}
+	return !g.closed
+}
+
+// Leave ends a request.
+func (g *Gate) Leave() { g.inside.Done() }
+
+// Close lets no more in, and returns a channel that is closed when the last has left.
+func (g *Gate) Close() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closed = true
+	empty := make(chan struct{})
+	go func() {
+		g.inside.Wait()
+		close(empty)
+	}()
+	return empty
+}
