@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/callboard/callboard/cmd/callboard/cli"
+	"github.com/callboard/callboard/cmd/callboard/internal/cli"
 )
 
 func main() {

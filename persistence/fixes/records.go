@@ -4,9 +4,9 @@
 package fixes
 
 import (
+	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/protocol/words"
 )
 
 // Status is where a fix stands on the board.
@@ -38,7 +38,7 @@ type Fix struct {
 	Source     string  `json:"source"`
 	Confidence float64 `json:"confidence"`
 	// WorkflowTerm is the index term of a workflow whose name is not stored in Workflow.
-	WorkflowTerm words.Term `json:"workflow_term,omitzero,string"`
+	WorkflowTerm analysis.Term `json:"workflow_term,omitzero,string"`
 	// Traces are linked by hand. Those of an incident are in the index.
 	Traces     []string    `json:"traces,omitzero"`
 	Quotations []Quotation `json:"quotations,omitzero"`

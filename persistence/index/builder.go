@@ -3,7 +3,7 @@ package index
 import (
 	"slices"
 
-	"github.com/callboard/callboard/protocol/words"
+	"github.com/callboard/callboard/persistence/index/analysis"
 )
 
 // Builder makes one segment. Add a document's text and labels, then End it. The
@@ -19,7 +19,7 @@ type Builder struct {
 
 // Text adds a plain passage to the open document.
 func (b *Builder) Text(passage string) {
-	words.Scan(passage, func(token words.Token) {
+	analysis.Scan(passage, func(token analysis.Token) {
 		if token.Whole != 0 {
 			b.add(token.Whole, uint32(token.Width))
 		}
@@ -31,9 +31,9 @@ func (b *Builder) Text(passage string) {
 }
 
 // Label makes the open document match a filter on the term.
-func (b *Builder) Label(term words.Term) { b.add(term, 0) }
+func (b *Builder) Label(term analysis.Term) { b.add(term, 0) }
 
-func (b *Builder) add(term words.Term, width uint32) {
+func (b *Builder) add(term analysis.Term, width uint32) {
 	if b.inverter().full() {
 		b.spill()
 	}

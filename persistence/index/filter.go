@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/protocol/words"
 )
 
 // Field is a numeric column. Times and durations are in nanoseconds.
@@ -47,7 +47,7 @@ type Tallied struct {
 
 // Filter selects the traces that have all its labels and tallies, and keep all its bounds.
 type Filter struct {
-	Labels  []words.Term
+	Labels  []analysis.Term
 	Bounds  []Bound
 	Tallied []Tallied
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/callboard/callboard/protocol/words"
+	"github.com/callboard/callboard/persistence/index/analysis"
 )
 
 // An inverter holds at most this much, in about 60 MiB. One trace can have tens of
@@ -23,7 +23,7 @@ type inverter struct {
 	// three times faster than a map.
 	slots   []slot
 	shift   int // Leaves a term's first slot, so the table is nearly in term order.
-	terms   []words.Term
+	terms   []analysis.Term
 	hits    []hit    // Each owned by its term's number.
 	docEnds []int    // In hits, from firstDoc on.
 	places  []uint32 // In grouped, by a term's number.
@@ -31,7 +31,7 @@ type inverter struct {
 }
 
 type slot struct {
-	term          words.Term
+	term          analysis.Term
 	number, count uint32
 }
 
@@ -49,7 +49,7 @@ var inverters = sync.Pool{New: func() any { return new(inverter) }}
 
 func (v *inverter) full() bool { return len(v.terms) == runTerms || len(v.hits) == runHits }
 
-func (v *inverter) add(term words.Term, width, position uint32) {
+func (v *inverter) add(term analysis.Term, width, position uint32) {
 	if 2*len(v.terms) >= len(v.slots) {
 		v.grow()
 	}
@@ -63,7 +63,7 @@ func (v *inverter) add(term words.Term, width, position uint32) {
 
 func (v *inverter) endDocument() { v.docEnds = append(v.docEnds, len(v.hits)) }
 
-func (v *inverter) probe(term words.Term) *slot {
+func (v *inverter) probe(term analysis.Term) *slot {
 	for at := int(term >> (v.shift & 63)); ; at++ {
 		if s := &v.slots[at&(len(v.slots)-1)]; s.term == term || s.term == 0 {
 			return s
@@ -75,7 +75,7 @@ func (v *inverter) probe(term words.Term) *slot {
 func (v *inverter) grow() {
 	old, size := slices.Clone(v.slots), max(256, 4*len(v.slots))
 	clear(v.slots)
-	v.slots, v.shift = slices.Grow(v.slots[:0], size)[:size], words.TermBits-bits.TrailingZeros(uint(size))
+	v.slots, v.shift = slices.Grow(v.slots[:0], size)[:size], analysis.TermBits-bits.TrailingZeros(uint(size))
 	for _, s := range old {
 		if s.term != 0 {
 			*v.probe(s.term) = s

@@ -10,8 +10,8 @@ import (
 	"github.com/bits-and-blooms/bitset"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/protocol/words"
 )
 
 // Segments of like size are merged a few at a time, so each byte is rewritten a
@@ -157,7 +157,7 @@ func mergePostings(sources []*source) *blockWriter {
 	var blocks blockWriter
 	var merged entry
 	for {
-		var term words.Term
+		var term analysis.Term
 		for _, s := range sources {
 			if s.term != 0 && (term == 0 || s.term < term) {
 				term = s.term

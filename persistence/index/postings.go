@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/callboard/callboard/protocol/words"
+	"github.com/callboard/callboard/persistence/index/analysis"
 )
 
 // A block is a run of entries in term order. Every number is a uvarint.
@@ -17,7 +17,7 @@ import (
 // Places follow their documents' order, and a search that needs no phrase never
 // touches them.
 type entry struct {
-	term              words.Term
+	term              analysis.Term
 	documents, places []byte
 }
 
@@ -28,7 +28,7 @@ type entryWriter struct {
 	doc, count, position uint32 // Of the open document.
 }
 
-func (w *entryWriter) begin(term words.Term) {
+func (w *entryWriter) begin(term analysis.Term) {
 	*w = entryWriter{entry: entry{term, w.documents[:0], w.places[:0]}}
 }
 
@@ -64,7 +64,7 @@ type blockWriter struct {
 	blocks  [][]byte
 	fences  []uint64
 	open    []byte
-	last    words.Term
+	last    analysis.Term
 	entries int
 }
 
@@ -105,7 +105,7 @@ func (r *blockReader) next() bool {
 	places, at := uvarint(r.rest, at)
 	middle := at + int(documents)
 	end := middle + int(places)
-	r.entry, r.rest = entry{r.term + words.Term(delta), r.rest[at:middle], r.rest[middle:end]}, r.rest[end:]
+	r.entry, r.rest = entry{r.term + analysis.Term(delta), r.rest[at:middle], r.rest[middle:end]}, r.rest[end:]
 	return true
 }
 
@@ -170,7 +170,7 @@ type cursor struct {
 	at         int
 	// placesAt is behind by unread places, which are skipped only when needed.
 	placesAt, unread int
-	ranges           []words.Range
+	ranges           []analysis.Range
 	rangesRead       bool
 }
 
@@ -212,14 +212,14 @@ func (c *cursor) skip(at, places int) int {
 
 // positions returns where the term stands in the current document. The result is
 // valid until the cursor moves.
-func (c *cursor) positions() []words.Range {
+func (c *cursor) positions() []analysis.Range {
 	if !c.rangesRead {
 		c.ranges = c.ranges[:0]
 		for raw, at, position := c.rawPlaces(), 0, uint32(0); at < len(raw); {
 			var delta, width uint32
 			delta, width, at = readFlagged(raw, at)
 			position += delta
-			c.ranges = append(c.ranges, words.Range{Start: position, End: position + width})
+			c.ranges = append(c.ranges, analysis.Range{Start: position, End: position + width})
 		}
 	}
 	return c.ranges

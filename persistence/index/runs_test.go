@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/trace"
-	"github.com/callboard/callboard/protocol/words"
 )
 
 func TestASegmentIsTheSameWhereverItsBuilderSpills(t *testing.T) {
@@ -23,7 +23,7 @@ func TestASegmentIsTheSameWhereverItsBuilderSpills(t *testing.T) {
 				case "end":
 					b.End(&Row{Trace: trace.ID{1, byte(n)}}, nil)
 				case "label":
-					b.Label(words.Label("tag", "x"))
+					b.Label(analysis.Label("tag", "x"))
 				default:
 					b.Text(step)
 				}

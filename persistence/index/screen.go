@@ -3,7 +3,7 @@ package index
 import (
 	"encoding/binary"
 
-	"github.com/callboard/callboard/protocol/words"
+	"github.com/callboard/callboard/persistence/index/analysis"
 )
 
 // A screen is a Bloom filter of a segment's terms. It spares a search for a rare
@@ -24,12 +24,12 @@ func newScreen(postings *blockWriter) screen {
 	return s
 }
 
-func (s screen) mayHave(term words.Term) bool {
+func (s screen) mayHave(term analysis.Term) bool {
 	cell, mask := s.place(term)
 	return binary.LittleEndian.Uint64(cell)&mask == mask
 }
 
-func (s screen) place(term words.Term) (cell []byte, mask uint64) {
-	at := uint64(term) >> 24 * uint64(len(s)/8) >> (words.TermBits - 24)
+func (s screen) place(term analysis.Term) (cell []byte, mask uint64) {
+	at := uint64(term) >> 24 * uint64(len(s)/8) >> (analysis.TermBits - 24)
 	return s[8*at:], 1<<(term&63) | 1<<(term>>6&63) | 1<<(term>>12&63) | 1<<(term>>18&63)
 }

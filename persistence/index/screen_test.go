@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/trace"
-	"github.com/callboard/callboard/protocol/words"
 )
 
 func manyWords(prefix string, count int) string {
@@ -25,7 +25,7 @@ func TestAScreenPassesEveryTermOfItsSegmentAndFewOthers(t *testing.T) {
 	blocks := b.Finish("").blocks
 	last := screen(blocks[len(blocks)-1])
 	passed := func(prefix string) (n int) {
-		words.Scan(manyWords(prefix, count), func(token words.Token) { n += one(last.mayHave(token.Term)) })
+		analysis.Scan(manyWords(prefix, count), func(token analysis.Token) { n += one(last.mayHave(token.Term)) })
 		return n
 	}
 	if own, others := passed("in"), passed("out"); own != count || others > count/20 {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/callboard/callboard/protocol/words"
+	"github.com/callboard/callboard/persistence/index/analysis"
 )
 
 // The usual constants of BM25.
@@ -19,7 +19,7 @@ const (
 type Query struct {
 	Filter
 	// Clauses may be empty, to list by the filter alone.
-	Clauses []words.Clause
+	Clauses []analysis.Clause
 	All     bool // Every clause must match, not just one.
 	Paging
 }
@@ -100,7 +100,7 @@ func (v *View) score(ctx context.Context, q Query, s *scratch) (needed uint16, e
 }
 
 // occurrences appends to s.counts the live documents of a part that have the clause.
-func (v *View) occurrences(ctx context.Context, part *Part, clause words.Clause, s *scratch) error {
+func (v *View) occurrences(ctx context.Context, part *Part, clause analysis.Clause, s *scratch) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (v *View) occurrences(ctx context.Context, part *Part, clause words.Clause,
 	})
 }
 
-func (v *View) phraseOccurrences(ctx context.Context, part *Part, clause words.Clause, s *scratch) error {
+func (v *View) phraseOccurrences(ctx context.Context, part *Part, clause analysis.Clause, s *scratch) error {
 	terms := clause.Terms()
 	cursors := make([]cursor, len(terms))
 	for n, term := range terms {
@@ -127,7 +127,7 @@ func (v *View) phraseOccurrences(ctx context.Context, part *Part, clause words.C
 			return err
 		}
 	}
-	cursorOf := func(term words.Term) *cursor {
+	cursorOf := func(term analysis.Term) *cursor {
 		at, _ := slices.BinarySearch(terms, term)
 		return &cursors[at]
 	}
@@ -135,7 +135,7 @@ func (v *View) phraseOccurrences(ctx context.Context, part *Part, clause words.C
 		if !part.Has(doc) {
 			continue
 		}
-		found := clause.Match(func(term words.Term) []words.Range {
+		found := clause.Match(func(term analysis.Term) []analysis.Range {
 			if c := cursorOf(term); c.seek(doc) == doc {
 				return c.positions()
 			}
@@ -153,7 +153,7 @@ func (v *View) phraseOccurrences(ctx context.Context, part *Part, clause words.C
 
 // nextCandidate returns the first document from target on that has every word of
 // the clause, whole or in all its parts.
-func nextCandidate(clause words.Clause, cursorOf func(words.Term) *cursor, target uint32) uint32 {
+func nextCandidate(clause analysis.Clause, cursorOf func(analysis.Term) *cursor, target uint32) uint32 {
 	for settled := 0; settled < len(clause) && target != exhausted; settled++ {
 		word, earliest := clause[settled], uint32(exhausted)
 		if word.Parts != nil {

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/protocol/words"
 )
 
 // View is the index and the store at one moment. It may be read concurrently, and
@@ -67,7 +67,7 @@ func (v *View) Row(id trace.ID) (Row, bool) {
 
 // postings calls use with a term's entry in a part, if it has one. The entry is
 // valid until use returns.
-func (v *View) postings(part *Part, term words.Term, use func(entry)) error {
+func (v *View) postings(part *Part, term analysis.Term, use func(entry)) error {
 	screened := part.screen.Load()
 	if screened != nil && !screened.mayHave(term) {
 		return nil

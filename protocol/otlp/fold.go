@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/callboard/callboard/protocol/words"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // Each model call carries the conversation so far, so most of a trace's attributes
@@ -122,7 +122,7 @@ func (f *folder) sequel(attr []byte) bool {
 		return false
 	}
 	earlierKey, earlier, _ := textAttr(f.attrs[at])
-	stem := words.SharedStart(view(earlier), view(text))
+	stem := wire.CommonPrefixLen(view(earlier), view(text))
 	if stem < len(text)/4*3 || !bytes.Equal(key, earlierKey) {
 		return false
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/callboard/callboard/protocol/pii"
+	"github.com/callboard/callboard/protocol/otlp/redact"
 	"github.com/callboard/callboard/protocol/trace"
 )
 
@@ -20,7 +20,7 @@ const (
 
 // A policy is what one resource wants redacted. The zero value is nothing.
 type policy struct {
-	entities pii.Entities
+	entities redact.Entities
 	kinds    []trace.Kind // Empty means all.
 }
 
@@ -34,9 +34,9 @@ func policyOf(resource []byte) (p policy) {
 		return p
 	}
 	for _, name := range namesIn(attrs.Text(piiEntities)) {
-		p.entities |= pii.Named(name)
+		p.entities |= redact.Named(name)
 	}
-	p.entities = cmp.Or(p.entities, pii.All)
+	p.entities = cmp.Or(p.entities, redact.All)
 	for _, name := range namesIn(attrs.Text(piiKinds)) {
 		kind := trace.KindOf(trace.Record{Attrs: trace.Attrs{{Key: "neatlogs.span.kind", Value: trace.String(name)}}})
 		if kind != trace.Unknown && !slices.Contains(p.kinds, kind) {
@@ -89,7 +89,7 @@ func (w *writer) redact(f *field, data []byte, p policy) {
 		w.bytes(f.tag, data)
 		return
 	case m == &scopeType, m == &attrType && bytes.HasSuffix(last(data, attrKey), []byte("version")):
-		p.entities &^= pii.IP // A version may have four parts.
+		p.entities &^= redact.IP // A version may have four parts.
 	}
 	mark := w.open(f.tag)
 	for r := (reader{data: data}); r.next(); {
@@ -98,7 +98,7 @@ func (w *writer) redact(f *field, data []byte, p policy) {
 		case inner.message != nil:
 			w.redact(inner, r.bytes(), p)
 		case inner.form == formText || inner.form == formBase64:
-			w.text(r.tag, pii.Redact(view(r.bytes()), p.entities))
+			w.text(r.tag, redact.Redact(view(r.bytes()), p.entities))
 		case inner.form == formID:
 			w.bytes(r.tag, r.bytes())
 		default:

@@ -37,3 +37,15 @@ func OrNull[T comparable](value T) *T {
 	}
 	return &value
 }
+
+// CommonPrefixLen returns how many bytes two texts begin alike. It compares in strides,
+// which the processor does many bytes at a time.
+func CommonPrefixLen(a, b string) (shared int) {
+	most := min(len(a), len(b))
+	for stride := 4096; stride > 0; stride /= 8 {
+		for shared+stride <= most && a[shared:shared+stride] == b[shared:shared+stride] {
+			shared += stride
+		}
+	}
+	return shared
+}

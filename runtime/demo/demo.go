@@ -1,6 +1,6 @@
 // Package demo writes the sample traces of `serve --demo`: two weeks of five agent
 // workflows at an invented shop, with recurring faults whose causes can be found
-// in the data. It imports protocol and runtime/firstrun.
+// in the data. It imports protocol and runtime/bootstrap.
 package demo
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/runtime/firstrun"
+	"github.com/callboard/callboard/runtime/bootstrap"
 )
 
 const (
@@ -51,10 +51,10 @@ var workflows = []workflow{
 // that they have been sent. After a crash it sends the very same spans again,
 // which replace their earlier copies.
 func Load(ctx context.Context, dataDir string, send func(ctx context.Context, otlpProtobuf []byte) error) error {
-	progress, err := firstrun.ReadFile(dataDir, progressFile)
+	progress, err := bootstrap.ReadFile(dataDir, progressFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		progress = wire.Now().String()
-		err = firstrun.WriteFile(dataDir, progressFile, progress)
+		err = bootstrap.WriteFile(dataDir, progressFile, progress)
 	}
 	if err != nil || progress == loaded {
 		return err
@@ -77,7 +77,7 @@ func Load(ctx context.Context, dataDir string, send func(ctx context.Context, ot
 }
 
 // Forgo makes Load send nothing to the data directory from now on.
-func Forgo(dataDir string) error { return firstrun.WriteFile(dataDir, progressFile, loaded) }
+func Forgo(dataDir string) error { return bootstrap.WriteFile(dataDir, progressFile, loaded) }
 
 // generate returns the records of each trace. They depend on now alone.
 func generate(now wire.Time) (traces [][]trace.Record) {

@@ -20,7 +20,7 @@ import (
 	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/connection"
+	"github.com/callboard/callboard/tools/handlers/connection"
 	"github.com/callboard/callboard/tools/workspace"
 )
 

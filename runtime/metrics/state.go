@@ -4,7 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/callboard/callboard/actors"
-	"github.com/callboard/callboard/tools/backend"
+	"github.com/callboard/callboard/tools/guard"
 )
 
 // state reads the trees and the store at each scrape. It keeps nothing, so a tree
@@ -24,7 +24,7 @@ func (s state) Collect(metrics chan<- prometheus.Metric) {
 
 func (s state) collectTrees(out scrape) {
 	var projects, sessions, calls, unindexed, lagMs int64
-	open := map[backend.Name]float64{}
+	open := map[guard.Name]float64{}
 	for _, tree := range s.Trees() {
 		tree.EachRunning(func(project actors.Activity) {
 			projects++
@@ -44,7 +44,7 @@ func (s state) collectTrees(out scrape) {
 	out.gauge("calls_in_flight", "Tool calls that are running.", calls)
 	out.gauge("index_backlog_traces", "Traces that are waiting for the indexer.", unindexed)
 	out.add(prometheus.GaugeValue, "index_lag_seconds", "The longest index lag of any project.", float64(lagMs)/1000, nil)
-	for _, name := range backend.Names {
+	for _, name := range guard.Names {
 		out.add(prometheus.GaugeValue, "breakers_open", "Projects whose breaker is open.", open[name], prometheus.Labels{"backend": string(name)})
 	}
 }

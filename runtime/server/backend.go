@@ -11,12 +11,12 @@ import (
 	"github.com/callboard/callboard/persistence/backup"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/admin"
+	"github.com/callboard/callboard/runtime/bootstrap"
 	"github.com/callboard/callboard/runtime/cluster"
 	"github.com/callboard/callboard/runtime/cluster/bus"
 	"github.com/callboard/callboard/runtime/console"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/edge"
-	"github.com/callboard/callboard/runtime/firstrun"
 )
 
 // backend is what stands behind the edge: one service, or a cluster of them.
@@ -49,7 +49,7 @@ func (s *Server) startSingle(ctx context.Context, plan blueprint, streams dispat
 	}
 	s.backend = &backend{core: whole.Dispatcher, admin: whole.Admin, records: backup.Local(s.store), drain: whole.Drain, close: whole.Close}
 	s.backend.trees = func() []*actors.Tree { return []*actors.Tree{whole.Tree} }
-	if s.First, err = firstrun.Ensure(ctx, s.config.Data, whole.directory); err != nil || !s.config.Demo {
+	if s.First, err = bootstrap.Ensure(ctx, s.config.Data, whole.directory); err != nil || !s.config.Demo {
 		return err
 	}
 	return s.loadDemo(ctx, whole)

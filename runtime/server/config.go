@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence/directory"
-	"github.com/callboard/callboard/protocol/prices"
 	"github.com/callboard/callboard/protocol/trace"
-	"github.com/callboard/callboard/tools/embedding"
-	"github.com/callboard/callboard/tools/openai"
+	"github.com/callboard/callboard/protocol/trace/prices"
+	"github.com/callboard/callboard/tools/llm/embedding"
+	"github.com/callboard/callboard/tools/llm/openai"
 	"github.com/callboard/callboard/tools/workspace"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/backup"
 	"github.com/callboard/callboard/persistence/salvage"
+	"github.com/callboard/callboard/runtime/bootstrap"
 	"github.com/callboard/callboard/runtime/demo"
-	"github.com/callboard/callboard/runtime/firstrun"
 )
 
 // The store's folder in the data directory, and its name until a restore has ended.
@@ -49,20 +49,20 @@ func rebuild(dataDir string, load func(*persistence.Store) error) (err error) {
 	}
 	// The root of a new volume has a lost+found, and `rm -r DATA/*` leaves the hidden file.
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		return entry.Name() != "lost+found" && entry.Name() != firstrun.IgnoreFile
+		return entry.Name() != "lost+found" && entry.Name() != bootstrap.IgnoreFile
 	}) {
 		return fmt.Errorf("%s is not empty: give --data an empty or a new directory", dataDir)
 	}
 	created, draft := missingFolders(dataDir), filepath.Join(dataDir, draftFolder)
 	if len(created) > 0 {
-		created = slices.Insert(created, 0, filepath.Join(dataDir, firstrun.IgnoreFile))
+		created = slices.Insert(created, 0, filepath.Join(dataDir, bootstrap.IgnoreFile))
 	}
 	defer func() {
 		for n := 0; err != nil && n < len(created); n++ {
 			_ = os.Remove(created[n]) // It stays if someone else has put a file in it.
 		}
 	}()
-	if err := firstrun.MakeDataDir(dataDir); err != nil {
+	if err := bootstrap.MakeDataDir(dataDir); err != nil {
 		return fmt.Errorf("--data: %w", err)
 	}
 	if err := os.Mkdir(draft, 0o700); err != nil {

@@ -18,9 +18,9 @@ import (
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/runtime/bootstrap"
 	"github.com/callboard/callboard/runtime/console"
 	"github.com/callboard/callboard/runtime/edge"
-	"github.com/callboard/callboard/runtime/firstrun"
 	"github.com/callboard/callboard/runtime/metrics"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/catalog"
@@ -30,7 +30,7 @@ import (
 // Server is safe for concurrent use.
 type Server struct {
 	// First describes the first project, and holds its key if this start made it.
-	First firstrun.Result
+	First bootstrap.Result
 
 	config Config
 	log    *slog.Logger
@@ -91,7 +91,7 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	s.upkeep.Go(s.keepBallast)
-	token, err := firstrun.AdminToken(config.Data, config.AdminToken)
+	token, err := bootstrap.AdminToken(config.Data, config.AdminToken)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (s *Server) openStore() (err error) {
 	if err := checkRestored(s.config.Data); err != nil {
 		return err
 	}
-	if err := firstrun.MakeDataDir(s.config.Data); err != nil {
+	if err := bootstrap.MakeDataDir(s.config.Data); err != nil {
 		return fmt.Errorf("--data: %w", err)
 	}
 	// The store's own directory is private too, in case the operator's is not.

@@ -16,7 +16,7 @@ import (
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/catalog"
-	"github.com/callboard/callboard/tools/investigator"
+	"github.com/callboard/callboard/tools/workers/investigator"
 	"github.com/callboard/callboard/tools/workspace"
 )
 

@@ -22,9 +22,9 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/backend"
-	"github.com/callboard/callboard/tools/embedding"
-	"github.com/callboard/callboard/tools/openai"
+	"github.com/callboard/callboard/tools/guard"
+	"github.com/callboard/callboard/tools/llm/embedding"
+	"github.com/callboard/callboard/tools/llm/openai"
 )
 
 // Config is what all projects share.
@@ -49,7 +49,7 @@ type Config struct {
 // Services opens workspaces. It is safe for concurrent use.
 type Services struct {
 	Config
-	turns    *backend.Turns
+	turns    *guard.Turns
 	cache    *traceCache
 	building *semaphore.Weighted
 }
@@ -62,7 +62,7 @@ func NewServices(config Config) *Services {
 	if config.Embedder == nil {
 		config.Embedder = embedding.BuiltIn()
 	}
-	return &Services{Config: config, cache: new(traceCache), turns: backend.NewTurns(runtime.GOMAXPROCS(0)), building: semaphore.NewWeighted(buildingBytes)}
+	return &Services{Config: config, cache: new(traceCache), turns: guard.NewTurns(runtime.GOMAXPROCS(0)), building: semaphore.NewWeighted(buildingBytes)}
 }
 
 // On returns the services for a store and its tenants. All that are made from one
@@ -101,7 +101,7 @@ type Workspace struct {
 	Detections *detections.Book
 	Fixes      *fixes.Board
 	FixEditor  *fixes.Editor
-	Breakers   backend.Breakers
+	Breakers   guard.Breakers
 	// Wake makes the named worker take a step soon. It never blocks.
 	Wake func(worker string)
 
@@ -125,16 +125,16 @@ func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 
 // Turn does a piece of heavy work in the project's fair share of the processor.
 func (w *Workspace) Turn(ctx context.Context, work func() error) error {
-	return w.turns.Run(ctx, w.org, w.ID, backend.Reading, work)
+	return w.turns.Run(ctx, w.org, w.ID, guard.Reading, work)
 }
 
 // TurnToIngest is Turn for decoding a request, before the workspace is at hand.
 func (s *Services) TurnToIngest(ctx context.Context, org, project ident.ID, work func() error) error {
-	return s.turns.Run(ctx, org, project, backend.Ingesting, work)
+	return s.turns.Run(ctx, org, project, guard.Ingesting, work)
 }
 
 // Heavy is Turn behind the backend's breaker.
-func (w *Workspace) Heavy(ctx context.Context, name backend.Name, work func() error) error {
+func (w *Workspace) Heavy(ctx context.Context, name guard.Name, work func() error) error {
 	return w.Turn(ctx, func() error { return w.Breakers.Guard(ctx, name, work) })
 }
 
@@ -172,9 +172,9 @@ func (w *Workspace) Link(section string, id fmt.Stringer) string {
 
 // Status is what the operator sees of a workspace.
 type Status struct {
-	Breakers      map[backend.Name]string `json:"breakers"`
-	IndexLagMs    int64                   `json:"index_lag_ms"`
-	TracesToIndex int                     `json:"traces_to_index"`
+	Breakers      map[guard.Name]string `json:"breakers"`
+	IndexLagMs    int64                 `json:"index_lag_ms"`
+	TracesToIndex int                   `json:"traces_to_index"`
 }
 
 // Status does no I/O.

@@ -12,11 +12,11 @@ import (
 	"github.com/callboard/callboard/chaos/client"
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/protocol/words"
-	"github.com/callboard/callboard/tools/indexer"
+	"github.com/callboard/callboard/tools/workers/indexer"
 )
 
 // A searcher times one engine on one query.
@@ -82,9 +82,9 @@ func (s *Suite) searchIndex(ctx context.Context, d *dataset, q query) (_ bench.S
 			return err
 		}
 		defer view.Close()
-		asked := index.Query{Clauses: words.Parse(q.Text, false), All: q.All, Paging: index.Paging{Relevance: true, Limit: pageSize}}
+		asked := index.Query{Clauses: analysis.Parse(q.Text, false), All: q.All, Paging: index.Paging{Relevance: true, Limit: pageSize}}
 		if q.Workflow != "" {
-			asked.Labels = []words.Term{words.Label(indexer.Workflow, q.Workflow)}
+			asked.Labels = []analysis.Term{analysis.Label(indexer.Workflow, q.Workflow)}
 		}
 		page, err := view.Search(ctx, asked)
 		if err != nil {

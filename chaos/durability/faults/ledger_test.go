@@ -1,0 +1,137 @@
+package faults_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/callboard/callboard/chaos/durability"
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/trace"
+	. "github.com/callboard/callboard/tools/toolstest"
+)
+
+const ann = "ann@example.com"
+
+// order returns a trace of four spans, of which the last two are hits.
+func order() []trace.Record {
+	declined := Span{Output: "card declined"}
+	return Trace(Span{Name: "shop", Input: "durable", Children: []Span{{}, declined, declined}})
+}
+
+// ledger is what clients have been told. Once it is closed, nothing more counts.
+type ledger struct {
+	mu         sync.Mutex
+	closed     bool
+	traces     map[string]*promise
+	latest     string
+	detections []string
+	fix        string
+	edits      int
+}
+
+type promise struct {
+	spans             int
+	deleting, deleted bool
+}
+
+// note reports whether the ledger is still open. It records only a success.
+func (l *ledger) note(err error, record func()) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.closed && err == nil {
+		record()
+	}
+	return !l.closed
+}
+
+// ingest sends each trace in two halves, and deletes some.
+func (l *ledger) ingest(c durability.Client, random *rand.Rand) {
+	for {
+		records, p := order(), new(promise)
+		id := ID(records)
+		open := l.note(nil, func() { l.traces[id], l.latest = p, id }) &&
+			l.note(c.Send(records[:2]), func() { p.spans = max(p.spans, 2) }) &&
+			l.note(c.Send(records[2:]), func() { p.spans = 4 })
+		if !open {
+			return
+		}
+		if random.IntN(4) == 0 && l.note(nil, func() { p.deleting = true }) {
+			_, err := c.Try("delete_traces", Args{"trace_id": []string{id}})
+			l.note(err, func() { p.deleted = true })
+		}
+	}
+}
+
+// read follows the newest trace. What a reader is shown is promised too.
+func (l *ledger) read(c durability.Client) {
+	for id := ""; l.note(nil, func() { id = l.latest }); runtime.Gosched() {
+		shown, err := c.Try("get_trace_context", Args{"trace_id": id})
+		l.note(err, func() { l.traces[id].spans = max(l.traces[id].spans, int(shown.Get("span_count").Int())) })
+	}
+}
+
+// edit numbers the fix's versions, and now and then starts a backfill or a compaction.
+func (l *ledger) edit(c durability.Client, detection Args, compact func()) {
+	for n := 1; ; n++ {
+		_, err := c.Try("triage_update", Args{"triage_id": l.fix, "user_email": ann, "root_cause": strconv.Itoa(n)})
+		if !l.note(err, func() { l.edits = n }) || err != nil {
+			return
+		}
+		if n%5 == 1 && n < 40 {
+			detection["display_name"] = fmt.Sprint("Declined ", n)
+			made, err := c.Try("create_detection", detection)
+			l.note(err, func() { l.detections = append(l.detections, made.Get("id").Str) })
+			compact()
+		}
+	}
+}
+
+// check holds a reopened store to the closed ledger.
+func (l *ledger) check(t *testing.T, c durability.Client) {
+	stored, hits := map[string]int64{}, 0
+	for id, p := range l.traces {
+		shown, err := c.Try("get_trace_context", Args{"trace_id": id})
+		if err != nil && fault.Of(err).Code != fault.NotFound {
+			t.Fatal(err)
+		}
+		spans := int(shown.Get("span_count").Int())
+		lost := spans < p.spans && (spans > 0 || !p.deleting)
+		if lost || spans%2 != 0 || p.deleted && spans > 0 {
+			t.Errorf("trace %s has %d spans after %+v", id, spans, *p)
+		}
+		if spans > 0 {
+			stored[id], hits = int64(spans), hits+spans-2
+		}
+	}
+	for offset := 0; offset <= len(stored); offset += 100 {
+		page := c.Call("search_traces", Args{"query": "durable", "sort": "newest", "limit": 100, "offset": offset})
+		Has(t, page, Args{"total": len(stored)})
+		for _, found := range page.Get("results").Array() {
+			Has(t, found, Args{"span_count": stored[found.Get("trace_id").Str]})
+		}
+	}
+	Has(t, c.Call("get_project_analytics", lastHour()), Args{"data.current.trace_count": len(stored)})
+	for _, id := range l.detections {
+		for c.Call("get_detection_status", Args{"detection_id": id}).Get("backfillStatus").Str != "completed" {
+			runtime.Gosched()
+		}
+		Has(t, c.Call("get_detection_trend", Args{"detection_id": id}), Args{"total_occurrences": hits})
+	}
+	l.checkFix(t, c)
+}
+
+func (l *ledger) checkFix(t *testing.T, c durability.Client) {
+	last, _ := strconv.Atoi(c.Call("triage_get", Args{"triage_id": l.fix}).Get("root_cause").Str)
+	if !slices.Contains([]int{l.edits, l.edits + 1}, last) {
+		t.Errorf("the fix is at edit %d, and %d were acknowledged", last, l.edits)
+	}
+	Has(t, c.Call("triage_list_versions", Args{"triage_id": l.fix}), Args{"count": last + 1})
+}
+
+func lastHour() Args { return Args{"from": time.Now().Add(-time.Hour), "to": time.Now()} }

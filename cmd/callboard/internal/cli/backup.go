@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/callboard/callboard/cmd/callboard/internal/render"
+	"github.com/callboard/callboard/persistence/backup"
+	"github.com/callboard/callboard/runtime/bootstrap"
+	"github.com/callboard/callboard/runtime/server"
+)
+
+// standardStream stands for standard input or output in place of a file.
+const standardStream = "-"
+
+type backupCommand struct {
+	adminFlags
+
+	File string `arg:"" help:"The file to write, or - for standard output. An earlier one is replaced only by a whole backup."`
+}
+
+func (c backupCommand) Run(ctx context.Context, o *operator) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	download := func(to io.Writer) error {
+		return o.Backup(ctx, func(from io.Reader) error { return backup.Verify(io.TeeReader(from, to)) })
+	}
+	if c.File == standardStream {
+		if isTerminal(o.Out) {
+			return errors.New("a backup is not text: name a file, or redirect the output")
+		}
+		return download(o.Out)
+	}
+	if old, err := os.Lstat(c.File); err == nil && !old.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file: name one, or - for standard output", c.File)
+	}
+	if _, err := os.Stat(filepath.Dir(c.File)); err != nil {
+		return fmt.Errorf("cannot write in %s (%w): name a file in a folder that exists", filepath.Dir(c.File), errors.Unwrap(err))
+	}
+	if err := bootstrap.Replace(c.File, download); err != nil {
+		return fmt.Errorf("%s was not written: %w", c.File, err)
+	}
+	written, err := os.Stat(c.File)
+	if err != nil {
+		return err
+	}
+	if o.JSON {
+		return o.printJSON(map[string]any{"file": c.File, "bytes": written.Size()})
+	}
+	return o.print(fmt.Sprintf("Wrote and verified %s: %d bytes.\n", render.Safe(c.File), written.Size()))
+}
+
+type restoreCommand struct {
+	File string `arg:"" help:"The backup, or - for standard input."`
+	Data string `placeholder:"DIR" default:"./callboard-data" help:"The data directory to make. It must be empty or missing (default: ${default})."`
+}
+
+func (c restoreCommand) Run(ctx context.Context, console Console) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // If the input has stalled, a second signal ends the process.
+	from := console.In
+	if c.File != standardStream {
+		file, err := os.Open(c.File)
+		if err != nil {
+			return fmt.Errorf("cannot read %s (%w): check the name", c.File, errors.Unwrap(err))
+		}
+		defer file.Close()
+		from = file
+	}
+	if err := server.Restore(ctx, from, c.Data); err != nil {
+		return fmt.Errorf("%s was not restored: %w", c.File, err)
+	}
+	return console.print(fmt.Sprintf("Restored into %s. Give that to `callboard serve` as --data.\n", render.Safe(c.Data)))
+}

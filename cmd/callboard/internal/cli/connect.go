@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/callboard/callboard/cmd/callboard/internal/client"
+	"github.com/callboard/callboard/cmd/callboard/internal/clientconfig"
+	"github.com/callboard/callboard/cmd/callboard/internal/render"
+	"github.com/callboard/callboard/protocol/wire"
+)
+
+type connectCommand struct {
+	Client string `arg:"" enum:"claude-code,cursor,vscode,codex" help:"claude-code, cursor, vscode or codex."`
+	Local  bool   `env:"-" xor:"file" help:"Configure the current folder alone, and not every folder of this user."`
+	File   string `env:"-" xor:"file" placeholder:"FILE" help:"The configuration file, if it is not in the usual place."`
+
+	toolFlags
+}
+
+// Run writes only what has been seen to work, so a wrong key never replaces a right one.
+func (c connectCommand) Run(ctx context.Context, console Console) error {
+	app := clientconfig.Clients[c.Client]
+	path, err := c.path(app)
+	if err != nil {
+		return err
+	}
+	tools, err := c.tools()
+	if err != nil {
+		return err
+	}
+	identity, err := check(ctx, tools)
+	if err != nil {
+		return fmt.Errorf("%s was not changed: %w", path, err)
+	}
+	url, key := tools.Endpoint()
+	done, err := app.Add(ctx, path, clientconfig.Server{URL: url, Key: key, Project: c.ProjectID})
+	if err != nil {
+		return fmt.Errorf("%s was not changed: %w", path, err)
+	}
+	if c.JSON {
+		return console.printJSON(client.Fields{"url": url, "configuration": done, "whoami": wire.Raw(identity.Raw)})
+	}
+	file := render.Safe(done.File)
+	text := fmt.Sprintf("%s answers ping, and whoami names the project %s.\n", render.Safe(url), render.Cell(identity.Get("project_name")))
+	if done.Changed {
+		text += fmt.Sprintf("Added callboard to %s.\n", file)
+	} else {
+		text += fmt.Sprintf("%s already has it.\n", file)
+	}
+	if done.ExcludedIn != "" {
+		text += fmt.Sprintf("The file holds the key, so git now ignores it (%s).\n", render.Safe(done.ExcludedIn))
+	}
+	if done.MadePrivate {
+		text += "The file holds the key, so only you can now read it.\n"
+	}
+	return console.print(text + fmt.Sprintf("\nRestart %s, and ask it: \"What is failing in my agent? Use callboard.\"\n", app.Title))
+}
+
+func (c connectCommand) path(app clientconfig.Client) (string, error) {
+	switch {
+	case c.File != "":
+		return c.File, nil
+	case c.Local:
+		return app.LocalFile, nil
+	}
+	return app.UserFile()
+}
+
+// check returns the answer of whoami.
+func check(ctx context.Context, tools client.Tools) (result gjson.Result, err error) {
+	for _, tool := range []string{"ping", "whoami"} {
+		var refused bool
+		if result, refused, err = tools.Call(ctx, tool, wire.Raw("{}")); err != nil {
+			return result, err
+		}
+		if refused {
+			return result, fmt.Errorf("%s failed: %w", tool, toolError(result))
+		}
+	}
+	return result, nil
+}

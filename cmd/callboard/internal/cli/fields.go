@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/callboard/callboard/cmd/callboard/internal/client"
+)
+
+// serverDefault, as a flag's value, clears a record's own setting.
+const serverDefault = "default"
+
+// limit is the value of a flag that is a number or serverDefault.
+type limit struct {
+	given bool
+	value *int64
+}
+
+func (l *limit) UnmarshalText(text []byte) error {
+	l.given = true
+	if string(text) == serverDefault {
+		return nil
+	}
+	value, err := strconv.ParseInt(string(text), 10, 64)
+	if err != nil {
+		return fmt.Errorf("expected a whole number or %q", serverDefault)
+	}
+	l.value = &value
+	return nil
+}
+
+// withLimits adds the limits that were given.
+func withLimits(fields client.Fields, limits map[string]limit) client.Fields {
+	given := client.Fields{}
+	for name, l := range limits {
+		if l.given {
+			given[name] = l.value
+		}
+	}
+	if len(given) > 0 {
+		fields["limits"] = given
+	}
+	return fields
+}
+
+// setGiven sets a field if its flag was given.
+func setGiven[T any](fields client.Fields, name string, flag *T) {
+	if flag != nil {
+		fields[name] = *flag
+	}
+}
+
+type orgFlag struct {
+	Org string `placeholder:"NAME" help:"The organization, by name or id. Needed only to tell several apart."`
+}
+
+func (f orgFlag) scope() scope { return scope{org: f.Org} }
+
+type renameFlag struct {
+	NewName *string `name:"name" env:"-" placeholder:"NAME" help:"A new name."`
+}
+
+// renamed adds the new name, if one was given.
+func (f renameFlag) renamed(fields client.Fields) client.Fields {
+	setGiven(fields, "name", f.NewName)
+	return fields
+}
+
+// listInOrg and deleteInOrg serve each kind of record that an organization owns.
+type listInOrg struct{ orgFlag }
+
+func (c listInOrg) Run(ctx context.Context, o *operator, k kind) error {
+	return o.list(ctx, k, c.scope())
+}
+
+type deleteInOrg struct {
+	existing
+	orgFlag
+}
+
+func (c deleteInOrg) Run(ctx context.Context, o *operator, k kind) error {
+	return o.delete(ctx, k, c.Name, c.scope(), consent{})
+}

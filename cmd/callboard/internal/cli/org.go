@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/callboard/callboard/cmd/callboard/internal/client"
+)
+
+type orgCommands struct {
+	adminFlags
+
+	Create orgCreate `cmd:"" help:"Create an organization." example:"org create acme"`
+	List   orgList   `cmd:"" help:"List the organizations." example:"org list --json"`
+	Update orgUpdate `cmd:"" help:"Rename an organization, or change its limit." example:"org update acme --sessions 512"`
+	Delete orgDelete `cmd:"" help:"Delete an organization and all that it owns." example:"org delete acme"`
+}
+
+// ProvideKind is called by kong, for the commands of the group.
+func (orgCommands) ProvideKind() kind {
+	return kind{Collection: client.Orgs, loss: "all its projects and their traces", columns: []column{idColumn, nameColumn, limitsColumn}}
+}
+
+type orgSettings struct {
+	Sessions limit `env:"-" placeholder:"N" help:"Sessions open at once, or 'default' for the server's limit."`
+}
+
+func (s orgSettings) add(fields client.Fields) client.Fields {
+	return withLimits(fields, map[string]limit{"sessions": s.Sessions})
+}
+
+type orgCreate struct {
+	Name string `arg:"" help:"Its name."`
+	orgSettings
+}
+
+func (c orgCreate) Run(ctx context.Context, o *operator, k kind) error {
+	return o.create(ctx, k, c.add(client.Fields{"name": c.Name}))
+}
+
+type orgList struct{}
+
+func (orgList) Run(ctx context.Context, o *operator, k kind) error { return o.list(ctx, k, scope{}) }
+
+type orgUpdate struct {
+	existing
+	renameFlag
+	orgSettings
+}
+
+func (c orgUpdate) Run(ctx context.Context, o *operator, k kind) error {
+	return o.update(ctx, k, c.Name, scope{}, c.renamed(c.add(client.Fields{})))
+}
+
+type orgDelete struct {
+	existing
+	consent
+}
+
+func (c orgDelete) Run(ctx context.Context, o *operator, k kind) error {
+	return o.delete(ctx, k, c.Name, scope{}, c.consent)
+}

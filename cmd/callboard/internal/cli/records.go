@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/callboard/callboard/cmd/callboard/internal/client"
+	"github.com/callboard/callboard/cmd/callboard/internal/render"
+)
+
+// kind is how the commands treat one collection.
+type kind struct {
+	*client.Collection
+
+	columns []column
+	// secret is the field that is shown once, on creation.
+	secret string
+	// loss is what a deletion takes with it. If set, a terminal is asked first.
+	loss string
+}
+
+type column struct {
+	heading, field string
+	// refersTo is set if the field holds ids, which are shown as names.
+	refersTo *client.Collection
+	// null is shown for a field that is null.
+	null string
+}
+
+var (
+	idColumn      = column{heading: "id", field: "id"}
+	nameColumn    = column{heading: "name", field: "name"}
+	orgColumn     = column{heading: "organization", field: "org_id", refersTo: client.Orgs}
+	limitsColumn  = column{heading: "limits", field: "limits"}
+	lastUseColumn = column{heading: "last used", field: "last_used_at", null: "never"}
+)
+
+// scope is the owners that a command line names. The flags fill it in.
+type scope struct{ org, project string }
+
+// within finds the ids of the owners that are named.
+func (o *operator) within(ctx context.Context, named scope) (within client.Within, err error) {
+	if named.org != "" {
+		within.Org, err = o.Resolve(ctx, client.Orgs, named.org, client.Within{})
+	}
+	if err == nil && named.project != "" {
+		within.Project, err = o.Resolve(ctx, client.Projects, named.project, within)
+	}
+	return within, err
+}
+
+func (o *operator) find(ctx context.Context, c *client.Collection, name string, named scope) (id string, err error) {
+	within, err := o.within(ctx, named)
+	if err != nil {
+		return "", err
+	}
+	return o.Resolve(ctx, c, name, within)
+}
+
+// findNamed is find for a record that is about to change, which is never chosen by default.
+func (o *operator) findNamed(ctx context.Context, k kind, name string, named scope) (id string, err error) {
+	if strings.TrimSpace(name) == "" {
+		return "", fmt.Errorf("the %s's name is empty: give a name or an id from `callboard %s list`", k.Noun, k.Command)
+	}
+	return o.find(ctx, k.Collection, name, named)
+}
+
+func (o *operator) create(ctx context.Context, k kind, fields client.Fields) error {
+	made, err := o.Create(ctx, k.Collection, fields)
+	if err != nil {
+		return err
+	}
+	err = o.show(ctx, k, made, made)
+	if k.secret == "" || o.JSON {
+		return err
+	}
+	return errors.Join(err, o.print(fmt.Sprintf("\nCopy the %s now. It is not shown again:\n%s\n", k.secret, render.Cell(made.Get(k.secret)))))
+}
+
+// createInOrg creates a record in the named organization, or in the only one.
+func (o *operator) createInOrg(ctx context.Context, k kind, org string, fields client.Fields) (err error) {
+	if fields["org_id"], err = o.find(ctx, client.Orgs, org, scope{}); err != nil {
+		return err
+	}
+	return o.create(ctx, k, fields)
+}
+
+func (o *operator) update(ctx context.Context, k kind, name string, named scope, fields client.Fields) error {
+	if len(fields) == 0 {
+		return fmt.Errorf("nothing to change: see `callboard %s update --help`", k.Command)
+	}
+	id, err := o.findNamed(ctx, k, name, named)
+	if err != nil {
+		return err
+	}
+	changed, err := o.Update(ctx, k.Collection, id, fields)
+	if err != nil {
+		return err
+	}
+	return o.show(ctx, k, changed, changed)
+}
+
+func (o *operator) list(ctx context.Context, k kind, named scope) error {
+	within, err := o.within(ctx, named)
+	if err != nil {
+		return err
+	}
+	listed, err := o.List(ctx, k.Collection, within)
+	if err != nil {
+		return err
+	}
+	records := listed.Get("items").Array()
+	if len(records) == 0 && !o.JSON {
+		return o.print(fmt.Sprintf("No %ss. Make one with `callboard %s create`.\n", k.Noun, k.Command))
+	}
+	return o.show(ctx, k, listed, records...)
+}
+
+// existing is the argument of each update and delete command.
+type existing struct {
+	Name string `arg:"" help:"Its name or id."`
+}
+
+// consent is taken by the deletions that lose traces.
+type consent struct {
+	Yes bool `short:"y" env:"-" help:"Do not ask first."`
+}
+
+func (o *operator) delete(ctx context.Context, k kind, name string, named scope, given consent) error {
+	id, err := o.findNamed(ctx, k, name, named)
+	if err != nil {
+		return err
+	}
+	if k.loss != "" && !given.Yes && isTerminal(o.In) {
+		fmt.Fprintf(o.Err, "Delete the %s %q with %s? This cannot be undone. [y/N] ", k.Noun, name, k.loss)
+		answer, _ := bufio.NewReader(o.In).ReadString('\n') // No answer is a no.
+		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+			return errors.New("nothing was deleted")
+		}
+	}
+	if err := o.Delete(ctx, k.Collection, id); err != nil {
+		return err
+	}
+	if o.JSON {
+		return o.print(fmt.Sprintf("{\"deleted\": %q}\n", id))
+	}
+	return o.print(fmt.Sprintf("Deleted the %s %s.\n", k.Noun, render.Safe(id)))
+}
+
+// show prints the records as a table, or with --json the answer that holds them.
+func (o *operator) show(ctx context.Context, k kind, answer gjson.Result, records ...gjson.Result) error {
+	if o.JSON {
+		return o.print(render.JSON(answer))
+	}
+	headings, rows := make([]string, len(k.columns)), make([][]string, len(records))
+	for i, c := range k.columns {
+		names, err := o.names(ctx, c.refersTo)
+		if err != nil {
+			return err
+		}
+		headings[i] = c.heading
+		for row, record := range records {
+			rows[row] = append(rows[row], c.cell(record.Get(c.field), names))
+		}
+	}
+	return o.print(render.Table(headings, rows))
+}
+
+// names maps the ids of a collection, if there is one, to their names.
+func (o *operator) names(ctx context.Context, c *client.Collection) (map[string]string, error) {
+	names := map[string]string{}
+	if c == nil {
+		return names, nil
+	}
+	listed, err := o.List(ctx, c, client.Within{})
+	for _, record := range listed.Get("items").Array() {
+		names[record.Get("id").Str] = render.Cell(record.Get("name"))
+	}
+	return names, err
+}
+
+func (c column) cell(value gjson.Result, names map[string]string) string {
+	if value.Type == gjson.Null && c.null != "" {
+		return c.null
+	}
+	var named []string
+	for _, id := range value.Array() {
+		if name, ok := names[id.Str]; ok {
+			named = append(named, name)
+		}
+	}
+	if named == nil {
+		return render.Cell(value)
+	}
+	return strings.Join(named, ", ")
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/callboard/callboard/cmd/callboard/internal/client"
+	"github.com/callboard/callboard/runtime/bootstrap"
+	"github.com/callboard/callboard/runtime/memory"
+	"github.com/callboard/callboard/runtime/server"
+)
+
+type serveCommand struct {
+	server.Config
+
+	LogLevel slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error (default: ${default})."`
+}
+
+func (c serveCommand) Run(ctx context.Context, console Console) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once, during the start too.
+	go memory.Govern(ctx)
+	log := slog.New(slog.NewTextHandler(console.Err, &slog.HandlerOptions{Level: c.LogLevel}))
+	running, err := server.Start(ctx, c.Config, log)
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err = c.announce(running, log, console); err == nil {
+		select {
+		case <-ctx.Done():
+		case <-running.Done():
+		}
+	}
+	stop()
+	log.Info("draining")
+	return errors.Join(err, running.Shutdown(context.WithoutCancel(ctx)))
+}
+
+// announce tells the operator, and the other commands, how to reach the server.
+func (c serveCommand) announce(running *server.Server, log *slog.Logger, console Console) error {
+	if err := bootstrap.WriteFile(c.Data, client.URLFile, running.URL()); err != nil {
+		return err
+	}
+	log.Info("ready", "url", running.URL(), "data", c.Data, "version", server.Version())
+	first := running.First
+	if !first.Created {
+		return nil
+	}
+	log.Info("created the first project and its key", "key_file", first.KeyPath)
+	if !isTerminal(console.Out) {
+		return nil
+	}
+	return console.print(fmt.Sprintf(welcome, running.URL(), first.Key, first.KeyPath))
+}
+
+const welcome = `
+Run "callboard connect claude-code" (or cursor, vscode, codex) in another terminal,
+or add this to your MCP client's configuration:
+
+{
+  "mcpServers": {
+    "callboard": {
+      "type": "http",
+      "url": "%[1]s/mcp",
+      "headers": { "Authorization": "Bearer %[2]s" }
+    }
+  }
+}
+
+Send it traces from any OpenTelemetry exporter:
+
+export OTEL_EXPORTER_OTLP_ENDPOINT=%[1]s
+export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf
+export OTEL_EXPORTER_OTLP_HEADERS=x-api-key=%[2]s
+
+The key is not shown again. It is in %[3]s.
+
+`
+
+type versionCommand struct{}
+
+func (versionCommand) Run(console Console) error {
+	return console.print("callboard " + server.Version() + "\n")
+}

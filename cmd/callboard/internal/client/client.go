@@ -1,0 +1,174 @@
+// Package client talks to a running server over HTTP, for the commands. Each of
+// its errors is one line that says what to do. It imports protocol and
+// runtime/bootstrap.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/bootstrap"
+)
+
+const (
+	// URLFile is where, in its data directory, a server leaves its address.
+	URLFile    = "url"
+	defaultURL = "http://127.0.0.1:4318"
+	timeout    = 5 * time.Minute
+)
+
+var ownRoute = regexp.MustCompile(`/((mcp|v1|console|admin)(/.*)?)?$`)
+
+// Target is a server and the secret for it. What is empty is looked for in Data.
+type Target struct{ URL, Secret, Data string }
+
+// secretKind says where a secret is found, and how a user gives one.
+type secretKind struct{ noun, file, remedy string }
+
+var (
+	adminToken = secretKind{"admin token", bootstrap.AdminTokenFile, "set CALLBOARD_ADMIN_TOKEN or --admin-token"}
+	projectKey = secretKind{"key", bootstrap.FirstKeyFile, "set CALLBOARD_KEY or --key"}
+)
+
+type connection struct {
+	base, secret string
+	kind         secretKind
+	http         *http.Client
+}
+
+func connect(target Target, kind secretKind) (*connection, error) {
+	base, err := target.address()
+	if err != nil {
+		return nil, err
+	}
+	secret := strings.TrimSpace(target.Secret)
+	if secret == "" {
+		if !isLoopback(base.Hostname()) {
+			return nil, fmt.Errorf("%s is not this machine, so the local %s is not sent there: %s", base.Host, kind.noun, kind.remedy)
+		}
+		if secret, err = bootstrap.ReadFile(target.Data, kind.file); err != nil {
+			return nil, fmt.Errorf("cannot read the %s in %s (%w): point --data at the server's data directory, or %s",
+				kind.noun, filepath.Join(target.Data, kind.file), errors.Unwrap(err), kind.remedy)
+		}
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
+	return &connection{base: base.String(), secret: secret, kind: kind, http: &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
+}
+
+// address also takes a bare host and port, and the URL of any of the server's routes.
+func (t Target) address() (*url.URL, error) {
+	given := strings.TrimSpace(t.URL)
+	left, _ := bootstrap.ReadFile(t.Data, URLFile) // Without the file, the default serves.
+	text := cmp.Or(given, left, defaultURL)
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	base, err := url.Parse(text)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || base.RawQuery+base.Fragment != "" {
+		return nil, errors.New("--url must be a plain address such as " + defaultURL)
+	}
+	if given == "" && !isLoopback(base.Hostname()) { // The file may have come with a repository.
+		return nil, fmt.Errorf("%s names %s, which is not a loopback address: to use it, set CALLBOARD_URL or --url", filepath.Join(t.Data, URLFile), base)
+	}
+	base.Path = ownRoute.ReplaceAllString(base.Path, "")
+	return base, nil
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}
+
+// exchange sends a body, if it is not nil, and returns the JSON of a 2xx answer.
+func (c *connection) exchange(ctx context.Context, method, path string, body any, headers map[string]string) (gjson.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var payload []byte
+	if body != nil {
+		var err error
+		if payload, err = wire.Marshal(body); err != nil {
+			return gjson.Result{}, err
+		}
+	}
+	response, err := c.send(ctx, method, path, payload, headers)
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	defer response.Body.Close()
+	return c.answer(response)
+}
+
+func (c *connection) send(ctx context.Context, method, path string, payload []byte, headers map[string]string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(payload))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.secret)
+	request.Header.Set("Content-Type", "application/json")
+	for name, value := range headers {
+		request.Header.Set(name, value)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, c.unreachable(errors.Unwrap(err))
+	}
+	return response, nil
+}
+
+func (c *connection) unreachable(cause error) error {
+	remedy := "start `callboard serve`, or check --url"
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted {
+		remedy = "give --url a name that the certificate has, and make this machine trust its issuer"
+	}
+	return fmt.Errorf("%w %s (%w): %s", ErrUnreachable, c.base, cause, remedy)
+}
+
+func (c *connection) stranger(response *http.Response) error {
+	return fmt.Errorf("%s answered HTTP %d, and not as Callboard does: check --url", c.base, response.StatusCode)
+}
+
+func (c *connection) answer(response *http.Response) (gjson.Result, error) {
+	answer, err := io.ReadAll(response.Body)
+	if err != nil {
+		return gjson.Result{}, fmt.Errorf("the answer from %s broke off (%w): check whether the command took effect", c.base, err)
+	}
+	return gjson.ParseBytes(answer), c.refusal(response, answer)
+}
+
+// refusal explains any answer other than a success.
+func (c *connection) refusal(response *http.Response, answer []byte) error {
+	status, isJSON := response.StatusCode, gjson.ValidBytes(answer)
+	message := cmp.Or(gjson.GetBytes(answer, "error.message").Str, gjson.GetBytes(answer, "error").Str)
+	switch wait := response.Header.Get("Retry-After"); {
+	case status == http.StatusNoContent, status/100 == 2 && isJSON && message == "":
+		return nil
+	case status/100 == 3:
+		return fmt.Errorf("%s redirects to %.200q, and redirects are not followed: give the final address as --url", c.base, response.Header.Get("Location"))
+	case status == http.StatusUnauthorized:
+		return fmt.Errorf("%s does not accept this %s: %s", c.base, c.kind.noun, c.kind.remedy)
+	case !isJSON || message == "":
+		return c.stranger(response)
+	case wait != "":
+		return fmt.Errorf("%s: try again in %s s", strings.TrimSuffix(message, "."), wait)
+	}
+	return errors.New(message)
+}

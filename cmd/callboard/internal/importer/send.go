@@ -1,0 +1,140 @@
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/callboard/callboard/cmd/callboard/internal/client"
+	"github.com/callboard/callboard/cmd/callboard/internal/otlpfile"
+	"github.com/callboard/callboard/protocol/otlp"
+)
+
+// patience is how long one request is tried again.
+const patience = 5 * time.Minute
+
+type sender struct {
+	ledger
+	export  Exporter
+	waiting func(reason error)
+	// reached is set once the server has answered. From then on, silence may be a restart.
+	reached atomic.Bool
+	pause   pause
+}
+
+// send stores what it can of the records, and accounts for the rest.
+func (s *sender) send(ctx context.Context, file int, records []otlpfile.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	rejected, err := s.persist(ctx, records)
+	tooLarge := errors.Is(err, client.ErrTooLarge)
+	switch {
+	case err == nil:
+		s.stored(records[0].Signal, len(records)-rejected.Count)
+		s.explain(file, records, rejected)
+		return nil
+	case tooLarge && len(records) == 1:
+		s.problem(file, records[0].Encoding, records[0].Place, err.Error())
+		return nil
+	case tooLarge:
+		if err := s.send(ctx, file, records[:len(records)/2]); err != nil {
+			return err
+		}
+		return s.send(ctx, file, records[len(records)/2:])
+	case errors.Is(err, client.ErrInvalid):
+		if sound := s.sift(file, records); len(sound) < len(records) {
+			return s.send(ctx, file, sound)
+		}
+	}
+	return err
+}
+
+// explain finds the records behind a partial success, which gives only a count.
+func (s *sender) explain(file int, records []otlpfile.Record, rejected otlp.Rejected) {
+	if rejected.Count == 0 {
+		return
+	}
+	flawed := len(records) - len(s.sift(file, records))
+	if others := rejected.Count - flawed; others > 0 {
+		reason := rejected.Reason
+		if flawed > 0 { // Then the server's reason is about one of those.
+			reason = "A trace is at its limit."
+		}
+		s.problem(file, records[0].Encoding, records[0].Place,
+			fmt.Sprintf("%d of the %d records from here on were rejected: %s", others, len(records), reason))
+	}
+}
+
+// sift runs the server's own check on each record, reports those that fail, and
+// returns the others. Only a refusal pays for it.
+func (s *sender) sift(file int, records []otlpfile.Record) (sound []otlpfile.Record) {
+	for i, record := range records {
+		switch _, rejected, err := record.Signal.Split(otlpfile.Request(records[i:i+1]), record.Encoding); {
+		case err != nil:
+			s.problem(file, record.Encoding, record.Place, err.Error())
+		case rejected.Count > 0:
+			s.problem(file, record.Encoding, record.Place, rejected.Reason)
+		default:
+			sound = append(sound, record)
+		}
+	}
+	return sound
+}
+
+// persist sends one request until it has an answer other than "later".
+func (s *sender) persist(ctx context.Context, records []otlpfile.Record) (otlp.Rejected, error) {
+	body := otlpfile.Request(records)
+	for start := time.Now(); ; {
+		if err := s.pause.wait(ctx); err != nil {
+			return otlp.Rejected{}, err
+		}
+		rejected, err := s.export(ctx, records[0].Signal, records[0].Encoding, body)
+		lost := errors.Is(err, client.ErrUnreachable)
+		if !lost {
+			s.reached.Store(true)
+		}
+		busy, again := errors.AsType[*client.BusyError](err)
+		if lost && s.reached.Load() {
+			busy, again = &client.BusyError{Wait: time.Second}, true
+		}
+		if !again || ctx.Err() != nil || time.Since(start) > patience {
+			return rejected, err
+		}
+		s.pause.extend(busy.Wait)
+		s.waiting(err)
+	}
+}
+
+// A pause holds back every sender, since Retry-After speaks of the server and not of one request.
+type pause struct {
+	mu    sync.Mutex
+	until time.Time
+}
+
+func (p *pause) extend(wait time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if until := time.Now().Add(wait); until.After(p.until) {
+		p.until = until
+	}
+}
+
+func (p *pause) wait(ctx context.Context) error {
+	for ctx.Err() == nil {
+		p.mu.Lock()
+		left := time.Until(p.until)
+		p.mu.Unlock()
+		if left <= 0 {
+			break
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(left):
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,146 @@
+package analysis
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/callboard/callboard/protocol/wire"
+)
+
+// Passages splits the texts of one trace into plain passages, and hands out each
+// distinct one once. Every model call repeats the conversation so far, so most of
+// a trace is repeats. The zero value is ready.
+//
+// A plain text is one passage. In JSON, each long string is a text of its own, and
+// each stretch between those and braces is a passage, which keeps a short value
+// with its key. A phrase never spans two passages.
+type Passages struct {
+	seen map[uint64]struct{}
+	// longs has the last long JSON text with each opening, by the opening's hash.
+	longs map[uint64]*longText
+}
+
+// A longText spares the splitting of what a later text shares with it.
+type longText struct {
+	text string
+	// stops are offsets at which a passage starts, in order and stopEvery apart or more.
+	stops []int
+}
+
+const (
+	minOwnString = 32 // Bytes.
+	maxNesting   = 6  // JSON inside a string inside JSON.
+	minLongText  = 512
+	openingBytes = 128
+	stopEvery    = 256
+)
+
+// Reset forgets the passages seen so far.
+func (p *Passages) Reset() {
+	if len(p.seen) > 1<<12 {
+		*p = Passages{} // Clearing costs as much as a map ever held.
+	}
+	clear(p.seen)
+	clear(p.longs)
+}
+
+// Add calls yield with each passage of text that has not been seen.
+func (p *Passages) Add(text string, yield func(passage string)) {
+	if p.seen == nil {
+		p.seen, p.longs = map[uint64]struct{}{}, map[uint64]*longText{}
+	}
+	p.text(text, 0, yield)
+}
+
+// The same bytes read differently in each of these roles.
+const (
+	asText = iota
+	asString
+	asStretch
+)
+
+func (p *Passages) isNew(text string, role uint64) bool {
+	before := len(p.seen)
+	p.seen[xxh3.HashString(text)+role] = struct{}{}
+	return len(p.seen) > before
+}
+
+func (p *Passages) text(text string, depth int, yield func(string)) {
+	switch {
+	case text == "" || !p.isNew(text, asText):
+	case depth < maxNesting && isJSON(text):
+		p.split(text, depth, yield)
+	case depth < maxNesting && LooksEscaped(text):
+		p.text(Unescape(text), depth+1, yield)
+	default:
+		yield(text)
+	}
+}
+
+func (p *Passages) split(text string, depth int, yield func(string)) {
+	var long *longText
+	from := 0
+	if depth == 0 && len(text) >= minLongText {
+		long, from = p.resume(text)
+	}
+	endStretch := func(to, next int) {
+		if stretch := text[from:to]; len(stretch) > 2 && p.isNew(stretch, asStretch) {
+			if stretch = Unescape(stretch); LooksEscaped(stretch) {
+				stretch = Unescape(stretch) // A short string that holds JSON.
+			}
+			yield(stretch)
+		}
+		from = next
+	}
+	for at := from; at < len(text); at++ {
+		switch text[at] {
+		case '{', '}':
+			if endStretch(at, at+1); long != nil && from >= long.stops[len(long.stops)-1]+stopEvery {
+				long.stops = append(long.stops, from)
+			}
+		case '"':
+			end := stringEnd(text, at+1)
+			if contents := text[at+1 : end]; len(contents) >= minOwnString {
+				endStretch(at, min(end+1, len(text)))
+				if p.isNew(contents, asString) {
+					p.text(Unescape(contents), depth+1, yield)
+				}
+			}
+			at = end
+		}
+	}
+	endStretch(len(text), len(text))
+}
+
+// resume returns the offset before which all the passages of a text have been seen.
+func (p *Passages) resume(text string) (long *longText, from int) {
+	opening := xxh3.HashString(text[:openingBytes])
+	if long = p.longs[opening]; long == nil {
+		long = &longText{stops: []int{0}}
+		p.longs[opening] = long
+	}
+	kept, _ := slices.BinarySearch(long.stops, wire.CommonPrefixLen(long.text, text)+1)
+	long.text, long.stops = text, long.stops[:kept]
+	return long, long.stops[kept-1]
+}
+
+// stringEnd returns the offset of the quote that closes a string, or the text's end.
+func stringEnd(text string, at int) int {
+	for {
+		next := strings.IndexByte(text[at:], '"')
+		if next < 0 {
+			return len(text)
+		}
+		at += next
+		backslashes := 0
+		for text[at-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return at
+		}
+		at++
+	}
+}

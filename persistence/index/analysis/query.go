@@ -1,0 +1,119 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Word is a word or identifier of a query. It matches where a text has it whole,
+// or has its parts in a row.
+type Word struct {
+	Whole Term   // Zero if only the parts can match.
+	Parts []Term // Nil for a plain word.
+}
+
+// Clause is words that must stand in a row. It is the unit that a search scores.
+type Clause []Word
+
+// Range is the positions from Start up to End.
+type Range struct{ Start, End uint32 }
+
+// Parse splits a query into its distinct clauses; any text is a valid query. A
+// phrase is one clause. Otherwise each word is, except that a run of unspaced
+// script, a file name or an address stays together.
+func Parse(query string, phrase bool) (clauses []Clause) {
+	query = plainQuery(query)
+	end := 0
+	Scan(query, func(token Token) {
+		joined := phrase || token.Start < end || token.Start == end+1 && (query[end] == '.' || query[end] == '@')
+		if end = token.End; len(clauses) == 0 || token.Width > 0 && !joined {
+			clauses = append(clauses, nil)
+		}
+		clause := &clauses[len(clauses)-1]
+		switch token.Width {
+		case 0:
+			word := &(*clause)[len(*clause)-1]
+			word.Parts = append(word.Parts, token.Term)
+		case 1:
+			*clause = append(*clause, Word{Whole: token.Term})
+		default:
+			*clause = append(*clause, Word{Whole: token.Whole, Parts: []Term{token.Term}})
+		}
+	})
+	var distinct []Clause
+	for _, clause := range clauses {
+		if !slices.ContainsFunc(distinct, clause.equal) {
+			distinct = append(distinct, clause)
+		}
+	}
+	return distinct
+}
+
+func plainQuery(query string) string {
+	if LooksEscaped(query) {
+		return Unescape(query)
+	}
+	return query
+}
+
+func (c Clause) equal(other Clause) bool {
+	return slices.EqualFunc(c, other, func(a, b Word) bool { return a.Whole == b.Whole && slices.Equal(a.Parts, b.Parts) })
+}
+
+// Terms lists the terms that a match may use, each once.
+func (c Clause) Terms() (terms []Term) {
+	for _, word := range c {
+		if terms = append(terms, word.Parts...); word.Whole != 0 {
+			terms = append(terms, word.Whole)
+		}
+	}
+	slices.Sort(terms)
+	return slices.Compact(terms)
+}
+
+// Match returns where the clause stands in a text, given where each term does.
+// Both lists are ordered by Start, and the result may be one that find returned.
+func (c Clause) Match(find func(Term) []Range) []Range {
+	return chain(c, func(word Word) []Range {
+		inParts := chain(word.Parts, find)
+		if word.Whole == 0 {
+			return inParts
+		}
+		if len(inParts) == 0 {
+			return find(word.Whole)
+		}
+		return tidy(slices.Concat(inParts, find(word.Whole)))
+	})
+}
+
+// chain returns the ranges in which each link follows the one before.
+func chain[Link any](links []Link, find func(Link) []Range) (ranges []Range) {
+	for n, link := range links {
+		next := find(link)
+		if n > 0 {
+			next = extend(ranges, next)
+		}
+		if ranges = next; len(ranges) == 0 {
+			break
+		}
+	}
+	return ranges
+}
+
+func extend(ranges, next []Range) (joined []Range) {
+	for _, r := range ranges {
+		for len(next) > 0 && next[0].Start <= r.Start {
+			next = next[1:]
+		}
+		at, _ := slices.BinarySearchFunc(next, r.End, func(n Range, start uint32) int { return cmp.Compare(n.Start, start) })
+		for ; at < len(next) && next[at].Start == r.End; at++ {
+			joined = append(joined, Range{r.Start, next[at].End})
+		}
+	}
+	return tidy(joined)
+}
+
+func tidy(ranges []Range) []Range {
+	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) })
+	return slices.Compact(ranges)
+}

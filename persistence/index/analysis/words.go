@@ -1,0 +1,109 @@
+// Package analysis holds the rules by which text is searched: what a word is, which
+// words are the same, and how a query matches. The index and the snippets both use
+// it, so they agree. It imports nothing of the project.
+package analysis
+
+import (
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"github.com/zeebo/xxh3"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Term stands for a word without its case, accents or English ending: part of
+// its hash, and never zero. Stored indexes depend on how it is computed.
+type Term uint64
+
+// TermBits is the size of a Term.
+const TermBits = 48
+
+func termOf(hash uint64) Term { return Term(max(hash>>(64-TermBits), 1)) }
+
+// Label returns the term for an exact value of a field, ignoring case. No word has it.
+func Label(field, value string) Term {
+	return termOf(xxh3.HashString("\x00" + field + "\x00" + cases.Fold().String(value)))
+}
+
+// stemmer turns words into terms. It remembers recent ones, since stemming costs
+// fifty times what a look-up does.
+type stemmer struct {
+	known [1 << 15]struct {
+		hash uint64
+		term Term
+	}
+	folded []byte
+	env    snowballstem.Env
+}
+
+var stemmers = sync.Pool{New: func() any { return new(stemmer) }}
+
+// longestStemmed is longer than any English word or usual identifier.
+const longestStemmed = 64
+
+// endingLetters close every ending that the stemmer changes, so other words need not go through it.
+const endingLetters = "cdegilmnrsty"
+
+// term takes letters, digits and connectors, and ignores the connectors.
+func (s *stemmer) term(word string) Term {
+	hash := xxh3.HashString(word)
+	slot := &s.known[hash%uint64(len(s.known))]
+	if slot.hash != hash {
+		slot.hash, slot.term = hash, s.compute(word)
+	}
+	return slot.term
+}
+
+func (s *stemmer) compute(word string) Term {
+	if !isASCII(word) {
+		word = Fold(word)
+	}
+	isEnglish := len(word) > 2 && len(word) <= longestStemmed
+	s.folded = s.folded[:0]
+	for _, c := range []byte(word) {
+		if c >= utf8.RuneSelf {
+			s.folded, isEnglish = append(s.folded, c), false
+		} else if class := asciiClasses[c]; class != connector {
+			s.folded, isEnglish = append(s.folded, c|0x20), isEnglish && class != digit
+		}
+	}
+	if !isEnglish || len(s.folded) == 0 || strings.IndexByte(endingLetters, s.folded[len(s.folded)-1]) < 0 {
+		return termOf(xxh3.Hash(s.folded))
+	}
+	s.env.SetCurrent(string(s.folded))
+	english.Stem(&s.env)
+	return termOf(xxh3.HashString(s.env.Current()))
+}
+
+// plainLetters are the accented letters that Unicode does not decompose.
+var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ħ", "h", "ı", "i", "æ", "ae", "œ", "oe", "’", "")
+
+// Fold removes case and accents.
+func Fold(word string) string {
+	return plainLetters.Replace(strings.Map(func(r rune) rune {
+		if unicode.Is(accents, r) {
+			return -1
+		}
+		return r
+	}, cases.Fold().String(norm.NFKD.String(word))))
+}
+
+// accents are the optional marks of the Latin, Greek, Cyrillic, Hebrew and Arabic
+// scripts. In other scripts a mark is part of the spelling.
+var accents = &unicode.RangeTable{R16: []unicode.Range16{
+	{Lo: 0x0300, Hi: 0x036f, Stride: 1}, {Lo: 0x0591, Hi: 0x05c7, Stride: 1}, {Lo: 0x064b, Hi: 0x065f, Stride: 1},
+}}
+
+func isASCII(text string) bool {
+	for _, c := range []byte(text) {
+		if c >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}

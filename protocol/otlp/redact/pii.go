@@ -1,0 +1,145 @@
+// Package redact finds personal data and secrets in text, by their shape alone. Its
+// time is linear in the text. It has no state, and imports only protocol/wire.
+package redact
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/callboard/callboard/protocol/wire"
+)
+
+// Entities is a set of the things that can be found.
+type Entities uint8
+
+// The entities, each a set of one.
+const (
+	Secret Entities = 1 << iota
+	URL
+	Email
+	IBAN
+	Card
+	Phone
+	IP
+	SSN
+
+	All = ^Entities(0)
+)
+
+// names are in the order of the bits.
+var names = [...]string{"SECRET", "URL", "EMAIL_ADDRESS", "IBAN_CODE", "CREDIT_CARD", "PHONE_NUMBER", "IP_ADDRESS", "US_SSN"}
+
+// Named returns the entity that has a name such as EMAIL_ADDRESS, in any case, or
+// else the empty set.
+func Named(name string) Entities {
+	if bit := slices.Index(names[:], strings.ToUpper(strings.TrimSpace(name))); bit >= 0 {
+		return 1 << bit
+	}
+	return 0
+}
+
+// String returns the names, separated by commas.
+func (e Entities) String() string {
+	var present []string
+	for bit, name := range names {
+		if e&(1<<bit) != 0 {
+			present = append(present, name)
+		}
+	}
+	return strings.Join(present, ",")
+}
+
+// Match is one entity, at text[Start:End].
+type Match struct {
+	Entity     Entities
+	Start, End int
+}
+
+// A search is the state of one pass. Its text has no escapes.
+type search struct {
+	text    string
+	wanted  Entities
+	present Entities
+	listing bool
+	matches []Match
+}
+
+func (s *search) found(entity Entities, start, end int) {
+	if s.present |= s.wanted & entity; s.listing && s.wanted&entity != 0 {
+		s.matches = append(s.matches, Match{entity, start, end})
+	}
+}
+
+func (s *search) run() {
+	for _, finder := range finders {
+		if finder.entities&s.wanted != 0 {
+			finder.find(s)
+		}
+	}
+}
+
+// Present returns those of the entities that Find would find, each looked for alone.
+func Present(text string, entities Entities) Entities {
+	s := search{text: unescape(text, nil), wanted: entities}
+	s.run()
+	return s.present
+}
+
+var finders = [...]struct {
+	entities Entities
+	find     func(*search)
+}{
+	{Secret, (*search).keys},
+	{Secret, (*search).privateKeys},
+	{URL | Secret, (*search).urls},
+	{Email, (*search).emails},
+	{IBAN, (*search).ibans},
+	{Card | Phone | IP | SSN, (*search).numbers},
+	{IP, (*search).ipv6},
+}
+
+// Find returns the entities in a text, in order. Those that overlap are joined
+// under the first. It sees through JSON's escapes, and never cuts one in two.
+func Find(text string, entities Entities) []Match {
+	var origins origins
+	s := search{text: unescape(text, &origins), wanted: entities, listing: true}
+	s.run()
+	slices.SortStableFunc(s.matches, func(a, b Match) int { return cmp.Compare(a.Start, b.Start) })
+	joined := s.matches[:0]
+	for _, match := range s.matches {
+		match.Start, match.End = origins.of(match.Start), origins.of(match.End)
+		if last := len(joined) - 1; last >= 0 && match.Start < joined[last].End {
+			joined[last].End = max(joined[last].End, match.End)
+		} else {
+			joined = append(joined, match)
+		}
+	}
+	return joined
+}
+
+// Redact replaces each entity with its name, as in <EMAIL_ADDRESS>. JSON stays
+// valid: a number that is replaced becomes a string.
+func Redact(text string, entities Entities) string {
+	matches := Find(text, entities)
+	if len(matches) == 0 {
+		return text
+	}
+	var out strings.Builder
+	out.Grow(len(text))
+	isJSON := strings.ContainsAny(text, "{[") && wire.Valid([]byte(text))
+	done, inString := 0, false
+	for _, match := range matches {
+		kept := text[done:match.Start]
+		out.WriteString(kept)
+		inString = inString != hasOddQuotes(kept)
+		if label := "<" + match.Entity.String() + ">"; isJSON && !inString {
+			out.WriteString(`"` + label + `"`)
+		} else {
+			out.WriteString(label)
+		}
+		done = match.End
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}

@@ -1,0 +1,101 @@
+package redact
+
+import "strings"
+
+// keyShapes are the prefixes that issuers give their keys, with the fewest characters that follow.
+var keyShapes = []struct {
+	prefixes string
+	least    int
+}{
+	{"sk- sk_ rk_live_ rk_test_ whsec_ gsk_ xai- pplx- r8_ lsv2_ pcsk_ tvly-", 20},
+	{"ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ pypi- hf_ dop_v1_ shpat_", 20},
+	{"xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", 10},
+	{"AKIA ASIA", 16},
+	{"AIza GOCSPX-", 24},
+	{"cbk_ nl_ nlw_ nlsa_", 20},
+}
+
+// dottedKeys start the tokens that are made of several parts, such as a JWT.
+var dottedKeys = [...]string{"eyJ", "SG.", "ya29."}
+
+type keyShape struct {
+	prefix string
+	least  int
+}
+
+var shapesByInitial = func() (all [256][]keyShape) {
+	for _, row := range keyShapes {
+		for prefix := range strings.FieldsSeq(row.prefixes) {
+			all[prefix[0]] = append(all[prefix[0]], keyShape{prefix, row.least})
+		}
+	}
+	return all
+}()
+
+var (
+	inKey       = classOf(letters + digits + "_-")
+	inDottedKey = classOf(letters + digits + "_-.")
+	inToken     = classOf(letters + digits + "_-.~+/=")
+	inPEM       = classOf(letters + digits + "+/=:,- \t\r\n")
+)
+
+// looksRandom tells a key from a name such as sk-learn-compatible-estimators.
+func looksRandom(text string) bool { return strings.ContainsAny(text, digits+capitals) }
+
+func (s *search) keys() {
+	for at := 0; at < len(s.text); at++ {
+		if inKey[s.text[at]] {
+			at = s.key(at, s.after(inKey, at))
+		}
+	}
+}
+
+// key looks at one word, and returns the end of what it has read.
+func (s *search) key(start, end int) int {
+	const shortestToken, shortestDotted = 12, 30
+	text := s.text[start:end]
+	if len(text) == len("bearer") && strings.EqualFold(text, "bearer") && strings.HasPrefix(s.text[end:], " ") {
+		token := strings.TrimRight(s.text[end+1:s.after(inToken, end+1)], ".")
+		if len(token) >= shortestToken && looksRandom(token[1:]) {
+			s.found(Secret, end+1, end+1+len(token))
+		}
+		return end
+	}
+	for _, shape := range shapesByInitial[text[0]] {
+		if rest, ok := strings.CutPrefix(text, shape.prefix); ok && len(rest) >= shape.least && looksRandom(rest) {
+			s.found(Secret, start, end)
+			return end
+		}
+	}
+	for _, prefix := range dottedKeys {
+		if text[0] == prefix[0] && strings.HasPrefix(s.text[start:], prefix) {
+			end = s.after(inDottedKey, end)
+			if token := strings.TrimRight(s.text[start:end], "."); len(token) >= shortestDotted && strings.Contains(token, ".") {
+				s.found(Secret, start, start+len(token))
+			}
+		}
+	}
+	return end
+}
+
+// privateKeys finds PEM blocks, also those that were cut short.
+func (s *search) privateKeys() {
+	const begin, dashes = "-----BEGIN ", "-----"
+	s.each(begin, func(at int) int {
+		label, _, _ := strings.Cut(s.text[at+len(begin):], dashes)
+		end := at + len(begin) + len(label)
+		if !strings.HasSuffix(label, "PRIVATE KEY") && !strings.HasSuffix(label, "PRIVATE KEY BLOCK") || s.after(inLabel, at+len(begin)) != end {
+			return at + 1
+		}
+		for footer := "-----END " + label + dashes; s.is(inPEM, end); end++ {
+			if strings.HasPrefix(s.text[end:], footer) {
+				end += len(footer)
+				break
+			}
+		}
+		s.found(Secret, at, end)
+		return end
+	})
+}
+
+var inLabel = classOf(capitals + " ")

@@ -1,0 +1,59 @@
+package bootstrap
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// IgnoreFile keeps a data directory out of git.
+const IgnoreFile = ".gitignore"
+
+// MakeDataDir makes the data directory if it is missing. It is then the server's alone,
+// often in a repository, and will hold secrets, so git is told to ignore it.
+func MakeDataDir(dataDir string) error {
+	if _, err := os.Stat(dataDir); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return WriteFile(dataDir, IgnoreFile, "*")
+}
+
+// ReadFile returns the line that a file of the data directory holds.
+func ReadFile(dataDir, name string) (string, error) {
+	text, err := os.ReadFile(filepath.Join(dataDir, name))
+	return strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")), err
+}
+
+// WriteFile replaces a file of the data directory with one line, durably and whole
+// or not at all. Only its owner can read it.
+func WriteFile(dataDir, name, line string) error {
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return err
+	}
+	return Replace(filepath.Join(dataDir, name), func(to io.Writer) error {
+		_, err := io.WriteString(to, line+"\n")
+		return err
+	})
+}
+
+// Replace is WriteFile for any path in a folder that exists, and any content.
+func Replace(path string, write func(io.Writer) error) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft.Name()) }() // After the rename there is nothing to remove.
+	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draft.Name(), path); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

@@ -1,0 +1,68 @@
+// Package bootstrap sets up an empty data directory: the admin token, and the first
+// organization, project and key. It imports persistence and protocol.
+package bootstrap
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/callboard/callboard/persistence/directory"
+	"github.com/callboard/callboard/protocol/ident"
+)
+
+// The files of the data directory that hold secrets.
+const (
+	AdminTokenFile = "admin-token"
+	FirstKeyFile   = "first-key"
+)
+
+const firstName = "default"
+
+// AdminToken returns the given token, or else the one in the data directory, which
+// it generates if there is none. A given token is not written down.
+func AdminToken(dataDir, given string) (string, error) {
+	if given = strings.TrimSpace(given); given != "" {
+		return given, nil
+	}
+	token, err := ReadFile(dataDir, AdminTokenFile)
+	if token != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return token, err
+	}
+	token = "cba_" + strings.ToLower(rand.Text()+rand.Text())
+	return token, WriteFile(dataDir, AdminTokenFile, token)
+}
+
+// Result describes the first project.
+type Result struct {
+	// Project is zero if it has been deleted.
+	Project ident.ID
+	// Created means that this was the first start. Only then is Key set.
+	Created bool
+	Key     string
+	KeyPath string
+}
+
+// Ensure creates the first organization, project and key, unless the store has
+// ever held them. A start that crashed before their commit counts for nothing.
+func Ensure(ctx context.Context, dataDir string, dir *directory.Directory) (Result, error) {
+	result := Result{KeyPath: filepath.Join(dataDir, FirstKeyFile)}
+	if _, made := dir.First(); !made {
+		err := dir.CreateFirst(ctx, firstName, func(secret string) error {
+			result.Created, result.Key = true, secret
+			return WriteFile(dataDir, FirstKeyFile, secret)
+		})
+		if err != nil {
+			return Result{}, fmt.Errorf("create the first project: %w", err)
+		}
+	}
+	id, _ := dir.First()
+	if _, exists := dir.Project(id); exists {
+		result.Project = id
+	}
+	return result, nil
+}

@@ -1,0 +1,127 @@
+package classifiers
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/callboard/callboard/persistence/index/analysis"
+	"github.com/callboard/callboard/protocol/trace"
+)
+
+func judgeHallucination(r *Reading, covers func(*trace.Span) bool) Finding {
+	for _, answer := range r.answers(covers) {
+		if answer.text == "" {
+			continue
+		}
+		if finding := r.falseSuccess(answer); finding.Score > 0 {
+			return finding
+		}
+		if s, invented := r.invention(answer); invented {
+			return answer.finding(0.8, "the answer gives "+string(s.kind)+" that no input, tool result or document supports", s.at)
+		}
+	}
+	return Finding{}
+}
+
+// invention returns a specific of the answer that the trace does not support.
+func (r *Reading) invention(answer remark) (specific, bool) {
+	specifics := specificsOf(answer.text)
+	if specifics == nil {
+		return specific{}, false
+	}
+	sources, grounded := r.sources(answer)
+	if !grounded {
+		return specific{}, false
+	}
+	var amounts []specific
+	var squeezed string
+	for _, s := range specifics {
+		if s.kind == anAmount {
+			amounts = append(amounts, s)
+			continue
+		}
+		if slices.ContainsFunc(sources, func(source string) bool { return strings.Contains(source, s.text) }) {
+			continue
+		}
+		if squeezed == "" {
+			squeezed = squeeze(analysis.Unescape(strings.Join(sources, "\n")))
+		}
+		if !s.respelledIn(squeezed) {
+			return s, true
+		}
+	}
+	if amounts == nil {
+		return specific{}, false
+	}
+	var f figures
+	for _, source := range sources {
+		f.read(analysis.Unescape(source))
+	}
+	return f.unsupported(amounts, answer.text)
+}
+
+// sources returns the texts that an answer may draw on. It is grounded if they include
+// results or documents; otherwise the model spoke from knowledge that we cannot check.
+func (r *Reading) sources(answer remark) (sources []string, grounded bool) {
+	blind := false
+	seen := map[string]struct{}{"": {}}
+	add := func(text string) {
+		before := len(seen)
+		if seen[text] = struct{}{}; len(seen) > before {
+			sources = append(sources, text)
+		}
+	}
+	for i := range r.Spans {
+		switch span := &r.Spans[i]; {
+		case fetches(span):
+			// What a tool returned may be anything if the sender left its content out.
+			blind = blind || span.Input == "" && span.Output == "" && !span.Failed
+			grounded = true
+			span.Texts(add)
+		case span.Kind != trace.LLM && i != answer.span && i != r.Root:
+			// Steps that pass the answer along are no evidence for it.
+			for _, text := range []string{span.Input, span.Output} {
+				if !strings.Contains(analysis.Unescape(text), answer.text) {
+					add(text)
+				}
+			}
+		}
+	}
+	r.conversations(func(*trace.Span) bool { return true }, func(place int) {
+		for _, message := range r.exchange(place).in {
+			add(message.Text)
+			if message.Role == trace.RoleTool {
+				grounded, blind = true, false
+			}
+			grounded = grounded || containsAny(message.Text, "Context:", "CONTEXT:", "Documents:", "Sources:", "<context>", "<document")
+		}
+	})
+	return sources, grounded && !blind
+}
+
+// squeeze leaves only letters and digits, in lower case.
+func squeeze(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}
+
+// respelledIn reports whether squeezed sources hold an id or a link in another form:
+// ORD-4471 as 4471, or a link as a host and a relative path.
+func (s specific) respelledIn(sources string) bool {
+	has := func(part string) bool { return strings.Contains(sources, squeeze(part)) }
+	if s.kind == anID {
+		number := strings.TrimLeftFunc(s.text, func(r rune) bool { return !isDigit(r) })
+		return has(s.text) || len(number) >= 4 && has(number)
+	}
+	link, _, _ := strings.Cut(s.text, "#")
+	if _, rest, ok := strings.Cut(link, "://"); ok {
+		link = rest
+	}
+	host, path, _ := strings.Cut(strings.TrimPrefix(link, "www."), "/")
+	return has(host) && has(path)
+}

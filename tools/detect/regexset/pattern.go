@@ -1,0 +1,127 @@
+// Package regexset finds which of many regular expressions match a text, in one
+// pass and at a few nanoseconds a byte. A pattern matches if Go's regexp matches
+// the text as it is, or with JSON's escapes undone. It has no I/O, and imports only
+// other protocol packages.
+package regexset
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+)
+
+const (
+	maxBytes        = 8 << 10
+	maxInstructions = 32 << 10
+	maxBroadClasses = 256
+)
+
+// Pattern is a compiled regular expression.
+type Pattern struct {
+	program
+	// Width bounds the threads that the pattern runs at one character of any text.
+	// Where no automaton can keep the states, the time for a character follows it.
+	Width int
+	// Weight is about its bytes of memory, and also stands for the time to compile it.
+	Weight int
+	// Text is the same for the literals that find the same, and empty for other patterns.
+	Text string
+}
+
+// broadClass matches a Unicode class, and the end of a range that may go beyond
+// ASCII. Go's parser folds the case of each character in those, in up to 4 ms.
+var broadClass = regexp.MustCompile(`\\[pP]|-(\\x\{|[^\x00-\x7f])`)
+
+const broadClassWeight = 16 << 10
+
+// broadClasses may count too many, but not the hyphens in a plain list of words.
+func broadClasses(expression string) int {
+	plain, rest, _ := strings.Cut(expression, "[")
+	return strings.Count(plain, `\p`) + strings.Count(plain, `\P`) + len(broadClass.FindAllStringIndex(rest, maxBroadClasses+1))
+}
+
+// Compile reads RE2 syntax. Its error tells a user why not.
+func Compile(expression string, caseSensitive bool) (*Pattern, error) {
+	if caseSensitive {
+		return compile(expression, syntax.Perl)
+	}
+	return compile(expression, syntax.Perl|syntax.FoldCase)
+}
+
+// Literal returns the pattern that finds a text in any case. Few different texts can
+// end at one character, so its end has no width: give a set each Text only once.
+func Literal(text string) (*Pattern, error) {
+	p, err := compile(text, syntax.Literal|syntax.FoldCase)
+	if err == nil {
+		p.Text, p.Width, p.Weight = strings.Map(Fold, text), p.Width-1, p.Weight+len(text)
+	}
+	return p, err
+}
+
+func compile(expression string, flags syntax.Flags) (*Pattern, error) {
+	if len(expression) > maxBytes {
+		return nil, fmt.Errorf("it is longer than the limit of 8 KiB (%d bytes)", maxBytes)
+	}
+	broad := 0
+	if flags&syntax.Literal == 0 {
+		broad = broadClasses(expression)
+	}
+	if broad > maxBroadClasses {
+		return nil, fmt.Errorf("it is past the limit of %d Unicode classes and ranges", maxBroadClasses)
+	}
+	tree, err := syntax.Parse(expression, flags)
+	if err != nil {
+		return nil, explain(err)
+	}
+	if written(tree) > maxInstructions {
+		return nil, fmt.Errorf("with its repeats written out it is past the limit of %d steps", maxInstructions)
+	}
+	compiled, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return nil, err
+	}
+	p := lower(compiled)
+	p.Weight = p.bytes() + broad*broadClassWeight
+	return p, nil
+}
+
+// written is about how many instructions a tree compiles to. It is asked first,
+// since 8 KiB of repeats make a million.
+func written(tree *syntax.Regexp) (count int) {
+	for _, sub := range tree.Sub {
+		count += written(sub)
+	}
+	switch tree.Op {
+	case syntax.OpLiteral:
+		return len(tree.Rune)
+	case syntax.OpConcat:
+		return count
+	case syntax.OpRepeat:
+		return max(tree.Min, tree.Max, 1)*count + max(tree.Max-tree.Min, 1)
+	}
+	return count + max(len(tree.Sub), 1)
+}
+
+// lacking names what other dialects have, by how it starts.
+var lacking = []struct{ starts, name string }{
+	{`(?= (?! (?<= (?<!`, "lookahead or lookbehind"},
+	{`\1 \2 \3 \4 \5 \6 \7 \8 \9 \k \g (?P=`, "backreferences"},
+	{`(?> ++ *+ ?+`, "atomic groups or possessive repeats"},
+}
+
+func explain(err error) error {
+	cause, ok := errors.AsType[*syntax.Error](err)
+	if !ok {
+		return err
+	}
+	for _, feature := range lacking {
+		for start := range strings.FieldsSeq(feature.starts) {
+			if strings.HasPrefix(cause.Expr, start) {
+				return fmt.Errorf("RE2 has no %s, as in `%s`", feature.name, start)
+			}
+		}
+	}
+	return fmt.Errorf("it is not RE2 syntax: %s at `%.80s`", cause.Code, cause.Expr)
+}

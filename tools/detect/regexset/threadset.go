@@ -1,0 +1,44 @@
+package regexset
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// A threadSet is a bit for each step. Emptying it and listing it take time by what
+// it holds, however long the program is.
+type threadSet struct {
+	words []uint64
+	used  []uint32 // The places of the words that are not zero.
+}
+
+func newThreadSet(steps int) threadSet { return threadSet{words: make([]uint64, steps/64+1)} }
+
+// add reports whether the thread is new.
+func (s *threadSet) add(t thread) bool {
+	word, bit := s.words[t/64], uint64(1)<<(t%64)
+	if word == 0 {
+		s.used = append(s.used, t/64)
+	}
+	s.words[t/64] = word | bit
+	return word&bit == 0
+}
+
+func (s *threadSet) empty() {
+	for _, at := range s.used {
+		s.words[at] = 0
+	}
+	s.used = s.used[:0]
+}
+
+// drain moves the threads to the end of a list, in order.
+func (s *threadSet) drain(list []thread) []thread {
+	slices.Sort(s.used)
+	for _, at := range s.used {
+		for word := s.words[at]; word != 0; word &= word - 1 {
+			list = append(list, 64*at+thread(bits.TrailingZeros64(word)))
+		}
+	}
+	s.empty()
+	return list
+}

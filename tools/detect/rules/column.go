@@ -1,0 +1,136 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/tools/detect/regexset"
+)
+
+// A column is a field that a set's rules read as text, with all that they look for
+// in it. However many rules there are, a text is fetched, parsed and searched once.
+type column struct {
+	field    field
+	patterns []*regexset.Pattern
+	literals map[string]int // Places in patterns, by their Text.
+	set      *regexset.Set
+}
+
+// add returns the place of a pattern, which equal literals share.
+func (c *column) add(pattern *regexset.Pattern) int {
+	at, ok := c.literals[pattern.Text]
+	if !ok || pattern.Text == "" {
+		at = len(c.patterns)
+		c.literals[pattern.Text], c.patterns = at, append(c.patterns, pattern)
+	}
+	return at
+}
+
+// columnOf returns the place of a field's column.
+func (s *Set) columnOf(f field) int {
+	at, ok := s.places[f.name]
+	if !ok {
+		at = len(s.columns)
+		s.places[f.name], s.columns = at, append(s.columns, &column{field: f, literals: map[string]int{}})
+	}
+	return at
+}
+
+// A cell is a column's text in one span, and what has been made of it so far.
+type cell struct {
+	text                  string
+	cut, parsed, searched bool
+	trimmed               string
+	number                float64
+	matched               []uint64 // A bit for each pattern.
+}
+
+func (c *cell) trim() string {
+	if !c.cut {
+		c.cut, c.trimmed = true, strings.TrimSpace(c.text)
+	}
+	return c.trimmed
+}
+
+// A slot holds the cell of a column at one visit.
+type slot struct {
+	visit uint64
+	*cell
+	own cell
+}
+
+// A sharedCell is the same for all of a trace's spans, or all those of one source.
+type sharedCell struct {
+	column int
+	source *trace.Source
+}
+
+const maxSharedCells = 1 << 16
+
+func (s *Scorer) cell(at int) *cell {
+	slot := &s.slots[at]
+	if slot.visit == s.visit {
+		return slot.cell
+	}
+	slot.visit, slot.cell = s.visit, &slot.own
+	f := &s.set.columns[at].field
+	if f.shared != nil {
+		if source, ok := f.shared(s); ok {
+			key := sharedCell{at, source}
+			if slot.cell = s.shared[key]; slot.cell != nil {
+				return slot.cell
+			}
+			if s.shared == nil || len(s.shared) == maxSharedCells {
+				s.shared = map[sharedCell]*cell{}
+			}
+			slot.cell = new(cell)
+			s.shared[key] = slot.cell
+		}
+	}
+	slot.text, slot.cut, slot.parsed, slot.searched = f.text(s), false, false, false
+	return slot.cell
+}
+
+// numberOf returns what reads a field as a number, which is NaN if it is none.
+func (s *Set) numberOf(f field) func(*Scorer) float64 {
+	if !f.untyped {
+		return f.number
+	}
+	at := s.columnOf(f)
+	return func(s *Scorer) float64 {
+		c := s.cell(at)
+		if !c.parsed {
+			c.parsed, c.number = true, numberIn(c.trim())
+		}
+		return c.number
+	}
+}
+
+// matching is the condition that a field matches a pattern.
+func (d *draft) matching(f field, pattern *regexset.Pattern) condition {
+	d.cost.addPattern(f.name, pattern)
+	if at := slices.Index(textFields[:], f.name); at >= 0 {
+		d.locators[at] = append(d.locators[at], patternLocator(pattern))
+	}
+	return func(set *Set) test {
+		at := set.columnOf(f)
+		column := set.columns[at]
+		n := column.add(pattern)
+		return func(s *Scorer) bool {
+			c := s.cell(at)
+			if !c.searched {
+				s.search(column, c)
+			}
+			return c.matched[n/64]>>(n%64)&1 != 0
+		}
+	}
+}
+
+func (s *Scorer) search(column *column, c *cell) {
+	c.searched, c.matched = true, append(c.matched[:0], make([]uint64, len(column.patterns)/64+1)...)
+	s.matches, _ = column.set.Append(s.ctx, s.matches[:0], c.text) // Score asks the context itself.
+	for _, match := range s.matches {
+		c.matched[match.Pattern/64] |= 1 << (match.Pattern % 64)
+	}
+}

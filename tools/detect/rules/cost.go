@@ -1,0 +1,61 @@
+package rules
+
+import (
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/tools/detect/regexset"
+)
+
+// The limits on all of a project's rules together. At maxWidth the worst text takes
+// about as long as Go's regexp takes to run 500 ordinary patterns over it.
+const (
+	maxWidth  = 8 << 10
+	maxWeight = 64 << 20
+	// ownWidth is what each rule has in a field before it draws on maxWidth, so that a
+	// project has room for all its detections to look for a UUID or a key.
+	ownWidth = 64
+
+	// About what a compiled comparison keeps, and a listed value beyond its text.
+	comparisonWeight = 400
+	valueWeight      = 24
+)
+
+// A cost is what some rules ask of the server, in the terms of regexset.Pattern.
+type cost struct {
+	weight int
+	widths map[string]int // By field, since a text meets only its own field's patterns.
+}
+
+func (c *cost) addPattern(field string, pattern *regexset.Pattern) {
+	if c.widths == nil {
+		c.widths = map[string]int{}
+	}
+	c.weight += pattern.Weight
+	c.widths[field] += pattern.Width
+}
+
+// drawn is what one rule takes of a field's maxWidth.
+func (c *cost) drawn(field string) int { return max(c.widths[field]-ownWidth, 0) }
+
+// Admit refuses a rule that a project cannot afford beside its others.
+func (r *Rule) Admit(others ...*Rule) error {
+	for field := range r.cost.widths {
+		width, taken := r.cost.drawn(field), 0
+		for _, other := range others {
+			taken += other.cost.drawn(field)
+		}
+		if width+taken > maxWidth {
+			return fault.Invalid("A project's patterns for %.80s may have a width of %d in all, beyond %d for each rule. This rule takes %d, and the others %d. "+
+				"Width is the steps that may run at once, so avoid long counted repeats such as .{500}, and put a list of words first in its pattern.",
+				field, maxWidth, ownWidth, width, taken)
+		}
+	}
+	taken := 0
+	for _, other := range others {
+		taken += other.cost.weight
+	}
+	if r.cost.weight+taken > maxWeight {
+		return fault.Invalid("A project's rules may take %d KiB once compiled. This rule takes %d, and the others %d. Shorten it, or delete a detection.",
+			maxWeight>>10, r.cost.weight>>10, taken>>10)
+	}
+	return nil
+}

@@ -1,0 +1,35 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/callboard/callboard/tools/detect/regexset"
+)
+
+// names is a set of texts in which case makes no difference.
+type names []string
+
+func namesOf(texts []string) names { return slices.SortedFunc(slices.Values(texts), compareFolded) }
+
+func (n names) has(text string) bool {
+	if len(n) == 1 {
+		return strings.EqualFold(n[0], text)
+	}
+	_, found := slices.BinarySearchFunc(n, text, compareFolded)
+	return found
+}
+
+func compareFolded(a, b string) int {
+	for a != "" && b != "" {
+		x, xSize := utf8.DecodeRuneInString(a)
+		y, ySize := utf8.DecodeRuneInString(b)
+		if order := cmp.Compare(regexset.Fold(x), regexset.Fold(y)); order != 0 {
+			return order
+		}
+		a, b = a[xSize:], b[ySize:]
+	}
+	return cmp.Compare(len(a), len(b))
+}

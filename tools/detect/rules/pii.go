@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"context"
+
+	"github.com/callboard/callboard/protocol/otlp/redact"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools"
+)
+
+type piiConfig struct {
+	Entities []string `json:"entities" enum:"EMAIL_ADDRESS,PHONE_NUMBER,CREDIT_CARD,IP_ADDRESS,URL,SECRET,IBAN_CODE,US_SSN" doc:"If absent, all but IBAN_CODE and US_SSN."`
+}
+
+var piiEngine = engine{
+	name: "pii",
+	describe: func() string {
+		return "Flags each span whose input, output or error holds personal data or a secret, known by its shape and checksum. It does not find names or street addresses."
+	},
+	schema:  tools.SchemaOf[piiConfig],
+	example: `{"entities":["EMAIL_ADDRESS","CREDIT_CARD"]}`,
+	compile: compilePII,
+}
+
+func compilePII(d *draft, given wire.Raw) (any, error) {
+	config, err := decode[piiConfig](d, "config", given)
+	if err != nil {
+		return nil, err
+	}
+	if len(config.Entities) == 0 {
+		if d.warnings != nil {
+			return nil, d.lacks("config", "entities, or no key at all")
+		}
+		config.Entities = []string{"EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IP_ADDRESS", "URL", "SECRET"}
+	}
+	var wanted redact.Entities
+	for _, name := range config.Entities {
+		wanted |= redact.Named(name)
+	}
+	locate := func(ctx context.Context, text string) (int, bool) {
+		if text != "" && ctx.Err() == nil {
+			if matches := redact.Find(text, wanted); len(matches) > 0 {
+				return matches[0].End, true
+			}
+		}
+		return 0, false
+	}
+	for n := range d.locators {
+		d.locators[n] = []locator{locate}
+	}
+	d.ofSpans, d.condition = true, func(set *Set) test {
+		set.entities |= wanted
+		return func(s *Scorer) bool { return s.entities()&wanted != 0 }
+	}
+	return config, nil
+}
+
+// entities returns what the span has of all that the set looks for.
+func (s *Scorer) entities() redact.Entities {
+	if s.presentAt != s.visit {
+		s.presentAt, s.present = s.visit, 0
+		for _, text := range textsOf(s.span) {
+			if text != "" && s.ctx.Err() == nil {
+				s.present |= redact.Present(text, s.set.entities&^s.present)
+			}
+		}
+	}
+	return s.present
+}

@@ -1,0 +1,51 @@
+package rules
+
+import (
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools"
+	"github.com/callboard/callboard/tools/detect/regexset"
+)
+
+type regexConfig struct {
+	Input         string `json:"input_pattern,omitzero" doc:"Looked for in a span's input. A model call's input holds the whole conversation so far."`
+	Output        string `json:"output_pattern,omitzero" doc:"Looked for in a span's output."`
+	Error         string `json:"error_pattern,omitzero" doc:"Looked for in a span's error message."`
+	Operator      string `json:"operator" default:"OR" enum:"OR,AND" doc:"Whether any of the given patterns must match, or all."`
+	CaseSensitive bool   `json:"case_sensitive" default:"false"`
+}
+
+var regexEngine = engine{
+	name: "regex",
+	describe: func() string {
+		return "Flags each span whose input, output or error matches a pattern. Give at least one. The syntax is RE2, up to 8 KiB: " +
+			"no lookaround and no backreferences. Text is matched as sent and with JSON escapes undone."
+	},
+	schema:  tools.SchemaOf[regexConfig],
+	example: `{"output_pattern":"payment (failed|declined)"}`,
+	compile: compileRegex,
+}
+
+func compileRegex(d *draft, given wire.Raw) (any, error) {
+	config, err := decode[regexConfig](d, "config", given)
+	if err != nil {
+		return nil, err
+	}
+	var parts []condition
+	for n, expression := range [len(textFields)]string{config.Input, config.Output, config.Error} {
+		if expression == "" {
+			continue
+		}
+		pattern, err := regexset.Compile(expression, config.CaseSensitive)
+		if err != nil {
+			return nil, fault.Invalid("config.%s_pattern cannot be used: %v.", textFields[n], err)
+		}
+		f, _ := fieldNamed(textFields[n])
+		parts = append(parts, d.matching(f, pattern))
+	}
+	if parts == nil {
+		return nil, d.lacks("config", "input_pattern, output_pattern or error_pattern")
+	}
+	d.condition, d.ofSpans = joined(parts, config.Operator == "AND"), true
+	return config, nil
+}

@@ -1,0 +1,153 @@
+// Package rules is the engines of detections: it checks a rule, and finds the spans
+// that it flags. It has no state and no I/O. It imports the tool framework, the
+// classifiers, persistence and protocol.
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/callboard/callboard/persistence/detections"
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools"
+	"github.com/callboard/callboard/tools/detect/classifiers"
+)
+
+// Rule is a compiled rule. It is safe for concurrent use.
+type Rule struct {
+	stored  detections.Rule
+	cost    cost
+	covered names // The span types or names of run_on.
+
+	// A rule has one of these three.
+	condition  condition
+	classifier *classifiers.Classifier
+	question   string
+
+	ofSpans bool // The condition reads a field of a span, and not only the trace's.
+	// locators find what the rule looks for in a span's input, output and error.
+	locators [len(textFields)][]locator
+}
+
+// A draft is a rule that is being compiled.
+type draft struct {
+	Rule
+	warnings []string
+	leaves   int
+}
+
+// Engine describes one type of rule to a model.
+type Engine struct {
+	Type        string             `json:"type"`
+	Description string             `json:"description"`
+	Schema      *jsonschema.Schema `json:"config_schema"`
+	Example     any                `json:"example"`
+}
+
+// An engine's compile fills in the draft, and returns the config in its normal form.
+type engine struct {
+	name     string
+	describe func() string
+	schema   func() *jsonschema.Schema
+	example  string
+	compile  func(d *draft, config wire.Raw) (normal any, err error)
+}
+
+var engines = []engine{regexEngine, conditionalEngine, piiEngine, classifierEngine}
+
+// Engines lists the types of rule.
+func Engines() (all []Engine) {
+	for _, e := range engines {
+		all = append(all, Engine{e.name, e.describe(), e.schema(), wire.Raw(e.example)})
+	}
+	return all
+}
+
+// Compile checks a rule as a user gave it, or as it was stored. Its error is a
+// fault.Invalid, and its warnings name unknown keys.
+func Compile(rule detections.Rule) (compiled *Rule, warnings []string, err error) {
+	at := slices.IndexFunc(engines, func(e engine) bool { return e.name == rule.Type })
+	if at < 0 {
+		return nil, nil, fault.Invalid("type must be regex, conditional, pii or classifier, not %.80q.", rule.Type)
+	}
+	d := &draft{Rule: Rule{stored: rule}}
+	if d.stored.RunOn, err = normalRunOn(rule.RunOn); err != nil {
+		return nil, nil, err
+	}
+	normal, err := engines[at].compile(d, rule.Config)
+	if err != nil {
+		return nil, nil, err
+	}
+	if d.stored.Config, err = wire.Marshal(normal); err != nil {
+		return nil, nil, err
+	}
+	d.covered = namesOf(slices.Concat(rule.RunOn.SpanTypes, rule.RunOn.SpanNames))
+	d.cost.weight += 2 * len(d.stored.Config)
+	for _, name := range d.covered {
+		d.cost.weight += 2*valueWeight + len(name)
+	}
+	if err := d.Admit(); err != nil {
+		return nil, nil, err
+	}
+	return &d.Rule, d.warnings, nil
+}
+
+// decode reads a part of a config, and keeps its warnings.
+func decode[T any](d *draft, path string, data []byte) (T, error) {
+	value, warnings, err := tools.Decode[T](path, data)
+	d.warn(warnings...)
+	return value, err
+}
+
+func (d *draft) warn(warnings ...string) {
+	const most = 20
+	d.warnings = append(d.warnings, warnings[:min(len(warnings), most-len(d.warnings))]...)
+}
+
+// lacks refuses a config that does not say enough. An unknown key is the likely cause.
+func (d *draft) lacks(path, what string) error {
+	return fault.Invalid("%s", strings.Join(append([]string{path + " needs " + what + "."}, d.warnings...), " "))
+}
+
+func normalRunOn(on detections.RunOn) (detections.RunOn, error) {
+	normal := detections.RunOn{Frequency: "trace"}
+	switch types, names := len(on.SpanTypes) > 0, len(on.SpanNames) > 0; {
+	case types && names:
+		return normal, fault.Invalid("run_on takes span_types or span_names, not both. A conditional rule can test both.")
+	case types:
+		normal = detections.RunOn{Frequency: "span_type", SpanTypes: on.SpanTypes}
+	case names:
+		normal = detections.RunOn{Frequency: "span_name", SpanNames: on.SpanNames}
+	}
+	switch given := cmp.Or(on.Frequency, normal.Frequency); {
+	case given == normal.Frequency:
+		return normal, nil
+	case normal.Frequency == "trace":
+		return normal, fault.Invalid("run_on.frequency is %s, so run_on needs %[1]ss.", given)
+	default:
+		return normal, fault.Invalid("run_on has %ss, so its frequency must be %[1]s, not %s.", normal.Frequency, given)
+	}
+}
+
+// Stored returns the rule in its normal form, which compiles to the same rule.
+func (r *Rule) Stored() detections.Rule { return r.stored }
+
+// Question returns the yes/no question that a model must answer about a trace, or
+// "" if the rule needs no model.
+func (r *Rule) Question() string { return r.question }
+
+// Covers reports whether run_on lets the rule look at a span.
+func (r *Rule) Covers(span *trace.Span) bool {
+	switch on := &r.stored.RunOn; {
+	case on.SpanTypes != nil:
+		return r.covered.has(string(span.Kind))
+	case on.SpanNames != nil:
+		return r.covered.has(span.Name)
+	}
+	return true
+}

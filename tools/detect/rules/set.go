@@ -1,0 +1,132 @@
+package rules
+
+import (
+	"context"
+
+	"github.com/callboard/callboard/protocol/otlp/redact"
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/tools/detect/classifiers"
+	"github.com/callboard/callboard/tools/detect/regexset"
+)
+
+// A test judges the span that a scorer has come to.
+type test func(*Scorer) bool
+
+// A condition makes its test for one set, and tells the set what it reads.
+type condition func(*Set) test
+
+// Set is rules that are run together. It is safe for concurrent use.
+type Set struct {
+	spanRules, traceRules []member
+	columns               []*column
+	places                map[string]int  // Of the columns, by field.
+	entities              redact.Entities // All that its rules look for.
+}
+
+type member struct {
+	*Rule
+	place  int
+	test   test // Nil for a classifier.
+	covers func(*trace.Span) bool
+}
+
+// NewSet takes rules that need no model.
+func NewSet(rules []*Rule) *Set {
+	s := &Set{places: map[string]int{}}
+	for place, rule := range rules {
+		m := member{Rule: rule, place: place, covers: rule.Covers}
+		if rule.condition != nil {
+			m.test = rule.condition(s)
+		}
+		if rule.ofSpans {
+			s.spanRules = append(s.spanRules, m)
+		} else {
+			s.traceRules = append(s.traceRules, m)
+		}
+	}
+	for _, column := range s.columns {
+		if column.patterns != nil {
+			column.set = regexset.NewSet(column.patterns)
+		}
+	}
+	return s
+}
+
+// joined is the condition that all of some conditions hold, or else that any does.
+func joined(parts []condition, all bool) condition {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	return func(set *Set) test {
+		tests := make([]test, len(parts))
+		for n, part := range parts {
+			tests[n] = part(set)
+		}
+		return func(s *Scorer) bool {
+			for _, holds := range tests {
+				if holds(s) != all {
+					return !all
+				}
+			}
+			return all
+		}
+	}
+}
+
+// Scorer runs a set on one trace after another. It is not safe for concurrent use.
+type Scorer struct {
+	set       *Set
+	slots     []slot               // By column.
+	shared    map[sharedCell]*cell // Of the present trace.
+	present   redact.Entities      // In the span of presentAt.
+	presentAt uint64
+	matches   []regexset.Match
+	reading   classifiers.Reading
+
+	// What tests read. One that the context cuts short may answer anything.
+	ctx   context.Context
+	trace *trace.Trace
+	final bool
+	span  *trace.Span
+	visit uint64 // Counts spans, so that slots need no clearing.
+}
+
+// Scorer is cheap.
+func (s *Set) Scorer() *Scorer { return &Scorer{set: s, slots: make([]slot, len(s.columns))} }
+
+// Score calls hit once for each rule and span that it flags, by their places.
+// Classifiers and conditions on the whole trace judge only a final trace. The only
+// error is the context's.
+func (s *Scorer) Score(ctx context.Context, t *trace.Trace, final bool, hit func(rule, span int)) error {
+	s.ctx, s.trace, s.final, s.shared = ctx, t, final, nil
+	for at := 0; at < len(t.Spans) && len(s.set.spanRules) > 0 && ctx.Err() == nil; at++ {
+		s.span, s.visit = &t.Spans[at], s.visit+1
+		for n := range s.set.spanRules {
+			if m := &s.set.spanRules[n]; m.Covers(s.span) && m.test(s) && ctx.Err() == nil {
+				hit(m.place, at)
+			}
+		}
+	}
+	if final && len(t.Spans) > 0 && len(s.set.traceRules) > 0 {
+		s.reading.Reset(t)
+		for n := 0; n < len(s.set.traceRules) && ctx.Err() == nil; n++ {
+			if m := &s.set.traceRules[n]; m.classifier != nil {
+				if found := m.classifier.Judge(&s.reading, m.covers); found.Score > 0 && found.Score >= m.stored.Threshold {
+					hit(m.place, found.Span)
+				}
+			} else if m.test(s) && m.coversAny(t) {
+				hit(m.place, t.Root)
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *Rule) coversAny(t *trace.Trace) bool {
+	for at := range t.Spans {
+		if r.Covers(&t.Spans[at]) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,115 @@
+// Package guard guards the work that can be slow: breakers for each project, and
+// fair turns on the processor between tenants. It imports only protocol.
+package guard
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sony/gobreaker/v2"
+
+	"github.com/callboard/callboard/protocol/fault"
+)
+
+// Name is a backend that has a breaker of its own in each project.
+type Name string
+
+// The backends.
+const (
+	Search     Name = "search"
+	Analytics  Name = "analytics"
+	Previews   Name = "previews"
+	Embeddings Name = "embeddings"
+	Model      Name = "model"
+)
+
+// Names lists the backends.
+var Names = []Name{Search, Analytics, Previews, Embeddings, Model}
+
+const (
+	failuresToOpen = 5
+	// OpenFor is how long an open breaker refuses calls before it lets one try.
+	OpenFor = 10 * time.Second
+)
+
+// Breakers are one project's. The zero value is ready, and safe for concurrent use.
+type Breakers struct {
+	mu     sync.Mutex
+	byName map[Name]*breaker
+}
+
+type breaker struct {
+	*gobreaker.CircuitBreaker[struct{}]
+	openedAt atomic.Int64
+}
+
+// Guard runs work unless the backend's breaker is open. Timeouts and failures
+// count against the backend; the caller's own mistakes, cancellations and time
+// that ran out in the queue for a turn do not.
+func (b *Breakers) Guard(ctx context.Context, name Name, work func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err // The time went elsewhere.
+	}
+	guard := b.of(name)
+	_, err := guard.Execute(func() (_ struct{}, err error) {
+		if err = work(); err != nil && ctx.Err() != nil && !errors.Is(err, errQueued) {
+			err = ctx.Err()
+		}
+		return struct{}{}, err
+	})
+	if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
+		wait := time.Until(time.Unix(0, guard.openedAt.Load()).Add(OpenFor))
+		return fault.Retry(max(wait, time.Second), "The %s backend has failed repeatedly for this project and is resting. Other tools still work.", name)
+	}
+	return err
+}
+
+// States gives "closed", "half-open" or "open" for each backend that has been used.
+func (b *Breakers) States() map[Name]string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	states := make(map[Name]string, len(b.byName))
+	for name, guard := range b.byName {
+		states[name] = guard.State().String()
+	}
+	return states
+}
+
+func (b *Breakers) of(name Name) *breaker {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.byName[name] == nil {
+		if b.byName == nil {
+			b.byName = map[Name]*breaker{}
+		}
+		b.byName[name] = newBreaker()
+	}
+	return b.byName[name]
+}
+
+func newBreaker() *breaker {
+	guard := &breaker{}
+	guard.CircuitBreaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
+		Timeout:     OpenFor,
+		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= failuresToOpen },
+		IsExcluded:  isCallers,
+		OnStateChange: func(_ string, _, to gobreaker.State) {
+			if to == gobreaker.StateOpen {
+				guard.openedAt.Store(time.Now().UnixNano())
+			}
+		},
+	})
+	return guard
+}
+
+// isCallers reports whether an error says nothing about the backend's health.
+func isCallers(err error) bool {
+	if err == nil {
+		return false
+	}
+	code := fault.Of(err).Code
+	return errors.Is(err, context.Canceled) || errors.Is(err, errQueued) || code != fault.Timeout && code != fault.Unavailable && code != fault.Internal
+}

@@ -1,0 +1,197 @@
+package detections
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	stored "github.com/callboard/callboard/persistence/detections"
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools"
+	"github.com/callboard/callboard/tools/detect/rules"
+	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+// ruleInput is a whole rule, as a preview and a new detection take it.
+type ruleInput struct {
+	Type      string       `json:"type" required:"true" enum:"regex,conditional,pii,classifier"`
+	Config    wire.Raw     `json:"config" required:"true" doc:"By type. regex: {\"output_pattern\": \"payment failed\"}. conditional: {\"conditions\": [{\"field\": \"latency_ms\", \"operator\": \">\", \"value\": 5000}]}. get_detection_capabilities has the rest."`
+	RunOn     stored.RunOn `json:"run_on" doc:"Which spans to look at. All of them, if absent."`
+	Threshold float64      `json:"threshold" default:"0.5" min:"0" doc:"For a classifier: the least score, up to 1, that flags."`
+}
+
+// compile checks a rule, and passes on its warnings.
+func compile(call tools.Call, rule stored.Rule) (*rules.Rule, error) {
+	if rule.Threshold > 1 {
+		return nil, fault.Invalid("threshold must be from 0 to 1, not %v.", rule.Threshold)
+	}
+	compiled, warnings, err := rules.Compile(rule)
+	if err != nil {
+		return nil, err
+	}
+	if compiled.Question() != "" && call.Workspace.Model == nil {
+		return nil, fault.New(fault.NotEnabled, "This classifier needs a model, and the server was started without --model-url. Use a built-in classifier, a regex or a condition.")
+	}
+	call.Warn(warnings...)
+	return compiled, nil
+}
+
+func cleanName(argument, name string) (string, error) {
+	if name = strings.Join(strings.Fields(name), " "); name == "" {
+		return "", fault.Invalid("%s must not be blank.", argument)
+	}
+	return name, nil
+}
+
+// nextBackfill names a backfill after any that the detection has had.
+func nextBackfill(d *stored.Detection) wire.Time {
+	return wire.At(max(wire.Now(), d.Backfill.Add(time.Millisecond)).Go().Truncate(time.Millisecond))
+}
+
+type groupInput struct {
+	Name string `json:"name" required:"true" maxlen:"255"`
+}
+
+type groupOutput struct {
+	groupName
+	Message string `json:"message"`
+}
+
+func createGroup(ctx context.Context, call tools.Call, in groupInput) (groupOutput, error) {
+	name, err := cleanName("name", in.Name)
+	if err != nil {
+		return groupOutput{}, err
+	}
+	group, err := call.Workspace.Detections.AddGroup(ctx, name)
+	return groupOutput{groupName{group.ID, group.Name}, fmt.Sprintf("Group '%s' created", name)}, err
+}
+
+type createInput struct {
+	Name        string   `json:"display_name" required:"true" maxlen:"255"`
+	GroupID     ident.ID `json:"group_id" required:"true" doc:"From list_detection_groups."`
+	Description string   `json:"description" maxlen:"1000"`
+	ruleInput
+}
+
+type savedOutput struct {
+	Listed
+	BackfillStatus string `json:"backfill_status,omitzero"`
+	Message        string `json:"message"`
+}
+
+func create(ctx context.Context, call tools.Call, in createInput) (savedOutput, error) {
+	name, err := cleanName("display_name", in.Name)
+	if err != nil {
+		return savedOutput{}, err
+	}
+	rule, err := compile(call, stored.Rule(in.ruleInput))
+	if err != nil {
+		return savedOutput{}, err
+	}
+	return save(ctx, call.Workspace, "Detection created.", func(*stored.Edition) (stored.Detection, bool, error) {
+		id := ident.New(call.Project.ID.Slot())
+		d := stored.Detection{ID: id, Name: name, Description: in.Description, Group: in.GroupID, Rule: rule.Stored(), CreatedAt: wire.Now()}
+		return d, true, admit(ctx, call.Workspace, id, rule)
+	})
+}
+
+// admit is called within an edit, so that no other rule takes the same room.
+func admit(ctx context.Context, w *workspace.Workspace, id ident.ID, rule *rules.Rule) error {
+	panel, err := scoring.Current(ctx, w)
+	if err != nil {
+		return err
+	}
+	return panel.Admit(id, rule)
+}
+
+// save stores the detection that edit returns, and starts a backfill if it says to.
+func save(ctx context.Context, w *workspace.Workspace, message string, edit func(*stored.Edition) (d stored.Detection, backfill bool, err error)) (out savedOutput, err error) {
+	out.Message = message
+	_, err = w.Detections.Save(ctx, func(edition *stored.Edition) (stored.Detection, error) {
+		d, backfill, err := edit(edition)
+		if d.UpdatedAt = wire.Now(); backfill {
+			d.Backfill, out.BackfillStatus = nextBackfill(&d), "pending"
+			out.Message += " A 14-day backfill is scoring recent traces: follow it with get_detection_status."
+		}
+		out.Listed = listed(w, edition, &d)
+		return d, err
+	})
+	w.Wake(workspace.Backfiller)
+	return out, err
+}
+
+type updateInput struct {
+	byID
+	Name        string        `json:"display_name" maxlen:"255"`
+	Description string        `json:"description" maxlen:"1000"`
+	GroupID     ident.ID      `json:"group_id"`
+	Type        string        `json:"type" enum:"regex,conditional,pii,classifier"`
+	Config      wire.Raw      `json:"config" doc:"Replaces the whole config."`
+	RunOn       *stored.RunOn `json:"run_on"`
+	Threshold   *float64      `json:"threshold" min:"0"`
+	Active      *bool         `json:"is_active"`
+}
+
+func (in *updateInput) changesRule() bool {
+	return in.Type != "" || in.Config != nil || in.RunOn != nil || in.Threshold != nil
+}
+
+func (in *updateInput) rule(ctx context.Context, call tools.Call, old stored.Rule) (stored.Rule, error) {
+	if !in.changesRule() {
+		return old, nil
+	}
+	rule := stored.Rule{Type: cmp.Or(in.Type, old.Type), Config: old.Config, RunOn: *cmp.Or(in.RunOn, &old.RunOn), Threshold: *cmp.Or(in.Threshold, &old.Threshold)}
+	if in.Config != nil {
+		rule.Config = in.Config
+	}
+	compiled, err := compile(call, rule)
+	if err != nil {
+		return old, err
+	}
+	return compiled.Stored(), admit(ctx, call.Workspace, in.ID, compiled)
+}
+
+func update(ctx context.Context, call tools.Call, in updateInput) (savedOutput, error) {
+	if !in.changesRule() && in.Name == "" && in.Description == "" && in.GroupID.IsZero() && in.Active == nil {
+		return savedOutput{}, fault.Invalid("Give at least one field to change.")
+	}
+	return save(ctx, call.Workspace, "Detection updated.", func(edition *stored.Edition) (d stored.Detection, backfill bool, err error) {
+		old, err := edition.Detection(in.ID)
+		if err != nil {
+			return d, false, err
+		}
+		d = *old
+		d.Description, d.Group, d.Paused = cmp.Or(in.Description, old.Description), cmp.Or(in.GroupID, old.Group), !*cmp.Or(in.Active, new(!old.Paused))
+		if d.Name, err = cleanName("display_name", cmp.Or(in.Name, old.Name)); err != nil {
+			return d, false, err
+		}
+		if d.Rule, err = in.rule(ctx, call, old.Rule); err != nil {
+			return d, false, err
+		}
+		if fingerprint(d.Rule) != fingerprint(old.Rule) || edition.Alarming(&d) != edition.Alarming(old) {
+			d.Revision++
+		}
+		return d, !d.Paused && (old.Paused || d.Revision != old.Revision), nil
+	})
+}
+
+type removedOutput struct {
+	ID      ident.ID `json:"id"`
+	Message string   `json:"message"`
+}
+
+func remove(ctx context.Context, call tools.Call, in byID) (removedOutput, error) {
+	_, err := save(ctx, call.Workspace, "", func(edition *stored.Edition) (d stored.Detection, backfill bool, err error) {
+		old, err := edition.Detection(in.ID)
+		if err == nil {
+			d, d.Deleted = *old, true
+		}
+		return d, false, err
+	})
+	return removedOutput{in.ID, "Detection deleted."}, err
+}

@@ -1,0 +1,69 @@
+package evaluations
+
+import (
+	"context"
+
+	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/detections"
+	"github.com/callboard/callboard/persistence/spans"
+	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+// notesOf returns a trace's stored entries, and then a pending run for each question
+// that the model has yet to close. Those runs are never stored, so no crash or change
+// of a detection can leave one behind.
+func notesOf(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (entries []Entry, err error) {
+	// Asked before the read, so that a trace on its way from the backlog to the queue of cases is seen in one.
+	unscored, err := w.Spans.Backlog.Has(ctx, t.ID)
+	if err != nil {
+		return nil, err
+	}
+	unscored = unscored || !t.FinalAt().IsZero()
+	panel, err := scoring.Current(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	err = w.Read(ctx, func(r persistence.Reader) error {
+		if entries, err = persistence.LoadAll[Entry](r, spans.NoteKey(w.ID, t.ID, spans.Evaluation)); err != nil {
+			return err
+		}
+		for _, q := range panel.Questions() {
+			run, err := pendingRun(r, w.ID, q, t, unscored)
+			if err != nil {
+				return err
+			}
+			if run == nil {
+				continue
+			}
+			if w.Model != nil {
+				run.Judge = w.Model.Name
+			}
+			entries = append(entries, Entry{Question: q.Rule.Question(), Run: run})
+		}
+		return nil
+	})
+	return entries, err
+}
+
+// pendingRun returns nil unless the question's case is queued, or is about to be.
+func pendingRun(r persistence.Reader, project ident.ID, q scoring.Question, t *workspace.Trace, unscored bool) (*Run, error) {
+	c, covered := q.Case(t)
+	if !covered {
+		return nil, nil
+	}
+	verdict, err := c.Verdict(r, project)
+	if err != nil || verdict.Closed {
+		return nil, err
+	}
+	queued, err := persistence.Any(r, c.Key(project))
+	if err != nil {
+		return nil, err
+	}
+	f, backfilling, err := detections.BackfillOf(r, project, q.Detection)
+	if unscored || queued || backfilling && t.Start >= f.Asked.Add(-detections.BackfillPeriod) {
+		return &Run{Status: "pending", CreatedAt: max(c.Updated, q.Detection.Backfill, verdict.At)}, err
+	}
+	return nil, err
+}

@@ -1,0 +1,224 @@
+package fixes
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	stored "github.com/callboard/callboard/persistence/fixes"
+	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools"
+	"github.com/callboard/callboard/tools/handlers/incidents"
+)
+
+// ListInput is the arguments of triage_list.
+type ListInput struct {
+	Status   string `json:"status" enum:"draft,open,in_progress,resolved,archived"`
+	Severity string `json:"severity" enum:"critical,high,medium,low"`
+	Category string `json:"category" enum:"prompt,tool,model,config,cost"`
+	Label    string `json:"triage_label"`
+	Workflow string `json:"workflow_name"`
+	Limit    int    `json:"limit" default:"50" min:"1" max:"50"`
+	Offset   int    `json:"offset" default:"0" min:"0"`
+}
+
+// ListOutput is the result of triage_list.
+type ListOutput struct {
+	Total      int    `json:"total"`
+	NextOffset *int   `json:"next_offset"`
+	Cards      []Card `json:"triage_cards"`
+}
+
+// listedChars is the most of a root cause that a list shows.
+const listedChars = 2000
+
+// List is triage_list.
+func List(ctx context.Context, call tools.Call, in ListInput) (ListOutput, error) {
+	differs := func(wanted, value string) bool { return wanted != "" && !strings.EqualFold(wanted, value) }
+	return read(ctx, call.Workspace, func(r *reader) (out ListOutput, err error) {
+		all, err := r.w.Fixes.All(r.view.Snapshot)
+		if err != nil {
+			return out, err
+		}
+		for n := 0; in.Label != "" && n < len(all); n++ {
+			if err := r.expand(&all[n], &all[n].Label); err != nil {
+				return out, err
+			}
+		}
+		all = slices.DeleteFunc(all, func(f stored.Fix) bool {
+			return differs(in.Status, string(f.Status)) || differs(in.Severity, f.Severity) || differs(in.Category, f.Category) ||
+				differs(in.Label, f.Label) || in.Workflow != "" && !inWorkflow(&f, in.Workflow)
+		})
+		page, next := tools.Page(all, in.Offset, in.Limit)
+		for n := range page {
+			card, _, err := r.card(ctx, &page[n])
+			if err != nil {
+				return out, err
+			}
+			card.RootCause = wire.Clip(card.RootCause, listedChars)
+			out.Cards = append(out.Cards, card)
+		}
+		out.Total, out.NextOffset = len(all), next
+		return out, nil
+	})
+}
+
+// ByID names a fix.
+type ByID struct {
+	ID ident.ID `json:"triage_id" required:"true"`
+}
+
+// readFix is read for a tool that is about one fix.
+func readFix[Out any](ctx context.Context, call tools.Call, id ident.ID, use func(*reader, *stored.Fix) (Out, error)) (Out, error) {
+	return read(ctx, call.Workspace, func(r *reader) (out Out, err error) {
+		fix, err := r.fix(id)
+		if err != nil {
+			return out, err
+		}
+		return use(r, &fix)
+	})
+}
+
+// Detail is a fix in full.
+type Detail struct {
+	Card
+	Evidence       string               `json:"evidence_reasoning"`
+	Action         stored.Action        `json:"recommended_action"`
+	ActionMD       string               `json:"recommended_action_md"`
+	Factors        []stored.Factor      `json:"confidence_factors"`
+	Version        int                  `json:"version_no"`
+	Runs           []stored.Run         `json:"cloud_agent_runs"`
+	AcceptedBy     *string              `json:"accepted_by"`
+	AcceptedAt     *wire.Time           `json:"accepted_at"`
+	ResolvedBy     *string              `json:"resolved_by"`
+	ResolvedAt     *wire.Time           `json:"resolved_at"`
+	ResolutionNote *string              `json:"resolution_note"`
+	Verification   *stored.Verification `json:"verification"`
+	UpdatedAt      wire.Time            `json:"updated_at"`
+}
+
+// Get is triage_get.
+func Get(ctx context.Context, call tools.Call, in ByID) (Detail, error) {
+	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (out Detail, err error) {
+		card, latest, err := r.card(ctx, fix)
+		if err != nil {
+			return out, err
+		}
+		trail, err := r.trail(fix)
+		if err != nil {
+			return out, err
+		}
+		if err := r.expand(fix, &fix.ResolutionNote); err != nil {
+			return out, err
+		}
+		out = Detail{
+			Card: card, Evidence: latest.Evidence, Action: trail.Action, ActionMD: latest.ActionMD, Factors: trail.Factors, Version: fix.Versions,
+			Runs: fix.Runs, AcceptedBy: wire.OrNull(fix.AcceptedBy), AcceptedAt: wire.OrNull(fix.AcceptedAt),
+			ResolvedBy: wire.OrNull(fix.ResolvedBy), ResolvedAt: wire.OrNull(fix.ResolvedAt),
+			ResolutionNote: wire.OrNull(fix.ResolutionNote), UpdatedAt: fix.UpdatedAt,
+		}
+		out.Verification, err = r.verification(ctx, fix)
+		return out, err
+	})
+}
+
+type investigationInput struct {
+	Thread ident.ID `json:"thread_id" required:"true"`
+}
+
+type investigationOutput struct {
+	Thread ident.ID               `json:"thread_id"`
+	Status string                 `json:"status"`
+	Steps  []stored.Step          `json:"steps"`
+	Card   Card                   `json:"triage_card"`
+	Traces []incidents.TraceBrief `json:"linked_traces"`
+}
+
+func investigation(ctx context.Context, call tools.Call, in investigationInput) (investigationOutput, error) {
+	return read(ctx, call.Workspace, func(r *reader) (out investigationOutput, err error) {
+		id, trail, err := r.w.Fixes.Trail(r.view.Snapshot, in.Thread)
+		if err != nil {
+			return out, err
+		}
+		fix, err := r.fix(id)
+		if err != nil {
+			return out, err
+		}
+		out = investigationOutput{Thread: in.Thread, Status: "completed", Steps: trail.Steps}
+		if out.Card, _, err = r.card(ctx, &fix); err != nil {
+			return out, err
+		}
+		for _, id := range out.Card.LinkedTraces {
+			if row, indexed := r.view.Row(id); indexed {
+				out.Traces = append(out.Traces, incidents.Brief(row))
+			}
+		}
+		return out, r.expand(&fix, &out.Steps)
+	})
+}
+
+// StepsOutput is the result of triage_list_steps.
+type StepsOutput struct {
+	ByID
+	Steps []stored.Step `json:"steps"`
+}
+
+// Steps is triage_list_steps.
+func Steps(ctx context.Context, call tools.Call, in ByID) (StepsOutput, error) {
+	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (StepsOutput, error) {
+		trail, err := r.trail(fix)
+		return StepsOutput{in, trail.Steps}, err
+	})
+}
+
+// VersionsInput is the arguments of triage_list_versions.
+type VersionsInput struct {
+	ByID
+	Offset int `json:"offset" default:"0" min:"0" doc:"Versions to skip, if next_offset says that there are more."`
+}
+
+// VersionsOutput is the result of triage_list_versions.
+type VersionsOutput struct {
+	ByID
+	Count      int              `json:"count"`
+	Latest     int              `json:"latest_version_no"`
+	NextOffset *int             `json:"next_offset"`
+	Versions   []stored.Version `json:"versions"`
+}
+
+// Versions is triage_list_versions.
+func Versions(ctx context.Context, call tools.Call, in VersionsInput) (VersionsOutput, error) {
+	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (VersionsOutput, error) {
+		out, room := VersionsOutput{ByID: in.ByID, Count: fix.Versions, Latest: fix.Versions}, tools.MaxReplyBytes
+		for number := in.Offset + 1; number <= fix.Versions; number++ {
+			version, err := r.version(fix, number)
+			if err != nil {
+				return out, err
+			}
+			if room -= tools.ReplySize(&version); room < 0 && len(out.Versions) > 0 {
+				break
+			}
+			out.Versions = append(out.Versions, version)
+		}
+		out.NextOffset = tools.NextOffset(in.Offset+len(out.Versions), fix.Versions)
+		return out, nil
+	})
+}
+
+type versionInput struct {
+	ByID
+	Number int `json:"version_no" required:"true" min:"1"`
+}
+
+type versionOutput struct {
+	ByID
+	stored.Version
+}
+
+func version(ctx context.Context, call tools.Call, in versionInput) (versionOutput, error) {
+	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (versionOutput, error) {
+		version, err := r.version(fix, in.Number)
+		return versionOutput{in.ByID, version}, err
+	})
+}

@@ -1,0 +1,154 @@
+package fixes
+
+import (
+	"context"
+
+	stored "github.com/callboard/callboard/persistence/fixes"
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/spans"
+	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/handlers/incidents"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+// reader shows fixes as they stand at one moment, with the traces that still exist.
+type reader struct {
+	w      *workspace.Workspace
+	view   *index.View
+	cutoff wire.Time
+	linked map[ident.ID][]incidents.Sighting // By incident, once needed.
+}
+
+// read does not wait for the index, since incidents and fixes may lag.
+func read[Out any](ctx context.Context, w *workspace.Workspace, use func(*reader) (Out, error)) (out Out, err error) {
+	r := reader{w: w, cutoff: w.Cutoff()}
+	if r.view, err = w.Index.View(ctx, r.cutoff); err != nil {
+		return out, err
+	}
+	defer r.view.Close()
+	return use(&r)
+}
+
+func (r *reader) fix(id ident.ID) (stored.Fix, error) { return r.w.Fixes.Get(r.view.Snapshot, id) }
+
+func (r *reader) expand(fix *stored.Fix, values ...any) error {
+	return r.w.Fixes.Expand(r.view.Snapshot, r.cutoff, fix.Quotations, values...)
+}
+
+func (r *reader) version(fix *stored.Fix, number int) (stored.Version, error) {
+	version, err := r.w.Fixes.Version(r.view.Snapshot, fix, number)
+	if err != nil {
+		return version, err
+	}
+	return version, r.expand(fix, &version)
+}
+
+func (r *reader) trail(fix *stored.Fix) (stored.Trail, error) {
+	_, trail, err := r.w.Fixes.Trail(r.view.Snapshot, fix.Thread)
+	if err != nil {
+		return trail, err
+	}
+	return trail, r.expand(fix, &trail)
+}
+
+// Card is a fix in brief.
+type Card struct {
+	ID           ident.ID      `json:"triage_id"`
+	Title        string        `json:"title"`
+	RootCause    string        `json:"root_cause"`
+	Status       stored.Status `json:"status"`
+	Severity     string        `json:"severity"`
+	Category     string        `json:"category"`
+	Label        string        `json:"triage_label"`
+	Workflow     string        `json:"workflow_name"`
+	Source       string        `json:"source"`
+	Thread       ident.ID      `json:"thread_id"`
+	Incident     *ident.ID     `json:"incident_id"`
+	LinkedTraces []trace.ID    `json:"linked_trace_ids"`
+	Confidence   float64       `json:"confidence"`
+	CreatedAt    wire.Time     `json:"created_at"`
+	URL          string        `json:"url,omitzero"`
+}
+
+func (r *reader) card(ctx context.Context, fix *stored.Fix) (card Card, latest stored.Version, err error) {
+	if latest, err = r.w.Fixes.Version(r.view.Snapshot, fix, fix.Versions); err != nil {
+		return card, latest, err
+	}
+	card = Card{
+		ID: fix.ID, Title: fix.Title, Status: fix.Status, Severity: fix.Severity, Category: fix.Category, Label: fix.Label,
+		Source: fix.Source, Thread: fix.Thread, Incident: wire.OrNull(fix.Incident),
+		Confidence: fix.Confidence, CreatedAt: fix.CreatedAt, URL: r.w.Link("fixes", fix.ID),
+	}
+	if err = r.expand(fix, &card.Title, &card.Label, &latest); err != nil {
+		return card, latest, err
+	}
+	if card.Workflow, err = r.workflow(ctx, fix); err != nil {
+		return card, latest, err
+	}
+	card.RootCause = latest.RootCause
+	card.LinkedTraces, err = r.linkedTraces(ctx, fix)
+	return card, latest, err
+}
+
+func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace.ID, err error) {
+	for _, text := range fix.Traces {
+		id, _ := trace.ParseID(text)
+		head, err := spans.ReadHead(r.view.Snapshot, r.w.ID, id)
+		if err != nil {
+			return nil, err
+		}
+		if head.Exists() && head.Last >= r.cutoff {
+			ids = append(ids, id)
+		}
+	}
+	if fix.Incident.IsZero() {
+		return ids, nil
+	}
+	if r.linked == nil {
+		edition, err := r.w.Detections.Current(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.linked = map[ident.ID][]incidents.Sighting{}
+		err = r.w.Turn(ctx, func() error {
+			all, err := incidents.Census(ctx, r.w.ID, r.view, edition, index.Filter{})
+			for _, incident := range all {
+				r.linked[incident.ID] = incident.Newest
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, sighting := range r.linked[fix.Incident] {
+		ids = append(ids, sighting.Trace)
+	}
+	return ids, nil
+}
+
+// verification ends a watch whose window has passed. A verdict of verified is
+// stored, since the traffic that it rests on may expire.
+func (r *reader) verification(ctx context.Context, fix *stored.Fix) (*stored.Verification, error) {
+	watch := fix.Verification
+	if watch == nil || watch.Status != stored.Watching || wire.Now() < watch.Until {
+		return watch, nil
+	}
+	traffic := index.Query{Paging: index.Paging{Limit: 1}}
+	traffic.Bounds = []index.Bound{index.StartsIn(fix.ResolvedAt, watch.Until)}
+	traffic.Labels = workflowLabels(fix)
+	page, err := r.view.Search(ctx, traffic)
+	if err != nil || page.Total == 0 {
+		return &stored.Verification{Status: stored.Inconclusive, Until: watch.Until}, err
+	}
+	current, err := r.w.Fixes.Edit(ctx, fix.ID, func(e *stored.Edit) (bool, error) {
+		same := e.Verification != nil && *e.Verification == *watch
+		if same {
+			e.Verification.Status = stored.Verified
+		}
+		return same, nil
+	})
+	return current.Verification, err
+}

@@ -1,0 +1,147 @@
+package incidents
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/callboard/callboard/persistence/detections"
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/detect/scoring"
+)
+
+// Incident is the traces that share a signature. It is counted from the index when
+// asked for, so it always agrees with it.
+type Incident struct {
+	ID ident.ID
+	scoring.Signature
+	// Detected is the signature's detection, if it has one.
+	Detected *detections.Detection
+	// Count is its traces, and Traffic those of its workflow from First on.
+	Count, Traffic int
+	// First and Last are the starts of its earliest and latest traces.
+	First, Last wire.Time
+	// Newest is its latest traces, up to LinkedTraces of them, the latest first.
+	Newest []Sighting
+
+	name string
+}
+
+// Sighting is one trace of an incident.
+type Sighting struct {
+	Trace trace.ID
+	Start wire.Time
+}
+
+// LinkedTraces is how many traces a fix links to.
+const LinkedTraces = 10
+
+// Filter selects the incident's traces.
+func (i *Incident) Filter() index.Filter {
+	return index.Filter{Tallied: []index.Tallied{{Subject: index.Incidents, Name: i.name}}}
+}
+
+// Title says in a line what goes wrong.
+func (i *Incident) Title() string {
+	switch {
+	case i.Detected != nil:
+		return fmt.Sprintf("%s in %s", i.Detected.Name, i.Workflow)
+	case i.Error == "":
+		return fmt.Sprintf("%s fails in %s", i.Span, i.Workflow)
+	}
+	return fmt.Sprintf("%s fails in %s: %q", i.Span, i.Workflow, wire.Clip(i.Error, 120))
+}
+
+// Severity grows with the number of traces, and with their share of the workflow's
+// traffic since the first.
+func (i *Incident) Severity() string {
+	switch share := float64(i.Count) / float64(max(i.Traffic, i.Count)); {
+	case i.Count >= 10 && share >= 0.5:
+		return "critical"
+	case i.Count >= 5 && share >= 0.1:
+		return "high"
+	case i.Count >= 3:
+		return "medium"
+	}
+	return "low"
+}
+
+func later(a, b Sighting) int {
+	return cmp.Or(cmp.Compare(b.Start, a.Start), bytes.Compare(a.Trace[:], b.Trace[:]))
+}
+
+func (i *Incident) add(s Sighting) {
+	i.Count, i.First, i.Last = i.Count+1, min(i.First, s.Start), max(i.Last, s.Start)
+	if len(i.Newest) < LinkedTraces || s.Start >= i.Newest[LinkedTraces-1].Start {
+		at, _ := slices.BinarySearchFunc(i.Newest, s, later)
+		i.Newest = slices.Insert(i.Newest, at, s)[:min(len(i.Newest)+1, LinkedTraces)]
+	}
+}
+
+// Census returns the incidents that have a trace which passes the filter, counting
+// only those traces. The most recently seen is first. Traffic is not yet set.
+func Census(ctx context.Context, project ident.ID, view *index.View, edition *detections.Edition, filter index.Filter) ([]*Incident, error) {
+	byName := map[string]*Incident{}
+	err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
+		known := make([]*Incident, len(part.Names))
+		for _, doc := range slices.Backward(docs) {
+			for at, to := part.Tallies(doc); at < to; at++ {
+				if index.Subject(part.TallySubject[at]) != index.Incidents {
+					continue
+				}
+				place := part.TallyName[at]
+				if known[place] == nil {
+					name := part.Names[place]
+					if byName[name] == nil {
+						byName[name] = &Incident{name: name, First: wire.Latest, Last: wire.Earliest}
+					}
+					known[place] = byName[name]
+				}
+				known[place].add(Sighting{part.Trace[doc], wire.Time(part.Start[doc])})
+			}
+		}
+	})
+	var all []*Incident
+	for name, i := range byName {
+		if i.Signature = scoring.ParseSignature(name); i.Stands(edition) {
+			i.ID, i.Detected = scoring.IncidentID(project, name), edition.Keyed(i.Detection)
+			all = append(all, i)
+		}
+	}
+	slices.SortFunc(all, func(a, b *Incident) int { return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(a.name, b.name)) })
+	return all, err
+}
+
+// CountTraffic sets the Traffic of some incidents, in one pass over the index.
+func CountTraffic(ctx context.Context, view *index.View, incidents ...*Incident) error {
+	// Each workflow's incidents are in order of First. A trace counts towards the last
+	// of them that began before it, and running sums then give each its total.
+	byWorkflow := map[string][]*Incident{}
+	for _, i := range slices.SortedFunc(slices.Values(incidents), func(a, b *Incident) int { return cmp.Compare(a.First, b.First) }) {
+		i.Traffic, byWorkflow[i.Workflow] = 0, append(byWorkflow[i.Workflow], i)
+	}
+	err := view.Select(ctx, index.Filter{}, func(part *index.Part, docs []uint32) {
+		byPlace := make([][]*Incident, len(part.Names))
+		for place, name := range part.Names {
+			byPlace[place] = byWorkflow[name]
+		}
+		for _, doc := range docs {
+			its, start := byPlace[part.Workflow[doc]], wire.Time(part.Start[doc])
+			if begun := sort.Search(len(its), func(n int) bool { return its[n].First > start }); begun > 0 {
+				its[begun-1].Traffic++
+			}
+		}
+	})
+	for _, its := range byWorkflow {
+		for at := len(its) - 2; at >= 0; at-- {
+			its[at].Traffic += its[at+1].Traffic
+		}
+	}
+	return err
+}

@@ -1,0 +1,149 @@
+package incidents
+
+import (
+	"context"
+	"slices"
+
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools"
+	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/handlers/traces"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+type tracesInput struct {
+	byID
+	Paging
+}
+
+type tracesOutput struct {
+	Total      int          `json:"total"`
+	NextOffset *int         `json:"next_offset"`
+	Traces     []TraceBrief `json:"traces"`
+}
+
+// TraceBrief is a trace's figures, with none of its text.
+type TraceBrief struct {
+	TraceID      trace.ID  `json:"trace_id"`
+	Workflow     string    `json:"workflow_name"`
+	Start        wire.Time `json:"start_ts"`
+	DurationMs   float64   `json:"duration_ms"`
+	ErroredSpans int64     `json:"errored_span_count"`
+	Tokens       int64     `json:"total_tokens"`
+	CostUSD      float64   `json:"cost_usd"`
+	Unpriced     int64     `json:"unpriced_llm_calls"`
+}
+
+// Brief describes a trace by its row.
+func Brief(row index.Row) TraceBrief {
+	return TraceBrief{row.Trace, wire.Clip(row.Workflow, 512), row.Start, wire.Millis(row.Duration), row.Errors, row.Tokens, row.Cost.USD(), row.UnpricedCalls()}
+}
+
+func listTraces(ctx context.Context, call tools.Call, in tracesInput) (out tracesOutput, err error) {
+	err = withSurvey(ctx, call.Workspace, func(s survey) error {
+		incident, err := s.find(in.ID)
+		if err != nil {
+			return err
+		}
+		page, err := s.Search(ctx, index.Query{Filter: incident.Filter(), Paging: index.Paging{By: index.Start, Offset: in.Offset, Limit: in.Limit}})
+		for _, hit := range page.Hits {
+			out.Traces = append(out.Traces, Brief(hit.Row()))
+		}
+		out.Total, out.NextOffset = page.Total, tools.NextOffset(in.Offset+len(page.Hits), page.Total)
+		return err
+	})
+	return out, err
+}
+
+type inIncident struct {
+	byID
+	TraceID string `json:"trace_id" required:"true"`
+}
+
+// load says the same of a trace outside the incident as of one that does not exist.
+func (in inIncident) load(ctx context.Context, w *workspace.Workspace) (*workspace.Trace, error) {
+	id, err := traces.ParseID("trace_id", in.TraceID)
+	if err != nil {
+		return nil, err
+	}
+	outside := fault.Missing("Incident %s has no trace %s. list_incident_traces gives its traces.", in.ID, id)
+	t, err := traces.Load(ctx, w, id)
+	if err != nil {
+		if fault.Of(err).Code == fault.NotFound {
+			err = outside
+		}
+		return nil, err
+	}
+	found, err := scoring.Of(ctx, w, t)
+	if err == nil && !slices.ContainsFunc(found.Incidents, func(link scoring.IncidentLink) bool { return link.IncidentID == in.ID }) {
+		err = outside
+	}
+	return t, err
+}
+
+type spansInput struct {
+	inIncident
+	Paging
+}
+
+type spansOutput struct {
+	Total      int                `json:"total"`
+	NextOffset *int               `json:"next_offset"`
+	Spans      []traces.SpanBrief `json:"spans"`
+}
+
+func listSpans(ctx context.Context, call tools.Call, in spansInput) (out spansOutput, err error) {
+	t, err := in.load(ctx, call.Workspace)
+	if err != nil {
+		return out, err
+	}
+	page, next := tools.Page(t.Spans, in.Offset, in.Limit)
+	for n := range page {
+		out.Spans = append(out.Spans, traces.Brief(&page[n]))
+	}
+	out.Total, out.NextOffset = len(t.Spans), next
+	return out, nil
+}
+
+// payloadChars keeps a piece of three texts near the size of other pages.
+const payloadChars = 20_000
+
+type payloadInput struct {
+	inIncident
+	SpanID     string `json:"span_id" required:"true"`
+	CharOffset int    `json:"char_offset" default:"0" min:"0"`
+}
+
+type payloadOutput struct {
+	SpanID         trace.SpanID `json:"span_id"`
+	Truncated      bool         `json:"truncated"`
+	NextCharOffset *int         `json:"next_char_offset"`
+	Error          string       `json:"error_message"`
+	Input          string       `json:"input_value"`
+	Output         string       `json:"output_value"`
+}
+
+func payload(ctx context.Context, call tools.Call, in payloadInput) (out payloadOutput, err error) {
+	t, err := in.load(ctx, call.Workspace)
+	if err != nil {
+		return out, err
+	}
+	at, err := traces.FindSpan(t.Trace, in.SpanID)
+	if err != nil {
+		return out, err
+	}
+	piece := func(text string) string {
+		rest := text[len(wire.Clip(text, in.CharOffset)):]
+		part := wire.Clip(rest, payloadChars)
+		if len(part) < len(rest) {
+			out.Truncated, out.NextCharOffset = true, new(in.CharOffset+payloadChars)
+		}
+		return part
+	}
+	span := &t.Spans[at]
+	out.SpanID, out.Error, out.Input, out.Output = span.ID, piece(span.Error), piece(span.Input), piece(span.Output)
+	return out, nil
+}

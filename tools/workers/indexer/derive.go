@@ -1,0 +1,118 @@
+package indexer
+
+import (
+	"math"
+	"time"
+
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/index/analysis"
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+// The fields by which traces are labelled, for analysis.Label.
+const (
+	Workflow    = "workflow"
+	Framework   = "framework"
+	Model       = "model"
+	Environment = "environment"
+	Session     = "session"
+	User        = "user"
+	Tag         = "tag"
+	Tool        = "tool"
+	Version     = "version"
+	Marker      = "marker"
+)
+
+// deriver makes the documents of one segment, in one pass over each trace.
+type deriver struct {
+	builder  index.Builder
+	passages analysis.Passages
+	tallies  []index.Tally
+	places   map[tallyKey]int
+}
+
+type tallyKey struct {
+	subject index.Subject
+	name    string
+}
+
+func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.Tally) {
+	d.passages.Reset()
+	passage := d.builder.Text
+	text := func(text string) { d.passages.Add(text, passage) }
+	text(t.ID.String())
+	text(t.Workflow)
+	d.tallies, d.places = d.tallies[:0], map[tallyKey]int{}
+	var models []string
+	for n := range t.Spans {
+		span := &t.Spans[n]
+		span.Texts(text)
+		d.count(span)
+		if span.Model != "" && (len(models) == 0 || models[len(models)-1] != span.Model) {
+			models = append(models, span.Model)
+		}
+	}
+	d.label(Model, models...)
+	d.label(Workflow, t.Workflow)
+	d.label(Framework, t.Framework)
+	d.label(Environment, t.Environment)
+	d.label(Session, t.Session)
+	d.label(User, t.User)
+	d.label(Version, t.Version)
+	d.label(Tag, t.Tags...)
+	d.label(Marker, t.Markers...)
+	for _, tally := range d.tallies {
+		if tally.Subject == index.Tools {
+			d.label(Tool, tally.Name)
+		}
+	}
+	d.builder.End(&index.Row{
+		Trace: t.ID, Workflow: t.Workflow, Start: t.Start, Stored: t.Head.First, Updated: t.Head.Last,
+		Duration: t.Duration.Round(time.Microsecond), Tokens: t.Usage.Total(), Cost: t.Cost, Errors: int64(t.Errors), Tallies: append(d.tallies, findings...),
+	}, vector)
+}
+
+func (d *deriver) label(field string, values ...string) {
+	for _, value := range values {
+		if value != "" {
+			d.builder.Label(analysis.Label(field, value))
+		}
+	}
+}
+
+// count adds a span to the tally of its tool or its model.
+func (d *deriver) count(span *trace.Span) {
+	call := func(f *index.Figures) {
+		f.Count++
+		f.Duration += min(span.Duration(), math.MaxInt64-f.Duration)
+		if span.Failed {
+			f.Errors++
+		}
+	}
+	if span.ToolCall {
+		call(d.tally(index.Tools, span.Tool))
+	}
+	if span.Unpriced {
+		d.tally(index.Unpriced, index.UnpricedName(span.Provider, span.Model)).Count++
+	}
+	if spent := span.Counted && (span.Usage.Total() > 0 || span.Cost > 0); span.ModelCall || spent {
+		model := d.tally(index.Models, span.Model)
+		if span.ModelCall || span.Kind != trace.LLM { // A wrapper may have the tokens, but its steps are the calls.
+			call(model)
+		}
+		if span.Counted {
+			model.Tokens += span.Usage.Total()
+			model.Cost += span.Cost
+		}
+	}
+}
+
+func (d *deriver) tally(subject index.Subject, name string) *index.Figures {
+	at, known := d.places[tallyKey{subject, name}]
+	if !known {
+		at = len(d.tallies)
+		d.places[tallyKey{subject, name}], d.tallies = at, append(d.tallies, index.Tally{Subject: subject, Name: name})
+	}
+	return &d.tallies[at].Figures
+}

@@ -1,0 +1,166 @@
+// Package indexer keeps a project's derived data in step with its spans. It imports
+// the workspace, persistence and protocol.
+package indexer
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/spans"
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+// A step takes a piece of the backlog for each processor.
+const (
+	pieceTraces = 2048
+	pieceBytes  = 16 << 20
+	// minPieceTraces keeps a short backlog from being cut into tiny segments.
+	minPieceTraces = 128
+	// setAsideFor is how long a trace that cannot be derived waits for another try. A
+	// restart, as with a release that mends the cause, tries it at once.
+	setAsideFor = time.Hour
+	// noRoomRetry is how long optional work waits while the disk is down to its reserve.
+	noRoomRetry = 10 * time.Second
+)
+
+// Workers returns the project's indexer, merger and embedder.
+func Workers(w *workspace.Workspace) []workspace.Worker {
+	merger := &merger{w: w}
+	return []workspace.Worker{
+		{Name: workspace.Indexer, Step: func(ctx context.Context) (time.Time, error) { return step(ctx, w, merger) }},
+		{Name: workspace.Merger, Step: merger.step},
+		{Name: workspace.Embedder, Step: (&embedder{w: w, batch: embedBatch}).step},
+	}
+}
+
+// step derives the traces that are due, and commits them with their queue keys gone.
+func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next time.Time, err error) {
+	backlog, pieces := w.Spans.Backlog, runtime.GOMAXPROCS(0)
+	tasks, next, err := backlog.Take(ctx, pieces*pieceTraces, pieces*pieceBytes)
+	if len(tasks) == 0 {
+		return next, err
+	}
+	committed := false
+	defer func() { backlog.Finish(committed) }()
+
+	ids, weight := make([]trace.ID, len(tasks)), 0
+	for n, task := range tasks {
+		ids[n], weight = task.Trace, weight+task.Size()
+	}
+	release, err := w.RoomToBuild(ctx, weight)
+	if err != nil {
+		return next, err
+	}
+	defer release()
+	drafts, scorers, err := deriveAround(ctx, w, tasks, ids)
+	if err != nil {
+		return next, err
+	}
+	err = w.Index.Replace(ctx, ids, drafts, func(b *persistence.Batch) {
+		backlog.Retire(b, tasks)
+		scorers.Queue(b)
+	})
+	if err != nil {
+		return next, err
+	}
+	committed = true
+	scorers.Wake()
+	merger.wake()
+	if !w.Index.Embedded(w.Embedder.Space()) {
+		w.Wake(workspace.Embedder)
+	}
+	return time.Now(), nil
+}
+
+// deriveAround is deriveAll without the traces that make it fail, which stay out of
+// the index. It goes on from each side of one, so that many cost no more than one.
+func deriveAround(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) ([]*index.Draft, scoring.Scorers, error) {
+	drafts, scorers, err := deriveAll(ctx, w, tasks, ids)
+	failure, ofOneTrace := errors.AsType[*workspace.TraceError](err)
+	if !ofOneTrace {
+		return drafts, scorers, err
+	}
+	n := failure.N
+	w.Log.Error("leaving a trace out of the index", "project", w.ID, "trace", ids[n], "error", err)
+	tasks[n].Again = time.Now().Add(setAsideFor)
+	if drafts, scorers, err = deriveAround(ctx, w, tasks[:n], ids[:n]); err != nil {
+		return nil, nil, err
+	}
+	laterDrafts, laterScorers, err := deriveAround(ctx, w, tasks[n+1:], ids[n+1:])
+	return append(drafts, laterDrafts...), append(scorers, laterScorers...), err
+}
+
+// deriveAll makes a segment on each processor that it uses.
+func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) (drafts []*index.Draft, scorers scoring.Scorers, err error) {
+	panel, err := scoring.Current(ctx, w)
+	if err != nil {
+		return nil, nil, err
+	}
+	view, err := w.Index.View(ctx, wire.Earliest)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer view.Close()
+	var derivers []*deriver
+	_, err = w.Survey(ctx, view.Snapshot, ids, len(ids)/minPieceTraces, time.Time{}, func() workspace.Visitor {
+		d, scorer := new(deriver), panel.Scorer(w, view)
+		derivers, scorers = append(derivers, d), append(scorers, scorer)
+		return func(n int, t *workspace.Trace) error {
+			tasks[n].Again = t.FinalAt()
+			findings, err := scorer.Score(ctx, t)
+			if err != nil {
+				return err
+			}
+			vector, err := vectorOf(w, view.Snapshot, t)
+			d.add(t, vector, findings)
+			return err
+		}
+	})
+	for _, d := range derivers {
+		if err == nil {
+			err = w.Turn(ctx, func() error {
+				if draft := d.builder.Finish(w.Embedder.Space().Embedder); draft != nil {
+					drafts = append(drafts, draft)
+				}
+				return nil
+			})
+		}
+	}
+	return drafts, scorers, err
+}
+
+// merger merges segments apart from the indexer, so that no read waits for a merge.
+type merger struct {
+	w *workspace.Workspace
+	// untidy spares a project that only answers whoami the loading of its index.
+	untidy atomic.Bool
+}
+
+func (m *merger) wake() {
+	m.untidy.Store(true)
+	m.w.Wake(workspace.Merger)
+}
+
+func (m *merger) step(ctx context.Context) (next time.Time, err error) {
+	if !m.untidy.Swap(false) {
+		return next, nil
+	}
+	worked, err := m.w.TidyIndex(ctx)
+	if errors.Is(err, persistence.ErrNoRoom) {
+		m.untidy.Store(true)
+		return time.Now().Add(noRoomRetry), nil
+	}
+	if worked || err != nil {
+		m.untidy.Store(true)
+		next = time.Now()
+	}
+	return next, err
+}

@@ -1,0 +1,160 @@
+package indexer
+
+import (
+	"bytes"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/spans"
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/guard"
+	"github.com/callboard/callboard/tools/llm/embedding"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+// The built-in embedder is quick, so the indexer calls it. An endpoint is not: its
+// traces are indexed without a vector, and the embedder worker later leaves one as
+// a note, which has the trace derived again. So the index itself says what is left
+// to embed, after a crash or a change of embedder too.
+
+var vectorNote = []byte{0}
+
+// stamp leads a note, and ties its vector to the embedder and the text.
+func stamp(embedder, text string) []byte {
+	sum := xxh3.HashString128(embedder + "\x00" + text).Bytes()
+	return sum[:]
+}
+
+// vectorOf returns nil if the trace must wait for the endpoint.
+func vectorOf(w *workspace.Workspace, r persistence.Reader, t *workspace.Trace) (index.Vector, error) {
+	text := embedding.TextOf(t.Trace)
+	if text == "" {
+		return index.Vector{}, nil
+	}
+	if builtIn, ok := w.Embedder.(*embedding.Words); ok {
+		return builtIn.Vector(text), nil
+	}
+	if t.Head.Notes == 0 {
+		return nil, nil
+	}
+	note, err := persistence.Get(r, spans.NoteKey(w.ID, t.ID, spans.Embedding, vectorNote))
+	space := w.Embedder.Space()
+	vector, current := bytes.CutPrefix(note, stamp(space.Embedder, text))
+	if !current || !space.Holds(index.Space{Embedder: space.Embedder, Dimensions: len(vector)}) {
+		return nil, err
+	}
+	return vector, nil
+}
+
+const (
+	embedBatch = 64
+	// A batch that was answered sooner than quickReply may be doubled.
+	quickReply = 15 * time.Second
+)
+
+// embedder gives a vector to each trace that the index has none for.
+type embedder struct {
+	w *workspace.Workspace
+	// checked spares a project that has nothing to embed the loading of its index.
+	checked bool
+	// While the endpoint is out, rest is how long it is left alone, until resume.
+	rest   time.Duration
+	resume time.Time
+	// batch shrinks after a failure, or a slow endpoint would never answer one in time.
+	batch int
+}
+
+const longestRest = time.Minute
+
+// restAfter puts the next try off for longer each time, and logs an outage once.
+func (e *embedder) restAfter(failure *fault.Error) time.Time {
+	if e.rest == 0 {
+		e.w.Log.Warn("traces are waiting for the embeddings endpoint", "project", e.w.ID, "cause", failure.Message)
+	}
+	e.rest = min(max(2*e.rest, failure.RetryAfter, time.Second), longestRest)
+	e.resume = time.Now().Add(e.rest)
+	return e.resume
+}
+
+func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
+	w := e.w
+	if time.Now().Before(e.resume) {
+		return e.resume, nil
+	}
+	if !e.checked {
+		outline, err := w.Outline(ctx)
+		if err != nil || outline.Embedded(w.Embedder.Space()) {
+			return next, err
+		}
+		e.checked = true
+	}
+	notes, texts, err := e.gather(ctx)
+	if err != nil || len(notes) == 0 {
+		return next, err
+	}
+	// A trace that gets a vector is indexed again, which is new data on the disk.
+	if refusal := w.Store.Reserve.Admit(0); refusal != nil {
+		return time.Now().Add(noRoomRetry), nil //nolint:nilerr // Waiting for room is no failure.
+	}
+	if _, builtIn := w.Embedder.(*embedding.Words); !builtIn {
+		asked := time.Now()
+		switch err := e.embed(ctx, notes, texts); {
+		case err == nil:
+			if e.rest = 0; time.Since(asked) < quickReply {
+				e.batch = min(2*e.batch, embedBatch)
+			}
+		case fault.Of(err).Code == fault.Unavailable:
+			e.batch = max(e.batch/4, 1)
+			return e.restAfter(fault.Of(err)), nil
+		default:
+			return next, err
+		}
+	}
+	if _, err = w.Spans.Annotate(ctx, notes, wire.Earliest); err != nil {
+		return next, err
+	}
+	return time.Now(), w.AwaitIndex(ctx)
+}
+
+// gather returns an empty note and the text for each trace of the next batch.
+func (e *embedder) gather(ctx context.Context) (notes []spans.Note, texts []string, err error) {
+	w := e.w
+	view, err := w.Index.View(ctx, w.Cutoff())
+	if err != nil {
+		return nil, nil, err
+	}
+	defer view.Close()
+	for _, id := range view.Unembedded(w.Embedder.Space(), embedBatch) {
+		if len(notes) == e.batch {
+			break
+		}
+		err := w.Turn(ctx, func() error {
+			t, err := w.Intact(ctx, view.Snapshot, id)
+			if t != nil {
+				notes, texts = append(notes, spans.Note{Trace: id}), append(texts, strings.Clone(embedding.TextOf(t.Trace)))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return notes, texts, nil
+}
+
+func (e *embedder) embed(ctx context.Context, notes []spans.Note, texts []string) error {
+	return e.w.Breakers.Guard(ctx, guard.Embeddings, func() error {
+		vectors, err := e.w.Embedder.Embed(ctx, texts)
+		for n, vector := range vectors {
+			notes[n].Kind, notes[n].Name = spans.Embedding, vectorNote
+			notes[n].Value = append(stamp(e.w.Embedder.Space().Embedder, texts[n]), vector...)
+		}
+		return err
+	})
+}

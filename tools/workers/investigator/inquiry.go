@@ -1,0 +1,173 @@
+package investigator
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/callboard/callboard/persistence/fixes"
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/handlers/incidents"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+const (
+	failingSample = 60
+	passingSample = 240
+	// readingTime cuts a sample of very large traces short.
+	readingTime = 2 * time.Second
+)
+
+// inquiry is one investigation of an incident.
+type inquiry struct {
+	w              *workspace.Workspace
+	incident       *incidents.Incident
+	workflowTraces int
+	earlier        *fixes.Basis // Nil if the incident has no fix yet.
+
+	// The rest is what it finds.
+	failing, passing []*observation
+	// example is the latest failing trace among those that fail at the usual step.
+	example *observation
+	// sameStep means that the passing traces ran that step too.
+	sameStep bool
+	// passed counts the workflow's passing traces, and passedBefore those that started
+	// before the incident did.
+	passed, passedBefore int
+	contrast
+}
+
+// run returns nil if no trace of the incident can be read any more.
+func (q *inquiry) run(ctx context.Context, view *index.View) (d *draft, err error) {
+	if err := q.readFailing(ctx, view); err != nil || q.example == nil {
+		return nil, err
+	}
+	if err := q.readPassing(ctx, view); err != nil {
+		return nil, err
+	}
+	err = q.w.Turn(ctx, func() error {
+		kind, _ := q.apparentKind()
+		q.contrast = compare(q.failing, q.passing, q.example.step, q.sameStep && !kind.fromUser)
+		d = q.write()
+		return nil
+	})
+	return d, err
+}
+
+func (q *inquiry) readFailing(ctx context.Context, view *index.View) error {
+	locate, err := locator(q.incident.Detected)
+	if err != nil {
+		return err
+	}
+	ids, err := q.sample(ctx, view, q.incident.Filter(), failingSample, func(*index.Part) func(uint32) bool {
+		return func(uint32) bool { return true }
+	})
+	if err != nil {
+		return err
+	}
+	steps := map[string]int{}
+	err = q.read(ctx, view, ids, func(t *trace.Trace) error {
+		found, err := locate(ctx, t)
+		o := observe(t, found.span)
+		o.symptom, q.failing = found, append(q.failing, o)
+		steps[o.step]++
+		return err
+	})
+	if len(q.failing) > 0 {
+		q.example = slices.MaxFunc(q.failing, func(a, b *observation) int {
+			return cmp.Or(cmp.Compare(steps[a.step], steps[b.step]), cmp.Compare(a.start, b.start))
+		})
+	}
+	return err
+}
+
+// readPassing reads traces of the workflow that have no error and are not in the
+// incident. It keeps those that ran the failing step, unless none did.
+func (q *inquiry) readPassing(ctx context.Context, view *index.View) error {
+	signature := q.incident.Filter().Tallied[0].Name
+	for _, tool := range slices.Compact([]string{q.example.tool, ""}) {
+		q.passed, q.passedBefore = 0, 0
+		ids, err := q.sample(ctx, view, index.Filter{}, passingSample, func(part *index.Part) func(uint32) bool {
+			workflow, incident, called := part.Place(q.incident.Workflow), part.Place(signature), part.Place(tool)
+			return func(doc uint32) bool {
+				if part.Workflow[doc] != workflow || part.Errors[doc] > 0 || part.Tally(doc, index.Incidents, incident) != nil {
+					return false
+				}
+				if q.passed++; part.Start[doc] < int64(q.incident.First) {
+					q.passedBefore++
+				}
+				return tool == "" || part.Tally(doc, index.Tools, called) != nil
+			}
+		})
+		if err != nil {
+			return err
+		}
+		if len(ids) > 0 {
+			return q.observePassing(ctx, view, ids)
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) observePassing(ctx context.Context, view *index.View, ids []trace.ID) error {
+	var others []*observation
+	err := q.read(ctx, view, ids, func(t *trace.Trace) error {
+		for n := len(t.Spans) - 1; n >= 0; n-- {
+			if t.Spans[n].Name == q.example.step {
+				q.passing = append(q.passing, observe(t, n))
+				return nil
+			}
+		}
+		others = append(others, observe(t, t.Root))
+		return nil
+	})
+	if q.sameStep = len(q.passing) > 0; !q.sameStep {
+		q.passing = others
+	}
+	return err
+}
+
+// sample picks one trace at random from each of size runs of those that are kept, in
+// time order. It shuffles them, so that any first few are a fair sample too. The same
+// data gives the same sample.
+func (q *inquiry) sample(ctx context.Context, view *index.View, filter index.Filter, size int, keeper func(*index.Part) func(doc uint32) bool) (ids []trace.ID, err error) {
+	err = q.w.Turn(ctx, func() error {
+		var all []incidents.Sighting
+		err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
+			keep := keeper(part)
+			for _, doc := range docs {
+				if keep(doc) {
+					all = append(all, incidents.Sighting{Trace: part.Trace[doc], Start: wire.Time(part.Start[doc])})
+				}
+			}
+		})
+		slices.SortFunc(all, func(a, b incidents.Sighting) int { return cmp.Compare(a.Start, b.Start) })
+		random := rand.New(rand.NewPCG(binary.BigEndian.Uint64(q.incident.ID[8:]), 0))
+		size = min(size, len(all))
+		for run := range size {
+			from, to := run*len(all)/size, (run+1)*len(all)/size
+			ids = append(ids, all[from+random.IntN(to-from)].Trace)
+		}
+		random.Shuffle(len(ids), func(a, b int) { ids[a], ids[b] = ids[b], ids[a] })
+		return err
+	})
+	return ids, err
+}
+
+// read visits the finalized traces among ids, one at a time.
+func (q *inquiry) read(ctx context.Context, view *index.View, ids []trace.ID, visit func(*trace.Trace) error) error {
+	_, err := q.w.Survey(ctx, view.Snapshot, ids, 1, time.Now().Add(readingTime), func() workspace.Visitor {
+		return func(_ int, t *workspace.Trace) error {
+			if !t.FinalAt().IsZero() {
+				return nil
+			}
+			return visit(t.Trace)
+		}
+	})
+	return err
+}

@@ -1,0 +1,51 @@
+// Package retention removes traces: on request, and when they pass the project's
+// retention. It then takes them off the disk. It imports the tool framework, the
+// workspace, the indexer's labels, persistence and protocol.
+package retention
+
+import (
+	"context"
+	"time"
+
+	"github.com/callboard/callboard/persistence/spans"
+	"github.com/callboard/callboard/tools/workspace"
+)
+
+const sweepEvery = time.Hour
+
+// Worker returns the project's janitor.
+func Worker(w *workspace.Workspace) workspace.Worker {
+	return workspace.Worker{Name: workspace.Janitor, Step: (&janitor{w: w}).step}
+}
+
+type janitor struct {
+	w         *workspace.Workspace
+	nextSweep time.Time
+	place     spans.Sweep // Losing it only repeats some reading.
+	// After a purge that found no room, the next waits for backoff, until retryAt.
+	backoff time.Duration
+	retryAt time.Time
+}
+
+func (j *janitor) step(ctx context.Context) (time.Time, error) {
+	if !time.Now().Before(j.nextSweep) {
+		if more, err := j.sweep(ctx); more || err != nil {
+			return time.Now(), err
+		}
+		j.nextSweep = time.Now().Add(sweepEvery)
+	}
+	next, err := j.purgeIfDue(ctx)
+	if next.IsZero() || next.After(j.nextSweep) {
+		next = j.nextSweep
+	}
+	return next, err
+}
+
+// sweep deletes a batch of expired traces, which no answer has shown since they expired.
+func (j *janitor) sweep(ctx context.Context) (more bool, err error) {
+	if more, err = j.w.Spans.Expire(ctx, &j.place, j.w.Cutoff()); err != nil || !more {
+		j.place = spans.Sweep{}
+		return false, err
+	}
+	return true, j.w.AwaitIndex(ctx)
+}
