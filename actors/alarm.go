@@ -20,8 +20,8 @@ type alarm struct {
 	at    wire.Time // Zero unless it is set.
 }
 
-// ringBy makes sure of a tick at or before due.
-func (a *alarm) ringBy(t *Tree, self *actor.PID, due wire.Time) {
+// tickBy makes sure of a tick at or before due.
+func (a *alarm) tickBy(t *Tree, self *actor.PID, due wire.Time) {
 	if a.at != 0 && a.at <= due {
 		return
 	}

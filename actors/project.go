@@ -29,9 +29,9 @@ type project struct {
 	// budgetUnsaved is set from a debit until the journal takes the budget.
 	budgetUnsaved bool
 	// inFlight is the admitted calls whose tool has not returned, whoever supervises them.
-	inFlight map[*Call]struct{}
-	calls    callSet // Those that the project supervises itself.
-	idlers   []awaitIdle
+	inFlight     map[*Call]struct{}
+	calls        callSet // Those that the project supervises itself.
+	awaitingIdle []awaitIdle
 
 	sessions projectSessions
 	workers  []*workerState
@@ -100,7 +100,7 @@ func (p *project) Receive(ctx actor.Context) {
 	case interruptCalls:
 		p.calls.cancel(p, ErrInterrupted, everyCall)
 	case awaitIdle:
-		p.idlers = append(p.idlers, m)
+		p.awaitingIdle = append(p.awaitingIdle, m)
 
 	case *openSession:
 		p.requestSlot(ctx, m)
@@ -134,7 +134,7 @@ func (p *project) Receive(ctx actor.Context) {
 	case stop:
 		p.stop(ctx)
 	}
-	p.settle(ctx)
+	p.afterMessage(ctx)
 }
 
 // admit checks a call against the project's limits, and hands it to its supervisor.
@@ -240,8 +240,8 @@ func (p *project) stop(ctx actor.Context) {
 	}
 }
 
-// nextLook returns when to see next whether the project has gone unused.
-func (p *project) nextLook() wire.Time {
+// nextUnusedCheck returns when to see next whether the project has gone unused.
+func (p *project) nextUnusedCheck() wire.Time {
 	now := p.tree.now()
 	if unusedAt := p.lastUsed.Add(linger); unusedAt > now {
 		return unusedAt
@@ -253,20 +253,20 @@ func (p *project) stopping() bool { return p.life.Err() != nil }
 
 func (p *project) isIdle() bool { return len(p.inFlight) == 0 && len(p.calls) == 0 }
 
-// settle does what follows from the state that a message has left: it answers those who
+// afterMessage does what follows from the state that a message has left: it answers those who
 // wait for the last call, and then either sets the alarm or finishes stopping.
-func (p *project) settle(ctx actor.Context) {
+func (p *project) afterMessage(ctx actor.Context) {
 	if p.isIdle() {
-		for _, idler := range p.idlers {
+		for _, idler := range p.awaitingIdle {
 			idler.send(done{}, nil)
 		}
-		p.idlers = nil
+		p.awaitingIdle = nil
 	}
 	switch {
 	case !p.stopping() && p.alarm.at == 0:
-		p.alarm.ringBy(p.tree, ctx.Self(), min(p.calls.nextDeadline(), p.nextLook()))
+		p.alarm.tickBy(p.tree, ctx.Self(), min(p.calls.nextDeadline(), p.nextUnusedCheck()))
 	case !p.stopping():
-		p.alarm.ringBy(p.tree, ctx.Self(), p.calls.nextDeadline())
+		p.alarm.tickBy(p.tree, ctx.Self(), p.calls.nextDeadline())
 	case p.isIdle() && p.sessions.isEmpty():
 		stopOnceChildless(ctx)
 	}

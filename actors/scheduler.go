@@ -42,11 +42,11 @@ func (s *scheduler) Receive(ctx actor.Context) {
 		at := s.tree.now().Add(time.Until(m.at))
 		if earlier, planned := s.visits[m.project]; time.Until(m.at) < scanEvery && (!planned || at < earlier) {
 			s.visits[m.project] = at
-			s.alarm.ringBy(s.tree, ctx.Self(), at)
+			s.alarm.tickBy(s.tree, ctx.Self(), at)
 		}
 	case tick:
 		s.alarm.clear()
-		s.alarm.ringBy(s.tree, ctx.Self(), s.visitDue())
+		s.alarm.tickBy(s.tree, ctx.Self(), s.visitDue())
 	case stop:
 		s.alarm.clear()
 		ctx.Stop(ctx.Self())

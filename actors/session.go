@@ -101,7 +101,7 @@ func newSession(t *Tree, m *openSession) *session {
 // Receive handles one message.
 func (s *session) Receive(ctx actor.Context) {
 	defer addStack()
-	defer s.settle(ctx)
+	defer s.afterMessage(ctx)
 	switch m := ctx.Message().(type) {
 	case startCall:
 		s.startCall(ctx, m.runningCall)
@@ -313,10 +313,10 @@ func (s *session) save() {
 	}
 }
 
-// settle sets the alarm after each message, or stops the actor once it has nothing left.
-func (s *session) settle(ctx actor.Context) {
+// afterMessage sets the alarm after each message, or stops the actor once it has nothing left.
+func (s *session) afterMessage(ctx actor.Context) {
 	if !s.closed {
-		s.alarm.ringBy(s.tree, ctx.Self(), min(s.expiry(), s.calls.nextDeadline()))
+		s.alarm.tickBy(s.tree, ctx.Self(), min(s.expiry(), s.calls.nextDeadline()))
 	} else if s.released && len(s.calls) == 0 && !isLifecycle(ctx.Message()) {
 		stopOnceChildless(ctx)
 	}

@@ -42,10 +42,10 @@ func (w *worker) Receive(ctx actor.Context) {
 	switch ctx.Message().(type) {
 	case step:
 		w.step()
-		w.rest(ctx)
+		w.endStep(ctx)
 	case stepFailed:
 		w.backOff()
-		w.rest(ctx)
+		w.endStep(ctx)
 	case stop:
 		w.stopTimer()
 		ctx.Stop(ctx.Self())
@@ -73,8 +73,8 @@ func (w *worker) backOff() {
 	w.due = time.Now().Add(w.backoff)
 }
 
-// rest reports the end of a step, and sets the timer for the next.
-func (w *worker) rest(ctx actor.Context) {
+// endStep reports the end of a step, and sets the timer for the next.
+func (w *worker) endStep(ctx actor.Context) {
 	w.stopTimer()
 	tree, project, name := w.tree, ctx.Parent(), w.job.Name
 	ctx.Send(project, stepDone{name, w.due})
