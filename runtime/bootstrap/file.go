@@ -32,14 +32,14 @@ func WriteFile(dataDir, name, line string) error {
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return err
 	}
-	return Replace(filepath.Join(dataDir, name), func(to io.Writer) error {
+	return WriteAtomically(filepath.Join(dataDir, name), func(to io.Writer) error {
 		_, err := io.WriteString(to, line+"\n")
 		return err
 	})
 }
 
-// Replace is WriteFile for any path in a folder that exists, and any content.
-func Replace(path string, write func(io.Writer) error) error {
+// WriteAtomically is WriteFile for any path in a folder that exists, and any content.
+func WriteAtomically(path string, write func(io.Writer) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ const (
 	FirstKeyFile   = "first-key"
 )
 
-const firstName = "default"
+const defaultName = "default"
 
 // AdminToken returns the given token, or else the one in the data directory, which
 // it generates if there is none. A given token is not written down.
@@ -37,8 +37,8 @@ func AdminToken(dataDir, given string) (string, error) {
 	return token, WriteFile(dataDir, AdminTokenFile, token)
 }
 
-// Result describes the first project.
-type Result struct {
+// FirstProject describes the first project.
+type FirstProject struct {
 	// Project is zero if it has been deleted.
 	Project ident.ID
 	// Created means that this was the first start. Only then is Key set.
@@ -47,17 +47,17 @@ type Result struct {
 	KeyPath string
 }
 
-// Ensure creates the first organization, project and key, unless the store has
+// EnsureFirstProject creates the first organization, project and key, unless the store has
 // ever held them. A start that crashed before their commit counts for nothing.
-func Ensure(ctx context.Context, dataDir string, dir *directory.Directory) (Result, error) {
-	result := Result{KeyPath: filepath.Join(dataDir, FirstKeyFile)}
+func EnsureFirstProject(ctx context.Context, dataDir string, dir *directory.Directory) (FirstProject, error) {
+	result := FirstProject{KeyPath: filepath.Join(dataDir, FirstKeyFile)}
 	if _, made := dir.First(); !made {
-		err := dir.CreateFirst(ctx, firstName, func(secret string) error {
+		err := dir.CreateFirst(ctx, defaultName, func(secret string) error {
 			result.Created, result.Key = true, secret
 			return WriteFile(dataDir, FirstKeyFile, secret)
 		})
 		if err != nil {
-			return Result{}, fmt.Errorf("create the first project: %w", err)
+			return FirstProject{}, fmt.Errorf("create the first project: %w", err)
 		}
 	}
 	id, _ := dir.First()

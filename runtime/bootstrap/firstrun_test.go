@@ -42,32 +42,32 @@ func TestOnlyTheFirstCompleteStartCreates(t *testing.T) {
 	store, err := persistence.OpenInMemory()
 	check(t, err)
 	defer store.Close()
-	start := func(use func(*directory.Directory, Result)) {
+	start := func(use func(*directory.Directory, FirstProject)) {
 		dir, err := directory.Open(store)
 		check(t, err)
-		result, err := Ensure(t.Context(), dataDir, dir)
+		result, err := EnsureFirstProject(t.Context(), dataDir, dir)
 		check(t, err)
 		use(dir, result)
 		check(t, dir.Close())
 	}
 
 	check(t, WriteFile(dataDir, FirstKeyFile, "left by a start that crashed before its commit"))
-	var first Result
-	start(func(dir *directory.Directory, result Result) {
+	var first FirstProject
+	start(func(dir *directory.Directory, result FirstProject) {
 		first = result
 		digest, _ := directory.DigestOf([]byte(result.Key))
 		if key, ok := dir.Authenticate(digest); !ok || !result.Created || key.Project != result.Project {
 			t.Fatalf("the first start gave %+v", result)
 		}
 	})
-	start(func(dir *directory.Directory, result Result) {
-		if result != (Result{Project: first.Project, KeyPath: first.KeyPath}) {
+	start(func(dir *directory.Directory, result FirstProject) {
+		if result != (FirstProject{Project: first.Project, KeyPath: first.KeyPath}) {
 			t.Errorf("the second start gave %+v", result)
 		}
 		check(t, dir.DeleteOrg(t.Context(), dir.AllOrgs()[0].ID))
 	})
-	start(func(dir *directory.Directory, result Result) {
-		if result != (Result{KeyPath: first.KeyPath}) || len(dir.AllOrgs()) != 0 {
+	start(func(dir *directory.Directory, result FirstProject) {
+		if result != (FirstProject{KeyPath: first.KeyPath}) || len(dir.AllOrgs()) != 0 {
 			t.Errorf("a start after the deletion gave %+v", result)
 		}
 	})

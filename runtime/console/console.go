@@ -28,8 +28,8 @@ type Config struct {
 	// Admin serves the admin API, with no check of its own.
 	Admin      http.Handler
 	AdminToken string
-	// Withholds reports whether --tools keeps a tool from a visitor with a key.
-	Withholds func(tool string) bool
+	// IsToolDisabled reports whether --tools keeps a tool from a visitor with a key.
+	IsToolDisabled func(tool string) bool
 	// PublicURL is where browsers reach the server, if the operator has said.
 	PublicURL   string
 	TLS         bool
@@ -39,21 +39,21 @@ type Config struct {
 
 type console struct {
 	Config
-	passes *passes
-	pages  pages
+	cookies *cookieCodec
+	pages   templateCache
 }
 
 //go:embed static
 var static embed.FS
 
-// policy lets a page use this server's own files and nothing else. Nothing is inline,
+// contentSecurityPolicy lets a page use this server's own files and nothing else. Nothing is inline,
 // so text that escaped its escaping still would not run.
-const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 
 // New returns the handler of / and of every path under /console.
 func New(config Config) (http.Handler, error) {
-	c := &console{Config: config, passes: newPasses(config.AdminToken)}
+	c := &console{Config: config, cookies: newCookieCodec(config.AdminToken)}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
 	mux.Handle("GET /console/static/{file}", http.StripPrefix("/console", http.FileServerFS(static)))
@@ -63,7 +63,7 @@ func New(config Config) (http.Handler, error) {
 		"POST /console/login":  {anyone, signIn},
 		"POST /console/logout": {anyone, signOut},
 
-		"GET /console/{$}":           {signedIn, home},
+		"GET /console/{$}":           {signedIn, redirectHome},
 		"GET /console/projects":      {adminOnly, showProjects},
 		"POST /console/projects":     {adminOnly, createProject},
 		"GET /console/runtime":       {adminOnly, showRuntime},
@@ -81,7 +81,7 @@ func New(config Config) (http.Handler, error) {
 		"GET " + project + "/settings":            {signedIn, showSettings},
 		"GET " + project + "/settings/{subject}":  {signedIn, showSettings},
 		"POST " + project + "/settings/{subject}": {adminOnly, changeSettings},
-		"/console/": {signedIn, func(*visit) error { return fault.Missing("There is no such page.") }},
+		"/console/": {signedIn, func(*pageRequest) error { return fault.Missing("There is no such page.") }},
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) { c.serve(w, request, r) })
 	}
@@ -94,37 +94,37 @@ func New(config Config) (http.Handler, error) {
 	protected := protection.Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", policy)
+		header.Set("Content-Security-Policy", contentSecurityPolicy)
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		protected.ServeHTTP(w, request)
 	}), nil
 }
 
-// audience is who may use a route. A project's pages are also closed to another project's key.
-type audience int
+// accessLevel is who may use a route. A project's pages are also closed to another project's key.
+type accessLevel int
 
 const (
-	anyone audience = iota
+	anyone accessLevel = iota
 	signedIn
 	adminOnly
 )
 
 type route struct {
-	audience audience
-	handle   func(*visit) error
+	access accessLevel
+	handle func(*pageRequest) error
 }
 
 func (c *console) serve(w http.ResponseWriter, request *http.Request, r route) {
 	ctx, cancel := context.WithTimeout(request.Context(), c.CallTimeout)
 	defer cancel()
 	w.Header().Set("Cache-Control", "no-store")
-	v := &visit{console: c, w: w, Request: request.WithContext(ctx), Data: object{}}
-	err := v.admit(r.audience)
+	v := &pageRequest{console: c, w: w, Request: request.WithContext(ctx), Data: object{}}
+	err := v.authorize(r.access)
 	if err == nil {
 		err = r.handle(v)
 	}
 	if err != nil {
-		v.fail(err)
+		v.renderError(err)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 )
 
-func showBoard(v *visit) error {
+func showBoard(v *pageRequest) error {
 	v.Section = "fixes"
 	statuses := []string{"draft", "open", "in_progress", "resolved"}
 	if only := v.Param("status"); only != "" {
@@ -14,7 +14,7 @@ func showBoard(v *visit) error {
 	}
 	var columns []object
 	for _, status := range statuses {
-		column, err := v.call("triage_list", object{"status": status, "offset": v.Param("offset"), "limit": 50 / len(statuses)})
+		column, err := v.callTool("triage_list", object{"status": status, "offset": v.Param("offset"), "limit": 50 / len(statuses)})
 		if err != nil {
 			return err
 		}
@@ -25,39 +25,39 @@ func showBoard(v *visit) error {
 	return v.render("board", "Fixes")
 }
 
-func showFix(v *visit) error {
+func showFix(v *pageRequest) error {
 	v.Section = "fixes"
 	fix := object{"triage_id": v.PathValue("id")}
-	if err := v.load(ask{"fix", "triage_get", fix}, v.aside("trail", "triage_list_steps", fix)); err != nil {
+	if err := v.load(toolQuery{"fix", "triage_get", fix}, v.optionalQuery("trail", "triage_list_steps", fix)); err != nil {
 		return err
 	}
 	const shownVersions = 20
 	older := max(0, field[float64](v.Data, "fix", "version_no")-shownVersions)
-	if err := v.load(v.aside("history", "triage_list_versions", object{"triage_id": fix["triage_id"], "offset": older})); err != nil {
+	if err := v.load(v.optionalQuery("history", "triage_list_versions", object{"triage_id": fix["triage_id"], "offset": older})); err != nil {
 		return err
 	}
-	return v.render("fix", codeMarks.ReplaceAllString(field[string](v.Data, "fix", "title"), "$1$2"))
+	return v.render("fix", codeSpanPattern.ReplaceAllString(field[string](v.Data, "fix", "title"), "$1$2"))
 }
 
 // Email is the address that the visitor last gave.
-func (v *visit) Email() string { return v.Entered("user_email", v.cookie(emailCookie)) }
+func (v *pageRequest) Email() string { return v.Entered("user_email", v.cookie(emailCookie)) }
 
 // Entered returns what was typed into a field of a form that was refused, or else its stored value.
-func (v *visit) Entered(name string, stored any) string {
+func (v *pageRequest) Entered(name string, stored any) string {
 	if v.PostForm.Has(name) {
 		return strings.ReplaceAll(v.PostForm.Get(name), "\r\n", "\n")
 	}
 	return field[string](stored)
 }
 
-func changeFix(v *visit) error {
+func changeFix(v *pageRequest) error {
 	arguments := object{"triage_id": v.PathValue("id"), "user_email": v.Param("user_email")}
 	tool, err := v.fixTool(arguments)
 	if err == nil && tool != "" {
-		_, err = v.call(tool, arguments)
+		_, err = v.callTool(tool, arguments)
 	}
 	if err != nil {
-		v.complain(err)
+		v.showError(err)
 		return showFix(v)
 	}
 	v.setCookie(emailCookie, v.Param("user_email"), 365*24*3600)
@@ -65,7 +65,7 @@ func changeFix(v *visit) error {
 }
 
 // fixTool names the tool that a form asks for, if it asks for any change, and completes its arguments.
-func (v *visit) fixTool(arguments object) (string, error) {
+func (v *pageRequest) fixTool(arguments object) (string, error) {
 	switch action := v.Param("action"); action {
 	case "accept":
 		return "triage_accept", nil
@@ -76,16 +76,16 @@ func (v *visit) fixTool(arguments object) (string, error) {
 		arguments["version_no"] = v.Param("version_no")
 		return "triage_restore_version", nil
 	case "edit":
-		return v.edits(arguments)
+		return v.editArguments(arguments)
 	}
 	return "", fault.Invalid("Choose what to do with the fix.")
 }
 
-// edits sends only the sections that differ from the version that the form showed. The
+// editArguments sends only the sections that differ from the version that the form showed. The
 // others keep whatever a colleague has written since, and their quotations stay tied to
 // their traces.
-func (v *visit) edits(arguments object) (tool string, err error) {
-	shown, err := v.call("triage_get_version", object{"triage_id": arguments["triage_id"], "version_no": v.Param("version_no")})
+func (v *pageRequest) editArguments(arguments object) (tool string, err error) {
+	shown, err := v.callTool("triage_get_version", object{"triage_id": arguments["triage_id"], "version_no": v.Param("version_no")})
 	if err != nil {
 		return "", err
 	}

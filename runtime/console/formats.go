@@ -14,67 +14,67 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-const absent = "–"
+const placeholder = "–"
 
-// formats are the templates' functions. They take values as JSON gives them, so null too.
-var formats = template.FuncMap{
-	"count": figure(count), "millis": figure(millis), "cost": cost, "percent": figure(percent),
-	"bytes": figure(func(n float64) string { return humanize.IBytes(uint64(n)) }),
-	"ago":   ago, "when": when, "json": indented, "markdown": markdown, "share": share, "plot": plot, "plotCost": plotCost, "coded": coded,
+// templateFuncs are the templates' functions. They take values as JSON gives them, so null too.
+var templateFuncs = template.FuncMap{
+	"count": orPlaceholder(formatCount), "millis": orPlaceholder(formatMillis), "cost": formatCost, "percent": orPlaceholder(formatPercent),
+	"bytes": orPlaceholder(func(n float64) string { return humanize.IBytes(uint64(n)) }),
+	"ago":   formatAgo, "when": formatTime, "json": indentJSON, "markdown": renderMarkdown, "share": svgPercent, "plot": plot, "plotCost": plotCost, "coded": splitCodeSpans,
 	"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 	"short": func(id any) string { return wire.Clip(fmt.Sprint(id), 8) },
 	"list":  func(items ...any) []any { return items },
 	"depth": func(depth float64) int { return int(min(depth, 10)) },
 }
 
-func figure(format func(float64) string) func(any) string {
+func orPlaceholder(format func(float64) string) func(any) string {
 	return func(value any) string {
 		if n, ok := value.(float64); ok {
 			return format(n)
 		}
-		return absent
+		return placeholder
 	}
 }
 
-func count(n float64) string { return humanize.Commaf(math.Round(n)) }
+func formatCount(n float64) string { return humanize.Commaf(math.Round(n)) }
 
-func millis(ms float64) string {
+func formatMillis(ms float64) string {
 	switch {
 	case ms < 10:
 		return humanize.FtoaWithDigits(ms, 1) + " ms"
 	case ms < 1000:
-		return count(ms) + " ms"
+		return formatCount(ms) + " ms"
 	case ms < 120_000:
 		return fmt.Sprintf("%.1f s", ms/1000)
 	}
-	return count(ms/60_000) + " min"
+	return formatCount(ms/60_000) + " min"
 }
 
-func usd(dollars float64) string {
+func formatUSD(dollars float64) string {
 	if dollars > 0 && dollars < 0.1 {
 		return fmt.Sprintf("$%.4f", dollars)
 	}
 	return "$" + humanize.FormatFloat("#,###.##", dollars)
 }
 
-// cost shows dollars with the count of calls that they leave out. An unknown cost is not shown as zero.
-func cost(dollars, unpriced any) string {
+// formatCost shows dollars with the count of calls that they leave out. An unknown cost is not shown as zero.
+func formatCost(dollars, unpriced any) string {
 	calls := field[float64](unpriced)
 	switch {
 	case calls == 0:
-		return figure(usd)(dollars)
+		return orPlaceholder(formatUSD)(dollars)
 	case field[float64](dollars) == 0:
-		return count(calls) + " unpriced"
+		return formatCount(calls) + " unpriced"
 	}
-	return figure(usd)(dollars) + " and " + count(calls) + " unpriced"
+	return orPlaceholder(formatUSD)(dollars) + " and " + formatCount(calls) + " unpriced"
 }
 
-func percent(share float64) string {
+func formatPercent(share float64) string {
 	return humanize.FtoaWithDigits(math.Round(share*1000)/10, 1) + "%"
 }
 
-// share gives a part as a percentage of a whole, for an SVG length.
-func share(part, whole any) string {
+// svgPercent gives a part as a percentage of a whole, for an SVG length.
+func svgPercent(part, whole any) string {
 	n, _ := part.(float64)
 	of, _ := whole.(float64)
 	if of <= 0 {
@@ -83,21 +83,21 @@ func share(part, whole any) string {
 	return fmt.Sprintf("%.2f%%", 100*min(n/of, 1))
 }
 
-// codeMarks finds a name or a quotation in a fix's title. The label on a quotation is a warning to agents.
-var codeMarks = regexp.MustCompile("\"`([^`]*)`\" \\(quoted\\)|`([^`]*)`")
+// codeSpanPattern finds a name or a quotation in a fix's title. The label on a quotation is a warning to agents.
+var codeSpanPattern = regexp.MustCompile("\"`([^`]*)`\" \\(quoted\\)|`([^`]*)`")
 
-// phrase is plain text and the code that follows it, for the template "coded".
-type phrase struct{ Text, Code string }
+// textSegment is plain text and the code that follows it, for the template "coded".
+type textSegment struct{ Text, Code string }
 
-// coded splits a line at its code marks. Unlike Markdown it makes no link, so it may stand inside one.
-func coded(value any) (phrases []phrase) {
+// splitCodeSpans splits a line at its code marks. Unlike Markdown it makes no link, so it may stand inside one.
+func splitCodeSpans(value any) (phrases []textSegment) {
 	line := field[string](value)
 	for {
-		at := codeMarks.FindStringSubmatchIndex(line)
+		at := codeSpanPattern.FindStringSubmatchIndex(line)
 		if at == nil {
-			return append(phrases, phrase{Text: line})
+			return append(phrases, textSegment{Text: line})
 		}
-		phrases = append(phrases, phrase{line[:at[0]], string(codeMarks.ExpandString(nil, "$1$2", line, at))})
+		phrases = append(phrases, textSegment{line[:at[0]], string(codeSpanPattern.ExpandString(nil, "$1$2", line, at))})
 		line = line[at[1]:]
 	}
 }
@@ -108,22 +108,22 @@ func timeOf(value any) (time.Time, bool) {
 	return at.Go(), err == nil
 }
 
-func ago(value any) string {
+func formatAgo(value any) string {
 	if at, ok := timeOf(value); ok {
 		return humanize.Time(at)
 	}
-	return absent
+	return placeholder
 }
 
-func when(value any) string {
+func formatTime(value any) string {
 	if at, ok := timeOf(value); ok {
 		return at.Format("2 Jan 2006, 15:04:05 UTC")
 	}
-	return absent
+	return placeholder
 }
 
-// indented lays out a value, or a text that holds JSON. Any other text stays as it is.
-func indented(value any) string {
+// indentJSON lays out a value, or a text that holds JSON. Any other text stays as it is.
+func indentJSON(value any) string {
 	text, isText := value.(string)
 	raw := wire.Raw(text)
 	if !isText {

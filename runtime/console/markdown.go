@@ -12,8 +12,8 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// converter has no parser for HTML, so markup in a text is shown as the text that it is.
-var converter = goldmark.New(
+// markdownConverter has no parser for HTML, so markup in a text is shown as the text that it is.
+var markdownConverter = goldmark.New(
 	goldmark.WithParser(parser.NewParser(
 		parser.WithBlockParsers(
 			util.Prioritized(parser.NewThematicBreakParser(), 200), util.Prioritized(parser.NewListParser(), 300),
@@ -39,10 +39,10 @@ func (imagesAsText) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) 
 	})
 }
 
-// markdown relies on goldmark to escape all text, and to drop links that would run a script.
-func markdown(value any) (template.HTML, error) {
+// renderMarkdown relies on goldmark to escape all text, and to drop links that would run a script.
+func renderMarkdown(value any) (template.HTML, error) {
 	source, _ := value.(string)
 	var out strings.Builder
-	err := converter.Convert([]byte(source), &out)
+	err := markdownConverter.Convert([]byte(source), &out)
 	return template.HTML(out.String()), err //nolint:gosec // See above.
 }

@@ -18,15 +18,15 @@ func TestMarkdownFormatsTextButRunsAndLoadsNothing(t *testing.T) {
 		"[a](data:text/html,x)":             `<p><a href="">a</a></p>`,
 		"```\"><b>\n</code><script>\n```\n": "<pre><code class=\"language-&quot;&gt;&lt;b&gt;\">&lt;/code&gt;&lt;script&gt;\n</code></pre>",
 	} {
-		if got, err := markdown(source); err != nil || strings.TrimSpace(string(got)) != want {
+		if got, err := renderMarkdown(source); err != nil || strings.TrimSpace(string(got)) != want {
 			t.Errorf("%q gives %q, %v; want %q", source, got, err, want)
 		}
 	}
 }
 
 func TestATitleIsSplitAtItsCodeMarks(t *testing.T) {
-	got := coded("`pay` fails on \"`<b>`\" (quoted), ` alone")
-	if want := []phrase{{"", "pay"}, {" fails on ", "<b>"}, {", ` alone", ""}}; !slices.Equal(got, want) {
+	got := splitCodeSpans("`pay` fails on \"`<b>`\" (quoted), ` alone")
+	if want := []textSegment{{"", "pay"}, {" fails on ", "<b>"}, {", ` alone", ""}}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -10,24 +10,24 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// home goes to the visitor's project, or to the list if there is a choice.
-func home(v *visit) error {
+// redirectHome goes to the visitor's project, or to the list if there is a choice.
+func redirectHome(v *pageRequest) error {
 	if !v.IsAdmin {
-		return v.redirect(baseOf(v.own) + "/")
+		return v.redirect(projectPath(v.keyProject) + "/")
 	}
 	projects, err := v.administer(http.MethodGet, "projects?limit=1", nil)
 	if err != nil {
 		return err
 	}
 	if field[float64](projects, "total") == 1 {
-		return v.redirect("/console/p/" + field[string](list(projects["items"])[0], "id") + "/")
+		return v.redirect("/console/p/" + field[string](asList(projects["items"])[0], "id") + "/")
 	}
 	return v.redirect("/console/projects")
 }
 
 const projectsPerPage = 100
 
-func showProjects(v *visit) error {
+func showProjects(v *pageRequest) error {
 	v.Section = "projects"
 	offset, _ := strconv.Atoi(v.Param("offset")) // What is not a number is the first page.
 	projects, err := v.administer(http.MethodGet, "projects?limit="+strconv.Itoa(projectsPerPage)+"&offset="+strconv.Itoa(offset), nil)
@@ -42,7 +42,7 @@ func showProjects(v *visit) error {
 		return err
 	}
 	names := map[string]string{}
-	for _, org := range list(orgs["items"]) {
+	for _, org := range asList(orgs["items"]) {
 		names[field[string](org, "id")] = field[string](org, "name")
 	}
 	v.Data["list"], v.Data["orgs"], v.Data["names"] = projects, orgs["items"], names
@@ -50,7 +50,7 @@ func showProjects(v *visit) error {
 }
 
 // createProject makes an organization of the same name unless one is chosen.
-func createProject(v *visit) (err error) {
+func createProject(v *pageRequest) (err error) {
 	made := object{"id": v.Param("org_id")}
 	if made["id"] == "" {
 		made, err = v.administer(http.MethodPost, "orgs", v.params("name"))
@@ -59,16 +59,16 @@ func createProject(v *visit) (err error) {
 		made, err = v.administer(http.MethodPost, "projects", object{"org_id": made["id"], "name": v.Param("name")})
 	}
 	if err != nil {
-		v.complain(err)
+		v.showError(err)
 		return showProjects(v)
 	}
 	return v.redirect("/console/p/" + field[string](made, "id") + "/settings")
 }
 
-// busiestShown bounds the runtime page, which is fetched again every two seconds.
-const busiestShown = 50
+// maxRuntimeRows bounds the runtime page, which is fetched again every two seconds.
+const maxRuntimeRows = 50
 
-func showRuntime(v *visit) error {
+func showRuntime(v *pageRequest) error {
 	v.Section = "runtime"
 	status, err := v.administer(http.MethodGet, "status", nil)
 	if err != nil {
@@ -80,11 +80,11 @@ func showRuntime(v *visit) error {
 	}
 	busiest := func(items []any) []any {
 		slices.SortStableFunc(items, func(a, b any) int { return cmp.Compare(field[float64](b, "sessions"), field[float64](a, "sessions")) })
-		return items[:min(len(items), busiestShown)]
+		return items[:min(len(items), maxRuntimeRows)]
 	}
-	orgs := list(status["organizations"])
+	orgs := asList(status["organizations"])
 	v.Data["status"], v.Data["org_count"], status["organizations"] = status, float64(len(orgs)), busiest(orgs)
-	for _, org := range list(status["organizations"]) {
+	for _, org := range asList(status["organizations"]) {
 		field[object](org)["projects"] = busiest(field[[]any](org, "projects"))
 	}
 	return v.render("runtime", "Runtime")

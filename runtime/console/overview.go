@@ -11,27 +11,27 @@ import (
 var periods = map[string]time.Duration{"24h": 24 * time.Hour, "7d": 7 * 24 * time.Hour, "14d": 14 * 24 * time.Hour, "30d": 30 * 24 * time.Hour}
 
 // Period is the chosen length of time, up to now.
-func (v *visit) Period() string {
+func (v *pageRequest) Period() string {
 	if _, known := periods[v.Param("period")]; known {
 		return v.Param("period")
 	}
 	return "7d"
 }
 
-func (v *visit) granularity() string {
+func (v *pageRequest) granularity() string {
 	if v.Period() == "24h" {
 		return "hour"
 	}
 	return "day"
 }
 
-func (v *visit) analytics(view string) ask {
+func (v *pageRequest) analyticsQuery(view string) toolQuery {
 	to := wire.Now().Add(time.Millisecond)
-	return ask{view, "get_project_analytics", object{"view": view, "from": to.Add(-periods[v.Period()]), "to": to, "granularity": v.granularity()}}
+	return toolQuery{view, "get_project_analytics", object{"view": view, "from": to.Add(-periods[v.Period()]), "to": to, "granularity": v.granularity()}}
 }
 
-// notable is the least change that is shown as good or bad.
-const notable = 0.05
+// minSignificantChange is the least change that is shown as good or bad.
+const minSignificantChange = 0.05
 
 // kpi is one figure beside its baseline.
 type kpi struct {
@@ -39,10 +39,10 @@ type kpi struct {
 	Change, Tone         string
 }
 
-func showOverview(v *visit) error {
+func showOverview(v *pageRequest) error {
 	v.Section = "overview"
-	err := v.load(v.analytics("kpis"), v.analytics("timeseries"), v.analytics("cost"), v.analytics("models"),
-		v.aside("drafts", "triage_list", object{"status": "draft", "limit": 5}))
+	err := v.load(v.analyticsQuery("kpis"), v.analyticsQuery("timeseries"), v.analyticsQuery("cost"), v.analyticsQuery("models"),
+		v.optionalQuery("drafts", "triage_list", object{"status": "draft", "limit": 5}))
 	if err != nil {
 		return err
 	}
@@ -54,17 +54,17 @@ func showOverview(v *visit) error {
 		neutral bool // More is not worse.
 		path    []string
 	}{
-		{"Traces", count, true, []string{"trace_count"}},
-		{"Error rate", percent, false, []string{"error_rate"}},
-		{"Median latency", millis, false, []string{"latency_ms", "p50"}},
-		{"95th percentile", millis, false, []string{"latency_ms", "p95"}},
-		{"Cost", usd, true, []string{"total_cost_usd"}},
-		{"Tokens", count, true, []string{"total_tokens"}},
+		{"Traces", formatCount, true, []string{"trace_count"}},
+		{"Error rate", formatPercent, false, []string{"error_rate"}},
+		{"Median latency", formatMillis, false, []string{"latency_ms", "p50"}},
+		{"95th percentile", formatMillis, false, []string{"latency_ms", "p95"}},
+		{"Cost", formatUSD, true, []string{"total_cost_usd"}},
+		{"Tokens", formatCount, true, []string{"total_tokens"}},
 	} {
 		now, before := field[any](current, k.path...), field[any](baseline, k.path...)
-		shown := kpi{Label: k.label, Value: figure(k.format)(now), Before: figure(k.format)(before)}
+		shown := kpi{Label: k.label, Value: orPlaceholder(k.format)(now), Before: orPlaceholder(k.format)(before)}
 		if k.path[0] == "total_cost_usd" {
-			shown.Value, shown.Before = cost(now, field[any](current, "unpriced_llm_calls")), cost(before, field[any](baseline, "unpriced_llm_calls"))
+			shown.Value, shown.Before = formatCost(now, field[any](current, "unpriced_llm_calls")), formatCost(before, field[any](baseline, "unpriced_llm_calls"))
 			if field[float64](now) == 0 && field[float64](current, "unpriced_llm_calls") > 0 {
 				now = nil // An unknown cost has not fallen to zero.
 			}
@@ -72,7 +72,7 @@ func showOverview(v *visit) error {
 		if _, known := now.(float64); known && field[float64](before) > 0 {
 			change := field[float64](now)/field[float64](before) - 1
 			way := cmp.Compare(math.Round(change*1000), 0) + 1
-			if shown.Change = [...]string{"▼ ", "", "▲ "}[way] + percent(math.Abs(change)); !k.neutral && math.Abs(change) >= notable {
+			if shown.Change = [...]string{"▼ ", "", "▲ "}[way] + formatPercent(math.Abs(change)); !k.neutral && math.Abs(change) >= minSignificantChange {
 				shown.Tone = [...]string{"good", "", "bad"}[way]
 			}
 		}

@@ -9,16 +9,16 @@ import (
 //go:embed templates
 var templates embed.FS
 
-// pages are the templates by name. Each is parsed when it is first shown: together they
+// templateCache are the templates by name. Each is parsed when it is first shown: together they
 // are a quarter of an idle server's heap, which every collection would have to trace.
-type pages struct{ parsed sync.Map }
+type templateCache struct{ parsed sync.Map }
 
-// named returns a page with the layout and the parts that all share.
-func (p *pages) named(name string) *template.Template {
+// get returns a page with the layout and the parts that all share.
+func (p *templateCache) get(name string) *template.Template {
 	page, known := p.parsed.Load(name)
 	if !known {
 		files := []string{"templates/layout.html", "templates/parts.html", "templates/" + name + ".html"}
-		page, _ = p.parsed.LoadOrStore(name, template.Must(template.New("").Funcs(formats).ParseFS(templates, files...)))
+		page, _ = p.parsed.LoadOrStore(name, template.Must(template.New("").Funcs(templateFuncs).ParseFS(templates, files...)))
 	}
 	return page.(*template.Template)
 }

@@ -10,25 +10,25 @@ import (
 
 func TestSignOutsTakeBoundedMemoryAndStayInForce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		all, key := newPasses("token"), directory.Digest{Slot: 1}
+		all, key := newCookieCodec("token"), directory.Digest{Slot: 1}
 		signIn := func(key directory.Digest) string {
 			time.Sleep(time.Second)
-			cookie, _ := all.issue(pass{Key: key})
+			cookie, _ := all.encode(loginSession{Key: key})
 			return cookie
 		}
 		others := signIn(directory.Digest{Slot: 2})
 		var ended []string
-		for range 2 * maxSignOuts {
+		for range 2 * maxRevocations {
 			ended = append(ended, signIn(key))
-			p, _ := all.read(ended[len(ended)-1])
+			p, _ := all.decode(ended[len(ended)-1])
 			all.revoke(p)
 		}
 		for n, cookie := range append(ended, others, signIn(key)) {
-			if _, ok := all.read(cookie); ok != (n >= len(ended)) {
+			if _, ok := all.decode(cookie); ok != (n >= len(ended)) {
 				t.Fatalf("pass %d is accepted: %v", n, ok)
 			}
 		}
-		if kept := len(all.signedOut[key].latest); kept > maxSignOuts {
+		if kept := len(all.revoked[key].latest); kept > maxRevocations {
 			t.Errorf("%d sign-outs are kept", kept)
 		}
 	})

@@ -14,17 +14,17 @@ type bar struct {
 	Label                     string
 }
 
-var units = map[string]func(float64) string{"count": count, "millis": millis, "usd": usd}
+var units = map[string]func(float64) string{"count": formatCount, "millis": formatMillis, "usd": formatUSD}
 
 // plot charts one key of a list of points that each have a date.
 func plot(title, tone string, points any, key, unit string) chart {
-	c, items, top := chart{Title: title, Tone: tone}, list(points), 0.0
+	c, items, top := chart{Title: title, Tone: tone}, asList(points), 0.0
 	for _, point := range items {
 		top = max(top, field[float64](point, key))
 	}
 	slot := 100 / float64(max(len(items), 1))
 	for n, point := range items {
-		value, date, height := field[float64](point, key), dateOf(point), 0.0
+		value, date, height := field[float64](point, key), dateLabel(point), 0.0
 		if value > 0 {
 			height = max(100*value/top, 1)
 		}
@@ -40,13 +40,13 @@ func plot(title, tone string, points any, key, unit string) chart {
 // plotCost charts the cost of a time series, and says how many calls each figure leaves out.
 func plotCost(points any) chart {
 	c, unpriced, peak := plot("Cost", "", points, "totalCostUsd", "usd"), 0.0, 0.0
-	for n, point := range list(points) {
+	for n, point := range asList(points) {
 		dollars, calls := field[float64](point, "totalCostUsd"), field[float64](point, "unpricedLlmCalls")
-		c.Bars[n].Label = dateOf(point) + ": " + cost(dollars, calls)
+		c.Bars[n].Label = dateLabel(point) + ": " + formatCost(dollars, calls)
 		unpriced, peak = unpriced+calls, max(peak, dollars)
 	}
 	if unpriced > 0 {
-		c.Title = "Cost, without " + count(unpriced) + " unpriced"
+		c.Title = "Cost, without " + formatCount(unpriced) + " unpriced"
 		if peak == 0 {
 			c.Top = "unknown"
 		}
@@ -54,7 +54,7 @@ func plotCost(points any) chart {
 	return c
 }
 
-func dateOf(point any) string {
+func dateLabel(point any) string {
 	date := field[string](point, "date")
 	at, _ := timeOf(date)
 	if len(date) > len("2006-01-02") {

@@ -11,7 +11,7 @@ import (
 )
 
 // showSettings shows a project key only how to connect. The rest is the administrator's.
-func showSettings(v *visit) (err error) {
+func showSettings(v *pageRequest) (err error) {
 	v.Section = "settings"
 	ofOrg := "?limit=1000&org_id=" + field[string](v.Project, "org_id")
 	for name, path := range map[string]string{
@@ -28,12 +28,12 @@ func showSettings(v *visit) (err error) {
 	return v.render("settings", "Settings")
 }
 
-func changeSettings(v *visit) error {
+func changeSettings(v *pageRequest) error {
 	made, err := v.applySettings(v.PathValue("subject"))
 	secret := cmp.Or(field[string](made, "key"), field[string](made, "token"))
 	switch {
 	case err != nil:
-		v.complain(err)
+		v.showError(err)
 	case secret == "":
 		return v.redirect(v.Base + "/settings#" + v.PathValue("subject"))
 	}
@@ -41,7 +41,7 @@ func changeSettings(v *visit) error {
 	return showSettings(v)
 }
 
-func (v *visit) applySettings(subject string) (object, error) {
+func (v *pageRequest) applySettings(subject string) (object, error) {
 	fields := object{"org_id": v.Project["org_id"], "name": v.Param("name")}
 	switch subject {
 	case "limits":
@@ -65,7 +65,7 @@ func (v *visit) applySettings(subject string) (object, error) {
 }
 
 // setLimits takes an empty field for the server's own limit.
-func (v *visit) setLimits() (object, error) {
+func (v *pageRequest) setLimits() (object, error) {
 	limits, fields := object{}, object{"retention": nil}
 	for _, name := range []string{"sessions", "calls_per_minute", "storage_bytes"} {
 		text := strings.TrimSpace(v.Param(name))

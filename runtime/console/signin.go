@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	passCookie  = "callboard_pass"
-	emailCookie = "callboard_email"
+	sessionCookie = "callboard_pass"
+	emailCookie   = "callboard_email"
 )
 
 var (
@@ -25,19 +25,19 @@ var (
 	errNotAdmin  = fault.New(fault.PermissionDenied, "This page is for the administrator. Sign in with the admin token to see it.")
 )
 
-// admit finds out who is asking, and whether they may see the page and its project.
+// authorize finds out who is asking, and whether they may see the page and its project.
 // A project's page is one call of its budget, however many tools it takes.
-func (v *visit) admit(audience audience) (err error) {
+func (v *pageRequest) authorize(audience accessLevel) (err error) {
 	if audience == anyone {
 		return nil
 	}
-	p, ok := v.passes.read(v.cookie(passCookie))
+	p, ok := v.cookies.decode(v.cookie(sessionCookie))
 	if !ok {
 		return errSignedOut
 	}
 	if v.IsAdmin = p.Admin; !p.Admin {
 		v.key = &auth.Caller{Digest: p.Key}
-		if v.own, err = v.projectOf(p.Key); err != nil {
+		if v.keyProject, err = v.projectOf(p.Key); err != nil {
 			return err
 		}
 	}
@@ -48,18 +48,18 @@ func (v *visit) admit(audience audience) (err error) {
 	if named == "" {
 		return nil
 	}
-	if v.project, ok = ident.Parse(named); !ok || !p.Admin && v.project != v.own {
+	if v.project, ok = ident.Parse(named); !ok || !p.Admin && v.project != v.keyProject {
 		return errNoProject
 	}
-	v.Base = baseOf(v.project)
-	v.Project, err = v.operate(actors.Budgeted, "whoami", nil)
+	v.Base = projectPath(v.project)
+	v.Project, err = v.callToolWithLimits(actors.Budgeted, "whoami", nil)
 	return err
 }
 
-func baseOf(project ident.ID) string { return "/console/p/" + project.String() }
+func projectPath(project ident.ID) string { return "/console/p/" + project.String() }
 
 // projectOf accepts only a key that may use MCP.
-func (v *visit) projectOf(key directory.Digest) (ident.ID, error) {
+func (v *pageRequest) projectOf(key directory.Digest) (ident.ID, error) {
 	who, err := v.Core.Authenticate(auth.Caller{Digest: key}, auth.ForMCP)
 	if refusal, ok := errors.AsType[*httperror.Error](err); ok && refusal.Status != http.StatusServiceUnavailable {
 		return ident.ID{}, errSignedOut
@@ -67,14 +67,14 @@ func (v *visit) projectOf(key directory.Digest) (ident.ID, error) {
 	return who.Project, err
 }
 
-func showLogin(v *visit) error {
+func showLogin(v *pageRequest) error {
 	v.Data["next"] = v.FormValue("next")
 	return v.render("login", "Sign in")
 }
 
-func signIn(v *visit) error {
+func signIn(v *pageRequest) error {
 	secret := strings.TrimSpace(v.PostFormValue("secret"))
-	p := pass{Admin: auth.IsAdminToken(secret, v.AdminToken)}
+	p := loginSession{Admin: auth.IsAdminToken(secret, v.AdminToken)}
 	if !p.Admin {
 		err := errSignedOut
 		if key, shaped := directory.DigestOf([]byte(secret)); shaped {
@@ -89,11 +89,11 @@ func signIn(v *visit) error {
 			return err
 		}
 	}
-	sealed, err := v.passes.issue(p)
+	sealed, err := v.cookies.encode(p)
 	if err != nil {
 		return err
 	}
-	v.setCookie(passCookie, sealed, int(passLife.Seconds()))
+	v.setCookie(sessionCookie, sealed, int(sessionLifetime.Seconds()))
 	next, err := url.Parse(v.PostFormValue("next"))
 	if err != nil || !strings.HasPrefix(next.Path, "/console/") || strings.Contains(next.Path, "..") {
 		next = &url.URL{Path: "/console/"}
@@ -101,15 +101,15 @@ func signIn(v *visit) error {
 	return v.redirect(next.RequestURI())
 }
 
-func signOut(v *visit) error {
-	if p, ok := v.passes.read(v.cookie(passCookie)); ok {
-		v.passes.revoke(p)
+func signOut(v *pageRequest) error {
+	if p, ok := v.cookies.decode(v.cookie(sessionCookie)); ok {
+		v.cookies.revoke(p)
 	}
-	v.setCookie(passCookie, "", -1)
+	v.setCookie(sessionCookie, "", -1)
 	return v.redirect("/console/login")
 }
 
-func (v *visit) cookie(name string) string {
+func (v *pageRequest) cookie(name string) string {
 	cookie, err := v.Cookie(name)
 	if err != nil {
 		return ""
@@ -119,7 +119,7 @@ func (v *visit) cookie(name string) string {
 }
 
 // setCookie is Lax, not Strict, so that a link in a tool's result opens signed in.
-func (v *visit) setCookie(name, value string, seconds int) {
+func (v *pageRequest) setCookie(name, value string, seconds int) {
 	http.SetCookie(v.w, &http.Cookie{
 		Name: name, Value: url.QueryEscape(value), Path: "/console", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: strings.HasPrefix(v.Origin(), "https:"),
@@ -127,7 +127,7 @@ func (v *visit) setCookie(name, value string, seconds int) {
 }
 
 // Origin is the server's address as this visitor reaches it.
-func (v *visit) Origin() string {
+func (v *pageRequest) Origin() string {
 	switch {
 	case v.PublicURL != "":
 		return v.PublicURL

@@ -28,7 +28,7 @@ func TestOnlyTheAdminTokenAndFullKeysSignIn(t *testing.T) {
 
 func TestTheCookieIsHiddenFromScriptsAndOtherSites(t *testing.T) {
 	for publicURL, secure := range map[string]bool{"": false, "https://callboard.example.com": true} {
-		pass := start(t, "--public-url="+publicURL).passFor(servertest.AdminToken)
+		pass := start(t, "--public-url="+publicURL).signIn(servertest.AdminToken)
 		equal(t, "HttpOnly", pass.HttpOnly, true)
 		equal(t, "SameSite", pass.SameSite, http.SameSiteLaxMode)
 		equal(t, "Secure", pass.Secure, secure)

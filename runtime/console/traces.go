@@ -2,16 +2,16 @@ package console
 
 const tracesPerPage = 25
 
-func showTraces(v *visit) error {
+func showTraces(v *pageRequest) error {
 	v.Section = "traces"
 	arguments := v.params("query", "mode", "match", "sort", "offset", "has_error", "workflow_name", "detection_name", "model", "tool_name",
 		"environment", "session_id", "user_id", "tag", "version", "min_duration", "min_cost", "date_from", "date_to")
 	arguments["limit"], arguments["preview_chars"] = tracesPerPage, 200
-	if err := v.load(v.aside("detections", "list_detections", object{"limit": 500})); err != nil {
+	if err := v.load(v.optionalQuery("detections", "list_detections", object{"limit": 500})); err != nil {
 		return err
 	}
-	if err := v.load(ask{"search", "search_traces", arguments}); err != nil {
-		v.complain(err) // The form stays, to be corrected.
+	if err := v.load(toolQuery{"search", "search_traces", arguments}); err != nil {
+		v.showError(err) // The form stays, to be corrected.
 	}
 	return v.render("traces", "Traces")
 }
@@ -21,13 +21,13 @@ var spanFields = []string{
 	"code_filepath", "code_function", "code_lineno", "attributes", "events", "logs",
 }
 
-func showTrace(v *visit) error {
+func showTrace(v *pageRequest) error {
 	v.Section = "traces"
 	id := v.PathValue("id")
-	if err := v.load(ask{"outline", "outline_trace", object{"trace_id": id, "span_id": v.Param("span"), "offset": v.Param("offset")}}); err != nil {
+	if err := v.load(toolQuery{"outline", "outline_trace", object{"trace_id": id, "span_id": v.Param("span"), "offset": v.Param("offset")}}); err != nil {
 		return err
 	}
-	err := v.load(ask{"trace", "get_trace_context", object{
+	err := v.load(toolQuery{"trace", "get_trace_context", object{
 		"trace_id": id, "span_id": field[string](v.Data, "outline", "selected"), "char_offset": v.Param("from"),
 		"fields": spanFields, "max_bytes": 300_000,
 	}})

@@ -25,15 +25,15 @@ import (
 // object is a JSON object: a tool's arguments or result, or an admin record.
 type object = map[string]any
 
-// visit is one request for a page. Its exported fields and methods are what templates see.
-type visit struct {
+// pageRequest is one request for a page. Its exported fields and methods are what templates see.
+type pageRequest struct {
 	*console
 	*http.Request
 	w      http.ResponseWriter
 	status int
-	// own is the project of the visitor's key, and project the one that the page is about.
-	own, project ident.ID
-	key          *auth.Caller // Nil for the administrator.
+	// keyProject is the project of the visitor's key, and project the one that the page is about.
+	keyProject, project ident.ID
+	key                 *auth.Caller // Nil for the administrator.
 
 	SignedIn, IsAdmin bool
 	// Project is whoami's result, and Base the path of its pages.
@@ -44,19 +44,19 @@ type visit struct {
 	Data           object
 }
 
-// call runs a tool in the page's project, once [visit.admit] has paid for the page.
-func (v *visit) call(tool string, arguments object) (object, error) {
-	if !v.offers(tool) {
+// callTool runs a tool in the page's project, once [visit.admit] has paid for the page.
+func (v *pageRequest) callTool(tool string, arguments object) (object, error) {
+	if !v.mayCall(tool) {
 		return nil, fault.New(fault.PermissionDenied, "This needs the tool %s, which this server does not offer to project keys.", tool)
 	}
-	return v.operate(actors.InFlight, tool, arguments)
+	return v.callToolWithLimits(actors.InFlight, tool, arguments)
 }
 
-// offers reports whether the visitor may use a tool.
-func (v *visit) offers(tool string) bool { return v.IsAdmin || !v.Withholds(tool) }
+// mayCall reports whether the visitor may use a tool.
+func (v *pageRequest) mayCall(tool string) bool { return v.IsAdmin || !v.IsToolDisabled(tool) }
 
-// operate holds a visitor with a key to the limits, and the administrator to none.
-func (v *visit) operate(limits actors.Limits, tool string, arguments object) (result object, err error) {
+// callToolWithLimits holds a visitor with a key to the limits, and the administrator to none.
+func (v *pageRequest) callToolWithLimits(limits actors.Limits, tool string, arguments object) (result object, err error) {
 	if v.IsAdmin {
 		limits = actors.Unlimited
 	}
@@ -70,29 +70,29 @@ func (v *visit) operate(limits actors.Limits, tool string, arguments object) (re
 	return result, wire.Unmarshal(encoded, &result)
 }
 
-// ask is one tool's result that a page shows, by its name in the template.
-type ask struct {
+// toolQuery is one tool's result that a page shows, by its name in the template.
+type toolQuery struct {
 	name, tool string
 	arguments  object
 }
 
-// aside is an ask that the page does without if its tool is withheld.
-func (v *visit) aside(name, tool string, arguments object) ask {
-	if !v.offers(tool) {
-		return ask{}
+// optionalQuery is an ask that the page does without if its tool is withheld.
+func (v *pageRequest) optionalQuery(name, tool string, arguments object) toolQuery {
+	if !v.mayCall(tool) {
+		return toolQuery{}
 	}
-	return ask{name, tool, arguments}
+	return toolQuery{name, tool, arguments}
 }
 
 // load calls the tools together. Each may wait for an indexer that is behind, and in
 // turn those waits would add up.
-func (v *visit) load(asks ...ask) error {
+func (v *pageRequest) load(asks ...toolQuery) error {
 	var group errgroup.Group
-	asks = slices.DeleteFunc(asks, func(a ask) bool { return a.tool == "" })
+	asks = slices.DeleteFunc(asks, func(a toolQuery) bool { return a.tool == "" })
 	results := make([]object, len(asks))
 	for n, a := range asks {
 		group.Go(func() (err error) {
-			results[n], err = v.call(a.tool, a.arguments)
+			results[n], err = v.callTool(a.tool, a.arguments)
 			return err
 		})
 	}
@@ -106,7 +106,7 @@ func (v *visit) load(asks ...ask) error {
 }
 
 // administer calls the admin API. Only an administrator's visit may.
-func (v *visit) administer(method, path string, fields object) (result object, err error) {
+func (v *pageRequest) administer(method, path string, fields object) (result object, err error) {
 	if !v.IsAdmin {
 		return nil, errNotAdmin
 	}
@@ -129,10 +129,10 @@ func (v *visit) administer(method, path string, fields object) (result object, e
 	return result, err
 }
 
-func (v *visit) render(page, title string) error {
+func (v *pageRequest) render(page, title string) error {
 	v.Title = title
 	var out bytes.Buffer
-	if err := v.pages.named(page).ExecuteTemplate(&out, "layout", v); err != nil {
+	if err := v.pages.get(page).ExecuteTemplate(&out, "layout", v); err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -141,16 +141,16 @@ func (v *visit) render(page, title string) error {
 	return nil
 }
 
-func (v *visit) redirect(path string) error {
+func (v *pageRequest) redirect(path string) error {
 	http.Redirect(v.w, v.Request, path, http.StatusSeeOther)
 	return nil
 }
 
-// complain shows an error on the page that is about to be rendered.
-func (v *visit) complain(err error) {
+// showError shows an error on the page that is about to be rendered.
+func (v *pageRequest) showError(err error) {
 	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
 		if v.status, v.Problem = refusal.Status, refusal.Message; refusal.RetryAfter > 0 {
-			v.askToWait(refusal)
+			v.setRetryHeaders(refusal)
 		}
 		return
 	}
@@ -162,8 +162,8 @@ func (v *visit) complain(err error) {
 	v.Problem = public.Message
 }
 
-// askToWait has a page load again by itself. A form is not sent again unasked.
-func (v *visit) askToWait(refusal *httperror.Error) {
+// setRetryHeaders has a page load again by itself. A form is not sent again unasked.
+func (v *pageRequest) setRetryHeaders(refusal *httperror.Error) {
 	seconds := strconv.Itoa(refusal.RetryAfter)
 	v.w.Header().Set("Retry-After", seconds)
 	if refusal.Quota.Counted() {
@@ -177,12 +177,12 @@ func (v *visit) askToWait(refusal *httperror.Error) {
 	v.Problem += ". This page loads again in " + seconds + " s."
 }
 
-func (v *visit) fail(err error) {
+func (v *pageRequest) renderError(err error) {
 	if errors.Is(err, errSignedOut) {
 		_ = v.redirect("/console/login?" + url.Values{"next": {v.URL.RequestURI()}}.Encode())
 		return
 	}
-	if v.complain(err); v.Project == nil {
+	if v.showError(err); v.Project == nil {
 		v.Base = ""
 	}
 	if err := v.render("problem", http.StatusText(v.status)); err != nil {
@@ -191,11 +191,11 @@ func (v *visit) fail(err error) {
 }
 
 // Param returns a parameter of the query, or a field of the form that was sent.
-func (v *visit) Param(name string) string { return v.FormValue(name) }
+func (v *pageRequest) Param(name string) string { return v.FormValue(name) }
 
 // With returns this page's address with one parameter changed, and from its first page
 // unless that is the one.
-func (v *visit) With(name string, value any) string {
+func (v *pageRequest) With(name string, value any) string {
 	query := v.URL.Query()
 	query.Del("offset")
 	if number, ok := value.(float64); ok {
@@ -207,7 +207,7 @@ func (v *visit) With(name string, value any) string {
 }
 
 // params returns the named parameters as a tool's arguments, which reads text by its declared type.
-func (v *visit) params(names ...string) object {
+func (v *pageRequest) params(names ...string) object {
 	arguments := object{}
 	for _, name := range names {
 		arguments[name] = v.Param(name)
@@ -215,7 +215,7 @@ func (v *visit) params(names ...string) object {
 	return arguments
 }
 
-func list(value any) []any {
+func asList(value any) []any {
 	items, _ := value.([]any)
 	return items
 }

@@ -13,32 +13,32 @@ type object = servertest.Object
 
 const email = "dana@example.com"
 
-// visitor asks for pages with one sign-in's cookie, and follows no redirect.
-type visitor struct {
+// browser asks for pages with one sign-in's cookie, and follows no redirect.
+type browser struct {
 	t      *testing.T
 	server *servertest.Server
 	cookie string
 }
 
-func start(t *testing.T, flags ...string) visitor {
+func start(t *testing.T, flags ...string) browser {
 	t.Helper()
 	s := servertest.Start(t, append([]string{"--tools", "all"}, flags...)...)
 	s.Client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return visitor{t: t, server: s}
+	return browser{t: t, server: s}
 }
 
-func (v visitor) get(path string) servertest.Response {
+func (v browser) get(path string) servertest.Response {
 	v.t.Helper()
 	return v.server.Do(http.MethodGet, path, nil, "Cookie", v.cookie)
 }
 
-func (v visitor) post(path string, form url.Values, headers ...string) servertest.Response {
+func (v browser) post(path string, form url.Values, headers ...string) servertest.Response {
 	v.t.Helper()
 	headers = append(headers, "Cookie", v.cookie, "Content-Type", "application/x-www-form-urlencoded")
 	return v.server.Do(http.MethodPost, path, strings.NewReader(form.Encode()), headers...)
 }
 
-func (v visitor) passFor(secret string) *http.Cookie {
+func (v browser) signIn(secret string) *http.Cookie {
 	v.t.Helper()
 	cookie, err := http.ParseSetCookie(v.post("/console/login", url.Values{"secret": {secret}}).Header.Get("Set-Cookie"))
 	if err != nil {
@@ -47,20 +47,20 @@ func (v visitor) passFor(secret string) *http.Cookie {
 	return cookie
 }
 
-func (v visitor) as(secret string) visitor {
+func (v browser) as(secret string) browser {
 	v.t.Helper()
-	pass := v.passFor(secret)
+	pass := v.signIn(secret)
 	v.cookie = pass.Name + "=" + pass.Value
 	return v
 }
 
-func (v visitor) signedIn() bool {
+func (v browser) signedIn() bool {
 	v.t.Helper()
 	return !strings.HasPrefix(v.get("/console/").Header.Get("Location"), "/console/login")
 }
 
 // shows fails unless the response has the status and holds each text.
-func (v visitor) shows(response servertest.Response, status int, texts ...string) {
+func (v browser) shows(response servertest.Response, status int, texts ...string) {
 	v.t.Helper()
 	if response.Status != status {
 		v.t.Fatalf("HTTP %d, want %d: %s", response.Status, status, response.Body)

@@ -15,9 +15,9 @@ import (
 
 const (
 	backupPath = "/admin/backup"
-	// backupPiece is how much a client must take within each stallTimeout. The store
+	// backupChunkSize is how much a client must take within each stallTimeout. The store
 	// keeps a snapshot while it waits, so one that only trickles is cut off too.
-	backupPiece = 1 << 20
+	backupChunkSize = 1 << 20
 )
 
 // sendBackup writes to the connection from inside the handler, so Shutdown waits for
@@ -29,10 +29,10 @@ func (e *Edge) sendBackup(c *fasthttp.RequestCtx) error {
 		return httperror.New(fasthttp.StatusMethodNotAllowed, "This path takes "+get)
 	}
 	conn := c.Conn()
-	defer context.AfterFunc(e.life, func() { _ = conn.Close() })()
-	response := &download{c: c}
-	pieces := bufio.NewWriterSize(response, backupPiece)
-	err := e.Backup(e.life, pieces)
+	defer context.AfterFunc(e.ctx, func() { _ = conn.Close() })()
+	response := &backupResponse{c: c}
+	pieces := bufio.NewWriterSize(response, backupChunkSize)
+	err := e.Backup(e.ctx, pieces)
 	if err == nil {
 		err = pieces.Flush()
 	}
@@ -47,24 +47,24 @@ func (e *Edge) sendBackup(c *fasthttp.RequestCtx) error {
 	} else {
 		e.Log.Info("sent a backup", "bytes", response.sent)
 	}
-	takeOver(c, func(conn net.Conn) { _ = conn.Close() })
+	hijack(c, func(conn net.Conn) { _ = conn.Close() })
 	return nil
 }
 
-// A download is a response of unknown length. It is chunked if the client's HTTP
+// A backupResponse is a response of unknown length. It is chunked if the client's HTTP
 // allows, so that any client can tell one that was cut.
-type download struct {
+type backupResponse struct {
 	c    *fasthttp.RequestCtx
 	body io.Writer // Nil until the first write.
 	sent int64
 }
 
-func (d *download) Write(piece []byte) (int, error) {
+func (d *backupResponse) Write(piece []byte) (int, error) {
 	if err := d.c.Conn().SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return 0, err
 	}
 	if d.body == nil {
-		if err := d.begin(); err != nil {
+		if err := d.writeHeaders(); err != nil {
 			return 0, err
 		}
 	}
@@ -72,7 +72,7 @@ func (d *download) Write(piece []byte) (int, error) {
 	return d.body.Write(piece)
 }
 
-func (d *download) begin() error {
+func (d *backupResponse) writeHeaders() error {
 	d.body = d.c.Conn()
 	d.c.SetContentType("application/octet-stream")
 	d.c.Response.Header.Set("Cache-Control", "no-store")
@@ -81,11 +81,11 @@ func (d *download) begin() error {
 		d.c.Response.Header.SetContentLength(-1)
 		d.body = httputil.NewChunkedWriter(d.body)
 	}
-	_, err := d.c.Conn().Write(responseHead(d.c))
+	_, err := d.c.Conn().Write(encodeResponseHeader(d.c))
 	return err
 }
 
-func (d *download) finish() (err error) {
+func (d *backupResponse) finish() (err error) {
 	if d.c.Request.Header.IsHTTP11() {
 		_, err = io.WriteString(d.c.Conn(), "0\r\n\r\n")
 	}

@@ -18,7 +18,7 @@ func TestAnEndlessBackupEndsWithItsReader(t *testing.T) {
 	}{
 		"that stalls":   {func(*Edge, net.Conn) {}, stallTimeout},
 		"that vanishes": {func(_ *Edge, conn net.Conn) { conn.Close() }, 0},
-		"at shutdown":   {func(e *Edge, _ net.Conn) { e.end() }, 0},
+		"at shutdown":   {func(e *Edge, _ net.Conn) { e.cancel() }, 0},
 		"that trickles": {func(_ *Edge, conn net.Conn) {
 			for err := error(nil); err == nil; time.Sleep(time.Second) {
 				_, err = conn.Read(make([]byte, 1024))

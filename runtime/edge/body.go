@@ -12,60 +12,60 @@ import (
 	"github.com/callboard/callboard/protocol/mcp"
 )
 
-// A limit is the most bytes that a body may have.
-type limit int
+// A bodyLimit is the most bytes that a body may have.
+type bodyLimit int
 
 const (
-	adminLimit   limit = 1 << 20
-	messageLimit limit = mcp.MaxBytes
-	ingestLimit  limit = 64 << 20
+	adminLimit   bodyLimit = 1 << 20
+	messageLimit bodyLimit = mcp.MaxBytes
+	ingestLimit  bodyLimit = 64 << 20
 )
 
-func (l limit) exceeded() error {
+func (l bodyLimit) exceeded() error {
 	return fault.Oversize("The request is larger than the limit of %d MiB.", l>>20)
 }
 
-// prefetched is how much of a body fasthttp reads before it calls the handler.
-const prefetched = 8 << 10
+// prefetchedBodyBytes is how much of a body fasthttp reads before it calls the handler.
+const prefetchedBodyBytes = 8 << 10
 
 // readBody returns the request's body, which is valid until the handler returns
 // or the lease is released.
-func readBody(c *fasthttp.RequestCtx, memory *lease, most limit) ([]byte, error) {
-	if !stillSending(c) {
+func readBody(c *fasthttp.RequestCtx, memory *reservation, most bodyLimit) ([]byte, error) {
+	if !hasUnreadBody(c) {
 		return c.Request.Body(), nil
 	}
-	body, err := readDeclared(&pacedReader{body: c.RequestBodyStream(), conn: c.Conn()}, memory, c.Request.Header.ContentLength(), most)
+	body, err := readLimited(&minRateReader{body: c.RequestBodyStream(), conn: c.Conn()}, memory, c.Request.Header.ContentLength(), most)
 	if err != nil {
 		return nil, err
 	}
 	return body, c.Request.CloseBodyStream()
 }
 
-// stillSending reports whether part of the body has yet to be read from the connection.
-func stillSending(c *fasthttp.RequestCtx) bool {
+// hasUnreadBody reports whether part of the body has yet to be read from the connection.
+func hasUnreadBody(c *fasthttp.RequestCtx) bool {
 	length := c.Request.Header.ContentLength()
-	return (length > prefetched || length < 0) && c.Request.IsBodyStream()
+	return (length > prefetchedBodyBytes || length < 0) && c.Request.IsBodyStream()
 }
 
-// readDeclared reads to the end, into a leased buffer. declared is the length that
+// readLimited reads to the end, into a leased buffer. declared is the length that
 // the sender stated, or negative.
-func readDeclared(from io.Reader, memory *lease, declared int, most limit) ([]byte, error) {
+func readLimited(from io.Reader, memory *reservation, declared int, most bodyLimit) ([]byte, error) {
 	if declared > int(most) {
 		return nil, most.exceeded()
 	}
-	buffer, err := memory.take(declared)
+	buffer, err := memory.newBuffer(declared)
 	if err != nil {
 		return nil, err
 	}
-	body, err := fill(buffer, from, memory, most)
+	body, err := readToEOF(buffer, from, memory, most)
 	if err == nil && declared >= 0 && len(body) != declared {
 		return nil, fault.Invalid("The body has %d bytes, not the %d that it states.", len(body), declared)
 	}
 	return body, err
 }
 
-// fill reads to the end, into the buffer that the lease took last or a larger one.
-func fill(data []byte, from io.Reader, memory *lease, most limit) (_ []byte, err error) {
+// readToEOF reads to the end, into the buffer that the lease took last or a larger one.
+func readToEOF(data []byte, from io.Reader, memory *reservation, most bodyLimit) (_ []byte, err error) {
 	for err == nil {
 		var n int
 		if len(data) < cap(data) {
@@ -88,32 +88,32 @@ func fill(data []byte, from io.Reader, memory *lease, most limit) (_ []byte, err
 	if errors.Is(err, io.EOF) {
 		return data, nil
 	}
-	return nil, unreadable(err)
+	return nil, classifyReadError(err)
 }
 
-// unreadable classes the failure of a read.
-func unreadable(err error) error {
+// classifyReadError classes the failure of a read.
+func classifyReadError(err error) error {
 	if classed, ok := errors.AsType[*fault.Error](err); ok {
 		return classed
 	}
-	if timedOut(err) {
+	if isTimeout(err) {
 		return fault.Retry(time.Second, "The body arrived too slowly. Nothing was stored: try again.")
 	}
 	return fault.Invalid("The body cannot be read: %v.", err)
 }
 
-// slowestSender is the fewest bytes a second at which a body may arrive.
-const slowestSender = 16 << 10
+// minBytesPerSecond is the fewest bytes a second at which a body may arrive.
+const minBytesPerSecond = 16 << 10
 
-// A pacedReader fails when the sender falls stallTimeout behind the slowest
+// A minRateReader fails when the sender falls stallTimeout behind the slowest
 // rate allowed. A fast start earns no time for later.
-type pacedReader struct {
+type minRateReader struct {
 	body     io.Reader
 	conn     interface{ SetReadDeadline(time.Time) error }
 	deadline time.Time
 }
 
-func (r *pacedReader) Read(p []byte) (int, error) {
+func (r *minRateReader) Read(p []byte) (int, error) {
 	if latest := time.Now().Add(stallTimeout); r.deadline.IsZero() || r.deadline.After(latest) {
 		r.deadline = latest
 	}
@@ -121,21 +121,21 @@ func (r *pacedReader) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := r.body.Read(p)
-	r.deadline = r.deadline.Add(time.Duration(n) * time.Second / slowestSender)
+	r.deadline = r.deadline.Add(time.Duration(n) * time.Second / minBytesPerSecond)
 	return n, err
 }
 
 // lingerTimeout is how long a refused client may go on sending.
 const lingerTimeout = 10 * time.Second
 
-// linger sends the response and then discards input until the client leaves.
+// lingeringClose sends the response and then discards input until the client leaves.
 // Closing with input unread would reset the connection, and the client would see
 // that instead of the refusal.
-func linger(c *fasthttp.RequestCtx) {
+func lingeringClose(c *fasthttp.RequestCtx) {
 	c.SetConnectionClose()
 	c.Response.SkipBody = c.IsHead()
 	response := c.Response.String()
-	takeOver(c, func(conn net.Conn) {
+	hijack(c, func(conn net.Conn) {
 		defer conn.Close()
 		if conn.SetDeadline(time.Now().Add(lingerTimeout)) != nil {
 			return
@@ -146,9 +146,9 @@ func linger(c *fasthttp.RequestCtx) {
 	})
 }
 
-// takeOver hands the bare connection to use once the handler has returned, with
+// hijack hands the bare connection to use once the handler has returned, with
 // nothing written and without fasthttp's buffers. use must see that it is closed.
-func takeOver(c *fasthttp.RequestCtx, use func(net.Conn)) {
+func hijack(c *fasthttp.RequestCtx, use func(net.Conn)) {
 	conn := unwrapSniffConn(c.Conn())
 	c.HijackSetNoResponse(true)
 	c.Hijack(func(net.Conn) { use(conn) })

@@ -19,24 +19,24 @@ import (
 	"github.com/callboard/callboard/runtime/dispatch"
 )
 
-// lenientCore admits everyone, and reports on ended when a call is cancelled or a stream hangs up.
-type lenientCore struct {
+// fakeCore admits everyone, and reports on ended when a call is cancelled or a stream hangs up.
+type fakeCore struct {
 	Core
 	ended chan struct{}
 }
 
-func (lenientCore) Authenticate(auth.Caller, auth.Purpose) (auth.Identity, error) {
+func (fakeCore) Authenticate(auth.Caller, auth.Purpose) (auth.Identity, error) {
 	return auth.Identity{}, nil
 }
 
-func (lenientCore) Listen(auth.Caller, string, actors.StreamID) (ident.ID, error) {
+func (fakeCore) Listen(auth.Caller, string, actors.StreamID) (ident.ID, error) {
 	return ident.ID{}, nil
 }
 
-func (c lenientCore) Hangup(ident.ID, actors.StreamID) { close(c.ended) }
+func (c fakeCore) Hangup(ident.ID, actors.StreamID) { close(c.ended) }
 
 // Post takes a minute, unless the body says to panic.
-func (c lenientCore) Post(ctx context.Context, request *dispatch.Request, dst []byte) (dispatch.Response, error) {
+func (c fakeCore) Post(ctx context.Context, request *dispatch.Request, dst []byte) (dispatch.Response, error) {
 	if string(request.Body) == "panic" {
 		panic("secret cause")
 	}
@@ -62,7 +62,7 @@ func withClient(t *testing.T, test func(*client)) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
 		c := &client{near, t, bufio.NewReader(near), &Streams{}, make(chan struct{}), time.Now()}
-		e := New(Config{Core: lenientCore{ended: c.ended}, Streams: c.streams, Admin: http.NotFoundHandler(), Log: slog.New(slog.DiscardHandler)})
+		e := New(Config{Core: fakeCore{ended: c.ended}, Streams: c.streams, Admin: http.NotFoundHandler(), Log: slog.New(slog.DiscardHandler)})
 		go func() { _ = e.http.ServeConn(far) }()
 		defer near.Close()
 		test(c)
@@ -109,8 +109,8 @@ func TestASenderThatTricklesIsRefusedHoweverFastItStarted(t *testing.T) {
 func TestAQuietStreamGetsACommentEvery15Seconds(t *testing.T) {
 	withClient(t, func(c *client) {
 		c.send("GET", 0, "")
-		got := make([]byte, 3*len(comment))
-		if _, err := io.ReadFull(c.expect(http.StatusOK), got); err != nil || string(got) != strings.Repeat(string(comment), 3) {
+		got := make([]byte, 3*len(heartbeatComment))
+		if _, err := io.ReadFull(c.expect(http.StatusOK), got); err != nil || string(got) != strings.Repeat(string(heartbeatComment), 3) {
 			c.Errorf("got %q and %v", got, err)
 		}
 		c.expectElapsed(30*time.Second, 30*time.Second)
@@ -120,7 +120,7 @@ func TestAQuietStreamGetsACommentEvery15Seconds(t *testing.T) {
 func TestAReaderThatStallsIsClosed(t *testing.T) {
 	withClient(t, func(c *client) {
 		c.send("GET", 0, "")
-		_, _ = io.ReadFull(c.expect(http.StatusOK), make([]byte, len(comment)))
+		_, _ = io.ReadFull(c.expect(http.StatusOK), make([]byte, len(heartbeatComment)))
 		c.streams.Send(1, []byte("{}"))
 		<-c.ended
 		c.expectElapsed(stallTimeout, stallTimeout)
@@ -128,21 +128,21 @@ func TestAReaderThatStallsIsClosed(t *testing.T) {
 }
 
 func TestABacklogEndsItsStream(t *testing.T) {
-	s := stream{memory: lease{pool: newPool(backlogMemory)}}
+	s := stream{memory: reservation{pool: newMemoryPool(backlogMemory)}}
 	message := make([]byte, maxBacklog/4)
 	for range 6 {
 		s.send(message)
 	}
-	if !s.ending || s.queue != nil {
-		t.Errorf("ending is %v, with %d messages held", s.ending, len(s.queue))
+	if !s.closing || s.queue != nil {
+		t.Errorf("ending is %v, with %d messages held", s.closing, len(s.queue))
 	}
 }
 
 func TestOneTenantsStalledStreamsShareABacklog(t *testing.T) {
-	backlogs, message := newPool(backlogMemory), make([]byte, 1<<20)
+	backlogs, message := newMemoryPool(backlogMemory), make([]byte, 1<<20)
 	queued := 0
 	for range 32 {
-		s := stream{memory: lease{pool: backlogs}}
+		s := stream{memory: reservation{pool: backlogs}}
 		for range maxBacklog / len(message) {
 			s.send(message)
 		}

@@ -42,8 +42,8 @@ type Core interface {
 // Config is what an Edge is made of.
 type Config struct {
 	Core Core
-	// Turn does heavy work in a project's fair share of the processor.
-	Turn func(ctx context.Context, org, project ident.ID, work func() error) error
+	// RunFair does heavy work in a project's fair share of the processor.
+	RunFair func(ctx context.Context, org, project ident.ID, work func() error) error
 	// Streams must be the Outlet that Core sends to.
 	Streams *Streams
 	// Admin serves /admin, to requests that bear AdminToken.
@@ -54,8 +54,8 @@ type Config struct {
 	// Console serves / and /console. It signs its own visitors in, and has its own Origin rule.
 	Console http.Handler
 	Origins Origins
-	// Refused, unless it is nil, is told of each refusal, concurrently.
-	Refused func(*httperror.Error)
+	// OnRefused, unless it is nil, is told of each refusal, concurrently.
+	OnRefused func(*httperror.Error)
 	// Ready says whether the core can serve. Nil means always.
 	Ready func() bool
 	Log   *slog.Logger
@@ -65,9 +65,9 @@ const (
 	// stallTimeout is how long a client may take to send its headers, to accept a
 	// reply, or to send more of a body.
 	stallTimeout = 20 * time.Second
-	// keepAlive outlasts the idle connections of common clients and proxies, so
+	// idleTimeout outlasts the idle connections of common clients and proxies, so
 	// that they are the ones to close.
-	keepAlive      = 11 * time.Minute
+	idleTimeout    = 11 * time.Minute
 	maxHeaderBytes = 16 << 10
 )
 
@@ -76,49 +76,49 @@ const (
 // at that stage at once.
 const (
 	ingestMemory  = 160 << 20
-	storingMemory = 80 << 20
+	decodeMemory  = 80 << 20
 	messageMemory = 64 << 20
 )
 
-// unheard takes what the HTTP libraries would log: the mistakes of clients, which may quote a secret.
-var unheard = log.New(io.Discard, "", 0)
+// discardLogger takes what the HTTP libraries would log: the mistakes of clients, which may quote a secret.
+var discardLogger = log.New(io.Discard, "", 0)
 
 // Edge is safe for concurrent use.
 type Edge struct {
 	Config
 	http        fasthttp.Server
 	grpc        *http.Server
-	grpcMethods map[string]keeper // By path.
+	grpcMethods map[string]ingestFunc // By path.
 	routes      map[string]*route
-	operator    *route
+	admin       *route
 	console     *route
 	draining    atomic.Bool
 
-	messages, uploads, storing *pool
-	inflaters                  inflaters
+	messagePool, uploadPool, decodePool *memoryPool
+	decompressors                       decompressorPool
 
-	// life ends at Shutdown.
-	life context.Context
-	end  context.CancelFunc
+	// ctx ends at Shutdown.
+	ctx    context.Context
+	cancel context.CancelFunc
 }
 
 // New returns an edge that is ready to Serve.
 func New(config Config) *Edge {
-	e := &Edge{Config: config, inflaters: newInflaters()}
-	e.messages, e.uploads, e.storing = newPool(messageMemory), newPool(ingestMemory), newPool(storingMemory)
-	e.life, e.end = context.WithCancel(context.Background())
+	e := &Edge{Config: config, decompressors: newDecompressorPool()}
+	e.messagePool, e.uploadPool, e.decodePool = newMemoryPool(messageMemory), newMemoryPool(ingestMemory), newMemoryPool(decodeMemory)
+	e.ctx, e.cancel = context.WithCancel(context.Background())
 	e.grpcMethods = e.newGRPCMethods()
-	e.routes, e.operator = e.newRoutes(), e.newOperatorRoute()
+	e.routes, e.admin = e.newRoutes(), e.newAdminRoute()
 	e.grpc = e.newGRPCServer()
-	e.console = &route{otherwise: func(c *fasthttp.RequestCtx) error { return e.serveStandard(c, e.Console, consoleTenant) }, ownOrigin: true}
+	e.console = &route{fallback: func(c *fasthttp.RequestCtx) error { return e.serveNetHTTP(c, e.Console, consoleTenant) }, ownOrigin: true}
 	e.http = fasthttp.Server{
 		Handler:                      e.handle,
-		ErrorHandler:                 e.refuseMalformed,
-		Logger:                       unheard,
+		ErrorHandler:                 e.handleMalformed,
+		Logger:                       discardLogger,
 		ReadBufferSize:               maxHeaderBytes,
 		ReadTimeout:                  stallTimeout,
 		WriteTimeout:                 stallTimeout,
-		IdleTimeout:                  keepAlive,
+		IdleTimeout:                  idleTimeout,
 		StreamRequestBody:            true,
 		DisablePreParseMultipartForm: true,
 		SecureErrorLogMessage:        true,
@@ -134,7 +134,7 @@ func New(config Config) *Edge {
 // Serve accepts connections until Shutdown, or until the listener is closed. Those that
 // start with the HTTP/2 preface are served as gRPC, and the others as HTTP/1.
 func (e *Edge) Serve(from net.Listener) error {
-	return e.http.Serve(sniffListener{listener{from, e.Log}, e.grpc})
+	return e.http.Serve(sniffListener{retryListener{from, e.Log}, e.grpc})
 }
 
 // Drain makes /readyz fail. Requests are still handed to the core.
@@ -143,7 +143,7 @@ func (e *Edge) Drain() { e.draining.Store(true) }
 // Shutdown closes the listeners and every stream, and waits until ctx ends for
 // replies to be written.
 func (e *Edge) Shutdown(ctx context.Context) error {
-	e.end()
+	e.cancel()
 	grpc := make(chan error, 1)
 	go func() { grpc <- errors.Join(e.grpc.Shutdown(ctx), e.grpc.Close()) }()
 	return errors.Join(e.http.ShutdownWithContext(ctx), e.Streams.closeAll(ctx), <-grpc)
@@ -152,9 +152,9 @@ func (e *Edge) Shutdown(ctx context.Context) error {
 func (e *Edge) handle(c *fasthttp.RequestCtx) {
 	r := e.route(c.Path())
 	if err := e.serve(c, r); err != nil {
-		e.fail(c, r, err)
+		e.writeError(c, r, err)
 	}
-	if stillSending(c) && !c.Hijacked() {
-		linger(c)
+	if hasUnreadBody(c) && !c.Hijacked() {
+		lingeringClose(c)
 	}
 }

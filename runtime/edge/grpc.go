@@ -23,14 +23,14 @@ import (
 const (
 	grpcType = "application/grpc"
 	// A message follows a flag that says whether it is compressed, and its length.
-	grpcPrefix = 5
+	grpcPrefixSize = 5
 )
 
 // newGRPCMethods returns the keeper of each gRPC method, by its path.
-func (e *Edge) newGRPCMethods() map[string]keeper {
-	return map[string]keeper{
-		"/opentelemetry.proto.collector.trace.v1.TraceService/Export":     e.keepSignal(otlp.Traces),
-		"/opentelemetry.proto.collector.logs.v1.LogsService/Export":       e.keepSignal(otlp.Logs),
+func (e *Edge) newGRPCMethods() map[string]ingestFunc {
+	return map[string]ingestFunc{
+		"/opentelemetry.proto.collector.trace.v1.TraceService/Export":     e.ingestSignal(otlp.Traces),
+		"/opentelemetry.proto.collector.logs.v1.LogsService/Export":       e.ingestSignal(otlp.Logs),
 		"/opentelemetry.proto.collector.metrics.v1.MetricsService/Export": rejectMetrics,
 	}
 }
@@ -52,9 +52,9 @@ func (e *Edge) newGRPCServer() *http.Server {
 		Protocols:         &protocols,
 		HTTP2:             &http.HTTP2Config{MaxReceiveBufferPerConnection: 2 << 20, WriteByteTimeout: stallTimeout},
 		ReadHeaderTimeout: stallTimeout,
-		IdleTimeout:       keepAlive,
+		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          unheard,
+		ErrorLog:          discardLogger,
 	}
 }
 
@@ -73,7 +73,7 @@ func (e *Edge) handleGRPC(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	head := w.Header()
-	reply, err := e.export(r.URL.Path, r.Header.Get, &pacedReader{body: r.Body, conn: http.NewResponseController(w)})
+	reply, err := e.callGRPC(r.URL.Path, r.Header.Get, &minRateReader{body: r.Body, conn: http.NewResponseController(w)})
 	e.setGRPCHeaders(head.Set, err)
 	if err != nil {
 		return
@@ -90,12 +90,12 @@ func (e *Edge) handleGRPCOverHTTP1(c *fasthttp.RequestCtx) error {
 		return errNotGRPC
 	}
 	var body io.Reader
-	if stillSending(c) {
-		body = &pacedReader{body: c.RequestBodyStream(), conn: c.Conn()}
+	if hasUnreadBody(c) {
+		body = &minRateReader{body: c.RequestBodyStream(), conn: c.Conn()}
 	} else {
 		body = bytes.NewReader(c.Request.Body())
 	}
-	reply, err := e.export(string(c.Path()), func(name string) string { return header(c, name) }, body)
+	reply, err := e.callGRPC(string(c.Path()), func(name string) string { return header(c, name) }, body)
 	e.setGRPCHeaders(c.Response.Header.Set, err)
 	if err != nil {
 		return nil //nolint:nilerr // The headers carry the refusal.
@@ -112,7 +112,7 @@ func (e *Edge) setGRPCHeaders(set func(name, value string), err error) {
 	if err == nil {
 		return
 	}
-	refusal := e.report(err)
+	refusal := e.recordError(err)
 	set("Grpc-Status", strconv.Itoa(rpcCode(refusal)))
 	set("Grpc-Message", url.PathEscape(refusal.Message))
 	if refusal.RetryAfter > 0 {
@@ -121,9 +121,9 @@ func (e *Edge) setGRPCHeaders(set func(name, value string), err error) {
 	}
 }
 
-// export runs one unary call, and returns its reply with the gRPC prefix.
+// callGRPC runs one unary call, and returns its reply with the gRPC prefix.
 // metadata returns a request header by its canonical name.
-func (e *Edge) export(path string, metadata func(name string) string, from io.Reader) (_ []byte, err error) {
+func (e *Edge) callGRPC(path string, metadata func(name string) string, from io.Reader) (_ []byte, err error) {
 	defer fault.Confine(&err)
 	keep := e.grpcMethods[path]
 	if keep == nil {
@@ -138,9 +138,9 @@ func (e *Edge) export(path string, metadata func(name string) string, from io.Re
 		return nil, err
 	}
 
-	memory := lease{pool: e.uploads, tenant: caller.Digest.Slot}
+	memory := reservation{pool: e.uploadPool, tenant: caller.Digest.Slot}
 	defer memory.release()
-	body, compressed, err := readMessage(from, &memory)
+	body, compressed, err := readGRPCMessage(from, &memory)
 	if err != nil {
 		return nil, err
 	}
@@ -148,19 +148,19 @@ func (e *Edge) export(path string, metadata func(name string) string, from io.Re
 	if compressed {
 		compression = metadata("Grpc-Encoding")
 	}
-	reply, err := e.store(e.life, keep, upload{caller, body, otlp.Protobuf, e.turnOf(identity)}, compression, &memory)
+	reply, err := e.decompressAndIngest(e.ctx, keep, upload{caller, body, otlp.Protobuf, e.fairRunnerFor(identity)}, compression, &memory)
 	if err != nil {
 		return nil, err
 	}
 	return append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(reply))), reply...), nil
 }
 
-// readMessage reads the one message of a unary call into the lease.
-func readMessage(from io.Reader, memory *lease) (body []byte, compressed bool, err error) {
-	var prefix [grpcPrefix]byte
+// readGRPCMessage reads the one message of a unary call into the lease.
+func readGRPCMessage(from io.Reader, memory *reservation) (body []byte, compressed bool, err error) {
+	var prefix [grpcPrefixSize]byte
 	if _, err := io.ReadFull(from, prefix[:]); err != nil {
-		return nil, false, unreadable(err)
+		return nil, false, classifyReadError(err)
 	}
-	body, err = readDeclared(from, memory, int(binary.BigEndian.Uint32(prefix[1:])), ingestLimit)
+	body, err = readLimited(from, memory, int(binary.BigEndian.Uint32(prefix[1:])), ingestLimit)
 	return body, prefix[0] != 0, err
 }

@@ -25,7 +25,7 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-type overloadedCore struct{ lenientCore }
+type overloadedCore struct{ fakeCore }
 
 func (overloadedCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.Receipt, error) {
 	return workspace.Receipt{}, fault.Retry(3*time.Second, "100%% busy…")
@@ -37,7 +37,7 @@ func TestOverloadTellsAGRPCClientWhenToRetry(t *testing.T) {
 		t.Fatal(err)
 	}
 	atOnce := func(_ context.Context, _, _ ident.ID, work func() error) error { return work() }
-	e := New(Config{Core: overloadedCore{}, Turn: atOnce, Streams: &Streams{}, Admin: http.NotFoundHandler(), Log: slog.New(slog.DiscardHandler)})
+	e := New(Config{Core: overloadedCore{}, RunFair: atOnce, Streams: &Streams{}, Admin: http.NotFoundHandler(), Log: slog.New(slog.DiscardHandler)})
 	served := make(chan error)
 	go func() { served <- e.ServeGRPC(listener) }()
 	conn, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))

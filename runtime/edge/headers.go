@@ -64,23 +64,23 @@ func (e *Edge) authenticate(c *fasthttp.RequestCtx, purpose auth.Purpose) (auth.
 	return caller, identity, err
 }
 
-// setQuota writes the budget's headers, if the request drew on it.
-func setQuota(c *fasthttp.RequestCtx, quota budget.Quota) {
+// setRateLimitHeaders writes the budget's headers, if the request drew on it.
+func setRateLimitHeaders(c *fasthttp.RequestCtx, quota budget.Quota) {
 	if quota.Counted() {
-		setNumber(c, "RateLimit-Limit", quota.Limit)
-		setNumber(c, "RateLimit-Remaining", quota.Remaining)
-		setNumber(c, "RateLimit-Reset", quota.Reset)
+		setIntHeader(c, "RateLimit-Limit", quota.Limit)
+		setIntHeader(c, "RateLimit-Remaining", quota.Remaining)
+		setIntHeader(c, "RateLimit-Reset", quota.Reset)
 	}
 }
 
-// setNumber writes the name as it is spelt.
-func setNumber(c *fasthttp.RequestCtx, name string, n int) {
+// setIntHeader writes the name as it is spelt.
+func setIntHeader(c *fasthttp.RequestCtx, name string, n int) {
 	var digits [20]byte
 	c.Response.Header.SetCanonical([]byte(name), strconv.AppendInt(digits[:0], int64(n), 10))
 }
 
-// responseHead serialises the response so far as the start of a stream, which has no length.
-func responseHead(c *fasthttp.RequestCtx) []byte {
+// encodeResponseHeader serialises the response so far as the start of a stream, which has no length.
+func encodeResponseHeader(c *fasthttp.RequestCtx) []byte {
 	status := c.Response.StatusCode()
 	head := []byte("HTTP/1.1 " + strconv.Itoa(status) + " " + fasthttp.StatusMessage(status) + "\r\n")
 	for name, value := range c.Response.Header.All() {

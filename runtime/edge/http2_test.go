@@ -25,7 +25,7 @@ import (
 )
 
 // slowCore takes a minute to store, which is longer than any deadline for reading.
-type slowCore struct{ lenientCore }
+type slowCore struct{ fakeCore }
 
 func (slowCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.Receipt, error) {
 	time.Sleep(time.Minute)
@@ -60,7 +60,7 @@ func (l pipeListener) dial() net.Conn {
 func withMainPort(t *testing.T, maxConns int, test func(*testing.T, *Edge, pipeListener)) {
 	synctest.Test(t, func(t *testing.T) {
 		atOnce := func(_ context.Context, _, _ ident.ID, work func() error) error { return work() }
-		e := New(Config{Core: slowCore{}, Turn: atOnce, Streams: &Streams{}, Admin: http.NotFoundHandler(), Log: slog.New(slog.DiscardHandler)})
+		e := New(Config{Core: slowCore{}, RunFair: atOnce, Streams: &Streams{}, Admin: http.NotFoundHandler(), Log: slog.New(slog.DiscardHandler)})
 		e.http.Concurrency = maxConns
 		port, served := pipeListener{conns: make(chan net.Conn)}, make(chan error)
 		go func() { served <- e.Serve(port) }()

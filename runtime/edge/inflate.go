@@ -21,25 +21,25 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// inflaters hand out decompressors. Their number is fixed, because each may keep
+// decompressorPool hand out decompressors. Their number is fixed, because each may keep
 // a window that no pool counts. Nothing waits for memory while it holds one.
-type inflaters chan *inflater
+type decompressorPool chan *decompressor
 
-type inflater struct {
+type decompressor struct {
 	gzip gzip.Reader
 	zstd *zstd.Decoder
 }
 
-func newInflaters() inflaters {
-	all := make(inflaters, min(runtime.GOMAXPROCS(0), 8))
+func newDecompressorPool() decompressorPool {
+	all := make(decompressorPool, min(runtime.GOMAXPROCS(0), 8))
 	for range cap(all) {
-		all <- &inflater{}
+		all <- &decompressor{}
 	}
 	return all
 }
 
-// inflate undoes a Content-Encoding or a Grpc-Encoding. The result is valid until the lease is released.
-func (all inflaters) inflate(encoding string, body []byte, memory *lease, inTurn turn) ([]byte, error) {
+// decompress undoes a Content-Encoding or a Grpc-Encoding. The result is valid until the lease is released.
+func (all decompressorPool) decompress(encoding string, body []byte, memory *reservation, inTurn fairRunner) ([]byte, error) {
 	switch strings.ToLower(encoding) {
 	case "", "identity":
 		return body, nil
@@ -62,13 +62,13 @@ func (all inflaters) inflate(encoding string, body []byte, memory *lease, inTurn
 }
 
 // readStream inflates a format that does not state its size, with the reader that open returns.
-func (all inflaters) readStream(format string, open func([]byte) io.Reader, body []byte, memory *lease, inTurn turn) ([]byte, error) {
-	buffer, err := memory.take(likelySize(0, body))
+func (all decompressorPool) readStream(format string, open func([]byte) io.Reader, body []byte, memory *reservation, inTurn fairRunner) ([]byte, error) {
+	buffer, err := memory.newBuffer(estimateSize(0, body))
 	if err != nil {
 		return nil, err
 	}
-	return all.use(inTurn, func(*inflater) ([]byte, error) {
-		return fill(buffer, formatReader{open(body), format}, memory, ingestLimit)
+	return all.use(inTurn, func(*decompressor) ([]byte, error) {
+		return readToEOF(buffer, formatReader{open(body), format}, memory, ingestLimit)
 	})
 }
 
@@ -109,7 +109,7 @@ const (
 var errNotSnappy = fault.Invalid("The body is not valid snappy, in either the block or the framed format.")
 
 // decodeSnappyBlock inflates snappy's block format, which starts with its inflated size.
-func decodeSnappyBlock(body []byte, memory *lease, inTurn turn) (data []byte, err error) {
+func decodeSnappyBlock(body []byte, memory *reservation, inTurn fairRunner) (data []byte, err error) {
 	size, err := snappy.DecodedLen(body)
 	switch {
 	case err == nil && size > int(ingestLimit):
@@ -117,7 +117,7 @@ func decodeSnappyBlock(body []byte, memory *lease, inTurn turn) (data []byte, er
 	case err != nil || size > maxSnappyRatio*len(body):
 		return nil, errNotSnappy
 	}
-	buffer, err := memory.take(size)
+	buffer, err := memory.newBuffer(size)
 	if err != nil {
 		return nil, err
 	}
@@ -132,23 +132,23 @@ func decodeSnappyBlock(body []byte, memory *lease, inTurn turn) (data []byte, er
 
 var errNotGzip = fault.Invalid("The body is not gzip, though its Content-Encoding says so.")
 
-func (all inflaters) gunzip(body []byte, memory *lease, inTurn turn) ([]byte, error) {
+func (all decompressorPool) gunzip(body []byte, memory *reservation, inTurn fairRunner) ([]byte, error) {
 	if len(body) < 4 {
 		return nil, errNotGzip
 	}
-	buffer, err := memory.take(likelySize(uint64(binary.LittleEndian.Uint32(body[len(body)-4:])), body))
+	buffer, err := memory.newBuffer(estimateSize(uint64(binary.LittleEndian.Uint32(body[len(body)-4:])), body))
 	if err != nil {
 		return nil, err
 	}
-	return all.use(inTurn, func(one *inflater) ([]byte, error) {
+	return all.use(inTurn, func(one *decompressor) ([]byte, error) {
 		if one.gzip.Reset(bytes.NewReader(body)) != nil {
 			return nil, errNotGzip
 		}
-		return fill(buffer, &one.gzip, memory, ingestLimit)
+		return readToEOF(buffer, &one.gzip, memory, ingestLimit)
 	})
 }
 
-func (all inflaters) use(inTurn turn, inflate func(*inflater) ([]byte, error)) (data []byte, err error) {
+func (all decompressorPool) use(inTurn fairRunner, inflate func(*decompressor) ([]byte, error)) (data []byte, err error) {
 	err = inTurn(func() error {
 		one := <-all
 		defer func() { all <- one }()
@@ -158,55 +158,55 @@ func (all inflaters) use(inTurn turn, inflate func(*inflater) ([]byte, error)) (
 	return data, err
 }
 
-// keptWindow is the largest zstd window that stays allocated between requests.
-const keptWindow = 8 << 20
+// maxCachedWindow is the largest zstd window that stays allocated between requests.
+const maxCachedWindow = 8 << 20
 
-func (all inflaters) unzstd(body []byte, memory *lease, inTurn turn) ([]byte, error) {
+func (all decompressorPool) unzstd(body []byte, memory *reservation, inTurn fairRunner) ([]byte, error) {
 	var header zstd.Header
 	if header.Decode(body) != nil {
 		return nil, fault.Invalid("The body is not zstd, though its Content-Encoding says so.")
 	}
-	window := max(cmp.Or(header.WindowSize, header.FrameContentSize), keptWindow)
+	window := max(cmp.Or(header.WindowSize, header.FrameContentSize), maxCachedWindow)
 	if max(window, header.FrameContentSize) > uint64(ingestLimit) {
 		return nil, ingestLimit.exceeded()
 	}
-	if window > keptWindow {
-		if err := memory.claim(int(window)); err != nil {
+	if window > maxCachedWindow {
+		if err := memory.reserve(int(window)); err != nil {
 			return nil, err
 		}
 	}
-	buffer, err := memory.take(likelySize(header.FrameContentSize, body))
+	buffer, err := memory.newBuffer(estimateSize(header.FrameContentSize, body))
 	if err != nil {
 		return nil, err
 	}
-	return all.use(inTurn, func(one *inflater) ([]byte, error) {
-		decoder, err := one.zstdFor(window)
+	return all.use(inTurn, func(one *decompressor) ([]byte, error) {
+		decoder, err := one.zstdDecoder(window)
 		if err != nil {
 			return nil, err
 		}
 		if err := decoder.Reset(bytes.NewReader(body)); err != nil {
 			return nil, err
 		}
-		data, err := fill(buffer, decoder, memory, ingestLimit)
+		data, err := readToEOF(buffer, decoder, memory, ingestLimit)
 		return data, errors.Join(err, decoder.Reset(nil))
 	})
 }
 
-// zstdFor returns a decoder that starts no goroutine, and so needs no closing.
-func (f *inflater) zstdFor(window uint64) (*zstd.Decoder, error) {
-	if window == keptWindow && f.zstd != nil {
+// zstdDecoder returns a decoder that starts no goroutine, and so needs no closing.
+func (f *decompressor) zstdDecoder(window uint64) (*zstd.Decoder, error) {
+	if window == maxCachedWindow && f.zstd != nil {
 		return f.zstd, nil
 	}
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
-	if window == keptWindow {
+	if window == maxCachedWindow {
 		f.zstd = decoder
 	}
 	return decoder, err
 }
 
-// likelySize guesses an inflated size from what the compressed bytes state, which
+// estimateSize guesses an inflated size from what the compressed bytes state, which
 // may be nothing or false. A few bytes cannot reserve a large buffer.
-func likelySize(stated uint64, compressed []byte) int {
+func estimateSize(stated uint64, compressed []byte) int {
 	size := uint64(len(compressed))
 	return int(min(cmp.Or(stated, 8*size), 128*size, uint64(ingestLimit)))
 }

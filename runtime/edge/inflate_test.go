@@ -19,18 +19,18 @@ import (
 
 // compressors are keyed by their Content-Encoding, and after a slash by its variant.
 var compressors = map[string]func([]byte) []byte{
-	"gzip":            streamed(gzip.NewWriter),
-	"zstd":            streamed(func(w io.Writer) *zstd.Encoder { z, _ := zstd.NewWriter(w); return z }),
-	"zlib":            streamed(zlib.NewWriter),
-	"deflate":         streamed(zlib.NewWriter),
-	"deflate/raw":     streamed(func(w io.Writer) *flate.Writer { z, _ := flate.NewWriter(w, flate.BestSpeed); return z }),
+	"gzip":            compressWith(gzip.NewWriter),
+	"zstd":            compressWith(func(w io.Writer) *zstd.Encoder { z, _ := zstd.NewWriter(w); return z }),
+	"zlib":            compressWith(zlib.NewWriter),
+	"deflate":         compressWith(zlib.NewWriter),
+	"deflate/raw":     compressWith(func(w io.Writer) *flate.Writer { z, _ := flate.NewWriter(w, flate.BestSpeed); return z }),
 	"snappy/block":    func(data []byte) []byte { return snappy.Encode(nil, data) },
-	"snappy/framed":   streamed(snappy.NewBufferedWriter),
-	"x-snappy-framed": streamed(snappy.NewBufferedWriter),
-	"lz4":             streamed(lz4.NewWriter),
+	"snappy/framed":   compressWith(snappy.NewBufferedWriter),
+	"x-snappy-framed": compressWith(snappy.NewBufferedWriter),
+	"lz4":             compressWith(lz4.NewWriter),
 }
 
-func streamed[W io.WriteCloser](open func(io.Writer) W) func([]byte) []byte {
+func compressWith[W io.WriteCloser](open func(io.Writer) W) func([]byte) []byte {
 	return func(data []byte) []byte {
 		var packed bytes.Buffer
 		w := open(&packed)
@@ -41,15 +41,15 @@ func streamed[W io.WriteCloser](open func(io.Writer) W) func([]byte) []byte {
 }
 
 func TestEachCompressionInflatesUpToTheLimit(t *testing.T) {
-	all, uploads := newInflaters(), newPool(ingestMemory)
+	all, uploads := newDecompressorPool(), newMemoryPool(ingestMemory)
 	spaces := bytes.Repeat([]byte(" "), int(ingestLimit)+1)
 	text := []byte(strings.Repeat("a span, and another. ", 50))
 	for name, compress := range compressors {
 		encoding, _, _ := strings.Cut(name, "/")
 		inflatesTo := func(body, want []byte) (bool, error) {
-			memory := lease{pool: uploads}
+			memory := reservation{pool: uploads}
 			defer memory.release()
-			got, err := all.inflate(encoding, body, &memory, func(work func() error) error { return work() })
+			got, err := all.decompress(encoding, body, &memory, func(work func() error) error { return work() })
 			return err == nil && bytes.Equal(got, want), err
 		}
 		for _, data := range [][]byte{text, spaces[:ingestLimit]} {
@@ -80,7 +80,7 @@ func TestEachCompressionInflatesUpToTheLimit(t *testing.T) {
 
 func TestASnappyBlockCannotClaimMoreMemoryThanItCouldFill(t *testing.T) {
 	states32MiB := []byte{0x80, 0x80, 0x80, 0x10, 0, 0}
-	memory := lease{pool: newPool(ingestMemory)}
+	memory := reservation{pool: newMemoryPool(ingestMemory)}
 	if _, err := decodeSnappyBlock(states32MiB, &memory, nil); !errors.Is(err, errNotSnappy) || memory.held != 0 {
 		t.Errorf("got %v, with %d bytes claimed", err, memory.held)
 	}

@@ -24,18 +24,18 @@ type upload struct {
 	caller   auth.Caller
 	body     []byte
 	encoding otlp.Encoding
-	turn     turn
+	runFair  fairRunner
 }
 
-// A turn does work on an upload in its project's fair share of the processor.
-type turn func(work func() error) error
+// A fairRunner does work on an upload in its project's fair share of the processor.
+type fairRunner func(work func() error) error
 
-func (e *Edge) turnOf(who auth.Identity) turn {
-	return func(work func() error) error { return e.Turn(e.life, who.Org, who.Project, work) }
+func (e *Edge) fairRunnerFor(who auth.Identity) fairRunner {
+	return func(work func() error) error { return e.RunFair(e.ctx, who.Org, who.Project, work) }
 }
 
-// A keeper stores one kind of upload, once inflated, and returns the encoded reply. It knows nothing of the transport.
-type keeper func(context.Context, upload) ([]byte, error)
+// A ingestFunc stores one kind of upload, once inflated, and returns the encoded reply. It knows nothing of the transport.
+type ingestFunc func(context.Context, upload) ([]byte, error)
 
 var (
 	errBrowserKey = httperror.New(fasthttp.StatusForbidden,
@@ -45,7 +45,7 @@ var (
 
 // ingestRoute does what every ingest route needs, around its keeper. A route that
 // is not OTLP takes JSON under any Content-Type, as curl and sendBeacon send it.
-func (e *Edge) ingestRoute(keep keeper, isOTLP bool, status int) *route {
+func (e *Edge) ingestRoute(keep ingestFunc, isOTLP bool, status int) *route {
 	handle := func(c *fasthttp.RequestCtx) error {
 		caller, identity, err := e.authenticate(c, auth.ForIngest)
 		if err != nil {
@@ -64,13 +64,13 @@ func (e *Edge) ingestRoute(keep keeper, isOTLP bool, status int) *route {
 			return errContentType
 		}
 
-		memory := lease{pool: e.uploads, tenant: caller.Digest.Slot}
+		memory := reservation{pool: e.uploadPool, tenant: caller.Digest.Slot}
 		defer memory.release()
 		body, err := readBody(c, &memory, ingestLimit)
 		if err != nil {
 			return err
 		}
-		reply, err := e.store(e.life, keep, upload{caller, body, encoding, e.turnOf(identity)}, header(c, "Content-Encoding"), &memory)
+		reply, err := e.decompressAndIngest(e.ctx, keep, upload{caller, body, encoding, e.fairRunnerFor(identity)}, header(c, "Content-Encoding"), &memory)
 		if err != nil {
 			return err
 		}
@@ -81,14 +81,14 @@ func (e *Edge) ingestRoute(keep keeper, isOTLP bool, status int) *route {
 	return &route{methods: map[string]handler{post: handle}, anyOrigin: true, otlp: isOTLP}
 }
 
-// store takes an upload from either transport, as it was read into the lease.
-func (e *Edge) store(ctx context.Context, keep keeper, u upload, compression string, memory *lease) (_ []byte, err error) {
-	if u.body, err = e.inflaters.inflate(compression, u.body, memory, u.turn); err != nil {
+// decompressAndIngest takes an upload from either transport, as it was read into the lease.
+func (e *Edge) decompressAndIngest(ctx context.Context, keep ingestFunc, u upload, compression string, memory *reservation) (_ []byte, err error) {
+	if u.body, err = e.decompressors.decompress(compression, u.body, memory, u.runFair); err != nil {
 		return nil, err
 	}
-	work := lease{pool: e.storing, tenant: memory.tenant}
+	work := reservation{pool: e.decodePool, tenant: memory.tenant}
 	defer work.release()
-	if err := work.claim(max(len(u.body), minBuffer)); err != nil {
+	if err := work.reserve(max(len(u.body), minBuffer)); err != nil {
 		return nil, err
 	}
 	return keep(ctx, u)
@@ -106,11 +106,11 @@ func encodingOf(c *fasthttp.RequestCtx) (encoding otlp.Encoding, known bool) {
 	return otlp.JSON, false
 }
 
-func (e *Edge) keepSignal(signal *otlp.Signal) keeper {
+func (e *Edge) ingestSignal(signal *otlp.Signal) ingestFunc {
 	return func(ctx context.Context, u upload) ([]byte, error) {
 		var chunks []otlp.Chunk
 		var rejected otlp.Rejected
-		err := u.turn(func() (err error) {
+		err := u.runFair(func() (err error) {
 			chunks, rejected, err = signal.Split(u.body, u.encoding)
 			return err
 		})
@@ -129,16 +129,16 @@ func (e *Edge) keepSignal(signal *otlp.Signal) keeper {
 
 // rejectMetrics stores nothing, and answers with a partial success that says so.
 func rejectMetrics(_ context.Context, u upload) (reply []byte, err error) {
-	err = u.turn(func() (err error) {
+	err = u.runFair(func() (err error) {
 		reply, err = otlp.RejectMetrics(u.body, u.encoding)
 		return err
 	})
 	return reply, err
 }
 
-func (e *Edge) keepNested(ctx context.Context, u upload) ([]byte, error) {
+func (e *Edge) ingestNested(ctx context.Context, u upload) ([]byte, error) {
 	var chunks []otlp.Chunk
-	err := u.turn(func() error {
+	err := u.runFair(func() error {
 		records, err := nested.Read(u.body, wire.Now())
 		if err == nil {
 			chunks = otlp.Pack(records)
@@ -157,7 +157,7 @@ func (e *Edge) keepNested(ctx context.Context, u upload) ([]byte, error) {
 	return fmt.Appendf(nil, `{"trace_id":"%s","spans":%d}`, chunks[0].Trace, chunks[0].Spans), nil
 }
 
-func (e *Edge) keepEvaluation(ctx context.Context, u upload) ([]byte, error) {
+func (e *Edge) ingestEvaluation(ctx context.Context, u upload) ([]byte, error) {
 	if len(u.body) > int(messageLimit) {
 		return nil, messageLimit.exceeded()
 	}

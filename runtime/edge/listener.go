@@ -8,17 +8,17 @@ import (
 	"time"
 )
 
-// acceptPause is how long a listener that has run out of descriptors or memory waits.
-const acceptPause = 100 * time.Millisecond
+// acceptRetryDelay is how long a listener that has run out of descriptors or memory waits.
+const acceptRetryDelay = 100 * time.Millisecond
 
-// A listener outlasts a flood of connections. fasthttp stops serving at the first
+// A retryListener outlasts a flood of connections. fasthttp stops serving at the first
 // failure to accept, so anyone could end the process by using up its descriptors.
-type listener struct {
+type retryListener struct {
 	net.Listener
 	log *slog.Logger
 }
 
-func (l listener) Accept() (net.Conn, error) {
+func (l retryListener) Accept() (net.Conn, error) {
 	for warned := false; ; warned = true {
 		conn, err := l.Listener.Accept()
 		if err == nil {
@@ -30,6 +30,6 @@ func (l listener) Accept() (net.Conn, error) {
 		if !warned {
 			l.log.Warn("new connections are waiting", "cause", err)
 		}
-		time.Sleep(acceptPause)
+		time.Sleep(acceptRetryDelay)
 	}
 }

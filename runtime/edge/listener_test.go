@@ -14,13 +14,13 @@ import (
 	"time"
 )
 
-// scripted fails to accept as it is told, and a nil is a connection.
-type scripted struct {
+// scriptedListener fails to accept as it is told, and a nil is a connection.
+type scriptedListener struct {
 	net.Listener
 	outcomes []error
 }
 
-func (l *scripted) Accept() (net.Conn, error) {
+func (l *scriptedListener) Accept() (net.Conn, error) {
 	err := l.outcomes[0]
 	l.outcomes = l.outcomes[1:]
 	return nil, err
@@ -29,7 +29,7 @@ func (l *scripted) Accept() (net.Conn, error) {
 func TestRunningOutOfDescriptorsDoesNotEndTheListener(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		exhausted := &net.OpError{Op: "accept", Err: os.NewSyscallError("accept4", syscall.EMFILE)}
-		l := listener{&scripted{outcomes: []error{exhausted, exhausted, nil, net.ErrClosed}}, slog.New(slog.DiscardHandler)}
+		l := retryListener{&scriptedListener{outcomes: []error{exhausted, exhausted, nil, net.ErrClosed}}, slog.New(slog.DiscardHandler)}
 		for _, want := range []error{nil, net.ErrClosed} {
 			if _, err := l.Accept(); !errors.Is(err, want) {
 				t.Errorf("got %v, want %v", err, want)
@@ -47,7 +47,7 @@ func accepted(t *testing.T) (ours, theirs net.Conn) {
 	}
 	defer port.Close()
 	if theirs, err = net.Dial("tcp", port.Addr().String()); err == nil {
-		ours, err = listener{Listener: port}.Accept()
+		ours, err = retryListener{Listener: port}.Accept()
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -83,7 +83,7 @@ func TestOnlyTheLatestDeadlineCounts(t *testing.T) {
 		_, _ = theirs.Write([]byte("a"))
 		_, readErr := ours.Read(make([]byte, 1))
 		_, writeErr := ours.Write([]byte("b"))
-		if !errors.Is(readErr, want) || !errors.Is(writeErr, want) || timedOut(readErr) != (want != nil) {
+		if !errors.Is(readErr, want) || !errors.Is(writeErr, want) || isTimeout(readErr) != (want != nil) {
 			t.Errorf("after %v, a read gave %v and a write %v", deadlines, readErr, writeErr)
 		}
 	}
@@ -93,7 +93,7 @@ func TestAWaitingReadEndsAtItsDeadlineOrAtClose(t *testing.T) {
 	ours, _ := accepted(t)
 	due := time.Now().Add(30 * time.Millisecond)
 	_, _ = ours.SetReadDeadline(time.Now().Add(time.Millisecond)), ours.SetReadDeadline(due)
-	if _, err := ours.Read(make([]byte, 1)); !timedOut(err) || time.Now().Before(due) {
+	if _, err := ours.Read(make([]byte, 1)); !isTimeout(err) || time.Now().Before(due) {
 		t.Errorf("got %v, %v before the deadline", err, time.Until(due))
 	}
 	_ = ours.SetReadDeadline(time.Time{})

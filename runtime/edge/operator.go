@@ -16,8 +16,8 @@ import (
 
 var errAdminToken = httperror.New(fasthttp.StatusUnauthorized, "Admin token required")
 
-// newOperatorRoute serves the paths that need the admin token.
-func (e *Edge) newOperatorRoute() *route {
+// newAdminRoute serves the paths that need the admin token.
+func (e *Edge) newAdminRoute() *route {
 	mux := http.NewServeMux()
 	mux.Handle("/", e.Admin)
 	mux.HandleFunc("/debug/pprof/", pprof.Index)
@@ -25,42 +25,42 @@ func (e *Edge) newOperatorRoute() *route {
 	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
 	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
 
-	return &route{otherwise: func(c *fasthttp.RequestCtx) error {
+	return &route{fallback: func(c *fasthttp.RequestCtx) error {
 		if !auth.IsAdminToken(authorization(c, "Bearer"), e.AdminToken) {
 			return errAdminToken
 		}
 		if string(c.Path()) == backupPath {
 			return e.sendBackup(c)
 		}
-		return e.serveStandard(c, mux, operatorTenant)
+		return e.serveNetHTTP(c, mux, adminTenant)
 	}}
 }
 
 // The tenants of bodies that belong to no organization. A console's is read before
 // its sender is known, so it must not draw on anyone else's share.
 const (
-	operatorTenant ident.Slot = ident.Slots + iota
+	adminTenant ident.Slot = ident.Slots + iota
 	consoleTenant
 )
 
-// serveStandard lets a net/http handler answer a request whose body is small.
-func (e *Edge) serveStandard(c *fasthttp.RequestCtx, handler http.Handler, tenant ident.Slot) error {
-	memory := lease{pool: e.messages, tenant: tenant}
+// serveNetHTTP lets a net/http handler answer a request whose body is small.
+func (e *Edge) serveNetHTTP(c *fasthttp.RequestCtx, handler http.Handler, tenant ident.Slot) error {
+	memory := reservation{pool: e.messagePool, tenant: tenant}
 	defer memory.release()
 	body, err := readBody(c, &memory, adminLimit)
 	if err != nil {
 		return err
 	}
-	request, err := standardRequest(e.life, c, body)
+	request, err := newNetHTTPRequest(e.ctx, c, body)
 	if err != nil {
 		return err
 	}
-	handler.ServeHTTP(newStandardWriter(c), request)
+	handler.ServeHTTP(newNetHTTPWriter(c), request)
 	return nil
 }
 
-// standardRequest copies a request for net/http code. Unlike fasthttpadaptor's, its strings may be kept.
-func standardRequest(ctx context.Context, c *fasthttp.RequestCtx, body []byte) (*http.Request, error) {
+// newNetHTTPRequest copies a request for net/http code. Unlike fasthttpadaptor's, its strings may be kept.
+func newNetHTTPRequest(ctx context.Context, c *fasthttp.RequestCtx, body []byte) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, string(c.Method()), string(c.URI().RequestURI()), bytes.NewReader(body))
 	if err != nil {
 		return nil, fault.Invalid("The request's method or URL is not valid.")
@@ -72,20 +72,20 @@ func standardRequest(ctx context.Context, c *fasthttp.RequestCtx, body []byte) (
 	return request, nil
 }
 
-// A standardWriter lets net/http code fill in the response.
-type standardWriter struct {
+// A netHTTPWriter lets net/http code fill in the response.
+type netHTTPWriter struct {
 	c       *fasthttp.RequestCtx
 	header  http.Header
 	started bool
 }
 
-func newStandardWriter(c *fasthttp.RequestCtx) *standardWriter {
-	return &standardWriter{c: c, header: http.Header{}}
+func newNetHTTPWriter(c *fasthttp.RequestCtx) *netHTTPWriter {
+	return &netHTTPWriter{c: c, header: http.Header{}}
 }
 
-func (w *standardWriter) Header() http.Header { return w.header }
+func (w *netHTTPWriter) Header() http.Header { return w.header }
 
-func (w *standardWriter) WriteHeader(status int) {
+func (w *netHTTPWriter) WriteHeader(status int) {
 	if w.started {
 		return
 	}
@@ -98,7 +98,7 @@ func (w *standardWriter) WriteHeader(status int) {
 	}
 }
 
-func (w *standardWriter) Write(p []byte) (int, error) {
+func (w *netHTTPWriter) Write(p []byte) (int, error) {
 	w.WriteHeader(http.StatusOK)
 	return w.c.Write(p)
 }

@@ -54,16 +54,16 @@ func (o Origins) allow(header string) bool {
 
 var errOrigin = httperror.New(fasthttp.StatusForbidden, "Origin not allowed")
 
-// shareWith lets a page of the origin read the response.
-func shareWith(c *fasthttp.RequestCtx, origin string) {
+// setCORSHeaders lets a page of the origin read the response.
+func setCORSHeaders(c *fasthttp.RequestCtx, origin string) {
 	header := &c.Response.Header
 	header.Set("Access-Control-Allow-Origin", origin)
 	header.Set("Access-Control-Expose-Headers", "Mcp-Session-Id, Retry-After, RateLimit-Limit, RateLimit-Remaining, RateLimit-Reset, WWW-Authenticate")
 	header.Set("Vary", "Origin")
 }
 
-// preflight answers a browser's question about an origin that was let through.
-func preflight(c *fasthttp.RequestCtx) {
+// answerPreflight answers a browser's question about an origin that was let through.
+func answerPreflight(c *fasthttp.RequestCtx) {
 	header := &c.Response.Header
 	header.Set("Access-Control-Allow-Methods", "GET, POST, PATCH, DELETE")
 	if asked := c.Request.Header.Peek("Access-Control-Request-Headers"); len(asked) > 0 {

@@ -12,17 +12,17 @@ import (
 // Buffers come in powers of two, from minBuffer to the largest body.
 const minBuffer = 16 << 10
 
-// poolPatience is how long a request waits for memory.
-const poolPatience = 2 * time.Second
+// memoryWaitTimeout is how long a request waits for memory.
+const memoryWaitTimeout = 2 * time.Second
 
 var errBusy = fault.Retry(time.Second, "The server is busy with other large requests. Nothing was stored: try again.")
 
-// A pool bounds the memory that request bodies hold, and recycles it.
+// A memoryPool bounds the memory that request bodies hold, and recycles it.
 //
 // A tenant's other requests may together hold no more than would be left free.
 // One tenant therefore stops near half of the pool and the next near half of the
 // rest, while any one request can use all that is free.
-type pool struct {
+type memoryPool struct {
 	buffers [bits.UintSize]sync.Pool // Of *[]byte, by the logarithm of the size.
 
 	mu    sync.Mutex
@@ -31,35 +31,35 @@ type pool struct {
 	freed chan struct{} // Closed at the next release; nil while nobody waits.
 }
 
-func newPool(size int) *pool { return &pool{free: size, held: map[ident.Slot]int{}} }
+func newMemoryPool(size int) *memoryPool { return &memoryPool{free: size, held: map[ident.Slot]int{}} }
 
-func (p *pool) get(size int) *[]byte {
+func (p *memoryPool) get(size int) *[]byte {
 	if buffer, ok := p.buffers[bits.Len(uint(size))].Get().(*[]byte); ok {
 		return buffer
 	}
 	return new(make([]byte, 0, size))
 }
 
-func (p *pool) put(buffer *[]byte) { p.buffers[bits.Len(uint(cap(*buffer)))].Put(buffer) }
+func (p *memoryPool) put(buffer *[]byte) { p.buffers[bits.Len(uint(cap(*buffer)))].Put(buffer) }
 
-// A lease is one request's part of a pool. It is not safe for concurrent use.
-type lease struct {
-	pool    *pool
+// A reservation is one request's part of a pool. It is not safe for concurrent use.
+type reservation struct {
+	pool    *memoryPool
 	tenant  ident.Slot
 	buffers []*[]byte
 	held    int
 }
 
-// claim counts size bytes against the pool until release. It waits a little for
+// reserve counts size bytes against the pool until release. It waits a little for
 // them, and then fails with errBusy.
-func (l *lease) claim(size int) error {
-	freed := l.reserve(size)
+func (l *reservation) reserve(size int) error {
+	freed := l.tryReserve(size)
 	if freed == nil {
 		return nil
 	}
-	patience := time.NewTimer(poolPatience)
+	patience := time.NewTimer(memoryWaitTimeout)
 	defer patience.Stop()
-	for ; freed != nil; freed = l.reserve(size) {
+	for ; freed != nil; freed = l.tryReserve(size) {
 		select {
 		case <-freed:
 		case <-patience.C:
@@ -69,10 +69,10 @@ func (l *lease) claim(size int) error {
 	return nil
 }
 
-// take claims an empty buffer with room for size bytes.
-func (l *lease) take(size int) ([]byte, error) {
+// newBuffer claims an empty buffer with room for size bytes.
+func (l *reservation) newBuffer(size int) ([]byte, error) {
 	size = 1 << bits.Len(uint(max(size, minBuffer)-1))
-	if err := l.claim(size); err != nil {
+	if err := l.reserve(size); err != nil {
 		return nil, err
 	}
 	buffer := l.pool.get(size)
@@ -82,8 +82,8 @@ func (l *lease) take(size int) ([]byte, error) {
 
 // grow moves data, which is in the buffer taken last, to one twice as large. It
 // does not wait, or requests that are half read would all wait for each other.
-func (l *lease) grow(data []byte) ([]byte, error) {
-	if l.reserve(2*cap(data)) != nil {
+func (l *reservation) grow(data []byte) ([]byte, error) {
+	if l.tryReserve(2*cap(data)) != nil {
 		return nil, errBusy
 	}
 	last := len(l.buffers) - 1
@@ -95,7 +95,7 @@ func (l *lease) grow(data []byte) ([]byte, error) {
 }
 
 // release gives back everything. The lease's buffers must not be used again.
-func (l *lease) release() {
+func (l *reservation) release() {
 	for _, buffer := range l.buffers {
 		l.pool.put(buffer)
 	}
@@ -105,8 +105,8 @@ func (l *lease) release() {
 	}
 }
 
-// reserve returns nil on success, or else a channel that says when to try again.
-func (l *lease) reserve(size int) <-chan struct{} {
+// tryReserve returns nil on success, or else a channel that says when to try again.
+func (l *reservation) tryReserve(size int) <-chan struct{} {
 	p := l.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -122,7 +122,7 @@ func (l *lease) reserve(size int) <-chan struct{} {
 	return nil
 }
 
-func (l *lease) unreserve(size int) {
+func (l *reservation) unreserve(size int) {
 	p := l.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -16,11 +16,11 @@ import (
 
 func TestAGreedyTenantLeavesRoomForOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newPool(16 * minBuffer)
-		fill := func(tenant ident.Slot) (leases []*lease) {
+		p := newMemoryPool(16 * minBuffer)
+		fill := func(tenant ident.Slot) (leases []*reservation) {
 			for {
-				l := &lease{pool: p, tenant: tenant}
-				if _, err := l.take(minBuffer); err != nil {
+				l := &reservation{pool: p, tenant: tenant}
+				if _, err := l.newBuffer(minBuffer); err != nil {
 					return leases
 				}
 				leases = append(leases, l)
@@ -28,7 +28,7 @@ func TestAGreedyTenantLeavesRoomForOthers(t *testing.T) {
 		}
 		started := time.Now()
 		first, second := fill(1), fill(2)
-		if len(first) != 8 || len(second) != 4 || time.Since(started) != 2*poolPatience {
+		if len(first) != 8 || len(second) != 4 || time.Since(started) != 2*memoryWaitTimeout {
 			t.Fatalf("two tenants took %d and %d of 16 in %v", len(first), len(second), time.Since(started))
 		}
 
@@ -41,12 +41,12 @@ func TestAGreedyTenantLeavesRoomForOthers(t *testing.T) {
 
 func TestReadDeclaredGivesTheBodyOrRefusesItAndLeaksNothing(t *testing.T) {
 	const most, size = 4 * minBuffer, 8 * minBuffer
-	p := newPool(size)
+	p := newMemoryPool(size)
 	rapid.Check(t, func(t *rapid.T) {
 		length := max(rapid.IntRange(0, 5).Draw(t, "buffers")*minBuffer+rapid.IntRange(-2, 2).Draw(t, "extra"), 0)
 		body := bytes.Repeat([]byte("abcdefg"), length)[:length]
-		memory := lease{pool: p}
-		got, err := readDeclared(iotest.HalfReader(bytes.NewReader(body)), &memory, rapid.SampledFrom([]int{-1, len(body)}).Draw(t, "declared"), most)
+		memory := reservation{pool: p}
+		got, err := readLimited(iotest.HalfReader(bytes.NewReader(body)), &memory, rapid.SampledFrom([]int{-1, len(body)}).Draw(t, "declared"), most)
 		if refusal, ok := errors.AsType[*fault.Error](err); (ok && refusal.Reason == fault.TooLarge) != (length > most) {
 			t.Fatalf("a body of %d bytes gave %v", length, err)
 		}

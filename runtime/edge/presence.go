@@ -7,38 +7,38 @@ import (
 	"time"
 )
 
-// A presence is a context that ends when the client disconnects. Watching costs a
+// A disconnectContext is a context that ends when the client disconnects. Watching costs a
 // goroutine and system calls, so it starts only at the first call of Done.
-type presence struct {
+type disconnectContext struct {
 	conn net.Conn
 
 	mu      sync.Mutex
 	stopped bool
-	gone    chan struct{}
-	// intact receives, when the watch ends, whether the connection can serve another request.
-	intact chan bool
+	done    chan struct{}
+	// reusable receives, when the watch ends, whether the connection can serve another request.
+	reusable chan bool
 }
 
-func (*presence) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (*disconnectContext) Deadline() (time.Time, bool) { return time.Time{}, false }
 
-func (*presence) Value(any) any { return nil }
+func (*disconnectContext) Value(any) any { return nil }
 
-func (p *presence) Done() <-chan struct{} {
+func (p *disconnectContext) Done() <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.gone == nil && !p.stopped {
-		p.gone, p.intact = make(chan struct{}), make(chan bool, 1)
+	if p.done == nil && !p.stopped {
+		p.done, p.reusable = make(chan struct{}), make(chan bool, 1)
 		_ = p.conn.SetReadDeadline(time.Time{}) // If it fails, so does the read.
 		go p.watch()
 	}
-	return p.gone
+	return p.done
 }
 
-func (p *presence) Err() error {
+func (p *disconnectContext) Err() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	select {
-	case <-p.gone:
+	case <-p.done:
 		return context.Canceled
 	default:
 		return nil
@@ -47,23 +47,23 @@ func (p *presence) Err() error {
 
 // watch may swallow the first byte of a pipelined request. The connection then
 // closes after this reply, which tells the client to send that request again.
-func (p *presence) watch() {
+func (p *disconnectContext) watch() {
 	_, err := p.conn.Read(make([]byte, 1))
-	if err != nil && !timedOut(err) {
-		close(p.gone)
+	if err != nil && !isTimeout(err) {
+		close(p.done)
 	}
-	p.intact <- timedOut(err)
+	p.reusable <- isTimeout(err)
 }
 
 // stop ends any watch, and reports whether the connection can serve another request.
-func (p *presence) stop() bool {
+func (p *disconnectContext) stop() bool {
 	p.mu.Lock()
 	p.stopped = true
-	watching := p.gone != nil
+	watching := p.done != nil
 	p.mu.Unlock()
 	if !watching {
 		return true
 	}
 	_ = p.conn.SetReadDeadline(time.Unix(1, 0)) // If it fails, the read has ended already.
-	return <-p.intact
+	return <-p.reusable
 }

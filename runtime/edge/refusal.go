@@ -15,17 +15,17 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// report counts a refusal, and gives its public form.
-func (e *Edge) report(err error) *httperror.Error {
-	refusal := e.publicForm(err)
-	if e.Refused != nil {
-		e.Refused(refusal)
+// recordError counts a refusal, and gives its public form.
+func (e *Edge) recordError(err error) *httperror.Error {
+	refusal := e.publicError(err)
+	if e.OnRefused != nil {
+		e.OnRefused(refusal)
 	}
 	return refusal
 }
 
-// publicForm logs the cause that it withholds.
-func (e *Edge) publicForm(err error) *httperror.Error {
+// publicError logs the cause that it withholds.
+func (e *Edge) publicError(err error) *httperror.Error {
 	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
 		return refusal
 	}
@@ -56,41 +56,41 @@ func rpcCode(refusal *httperror.Error) int {
 	return int(cmp.Or(rpcCodes[refusal.Status], code.Code_INVALID_ARGUMENT))
 }
 
-// fail is the one place where an error becomes an HTTP response.
-func (e *Edge) fail(c *fasthttp.RequestCtx, r *route, err error) {
-	refusal := e.report(err)
-	writeRefusal(c, refusal)
+// writeError is the one place where an error becomes an HTTP response.
+func (e *Edge) writeError(c *fasthttp.RequestCtx, r *route, err error) {
+	refusal := e.recordError(err)
+	writeJSONError(c, refusal)
 	if r.otlp {
 		encoding, _ := encodingOf(c)
 		c.Success(encoding.ContentType(), otlp.Status(rpcCode(refusal), refusal.Message, encoding))
 	}
 }
 
-func writeRefusal(c *fasthttp.RequestCtx, refusal *httperror.Error) {
+func writeJSONError(c *fasthttp.RequestCtx, refusal *httperror.Error) {
 	body, _ := wire.Marshal(refusal) // Strings and numbers cannot fail.
 	c.Success(jsonType, body)
 	c.SetStatusCode(refusal.Status)
-	setQuota(c, refusal.Quota)
+	setRateLimitHeaders(c, refusal.Quota)
 	if refusal.RetryAfter > 0 {
-		setNumber(c, "Retry-After", refusal.RetryAfter)
+		setIntHeader(c, "Retry-After", refusal.RetryAfter)
 	}
 	if refusal.Status == http.StatusUnauthorized {
 		c.Response.Header.SetCanonical([]byte("WWW-Authenticate"), []byte("Bearer"))
 	}
 }
 
-// refuseMalformed answers what fasthttp could not read as a request.
-func (e *Edge) refuseMalformed(c *fasthttp.RequestCtx, err error) {
+// handleMalformed answers what fasthttp could not read as a request.
+func (e *Edge) handleMalformed(c *fasthttp.RequestCtx, err error) {
 	refusal := httperror.New(http.StatusBadRequest, "The request is not valid HTTP/1.1")
 	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
 		refusal = httperror.New(http.StatusRequestHeaderFieldsTooLarge, "The headers are larger than the limit of 16 KiB")
-	} else if timedOut(err) {
+	} else if isTimeout(err) {
 		refusal = httperror.New(http.StatusRequestTimeout, "The request arrived too slowly")
 	}
-	writeRefusal(c, e.report(refusal))
+	writeJSONError(c, e.recordError(refusal))
 }
 
-func timedOut(err error) bool {
+func isTimeout(err error) bool {
 	failure, ok := errors.AsType[net.Error](err)
 	return ok && failure.Timeout()
 }

@@ -20,8 +20,8 @@ type handler func(*fasthttp.RequestCtx) error
 // A route is what one path takes.
 type route struct {
 	methods map[string]handler
-	// otherwise serves the other methods. Nil refuses them.
-	otherwise handler
+	// fallback serves the other methods. Nil refuses them.
+	fallback handler
 	// anyOrigin leaves the Origin rule to the handler, which knows the key.
 	anyOrigin bool
 	// ownOrigin is for pages, which share nothing with another origin.
@@ -37,18 +37,18 @@ const (
 
 func (e *Edge) newRoutes() map[string]*route {
 	routes := map[string]*route{
-		"/mcp":            {methods: map[string]handler{post: e.post, get: e.listen, fasthttp.MethodDelete: e.endSession}},
+		"/mcp":            {methods: map[string]handler{post: e.postMCP, get: e.getMCP, fasthttp.MethodDelete: e.deleteMCP}},
 		"/mcp/sse":        {methods: map[string]handler{get: e.connectSSE}},
-		"/mcp/messages":   {methods: map[string]handler{post: e.deliver}},
+		"/mcp/messages":   {methods: map[string]handler{post: e.postSSEMessage}},
 		"/mcp/ws":         {methods: map[string]handler{get: e.connectWebSocket}},
-		"/mcp/health":     {methods: map[string]handler{get: e.checkKey}},
-		"/v1/traces":      e.ingestRoute(e.keepSignal(otlp.Traces), true, fasthttp.StatusOK),
-		"/v1/logs":        e.ingestRoute(e.keepSignal(otlp.Logs), true, fasthttp.StatusOK),
+		"/mcp/health":     {methods: map[string]handler{get: e.serveKeyCheck}},
+		"/v1/traces":      e.ingestRoute(e.ingestSignal(otlp.Traces), true, fasthttp.StatusOK),
+		"/v1/logs":        e.ingestRoute(e.ingestSignal(otlp.Logs), true, fasthttp.StatusOK),
 		"/v1/metrics":     e.ingestRoute(rejectMetrics, true, fasthttp.StatusOK),
-		"/v1/trace":       e.ingestRoute(e.keepNested, false, fasthttp.StatusOK),
-		"/v1/evaluations": e.ingestRoute(e.keepEvaluation, false, fasthttp.StatusCreated),
-		"/healthz":        {methods: map[string]handler{get: healthy, fasthttp.MethodHead: healthy}},
-		"/readyz":         {methods: map[string]handler{get: e.ready, fasthttp.MethodHead: e.ready}},
+		"/v1/trace":       e.ingestRoute(e.ingestNested, false, fasthttp.StatusOK),
+		"/v1/evaluations": e.ingestRoute(e.ingestEvaluation, false, fasthttp.StatusCreated),
+		"/healthz":        {methods: map[string]handler{get: serveHealth, fasthttp.MethodHead: serveHealth}},
+		"/readyz":         {methods: map[string]handler{get: e.serveReady, fasthttp.MethodHead: e.serveReady}},
 	}
 	for path := range e.grpcMethods {
 		routes[path] = &route{methods: map[string]handler{post: e.handleGRPCOverHTTP1}}
@@ -56,7 +56,7 @@ func (e *Edge) newRoutes() map[string]*route {
 	return routes
 }
 
-var unknownRoute = &route{otherwise: func(*fasthttp.RequestCtx) error { return fault.Missing("Not found") }}
+var unknownRoute = &route{fallback: func(*fasthttp.RequestCtx) error { return fault.Missing("Not found") }}
 
 func (e *Edge) route(path []byte) *route {
 	if r := e.routes[string(bytes.TrimSuffix(path, []byte("/")))]; r != nil {
@@ -64,7 +64,7 @@ func (e *Edge) route(path []byte) *route {
 	}
 	switch first, _, _ := bytes.Cut(bytes.TrimPrefix(path, []byte("/")), []byte("/")); string(first) {
 	case "admin", "debug", "metrics":
-		return e.operator
+		return e.admin
 	case "console", "":
 		return e.console
 	}
@@ -77,40 +77,40 @@ func (e *Edge) serve(c *fasthttp.RequestCtx, r *route) (err error) {
 		if !r.anyOrigin && !e.Origins.allow(origin) {
 			return errOrigin
 		}
-		shareWith(c, origin)
+		setCORSHeaders(c, origin)
 		if c.IsOptions() {
-			preflight(c)
+			answerPreflight(c)
 			return nil
 		}
 	}
 	if handle := r.methods[string(c.Method())]; handle != nil {
 		return handle(c)
 	}
-	if r.otherwise != nil {
-		return r.otherwise(c)
+	if r.fallback != nil {
+		return r.fallback(c)
 	}
 	allowed := strings.Join(slices.Sorted(maps.Keys(r.methods)), ", ")
 	c.Response.Header.Set("Allow", allowed)
 	return httperror.New(fasthttp.StatusMethodNotAllowed, "This path takes "+allowed)
 }
 
-func healthy(c *fasthttp.RequestCtx) error {
+func serveHealth(c *fasthttp.RequestCtx) error {
 	c.SuccessString(jsonType, `{"status":"ok"}`)
 	return nil
 }
 
 var errNotReady = &httperror.Error{Status: fasthttp.StatusServiceUnavailable, Message: "Not ready", RetryAfter: 1}
 
-func (e *Edge) ready(c *fasthttp.RequestCtx) error {
+func (e *Edge) serveReady(c *fasthttp.RequestCtx) error {
 	if e.draining.Load() || e.Ready != nil && !e.Ready() {
 		return errNotReady
 	}
-	return healthy(c)
+	return serveHealth(c)
 }
 
-func (e *Edge) checkKey(c *fasthttp.RequestCtx) error {
+func (e *Edge) serveKeyCheck(c *fasthttp.RequestCtx) error {
 	if _, _, err := e.authenticate(c, auth.ForMCP); err != nil {
 		return err
 	}
-	return healthy(c)
+	return serveHealth(c)
 }

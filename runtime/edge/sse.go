@@ -27,19 +27,19 @@ func (e *Edge) connectSSE(c *fasthttp.RequestCtx) error {
 	return nil
 }
 
-// deliver serves POST /mcp/messages.
-func (e *Edge) deliver(c *fasthttp.RequestCtx) error {
-	var memory lease
+// postSSEMessage serves POST /mcp/messages.
+func (e *Edge) postSSEMessage(c *fasthttp.RequestCtx) error {
+	var memory reservation
 	defer memory.release()
 	request := &dispatch.Request{Transport: actors.SSE, Session: borrow(c.QueryArgs().Peek("sessionId"))}
-	if err := e.readMessage(c, request, &memory); err != nil {
+	if err := e.readMCPRequest(c, request, &memory); err != nil {
 		return err
 	}
 	response, err := e.Core.Deliver(request)
 	if err != nil {
 		return err
 	}
-	respond(c, response)
+	writeMCPResponse(c, response)
 	return nil
 }
 
@@ -49,9 +49,9 @@ func (e *Edge) streamEvents(c *fasthttp.RequestCtx, s *stream, opening string) {
 	c.SetConnectionClose()
 	c.Response.Header.Set("Cache-Control", "no-cache, no-transform")
 	c.Response.Header.Set("X-Accel-Buffering", "no")
-	head := append(responseHead(c), opening...)
-	takeOver(c, func(conn net.Conn) {
-		link := &events{conn: conn, head: head}
+	head := append(encodeResponseHeader(c), opening...)
+	hijack(c, func(conn net.Conn) {
+		link := &sseConn{conn: conn, header: head}
 		// A comment follows at once, because some proxies hold headers back until there is a body.
 		if link.write([][]byte{nil}) != nil {
 			link.close()
@@ -59,29 +59,29 @@ func (e *Edge) streamEvents(c *fasthttp.RequestCtx, s *stream, opening string) {
 		s.attach(link)
 		// A new goroutine has the smallest stack, and lets fasthttp have its request back.
 		go func() {
-			link.await(s)
-			e.hangUp(s)
+			link.heartbeatUntilClosed(s)
+			e.releaseStream(s)
 		}()
 	})
 }
 
 var (
-	eventStart = []byte("event: message\ndata: ")
-	eventEnd   = []byte("\n\n")
-	comment    = []byte(": keep-alive\n\n")
+	eventStart       = []byte("event: message\ndata: ")
+	eventEnd         = []byte("\n\n")
+	heartbeatComment = []byte(": keep-alive\n\n")
 )
 
-// events is a link of server-sent events. An empty message is a comment.
-type events struct {
-	conn net.Conn
-	head []byte // Goes out with the first write.
+// sseConn is a link of server-sent events. An empty message is a comment.
+type sseConn struct {
+	conn   net.Conn
+	header []byte // Goes out with the first write.
 }
 
-// await returns when the connection has ended. Meanwhile it sends the heartbeats.
-func (l *events) await(s *stream) {
+// heartbeatUntilClosed returns when the connection has ended. Meanwhile it sends the heartbeats.
+func (l *sseConn) heartbeatUntilClosed(s *stream) {
 	ignored := make([]byte, 16)
-	for l.conn.SetReadDeadline(time.Now().Add(heartbeat)) == nil {
-		if _, err := l.conn.Read(ignored); timedOut(err) {
+	for l.conn.SetReadDeadline(time.Now().Add(heartbeatInterval)) == nil {
+		if _, err := l.conn.Read(ignored); isTimeout(err) {
 			s.send(nil)
 		} else if err != nil {
 			return
@@ -92,7 +92,7 @@ func (l *events) await(s *stream) {
 // eventWriters join the parts of events into one write, and one TLS record.
 var eventWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
 
-func (l *events) write(messages [][]byte) error {
+func (l *sseConn) write(messages [][]byte) error {
 	if err := l.conn.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return err
 	}
@@ -104,11 +104,11 @@ func (l *events) write(messages [][]byte) error {
 			_, _ = w.Write(part) // Flush reports it.
 		}
 	}
-	put(l.head)
-	l.head = nil
+	put(l.header)
+	l.header = nil
 	for _, message := range messages {
 		if len(message) == 0 {
-			put(comment)
+			put(heartbeatComment)
 		} else {
 			put(eventStart, message, eventEnd)
 		}
@@ -116,4 +116,4 @@ func (l *events) write(messages [][]byte) error {
 	return w.Flush()
 }
 
-func (l *events) close() { _ = l.conn.Close() }
+func (l *sseConn) close() { _ = l.conn.Close() }

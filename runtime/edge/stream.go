@@ -12,16 +12,16 @@ import (
 // past ownBacklog comes from a pool of backlogMemory, and it is closed too if its
 // tenant's part of that is used up.
 const (
-	maxBacklog    = 16 << 20
-	ownBacklog    = 64 << 10
-	backlogMemory = 128 << 20
+	maxBacklog      = 16 << 20
+	unpooledBacklog = 64 << 10
+	backlogMemory   = 128 << 20
 )
 
-// heartbeat is how often a quiet stream gets a sign of life, which keeps proxies from cutting it.
-const heartbeat = 15 * time.Second
+// heartbeatInterval is how often a quiet stream gets a sign of life, which keeps proxies from cutting it.
+const heartbeatInterval = 15 * time.Second
 
-// A link is the connection under a stream: server-sent events, or a WebSocket.
-type link interface {
+// A streamConn is the connection under a stream: server-sent events, or a WebSocket.
+type streamConn interface {
 	// write sends messages in order, and fails if the client stalls. Calls
 	// never overlap with each other or with close.
 	write(messages [][]byte) error
@@ -37,19 +37,19 @@ type stream struct {
 	session ident.ID
 
 	mu      sync.Mutex
-	link    link // Nil until the connection has been taken over. Messages wait until then.
+	conn    streamConn // Nil until the connection has been taken over. Messages wait until then.
 	queue   [][]byte
 	backlog int
-	memory  lease // For the queue.
-	writing bool  // Stays set once the link is closed.
-	ending  bool  // Nothing more is queued, and the link closes when the queue is empty.
+	memory  reservation // For the queue.
+	writing bool        // Stays set once the link is closed.
+	closing bool        // Nothing more is queued, and the link closes when the queue is empty.
 }
 
-func (s *stream) attach(to link) {
+func (s *stream) attach(to streamConn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.link = to
-	s.wake()
+	s.conn = to
+	s.startFlush()
 }
 
 // send keeps the message, which must not change afterwards.
@@ -57,36 +57,36 @@ func (s *stream) send(message []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.ending:
-	case s.backlog > maxBacklog || s.backlog > ownBacklog && !s.reserve(len(message)):
-		s.abandon()
+	case s.closing:
+	case s.backlog > maxBacklog || s.backlog > unpooledBacklog && !s.reserve(len(message)):
+		s.abort()
 	default:
 		s.queue = append(s.queue, message)
 		s.backlog += len(message)
 	}
-	s.wake()
+	s.startFlush()
 }
 
 func (s *stream) reserve(size int) bool {
 	s.memory.tenant = s.session.Slot()
-	return s.memory.reserve(size) == nil
+	return s.memory.tryReserve(size) == nil
 }
 
-func (s *stream) abandon() {
-	s.queue, s.ending = nil, true
+func (s *stream) abort() {
+	s.queue, s.closing = nil, true
 	s.memory.release()
 }
 
-// end closes the connection once what was sent has been written.
-func (s *stream) end() {
+// closeAfterFlush closes the connection once what was sent has been written.
+func (s *stream) closeAfterFlush() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.ending = true
-	s.wake()
+	s.closing = true
+	s.startFlush()
 }
 
-func (s *stream) wake() {
-	if s.link != nil && !s.writing && (s.ending || len(s.queue) > 0) {
+func (s *stream) startFlush() {
+	if s.conn != nil && !s.writing && (s.closing || len(s.queue) > 0) {
 		s.writing = true
 		go s.flush()
 	}
@@ -98,17 +98,17 @@ func (s *stream) flush() {
 		batch, memory := s.queue, s.memory
 		s.queue, s.backlog, s.memory.held = nil, 0, 0
 		s.mu.Unlock()
-		err := s.link.write(batch)
+		err := s.conn.write(batch)
 		memory.release()
 		s.mu.Lock()
 		if err != nil {
-			s.abandon()
+			s.abort()
 		}
 	}
-	ending := s.ending
+	ending := s.closing
 	s.writing = ending
 	s.mu.Unlock()
 	if ending {
-		s.link.close()
+		s.conn.close()
 	}
 }

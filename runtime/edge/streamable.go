@@ -15,9 +15,9 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// readMessage fills in what every POST of MCP messages has.
-func (e *Edge) readMessage(c *fasthttp.RequestCtx, request *dispatch.Request, memory *lease) (err error) {
-	if stillSending(c) {
+// readMCPRequest fills in what every POST of MCP messages has.
+func (e *Edge) readMCPRequest(c *fasthttp.RequestCtx, request *dispatch.Request, memory *reservation) (err error) {
+	if hasUnreadBody(c) {
 		request.Caller, _, err = e.authenticate(c, auth.ForMCP)
 	} else {
 		request.Caller, err = callerOf(c, "") // The core checks it along with the message.
@@ -26,26 +26,26 @@ func (e *Edge) readMessage(c *fasthttp.RequestCtx, request *dispatch.Request, me
 		return err
 	}
 	request.ToolErrors = strings.EqualFold(header(c, "X-Rate-Limit-Style"), "tool-error")
-	*memory = lease{pool: e.messages, tenant: request.Caller.Digest.Slot}
+	*memory = reservation{pool: e.messagePool, tenant: request.Caller.Digest.Slot}
 	request.Body, err = readBody(c, memory, messageLimit)
 	return err
 }
 
-// post serves POST /mcp.
-func (e *Edge) post(c *fasthttp.RequestCtx) error {
-	var memory lease
+// postMCP serves POST /mcp.
+func (e *Edge) postMCP(c *fasthttp.RequestCtx) error {
+	var memory reservation
 	defer memory.release()
 	x := &struct { // One allocation for both.
 		request  dispatch.Request
-		presence presence
+		presence disconnectContext
 	}{
 		request: dispatch.Request{
 			Session: header(c, sessionHeader),
 			Headers: mcp.Headers{Version: header(c, versionHeader), Method: header(c, "Mcp-Method"), Name: header(c, "Mcp-Name")},
 		},
-		presence: presence{conn: c.Conn()},
+		presence: disconnectContext{conn: c.Conn()},
 	}
-	if err := e.readMessage(c, &x.request, &memory); err != nil {
+	if err := e.readMCPRequest(c, &x.request, &memory); err != nil {
 		return err
 	}
 	response, err := e.Core.Post(&x.presence, &x.request, c.Response.SwapBody(nil)[:0])
@@ -55,36 +55,36 @@ func (e *Edge) post(c *fasthttp.RequestCtx) error {
 	if err != nil {
 		return err
 	}
-	respond(c, response)
+	writeMCPResponse(c, response)
 	return nil
 }
 
-// keptReply is the largest reply whose buffer a connection keeps for the next.
-const keptReply = 128 << 10
+// maxReusedReplyBuffer is the largest reply whose buffer a connection keeps for the next.
+const maxReusedReplyBuffer = 128 << 10
 
-func respond(c *fasthttp.RequestCtx, response dispatch.Response) {
+func writeMCPResponse(c *fasthttp.RequestCtx, response dispatch.Response) {
 	c.SetStatusCode(response.Status)
-	setQuota(c, response.Quota)
+	setRateLimitHeaders(c, response.Quota)
 	if !response.Session.IsZero() {
 		c.Response.Header.Set(sessionHeader, response.Session.String())
 	}
 	body := response.Body
 	switch {
 	case len(body) == 0:
-	case response.Status == fasthttp.StatusOK && takesOnlyEvents(header(c, "Accept")):
+	case response.Status == fasthttp.StatusOK && acceptsOnlyEventStream(header(c, "Accept")):
 		c.SetContentType(eventsType)
 		body = slices.Concat(eventStart, body, eventEnd)
 	default:
 		c.SetContentType(jsonType)
 	}
-	if cap(body) > keptReply {
+	if cap(body) > maxReusedReplyBuffer {
 		c.Response.SetBodyRaw(body)
 	} else {
 		c.Response.SwapBody(body)
 	}
 }
 
-func takesOnlyEvents(accept string) bool {
+func acceptsOnlyEventStream(accept string) bool {
 	accept = strings.ToLower(accept)
 	return !strings.Contains(accept, jsonType) && strings.Contains(accept, eventsType) &&
 		!strings.Contains(accept, "*/*") && !strings.Contains(accept, "application/*")
@@ -100,8 +100,8 @@ func (e *Edge) checkRevision(c *fasthttp.RequestCtx) error {
 	return cmp.Or[error](err, httperror.New(fasthttp.StatusBadRequest, mcp.Unsupported(version).Message))
 }
 
-// listen serves GET /mcp.
-func (e *Edge) listen(c *fasthttp.RequestCtx) error {
+// getMCP serves GET /mcp.
+func (e *Edge) getMCP(c *fasthttp.RequestCtx) error {
 	caller, _, err := e.authenticate(c, auth.ForMCP)
 	if err != nil {
 		return err
@@ -122,8 +122,8 @@ func (e *Edge) listen(c *fasthttp.RequestCtx) error {
 	return nil
 }
 
-// endSession serves DELETE /mcp.
-func (e *Edge) endSession(c *fasthttp.RequestCtx) error {
+// deleteMCP serves DELETE /mcp.
+func (e *Edge) deleteMCP(c *fasthttp.RequestCtx) error {
 	caller, err := callerOf(c, "")
 	if err = cmp.Or(err, e.checkRevision(c)); err != nil {
 		return err

@@ -14,7 +14,7 @@ type Streams struct {
 	mu       sync.RWMutex
 	last     actors.StreamID
 	byID     map[actors.StreamID]*stream
-	backlogs *pool
+	backlogs *memoryPool
 	// live counts the streams whose connection has not yet ended.
 	live sync.WaitGroup
 }
@@ -36,7 +36,7 @@ func (all *Streams) Close(id actors.StreamID) {
 	delete(all.byID, id)
 	all.mu.Unlock()
 	if s != nil {
-		s.end()
+		s.closeAfterFlush()
 	}
 }
 
@@ -45,10 +45,10 @@ func (all *Streams) Close(id actors.StreamID) {
 func (all *Streams) open(bind func(actors.StreamID) (ident.ID, error)) (*stream, error) {
 	all.mu.Lock()
 	if all.byID == nil {
-		all.byID, all.backlogs = map[actors.StreamID]*stream{}, newPool(backlogMemory)
+		all.byID, all.backlogs = map[actors.StreamID]*stream{}, newMemoryPool(backlogMemory)
 	}
 	all.last++
-	s := &stream{id: all.last, memory: lease{pool: all.backlogs}}
+	s := &stream{id: all.last, memory: reservation{pool: all.backlogs}}
 	all.byID[s.id] = s
 	all.mu.Unlock()
 
@@ -61,8 +61,8 @@ func (all *Streams) open(bind func(actors.StreamID) (ident.ID, error)) (*stream,
 	return s, nil
 }
 
-// hangUp is called once for each stream, when its connection has ended.
-func (e *Edge) hangUp(s *stream) {
+// releaseStream is called once for each stream, when its connection has ended.
+func (e *Edge) releaseStream(s *stream) {
 	e.Streams.Close(s.id)
 	e.Core.Hangup(s.session, s.id)
 	e.Streams.live.Done()
@@ -71,7 +71,7 @@ func (e *Edge) hangUp(s *stream) {
 func (all *Streams) closeAll(ctx context.Context) error {
 	all.mu.RLock()
 	for _, s := range all.byID {
-		s.end()
+		s.closeAfterFlush()
 	}
 	all.mu.RUnlock()
 	closed := make(chan struct{})

@@ -33,28 +33,28 @@ func (e *Edge) connectWebSocket(c *fasthttp.RequestCtx) error {
 	}
 	ws, err := upgrade(c)
 	if err != nil {
-		e.hangUp(s)
+		e.releaseStream(s)
 		return err
 	}
-	head := responseHead(c)
-	takeOver(c, func(conn net.Conn) {
-		link := &socket{ws: ws, conn: conn}
+	head := encodeResponseHeader(c)
+	hijack(c, func(conn net.Conn) {
+		link := &webSocketConn{ws: ws, conn: conn}
 		_, _ = conn.Write(head) // If it fails, so does the first read.
 		s.attach(link)
-		go e.converse(link, s, dispatch.Request{Caller: caller, Transport: actors.WebSocket, Session: s.session.String()})
+		go e.serveWebSocket(link, s, dispatch.Request{Caller: caller, Transport: actors.WebSocket, Session: s.session.String()})
 	})
 	return nil
 }
 
 // upgrade checks the handshake and puts its answer in the response. It writes nothing to the connection.
 func upgrade(c *fasthttp.RequestCtx) (*websocket.Conn, error) {
-	request, err := standardRequest(context.Background(), c, nil)
+	request, err := newNetHTTPRequest(context.Background(), c, nil)
 	if err != nil {
 		return nil, err
 	}
 	// The edge has applied its own Origin rule.
 	options := &websocket.AcceptOptions{Subprotocols: []string{"mcp"}, InsecureSkipVerify: true}
-	ws, err := websocket.Accept(upgrader{newStandardWriter(c)}, request, options)
+	ws, err := websocket.Accept(hijackableWriter{newNetHTTPWriter(c)}, request, options)
 	if err != nil {
 		return nil, httperror.New(c.Response.StatusCode(), strings.TrimSpace(string(c.Response.Body())))
 	}
@@ -62,25 +62,25 @@ func upgrade(c *fasthttp.RequestCtx) (*websocket.Conn, error) {
 	return ws, nil
 }
 
-type upgrader struct{ *standardWriter }
+type hijackableWriter struct{ *netHTTPWriter }
 
-func (u upgrader) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+func (u hijackableWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn := unwrapSniffConn(u.c.Conn())
 	return conn, bufio.NewReadWriter(bufio.NewReader(conn), bufio.NewWriter(conn)), nil
 }
 
-var _ http.Hijacker = upgrader{}
+var _ http.Hijacker = hijackableWriter{}
 
-// converse hands each message to the core until the connection ends.
-func (e *Edge) converse(link *socket, s *stream, request dispatch.Request) {
-	defer e.hangUp(s)
+// serveWebSocket hands each message to the core until the connection ends.
+func (e *Edge) serveWebSocket(link *webSocketConn, s *stream, request dispatch.Request) {
+	defer e.releaseStream(s)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	go link.ping(ctx)
 
 	var err error
 	for err == nil {
-		err = e.receive(link, s, &request)
+		err = e.handleWebSocketMessage(link, s, &request)
 	}
 	switch public := fault.Of(err); {
 	case public.Reason == fault.TooLarge:
@@ -90,20 +90,20 @@ func (e *Edge) converse(link *socket, s *stream, request dispatch.Request) {
 	}
 }
 
-func (e *Edge) receive(link *socket, s *stream, request *dispatch.Request) (err error) {
-	memory := lease{pool: e.messages, tenant: request.Caller.Digest.Slot}
+func (e *Edge) handleWebSocketMessage(link *webSocketConn, s *stream, request *dispatch.Request) (err error) {
+	memory := reservation{pool: e.messagePool, tenant: request.Caller.Digest.Slot}
 	defer memory.release()
 	body, err := link.read(&memory)
 	if err != nil {
 		return err
 	}
-	response, err := e.deliverConfined(*request, body)
+	response, err := e.deliverRecovering(*request, body)
 	if errors.Is(err, dispatch.ErrAnswerLost) {
 		return err // A refusal might be the request's second reply, so the connection ends instead.
 	}
 	if err != nil {
-		refusal := e.report(err)
-		response.Body = refuseRequests(body, mcp.Refusal(refusal.Status, refusal.Message, refusal.RetryAfter))
+		refusal := e.recordError(err)
+		response.Body = errorReplies(body, mcp.Refusal(refusal.Status, refusal.Message, refusal.RetryAfter))
 	}
 	if len(response.Body) > 0 {
 		s.send(response.Body)
@@ -111,9 +111,9 @@ func (e *Edge) receive(link *socket, s *stream, request *dispatch.Request) (err 
 	return nil
 }
 
-// refuseRequests answers each request in a body, since there is no status to refuse with
+// errorReplies answers each request in a body, since there is no status to refuse with
 // and the client must not be left waiting. Notifications and responses get no answer.
-func refuseRequests(body []byte, refusal *mcp.Error) (reply []byte) {
+func errorReplies(body []byte, refusal *mcp.Error) (reply []byte) {
 	single, batch, invalid := mcp.Parse(body)
 	if invalid != nil || single.IsRequest() {
 		return mcp.AppendError(nil, single.ID, refusal)
@@ -130,20 +130,20 @@ func refuseRequests(body []byte, refusal *mcp.Error) (reply []byte) {
 	return append(reply, ']')
 }
 
-func (e *Edge) deliverConfined(request dispatch.Request, body []byte) (_ dispatch.Response, err error) {
+func (e *Edge) deliverRecovering(request dispatch.Request, body []byte) (_ dispatch.Response, err error) {
 	defer fault.Confine(&err)
 	request.Body = body
 	return e.Core.Deliver(&request)
 }
 
-// socket is a link of WebSocket text frames. Its deadlines are the connection's,
+// webSocketConn is a link of WebSocket text frames. Its deadlines are the connection's,
 // which cost less than a context for each message.
-type socket struct {
+type webSocketConn struct {
 	ws   *websocket.Conn
 	conn net.Conn
 }
 
-func (l *socket) read(memory *lease) ([]byte, error) {
+func (l *webSocketConn) read(memory *reservation) ([]byte, error) {
 	if err := l.conn.SetReadDeadline(time.Time{}); err != nil {
 		return nil, err
 	}
@@ -151,10 +151,10 @@ func (l *socket) read(memory *lease) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readDeclared(&pacedReader{body: message, conn: l.conn}, memory, -1, messageLimit)
+	return readLimited(&minRateReader{body: message, conn: l.conn}, memory, -1, messageLimit)
 }
 
-func (l *socket) write(messages [][]byte) error {
+func (l *webSocketConn) write(messages [][]byte) error {
 	if err := l.conn.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return err
 	}
@@ -167,19 +167,21 @@ func (l *socket) write(messages [][]byte) error {
 }
 
 // ping sends the heartbeats. A missing pong is forgiven, since a busy client may not be reading.
-func (l *socket) ping(ctx context.Context) {
-	beats := time.NewTicker(heartbeat)
+func (l *webSocketConn) ping(ctx context.Context) {
+	beats := time.NewTicker(heartbeatInterval)
 	defer beats.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-beats.C:
-			pong, giveUp := context.WithTimeout(ctx, heartbeat)
+			pong, giveUp := context.WithTimeout(ctx, heartbeatInterval)
 			_ = l.ws.Ping(pong)
 			giveUp()
 		}
 	}
 }
 
-func (l *socket) close() { _ = l.ws.Close(websocket.StatusNormalClosure, "The session has ended") }
+func (l *webSocketConn) close() {
+	_ = l.ws.Close(websocket.StatusNormalClosure, "The session has ended")
+}

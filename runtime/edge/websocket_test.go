@@ -29,17 +29,17 @@ func TestARefusalOnAWebSocketAnswersEachRequestAndNoNotification(t *testing.T) {
 		"[" + notification + "]": "",
 		"[" + request("1") + "," + notification + "," + request(`"b"`) + "]": "[" + refused("1") + "," + refused(`"b"`) + "]",
 	} {
-		if got := string(refuseRequests([]byte(body), mcp.Refusal(http.StatusServiceUnavailable, "No", 1))); got != want {
+		if got := string(errorReplies([]byte(body), mcp.Refusal(http.StatusServiceUnavailable, "No", 1))); got != want {
 			t.Errorf("%s got %s, want %s", body, got, want)
 		}
 	}
 }
 
-func (lenientCore) Connect(auth.Caller, actors.Transport, actors.StreamID) (ident.ID, error) {
+func (fakeCore) Connect(auth.Caller, actors.Transport, actors.StreamID) (ident.ID, error) {
 	return ident.ID{}, nil
 }
 
-func (lenientCore) Deliver(*dispatch.Request) (dispatch.Response, error) {
+func (fakeCore) Deliver(*dispatch.Request) (dispatch.Response, error) {
 	return dispatch.Response{}, dispatch.ErrAnswerLost
 }
 

@@ -14,23 +14,23 @@ import (
 )
 
 const (
-	// snug is what the process keeps under while its live data allows. Left alone, the
+	// targetLimit is what the process keeps under while its live data allows. Left alone, the
 	// collector lets the heap double, and the largest requests would take over 1 GiB.
-	snug = 700 << 20
+	targetLimit = 700 << 20
 	// With more live data than roomy, the machine evidently has memory to trade for speed.
-	roomy = 1 << 30
+	unlimitedAboveLive = 1 << 30
 	// What stays live for settling seconds is no burst. It gets the usual room, or a
 	// crowd of sessions would be traced over and over.
-	settling = 60
+	steadyWindowSeconds = 60
 
 	// After a burst of allocation, the first quiet second gives back what is unused.
 	burstBytes = 256 << 20
-	quietBytes = 1 << 20
+	idleBytes  = 1 << 20
 )
 
-// Govern runs until ctx ends. It keeps the heap within the container's limit, or
+// TuneGC runs until ctx ends. It keeps the heap within the container's limit, or
 // within GOMEMLIMIT if that is set.
-func Govern(ctx context.Context) {
+func TuneGC(ctx context.Context) {
 	ceiling := debug.SetMemoryLimit(-1)
 	defer debug.SetMemoryLimit(ceiling)
 	chosen := ceiling != math.MaxInt64
@@ -40,15 +40,15 @@ func Govern(ctx context.Context) {
 	seconds := time.NewTicker(time.Second)
 	defer seconds.Stop()
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
-	var recent [settling]int64
+	var recent [steadyWindowSeconds]int64
 	for second, before, released := 0, uint64(0), uint64(0); ; second++ {
 		metrics.Read(samples)
 		// Stacks count against the limit too, and with many streams they outweigh the heap.
 		live, allocated := int64(samples[0].Value.Uint64()+samples[1].Value.Uint64()), samples[2].Value.Uint64()
-		if recent[second%settling] = live; !chosen {
+		if recent[second%steadyWindowSeconds] = live; !chosen {
 			debug.SetMemoryLimit(min(ceiling, limitFor(live, slices.Min(recent[:]))))
 		}
-		if allocated-released > burstBytes && allocated-before < quietBytes {
+		if allocated-released > burstBytes && allocated-before < idleBytes {
 			runtime.GC() // Pooled buffers outlast one collection.
 			debug.FreeOSMemory()
 			released = allocated
@@ -64,8 +64,8 @@ func Govern(ctx context.Context) {
 
 // limitFor always leaves some room, or the collector would run without pause.
 func limitFor(live, settled int64) int64 {
-	if live > roomy {
+	if live > unlimitedAboveLive {
 		return math.MaxInt64
 	}
-	return max(snug, live+max(live/6, settled))
+	return max(targetLimit, live+max(live/6, settled))
 }

@@ -7,22 +7,22 @@ import (
 	"github.com/callboard/callboard/tools/guard"
 )
 
-// state reads the trees and the store at each scrape. It keeps nothing, so a tree
+// stateCollector reads the trees and the store at each scrape. It keeps nothing, so a tree
 // that has stopped leaves no trace in the gauges.
-type state struct{ Config }
+type stateCollector struct{ Config }
 
 // Describe names nothing, which lets Collect describe each metric where it reads it.
-func (state) Describe(chan<- *prometheus.Desc) {}
+func (stateCollector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect costs time in the number of running projects, not of stored ones.
-func (s state) Collect(metrics chan<- prometheus.Metric) {
-	out := scrape(metrics)
+func (s stateCollector) Collect(metrics chan<- prometheus.Metric) {
+	out := metricSink(metrics)
 	out.add(prometheus.GaugeValue, "build_info", "Always 1.", 1, prometheus.Labels{"version": s.Version})
 	s.collectTrees(out)
 	s.collectStore(out)
 }
 
-func (s state) collectTrees(out scrape) {
+func (s stateCollector) collectTrees(out metricSink) {
 	var projects, sessions, calls, unindexed, lagMs int64
 	open := map[guard.Name]float64{}
 	for _, tree := range s.Trees() {
@@ -49,7 +49,7 @@ func (s state) collectTrees(out scrape) {
 	}
 }
 
-func (s state) collectStore(out scrape) {
+func (s stateCollector) collectStore(out metricSink) {
 	store := s.Store.Statistics()
 	out.gauge("store_disk_bytes", "Size of the store's files.", store.DiskBytes)
 	out.gauge("store_memtable_bytes", "Memory that holds recent writes.", store.MemTableBytes)
@@ -65,16 +65,16 @@ func (s state) collectStore(out scrape) {
 	}
 }
 
-type scrape chan<- prometheus.Metric
+type metricSink chan<- prometheus.Metric
 
-func (s scrape) gauge(name, help string, value int64) {
+func (s metricSink) gauge(name, help string, value int64) {
 	s.add(prometheus.GaugeValue, name, help, float64(value), nil)
 }
 
-func (s scrape) counter(name, help string, value int64) {
+func (s metricSink) counter(name, help string, value int64) {
 	s.add(prometheus.CounterValue, name, help, float64(value), nil)
 }
 
-func (s scrape) add(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
+func (s metricSink) add(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
 	s <- prometheus.MustNewConstMetric(prometheus.NewDesc(prefix+name, help, nil, labels), kind, value)
 }

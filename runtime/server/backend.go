@@ -28,14 +28,14 @@ type backend struct {
 	admin http.Handler
 	ready func() bool
 	// trees lists those that run in this process.
-	trees   func() []*actors.Tree
-	records backup.Source
+	trees        func() []*actors.Tree
+	backupSource backup.Source
 	// drain lets the running requests finish. Once close has returned nil, nothing uses the store.
 	drain func(context.Context)
 	close func(context.Context) error
 }
 
-func (s *Server) startSingle(ctx context.Context, plan blueprint, streams dispatch.Outlet) error {
+func (s *Server) startSingle(ctx context.Context, plan serviceFactory, streams dispatch.Outlet) error {
 	replicas, err := s.store.InCluster()
 	if err != nil {
 		return err
@@ -47,15 +47,15 @@ func (s *Server) startSingle(ctx context.Context, plan blueprint, streams dispat
 	if err != nil {
 		return err
 	}
-	s.backend = &backend{core: whole.Dispatcher, admin: whole.Admin, records: backup.Local(s.store), drain: whole.Drain, close: whole.Close}
+	s.backend = &backend{core: whole.Dispatcher, admin: whole.Admin, backupSource: backup.Local(s.store), drain: whole.Drain, close: whole.Close}
 	s.backend.trees = func() []*actors.Tree { return []*actors.Tree{whole.Tree} }
-	if s.First, err = bootstrap.Ensure(ctx, s.config.Data, whole.directory); err != nil || !s.config.Demo {
+	if s.First, err = bootstrap.EnsureFirstProject(ctx, s.config.Data, whole.directory); err != nil || !s.config.Demo {
 		return err
 	}
 	return s.loadDemo(ctx, whole)
 }
 
-func (s *Server) startNode(ctx context.Context, plan blueprint, streams dispatch.Outlet) error {
+func (s *Server) startNode(ctx context.Context, plan serviceFactory, streams dispatch.Outlet) error {
 	c := s.config
 	node, err := cluster.Start(ctx, cluster.Config{
 		Config: bus.Config{
@@ -78,11 +78,11 @@ func (s *Server) startNode(ctx context.Context, plan blueprint, streams dispatch
 			if !errors.Is(node.Err(), cluster.ErrRemoved) {
 				s.fail(node.Err())
 			}
-			s.stopped()
+			s.cancelServing()
 		case <-closed:
 		}
 	}()
-	s.backend = &backend{core: node, admin: admin.ForCluster(node, s.log), ready: node.Ready, trees: node.Trees, records: node.Export, drain: node.Drain}
+	s.backend = &backend{core: node, admin: admin.ForCluster(node, s.log), ready: node.Ready, trees: node.Trees, backupSource: node.Export, drain: node.Drain}
 	s.backend.close = func(context.Context) error {
 		defer close(closed)
 		if node.Close(); errors.Is(node.Err(), cluster.ErrRemoved) {

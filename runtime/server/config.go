@@ -55,7 +55,7 @@ type Config struct {
 	ClusterSecret    string   `placeholder:"SECRET" group:"Cluster" help:"At least 16 characters, the same on every node. Traffic between nodes is encrypted with it."`
 }
 
-func (c Config) check() error {
+func (c Config) validate() error {
 	switch {
 	case c.Data == "":
 		return errors.New("--data must name a directory")
@@ -85,8 +85,8 @@ func (c Config) check() error {
 
 func (c Config) clustered() bool { return c.ClusterListen != "" }
 
-// forWorkspaces returns the part of a workspace.Config that the flags decide.
-func (c Config) forWorkspaces() (shared workspace.Config, err error) {
+// workspaceConfig returns the part of a workspace.Config that the flags decide.
+func (c Config) workspaceConfig() (shared workspace.Config, err error) {
 	shared.Retention = time.Duration(c.Retention)
 	if shared.PublicURL, err = c.publicOrigin(); err != nil {
 		return shared, err

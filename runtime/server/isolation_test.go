@@ -109,8 +109,8 @@ func newTenant(t *testing.T, s *servertest.Server, project *servertest.Project, 
 	return tenant{project, a, f}
 }
 
-// fill writes a probe's arguments for a caller who names the target's things.
-func fill(arguments string, caller, target tenant) object {
+// loadStore writes a probe's arguments for a caller who names the target's things.
+func loadStore(arguments string, caller, target tenant) object {
 	now := time.Now()
 	pairs := []string{"$by", `"user_email":"` + email + `"`, "$from", now.Add(-time.Hour).Format(time.RFC3339), "$to", now.Add(time.Hour).Format(time.RFC3339), "$serial", fmt.Sprint(now.UnixNano())}
 	for name, value := range target.facts {
@@ -156,7 +156,7 @@ func TestNothingCrossesBetweenProjects(t *testing.T) {
 			allowed := !slices.ContainsFunc(strings.Fields(probe.needs), func(scope string) bool { return !slices.Contains(scopes, scope) })
 			equal(t, "the offer of "+what, slices.Contains(listed, probe.tool), allowed)
 			for _, other := range others {
-				arguments := fill(probe.arguments, home, other)
+				arguments := loadStore(probe.arguments, home, other)
 				reply, code := caller.try(probe.tool, arguments)
 				if allowed && !probe.loose {
 					equal(t, "the foreign outcome of "+what, code, "not_found")
@@ -167,7 +167,7 @@ func TestNothingCrossesBetweenProjects(t *testing.T) {
 					}
 				}
 			}
-			reply, code := caller.try(probe.tool, fill(probe.arguments, home, home))
+			reply, code := caller.try(probe.tool, loadStore(probe.arguments, home, home))
 			equal(t, fmt.Sprintf("the success at home of %s (%s)", what, reply.Raw), code == "", allowed)
 		}
 	}

@@ -37,7 +37,7 @@ func (s *Server) listen(ctx context.Context) (err error) {
 
 func (s *Server) serve(accept func(net.Listener) error, listener net.Listener) {
 	s.serving.Go(func() error {
-		defer s.stopped()
+		defer s.cancelServing()
 		return accept(listener)
 	})
 }

@@ -19,8 +19,8 @@ import (
 
 // The store's folder in the data directory, and its name until a restore has ended.
 const (
-	storeFolder = "store"
-	draftFolder = "restoring"
+	storeFolder   = "store"
+	stagingFolder = "restoring"
 )
 
 // Restore makes a data directory from a backup. The directory must be empty or
@@ -53,7 +53,7 @@ func rebuild(dataDir string, load func(*persistence.Store) error) (err error) {
 	}) {
 		return fmt.Errorf("%s is not empty: give --data an empty or a new directory", dataDir)
 	}
-	created, draft := missingFolders(dataDir), filepath.Join(dataDir, draftFolder)
+	created, draft := missingFolders(dataDir), filepath.Join(dataDir, stagingFolder)
 	if len(created) > 0 {
 		created = slices.Insert(created, 0, filepath.Join(dataDir, bootstrap.IgnoreFile))
 	}
@@ -68,10 +68,10 @@ func rebuild(dataDir string, load func(*persistence.Store) error) (err error) {
 	if err := os.Mkdir(draft, 0o700); err != nil {
 		return fmt.Errorf("--data: %w", err)
 	}
-	if err := fill(draft, load); err != nil {
+	if err := loadStore(draft, load); err != nil {
 		return errors.Join(err, os.RemoveAll(draft))
 	}
-	return publish(draft, dataDir)
+	return commitRestore(draft, dataDir)
 }
 
 // missingFolders returns those that os.MkdirAll would make, the deepest first.
@@ -85,8 +85,8 @@ func missingFolders(path string) (missing []string) {
 	return missing
 }
 
-// fill works on another goroutine, which a store that halts never gives back.
-func fill(folder string, load func(*persistence.Store) error) error {
+// loadStore works on another goroutine, which a store that halts never gives back.
+func loadStore(folder string, load func(*persistence.Store) error) error {
 	ended := make(chan error, 2)
 	go func() {
 		store, err := persistence.Open(folder, persistence.Options{OnHalt: func(cause error) { ended <- cause }})
@@ -98,7 +98,7 @@ func fill(folder string, load func(*persistence.Store) error) error {
 	return <-ended
 }
 
-func publish(draft, dataDir string) error {
+func commitRestore(draft, dataDir string) error {
 	folder := filepath.Join(dataDir, storeFolder)
 	if err := os.Rename(draft, folder); err != nil {
 		return errors.Join(err, os.RemoveAll(draft))
@@ -110,14 +110,14 @@ func publish(draft, dataDir string) error {
 	return nil
 }
 
-// checkRestored keeps a server from starting afresh beside half of a backup.
-func checkRestored(dataDir string) error {
-	if _, err := os.Lstat(filepath.Join(dataDir, draftFolder)); err == nil {
+// checkNoRestoreInProgress keeps a server from starting afresh beside half of a backup.
+func checkNoRestoreInProgress(dataDir string) error {
+	if _, err := os.Lstat(filepath.Join(dataDir, stagingFolder)); err == nil {
 		return fmt.Errorf("a restore into %s has not ended: wait for it, or empty the directory and restore again", dataDir)
 	}
 	return nil
 }
 
 func (s *Server) backup(ctx context.Context, to io.Writer) error {
-	return backup.Write(ctx, to, s.backend.records)
+	return backup.Write(ctx, to, s.backend.backupSource)
 }

@@ -30,7 +30,7 @@ import (
 // Server is safe for concurrent use.
 type Server struct {
 	// First describes the first project, and holds its key if this start made it.
-	First bootstrap.Result
+	First bootstrap.FirstProject
 
 	config Config
 	log    *slog.Logger
@@ -42,12 +42,12 @@ type Server struct {
 	backend      *backend
 	edge         *edge.Edge
 
-	serving errgroup.Group
-	served  context.Context // Ends when either listener stops.
-	stopped context.CancelFunc
-	upkeep  sync.WaitGroup // The work that ends with served.
-	// broken ends, with the cause, when a node of a cluster cannot go on.
-	broken context.Context
+	serving       errgroup.Group
+	servingCtx    context.Context // Ends when either listener stops.
+	cancelServing context.CancelFunc
+	background    sync.WaitGroup // The work that ends with served.
+	// failed ends, with the cause, when a node of a cluster cannot go on.
+	failed context.Context
 	fail   context.CancelCauseFunc
 
 	shutdown    sync.Once
@@ -57,8 +57,8 @@ type Server struct {
 // Start returns once the server is ready. ctx bounds the start alone.
 func Start(ctx context.Context, config Config, log *slog.Logger) (*Server, error) {
 	s := &Server{config: config, log: log}
-	s.served, s.stopped = context.WithCancel(context.Background())
-	s.broken, s.fail = context.WithCancelCause(context.Background())
+	s.servingCtx, s.cancelServing = context.WithCancel(context.Background())
+	s.failed, s.fail = context.WithCancelCause(context.Background())
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Shutdown(context.WithoutCancel(ctx)))
 	}
@@ -68,7 +68,7 @@ func Start(ctx context.Context, config Config, log *slog.Logger) (*Server, error
 // start checks every flag and takes the ports before it touches the disk.
 func (s *Server) start(ctx context.Context) error {
 	config := s.config
-	if err := config.check(); err != nil {
+	if err := config.validate(); err != nil {
 		return err
 	}
 	declared := catalog.All()
@@ -80,7 +80,7 @@ func (s *Server) start(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--allow-origin: %w", err)
 	}
-	shared, err := config.forWorkspaces()
+	shared, err := config.workspaceConfig()
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (s *Server) start(ctx context.Context) error {
 	if err := s.openStore(); err != nil {
 		return err
 	}
-	s.upkeep.Go(s.keepBallast)
+	s.background.Go(s.maintainBallast)
 	token, err := bootstrap.AdminToken(config.Data, config.AdminToken)
 	if err != nil {
 		return err
@@ -98,7 +98,7 @@ func (s *Server) start(ctx context.Context) error {
 
 	measured := metrics.New(metrics.Config{Version: Version(), Tools: declared, Store: s.store, Trees: func() []*actors.Tree { return s.backend.trees() }})
 	shared.Log, shared.Ingested = s.log, measured.Ingested
-	plan, streams, startBackend := blueprint{config, offered, workspace.NewServices(shared), actors.NewSystem(s.log), measured, s.log}, &edge.Streams{}, s.startSingle
+	plan, streams, startBackend := serviceFactory{config, offered, workspace.NewServices(shared), actors.NewSystem(s.log), measured, s.log}, &edge.Streams{}, s.startSingle
 	if config.clustered() {
 		startBackend = s.startNode
 	}
@@ -111,14 +111,14 @@ func (s *Server) start(ctx context.Context) error {
 	api.Handle("/", s.backend.admin)
 	pages, err := console.New(console.Config{
 		Core: s.backend.core, Admin: s.backend.admin, AdminToken: token, PublicURL: shared.PublicURL, TLS: config.TLSCert != "",
-		Withholds: offered.Withholds, CallTimeout: config.CallTimeout, Log: s.log,
+		IsToolDisabled: offered.Withholds, CallTimeout: config.CallTimeout, Log: s.log,
 	})
 	if err != nil {
 		return err
 	}
 	s.edge = edge.New(edge.Config{
-		Core: s.backend.core, Ready: s.ready, Turn: plan.shared.TurnToIngest, Streams: streams, Origins: origins,
-		Console: pages, Admin: api, AdminToken: token, Backup: s.backup, Refused: measured.Refused, Log: s.log,
+		Core: s.backend.core, Ready: s.ready, RunFair: plan.shared.TurnToIngest, Streams: streams, Origins: origins,
+		Console: pages, Admin: api, AdminToken: token, Backup: s.backup, OnRefused: measured.Refused, Log: s.log,
 	})
 	s.serve(s.edge.Serve, s.listener)
 	if s.grpcListener != nil {
@@ -129,7 +129,7 @@ func (s *Server) start(ctx context.Context) error {
 }
 
 func (s *Server) openStore() (err error) {
-	if err := checkRestored(s.config.Data); err != nil {
+	if err := checkNoRestoreInProgress(s.config.Data); err != nil {
 		return err
 	}
 	if err := bootstrap.MakeDataDir(s.config.Data); err != nil {
@@ -144,12 +144,12 @@ func (s *Server) openStore() (err error) {
 	return err
 }
 
-// keepBallast looks after the store's ballast for as long as the server runs.
-func (s *Server) keepBallast() {
-	for s.served.Err() == nil {
+// maintainBallast looks after the store's ballast for as long as the server runs.
+func (s *Server) maintainBallast() {
+	for s.servingCtx.Err() == nil {
 		s.store.Reserve.KeepBallast()
 		select {
-		case <-s.served.Done():
+		case <-s.servingCtx.Done():
 		case <-time.After(time.Second):
 		}
 	}
@@ -162,4 +162,4 @@ func (s *Server) ready() bool {
 
 // Done is closed when the server no longer accepts connections. Before Shutdown
 // that means that a listener has failed, and Shutdown then returns the cause.
-func (s *Server) Done() <-chan struct{} { return s.served.Done() }
+func (s *Server) Done() <-chan struct{} { return s.servingCtx.Done() }

@@ -28,8 +28,8 @@ type service struct {
 	directory *directory.Directory
 }
 
-// blueprint is what every service is made from.
-type blueprint struct {
+// serviceFactory is what every service is made from.
+type serviceFactory struct {
 	config   Config
 	catalog  *tools.Catalog
 	shared   *workspace.Services
@@ -39,7 +39,7 @@ type blueprint struct {
 }
 
 // open starts a service from the store. A nil part is every shard.
-func (b blueprint) open(store *persistence.Store, part []ident.Shard, outlet dispatch.Outlet) (s service, err error) {
+func (b serviceFactory) open(store *persistence.Store, part []ident.Shard, outlet dispatch.Outlet) (s service, err error) {
 	if part == nil {
 		s.directory, err = directory.Open(store)
 	} else {

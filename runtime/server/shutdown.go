@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// goodbye is how long clients get to take their last replies.
-	goodbye = 2 * time.Second
+	// replyFlushTimeout is how long clients get to take their last replies.
+	replyFlushTimeout = 2 * time.Second
 	// shutdownGrace is how much longer than a call a whole shutdown may take.
 	shutdownGrace = 14 * time.Second
-	// brokenGrace is how long a node that has failed tries to leave in good order. Its
+	// failedNodeGrace is how long a node that has failed tries to leave in good order. Its
 	// shards may have no owner until its process has ended.
-	brokenGrace = 2 * time.Second
+	failedNodeGrace = 2 * time.Second
 )
 
 // Shutdown refuses new requests with 503, lets running calls finish, closes the
@@ -26,7 +26,7 @@ const (
 // should exit, which loses nothing that was acknowledged.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.shutdown.Do(func() {
-		s.shutdownErr = stopWithin(s.broken, s.config.CallTimeout+shutdownGrace, func() error {
+		s.shutdownErr = stopWithin(s.failed, s.config.CallTimeout+shutdownGrace, func() error {
 			return errors.Join(s.stopServing(ctx), s.closeData(context.WithoutCancel(ctx)))
 		})
 	})
@@ -46,7 +46,7 @@ func stopWithin(broken context.Context, limit time.Duration, stop func() error) 
 	}
 	select {
 	case <-stopped:
-	case <-time.After(brokenGrace):
+	case <-time.After(failedNodeGrace):
 	}
 	return context.Cause(broken)
 }
@@ -58,7 +58,7 @@ func (s *Server) stopServing(ctx context.Context) error {
 		defer cancel()
 		s.backend.drain(running)
 
-		leaving, cancel := context.WithTimeout(ctx, goodbye)
+		leaving, cancel := context.WithTimeout(ctx, replyFlushTimeout)
 		defer cancel()
 		if err := s.edge.Shutdown(leaving); err != nil {
 			s.log.Info("not waiting for the remaining connections", "cause", err)
@@ -73,8 +73,8 @@ func (s *Server) stopServing(ctx context.Context) error {
 }
 
 func (s *Server) closeData(ctx context.Context) error {
-	s.stopped()
-	s.upkeep.Wait()
+	s.cancelServing()
+	s.background.Wait()
 	if s.backend != nil {
 		if err := s.backend.close(ctx); err != nil {
 			return err // The store stays open under work that may still use it. What was acknowledged is on disk.

@@ -17,9 +17,9 @@ func TestAShutdownEndsByItsDeadline(t *testing.T) {
 	}{
 		"in good order":           {3 * time.Second, never, 3 * time.Second, ""},
 		"a part hangs":            {never, never, limit, "did not finish"},
-		"a failed node hangs":     {never, 0, brokenGrace, "cannot write"},
+		"a failed node hangs":     {never, 0, failedNodeGrace, "cannot write"},
 		"a failed node stops":     {time.Second, 0, time.Second, "cannot write"},
-		"it fails while draining": {never, 5 * time.Second, 5*time.Second + brokenGrace, "cannot write"},
+		"it fails while draining": {never, 5 * time.Second, 5*time.Second + failedNodeGrace, "cannot write"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			broken, cancel := context.WithTimeoutCause(t.Context(), c.breaksAfter, errors.New("the log cannot write"))

@@ -21,8 +21,8 @@ const (
 	callWhoami = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"whoami","arguments":{}}}`
 )
 
-// A line is one bare connection to a server. It allocates nothing for an exchange.
-type line struct {
+// A rawConn is one bare connection to a server. It allocates nothing for an exchange.
+type rawConn struct {
 	*testing.T
 	*net.TCPConn
 	key     string
@@ -30,24 +30,24 @@ type line struct {
 	reply   fasthttp.Response
 }
 
-func newLine(t *testing.T, s *servertest.Server) *line {
+func newRawConn(t *testing.T, s *servertest.Server) *rawConn {
 	conn, err := net.DialTCP("tcp", nil, s.Addr().(*net.TCPAddr))
 	must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	return &line{T: t, TCPConn: conn, key: s.FirstProject().Key, replies: bufio.NewReader(conn)}
+	return &rawConn{T: t, TCPConn: conn, key: s.FirstProject().Key, replies: bufio.NewReader(conn)}
 }
 
 // head is a request's first lines. More headers, or the blank line, follow.
-func (l *line) head(method string) string {
+func (l *rawConn) head(method string) string {
 	return method + " /mcp HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer " + l.key + "\r\n"
 }
 
-func (l *line) request(method, headers, body string) []byte {
+func (l *rawConn) request(method, headers, body string) []byte {
 	return fmt.Appendf(nil, "%s%sContent-Length: %d\r\n\r\n%s", l.head(method), headers, len(body), body)
 }
 
 // exchange sends any bytes, and returns the session id in the next final reply.
-func (l *line) exchange(request []byte, status int) (session []byte) {
+func (l *rawConn) exchange(request []byte, status int) (session []byte) {
 	if _, err := l.Write(request); err != nil {
 		l.Fatal(err)
 	}
@@ -57,12 +57,12 @@ func (l *line) exchange(request []byte, status int) (session []byte) {
 	return l.reply.Header.Peek("Mcp-Session-Id")
 }
 
-func (l *line) open() (sessionHeader string) {
+func (l *rawConn) open() (sessionHeader string) {
 	return "Mcp-Session-Id: " + string(l.exchange(l.request("POST", "", opening), http.StatusOK)) + "\r\n"
 }
 
 func TestEveryFramingOfARequestGetsTheSameReply(t *testing.T) {
-	l := newLine(t, servertest.Start(t))
+	l := newRawConn(t, servertest.Start(t))
 	session := l.open()
 	plain := l.request("POST", session, callWhoami)
 	l.exchange(plain, http.StatusOK)
@@ -89,7 +89,7 @@ func TestABodyThatIsCutShortIsNotServed(t *testing.T) {
 		fmt.Sprintf("Transfer-Encoding: chunked\r\n\r\n%x\r\n%s", len(opening), opening),
 		fmt.Sprintf("Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n", len(opening), opening),
 	} {
-		l := newLine(t, s)
+		l := newRawConn(t, s)
 		_, err := io.WriteString(l.TCPConn, l.head("POST")+rest)
 		must(t, err)
 		must(t, l.CloseWrite())
@@ -99,7 +99,7 @@ func TestABodyThatIsCutShortIsNotServed(t *testing.T) {
 }
 
 func TestEveryMethodRefusesAnUnknownRevision(t *testing.T) {
-	l := newLine(t, servertest.Start(t))
+	l := newRawConn(t, servertest.Start(t))
 	session := l.open()
 	for method, body := range map[string]string{"POST": listing, "GET": "", "DELETE": ""} {
 		l.exchange(l.request(method, session+"MCP-Protocol-Version: 1999-01-01\r\n", body), http.StatusBadRequest)
@@ -109,7 +109,7 @@ func TestEveryMethodRefusesAnUnknownRevision(t *testing.T) {
 
 // The limits leave room for the race detector, which makes pools forget.
 func TestHotPathsAllocateLittleFromSocketToSocket(t *testing.T) {
-	l := newLine(t, servertest.Start(t, "--calls-per-minute=1000000"))
+	l := newRawConn(t, servertest.Start(t, "--calls-per-minute=1000000"))
 	session := l.open()
 	call, list := l.request("POST", session, callWhoami), l.request("POST", session, listing)
 	open, end := l.request("POST", "", opening), l.request("DELETE", session, "")

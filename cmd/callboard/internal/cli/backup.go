@@ -43,7 +43,7 @@ func (c backupCommand) Run(ctx context.Context, o *operator) error {
 	if _, err := os.Stat(filepath.Dir(c.File)); err != nil {
 		return fmt.Errorf("cannot write in %s (%w): name a file in a folder that exists", filepath.Dir(c.File), errors.Unwrap(err))
 	}
-	if err := bootstrap.Replace(c.File, download); err != nil {
+	if err := bootstrap.WriteAtomically(c.File, download); err != nil {
 		return fmt.Errorf("%s was not written: %w", c.File, err)
 	}
 	written, err := os.Stat(c.File)

@@ -25,7 +25,7 @@ func (c serveCommand) Run(ctx context.Context, console Console) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once, during the start too.
-	go memory.Govern(ctx)
+	go memory.TuneGC(ctx)
 	log := slog.New(slog.NewTextHandler(console.Err, &slog.HandlerOptions{Level: c.LogLevel}))
 	running, err := server.Start(ctx, c.Config, log)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {

@@ -53,7 +53,7 @@ func (c Client) Add(ctx context.Context, path string, server Server) (done Outco
 		return done, nil
 	}
 	mark := old[:len(old)-len(text)]
-	return done, bootstrap.Replace(done.File, func(to io.Writer) error {
+	return done, bootstrap.WriteAtomically(done.File, func(to io.Writer) error {
 		_, err := fmt.Fprintf(to, "%s%s", mark, edited)
 		return err
 	})
