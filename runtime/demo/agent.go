@@ -27,24 +27,24 @@ var (
 
 // agent is a model that holds a run's conversation.
 type agent struct {
-	*run
+	*traceBuilder
 
 	model model
 	code  trace.Code
-	// context counts the prompt tokens that the messages do not show, such as tool schemas.
-	context int
+	// extraPromptTokens counts the prompt tokens that the messages do not show, such as tool schemas.
+	extraPromptTokens int
 }
 
-func (r *run) agent(m model, code trace.Code, instructions string) *agent {
-	r.say("system", instructions)
-	return &agent{run: r, model: m, code: code, context: r.between(300, 900)}
+func (r *traceBuilder) agent(m model, code trace.Code, instructions string) *agent {
+	r.addMessage("system", instructions)
+	return &agent{traceBuilder: r, model: m, code: code, extraPromptTokens: r.between(300, 900)}
 }
 
-func (r *run) say(role, content string) {
+func (r *traceBuilder) addMessage(role, content string) {
 	r.conversation = append(r.conversation, message{role, content})
 }
 
-func (r *run) lastSaid(role string) string {
+func (r *traceBuilder) lastMessage(role string) string {
 	for _, m := range slices.Backward(r.conversation) {
 		if m.role == role {
 			return m.content
@@ -54,7 +54,7 @@ func (r *run) lastSaid(role string) string {
 }
 
 // request is a model call on the conversation so far, with no outcome yet.
-func (a *agent) request() step {
+func (a *agent) request() spanSpec {
 	attrs := object{"llm.model_name": a.model.name, "llm.provider": a.model.provider}
 	var messages []object
 	for i, m := range a.conversation {
@@ -62,16 +62,16 @@ func (a *agent) request() step {
 		attrs[fmt.Sprintf("llm.input_messages.%d.message.content", i)] = m.content
 		messages = append(messages, object{"role": m.role, "content": m.content})
 	}
-	return step{kind: trace.LLM, name: a.code.Function, code: a.code, input: encode(object{"messages": messages}), attrs: attrs}
+	return spanSpec{kind: trace.LLM, name: a.code.Function, code: a.code, input: encode(object{"messages": messages}), attrs: attrs}
 }
 
 // respond is a model call that succeeds. Its time grows with its tokens.
-func (a *agent) respond(output string) step {
+func (a *agent) respond(output string) spanSpec {
 	const bytesPerToken = 4
 	s := a.request()
-	prompt, completion := a.context+len(s.input)/bytesPerToken, len(output)/bytesPerToken+a.between(4, 20)
+	prompt, completion := a.extraPromptTokens+len(s.input)/bytesPerToken, len(output)/bytesPerToken+a.between(4, 20)
 	s.output = output
-	s.took = a.millis(250, 900) + time.Duration(completion)*a.millis(10, 25) + time.Duration(prompt)*450*time.Microsecond
+	s.duration = a.millis(250, 900) + time.Duration(completion)*a.millis(10, 25) + time.Duration(prompt)*450*time.Microsecond
 	s.attrs["llm.output_messages.0.message.role"] = "assistant"
 	s.attrs["llm.token_count.prompt"] = int64(prompt)
 	s.attrs["llm.token_count.completion"] = int64(completion)
@@ -85,24 +85,24 @@ func (a *agent) answer(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	s := a.respond(text)
 	s.attrs["llm.output_messages.0.message.content"] = text
-	a.do(s)
-	a.say("assistant", text)
+	a.addSpan(s)
+	a.addMessage("assistant", text)
 }
 
-// use has the model call a tool that succeeds. The tool is named after its function.
-func (a *agent) use(tool trace.Code, arguments, result object) {
-	a.call(tool, arguments, step{output: encode(result), took: a.millis(40, 700)})
+// useTool has the model call a tool that succeeds. The tool is named after its function.
+func (a *agent) useTool(tool trace.Code, arguments, result object) {
+	a.callTool(tool, arguments, spanSpec{output: encode(result), duration: a.millis(40, 700)})
 }
 
-// call has the model call a tool with the given outcome.
-func (a *agent) call(tool trace.Code, arguments object, outcome step) {
+// callTool has the model call a tool with the given outcome.
+func (a *agent) callTool(tool trace.Code, arguments object, outcome spanSpec) {
 	decision := a.respond(encode(object{"tool": tool.Function, "arguments": arguments}))
 	decision.attrs["llm.output_messages.0.message.tool_calls.0.tool_call.function.name"] = tool.Function
 	decision.attrs["llm.output_messages.0.message.tool_calls.0.tool_call.function.arguments"] = encode(arguments)
-	a.do(decision)
+	a.addSpan(decision)
 
 	outcome.kind, outcome.name, outcome.code = trace.Tool, tool.Function, tool
 	outcome.input, outcome.attrs = encode(arguments), object{"tool.name": tool.Function}
-	a.do(outcome)
-	a.say("tool", outcome.output+outcome.failure)
+	a.addSpan(outcome)
+	a.addMessage("tool", outcome.output+outcome.failure)
 }

@@ -36,7 +36,7 @@ const (
 type workflow struct {
 	name, service, framework string
 	traces                   int
-	script                   func(*run)
+	scenario                 func(*traceBuilder)
 }
 
 var workflows = []workflow{
@@ -73,11 +73,11 @@ func Load(ctx context.Context, dataDir string, send func(ctx context.Context, ot
 			return fmt.Errorf("send the sample traces: %w", err)
 		}
 	}
-	return Forgo(dataDir)
+	return MarkLoaded(dataDir)
 }
 
-// Forgo makes Load send nothing to the data directory from now on.
-func Forgo(dataDir string) error { return bootstrap.WriteFile(dataDir, progressFile, loaded) }
+// MarkLoaded makes Load send nothing to the data directory from now on.
+func MarkLoaded(dataDir string) error { return bootstrap.WriteFile(dataDir, progressFile, loaded) }
 
 // generate returns the records of each trace. They depend on now alone.
 func generate(now wire.Time) (traces [][]trace.Record) {
@@ -87,7 +87,7 @@ func generate(now wire.Time) (traces [][]trace.Record) {
 			// Traffic grows, so the power packs more traces into the last days.
 			left := (float64(w.traces-number) - random.Float64()) / float64(w.traces)
 			age := margin + time.Duration(math.Pow(left, 1.3)*float64(period))
-			traces = append(traces, play(w, &run{random: random, number: number, age: age, clock: now.Add(-age)}))
+			traces = append(traces, generateTrace(w, &traceBuilder{random: random, number: number, age: age, clock: now.Add(-age)}))
 		}
 	}
 	return traces

@@ -27,18 +27,18 @@ var warrantyQuestions = []string{
 }
 
 // helpCenter answers from articles. Retrieval finds nothing in one collection.
-func helpCenter(r *run) {
-	r.entry, r.version, r.tags = at("help_center/pipeline.py", "answer_question", 24), "0.9.4", []string{"rag"}
-	a := r.agent(pick(r, flash, gpt4oMini), at("help_center/synthesis.py", "write_answer", 41),
+func helpCenter(r *traceBuilder) {
+	r.entry, r.version, r.tags = codeAt("help_center/pipeline.py", "answer_question", 24), "0.9.4", []string{"rag"}
+	a := r.agent(pick(r, flash, gpt4oMini), codeAt("help_center/synthesis.py", "write_answer", 41),
 		"Answer the customer's question from the help center articles given to you. If they do not cover it, say so.")
 	wanted := pick(r, articles...)
 	if r.every(8, 3) {
 		wanted = article{collection: "warranty", question: pick(r, warrantyQuestions...)}
 	}
-	r.say("user", wanted.question)
-	r.do(step{
-		kind: trace.Embedding, name: "embed_question", code: at("help_center/retrieval.py", "embed_question", 15),
-		input: wanted.question, took: r.millis(60, 180), attrs: object{"embedding.model_name": "text-embedding-3-small"},
+	r.addMessage("user", wanted.question)
+	r.addSpan(spanSpec{
+		kind: trace.Embedding, name: "embed_question", code: codeAt("help_center/retrieval.py", "embed_question", 15),
+		input: wanted.question, duration: r.millis(60, 180), attrs: object{"embedding.model_name": "text-embedding-3-small"},
 	})
 
 	documents := retrieve(r, wanted)
@@ -46,12 +46,12 @@ func helpCenter(r *run) {
 		a.answer("I'm sorry, I couldn't find anything about that in the help center, so I am unable to answer your question.")
 		return
 	}
-	r.say("system", "Articles: "+encode(documents))
+	r.addMessage("system", "Articles: "+encode(documents))
 	a.answer("%s", wanted.text)
 }
 
 // retrieve finds the articles of the wanted one's collection.
-func retrieve(r *run, wanted article) (documents []string) {
+func retrieve(r *traceBuilder, wanted article) (documents []string) {
 	attrs := object{}
 	for _, found := range articles {
 		if found.collection != wanted.collection {
@@ -65,10 +65,10 @@ func retrieve(r *run, wanted article) (documents []string) {
 		attrs[prefix+"id"], attrs[prefix+"content"], attrs[prefix+"score"] = found.slug, found.text, float64(score)/100
 		documents = append(documents, found.text)
 	}
-	r.do(step{
-		kind: trace.Retriever, name: "search_articles", code: at("help_center/retrieval.py", "search_articles", 38),
+	r.addSpan(spanSpec{
+		kind: trace.Retriever, name: "search_articles", code: codeAt("help_center/retrieval.py", "search_articles", 38),
 		input:  encode(object{"query": wanted.question, "collection": wanted.collection, "top_k": 3}),
-		output: encode(documents), took: r.millis(30, 240), attrs: attrs,
+		output: encode(documents), duration: r.millis(30, 240), attrs: attrs,
 	})
 	return documents
 }

@@ -25,8 +25,8 @@ var meetings = []meeting{
 
 // meetingDigest summarizes transcripts. One of its models hits a rate limit, and
 // day-long meetings go to a large model that is slow and expensive.
-func meetingDigest(r *run) {
-	r.entry, r.version, r.tags = at("digest/worker.ts", "digestMeeting", 18), "5.2.0", []string{"batch"}
+func meetingDigest(r *traceBuilder) {
+	r.entry, r.version, r.tags = codeAt("digest/worker.ts", "digestMeeting", 18), "5.2.0", []string{"batch"}
 	m, transcriptTokens := pick(r, haiku, gpt4oMini), r.between(3000, 12000)
 	switch {
 	case r.every(4, 1):
@@ -34,23 +34,23 @@ func meetingDigest(r *run) {
 	case r.every(10, 6):
 		m, transcriptTokens = opus, r.between(75000, 110000)
 	}
-	a := r.agent(m, at("digest/summarize.ts", "summarizeTranscript", 47), "Summarize the meeting in two sentences: what was decided, and who does what next.")
-	a.context = transcriptTokens
+	a := r.agent(m, codeAt("digest/summarize.ts", "summarizeTranscript", 47), "Summarize the meeting in two sentences: what was decided, and who does what next.")
+	a.extraPromptTokens = transcriptTokens
 
 	held := pick(r, meetings...)
-	r.say("user", fmt.Sprintf("Write the digest of today's %s.", held.title))
-	fetch := at("digest/transcripts.ts", "fetchTranscript", 9)
-	r.do(step{
+	r.addMessage("user", fmt.Sprintf("Write the digest of today's %s.", held.title))
+	fetch := codeAt("digest/transcripts.ts", "fetchTranscript", 9)
+	r.addSpan(spanSpec{
 		kind: trace.MCPTool, name: fetch.Function, code: fetch, input: encode(object{"meeting": held.title}),
-		output: held.excerpt, took: r.millis(150, 1200), attrs: object{"tool.name": fetch.Function},
+		output: held.excerpt, duration: r.millis(150, 1200), attrs: object{"tool.name": fetch.Function},
 	})
-	r.say("tool", held.excerpt)
+	r.addMessage("tool", held.excerpt)
 
 	if m == flash && !r.every(12, 1) {
 		refused := a.request()
-		refused.took = r.millis(80, 250)
+		refused.duration = r.millis(80, 250)
 		refused.failure = fmt.Sprintf("RateLimitError: 429 rate limit exceeded for tokens per minute, retry in %d s", r.between(12, 58))
-		r.do(refused)
+		r.addSpan(refused)
 		r.failure = "DigestError: no summary was produced"
 		return
 	}

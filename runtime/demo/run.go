@@ -15,16 +15,16 @@ import (
 // object is a set of attributes, or the JSON that a tool takes or returns.
 type object = map[string]any
 
-func (r *run) between(low, high int) int { return low + r.random.IntN(high-low+1) }
+func (r *traceBuilder) between(low, high int) int { return low + r.random.IntN(high-low+1) }
 
-func pick[T any](r *run, choices ...T) T { return choices[r.random.IntN(len(choices))] }
+func pick[T any](r *traceBuilder, choices ...T) T { return choices[r.random.IntN(len(choices))] }
 
 // every is true of one trace in n. Faults are planted by count and not by chance,
 // so that each is sure to recur.
-func (r *run) every(n, phase int) bool { return r.number%n == phase }
+func (r *traceBuilder) every(n, phase int) bool { return r.number%n == phase }
 
-// run is one trace being written. Its spans follow each other on one clock.
-type run struct {
+// traceBuilder is one trace being written. Its spans follow each other on one clock.
+type traceBuilder struct {
 	random *rand.Rand
 	number int           // Of this trace in its workflow, oldest first.
 	age    time.Duration // How long ago it started.
@@ -42,31 +42,31 @@ type run struct {
 	records      []trace.Record
 }
 
-// step is a span before it has ids and times.
-type step struct {
+// spanSpec is a span before it has ids and times.
+type spanSpec struct {
 	kind          trace.Kind
 	name          string
 	code          trace.Code
 	input, output string
-	took          time.Duration
+	duration      time.Duration
 	failure       string // "Type: message"
 	attrs         object
 }
 
 var customers = []string{"amara", "bjorn", "chen", "dalia", "emeka", "farah", "goran", "hana", "ines", "jonas", "kavya", "luis"}
 
-// play runs a workflow's script under a root span.
-func play(w workflow, r *run) []trace.Record {
+// generateTrace runs a workflow's script under a root span.
+func generateTrace(w workflow, r *traceBuilder) []trace.Record {
 	binary.BigEndian.PutUint64(r.id[:], r.random.Uint64())
 	binary.BigEndian.PutUint64(r.id[8:], r.random.Uint64())
 	r.root = r.spanID()
 	start := r.clock
-	w.script(r)
+	w.scenario(r)
 
 	user := pick(r, customers...)
-	root := r.record(start, step{
+	root := r.record(start, spanSpec{
 		kind: trace.Workflow, name: w.name, code: r.entry, failure: r.failure,
-		input: r.lastSaid("user"), output: r.lastSaid("assistant"),
+		input: r.lastMessage("user"), output: r.lastMessage("assistant"),
 		attrs: object{
 			"neatlogs.workflow.name": w.name,
 			"neatlogs.framework":     w.framework,
@@ -89,15 +89,15 @@ func play(w workflow, r *run) []trace.Record {
 	return r.records
 }
 
-// do adds a child of the root.
-func (r *run) do(s step) {
+// addSpan adds a child of the root.
+func (r *traceBuilder) addSpan(s spanSpec) {
 	start := r.clock.Add(r.millis(2, 15))
-	r.clock = start.Add(s.took)
+	r.clock = start.Add(s.duration)
 	r.records = append(r.records, r.record(start, s))
 }
 
 // record makes a span that ends now.
-func (r *run) record(start wire.Time, s step) trace.Record {
+func (r *traceBuilder) record(start wire.Time, s spanSpec) trace.Record {
 	attrs := object{
 		"openinference.span.kind": string(s.kind),
 		"input.value":             s.input,
@@ -123,16 +123,16 @@ func (r *run) record(start wire.Time, s step) trace.Record {
 	return record
 }
 
-func (r *run) spanID() (id trace.SpanID) {
+func (r *traceBuilder) spanID() (id trace.SpanID) {
 	binary.BigEndian.PutUint64(id[:], r.random.Uint64())
 	return id
 }
 
-func (r *run) millis(low, high int) time.Duration {
+func (r *traceBuilder) millis(low, high int) time.Duration {
 	return time.Duration(r.between(low, high)) * time.Millisecond
 }
 
-func at(file, function string, line int) trace.Code {
+func codeAt(file, function string, line int) trace.Code {
 	return trace.Code{File: file, Function: function, Line: line}
 }
 

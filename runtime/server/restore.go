@@ -104,7 +104,7 @@ func commitRestore(draft, dataDir string) error {
 		return errors.Join(err, os.RemoveAll(draft))
 	}
 	// Writing this file also makes the rename durable.
-	if err := demo.Forgo(dataDir); err != nil {
+	if err := demo.MarkLoaded(dataDir); err != nil {
 		return errors.Join(err, os.RemoveAll(folder))
 	}
 	return nil

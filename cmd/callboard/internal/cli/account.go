@@ -16,22 +16,22 @@ type accountCommands struct {
 	Delete deleteInOrg   `cmd:"" help:"Delete a service account, which closes its sessions." example:"service-account delete ci"`
 }
 
-func (accountCommands) ProvideKind() kind {
-	return kind{Collection: client.Accounts, secret: "token", columns: []column{
+func (accountCommands) ProvideKind() resourceKind {
+	return resourceKind{Collection: client.Accounts, secretField: "token", columns: []column{
 		idColumn, nameColumn, orgColumn,
 		{heading: "scopes", field: "scopes"},
-		{heading: "projects", field: "project_ids", refersTo: client.Projects, null: "all"},
+		{heading: "projects", field: "project_ids", refersTo: client.Projects, nullText: "all"},
 		lastUseColumn,
 	}}
 }
 
-// grants are text and not lists, so that an empty flag differs from an absent one.
-type grants struct {
+// grantFlags are text and not lists, so that an empty flag differs from an absent one.
+type grantFlags struct {
 	Scopes   *string `env:"-" placeholder:"SCOPE,..." help:"Any of traces:read, analytics:read, detections:read and incidents:read. A new account has all."`
 	Projects *string `env:"-" xor:"projects" placeholder:"NAME,..." help:"The projects that it may read. A new account has all of its organization's."`
 }
 
-func (g grants) add(ctx context.Context, o *operator, named scope, fields client.Fields) (err error) {
+func (g grantFlags) add(ctx context.Context, o *adminClient, named ownerNames, fields client.Fields) (err error) {
 	if g.Scopes != nil {
 		fields["scopes"] = splitList(*g.Scopes)
 	}
@@ -40,7 +40,7 @@ func (g grants) add(ctx context.Context, o *operator, named scope, fields client
 	}
 	projects := splitList(*g.Projects)
 	for i, name := range projects {
-		if projects[i], err = o.find(ctx, client.Projects, name, named); err != nil {
+		if projects[i], err = o.resolveID(ctx, client.Projects, name, named); err != nil {
 			return err
 		}
 	}
@@ -60,10 +60,10 @@ func splitList(text string) (items []string) {
 type accountCreate struct {
 	Name string `arg:"" help:"Its name."`
 	orgFlag
-	grants
+	grantFlags
 }
 
-func (c accountCreate) Run(ctx context.Context, o *operator, k kind) error {
+func (c accountCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
 	fields := client.Fields{"name": c.Name}
 	if err := c.add(ctx, o, c.scope(), fields); err != nil {
 		return err
@@ -72,15 +72,15 @@ func (c accountCreate) Run(ctx context.Context, o *operator, k kind) error {
 }
 
 type accountUpdate struct {
-	existing
+	nameArg
 	orgFlag
 	renameFlag
-	grants
+	grantFlags
 	AllProjects bool `env:"-" xor:"projects" help:"Let it read every project of its organization, future ones too."`
 }
 
-func (c accountUpdate) Run(ctx context.Context, o *operator, k kind) error {
-	fields := c.renamed(client.Fields{})
+func (c accountUpdate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+	fields := c.withNewName(client.Fields{})
 	if err := c.add(ctx, o, c.scope(), fields); err != nil {
 		return err
 	}

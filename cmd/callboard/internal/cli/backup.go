@@ -25,7 +25,7 @@ type backupCommand struct {
 	File string `arg:"" help:"The file to write, or - for standard output. An earlier one is replaced only by a whole backup."`
 }
 
-func (c backupCommand) Run(ctx context.Context, o *operator) error {
+func (c backupCommand) Run(ctx context.Context, o *adminClient) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	download := func(to io.Writer) error {
@@ -61,7 +61,7 @@ type restoreCommand struct {
 	Data string `placeholder:"DIR" default:"./callboard-data" help:"The data directory to make. It must be empty or missing (default: ${default})."`
 }
 
-func (c restoreCommand) Run(ctx context.Context, console Console) error {
+func (c restoreCommand) Run(ctx context.Context, console Stdio) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // If the input has stalled, a second signal ends the process.

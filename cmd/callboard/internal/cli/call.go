@@ -23,7 +23,7 @@ type callCommand struct {
 	toolFlags
 }
 
-func (c callCommand) Run(ctx context.Context, console Console) error {
+func (c callCommand) Run(ctx context.Context, console Stdio) error {
 	arguments, err := c.arguments(console.In)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func toolError(result gjson.Result) error {
 	return fmt.Errorf("%s: %s", result.Get("errorCode").Str, result.Get("error").Str)
 }
 
-func (c callCommand) describe(ctx context.Context, tools client.Tools, console Console) error {
+func (c callCommand) describe(ctx context.Context, tools client.Tools, console Stdio) error {
 	listed, err := tools.List(ctx)
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (c callCommand) describe(ctx context.Context, tools client.Tools, console C
 	return console.print(render.Tool(listed[at]))
 }
 
-func (c callCommand) list(tools []gjson.Result, console Console) error {
+func (c callCommand) list(tools []gjson.Result, console Stdio) error {
 	var rows [][]string
 	var raw []wire.Raw
 	for _, tool := range tools {

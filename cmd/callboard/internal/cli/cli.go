@@ -22,13 +22,13 @@ import (
 
 // The exit statuses.
 const (
-	succeeded = iota
-	failed
-	misused
+	exitOK = iota
+	exitFailure
+	exitUsage
 )
 
-// Console is a command's standard streams.
-type Console struct {
+// Stdio is a command's standard streams.
+type Stdio struct {
 	In       io.Reader
 	Out, Err io.Writer
 }
@@ -56,7 +56,7 @@ type commands struct {
 }
 
 // Run runs one command line, and returns its exit status.
-func Run(ctx context.Context, args []string, console Console) int {
+func Run(ctx context.Context, args []string, console Stdio) int {
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(1, len(args)):], "--help")
 	}
@@ -68,24 +68,24 @@ func Run(ctx context.Context, args []string, console Console) int {
 		kong.Bind(console), kong.BindTo(ctx, (*context.Context)(nil)))
 	parsed, err := parser.Parse(args)
 	if helped {
-		return succeeded
+		return exitOK
 	}
 	if misuse, ok := errors.AsType[*kong.ParseError](err); ok {
 		command := parser.Model.Node
 		if selected := misuse.Context.Selected(); selected != nil {
 			command = selected
 		}
-		console.complain(fmt.Errorf("%w (see `%s --help`)", err, command.FullPath()))
-		return misused
+		console.printError(fmt.Errorf("%w (see `%s --help`)", err, command.FullPath()))
+		return exitUsage
 	}
 	if err == nil {
 		err = parsed.Run()
 	}
 	if err != nil {
-		console.complain(err)
-		return failed
+		console.printError(err)
+		return exitFailure
 	}
-	return succeeded
+	return exitOK
 }
 
 func newParser(options ...kong.Option) *kong.Kong {
@@ -94,12 +94,12 @@ func newParser(options ...kong.Option) *kong.Kong {
 		kong.Description("Callboard stores the traces of AI agents, and serves them to coding agents over MCP.\n\nStart with: callboard serve --demo"),
 		kong.DefaultEnvars("CALLBOARD"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-		kong.PostBuild(refine),
+		kong.PostBuild(customizeModel),
 	)...)
 }
 
-// refine shows each command's example, and reads each flag that names a file as a path.
-func refine(parser *kong.Kong) error {
+// customizeModel shows each command's example, and reads each flag that names a file as a path.
+func customizeModel(parser *kong.Kong) error {
 	return kong.Visit(parser.Model, func(visited kong.Visitable, next kong.Next) error {
 		switch part := visited.(type) {
 		case *kong.Node:
@@ -132,16 +132,16 @@ func decodePath(ctx *kong.DecodeContext, target reflect.Value) error {
 	return err
 }
 
-func (c Console) complain(err error) {
+func (c Stdio) printError(err error) {
 	fmt.Fprintln(c.Err, "callboard:", render.Safe(strings.ReplaceAll(err.Error(), "\n", "; ")))
 }
 
-func (c Console) print(text string) error {
+func (c Stdio) print(text string) error {
 	_, err := io.WriteString(c.Out, text)
 	return err
 }
 
-func (c Console) printJSON(value any) error {
+func (c Stdio) printJSON(value any) error {
 	encoded, err := wire.Marshal(value)
 	if err != nil {
 		return err

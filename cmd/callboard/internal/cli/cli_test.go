@@ -22,7 +22,7 @@ type user struct {
 
 func (u user) run(line string) (stdout, stderr string, status int) {
 	var out, errs strings.Builder
-	status = Run(u.Context(), strings.Fields(line), Console{strings.NewReader(u.stdin), &out, &errs})
+	status = Run(u.Context(), strings.Fields(line), Stdio{strings.NewReader(u.stdin), &out, &errs})
 	return out.String(), errs.String(), status
 }
 
@@ -30,7 +30,7 @@ func (u user) run(line string) (stdout, stderr string, status int) {
 func (u user) sees(line string, phrases ...string) string {
 	u.Helper()
 	stdout, stderr, status := u.run(line)
-	if status != succeeded {
+	if status != exitOK {
 		u.Fatalf("%s: status %d: %s", line, status, stderr)
 	}
 	for _, phrase := range phrases {
@@ -58,7 +58,7 @@ func (u user) awaitIndex(flags string) {
 func (u user) fails(line, phrase string) {
 	u.Helper()
 	_, stderr, status := u.run(line)
-	if status == succeeded || !strings.Contains(stderr, phrase) || strings.Count(stderr, "\n") != 1 {
+	if status == exitOK || !strings.Contains(stderr, phrase) || strings.Count(stderr, "\n") != 1 {
 		u.Errorf("%s: status %d, and not one line with %q: %s", line, status, phrase, stderr)
 	}
 }
@@ -177,7 +177,7 @@ func TestCommandsFindAServerThroughItsDataDirectory(t *testing.T) {
 	ready, exit := make(readySignal), make(chan int, 1)
 	var output, log strings.Builder
 	go func() {
-		exit <- Run(ctx, []string{"serve", "--demo", "--listen", "127.0.0.1:0"}, Console{Out: &output, Err: io.MultiWriter(&log, ready)})
+		exit <- Run(ctx, []string{"serve", "--demo", "--listen", "127.0.0.1:0"}, Stdio{Out: &output, Err: io.MultiWriter(&log, ready)})
 	}()
 	select {
 	case <-ready:
@@ -189,7 +189,7 @@ func TestCommandsFindAServerThroughItsDataDirectory(t *testing.T) {
 	u.sees(`call search_traces {"query":"gateway"}`, "checkout")
 
 	stop()
-	if status := <-exit; status != succeeded {
+	if status := <-exit; status != exitOK {
 		t.Errorf("serve ended with status %d: %s", status, log.String())
 	}
 	u.fails("status", "callboard serve")

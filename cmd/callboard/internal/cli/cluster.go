@@ -24,7 +24,7 @@ type clusterStatusCommand struct {
 	Shards bool `env:"-" help:"List every shard too."`
 }
 
-func (c clusterStatusCommand) Run(ctx context.Context, o *operator) error {
+func (c clusterStatusCommand) Run(ctx context.Context, o *adminClient) error {
 	status, err := o.Cluster(ctx)
 	if err != nil {
 		return err
@@ -32,15 +32,15 @@ func (c clusterStatusCommand) Run(ctx context.Context, o *operator) error {
 	if o.JSON {
 		return o.print(render.JSON(status))
 	}
-	text := render.Outline(status.Get("{healthy}")) + "\n" + columns(status.Get("nodes"), "name", "state", "coordinator", "owned", "replicas", "lag", "free_bytes", "disk_low")
+	text := render.Outline(status.Get("{healthy}")) + "\n" + tableOf(status.Get("nodes"), "name", "state", "coordinator", "owned", "replicas", "lag", "free_bytes", "disk_low")
 	if c.Shards {
 		shards := status.Get("shards.#.{shard,owner,epoch,replicas:replicas.#.node,lag:replicas.#.lag}")
-		text += "\n" + columns(shards, "shard", "owner", "epoch", "replicas", "lag")
+		text += "\n" + tableOf(shards, "shard", "owner", "epoch", "replicas", "lag")
 	}
 	return o.print(text)
 }
 
-func columns(list gjson.Result, keys ...string) string {
+func tableOf(list gjson.Result, keys ...string) string {
 	var rows [][]string
 	for _, item := range list.Array() {
 		var row []string
@@ -57,7 +57,7 @@ type clusterRemoveCommand struct {
 }
 
 // Run only watches once the removal has begun, so it is safe to interrupt.
-func (c clusterRemoveCommand) Run(ctx context.Context, o *operator) error {
+func (c clusterRemoveCommand) Run(ctx context.Context, o *adminClient) error {
 	if err := o.RemoveNode(ctx, c.Node); err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ type connectCommand struct {
 }
 
 // Run writes only what has been seen to work, so a wrong key never replaces a right one.
-func (c connectCommand) Run(ctx context.Context, console Console) error {
+func (c connectCommand) Run(ctx context.Context, console Stdio) error {
 	app := clientconfig.Clients[c.Client]
 	path, err := c.path(app)
 	if err != nil {
@@ -31,7 +31,7 @@ func (c connectCommand) Run(ctx context.Context, console Console) error {
 	if err != nil {
 		return err
 	}
-	identity, err := check(ctx, tools)
+	identity, err := checkConnection(ctx, tools)
 	if err != nil {
 		return fmt.Errorf("%s was not changed: %w", path, err)
 	}
@@ -69,8 +69,8 @@ func (c connectCommand) path(app clientconfig.Client) (string, error) {
 	return app.UserFile()
 }
 
-// check returns the answer of whoami.
-func check(ctx context.Context, tools client.Tools) (result gjson.Result, err error) {
+// checkConnection returns the answer of whoami.
+func checkConnection(ctx context.Context, tools client.Tools) (result gjson.Result, err error) {
 	for _, tool := range []string{"ping", "whoami"} {
 		var refused bool
 		if result, refused, err = tools.Call(ctx, tool, wire.Raw("{}")); err != nil {

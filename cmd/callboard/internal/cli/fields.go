@@ -11,13 +11,13 @@ import (
 // serverDefault, as a flag's value, clears a record's own setting.
 const serverDefault = "default"
 
-// limit is the value of a flag that is a number or serverDefault.
-type limit struct {
+// limitValue is the value of a flag that is a number or serverDefault.
+type limitValue struct {
 	given bool
 	value *int64
 }
 
-func (l *limit) UnmarshalText(text []byte) error {
+func (l *limitValue) UnmarshalText(text []byte) error {
 	l.given = true
 	if string(text) == serverDefault {
 		return nil
@@ -31,7 +31,7 @@ func (l *limit) UnmarshalText(text []byte) error {
 }
 
 // withLimits adds the limits that were given.
-func withLimits(fields client.Fields, limits map[string]limit) client.Fields {
+func withLimits(fields client.Fields, limits map[string]limitValue) client.Fields {
 	given := client.Fields{}
 	for name, l := range limits {
 		if l.given {
@@ -44,8 +44,8 @@ func withLimits(fields client.Fields, limits map[string]limit) client.Fields {
 	return fields
 }
 
-// setGiven sets a field if its flag was given.
-func setGiven[T any](fields client.Fields, name string, flag *T) {
+// setIfGiven sets a field if its flag was given.
+func setIfGiven[T any](fields client.Fields, name string, flag *T) {
 	if flag != nil {
 		fields[name] = *flag
 	}
@@ -55,30 +55,30 @@ type orgFlag struct {
 	Org string `placeholder:"NAME" help:"The organization, by name or id. Needed only to tell several apart."`
 }
 
-func (f orgFlag) scope() scope { return scope{org: f.Org} }
+func (f orgFlag) scope() ownerNames { return ownerNames{org: f.Org} }
 
 type renameFlag struct {
 	NewName *string `name:"name" env:"-" placeholder:"NAME" help:"A new name."`
 }
 
-// renamed adds the new name, if one was given.
-func (f renameFlag) renamed(fields client.Fields) client.Fields {
-	setGiven(fields, "name", f.NewName)
+// withNewName adds the new name, if one was given.
+func (f renameFlag) withNewName(fields client.Fields) client.Fields {
+	setIfGiven(fields, "name", f.NewName)
 	return fields
 }
 
 // listInOrg and deleteInOrg serve each kind of record that an organization owns.
 type listInOrg struct{ orgFlag }
 
-func (c listInOrg) Run(ctx context.Context, o *operator, k kind) error {
+func (c listInOrg) Run(ctx context.Context, o *adminClient, k resourceKind) error {
 	return o.list(ctx, k, c.scope())
 }
 
 type deleteInOrg struct {
-	existing
+	nameArg
 	orgFlag
 }
 
-func (c deleteInOrg) Run(ctx context.Context, o *operator, k kind) error {
-	return o.delete(ctx, k, c.Name, c.scope(), consent{})
+func (c deleteInOrg) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+	return o.delete(ctx, k, c.Name, c.scope(), confirmFlag{})
 }

@@ -29,7 +29,7 @@ type importCommand struct {
 	Key string `group:"Server" placeholder:"KEY" help:"A key of the project to import into. By default DATA/first-key, which is sent only to this machine."`
 }
 
-func (c importCommand) Run(ctx context.Context, console Console) error {
+func (c importCommand) Run(ctx context.Context, console Stdio) error {
 	if len(c.Files) == 0 {
 		if isTerminal(console.In) {
 			return errors.New("name a file, or pipe one in: callboard import traces.jsonl")
@@ -49,18 +49,18 @@ func (c importCommand) Run(ctx context.Context, console Console) error {
 		progressbar.OptionSetWidth(20), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	sources := make([]importer.Source, len(c.Files))
 	for i, name := range c.Files {
-		sources[i] = source(name, console.In, bar)
+		sources[i] = newSource(name, console.In, bar)
 	}
 	var told sync.Map
 	report, err := importer.Run(ctx, sources, ingest.Export, func(reason error) {
 		if _, repeated := told.LoadOrStore(reason.Error(), true); !repeated {
 			_ = bar.Clear() // A bar that cannot be drawn harms nothing.
-			console.complain(fmt.Errorf("waiting to try again: %w", reason))
+			console.printError(fmt.Errorf("waiting to try again: %w", reason))
 		}
 	})
 	_ = bar.Finish()
 	project, projectErr := ingest.Project(ctx)
-	return c.conclude(console, importResult{project, report}, cmp.Or(err, projectErr))
+	return c.printResult(console, importResult{project, report}, cmp.Or(err, projectErr))
 }
 
 // totalSize also finds a mistyped name before anything is sent.
@@ -86,25 +86,25 @@ func totalSize(files []string) (int64, error) {
 	return size, nil
 }
 
-// metered moves a progress bar as it is read.
-type metered struct {
+// progressReader moves a progress bar as it is read.
+type progressReader struct {
 	io.ReadCloser
 	bar *progressbar.ProgressBar
 }
 
-func (m metered) Read(p []byte) (int, error) {
+func (m progressReader) Read(p []byte) (int, error) {
 	n, err := m.ReadCloser.Read(p)
 	_ = m.bar.Add(n) // A file that is still being written outgrows the bar.
 	return n, err
 }
 
-func source(name string, stdin io.Reader, bar *progressbar.ProgressBar) importer.Source {
+func newSource(name string, stdin io.Reader, bar *progressbar.ProgressBar) importer.Source {
 	if name == standardStream {
-		return importer.Source{Name: "standard input", Open: func() (io.ReadCloser, error) { return metered{io.NopCloser(stdin), bar}, nil }}
+		return importer.Source{Name: "standard input", Open: func() (io.ReadCloser, error) { return progressReader{io.NopCloser(stdin), bar}, nil }}
 	}
 	return importer.Source{Name: name, Open: func() (io.ReadCloser, error) {
 		file, err := os.Open(name)
-		return metered{file, bar}, err
+		return progressReader{file, bar}, err
 	}}
 }
 
@@ -114,8 +114,8 @@ type importResult struct {
 	importer.Report
 }
 
-// conclude prints the result, and returns an error unless everything was stored.
-func (c importCommand) conclude(console Console, report importResult, stopped error) (err error) {
+// printResult prints the result, and returns an error unless everything was stored.
+func (c importCommand) printResult(console Stdio, report importResult, stopped error) (err error) {
 	stored := report.Spans+report.LogRecords > 0
 	if c.JSON {
 		err = console.printJSON(report)
@@ -123,7 +123,7 @@ func (c importCommand) conclude(console Console, report importResult, stopped er
 		for _, problem := range report.Problems {
 			fmt.Fprintln(console.Err, render.Safe(problem.String()))
 		}
-		summary := fmt.Sprintf("Imported %s and %s", count(report.Spans, "span"), count(report.LogRecords, "log record"))
+		summary := fmt.Sprintf("Imported %s and %s", pluralize(report.Spans, "span"), pluralize(report.LogRecords, "log record"))
 		if report.Project != nil {
 			summary += fmt.Sprintf(" into project %q (%s)", report.Project.Name, render.Safe(report.Project.ID))
 		}
@@ -140,13 +140,13 @@ func (c importCommand) conclude(console Console, report importResult, stopped er
 	if report.ProblemCount == 0 {
 		return err
 	}
-	problems := count(report.ProblemCount, "problem")
+	problems := pluralize(report.ProblemCount, "problem")
 	if len(report.Problems) < report.ProblemCount {
 		problems += fmt.Sprintf(", of which the first %d are listed", len(report.Problems))
 	}
 	return fmt.Errorf("not everything was stored (%s): correct the input and import it again, which duplicates nothing", problems)
 }
 
-func count(n int, noun string) string {
+func pluralize(n int, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }

@@ -40,7 +40,7 @@ func TestImportNamesEachBadLineAndStoresTheRest(t *testing.T) {
 	}
 	stdout, stderr, status := u.run("import a,b.jsonl")
 	for i, want := range []string{"a,b.jsonl:2: A span was rejected", "a,b.jsonl:3: this is not valid JSON", "a,b.jsonl:4: ", "callboard: not everything was stored (3 problems)"} {
-		if lines := strings.Split(stderr, "\n"); status != failed || !strings.Contains(stdout, "2 spans") || len(lines) != 5 || !strings.HasPrefix(lines[i], want) {
+		if lines := strings.Split(stderr, "\n"); status != exitFailure || !strings.Contains(stdout, "2 spans") || len(lines) != 5 || !strings.HasPrefix(lines[i], want) {
 			t.Fatalf("status %d, and no %q in:\n%s%s", status, want, stdout, stderr)
 		}
 	}
@@ -64,7 +64,7 @@ func TestImportNamesABadProtobufRecordByItsNumber(t *testing.T) {
 	}
 	u.stdin = string(file)
 	stdout, _, status := u.run("import --json")
-	if status != failed || !strings.Contains(stdout, `"spans": 1,`) || !strings.Contains(stdout, `"record": 2,`) {
+	if status != exitFailure || !strings.Contains(stdout, `"spans": 1,`) || !strings.Contains(stdout, `"record": 2,`) {
 		t.Errorf("status %d: %s", status, stdout)
 	}
 	u.sees("project update default --archived")

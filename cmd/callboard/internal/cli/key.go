@@ -14,8 +14,8 @@ type keyCommands struct {
 	Delete keyDelete `cmd:"" help:"Delete a key, which closes its sessions." example:"key delete laptop"`
 }
 
-func (keyCommands) ProvideKind() kind {
-	return kind{Collection: client.Keys, secret: "key", columns: []column{
+func (keyCommands) ProvideKind() resourceKind {
+	return resourceKind{Collection: client.Keys, secretField: "key", columns: []column{
 		idColumn, nameColumn,
 		{heading: "project", field: "project_id", refersTo: client.Projects},
 		orgColumn,
@@ -30,7 +30,7 @@ type projectFlags struct {
 	Project string `placeholder:"NAME" help:"The project, by name or id. Needed only to tell several apart."`
 }
 
-func (f projectFlags) scope() scope { return scope{f.Org, f.Project} }
+func (f projectFlags) scope() ownerNames { return ownerNames{f.Org, f.Project} }
 
 type keyCreate struct {
 	Name string `arg:"" optional:"" help:"A name that says who holds it."`
@@ -38,8 +38,8 @@ type keyCreate struct {
 	Access string `enum:"full,ingest" default:"full" env:"-" help:"full, or ingest for a key that may only send data."`
 }
 
-func (c keyCreate) Run(ctx context.Context, o *operator, k kind) error {
-	project, err := o.find(ctx, client.Projects, c.Project, c.orgFlag.scope())
+func (c keyCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+	project, err := o.resolveID(ctx, client.Projects, c.Project, c.orgFlag.scope())
 	if err != nil {
 		return err
 	}
@@ -48,15 +48,15 @@ func (c keyCreate) Run(ctx context.Context, o *operator, k kind) error {
 
 type keyList struct{ projectFlags }
 
-func (c keyList) Run(ctx context.Context, o *operator, k kind) error {
+func (c keyList) Run(ctx context.Context, o *adminClient, k resourceKind) error {
 	return o.list(ctx, k, c.scope())
 }
 
 type keyDelete struct {
-	existing
+	nameArg
 	projectFlags
 }
 
-func (c keyDelete) Run(ctx context.Context, o *operator, k kind) error {
-	return o.delete(ctx, k, c.Name, c.scope(), consent{})
+func (c keyDelete) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+	return o.delete(ctx, k, c.Name, c.scope(), confirmFlag{})
 }

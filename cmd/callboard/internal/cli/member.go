@@ -14,8 +14,8 @@ type memberCommands struct {
 	Delete deleteInOrg  `cmd:"" help:"Remove a member, given by email or id." example:"member delete ann@example.com"`
 }
 
-func (memberCommands) ProvideKind() kind {
-	return kind{Collection: client.Members, columns: []column{idColumn, {heading: "email", field: "email"}, orgColumn}}
+func (memberCommands) ProvideKind() resourceKind {
+	return resourceKind{Collection: client.Members, columns: []column{idColumn, {heading: "email", field: "email"}, orgColumn}}
 }
 
 type memberCreate struct {
@@ -23,6 +23,6 @@ type memberCreate struct {
 	orgFlag
 }
 
-func (c memberCreate) Run(ctx context.Context, o *operator, k kind) error {
+func (c memberCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
 	return o.createInOrg(ctx, k, c.Org, client.Fields{"email": c.Email})
 }

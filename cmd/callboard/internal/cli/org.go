@@ -16,16 +16,16 @@ type orgCommands struct {
 }
 
 // ProvideKind is called by kong, for the commands of the group.
-func (orgCommands) ProvideKind() kind {
-	return kind{Collection: client.Orgs, loss: "all its projects and their traces", columns: []column{idColumn, nameColumn, limitsColumn}}
+func (orgCommands) ProvideKind() resourceKind {
+	return resourceKind{Collection: client.Orgs, deleteWarning: "all its projects and their traces", columns: []column{idColumn, nameColumn, limitsColumn}}
 }
 
 type orgSettings struct {
-	Sessions limit `env:"-" placeholder:"N" help:"Sessions open at once, or 'default' for the server's limit."`
+	Sessions limitValue `env:"-" placeholder:"N" help:"Sessions open at once, or 'default' for the server's limit."`
 }
 
 func (s orgSettings) add(fields client.Fields) client.Fields {
-	return withLimits(fields, map[string]limit{"sessions": s.Sessions})
+	return withLimits(fields, map[string]limitValue{"sessions": s.Sessions})
 }
 
 type orgCreate struct {
@@ -33,29 +33,31 @@ type orgCreate struct {
 	orgSettings
 }
 
-func (c orgCreate) Run(ctx context.Context, o *operator, k kind) error {
+func (c orgCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
 	return o.create(ctx, k, c.add(client.Fields{"name": c.Name}))
 }
 
 type orgList struct{}
 
-func (orgList) Run(ctx context.Context, o *operator, k kind) error { return o.list(ctx, k, scope{}) }
+func (orgList) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+	return o.list(ctx, k, ownerNames{})
+}
 
 type orgUpdate struct {
-	existing
+	nameArg
 	renameFlag
 	orgSettings
 }
 
-func (c orgUpdate) Run(ctx context.Context, o *operator, k kind) error {
-	return o.update(ctx, k, c.Name, scope{}, c.renamed(c.add(client.Fields{})))
+func (c orgUpdate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+	return o.update(ctx, k, c.Name, ownerNames{}, c.withNewName(c.add(client.Fields{})))
 }
 
 type orgDelete struct {
-	existing
-	consent
+	nameArg
+	confirmFlag
 }
 
-func (c orgDelete) Run(ctx context.Context, o *operator, k kind) error {
-	return o.delete(ctx, k, c.Name, scope{}, c.consent)
+func (c orgDelete) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+	return o.delete(ctx, k, c.Name, ownerNames{}, c.confirmFlag)
 }

@@ -15,8 +15,8 @@ type projectCommands struct {
 	Delete projectDelete `cmd:"" help:"Delete a project, its keys and its traces." example:"project delete shop"`
 }
 
-func (projectCommands) ProvideKind() kind {
-	return kind{Collection: client.Projects, loss: "its keys and all its traces", columns: []column{
+func (projectCommands) ProvideKind() resourceKind {
+	return resourceKind{Collection: client.Projects, deleteWarning: "its keys and all its traces", columns: []column{
 		idColumn, nameColumn, orgColumn,
 		{heading: "repo", field: "repo"},
 		{heading: "tier", field: "tier"},
@@ -27,24 +27,24 @@ func (projectCommands) ProvideKind() kind {
 }
 
 type projectSettings struct {
-	Repo           *string `env:"-" placeholder:"OWNER/NAME" help:"The repository of the traced code."`
-	Tier           *string `env:"-" placeholder:"TIER" help:"A label that whoami reports."`
-	Archived       *bool   `env:"-" negatable:"" help:"An archived project can be read, and refuses writes."`
-	Retention      *string `env:"-" placeholder:"DURATION" help:"How long traces are kept: such as 30d, 0 for ever, or 'default'."`
-	Sessions       limit   `env:"-" placeholder:"N" help:"Sessions open at once, or 'default'."`
-	CallsPerMinute limit   `env:"-" placeholder:"N" help:"Tool calls in any 60 seconds, or 'default'."`
-	StorageBytes   limit   `env:"-" placeholder:"N" help:"Bytes stored, or 'default' for no limit."`
+	Repo           *string    `env:"-" placeholder:"OWNER/NAME" help:"The repository of the traced code."`
+	Tier           *string    `env:"-" placeholder:"TIER" help:"A label that whoami reports."`
+	Archived       *bool      `env:"-" negatable:"" help:"An archived project can be read, and refuses writes."`
+	Retention      *string    `env:"-" placeholder:"DURATION" help:"How long traces are kept: such as 30d, 0 for ever, or 'default'."`
+	Sessions       limitValue `env:"-" placeholder:"N" help:"Sessions open at once, or 'default'."`
+	CallsPerMinute limitValue `env:"-" placeholder:"N" help:"Tool calls in any 60 seconds, or 'default'."`
+	StorageBytes   limitValue `env:"-" placeholder:"N" help:"Bytes stored, or 'default' for no limit."`
 }
 
 func (s projectSettings) add(fields client.Fields) client.Fields {
-	setGiven(fields, "repo", s.Repo)
-	setGiven(fields, "tier", s.Tier)
-	setGiven(fields, "is_archived", s.Archived)
-	setGiven(fields, "retention", s.Retention)
+	setIfGiven(fields, "repo", s.Repo)
+	setIfGiven(fields, "tier", s.Tier)
+	setIfGiven(fields, "is_archived", s.Archived)
+	setIfGiven(fields, "retention", s.Retention)
 	if fields["retention"] == serverDefault {
 		fields["retention"] = nil
 	}
-	return withLimits(fields, map[string]limit{"sessions": s.Sessions, "calls_per_minute": s.CallsPerMinute, "storage_bytes": s.StorageBytes})
+	return withLimits(fields, map[string]limitValue{"sessions": s.Sessions, "calls_per_minute": s.CallsPerMinute, "storage_bytes": s.StorageBytes})
 }
 
 type projectCreate struct {
@@ -53,27 +53,27 @@ type projectCreate struct {
 	projectSettings
 }
 
-func (c projectCreate) Run(ctx context.Context, o *operator, k kind) error {
+func (c projectCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
 	return o.createInOrg(ctx, k, c.Org, c.add(client.Fields{"name": c.Name}))
 }
 
 type projectUpdate struct {
-	existing
+	nameArg
 	orgFlag
 	renameFlag
 	projectSettings
 }
 
-func (c projectUpdate) Run(ctx context.Context, o *operator, k kind) error {
-	return o.update(ctx, k, c.Name, c.scope(), c.renamed(c.add(client.Fields{})))
+func (c projectUpdate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+	return o.update(ctx, k, c.Name, c.scope(), c.withNewName(c.add(client.Fields{})))
 }
 
 type projectDelete struct {
-	existing
+	nameArg
 	orgFlag
-	consent
+	confirmFlag
 }
 
-func (c projectDelete) Run(ctx context.Context, o *operator, k kind) error {
-	return o.delete(ctx, k, c.Name, c.scope(), c.consent)
+func (c projectDelete) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+	return o.delete(ctx, k, c.Name, c.scope(), c.confirmFlag)
 }

@@ -13,23 +13,23 @@ import (
 	"github.com/callboard/callboard/cmd/callboard/internal/render"
 )
 
-// kind is how the commands treat one collection.
-type kind struct {
+// resourceKind is how the commands treat one collection.
+type resourceKind struct {
 	*client.Collection
 
 	columns []column
-	// secret is the field that is shown once, on creation.
-	secret string
-	// loss is what a deletion takes with it. If set, a terminal is asked first.
-	loss string
+	// secretField is the field that is shown once, on creation.
+	secretField string
+	// deleteWarning is what a deletion takes with it. If set, a terminal is asked first.
+	deleteWarning string
 }
 
 type column struct {
 	heading, field string
 	// refersTo is set if the field holds ids, which are shown as names.
 	refersTo *client.Collection
-	// null is shown for a field that is null.
-	null string
+	// nullText is shown for a field that is null.
+	nullText string
 }
 
 var (
@@ -37,16 +37,16 @@ var (
 	nameColumn    = column{heading: "name", field: "name"}
 	orgColumn     = column{heading: "organization", field: "org_id", refersTo: client.Orgs}
 	limitsColumn  = column{heading: "limits", field: "limits"}
-	lastUseColumn = column{heading: "last used", field: "last_used_at", null: "never"}
+	lastUseColumn = column{heading: "last used", field: "last_used_at", nullText: "never"}
 )
 
-// scope is the owners that a command line names. The flags fill it in.
-type scope struct{ org, project string }
+// ownerNames is the owners that a command line names. The flags fill it in.
+type ownerNames struct{ org, project string }
 
-// within finds the ids of the owners that are named.
-func (o *operator) within(ctx context.Context, named scope) (within client.Within, err error) {
+// resolveOwners finds the ids of the owners that are named.
+func (o *adminClient) resolveOwners(ctx context.Context, named ownerNames) (within client.OwnerFilter, err error) {
 	if named.org != "" {
-		within.Org, err = o.Resolve(ctx, client.Orgs, named.org, client.Within{})
+		within.Org, err = o.Resolve(ctx, client.Orgs, named.org, client.OwnerFilter{})
 	}
 	if err == nil && named.project != "" {
 		within.Project, err = o.Resolve(ctx, client.Projects, named.project, within)
@@ -54,47 +54,47 @@ func (o *operator) within(ctx context.Context, named scope) (within client.Withi
 	return within, err
 }
 
-func (o *operator) find(ctx context.Context, c *client.Collection, name string, named scope) (id string, err error) {
-	within, err := o.within(ctx, named)
+func (o *adminClient) resolveID(ctx context.Context, c *client.Collection, name string, named ownerNames) (id string, err error) {
+	within, err := o.resolveOwners(ctx, named)
 	if err != nil {
 		return "", err
 	}
 	return o.Resolve(ctx, c, name, within)
 }
 
-// findNamed is find for a record that is about to change, which is never chosen by default.
-func (o *operator) findNamed(ctx context.Context, k kind, name string, named scope) (id string, err error) {
+// resolveRequiredID is find for a record that is about to change, which is never chosen by default.
+func (o *adminClient) resolveRequiredID(ctx context.Context, k resourceKind, name string, named ownerNames) (id string, err error) {
 	if strings.TrimSpace(name) == "" {
 		return "", fmt.Errorf("the %s's name is empty: give a name or an id from `callboard %s list`", k.Noun, k.Command)
 	}
-	return o.find(ctx, k.Collection, name, named)
+	return o.resolveID(ctx, k.Collection, name, named)
 }
 
-func (o *operator) create(ctx context.Context, k kind, fields client.Fields) error {
+func (o *adminClient) create(ctx context.Context, k resourceKind, fields client.Fields) error {
 	made, err := o.Create(ctx, k.Collection, fields)
 	if err != nil {
 		return err
 	}
-	err = o.show(ctx, k, made, made)
-	if k.secret == "" || o.JSON {
+	err = o.printRecords(ctx, k, made, made)
+	if k.secretField == "" || o.JSON {
 		return err
 	}
-	return errors.Join(err, o.print(fmt.Sprintf("\nCopy the %s now. It is not shown again:\n%s\n", k.secret, render.Cell(made.Get(k.secret)))))
+	return errors.Join(err, o.print(fmt.Sprintf("\nCopy the %s now. It is not shown again:\n%s\n", k.secretField, render.Cell(made.Get(k.secretField)))))
 }
 
 // createInOrg creates a record in the named organization, or in the only one.
-func (o *operator) createInOrg(ctx context.Context, k kind, org string, fields client.Fields) (err error) {
-	if fields["org_id"], err = o.find(ctx, client.Orgs, org, scope{}); err != nil {
+func (o *adminClient) createInOrg(ctx context.Context, k resourceKind, org string, fields client.Fields) (err error) {
+	if fields["org_id"], err = o.resolveID(ctx, client.Orgs, org, ownerNames{}); err != nil {
 		return err
 	}
 	return o.create(ctx, k, fields)
 }
 
-func (o *operator) update(ctx context.Context, k kind, name string, named scope, fields client.Fields) error {
+func (o *adminClient) update(ctx context.Context, k resourceKind, name string, named ownerNames, fields client.Fields) error {
 	if len(fields) == 0 {
 		return fmt.Errorf("nothing to change: see `callboard %s update --help`", k.Command)
 	}
-	id, err := o.findNamed(ctx, k, name, named)
+	id, err := o.resolveRequiredID(ctx, k, name, named)
 	if err != nil {
 		return err
 	}
@@ -102,11 +102,11 @@ func (o *operator) update(ctx context.Context, k kind, name string, named scope,
 	if err != nil {
 		return err
 	}
-	return o.show(ctx, k, changed, changed)
+	return o.printRecords(ctx, k, changed, changed)
 }
 
-func (o *operator) list(ctx context.Context, k kind, named scope) error {
-	within, err := o.within(ctx, named)
+func (o *adminClient) list(ctx context.Context, k resourceKind, named ownerNames) error {
+	within, err := o.resolveOwners(ctx, named)
 	if err != nil {
 		return err
 	}
@@ -118,26 +118,26 @@ func (o *operator) list(ctx context.Context, k kind, named scope) error {
 	if len(records) == 0 && !o.JSON {
 		return o.print(fmt.Sprintf("No %ss. Make one with `callboard %s create`.\n", k.Noun, k.Command))
 	}
-	return o.show(ctx, k, listed, records...)
+	return o.printRecords(ctx, k, listed, records...)
 }
 
-// existing is the argument of each update and delete command.
-type existing struct {
+// nameArg is the argument of each update and delete command.
+type nameArg struct {
 	Name string `arg:"" help:"Its name or id."`
 }
 
-// consent is taken by the deletions that lose traces.
-type consent struct {
+// confirmFlag is taken by the deletions that lose traces.
+type confirmFlag struct {
 	Yes bool `short:"y" env:"-" help:"Do not ask first."`
 }
 
-func (o *operator) delete(ctx context.Context, k kind, name string, named scope, given consent) error {
-	id, err := o.findNamed(ctx, k, name, named)
+func (o *adminClient) delete(ctx context.Context, k resourceKind, name string, named ownerNames, given confirmFlag) error {
+	id, err := o.resolveRequiredID(ctx, k, name, named)
 	if err != nil {
 		return err
 	}
-	if k.loss != "" && !given.Yes && isTerminal(o.In) {
-		fmt.Fprintf(o.Err, "Delete the %s %q with %s? This cannot be undone. [y/N] ", k.Noun, name, k.loss)
+	if k.deleteWarning != "" && !given.Yes && isTerminal(o.In) {
+		fmt.Fprintf(o.Err, "Delete the %s %q with %s? This cannot be undone. [y/N] ", k.Noun, name, k.deleteWarning)
 		answer, _ := bufio.NewReader(o.In).ReadString('\n') // No answer is a no.
 		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 			return errors.New("nothing was deleted")
@@ -152,14 +152,14 @@ func (o *operator) delete(ctx context.Context, k kind, name string, named scope,
 	return o.print(fmt.Sprintf("Deleted the %s %s.\n", k.Noun, render.Safe(id)))
 }
 
-// show prints the records as a table, or with --json the answer that holds them.
-func (o *operator) show(ctx context.Context, k kind, answer gjson.Result, records ...gjson.Result) error {
+// printRecords prints the records as a table, or with --json the answer that holds them.
+func (o *adminClient) printRecords(ctx context.Context, k resourceKind, answer gjson.Result, records ...gjson.Result) error {
 	if o.JSON {
 		return o.print(render.JSON(answer))
 	}
 	headings, rows := make([]string, len(k.columns)), make([][]string, len(records))
 	for i, c := range k.columns {
-		names, err := o.names(ctx, c.refersTo)
+		names, err := o.namesByID(ctx, c.refersTo)
 		if err != nil {
 			return err
 		}
@@ -171,13 +171,13 @@ func (o *operator) show(ctx context.Context, k kind, answer gjson.Result, record
 	return o.print(render.Table(headings, rows))
 }
 
-// names maps the ids of a collection, if there is one, to their names.
-func (o *operator) names(ctx context.Context, c *client.Collection) (map[string]string, error) {
+// namesByID maps the ids of a collection, if there is one, to their names.
+func (o *adminClient) namesByID(ctx context.Context, c *client.Collection) (map[string]string, error) {
 	names := map[string]string{}
 	if c == nil {
 		return names, nil
 	}
-	listed, err := o.List(ctx, c, client.Within{})
+	listed, err := o.List(ctx, c, client.OwnerFilter{})
 	for _, record := range listed.Get("items").Array() {
 		names[record.Get("id").Str] = render.Cell(record.Get("name"))
 	}
@@ -185,8 +185,8 @@ func (o *operator) names(ctx context.Context, c *client.Collection) (map[string]
 }
 
 func (c column) cell(value gjson.Result, names map[string]string) string {
-	if value.Type == gjson.Null && c.null != "" {
-		return c.null
+	if value.Type == gjson.Null && c.nullText != "" {
+		return c.nullText
 	}
 	var named []string
 	for _, id := range value.Array() {

@@ -36,16 +36,16 @@ type adminFlags struct {
 	AdminToken string `group:"Server" placeholder:"TOKEN" help:"The admin token. By default DATA/admin-token, which is sent only to this machine."`
 }
 
-// operator runs one command against the admin API.
-type operator struct {
+// adminClient runs one command against the admin API.
+type adminClient struct {
 	client.Admin
-	Console
+	Stdio
 	remoteFlags
 }
 
 func (f *adminFlags) AfterApply(parsed *kong.Context) error {
-	return parsed.BindToProvider(func(console Console) (*operator, error) {
+	return parsed.BindToProvider(func(console Stdio) (*adminClient, error) {
 		admin, err := client.NewAdmin(f.target(f.AdminToken))
-		return &operator{admin, console, f.remoteFlags}, err
+		return &adminClient{admin, console, f.remoteFlags}, err
 	})
 }

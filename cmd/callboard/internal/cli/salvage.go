@@ -16,7 +16,7 @@ type salvageCommand struct {
 	Data    string `placeholder:"DIR" required:"" help:"The data directory to make. It must be empty or missing."`
 }
 
-func (c salvageCommand) Run(ctx context.Context, console Console) error {
+func (c salvageCommand) Run(ctx context.Context, console Stdio) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	report, err := server.Salvage(ctx, c.Damaged, c.Data)

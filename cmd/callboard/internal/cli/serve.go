@@ -21,7 +21,7 @@ type serveCommand struct {
 	LogLevel slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error (default: ${default})."`
 }
 
-func (c serveCommand) Run(ctx context.Context, console Console) error {
+func (c serveCommand) Run(ctx context.Context, console Stdio) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once, during the start too.
@@ -46,7 +46,7 @@ func (c serveCommand) Run(ctx context.Context, console Console) error {
 }
 
 // announce tells the operator, and the other commands, how to reach the server.
-func (c serveCommand) announce(running *server.Server, log *slog.Logger, console Console) error {
+func (c serveCommand) announce(running *server.Server, log *slog.Logger, console Stdio) error {
 	if err := bootstrap.WriteFile(c.Data, client.URLFile, running.URL()); err != nil {
 		return err
 	}
@@ -88,6 +88,6 @@ The key is not shown again. It is in %[3]s.
 
 type versionCommand struct{}
 
-func (versionCommand) Run(console Console) error {
+func (versionCommand) Run(console Stdio) error {
 	return console.print("callboard " + server.Version() + "\n")
 }

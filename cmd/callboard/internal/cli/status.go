@@ -11,7 +11,7 @@ import (
 
 type statusCommand struct{ adminFlags }
 
-func (statusCommand) Run(ctx context.Context, o *operator) error {
+func (statusCommand) Run(ctx context.Context, o *adminClient) error {
 	status, err := o.Status(ctx)
 	if err != nil {
 		return err
@@ -23,10 +23,10 @@ func (statusCommand) Run(ctx context.Context, o *operator) error {
 	for _, org := range status.Get("organizations").Array() {
 		for _, project := range org.Get("projects").Array() {
 			rows = append(rows, []string{
-				render.Cell(org.Get("name")), share(org, "sessions", "session_limit"),
-				render.Cell(project.Get("name")), share(project, "sessions", "session_limit"),
-				render.Cell(project.Get("calls_in_flight")), share(project, "budget.used", "budget.limit"),
-				share(project, "stored_bytes", "storage_limit"), render.Cell(project.Get("index_lag_ms")), render.Cell(project.Get("breakers")),
+				render.Cell(org.Get("name")), formatUsage(org, "sessions", "session_limit"),
+				render.Cell(project.Get("name")), formatUsage(project, "sessions", "session_limit"),
+				render.Cell(project.Get("calls_in_flight")), formatUsage(project, "budget.used", "budget.limit"),
+				formatUsage(project, "stored_bytes", "storage_limit"), render.Cell(project.Get("index_lag_ms")), render.Cell(project.Get("breakers")),
 			})
 		}
 	}
@@ -47,8 +47,8 @@ func unpricedModels(status gjson.Result) string {
 		render.Table([]string{"model", "provider", "unpriced calls"}, rows) + "\n" + render.Safe(status.Get("how_to_price").Str) + "\n"
 }
 
-// share shows how much of a limit is used, or only the use if there is no limit.
-func share(record gjson.Result, used, limit string) string {
+// formatUsage shows how much of a limit is used, or only the use if there is no limit.
+func formatUsage(record gjson.Result, used, limit string) string {
 	if record.Get(limit).Type == gjson.Null {
 		return render.Cell(record.Get(used))
 	}

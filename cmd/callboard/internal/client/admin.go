@@ -18,8 +18,8 @@ import (
 // Collection is one kind of record in the admin API.
 type Collection struct {
 	// Command is also the name of the flag that chooses one.
-	Command, Noun string
-	path, label   string
+	Command, Noun   string
+	path, nameField string
 }
 
 // The collections.
@@ -34,8 +34,8 @@ var (
 // Fields is the body of a request.
 type Fields = map[string]any
 
-// Within narrows a list to the owners with these ids. Either may be empty.
-type Within struct{ Org, Project string }
+// OwnerFilter narrows a list to the owners with these ids. Either may be empty.
+type OwnerFilter struct{ Org, Project string }
 
 // Admin is a client of the admin API.
 type Admin struct{ *connection }
@@ -48,50 +48,50 @@ func NewAdmin(target Target) (Admin, error) {
 
 // Status returns the server's live figures.
 func (a Admin) Status(ctx context.Context) (gjson.Result, error) {
-	return a.exchange(ctx, http.MethodGet, "/admin/status", nil, nil)
+	return a.doJSON(ctx, http.MethodGet, "/admin/status", nil, nil)
 }
 
 // Cluster returns the nodes and shards of the server's cluster.
 func (a Admin) Cluster(ctx context.Context) (gjson.Result, error) {
-	return a.exchange(ctx, http.MethodGet, "/admin/cluster", nil, nil)
+	return a.doJSON(ctx, http.MethodGet, "/admin/cluster", nil, nil)
 }
 
 // RemoveNode starts to take a node out of the cluster.
 func (a Admin) RemoveNode(ctx context.Context, name string) error {
-	_, err := a.exchange(ctx, http.MethodDelete, "/admin/cluster/nodes/"+url.PathEscape(name), nil, nil)
+	_, err := a.doJSON(ctx, http.MethodDelete, "/admin/cluster/nodes/"+url.PathEscape(name), nil, nil)
 	return err
 }
 
 // Create returns the new record.
 func (a Admin) Create(ctx context.Context, c *Collection, fields Fields) (gjson.Result, error) {
-	return a.exchange(ctx, http.MethodPost, c.path, fields, nil)
+	return a.doJSON(ctx, http.MethodPost, c.path, fields, nil)
 }
 
 // Update returns the changed record.
 func (a Admin) Update(ctx context.Context, c *Collection, id string, fields Fields) (gjson.Result, error) {
-	return a.exchange(ctx, http.MethodPatch, c.path+"/"+url.PathEscape(id), fields, nil)
+	return a.doJSON(ctx, http.MethodPatch, c.path+"/"+url.PathEscape(id), fields, nil)
 }
 
 // Delete deletes a record.
 func (a Admin) Delete(ctx context.Context, c *Collection, id string) error {
-	_, err := a.exchange(ctx, http.MethodDelete, c.path+"/"+url.PathEscape(id), nil, nil)
+	_, err := a.doJSON(ctx, http.MethodDelete, c.path+"/"+url.PathEscape(id), nil, nil)
 	return err
 }
 
 // List returns {items, total} as one page, so that a concurrent change shifts no record out of it.
-func (a Admin) List(ctx context.Context, c *Collection, within Within) (gjson.Result, error) {
+func (a Admin) List(ctx context.Context, c *Collection, within OwnerFilter) (gjson.Result, error) {
 	query := url.Values{"limit": {strconv.Itoa(math.MaxInt32)}}
 	for name, id := range map[string]string{"org_id": within.Org, "project_id": within.Project} {
 		if id != "" {
 			query.Set(name, id)
 		}
 	}
-	return a.exchange(ctx, http.MethodGet, c.path+"?"+query.Encode(), nil, nil)
+	return a.doJSON(ctx, http.MethodGet, c.path+"?"+query.Encode(), nil, nil)
 }
 
 // Resolve returns the id of the one record that has the given id or name. Given
 // nothing, it returns the id of the only record.
-func (a Admin) Resolve(ctx context.Context, c *Collection, given string, within Within) (string, error) {
+func (a Admin) Resolve(ctx context.Context, c *Collection, given string, within OwnerFilter) (string, error) {
 	listed, err := a.List(ctx, c, within)
 	if err != nil {
 		return "", err
@@ -99,7 +99,7 @@ func (a Admin) Resolve(ctx context.Context, c *Collection, given string, within 
 	name := strings.TrimSpace(given)
 	id, isID := ident.Parse(name)
 	matches := slices.DeleteFunc(listed.Get("items").Array(), func(record gjson.Result) bool {
-		named := name == "" || strings.EqualFold(record.Get(c.label).Str, name)
+		named := name == "" || strings.EqualFold(record.Get(c.nameField).Str, name)
 		return !named && (!isID || record.Get("id").Str != id.String())
 	})
 	switch {

@@ -13,7 +13,7 @@ import (
 func (a Admin) Backup(ctx context.Context, use func(io.Reader) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%s has sent nothing for %v", a.base, timeout)) })
+	silence := time.AfterFunc(requestTimeout, func() { cancel(fmt.Errorf("%s has sent nothing for %v", a.base, requestTimeout)) })
 	defer silence.Stop()
 	response, err := a.send(ctx, http.MethodGet, "/admin/backup", nil, nil)
 	if err != nil {
@@ -21,20 +21,20 @@ func (a Admin) Backup(ctx context.Context, use func(io.Reader) error) error {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		if _, err := a.answer(response); err != nil {
+		if _, err := a.readJSON(response); err != nil {
 			return err
 		}
 	}
-	return use(watched{response.Body, silence})
+	return use(idleTimeoutReader{response.Body, silence})
 }
 
-// watched puts off a timer with each read.
-type watched struct {
+// idleTimeoutReader puts off a timer with each read.
+type idleTimeoutReader struct {
 	io.Reader
-	silence *time.Timer
+	timer *time.Timer
 }
 
-func (w watched) Read(p []byte) (int, error) {
-	w.silence.Reset(timeout)
+func (w idleTimeoutReader) Read(p []byte) (int, error) {
+	w.timer.Reset(requestTimeout)
 	return w.Reader.Read(p)
 }

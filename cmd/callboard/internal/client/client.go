@@ -27,18 +27,18 @@ import (
 
 const (
 	// URLFile is where, in its data directory, a server leaves its address.
-	URLFile    = "url"
-	defaultURL = "http://127.0.0.1:4318"
-	timeout    = 5 * time.Minute
+	URLFile        = "url"
+	defaultURL     = "http://127.0.0.1:4318"
+	requestTimeout = 5 * time.Minute
 )
 
-var ownRoute = regexp.MustCompile(`/((mcp|v1|console|admin)(/.*)?)?$`)
+var routeSuffix = regexp.MustCompile(`/((mcp|v1|console|admin)(/.*)?)?$`)
 
 // Target is a server and the secret for it. What is empty is looked for in Data.
 type Target struct{ URL, Secret, Data string }
 
 // secretKind says where a secret is found, and how a user gives one.
-type secretKind struct{ noun, file, remedy string }
+type secretKind struct{ noun, file, hint string }
 
 var (
 	adminToken = secretKind{"admin token", bootstrap.AdminTokenFile, "set CALLBOARD_ADMIN_TOKEN or --admin-token"}
@@ -59,11 +59,11 @@ func connect(target Target, kind secretKind) (*connection, error) {
 	secret := strings.TrimSpace(target.Secret)
 	if secret == "" {
 		if !isLoopback(base.Hostname()) {
-			return nil, fmt.Errorf("%s is not this machine, so the local %s is not sent there: %s", base.Host, kind.noun, kind.remedy)
+			return nil, fmt.Errorf("%s is not this machine, so the local %s is not sent there: %s", base.Host, kind.noun, kind.hint)
 		}
 		if secret, err = bootstrap.ReadFile(target.Data, kind.file); err != nil {
 			return nil, fmt.Errorf("cannot read the %s in %s (%w): point --data at the server's data directory, or %s",
-				kind.noun, filepath.Join(target.Data, kind.file), errors.Unwrap(err), kind.remedy)
+				kind.noun, filepath.Join(target.Data, kind.file), errors.Unwrap(err), kind.hint)
 		}
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
@@ -89,7 +89,7 @@ func (t Target) address() (*url.URL, error) {
 	if given == "" && !isLoopback(base.Hostname()) { // The file may have come with a repository.
 		return nil, fmt.Errorf("%s names %s, which is not a loopback address: to use it, set CALLBOARD_URL or --url", filepath.Join(t.Data, URLFile), base)
 	}
-	base.Path = ownRoute.ReplaceAllString(base.Path, "")
+	base.Path = routeSuffix.ReplaceAllString(base.Path, "")
 	return base, nil
 }
 
@@ -98,9 +98,9 @@ func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
-// exchange sends a body, if it is not nil, and returns the JSON of a 2xx answer.
-func (c *connection) exchange(ctx context.Context, method, path string, body any, headers map[string]string) (gjson.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+// doJSON sends a body, if it is not nil, and returns the JSON of a 2xx answer.
+func (c *connection) doJSON(ctx context.Context, method, path string, body any, headers map[string]string) (gjson.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var payload []byte
 	if body != nil {
@@ -114,7 +114,7 @@ func (c *connection) exchange(ctx context.Context, method, path string, body any
 		return gjson.Result{}, err
 	}
 	defer response.Body.Close()
-	return c.answer(response)
+	return c.readJSON(response)
 }
 
 func (c *connection) send(ctx context.Context, method, path string, payload []byte, headers map[string]string) (*http.Response, error) {
@@ -142,20 +142,20 @@ func (c *connection) unreachable(cause error) error {
 	return fmt.Errorf("%w %s (%w): %s", ErrUnreachable, c.base, cause, remedy)
 }
 
-func (c *connection) stranger(response *http.Response) error {
+func (c *connection) unexpectedResponse(response *http.Response) error {
 	return fmt.Errorf("%s answered HTTP %d, and not as Callboard does: check --url", c.base, response.StatusCode)
 }
 
-func (c *connection) answer(response *http.Response) (gjson.Result, error) {
+func (c *connection) readJSON(response *http.Response) (gjson.Result, error) {
 	answer, err := io.ReadAll(response.Body)
 	if err != nil {
 		return gjson.Result{}, fmt.Errorf("the answer from %s broke off (%w): check whether the command took effect", c.base, err)
 	}
-	return gjson.ParseBytes(answer), c.refusal(response, answer)
+	return gjson.ParseBytes(answer), c.responseError(response, answer)
 }
 
-// refusal explains any answer other than a success.
-func (c *connection) refusal(response *http.Response, answer []byte) error {
+// responseError explains any answer other than a success.
+func (c *connection) responseError(response *http.Response, answer []byte) error {
 	status, isJSON := response.StatusCode, gjson.ValidBytes(answer)
 	message := cmp.Or(gjson.GetBytes(answer, "error.message").Str, gjson.GetBytes(answer, "error").Str)
 	switch wait := response.Header.Get("Retry-After"); {
@@ -164,9 +164,9 @@ func (c *connection) refusal(response *http.Response, answer []byte) error {
 	case status/100 == 3:
 		return fmt.Errorf("%s redirects to %.200q, and redirects are not followed: give the final address as --url", c.base, response.Header.Get("Location"))
 	case status == http.StatusUnauthorized:
-		return fmt.Errorf("%s does not accept this %s: %s", c.base, c.kind.noun, c.kind.remedy)
+		return fmt.Errorf("%s does not accept this %s: %s", c.base, c.kind.noun, c.kind.hint)
 	case !isJSON || message == "":
-		return c.stranger(response)
+		return c.unexpectedResponse(response)
 	case wait != "":
 		return fmt.Errorf("%s: try again in %s s", strings.TrimSuffix(message, "."), wait)
 	}

@@ -65,7 +65,7 @@ func (i Ingest) Project(ctx context.Context) (*Project, error) {
 
 // Export sends one request. Without an error, all but the rejected records are stored.
 func (i Ingest) Export(ctx context.Context, signal *otlp.Signal, enc otlp.Encoding, body []byte) (otlp.Rejected, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	path := "/v1/traces"
 	if signal == otlp.Logs {
@@ -88,9 +88,9 @@ func (i Ingest) Export(ctx context.Context, signal *otlp.Signal, enc otlp.Encodi
 		if rejected, ok := partialSuccess(answer, enc); ok && response.Header.Get("Content-Type") == enc.ContentType() {
 			return rejected, nil
 		}
-		return otlp.Rejected{}, i.stranger(response)
+		return otlp.Rejected{}, i.unexpectedResponse(response)
 	}
-	return otlp.Rejected{}, i.exportRefusal(response, answer)
+	return otlp.Rejected{}, i.exportError(response, answer)
 }
 
 func partialSuccess(answer []byte, enc otlp.Encoding) (rejected otlp.Rejected, ok bool) {
@@ -104,7 +104,7 @@ func partialSuccess(answer []byte, enc otlp.Encoding) (rejected otlp.Rejected, o
 	return otlp.Rejected{Count: int(partial.GetRejectedSpans()), Reason: partial.GetErrorMessage()}, err == nil
 }
 
-func (i Ingest) exportRefusal(response *http.Response, answer []byte) error {
+func (i Ingest) exportError(response *http.Response, answer []byte) error {
 	message := gjson.GetBytes(answer, "message").Str
 	if refused := new(status.Status); response.Header.Get("Content-Type") == otlp.Protobuf.ContentType() && proto.Unmarshal(answer, refused) == nil {
 		message = refused.GetMessage()
@@ -115,7 +115,7 @@ func (i Ingest) exportRefusal(response *http.Response, answer []byte) error {
 	case code == http.StatusRequestEntityTooLarge:
 		return ErrTooLarge
 	case code == http.StatusUnauthorized, message == "":
-		return cmp.Or(i.refusal(response, answer), i.stranger(response))
+		return cmp.Or(i.responseError(response, answer), i.unexpectedResponse(response))
 	case code == http.StatusBadRequest:
 		return fmt.Errorf("%w: %s", ErrInvalid, message)
 	}

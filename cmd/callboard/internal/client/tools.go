@@ -59,5 +59,5 @@ func (t Tools) request(ctx context.Context, method string, params Fields, header
 		"io.modelcontextprotocol/protocolVersion":    revision,
 		"io.modelcontextprotocol/clientCapabilities": Fields{},
 	}
-	return t.exchange(ctx, http.MethodPost, mcpPath, Fields{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, headers)
+	return t.doJSON(ctx, http.MethodPost, mcpPath, Fields{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, headers)
 }

@@ -19,12 +19,12 @@ type Client struct {
 	// LocalFile applies to the folder that it is relative to.
 	LocalFile string
 	// The user's file is userFile in the folder that the variable names, or else in folder under base.
-	base                       func() (string, error)
-	variable, folder, userFile string
-	// servers and headers are the names of those fields. typed says that an entry names its transport.
-	servers, headers string
-	typed            bool
-	edit             editor
+	base                        func() (string, error)
+	dirEnvVar, folder, userFile string
+	// serversField and headers are the names of those fields. typed says that an entry names its transport.
+	serversField, headersField string
+	needsTypeField             bool
+	edit                       editor
 }
 
 // An editor returns a file's text with the server's entry revised, or the same text
@@ -36,26 +36,26 @@ type table = map[string]any
 // Clients are by their names on the command line.
 var Clients = map[string]Client{
 	"claude-code": {
-		Title: "Claude Code", LocalFile: ".mcp.json", base: os.UserHomeDir, variable: "CLAUDE_CONFIG_DIR", userFile: ".claude.json",
-		servers: "mcpServers", headers: "headers", typed: true, edit: editJSON,
+		Title: "Claude Code", LocalFile: ".mcp.json", base: os.UserHomeDir, dirEnvVar: "CLAUDE_CONFIG_DIR", userFile: ".claude.json",
+		serversField: "mcpServers", headersField: "headers", needsTypeField: true, edit: editJSON,
 	},
 	"cursor": {
 		Title: "Cursor", LocalFile: ".cursor/mcp.json", base: os.UserHomeDir, folder: ".cursor", userFile: "mcp.json",
-		servers: "mcpServers", headers: "headers", edit: editJSON,
+		serversField: "mcpServers", headersField: "headers", edit: editJSON,
 	},
 	"vscode": {
 		Title: "VS Code", LocalFile: ".vscode/mcp.json", base: os.UserConfigDir, folder: "Code/User", userFile: "mcp.json",
-		servers: "servers", headers: "headers", typed: true, edit: editJSON,
+		serversField: "servers", headersField: "headers", needsTypeField: true, edit: editJSON,
 	},
 	"codex": {
-		Title: "Codex", LocalFile: ".codex/config.toml", base: os.UserHomeDir, variable: "CODEX_HOME", folder: ".codex", userFile: "config.toml",
-		servers: "mcp_servers", headers: "http_headers", edit: editTOML,
+		Title: "Codex", LocalFile: ".codex/config.toml", base: os.UserHomeDir, dirEnvVar: "CODEX_HOME", folder: ".codex", userFile: "config.toml",
+		serversField: "mcp_servers", headersField: "http_headers", edit: editTOML,
 	},
 }
 
 // UserFile returns the path of the file that applies in every folder.
 func (c Client) UserFile() (string, error) {
-	if moved := os.Getenv(c.variable); moved != "" {
+	if moved := os.Getenv(c.dirEnvVar); moved != "" {
 		return filepath.Join(moved, c.userFile), nil
 	}
 	base, err := c.base()
@@ -67,20 +67,20 @@ type Server struct{ URL, Key, Project string }
 
 // These would make a client start a process, or send another credential.
 var (
-	rivalFields  = []string{"type", "command", "args", "env", "env_vars", "envfile", "cwd", "bearer_token", "bearer_token_env_var"}
-	rivalHeaders = []string{"authorization", "x-api-key", "x-project-id"}
+	conflictingFields  = []string{"type", "command", "args", "env", "env_vars", "envfile", "cwd", "bearer_token", "bearer_token_env_var"}
+	conflictingHeaders = []string{"authorization", "x-api-key", "x-project-id"}
 )
 
 // entry keeps the user's own settings of an earlier entry, such as a timeout or a proxy's header.
 func (c Client) entry(server Server, old table) table {
-	oldHeaders, _ := old[c.headers].(table)
-	entry, headers := without(old, rivalFields), without(oldHeaders, rivalHeaders)
+	oldHeaders, _ := old[c.headersField].(table)
+	entry, headers := without(old, conflictingFields), without(oldHeaders, conflictingHeaders)
 	headers["Authorization"] = "Bearer " + server.Key
 	if server.Project != "" {
 		headers["x-project-id"] = server.Project
 	}
-	entry["url"], entry[c.headers] = server.URL, headers
-	if c.typed {
+	entry["url"], entry[c.headersField] = server.URL, headers
+	if c.needsTypeField {
 		entry["type"] = "http"
 	}
 	return entry

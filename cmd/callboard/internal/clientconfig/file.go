@@ -27,7 +27,7 @@ type Outcome struct {
 
 // Add puts the server in the file at path, which only its owner can then read. On an error, the file is as it was.
 func (c Client) Add(ctx context.Context, path string, server Server) (done Outcome, err error) {
-	if done.File, err = resolve(path); err != nil {
+	if done.File, err = resolvePath(path); err != nil {
 		return done, err
 	}
 	var old []byte
@@ -41,7 +41,7 @@ func (c Client) Add(ctx context.Context, path string, server Server) (done Outco
 		}
 	}
 	text := wire.TrimMark(old)
-	edited, err := c.edit(bytes.Clone(text), c.servers, func(old table) table { return c.entry(server, old) })
+	edited, err := c.edit(bytes.Clone(text), c.serversField, func(old table) table { return c.entry(server, old) })
 	if err != nil {
 		return done, err
 	}
@@ -59,8 +59,8 @@ func (c Client) Add(ctx context.Context, path string, server Server) (done Outco
 	})
 }
 
-// resolve follows links, as into a repository of dotfiles, and makes the folder if it is missing.
-func resolve(path string) (string, error) {
+// resolvePath follows links, as into a repository of dotfiles, and makes the folder if it is missing.
+func resolvePath(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err

@@ -17,15 +17,15 @@ func fuzzEditor(f *testing.F, c Client, decode func([]byte, any) error, seeds ..
 		f.Add([]byte(seed))
 	}
 	edit := func(text []byte) ([]byte, error) {
-		return c.edit(bytes.Clone(text), c.servers, func(old table) table { return c.entry(server, old) })
+		return c.edit(bytes.Clone(text), c.serversField, func(old table) table { return c.entry(server, old) })
 	}
 	split := func(text []byte) (entry table, rest string, err error) {
 		var file table
 		err = decode(bytes.Clone(text), &file)
-		list, _ := file[c.servers].(table)
+		list, _ := file[c.serversField].(table)
 		entry, _ = list[entryName].(table)
 		delete(list, entryName)
-		delete(file, c.servers)
+		delete(file, c.serversField)
 		return entry, fmt.Sprint(file, list), err
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {

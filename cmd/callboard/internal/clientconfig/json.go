@@ -30,7 +30,7 @@ func editJSON(text []byte, servers string, revise func(table) table) ([]byte, er
 	if !ok {
 		return nil, errors.New("it is not a JSON object: correct it, and run this again")
 	}
-	style := layout{text, "  "}
+	style := jsonStyle{text, "  "}
 	if len(root.Members) > 0 {
 		before := root.Members[0].Name.BeforeExtra
 		if indent := before[len(bytes.TrimRight(before, " \t")):]; len(indent) > 0 {
@@ -58,19 +58,19 @@ func editJSON(text []byte, servers string, revise func(table) table) ([]byte, er
 	return bytes.TrimSuffix(document.Pack(), lineEnd), err
 }
 
-// layout makes additions look like the rest of the file.
-type layout struct {
+// jsonStyle makes additions look like the rest of the file.
+type jsonStyle struct {
 	file   []byte
 	indent string
 }
 
-func (l layout) newLine(depth int) []byte {
+func (l jsonStyle) newLine(depth int) []byte {
 	return withLineEndsOf(l.file, "\n"+strings.Repeat(l.indent, depth))
 }
 
 // member returns the value that a client would read for the name: the last. If there
 // is none, it adds an empty object after the other members and their comments.
-func (l layout) member(object *hujson.Object, name string, depth int) *hujson.Value {
+func (l jsonStyle) member(object *hujson.Object, name string, depth int) *hujson.Value {
 	for i := len(object.Members) - 1; i >= 0; i-- {
 		if object.Members[i].Name.Value.(hujson.Literal).String() == name {
 			return &object.Members[i].Value

@@ -52,20 +52,20 @@ func (r *Result) convert(object gjson.Result) {
 	switch {
 	case f.has("operationName", "spanID"):
 		r.Format = Jaeger
-		r.check(r.jaegerSpan(f, nil))
+		r.addError(r.jaegerSpan(f, nil))
 	case f.has("spans") && (f.has("processes") || f.has("traceID")):
 		r.Format = Jaeger
 		r.jaegerTrace(f)
 	case f.has("data") && f["errors"].Get("0.msg").Exists():
 		r.Format = Jaeger
-		r.check(fmt.Errorf("this is an error from Jaeger, not a trace: %s", f["errors"].Get("0.msg").Str))
+		r.addError(fmt.Errorf("this is an error from Jaeger, not a trace: %s", f["errors"].Get("0.msg").Str))
 
 	case f.has("context", "status", "start_time"):
 		r.Format = PythonConsole
-		r.check(r.consoleSpan(f))
+		r.addError(r.consoleSpan(f))
 	case f.has("body", "severity_number"):
 		r.Format = PythonConsole
-		r.check(r.consoleLog(f))
+		r.addError(r.consoleLog(f))
 
 	case f.has("span_id", "start_time_unix_nano"): // Already an OTLP span.
 		r.Format = Phoenix
@@ -77,12 +77,12 @@ func (r *Result) convert(object gjson.Result) {
 		for _, row := range dataFrameRows(object) {
 			if f := fieldsOf(row); isPhoenixSpan(f) {
 				r.Format = Phoenix
-				r.check(r.phoenixSpan(row))
+				r.addError(r.phoenixSpan(row))
 			}
 		}
 	case isPhoenixSpan(f):
 		r.Format = Phoenix
-		r.check(r.phoenixSpan(object))
+		r.addError(r.phoenixSpan(object))
 
 	default:
 		if r.langfuse(object) {
@@ -91,8 +91,8 @@ func (r *Result) convert(object gjson.Result) {
 	}
 }
 
-// check records an error, if there is one.
-func (r *Result) check(err error) {
+// addError records an error, if there is one.
+func (r *Result) addError(err error) {
 	if err != nil {
 		r.Errors = append(r.Errors, err)
 	}
@@ -102,7 +102,7 @@ func (r *Result) check(err error) {
 func (r *Result) each(noun string, list gjson.Result, convert func(item gjson.Result) error) {
 	for i, item := range list.Array() {
 		if err := convert(item); err != nil {
-			r.check(fmt.Errorf("%s %d of this trace: %w", noun, i+1, err))
+			r.addError(fmt.Errorf("%s %d of this trace: %w", noun, i+1, err))
 		}
 	}
 }

@@ -39,9 +39,9 @@ func (r *Result) langfuse(object gjson.Result) bool {
 	f := langfuseFields(object)
 	switch {
 	case f.has("id", "starttime") && (f.has("traceid") || f.has("type")):
-		r.check(r.langfuseObservation(object, nil, ""))
+		r.addError(r.langfuseObservation(object, nil, ""))
 	case f.has("name") && (f.has("traceid") || f.has("subject")) && (f.has("value") || f.has("datatype")):
-		r.check(r.langfuseScore(object))
+		r.addError(r.langfuseScore(object))
 	case isLangfuseTrace(f):
 		r.langfuseTrace(object, decoded(f["observations"]))
 	case f["observations"].Get("0.id").Exists() || isLangfuseTrace(langfuseFields(f["trace"])): // A download from the UI.
@@ -70,7 +70,7 @@ func (r *Result) langfuseTrace(object, observations gjson.Result) {
 	if object.IsObject() && needsRootSpan(trace, observations) {
 		root, err := langfuseRoot(trace, observations)
 		if err := r.add(otlp.Traces, root, source{}, err); err != nil {
-			r.check(err)
+			r.addError(err)
 		} else {
 			parentID = root.SpanID
 		}

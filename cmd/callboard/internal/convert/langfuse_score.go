@@ -59,7 +59,7 @@ func (r *Result) langfuseScoreColumns(row gjson.Result, traceID, spanID string) 
 				if value.Type == gjson.Number {
 					e.score = value
 				}
-				r.check(r.addEvaluation(e))
+				r.addError(r.addEvaluation(e))
 			}
 		}
 	}

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	batchBytes = 1 << 20
-	senders    = 4
+	batchBytes            = 1 << 20
+	maxConcurrentRequests = 4
 )
 
 // Exporter sends one request, and fails as client.Ingest does. It is called concurrently.
@@ -66,8 +66,8 @@ type batcher struct {
 // waiting is told, concurrently, why the import pauses.
 func Run(ctx context.Context, sources []Source, export Exporter, waiting func(reason error)) (Report, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(senders)
-	b := batcher{sender: sender{export: export, waiting: waiting, ledger: ledger{sources: sources}}, group: group}
+	group.SetLimit(maxConcurrentRequests)
+	b := batcher{sender: sender{export: export, onRetry: waiting, reportBuilder: reportBuilder{sources: sources}}, group: group}
 	var err error
 	for file := 0; file < len(sources) && err == nil; file++ {
 		err = b.read(ctx, file)
@@ -81,7 +81,7 @@ func Run(ctx context.Context, sources []Source, export Exporter, waiting func(re
 func (b *batcher) read(ctx context.Context, file int) error {
 	in, err := b.sources[file].Open()
 	if err != nil {
-		b.problem(file, otlp.JSON, 0, err.Error())
+		b.addProblem(file, otlp.JSON, 0, err.Error())
 		return nil
 	}
 	defer in.Close()
@@ -104,7 +104,7 @@ func (b *batcher) read(ctx context.Context, file int) error {
 		}
 		filling[record.Signal].add(record)
 		return nil
-	}, func(enc otlp.Encoding, place int, reason error) { b.problem(file, enc, place, reason.Error()) })
+	}, func(enc otlp.Encoding, place int, reason error) { b.addProblem(file, enc, place, reason.Error()) })
 	if err != nil {
 		return err
 	}

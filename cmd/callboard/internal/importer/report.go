@@ -9,7 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/otlp"
 )
 
-const maxListed = 20
+const maxListedProblems = 20
 
 // Report is what an import stored, and what it did not.
 type Report struct {
@@ -40,14 +40,14 @@ func (p Problem) String() string {
 	return p.File + ": " + p.Reason
 }
 
-// A ledger keeps the report for the reader and the senders.
-type ledger struct {
+// A reportBuilder keeps the report for the reader and the senders.
+type reportBuilder struct {
 	sources []Source
 	mu      sync.Mutex
 	report  Report
 }
 
-func (l *ledger) stored(signal *otlp.Signal, count int) {
+func (l *reportBuilder) addStored(signal *otlp.Signal, count int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if signal == otlp.Logs {
@@ -57,7 +57,7 @@ func (l *ledger) stored(signal *otlp.Signal, count int) {
 	}
 }
 
-func (l *ledger) problem(file int, enc otlp.Encoding, place int, reason string) {
+func (l *reportBuilder) addProblem(file int, enc otlp.Encoding, place int, reason string) {
 	problem := Problem{File: l.sources[file].Name, Reason: reason, source: file}
 	if enc == otlp.JSON {
 		problem.Line = place
@@ -70,6 +70,6 @@ func (l *ledger) problem(file int, enc otlp.Encoding, place int, reason string) 
 	slices.SortStableFunc(listed, func(a, b Problem) int {
 		return cmp.Or(a.source-b.source, a.Line-b.Line, a.Record-b.Record)
 	})
-	l.report.Problems = listed[:min(len(listed), maxListed)]
+	l.report.Problems = listed[:min(len(listed), maxListedProblems)]
 	l.report.ProblemCount++
 }

@@ -13,16 +13,16 @@ import (
 	"github.com/callboard/callboard/protocol/otlp"
 )
 
-// patience is how long one request is tried again.
-const patience = 5 * time.Minute
+// maxRetryTime is how long one request is tried again.
+const maxRetryTime = 5 * time.Minute
 
 type sender struct {
-	ledger
+	reportBuilder
 	export  Exporter
-	waiting func(reason error)
+	onRetry func(reason error)
 	// reached is set once the server has answered. From then on, silence may be a restart.
 	reached atomic.Bool
-	pause   pause
+	backoff sharedBackoff
 }
 
 // send stores what it can of the records, and accounts for the rest.
@@ -30,15 +30,15 @@ func (s *sender) send(ctx context.Context, file int, records []otlpfile.Record) 
 	if len(records) == 0 {
 		return nil
 	}
-	rejected, err := s.persist(ctx, records)
+	rejected, err := s.exportWithRetry(ctx, records)
 	tooLarge := errors.Is(err, client.ErrTooLarge)
 	switch {
 	case err == nil:
-		s.stored(records[0].Signal, len(records)-rejected.Count)
-		s.explain(file, records, rejected)
+		s.addStored(records[0].Signal, len(records)-rejected.Count)
+		s.reportRejected(file, records, rejected)
 		return nil
 	case tooLarge && len(records) == 1:
-		s.problem(file, records[0].Encoding, records[0].Place, err.Error())
+		s.addProblem(file, records[0].Encoding, records[0].Position, err.Error())
 		return nil
 	case tooLarge:
 		if err := s.send(ctx, file, records[:len(records)/2]); err != nil {
@@ -46,38 +46,38 @@ func (s *sender) send(ctx context.Context, file int, records []otlpfile.Record) 
 		}
 		return s.send(ctx, file, records[len(records)/2:])
 	case errors.Is(err, client.ErrInvalid):
-		if sound := s.sift(file, records); len(sound) < len(records) {
+		if sound := s.filterValid(file, records); len(sound) < len(records) {
 			return s.send(ctx, file, sound)
 		}
 	}
 	return err
 }
 
-// explain finds the records behind a partial success, which gives only a count.
-func (s *sender) explain(file int, records []otlpfile.Record, rejected otlp.Rejected) {
+// reportRejected finds the records behind a partial success, which gives only a count.
+func (s *sender) reportRejected(file int, records []otlpfile.Record, rejected otlp.Rejected) {
 	if rejected.Count == 0 {
 		return
 	}
-	flawed := len(records) - len(s.sift(file, records))
+	flawed := len(records) - len(s.filterValid(file, records))
 	if others := rejected.Count - flawed; others > 0 {
 		reason := rejected.Reason
 		if flawed > 0 { // Then the server's reason is about one of those.
 			reason = "A trace is at its limit."
 		}
-		s.problem(file, records[0].Encoding, records[0].Place,
+		s.addProblem(file, records[0].Encoding, records[0].Position,
 			fmt.Sprintf("%d of the %d records from here on were rejected: %s", others, len(records), reason))
 	}
 }
 
-// sift runs the server's own check on each record, reports those that fail, and
+// filterValid runs the server's own check on each record, reports those that fail, and
 // returns the others. Only a refusal pays for it.
-func (s *sender) sift(file int, records []otlpfile.Record) (sound []otlpfile.Record) {
+func (s *sender) filterValid(file int, records []otlpfile.Record) (sound []otlpfile.Record) {
 	for i, record := range records {
 		switch _, rejected, err := record.Signal.Split(otlpfile.Request(records[i:i+1]), record.Encoding); {
 		case err != nil:
-			s.problem(file, record.Encoding, record.Place, err.Error())
+			s.addProblem(file, record.Encoding, record.Position, err.Error())
 		case rejected.Count > 0:
-			s.problem(file, record.Encoding, record.Place, rejected.Reason)
+			s.addProblem(file, record.Encoding, record.Position, rejected.Reason)
 		default:
 			sound = append(sound, record)
 		}
@@ -85,11 +85,11 @@ func (s *sender) sift(file int, records []otlpfile.Record) (sound []otlpfile.Rec
 	return sound
 }
 
-// persist sends one request until it has an answer other than "later".
-func (s *sender) persist(ctx context.Context, records []otlpfile.Record) (otlp.Rejected, error) {
+// exportWithRetry sends one request until it has an answer other than "later".
+func (s *sender) exportWithRetry(ctx context.Context, records []otlpfile.Record) (otlp.Rejected, error) {
 	body := otlpfile.Request(records)
 	for start := time.Now(); ; {
-		if err := s.pause.wait(ctx); err != nil {
+		if err := s.backoff.wait(ctx); err != nil {
 			return otlp.Rejected{}, err
 		}
 		rejected, err := s.export(ctx, records[0].Signal, records[0].Encoding, body)
@@ -101,21 +101,21 @@ func (s *sender) persist(ctx context.Context, records []otlpfile.Record) (otlp.R
 		if lost && s.reached.Load() {
 			busy, again = &client.BusyError{Wait: time.Second}, true
 		}
-		if !again || ctx.Err() != nil || time.Since(start) > patience {
+		if !again || ctx.Err() != nil || time.Since(start) > maxRetryTime {
 			return rejected, err
 		}
-		s.pause.extend(busy.Wait)
-		s.waiting(err)
+		s.backoff.extend(busy.Wait)
+		s.onRetry(err)
 	}
 }
 
-// A pause holds back every sender, since Retry-After speaks of the server and not of one request.
-type pause struct {
+// A sharedBackoff holds back every sender, since Retry-After speaks of the server and not of one request.
+type sharedBackoff struct {
 	mu    sync.Mutex
 	until time.Time
 }
 
-func (p *pause) extend(wait time.Duration) {
+func (p *sharedBackoff) extend(wait time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if until := time.Now().Add(wait); until.After(p.until) {
@@ -123,7 +123,7 @@ func (p *pause) extend(wait time.Duration) {
 	}
 }
 
-func (p *pause) wait(ctx context.Context) error {
+func (p *sharedBackoff) wait(ctx context.Context) error {
 	for ctx.Err() == nil {
 		p.mu.Lock()
 		left := time.Until(p.until)

@@ -51,16 +51,16 @@ func (r *reader) convertObject(object []byte, line int) error {
 		r.setKind(exportFile)
 	}
 	for _, err := range result.Errors {
-		r.skip(otlp.JSON, line, err)
+		r.onError(otlp.JSON, line, err)
 	}
 	for _, record := range result.Records {
 		for level, data := range [levels][]byte{record.Resource, record.Scope} {
 			// Records that share a header are sent in one group.
-			if h := r.open[level]; h == nil || !h.settled || !bytes.Equal(h.data, data) {
-				r.open[level] = &header{data: data, settled: true}
+			if h := r.open[level]; h == nil || !h.resolved || !bytes.Equal(h.data, data) {
+				r.open[level] = &header{data: data, resolved: true}
 			}
 		}
-		if err := r.add(Record{Signal: record.Signal, Encoding: otlp.JSON, Data: record.Data, Place: line}); err != nil {
+		if err := r.add(Record{Signal: record.Signal, Encoding: otlp.JSON, Data: record.Data, Position: line}); err != nil {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (r *reader) convertObject(object []byte, line int) error {
 func (r *reader) notRecord(line int, reason error) {
 	switch {
 	case r.kind == exportFile:
-		r.skip(otlp.JSON, line, reason)
+		r.onError(otlp.JSON, line, reason)
 	case r.kind == undecided && len(r.deferred) < maxDeferred:
 		r.deferred = append(r.deferred, deferredProblem{line, reason})
 	}
@@ -90,6 +90,6 @@ func (r *reader) setKind(kind textKind) {
 func (r *reader) reportUnknownFormat() {
 	if len(r.deferred) > 0 {
 		first := r.deferred[0]
-		r.skip(otlp.JSON, first.line, fmt.Errorf("the file's format is not recognized: %w. The known formats are %s", first.reason, knownFormats))
+		r.onError(otlp.JSON, first.line, fmt.Errorf("the file's format is not recognized: %w. The known formats are %s", first.reason, knownFormats))
 	}
 }

@@ -21,8 +21,8 @@ func isCSV(in *bufio.Reader) bool {
 	return err == nil && convert.Object(rowObject(columns, make([]string, len(columns)))).Format != convert.Unknown
 }
 
-// csv converts each row as a JSON object of strings.
-func (r *reader) csv(in io.Reader) error {
+// readCSV converts each row as a JSON object of strings.
+func (r *reader) readCSV(in io.Reader) error {
 	limited := &io.LimitedReader{R: in, N: maxValue}
 	rows := csv.NewReader(limited)
 	columns, err := rows.Read()
@@ -37,7 +37,7 @@ func (r *reader) csv(in io.Reader) error {
 		case len(cells) > 0 && strings.TrimSpace(strings.Join(cells, "")) == "", slices.Equal(cells, columns):
 			err = nil // An empty row, or the header of a second file that was joined to the first.
 		case isInvalid:
-			r.skip(otlp.JSON, invalid.StartLine, fmt.Errorf("this row is not valid CSV (%w)", invalid.Err))
+			r.onError(otlp.JSON, invalid.StartLine, fmt.Errorf("this row is not valid CSV (%w)", invalid.Err))
 			err = nil
 		case err == nil:
 			line, _ := rows.FieldPos(0)
@@ -51,7 +51,7 @@ func (r *reader) csv(in io.Reader) error {
 }
 
 func rowObject(columns, cells []string) []byte {
-	var row object
+	var row objectBuilder
 	for i, column := range columns {
 		row.add(strings.TrimSpace(column), appendQuoted(nil, cells[i]))
 	}

@@ -34,24 +34,24 @@ var errMetrics = errors.New("these are metrics, and only traces and logs are sto
 
 type jsonReader struct {
 	*reader
-	text *lines
+	text *lineReader
 	in   jsontext.Decoder
 }
 
-func (r *reader) json(in *bufio.Reader) error {
-	text := &lines{in: in, number: r.place}
+func (r *reader) readJSON(in *bufio.Reader) error {
+	text := &lineReader{in: in, number: r.position}
 	j := jsonReader{reader: r, text: text}
-	for text.err == nil && r.stopped == nil {
+	for text.err == nil && r.callbackErr == nil {
 		text.startSection()
 		j.in.Reset(text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-		if err := j.section(); !errors.Is(err, io.EOF) && r.stopped == nil {
+		if err := j.section(); !errors.Is(err, io.EOF) && r.callbackErr == nil {
 			j.resume(err)
 		}
 	}
-	if r.place = text.number; errors.Is(text.err, io.EOF) {
-		return r.stopped
+	if r.position = text.number; errors.Is(text.err, io.EOF) {
+		return r.callbackErr
 	}
-	return errors.Join(r.stopped, text.err)
+	return errors.Join(r.callbackErr, text.err)
 }
 
 // section returns io.EOF if it ends between requests.
@@ -82,7 +82,7 @@ func (j *jsonReader) resume(flaw error) {
 	}
 	if j.text.consoleRecord {
 		j.setKind(programOutput)
-		j.skip(otlp.JSON, line, flaw)
+		j.onError(otlp.JSON, line, flaw)
 	} else {
 		j.notRecord(line, flaw)
 	}
@@ -96,7 +96,7 @@ func (j *jsonReader) each(item func() error) error {
 	case 'n', 0:
 		return wire.Step(&j.in)
 	}
-	j.text.allowance = maxValue
+	j.text.bytesLeft = maxValue
 	return item()
 }
 
@@ -131,7 +131,7 @@ func (j *jsonReader) request() error {
 // streamMembers reads an object. It passes on the records of OTLP lists and of an API's
 // page as it meets them, so these have no size limit, and returns the other members.
 func (j *jsonReader) streamMembers() (rest []byte, streamed bool, err error) {
-	var others object
+	var others objectBuilder
 	line, mayBePage := j.text.number, true
 	err = j.fields(func(name string) error {
 		for signal, names := range listNames {
@@ -174,7 +174,7 @@ func (j *jsonReader) list(signal *otlp.Signal, level int) error {
 			if err != nil {
 				return err
 			}
-			return j.add(Record{Signal: signal, Encoding: otlp.JSON, Data: data.Clone(), Place: line})
+			return j.add(Record{Signal: signal, Encoding: otlp.JSON, Data: data.Clone(), Position: line})
 		})
 	}
 	field := func(name string) error {
@@ -186,9 +186,9 @@ func (j *jsonReader) list(signal *otlp.Signal, level int) error {
 			if err != nil {
 				return err
 			}
-			return j.settle(level, data.Clone())
+			return j.resolveHeader(level, data.Clone())
 		case j.in.PeekKind() == '[':
-			j.skip(otlp.JSON, j.text.number, fmt.Errorf("expected the list %q, and found %.50q", listNames[signal][level+1][0], name))
+			j.onError(otlp.JSON, j.text.number, fmt.Errorf("expected the list %q, and found %.50q", listNames[signal][level+1][0], name))
 		}
 		return j.in.SkipValue()
 	}

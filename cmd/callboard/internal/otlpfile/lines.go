@@ -13,21 +13,21 @@ var (
 	requestStart = regexp.MustCompile(`^\{\s*"resource_?(?i:spans|logs|metrics)"`)
 	// consoleStart matches the start of a span or log record from Python's console exporter.
 	consoleStart = regexp.MustCompile(`^\{\s*"(name": ".*",\s*"context": |body": (".*"|null),\s*"severity_number"|body": [\[{]\r?\n {8})`)
-	// unendedOutput matches what a program printed without a line break before such a span.
-	unendedOutput = regexp.MustCompile(`^(.+)\{\s*"name": ".*",\s*"context": \{\s*"trace_id": "0x`)
+	// unterminatedOutput matches what a program printed without a line break before such a span.
+	unterminatedOutput = regexp.MustCompile(`^(.+)\{\s*"name": ".*",\s*"context": \{\s*"trace_id": "0x`)
 	// plainText matches a line that does not start as a line of JSON does, such as "Done" or "[INFO]".
 	plainText     = regexp.MustCompile(`^\[?[^{}\[\]"\s]`)
 	byteOrderMark = []byte("\ufeff")
 )
 
-// lines feeds a JSON decoder at most one line a read, so the decoder is always on the
+// lineReader feeds a JSON decoder at most one line a read, so the decoder is always on the
 // last line given. It cuts the text into sections, each ending with io.EOF before a
 // line that starts a new top-level object, so a line that is cut short cannot swallow the next.
-type lines struct {
+type lineReader struct {
 	in     *bufio.Reader
 	number int
-	// allowance is how much more may be read for the current value.
-	allowance int
+	// bytesLeft is how much more may be read for the current value.
+	bytesLeft int
 	midLine   bool
 	// first is the section's first character. Within an array, requests are not cut apart.
 	first byte
@@ -43,8 +43,8 @@ type lines struct {
 	err error
 }
 
-func (l *lines) Read(p []byte) (int, error) {
-	if l.allowance < 0 {
+func (l *lineReader) Read(p []byte) (int, error) {
+	if l.bytesLeft < 0 {
 		return 0, errTooLarge
 	}
 	if l.err == nil {
@@ -74,14 +74,14 @@ func (l *lines) Read(p []byte) (int, error) {
 			l.tail = [2]byte{l.tail[1], char}
 		}
 	}
-	l.allowance -= len(text)
+	l.bytesLeft -= len(text)
 	return l.in.Read(p[:len(text)])
 }
 
 // atObject reports whether the next line starts a top-level object, and whether that is
 // a record of the console exporter. It steps over what comes before the object on its
 // line: the byte-order mark of a joined file, or a program's output.
-func (l *lines) atObject() (starts, console bool) {
+func (l *lineReader) atObject() (starts, console bool) {
 	const longestStart, longestOutput = 512, 16 << 10
 	head, _ := l.in.Peek(longestStart) // An error recurs once the rest is read.
 	prefix := 0
@@ -89,7 +89,7 @@ func (l *lines) atObject() (starts, console bool) {
 		prefix = len(byteOrderMark)
 	} else if plainText.Match(head) {
 		head, _ = l.in.Peek(longestOutput)
-		if match := unendedOutput.FindSubmatch(head); match != nil {
+		if match := unterminatedOutput.FindSubmatch(head); match != nil {
 			prefix = len(match[1])
 		}
 	}
@@ -104,7 +104,7 @@ func (l *lines) atObject() (starts, console bool) {
 
 // expectsObject reports whether the text so far may continue with a nested object. After
 // an object's first line that must be an item of a list, or else the line was cut short.
-func (l *lines) expectsObject() bool {
+func (l *lineReader) expectsObject() bool {
 	if l.first == '{' && l.firstLine == l.number {
 		return l.tail[1] == '[' || string(l.tail[:]) == "},"
 	}
@@ -112,15 +112,15 @@ func (l *lines) expectsObject() bool {
 }
 
 // startSection prepares for the first line of a section.
-func (l *lines) startSection() {
-	l.first, l.firstLine, l.skipping, l.allowance = 0, 0, false, maxValue
+func (l *lineReader) startSection() {
+	l.first, l.firstLine, l.skipping, l.bytesLeft = 0, 0, false, maxValue
 }
 
 // skipSection discards the rest of the section.
-func (l *lines) skipSection() {
+func (l *lineReader) skipSection() {
 	l.first, l.skipping = '{', true
 	scrap := make([]byte, 4<<10)
 	for err := error(nil); err == nil; _, err = l.Read(scrap) {
-		l.allowance = maxValue
+		l.bytesLeft = maxValue
 	}
 }

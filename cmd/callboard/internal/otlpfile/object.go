@@ -2,14 +2,14 @@ package otlpfile
 
 import "github.com/go-json-experiment/json/jsontext"
 
-// object builds a JSON object member by member.
-type object struct {
+// objectBuilder builds a JSON object member by member.
+type objectBuilder struct {
 	// members is the JSON so far, without the closing brace.
 	members []byte
 }
 
 // add appends a member whose value is valid JSON.
-func (o *object) add(name string, value []byte) {
+func (o *objectBuilder) add(name string, value []byte) {
 	separator := byte(',')
 	if o.members == nil {
 		separator = '{'
@@ -18,7 +18,7 @@ func (o *object) add(name string, value []byte) {
 }
 
 // bytes returns the object as JSON, or nil if it has no members.
-func (o *object) bytes() []byte {
+func (o *objectBuilder) bytes() []byte {
 	if o.members == nil {
 		return nil
 	}

@@ -31,9 +31,9 @@ type protobufReader struct {
 	offset uint64
 }
 
-// protobuf reads to the first flaw, after which nothing marks the next record.
+// readProtobuf reads to the first flaw, after which nothing marks the next record.
 // Requests that follow each other read as one.
-func (r *reader) protobuf(in *bufio.Reader) {
+func (r *reader) readProtobuf(in *bufio.Reader) {
 	p := protobufReader{reader: r, in: in}
 	for {
 		_, err := in.Peek(1)
@@ -52,8 +52,8 @@ func (r *reader) protobuf(in *bufio.Reader) {
 			err = errors.New("it is cut short")
 		}
 		if err != nil {
-			if r.stopped == nil {
-				r.skip(otlp.Protobuf, r.place+1, fmt.Errorf("the protobuf cannot be read from here on: %w", err))
+			if r.callbackErr == nil {
+				r.onError(otlp.Protobuf, r.position+1, fmt.Errorf("the protobuf cannot be read from here on: %w", err))
 			}
 			return
 		}
@@ -72,8 +72,8 @@ func (p *protobufReader) member(level int, size uint64) error {
 		if bytesField(data, spanTraceID) != nil || bytesField(data, spanID) != nil {
 			signal = otlp.Traces
 		}
-		p.place++
-		return p.add(Record{Signal: signal, Encoding: otlp.Protobuf, Data: data, Place: p.place})
+		p.position++
+		return p.add(Record{Signal: signal, Encoding: otlp.Protobuf, Data: data, Position: p.position})
 	}
 	read := func(number protowire.Number, size uint64) error {
 		if number == groupMembers {
@@ -83,7 +83,7 @@ func (p *protobufReader) member(level int, size uint64) error {
 		if err != nil || number != groupHeader {
 			return err
 		}
-		return p.settle(level, data)
+		return p.resolveHeader(level, data)
 	}
 	return p.group(level, func() (err error) {
 		for end := p.offset + size; err == nil && p.offset < end; {

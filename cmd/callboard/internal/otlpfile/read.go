@@ -23,11 +23,11 @@ import (
 
 const (
 	// maxValue is the server's limit for a request, so no larger value could be sent.
-	maxValue    = 64 << 20
-	maxWrappers = 4
-	bufferSize  = 64 << 10
-	headSize    = 512
-	prefixSize  = 4
+	maxValue   = 64 << 20
+	maxNesting = 4
+	bufferSize = 64 << 10
+	headSize   = 512
+	prefixSize = 4
 )
 
 var (
@@ -42,9 +42,9 @@ type Record struct {
 	Signal   *otlp.Signal
 	Encoding otlp.Encoding
 	Data     []byte
-	// Place counts from 1: lines in JSON, and records in protobuf.
-	Place   int
-	headers [levels]*header
+	// Position counts from 1: lines in JSON, and records in protobuf.
+	Position int
+	headers  [levels]*header
 }
 
 // Records are grouped by resource, and within it by scope.
@@ -57,70 +57,70 @@ const (
 // A header is a group's resource or scope. It may come after the group's records, or
 // not at all, so they are held until it is settled. After that it never changes.
 type header struct {
-	data    []byte
-	settled bool
+	data     []byte
+	resolved bool
 }
 
 type reader struct {
-	keep     func(Record) error
-	skip     func(enc otlp.Encoding, place int, reason error)
+	onRecord func(Record) error
+	onError  func(enc otlp.Encoding, place int, reason error)
 	open     [levels]*header
-	held     []Record
-	place    int
+	pending  []Record
+	position int
 	kind     textKind
 	deferred []deferredProblem
-	// stopped is keep's error.
-	stopped error
+	// callbackErr is keep's error.
+	callbackErr error
 }
 
 // Read gives keep each record in order, and tells skip of all that it cannot read,
 // damage to the file included. Its only error is keep's.
 func Read(in io.Reader, keep func(Record) error, skip func(enc otlp.Encoding, place int, reason error)) error {
-	r := reader{keep: keep, skip: skip}
-	if err := r.unwrap(in, 0); err != nil && r.stopped == nil {
+	r := reader{onRecord: keep, onError: skip}
+	if err := r.detectAndRead(in, 0); err != nil && r.callbackErr == nil {
 		skip(otlp.Protobuf, 0, fmt.Errorf("it cannot be read to its end: %w", err))
 	}
 	r.reportUnknownFormat()
-	return r.stopped
+	return r.callbackErr
 }
 
-// unwrap goes by content, since standard input has no name.
-func (r *reader) unwrap(from io.Reader, wrappers int) error {
+// detectAndRead goes by content, since standard input has no name.
+func (r *reader) detectAndRead(from io.Reader, wrappers int) error {
 	in := bufio.NewReaderSize(from, bufferSize)
 	head, err := in.Peek(headSize)
 	if err != nil && err != io.EOF {
 		return err
 	}
 	switch {
-	case wrappers > maxWrappers:
+	case wrappers > maxNesting:
 		return errors.New("it is compressed too many times over")
 	case bytes.HasPrefix(head, gzipMagic):
 		inflated, err := gzip.NewReader(in)
 		if err != nil {
 			return err
 		}
-		return r.unwrap(inflated, wrappers+1)
+		return r.detectAndRead(inflated, wrappers+1)
 	case bytes.HasPrefix(head, zstdMagic):
 		inflated, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return err
 		}
 		defer inflated.Close()
-		return r.unwrap(inflated, wrappers+1)
+		return r.detectAndRead(inflated, wrappers+1)
 	case bytes.HasPrefix(head, parquetMagic):
-		r.skip(otlp.JSON, 0, errParquet)
+		r.onError(otlp.JSON, 0, errParquet)
 		return nil
-	case isPrefixed(head):
-		return r.prefixed(in, wrappers)
+	case isLengthPrefixed(head):
+		return r.readLengthPrefixed(in, wrappers)
 	case isProtobuf(head):
-		r.protobuf(in)
-		return r.stopped
+		r.readProtobuf(in)
+		return r.callbackErr
 	}
 	text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), bufferSize)
 	if isCSV(text) {
-		return r.csv(text)
+		return r.readCSV(text)
 	}
-	return r.json(text)
+	return r.readJSON(text)
 }
 
 // A request's first tag is also a line feed, but JSON has no other control characters.
@@ -129,13 +129,13 @@ func isProtobuf(head []byte) bool {
 		slices.ContainsFunc(head, func(b byte) bool { return b < ' ' && b != '\n' && b != '\r' && b != '\t' })
 }
 
-// isPrefixed recognizes what the Collector's file exporter writes for protobuf or with
+// isLengthPrefixed recognizes what the Collector's file exporter writes for protobuf or with
 // compression: each message after its length, whose first byte is below any text.
-func isPrefixed(head []byte) bool {
+func isLengthPrefixed(head []byte) bool {
 	return len(head) > prefixSize && head[0] < '\t' && slices.Contains([]byte{'\n', '{', zstdMagic[0]}, head[prefixSize])
 }
 
-func (r *reader) prefixed(in io.Reader, wrappers int) error {
+func (r *reader) readLengthPrefixed(in io.Reader, wrappers int) error {
 	for {
 		var size uint32
 		if err := binary.Read(in, binary.BigEndian, &size); errors.Is(err, io.EOF) {
@@ -144,7 +144,7 @@ func (r *reader) prefixed(in io.Reader, wrappers int) error {
 			return err
 		}
 		message := &io.LimitedReader{R: in, N: int64(size)}
-		if err := r.unwrap(message, wrappers+1); err != nil {
+		if err := r.detectAndRead(message, wrappers+1); err != nil {
 			return err
 		}
 		if _, err := io.CopyN(io.Discard, message, message.N); err != nil {
@@ -158,35 +158,35 @@ func (r *reader) prefixed(in io.Reader, wrappers int) error {
 func (r *reader) group(level int, read func() error) error {
 	r.open[level] = &header{}
 	if err := read(); err != nil {
-		r.held = nil
+		r.pending = nil
 		return err
 	}
-	return r.settle(level, nil)
+	return r.resolveHeader(level, nil)
 }
 
-func (r *reader) settle(level int, data []byte) error {
-	if h := r.open[level]; !h.settled {
-		h.data, h.settled = data, true
+func (r *reader) resolveHeader(level int, data []byte) error {
+	if h := r.open[level]; !h.resolved {
+		h.data, h.resolved = data, true
 	}
-	return r.release()
+	return r.flushPending()
 }
 
 func (r *reader) add(record Record) error {
 	record.headers = r.open
-	r.held = append(r.held, record)
-	return r.release()
+	r.pending = append(r.pending, record)
+	return r.flushPending()
 }
 
-func (r *reader) release() error {
-	if len(r.held) == 0 || !r.open[resourceLevel].settled || !r.open[scopeLevel].settled {
+func (r *reader) flushPending() error {
+	if len(r.pending) == 0 || !r.open[resourceLevel].resolved || !r.open[scopeLevel].resolved {
 		return nil
 	}
-	for _, record := range r.held {
-		if r.stopped = r.keep(record); r.stopped != nil {
+	for _, record := range r.pending {
+		if r.callbackErr = r.onRecord(record); r.callbackErr != nil {
 			break
 		}
 	}
-	clear(r.held)
-	r.held = r.held[:0]
-	return r.stopped
+	clear(r.pending)
+	r.pending = r.pending[:0]
+	return r.callbackErr
 }

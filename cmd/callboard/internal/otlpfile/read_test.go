@@ -175,7 +175,7 @@ func TestABadLineCostsNoOther(t *testing.T) {
 		`{"resourceSpans":[{"scopeSpans":[{"spans":[{}]}`: "2: the JSON is cut short",
 	} {
 		records, skipped := readAll(strings.NewReader(line + bad + "\n" + line))
-		if len(records) != 2 || records[1].Place != 3+strings.Count(bad, "\n") || len(skipped) != 1 || !strings.Contains(skipped[0], want) {
+		if len(records) != 2 || records[1].Position != 3+strings.Count(bad, "\n") || len(skipped) != 1 || !strings.Contains(skipped[0], want) {
 			t.Errorf("%.80s: %d records, and skipped %q", bad, len(records), skipped)
 		}
 	}

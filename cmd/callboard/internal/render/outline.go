@@ -55,7 +55,7 @@ func outlineFields(object gjson.Result) (lines []string) {
 		if isFlat(member) {
 			lines = append(lines, fmt.Sprintf("%-*s %s", width+1, label, Cell(member)))
 		} else {
-			lines = append(append(lines, label), hang(indent, outline(member))...)
+			lines = append(append(lines, label), hangingIndent(indent, outline(member))...)
 		}
 	}
 	return lines
@@ -66,7 +66,7 @@ func outlineItems(items []gjson.Result) (lines []string) {
 		return table
 	}
 	for _, item := range items {
-		lines = append(lines, hang("- ", outline(item))...)
+		lines = append(lines, hangingIndent("- ", outline(item))...)
 	}
 	return lines
 }
@@ -92,8 +92,8 @@ func tabulate(records []gjson.Result) (lines []string, fits bool) {
 	return lines, !slices.ContainsFunc(lines, func(line string) bool { return utf8.RuneCountInString(line) > maxTableWidth })
 }
 
-// hang indents lines, the first behind a marker as wide as the indent.
-func hang(marker string, lines []string) []string {
+// hangingIndent indents lines, the first behind a marker as wide as the indent.
+func hangingIndent(marker string, lines []string) []string {
 	for i := range lines {
 		lines[i], marker = marker+lines[i], indent
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const nothing = "-"
+const emptyCell = "-"
 
 // Safe writes as \uXXXX each character that could command a terminal, break a
 // line or reorder text. That is also its escape in JSON.
@@ -54,7 +54,7 @@ func Cell(value gjson.Result) string {
 		return Safe(value.String())
 	}
 	if len(parts) == 0 {
-		return nothing
+		return emptyCell
 	}
 	return strings.Join(parts, ", ")
 }

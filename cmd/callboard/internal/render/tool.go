@@ -12,7 +12,7 @@ const proseWidth = 96
 func Tool(tool gjson.Result) string {
 	lines := wrap(tool.Get("description").Str)
 	if arguments := fieldsOf(tool.Get("inputSchema")); len(arguments) > 0 {
-		lines = append(append(lines, "", "Arguments:"), hang(indent, arguments)...)
+		lines = append(append(lines, "", "Arguments:"), hangingIndent(indent, arguments)...)
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
@@ -41,7 +41,7 @@ func fieldsOf(schema gjson.Result) (lines []string) {
 			facts = append(facts, "default "+Cell(preset))
 		}
 		lines = append(lines, Safe(name.Str)+" ("+strings.Join(facts, "; ")+")")
-		lines = append(lines, hang(indent, append(wrap(field.Get("description").Str), fieldsOf(field)...))...)
+		lines = append(lines, hangingIndent(indent, append(wrap(field.Get("description").Str), fieldsOf(field)...))...)
 	}
 	return lines
 }
