@@ -92,7 +92,7 @@ func (n *Node) Delete(caller auth.Caller, session string) error {
 }
 
 // Ingest stores spans.
-func (n *Node) Ingest(ctx context.Context, caller auth.Caller, chunks []otlp.Chunk) (workspace.Receipt, error) {
+func (n *Node) Ingest(ctx context.Context, caller auth.Caller, chunks []otlp.Chunk) (workspace.IngestResult, error) {
 	out, err := n.forCaller(ctx, caller, request{Op: opIngest, Chunks: chunks})
 	return out.Receipt, err
 }

@@ -90,7 +90,7 @@ type reply struct {
 	Identity auth.Identity
 	Response dispatch.Response
 	ID       ident.ID
-	Receipt  workspace.Receipt
+	Receipt  workspace.IngestResult
 	Status   int
 	Header   map[string][]string
 	Body     []byte

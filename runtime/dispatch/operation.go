@@ -85,14 +85,14 @@ func (d *Dispatcher) run(ctx context.Context, call *actors.Call) ([]byte, error)
 
 // Ingest stores spans in the caller's project, in a call actor as a tool would. Its error
 // may also be the workspace's, for fault.Of.
-func (d *Dispatcher) Ingest(ctx context.Context, caller auth.Caller, chunks []otlp.Chunk) (workspace.Receipt, error) {
+func (d *Dispatcher) Ingest(ctx context.Context, caller auth.Caller, chunks []otlp.Chunk) (workspace.IngestResult, error) {
 	who, err := d.authenticate(caller, auth.ForIngest)
 	if err != nil {
-		return workspace.Receipt{}, err
+		return workspace.IngestResult{}, err
 	}
 	work := &ingestion{chunks: chunks}
 	if _, err := d.run(ctx, &actors.Call{Tool: work, Principal: who}); err != nil {
-		return workspace.Receipt{}, err
+		return workspace.IngestResult{}, err
 	}
 	return work.receipt, nil
 }
@@ -100,7 +100,7 @@ func (d *Dispatcher) Ingest(ctx context.Context, caller auth.Caller, chunks []ot
 // ingestion is the work of storing one request's spans.
 type ingestion struct {
 	chunks  []otlp.Chunk
-	receipt workspace.Receipt
+	receipt workspace.IngestResult
 }
 
 func (i *ingestion) Run(ctx context.Context, call tools.Call, _ []byte) (_ []byte, err error) {

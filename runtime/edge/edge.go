@@ -35,7 +35,7 @@ type Core interface {
 	Listen(caller auth.Caller, session string, stream actors.StreamID) (ident.ID, error)
 	Hangup(session ident.ID, stream actors.StreamID)
 	Delete(caller auth.Caller, session string) error
-	Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.Receipt, error)
+	Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.IngestResult, error)
 	Submit(context.Context, auth.Caller, dispatch.Operation) ([]byte, error)
 }
 

@@ -27,8 +27,8 @@ import (
 
 type overloadedCore struct{ fakeCore }
 
-func (overloadedCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.Receipt, error) {
-	return workspace.Receipt{}, fault.Retry(3*time.Second, "100%% busy…")
+func (overloadedCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.IngestResult, error) {
+	return workspace.IngestResult{}, fault.Retry(3*time.Second, "100%% busy…")
 }
 
 func TestOverloadTellsAGRPCClientWhenToRetry(t *testing.T) {

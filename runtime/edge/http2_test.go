@@ -27,9 +27,9 @@ import (
 // slowCore takes a minute to store, which is longer than any deadline for reading.
 type slowCore struct{ fakeCore }
 
-func (slowCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.Receipt, error) {
+func (slowCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.IngestResult, error) {
 	time.Sleep(time.Minute)
-	return workspace.Receipt{}, nil
+	return workspace.IngestResult{}, nil
 }
 
 // A pipeListener is an in-memory listener, which works under a fake clock.

@@ -24,7 +24,7 @@ func (s stateCollector) Collect(metrics chan<- prometheus.Metric) {
 
 func (s stateCollector) collectTrees(out metricSink) {
 	var projects, sessions, calls, unindexed, lagMs int64
-	open := map[guard.Name]float64{}
+	open := map[guard.Backend]float64{}
 	for _, tree := range s.Trees() {
 		tree.EachRunning(func(project actors.Activity) {
 			projects++
@@ -44,7 +44,7 @@ func (s stateCollector) collectTrees(out metricSink) {
 	out.gauge("calls_in_flight", "Tool calls that are running.", calls)
 	out.gauge("index_backlog_traces", "Traces that are waiting for the indexer.", unindexed)
 	out.add(prometheus.GaugeValue, "index_lag_seconds", "The longest index lag of any project.", float64(lagMs)/1000, nil)
-	for _, name := range guard.Names {
+	for _, name := range guard.Backends {
 		out.add(prometheus.GaugeValue, "breakers_open", "Projects whose breaker is open.", open[name], prometheus.Labels{"backend": string(name)})
 	}
 }

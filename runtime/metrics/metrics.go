@@ -124,7 +124,7 @@ func (m *Metrics) Refused(refusal *httperror.Error) {
 }
 
 // Ingested counts a write of spans.
-func (m *Metrics) Ingested(intake workspace.Intake) {
+func (m *Metrics) Ingested(intake workspace.IngestStats) {
 	m.spans.Add(float64(intake.Spans))
 	m.bytes.Add(float64(intake.Bytes))
 	m.rejected.Add(float64(intake.Rejected))

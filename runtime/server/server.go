@@ -117,7 +117,7 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	s.edge = edge.New(edge.Config{
-		Core: s.backend.core, Ready: s.ready, RunFair: plan.shared.TurnToIngest, Streams: streams, Origins: origins,
+		Core: s.backend.core, Ready: s.ready, RunFair: plan.shared.RunIngest, Streams: streams, Origins: origins,
 		Console: pages, Admin: api, AdminToken: token, Backup: s.backup, OnRefused: measured.Refused, Log: s.log,
 	})
 	s.serve(s.edge.Serve, s.listener)

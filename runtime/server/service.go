@@ -51,7 +51,7 @@ func (b serviceFactory) open(store *persistence.Store, part []ident.Shard, outle
 	if err := s.directory.SetDefaultRetention(context.Background(), b.shared.Retention); err != nil {
 		return service{}, errors.Join(fmt.Errorf("store the retention: %w", err), s.directory.Close())
 	}
-	services := b.shared.On(store, s.directory)
+	services := b.shared.WithStore(store, s.directory)
 	investigator.UpgradeFixes(context.Background(), services)
 	tree := actors.Config{
 		ProjectSessions: b.config.ProjectSessions,

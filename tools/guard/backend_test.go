@@ -17,7 +17,9 @@ func TestABreakerOpensAfterFiveFailuresInARowAndClosesByItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var b Breakers
 		broken := errors.New("broken")
-		run := func(name Name, result error) error { return b.Guard(t.Context(), name, func() error { return result }) }
+		run := func(name Backend, result error) error {
+			return b.Guard(t.Context(), name, func() error { return result })
+		}
 		for _, result := range []error{
 			broken, broken, broken, broken, nil,
 			broken, context.DeadlineExceeded, fault.Invalid("mine"), context.Canceled, broken, broken, broken,
@@ -42,7 +44,7 @@ func TestABreakerOpensAfterFiveFailuresInARowAndClosesByItself(t *testing.T) {
 
 func TestTurnsGoRoundTheProjectsOfAnOrganization(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns := NewTurns(1)
+		turns := NewFairScheduler(1)
 		var order []string
 		ask := func(ctx context.Context, name string) {
 			go func() {
@@ -73,7 +75,7 @@ func TestTurnsGoRoundTheProjectsOfAnOrganization(t *testing.T) {
 }
 
 // occupy asks for turns that last until the test ends, and counts those that were given.
-func occupy(t *testing.T, turns *Turns, org byte, count int) (given *atomic.Int32, finish chan struct{}) {
+func occupy(t *testing.T, turns *FairScheduler, org byte, count int) (given *atomic.Int32, finish chan struct{}) {
 	given, finish = new(atomic.Int32), make(chan struct{})
 	for range count {
 		go turns.Run(t.Context(), ident.ID{org}, ident.ID{org}, Reading, func() error { //nolint:errcheck // The test's end cancels it.
@@ -92,7 +94,7 @@ func occupy(t *testing.T, turns *Turns, org byte, count int) (given *atomic.Int3
 
 func TestATenantWithNoTurnNeverWaitsAndIsLeftAPlaceForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns := NewTurns(4)
+		turns := NewFairScheduler(4)
 		greedy, finish := occupy(t, turns, 1, 100)
 		expectAfterATurn := func(want int32) {
 			t.Helper()
@@ -106,14 +108,14 @@ func TestATenantWithNoTurnNeverWaitsAndIsLeftAPlaceForAWhile(t *testing.T) {
 			t.Fatal(err)
 		}
 		expectAfterATurn(3)
-		time.Sleep(courtesy)
+		time.Sleep(contentionWindow)
 		expectAfterATurn(4)
 	})
 }
 
 func TestIngestDoesNotQueueBehindSearches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns, ingested := NewTurns(1), make(chan error)
+		turns, ingested := NewFairScheduler(1), make(chan error)
 		_, finish := occupy(t, turns, 1, 100)
 		go func() {
 			ingested <- turns.Run(t.Context(), ident.ID{1}, ident.ID{1}, Ingesting, func() error { return nil })
@@ -129,7 +131,7 @@ func TestIngestDoesNotQueueBehindSearches(t *testing.T) {
 func TestTimeInTheQueueDoesNotOpenABreaker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var b Breakers
-		turns := NewTurns(1)
+		turns := NewFairScheduler(1)
 		occupy(t, turns, 1, 1)
 		for range 2 * failuresToOpen {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)

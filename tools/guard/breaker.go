@@ -14,20 +14,20 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 )
 
-// Name is a backend that has a breaker of its own in each project.
-type Name string
+// Backend is a backend that has a breaker of its own in each project.
+type Backend string
 
 // The backends.
 const (
-	Search     Name = "search"
-	Analytics  Name = "analytics"
-	Previews   Name = "previews"
-	Embeddings Name = "embeddings"
-	Model      Name = "model"
+	Search     Backend = "search"
+	Analytics  Backend = "analytics"
+	Previews   Backend = "previews"
+	Embeddings Backend = "embeddings"
+	Model      Backend = "model"
 )
 
-// Names lists the backends.
-var Names = []Name{Search, Analytics, Previews, Embeddings, Model}
+// Backends lists the backends.
+var Backends = []Backend{Search, Analytics, Previews, Embeddings, Model}
 
 const (
 	failuresToOpen = 5
@@ -38,7 +38,7 @@ const (
 // Breakers are one project's. The zero value is ready, and safe for concurrent use.
 type Breakers struct {
 	mu     sync.Mutex
-	byName map[Name]*breaker
+	byName map[Backend]*breaker
 }
 
 type breaker struct {
@@ -49,11 +49,11 @@ type breaker struct {
 // Guard runs work unless the backend's breaker is open. Timeouts and failures
 // count against the backend; the caller's own mistakes, cancellations and time
 // that ran out in the queue for a turn do not.
-func (b *Breakers) Guard(ctx context.Context, name Name, work func() error) error {
+func (b *Breakers) Guard(ctx context.Context, name Backend, work func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err // The time went elsewhere.
 	}
-	guard := b.of(name)
+	guard := b.breakerFor(name)
 	_, err := guard.Execute(func() (_ struct{}, err error) {
 		if err = work(); err != nil && ctx.Err() != nil && !errors.Is(err, errQueued) {
 			err = ctx.Err()
@@ -68,22 +68,22 @@ func (b *Breakers) Guard(ctx context.Context, name Name, work func() error) erro
 }
 
 // States gives "closed", "half-open" or "open" for each backend that has been used.
-func (b *Breakers) States() map[Name]string {
+func (b *Breakers) States() map[Backend]string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	states := make(map[Name]string, len(b.byName))
+	states := make(map[Backend]string, len(b.byName))
 	for name, guard := range b.byName {
 		states[name] = guard.State().String()
 	}
 	return states
 }
 
-func (b *Breakers) of(name Name) *breaker {
+func (b *Breakers) breakerFor(name Backend) *breaker {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.byName[name] == nil {
 		if b.byName == nil {
-			b.byName = map[Name]*breaker{}
+			b.byName = map[Backend]*breaker{}
 		}
 		b.byName[name] = newBreaker()
 	}
@@ -95,7 +95,7 @@ func newBreaker() *breaker {
 	guard.CircuitBreaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout:     OpenFor,
 		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= failuresToOpen },
-		IsExcluded:  isCallers,
+		IsExcluded:  isCallerError,
 		OnStateChange: func(_ string, _, to gobreaker.State) {
 			if to == gobreaker.StateOpen {
 				guard.openedAt.Store(time.Now().UnixNano())
@@ -105,8 +105,8 @@ func newBreaker() *breaker {
 	return guard
 }
 
-// isCallers reports whether an error says nothing about the backend's health.
-func isCallers(err error) bool {
+// isCallerError reports whether an error says nothing about the backend's health.
+func isCallerError(err error) bool {
 	if err == nil {
 		return false
 	}

@@ -98,7 +98,7 @@ func (p *Project) Reopen() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	for _, worker := range workers {
-		running.Go(func() { p.drive(ctx, worker, wakes[worker.Name]) })
+		running.Go(func() { p.runWorker(ctx, worker, wakes[worker.Name]) })
 	}
 	p.stop = func() {
 		cancel()
@@ -106,7 +106,7 @@ func (p *Project) Reopen() {
 	}
 }
 
-func (p *Project) drive(ctx context.Context, worker workspace.Worker, wake chan struct{}) {
+func (p *Project) runWorker(ctx context.Context, worker workspace.Worker, wake chan struct{}) {
 	for ctx.Err() == nil {
 		next, err := worker.Step(ctx)
 		if err != nil && ctx.Err() == nil {
@@ -141,7 +141,7 @@ func (p *Project) Edit(change func(*directory.Project)) {
 }
 
 // Send ingests spans as one request.
-func (p *Project) Send(batches ...[]trace.Record) workspace.Receipt {
+func (p *Project) Send(batches ...[]trace.Record) workspace.IngestResult {
 	p.t.Helper()
 	var records []trace.Record
 	for _, batch := range batches {

@@ -15,9 +15,9 @@ import (
 // Ingest is slowed while the index is behind, and refused if it stays so. That
 // keeps the wait of a read short, and the backlog bounded.
 const (
-	slowAtLag   = time.Second
-	refuseAtLag = 2 * time.Second
-	slowForMost = 3 * time.Second
+	slowAtLag      = time.Second
+	refuseAtLag    = 2 * time.Second
+	maxIngestDelay = 3 * time.Second
 )
 
 var errIndexBehind = &fault.Error{
@@ -25,36 +25,36 @@ var errIndexBehind = &fault.Error{
 	Message: "Traces are arriving faster than this project's index can take them. Nothing was stored: send them again.",
 }
 
-// Receipt counts the spans of a write that were not stored.
-type Receipt struct {
+// IngestResult counts the spans of a write that were not stored.
+type IngestResult struct {
 	Rejected int
 	Reason   string
 }
 
-// Intake measures a write that was acknowledged. Bytes are compressed ones.
-type Intake struct {
+// IngestStats measures a write that was acknowledged. Bytes are compressed ones.
+type IngestStats struct {
 	Spans, Rejected int
 	Bytes           int64
 }
 
 // Ingest stores chunks of distinct traces, and returns once they are durable.
-func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (Receipt, error) {
+func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResult, error) {
 	project, ok := w.Directory.Project(w.ID)
 	switch {
 	case !ok:
-		return Receipt{}, fault.Missing("This project has been deleted.")
+		return IngestResult{}, fault.Missing("This project has been deleted.")
 	case project.Archived:
-		return Receipt{}, ErrArchived
+		return IngestResult{}, ErrArchived
 	}
-	intake := Intake{Bytes: spans.Weigh(chunks)}
+	intake := IngestStats{Bytes: spans.Weigh(chunks)}
 	if err := w.Store.Reserve.Admit(intake.Bytes); err != nil {
-		return Receipt{}, err
+		return IngestResult{}, err
 	}
-	if _, err := w.Spans.Backlog.AwaitLag(ctx, slowAtLag, slowForMost); err != nil {
-		return Receipt{}, err
+	if _, err := w.Spans.Backlog.AwaitLag(ctx, slowAtLag, maxIngestDelay); err != nil {
+		return IngestResult{}, err
 	}
 	if lag, _ := w.Spans.Backlog.Lag(); lag > refuseAtLag {
-		return Receipt{}, errIndexBehind
+		return IngestResult{}, errIndexBehind
 	}
 	rejected, err := w.Spans.Append(ctx, chunks, w.Cutoff())
 	if err == nil && w.Ingested != nil {
@@ -64,7 +64,7 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (Receipt, e
 		intake.Rejected = rejected.Count
 		w.Ingested(intake)
 	}
-	return Receipt{rejected.Count, rejected.Reason}, err
+	return IngestResult{rejected.Count, rejected.Reason}, err
 }
 
 func (w *Workspace) storageLimit() int64 {

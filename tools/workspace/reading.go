@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// indexPatience is the longest that a read waits for the indexer.
-	indexPatience = 3 * time.Second
+	// maxIndexWait is the longest that a read waits for the indexer.
+	maxIndexWait = 3 * time.Second
 	// quietPeriod is how long a trace with no root waits for more spans.
 	quietPeriod = time.Minute
 )
@@ -43,7 +43,7 @@ type View struct {
 
 // View waits for the indexer, and returns the data as it then is.
 func (w *Workspace) View(ctx context.Context) (View, error) {
-	complete, err := w.Spans.Backlog.CatchUp(ctx, indexPatience)
+	complete, err := w.Spans.Backlog.CatchUp(ctx, maxIndexWait)
 	if err != nil {
 		return View{}, err
 	}
@@ -65,14 +65,14 @@ func (t *Trace) FinalAt() time.Time {
 	return time.Time{}
 }
 
-// Trace reads a trace for a user. It returns nil if there is none, it has expired,
+// LoadTrace reads a trace for a user. It returns nil if there is none, it has expired,
 // or no span of it has arrived yet.
-func (w *Workspace) Trace(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
+func (w *Workspace) LoadTrace(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
 	return w.load(ctx, r, id, w.Cutoff(), true)
 }
 
-// Stored is Trace for a pass over many: it ignores retention, and caches nothing.
-func (w *Workspace) Stored(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
+// LoadUncached is Trace for a pass over many: it ignores retention, and caches nothing.
+func (w *Workspace) LoadUncached(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
 	return w.load(ctx, r, id, wire.Earliest, false)
 }
 
@@ -91,7 +91,7 @@ func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID,
 	var assembled *trace.Trace
 	large, current := head.Size >= minCachedBytes, revision{w.ID, id, head.Last}
 	if large {
-		assembled, err = w.cache.get(ctx, current, head.Size, func(wait func()) { w.turns.Aside(w.org, w.ID, wait) }, decode)
+		assembled, err = w.cache.get(ctx, current, head.Size, func(wait func()) { w.scheduler.Yield(w.org, w.ID, wait) }, decode)
 	} else {
 		assembled, err = decode()
 	}

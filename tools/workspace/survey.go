@@ -15,20 +15,20 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// turnLength is about how long a survey keeps a turn, and so how long another
+// timeSlice is about how long a survey keeps a turn, and so how long another
 // tenant's call may wait for it.
-const turnLength = 2 * time.Millisecond
+const timeSlice = 2 * time.Millisecond
 
 // Visitor is called with one trace after another. n is the trace's place in the list.
 type Visitor func(n int, t *Trace) error
 
-// Survey reads many traces on up to hands processors, in short turns. Each hand has
+// ScanTraces reads many traces on up to hands processors, in short turns. Each hand has
 // a visitor of its own, and all of those are made before any is called. A trace
 // that is no longer stored, or is damaged, is skipped.
 //
 // No trace is begun after the deadline, unless that is zero. Survey returns how
 // many it has done: they are the first of the list.
-func (w *Workspace) Survey(ctx context.Context, snapshot *persistence.Snapshot, ids []trace.ID, hands int, deadline time.Time, newVisitor func() Visitor) (done int, err error) {
+func (w *Workspace) ScanTraces(ctx context.Context, snapshot *persistence.Snapshot, ids []trace.ID, hands int, deadline time.Time, newVisitor func() Visitor) (done int, err error) {
 	visitors := make([]Visitor, max(1, min(hands, runtime.GOMAXPROCS(0), len(ids))))
 	for hand := range visitors {
 		visitors[hand] = newVisitor()
@@ -37,7 +37,7 @@ func (w *Workspace) Survey(ctx context.Context, snapshot *persistence.Snapshot, 
 	more := func() bool { return int(next.Load()) < len(ids) && (deadline.IsZero() || time.Now().Before(deadline)) }
 	group, ctx := errgroup.WithContext(ctx)
 	turn := func(r persistence.Reader, visit Visitor) error {
-		for end := time.Now().Add(turnLength); more() && time.Now().Before(end); {
+		for end := time.Now().Add(timeSlice); more() && time.Now().Before(end); {
 			n := int(next.Add(1)) - 1
 			if n >= len(ids) {
 				break
@@ -53,7 +53,7 @@ func (w *Workspace) Survey(ctx context.Context, snapshot *persistence.Snapshot, 
 			cursor := snapshot.Cursor()
 			defer cursor.Close()
 			for err == nil && more() {
-				err = w.Turn(ctx, func() error { return turn(cursor, visit) })
+				err = w.RunFair(ctx, func() error { return turn(cursor, visit) })
 			}
 			return err
 		})
@@ -65,7 +65,7 @@ func (w *Workspace) Survey(ctx context.Context, snapshot *persistence.Snapshot, 
 // TraceError ends a survey at a trace that will fail in the same way each time: it
 // caused a panic, or a record of it that the visitor read is damaged.
 type TraceError struct {
-	N     int // The trace's place in the list.
+	Index int // The trace's place in the list.
 	Cause error
 }
 
@@ -78,7 +78,7 @@ func (w *Workspace) visit(ctx context.Context, r persistence.Reader, n int, id t
 			err = &TraceError{n, fmt.Errorf("panic at trace %s: %.200s\n%s", id, fmt.Sprint(cause), debug.Stack())}
 		}
 	}()
-	t, err := w.Intact(ctx, r, id)
+	t, err := w.LoadSkippingCorrupt(ctx, r, id)
 	if t == nil {
 		return err
 	}
@@ -88,10 +88,10 @@ func (w *Workspace) visit(ctx context.Context, r persistence.Reader, n int, id t
 	return err
 }
 
-// Intact is Stored for work that must go on without a damaged trace. It logs that
+// LoadSkippingCorrupt is Stored for work that must go on without a damaged trace. It logs that
 // one, and returns nil.
-func (w *Workspace) Intact(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
-	t, err := w.Stored(ctx, r, id)
+func (w *Workspace) LoadSkippingCorrupt(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
+	t, err := w.LoadUncached(ctx, r, id)
 	if errors.Is(err, persistence.ErrDamaged) {
 		w.Log.Error("passing over a damaged trace", "project", w.ID, "trace", id, "error", err)
 		return nil, nil

@@ -43,15 +43,15 @@ type Config struct {
 	// through the Directory's SetDefaultRetention.
 	Retention time.Duration
 	// Ingested, unless it is nil, is told of each write of spans, concurrently.
-	Ingested func(Intake)
+	Ingested func(IngestStats)
 }
 
 // Services opens workspaces. It is safe for concurrent use.
 type Services struct {
 	Config
-	turns    *guard.Turns
-	cache    *traceCache
-	building *semaphore.Weighted
+	scheduler   *guard.FairScheduler
+	cache       *traceCache
+	buildMemory *semaphore.Weighted
 }
 
 // NewServices starts nothing, and needs no closing.
@@ -62,12 +62,12 @@ func NewServices(config Config) *Services {
 	if config.Embedder == nil {
 		config.Embedder = embedding.BuiltIn()
 	}
-	return &Services{Config: config, cache: new(traceCache), turns: guard.NewTurns(runtime.GOMAXPROCS(0)), building: semaphore.NewWeighted(buildingBytes)}
+	return &Services{Config: config, cache: new(traceCache), scheduler: guard.NewFairScheduler(runtime.GOMAXPROCS(0)), buildMemory: semaphore.NewWeighted(buildMemoryBytes)}
 }
 
-// On returns the services for a store and its tenants. All that are made from one
+// WithStore returns the services for a store and its tenants. All that are made from one
 // share its turns on the processor and its memory.
-func (s *Services) On(store *persistence.Store, tenants *directory.Directory) *Services {
+func (s *Services) WithStore(store *persistence.Store, tenants *directory.Directory) *Services {
 	on := *s
 	on.Store, on.Directory = store, tenants
 	return &on
@@ -86,7 +86,7 @@ const (
 	Indexer      = "indexer"
 	Merger       = "merger"
 	Embedder     = "embedder"
-	Janitor      = "janitor"
+	Retention    = "janitor"
 	Backfiller   = "backfiller"
 	Judge        = "judge"
 	Investigator = "investigator"
@@ -112,7 +112,7 @@ type Workspace struct {
 func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 	w := &Workspace{Services: s, ID: project, Wake: wake, Index: index.Open(s.Store, project)}
 	w.Spans = spans.Open(s.Store, project, func() { wake(Indexer) })
-	w.Spans.Room = s.roomToFit
+	w.Spans.Room = s.reserveWriterMemory
 	w.Spans.Limit = w.storageLimit
 	var created wire.Time
 	if record, ok := s.Directory.Project(project); ok {
@@ -123,19 +123,19 @@ func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 	return w
 }
 
-// Turn does a piece of heavy work in the project's fair share of the processor.
-func (w *Workspace) Turn(ctx context.Context, work func() error) error {
-	return w.turns.Run(ctx, w.org, w.ID, guard.Reading, work)
+// RunFair does a piece of heavy work in the project's fair share of the processor.
+func (w *Workspace) RunFair(ctx context.Context, work func() error) error {
+	return w.scheduler.Run(ctx, w.org, w.ID, guard.Reading, work)
 }
 
-// TurnToIngest is Turn for decoding a request, before the workspace is at hand.
-func (s *Services) TurnToIngest(ctx context.Context, org, project ident.ID, work func() error) error {
-	return s.turns.Run(ctx, org, project, guard.Ingesting, work)
+// RunIngest is Turn for decoding a request, before the workspace is at hand.
+func (s *Services) RunIngest(ctx context.Context, org, project ident.ID, work func() error) error {
+	return s.scheduler.Run(ctx, org, project, guard.Ingesting, work)
 }
 
-// Heavy is Turn behind the backend's breaker.
-func (w *Workspace) Heavy(ctx context.Context, name guard.Name, work func() error) error {
-	return w.Turn(ctx, func() error { return w.Breakers.Guard(ctx, name, work) })
+// RunGuarded is Turn behind the backend's breaker.
+func (w *Workspace) RunGuarded(ctx context.Context, name guard.Backend, work func() error) error {
+	return w.RunFair(ctx, func() error { return w.Breakers.Guard(ctx, name, work) })
 }
 
 // Update commits a batch of the project's own keys.
@@ -143,8 +143,8 @@ func (w *Workspace) Update(ctx context.Context, build func(*persistence.Batch) e
 	return w.Store.Update(ctx, w.ID.Slot().Shard(), build)
 }
 
-// Outline reads the index's manifest, and does not load the index.
-func (w *Workspace) Outline(ctx context.Context) (manifest index.Manifest, err error) {
+// ReadManifest reads the index's manifest, and does not load the index.
+func (w *Workspace) ReadManifest(ctx context.Context) (manifest index.Manifest, err error) {
 	err = w.Read(ctx, func(r persistence.Reader) error {
 		manifest, err = index.ReadManifest(r, w.ID)
 		return err
@@ -152,18 +152,18 @@ func (w *Workspace) Outline(ctx context.Context) (manifest index.Manifest, err e
 	return manifest, err
 }
 
-// TidyIndex is Index.Tidy in the project's turn.
-func (w *Workspace) TidyIndex(ctx context.Context) (worked bool, err error) {
-	err = w.Turn(ctx, func() error {
+// MergeSegments is Index.Tidy in the project's turn.
+func (w *Workspace) MergeSegments(ctx context.Context) (worked bool, err error) {
+	err = w.RunFair(ctx, func() error {
 		worked, err = w.Index.Tidy(ctx)
 		return err
 	})
 	return worked, err
 }
 
-// Link returns the console's page for a thing in a section such as "traces", or "" if
+// ConsoleURL returns the console's page for a thing in a section such as "traces", or "" if
 // the server's public address is not known.
-func (w *Workspace) Link(section string, id fmt.Stringer) string {
+func (w *Workspace) ConsoleURL(section string, id fmt.Stringer) string {
 	if w.PublicURL == "" {
 		return ""
 	}
@@ -172,9 +172,9 @@ func (w *Workspace) Link(section string, id fmt.Stringer) string {
 
 // Status is what the operator sees of a workspace.
 type Status struct {
-	Breakers      map[guard.Name]string `json:"breakers"`
-	IndexLagMs    int64                 `json:"index_lag_ms"`
-	TracesToIndex int                   `json:"traces_to_index"`
+	Breakers      map[guard.Backend]string `json:"breakers"`
+	IndexLagMs    int64                    `json:"index_lag_ms"`
+	TracesToIndex int                      `json:"traces_to_index"`
 }
 
 // Status does no I/O.

@@ -23,14 +23,14 @@ type IncidentLink struct {
 	TriageID   *ident.ID `json:"triage_id"`
 }
 
-// Stands reports whether an incident still exists. One of a detection goes with
+// Exists reports whether an incident still exists. One of a detection goes with
 // that detection's hits.
-func (s Signature) Stands(edition *detections.Edition) bool {
+func (s Signature) Exists(edition *detections.Edition) bool {
 	return s.Detection == "" || edition.Keyed(s.Detection) != nil
 }
 
-// Link returns the ids of the incident whose signature has the name.
-func Link(r persistence.Reader, project ident.ID, name string) (IncidentLink, error) {
+// LinkIncident returns the ids of the incident whose signature has the name.
+func LinkIncident(r persistence.Reader, project ident.ID, name string) (IncidentLink, error) {
 	link := IncidentLink{IncidentID: IncidentID(project, name)}
 	fix := FixID(link.IncidentID)
 	found, err := r.View(persistence.Fixes.Key(project, fix[:]), func([]byte) error { return nil })
@@ -40,14 +40,14 @@ func Link(r persistence.Reader, project ident.ID, name string) (IncidentLink, er
 	return link, err
 }
 
-// Read gives the findings in a trace's tallies.
-func Read(r persistence.Reader, project ident.ID, edition *detections.Edition, tallies []index.Tally) (found Findings, err error) {
+// FindingsIn gives the findings in a trace's tallies.
+func FindingsIn(r persistence.Reader, project ident.ID, edition *detections.Edition, tallies []index.Tally) (found Findings, err error) {
 	for _, tally := range tallies {
 		if d := edition.Keyed(tally.Name); d != nil && tally.Subject == index.Detections {
 			found.Detections = append(found.Detections, d.Name)
 		}
-		if tally.Subject == index.Incidents && ParseSignature(tally.Name).Stands(edition) {
-			link, err := Link(r, project, tally.Name)
+		if tally.Subject == index.Incidents && ParseSignature(tally.Name).Exists(edition) {
+			link, err := LinkIncident(r, project, tally.Name)
 			if err != nil {
 				return found, err
 			}
@@ -57,14 +57,14 @@ func Read(r persistence.Reader, project ident.ID, edition *detections.Edition, t
 	return found, nil
 }
 
-// Of gives a trace's findings without waiting for the index. If the indexer has yet
+// FindingsOf gives a trace's findings without waiting for the index. If the indexer has yet
 // to pass the trace, it is scored here as the indexer will score it.
-func Of(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (found Findings, err error) {
+func FindingsOf(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (found Findings, err error) {
 	pending, err := w.Spans.Backlog.Has(ctx, t.ID)
 	if err != nil {
 		return found, err
 	}
-	panel, err := Current(ctx, w)
+	panel, err := CompileAll(ctx, w)
 	if err != nil {
 		return found, err
 	}
@@ -75,15 +75,15 @@ func Of(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (found 
 	defer view.Close()
 	row, _ := view.Row(t.ID)
 	if pending || row.Updated != t.Head.Last {
-		err = w.Turn(ctx, func() error {
+		err = w.RunFair(ctx, func() error {
 			scorer := panel.Scorer(w, view)
 			row.Tallies, err = scorer.Score(ctx, t)
-			panel = scorer.Panel
+			panel = scorer.CompiledDetections
 			return err
 		})
 		if err != nil {
 			return found, err
 		}
 	}
-	return Read(view.Snapshot, w.ID, panel.edition, row.Tallies)
+	return FindingsIn(view.Snapshot, w.ID, panel.snapshot, row.Tallies)
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// Panel is some detections, compiled. It is safe for concurrent use.
-type Panel struct {
-	edition *detections.Edition
-	members []member // Those with a rule in the set come first, in its order.
-	set     *rules.Set
-	only    *detections.Detection // Nil if it has them all.
+// CompiledDetections is some detections, compiled. It is safe for concurrent use.
+type CompiledDetections struct {
+	snapshot *detections.Edition
+	entries  []compiledDetection // Those with a rule in the set come first, in its order.
+	set      *rules.Set
+	only     *detections.Detection // Nil if it has them all.
 }
 
-type member struct {
+type compiledDetection struct {
 	*detections.Detection
 	key      string
 	alarming bool
@@ -28,16 +28,16 @@ type member struct {
 	rule     *rules.Rule
 }
 
-// Current returns the panel of all the project's detections. After an edit, one
+// CompileAll returns the panel of all the project's detections. After an edit, one
 // caller compiles the detections that have changed, and the others wait for it.
-func Current(ctx context.Context, w *workspace.Workspace) (*Panel, error) {
+func CompileAll(ctx context.Context, w *workspace.Workspace) (*CompiledDetections, error) {
 	book := w.Detections
-	latest := func() (*Panel, *detections.Edition, error) {
-		panel, _ := book.Compiled.Load().(*Panel)
+	latest := func() (*CompiledDetections, *detections.Edition, error) {
+		panel, _ := book.Compiled.Load().(*CompiledDetections)
 		edition, err := book.Current(ctx)
 		return panel, edition, err
 	}
-	if panel, edition, err := latest(); err != nil || panel != nil && panel.edition == edition {
+	if panel, edition, err := latest(); err != nil || panel != nil && panel.snapshot == edition {
 		return panel, err
 	}
 	if err := book.Compiling.Acquire(ctx, 1); err != nil {
@@ -45,7 +45,7 @@ func Current(ctx context.Context, w *workspace.Workspace) (*Panel, error) {
 	}
 	defer book.Compiling.Release(1)
 	panel, edition, err := latest()
-	if err != nil || panel != nil && panel.edition == edition {
+	if err != nil || panel != nil && panel.snapshot == edition {
 		return panel, err
 	}
 	if panel, err = compile(ctx, edition, panel); err == nil {
@@ -55,14 +55,14 @@ func Current(ctx context.Context, w *workspace.Workspace) (*Panel, error) {
 }
 
 // compile takes what rules it can from an earlier panel, which may be nil.
-func compile(ctx context.Context, edition *detections.Edition, earlier *Panel) (*Panel, error) {
-	known := map[*detections.Detection]member{}
+func compile(ctx context.Context, edition *detections.Edition, earlier *CompiledDetections) (*CompiledDetections, error) {
+	known := map[*detections.Detection]compiledDetection{}
 	if earlier != nil {
-		for _, m := range earlier.members {
+		for _, m := range earlier.entries {
 			known[m.Detection] = m
 		}
 	}
-	members := make([]member, len(edition.Detections))
+	members := make([]compiledDetection, len(edition.Detections))
 	for n, d := range edition.Detections {
 		if members[n] = known[d]; members[n].rule != nil {
 			continue
@@ -74,56 +74,56 @@ func compile(ctx context.Context, edition *detections.Edition, earlier *Panel) (
 		if err != nil {
 			return nil, fmt.Errorf("stored detection %s: %s", d.ID, err.Error())
 		}
-		members[n] = member{d, d.Key(), edition.Alarming(d), rule.Question() != "", rule}
+		members[n] = compiledDetection{d, d.Key(), edition.Alarming(d), rule.Question() != "", rule}
 	}
-	return newPanel(edition, members), nil
+	return newCompiledDetections(edition, members), nil
 }
 
-func newPanel(edition *detections.Edition, members []member) *Panel {
-	p := &Panel{edition: edition}
+func newCompiledDetections(edition *detections.Edition, members []compiledDetection) *CompiledDetections {
+	p := &CompiledDetections{snapshot: edition}
 	var compiled []*rules.Rule
-	var others []member
+	var others []compiledDetection
 	for _, m := range members {
 		if m.judged || m.Paused {
 			others = append(others, m)
 		} else {
-			p.members, compiled = append(p.members, m), append(compiled, m.rule)
+			p.entries, compiled = append(p.entries, m), append(compiled, m.rule)
 		}
 	}
-	p.members, p.set = append(p.members, others...), rules.NewSet(compiled)
+	p.entries, p.set = append(p.entries, others...), rules.NewSet(compiled)
 	return p
 }
 
 // ErrEdited ends the work of a panel of one detection, which has changed or gone.
 var ErrEdited = errors.New("the detection has been edited")
 
-// Only returns the panel of one detection.
-func Only(ctx context.Context, w *workspace.Workspace, d *detections.Detection) (*Panel, error) {
-	all, err := Current(ctx, w)
+// CompileOne returns the panel of one detection.
+func CompileOne(ctx context.Context, w *workspace.Workspace, d *detections.Detection) (*CompiledDetections, error) {
+	all, err := CompileAll(ctx, w)
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(all.members, func(m member) bool { return m.Detection == d })
+	at := slices.IndexFunc(all.entries, func(m compiledDetection) bool { return m.Detection == d })
 	if at < 0 {
 		return nil, ErrEdited
 	}
-	p := newPanel(all.edition, all.members[at:at+1])
+	p := newCompiledDetections(all.snapshot, all.entries[at:at+1])
 	p.only = d
 	return p, nil
 }
 
-// renewed returns what the panel has become in the latest edition.
-func (p *Panel) renewed(ctx context.Context, w *workspace.Workspace) (*Panel, error) {
+// refresh returns what the panel has become in the latest edition.
+func (p *CompiledDetections) refresh(ctx context.Context, w *workspace.Workspace) (*CompiledDetections, error) {
 	if p.only != nil {
-		return Only(ctx, w, p.only)
+		return CompileOne(ctx, w, p.only)
 	}
-	return Current(ctx, w)
+	return CompileAll(ctx, w)
 }
 
-// Admit refuses a detection's rule if the panel's other detections leave no room for it.
-func (p *Panel) Admit(id ident.ID, rule *rules.Rule) error {
+// CheckCapacity refuses a detection's rule if the panel's other detections leave no room for it.
+func (p *CompiledDetections) CheckCapacity(id ident.ID, rule *rules.Rule) error {
 	var others []*rules.Rule
-	for _, m := range p.members {
+	for _, m := range p.entries {
 		if m.ID != id {
 			others = append(others, m.rule)
 		}

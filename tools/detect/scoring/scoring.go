@@ -16,26 +16,26 @@ import (
 
 // Scorer scores one trace after another. It is not safe for concurrent use.
 type Scorer struct {
-	*Panel
+	*CompiledDetections
 	w      *workspace.Workspace
 	view   *index.View
 	rules  *rules.Scorer
 	counts []uint32
 
 	// What the traces so far leave to be done.
-	cases   []Case
+	tasks   []Case
 	failing bool
 }
 
 // Scorer reads verdicts, and the hits that paused detections keep, from the view.
-func (p *Panel) Scorer(w *workspace.Workspace, view *index.View) *Scorer {
+func (p *CompiledDetections) Scorer(w *workspace.Workspace, view *index.View) *Scorer {
 	s := &Scorer{w: w, view: view}
 	s.use(p)
 	return s
 }
 
-func (s *Scorer) use(p *Panel) {
-	s.Panel, s.rules, s.counts = p, p.set.Scorer(), make([]uint32, len(p.members))
+func (s *Scorer) use(p *CompiledDetections) {
+	s.CompiledDetections, s.rules, s.counts = p, p.set.Scorer(), make([]uint32, len(p.entries))
 }
 
 // Score returns a trace's tallies of detections and incidents.
@@ -54,7 +54,7 @@ func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (tallies []inde
 	if err := s.count(ctx, t, final); err != nil {
 		return nil, err
 	}
-	for n, m := range s.members {
+	for n, m := range s.entries {
 		hits := s.counts[n]
 		if m.Paused {
 			hits = s.earlierHits(t, m)
@@ -78,8 +78,8 @@ func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (tallies []inde
 // one that is slow frees the project at once.
 func (s *Scorer) count(ctx context.Context, t *workspace.Trace, final bool) error {
 	for {
-		if s.edition.Life.Err() != nil {
-			panel, err := s.renewed(ctx, s.w)
+		if s.snapshot.Life.Err() != nil {
+			panel, err := s.refresh(ctx, s.w)
 			if err != nil {
 				return err
 			}
@@ -97,7 +97,7 @@ func (s *Scorer) countUntilEdit(ctx context.Context, t *workspace.Trace, final b
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(s.edition.Life, cancel)()
+		defer context.AfterFunc(s.snapshot.Life, cancel)()
 	}
 	clear(s.counts)
 	return s.rules.Score(ctx, t.Trace, final, func(rule, _ int) { s.counts[rule]++ })
@@ -108,7 +108,7 @@ func (s *Scorer) incident(signature Signature) index.Tally {
 	return index.Tally{Subject: index.Incidents, Name: signature.Name(), Figures: index.Figures{Count: 1}}
 }
 
-func (s *Scorer) earlierHits(t *workspace.Trace, m member) uint32 {
+func (s *Scorer) earlierHits(t *workspace.Trace, m compiledDetection) uint32 {
 	row, _ := s.view.Row(t.ID)
 	at := slices.IndexFunc(row.Tallies, func(tally index.Tally) bool { return tally.Subject == index.Detections && tally.Name == m.key })
 	if at < 0 || row.Stored != t.Head.First {
@@ -124,7 +124,7 @@ type Scorers []*Scorer
 // investigator in the batch that holds their tallies.
 func (all Scorers) Queue(b *persistence.Batch) {
 	for _, s := range all {
-		for _, c := range s.cases {
+		for _, c := range s.tasks {
 			b.Set(c.Key(s.w.ID), nil)
 		}
 		if s.failing {
@@ -137,7 +137,7 @@ func (all Scorers) Queue(b *persistence.Batch) {
 // Wake follows the commit of that batch.
 func (all Scorers) Wake() {
 	for _, s := range all {
-		if len(s.cases) > 0 {
+		if len(s.tasks) > 0 {
 			s.w.Wake(workspace.Judge)
 		}
 		if s.failing {

@@ -63,8 +63,8 @@ type Question struct {
 }
 
 // Questions returns the panel's, in order of creation.
-func (p *Panel) Questions() (all []Question) {
-	for _, m := range p.members {
+func (p *CompiledDetections) Questions() (all []Question) {
+	for _, m := range p.entries {
 		if m.judged && !m.Paused {
 			all = append(all, Question{m.Detection, m.rule})
 		}
@@ -72,8 +72,8 @@ func (p *Panel) Questions() (all []Question) {
 	return all
 }
 
-// Case returns the question's case about a trace. It has none if it covers no span.
-func (q Question) Case(t *workspace.Trace) (c Case, ok bool) {
+// Task returns the question's case about a trace. It has none if it covers no span.
+func (q Question) Task(t *workspace.Trace) (c Case, ok bool) {
 	for n := range t.Spans {
 		if q.Rule.Covers(&t.Spans[n]) {
 			return Case{q.Detection.ID, q.Detection.Revision, t.ID, t.Head.Last}, true
@@ -82,14 +82,14 @@ func (q Question) Case(t *workspace.Trace) (c Case, ok bool) {
 	return c, false
 }
 
-func (s *Scorer) verdict(t *workspace.Trace, m member) (hits uint32, err error) {
-	c, ok := Question{m.Detection, m.rule}.Case(t)
+func (s *Scorer) verdict(t *workspace.Trace, m compiledDetection) (hits uint32, err error) {
+	c, ok := Question{m.Detection, m.rule}.Task(t)
 	if !ok {
 		return 0, nil
 	}
 	verdict, err := c.Verdict(s.view.Snapshot, s.w.ID)
 	if !verdict.Closed {
-		s.cases = append(s.cases, c)
+		s.tasks = append(s.tasks, c)
 	}
 	if verdict.Flagged {
 		hits = 1

@@ -104,7 +104,7 @@ func Get(ctx context.Context, call tools.Call, in Input) (Output, error) {
 	if in.Workflow != "" {
 		s.labels = []analysis.Term{analysis.Label(indexer.Workflow, in.Workflow)}
 	}
-	err = w.Heavy(ctx, guard.Analytics, func() (err error) {
+	err = w.RunGuarded(ctx, guard.Analytics, func() (err error) {
 		switch in.View {
 		case "kpis":
 			out.Data, err = s.kpis(ctx)

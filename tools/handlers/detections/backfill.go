@@ -100,7 +100,7 @@ func wanting(edition *stored.Edition, f stored.Backfill) *stored.Detection {
 
 func (b *backfiller) advance(ctx context.Context, f stored.Backfill, d *stored.Detection) error {
 	w := b.w
-	panel, err := scoring.Only(ctx, w, d)
+	panel, err := scoring.CompileOne(ctx, w, d)
 	if err != nil {
 		return err
 	}
@@ -148,14 +148,14 @@ func (b *backfiller) list(ctx context.Context, f stored.Backfill) error {
 	return err
 }
 
-func (b *backfiller) score(ctx context.Context, panel *scoring.Panel) (amendments []index.Amendment, scorers scoring.Scorers, done int, err error) {
+func (b *backfiller) score(ctx context.Context, panel *scoring.CompiledDetections) (amendments []index.Amendment, scorers scoring.Scorers, done int, err error) {
 	view, err := b.w.Index.View(ctx, wire.Earliest)
 	if err != nil {
 		return nil, nil, 0, err
 	}
 	defer view.Close()
 	var mu sync.Mutex
-	done, err = b.w.Survey(ctx, view.Snapshot, b.left, math.MaxInt, time.Now().Add(stepLength), func() workspace.Visitor {
+	done, err = b.w.ScanTraces(ctx, view.Snapshot, b.left, math.MaxInt, time.Now().Add(stepLength), func() workspace.Visitor {
 		scorer := panel.Scorer(b.w, view)
 		scorers = append(scorers, scorer)
 		naps, woke := len(scorers) == 1, time.Now()

@@ -102,11 +102,11 @@ func create(ctx context.Context, call tools.Call, in createInput) (savedOutput, 
 
 // admit is called within an edit, so that no other rule takes the same room.
 func admit(ctx context.Context, w *workspace.Workspace, id ident.ID, rule *rules.Rule) error {
-	panel, err := scoring.Current(ctx, w)
+	panel, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return err
 	}
-	return panel.Admit(id, rule)
+	return panel.CheckCapacity(id, rule)
 }
 
 // save stores the detection that edit returns, and starts a backfill if it says to.

@@ -50,7 +50,7 @@ type Listed struct {
 
 func listed(w *workspace.Workspace, edition *stored.Edition, d *stored.Detection) Listed {
 	group, _ := edition.Group(d.Group) // Groups are never deleted.
-	return Listed{d.ID, d.Slug(), d.Name, d.Description, d.Rule.Type, d.Group, group.Name, !d.Paused, d.Rule.Threshold, d.Rule.RunOn, d.CreatedAt, d.UpdatedAt, w.Link("detections", d.ID)}
+	return Listed{d.ID, d.Slug(), d.Name, d.Description, d.Rule.Type, d.Group, group.Name, !d.Paused, d.Rule.Threshold, d.Rule.RunOn, d.CreatedAt, d.UpdatedAt, w.ConsoleURL("detections", d.ID)}
 }
 
 // List is list_detections.

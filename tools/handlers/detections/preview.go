@@ -76,7 +76,7 @@ func preview(ctx context.Context, call tools.Call, in previewInput) (out preview
 	set := rules.NewSet([]*rules.Rule{rule})
 	var shares []*share
 	err = w.Breakers.Guard(ctx, guard.Previews, func() error {
-		out.ScannedTraces, err = w.Survey(ctx, view.Snapshot, ids, math.MaxInt, deadline, func() workspace.Visitor {
+		out.ScannedTraces, err = w.ScanTraces(ctx, view.Snapshot, ids, math.MaxInt, deadline, func() workspace.Visitor {
 			s := &share{rule: rule, scorer: set.Scorer(), limit: in.Limit}
 			shares = append(shares, s)
 			return func(n int, t *workspace.Trace) error {

@@ -85,7 +85,7 @@ func Trend(ctx context.Context, call tools.Call, in TrendInput) (out TrendOutput
 	}
 	hits := index.Tallied{Subject: index.Detections, Name: d.Key()}
 	filter := index.Filter{Bounds: []index.Bound{index.StartsIn(window.From, window.To)}, Tallied: []index.Tallied{hits}}
-	err = w.Heavy(ctx, guard.Analytics, func() error {
+	err = w.RunGuarded(ctx, guard.Analytics, func() error {
 		return view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 			name := part.Place(hits.Name)
 			for _, doc := range docs {

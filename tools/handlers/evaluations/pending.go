@@ -21,7 +21,7 @@ func notesOf(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (e
 		return nil, err
 	}
 	unscored = unscored || !t.FinalAt().IsZero()
-	panel, err := scoring.Current(ctx, w)
+	panel, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func notesOf(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (e
 
 // pendingRun returns nil unless the question's case is queued, or is about to be.
 func pendingRun(r persistence.Reader, project ident.ID, q scoring.Question, t *workspace.Trace, unscored bool) (*Run, error) {
-	c, covered := q.Case(t)
+	c, covered := q.Task(t)
 	if !covered {
 		return nil, nil
 	}

@@ -79,7 +79,7 @@ func (r *reader) card(ctx context.Context, fix *stored.Fix) (card Card, latest s
 	card = Card{
 		ID: fix.ID, Title: fix.Title, Status: fix.Status, Severity: fix.Severity, Category: fix.Category, Label: fix.Label,
 		Source: fix.Source, Thread: fix.Thread, Incident: wire.OrNull(fix.Incident),
-		Confidence: fix.Confidence, CreatedAt: fix.CreatedAt, URL: r.w.Link("fixes", fix.ID),
+		Confidence: fix.Confidence, CreatedAt: fix.CreatedAt, URL: r.w.ConsoleURL("fixes", fix.ID),
 	}
 	if err = r.expand(fix, &card.Title, &card.Label, &latest); err != nil {
 		return card, latest, err
@@ -112,7 +112,7 @@ func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace
 			return nil, err
 		}
 		r.linked = map[ident.ID][]incidents.Sighting{}
-		err = r.w.Turn(ctx, func() error {
+		err = r.w.RunFair(ctx, func() error {
 			all, err := incidents.Census(ctx, r.w.ID, r.view, edition, index.Filter{})
 			for _, incident := range all {
 				r.linked[incident.ID] = incident.Newest

@@ -109,7 +109,7 @@ func Census(ctx context.Context, project ident.ID, view *index.View, edition *de
 	})
 	var all []*Incident
 	for name, i := range byName {
-		if i.Signature = scoring.ParseSignature(name); i.Stands(edition) {
+		if i.Signature = scoring.ParseSignature(name); i.Exists(edition) {
 			i.ID, i.Detected = scoring.IncidentID(project, name), edition.Keyed(i.Detection)
 			all = append(all, i)
 		}

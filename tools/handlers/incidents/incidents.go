@@ -75,7 +75,7 @@ func withSurvey(ctx context.Context, w *workspace.Workspace, use func(survey) er
 	if err != nil {
 		return err
 	}
-	return w.Heavy(ctx, guard.Analytics, func() error {
+	return w.RunGuarded(ctx, guard.Analytics, func() error {
 		all, err := Census(ctx, w.ID, view.View, edition, index.Filter{})
 		if err != nil {
 			return err
@@ -100,11 +100,11 @@ func (s survey) summarize(ctx context.Context, incidents ...*Incident) (summarie
 		return nil, err
 	}
 	for _, i := range incidents {
-		link, err := scoring.Link(s.Snapshot, s.w.ID, i.name)
+		link, err := scoring.LinkIncident(s.Snapshot, s.w.ID, i.name)
 		if err != nil {
 			return nil, err
 		}
-		summaries = append(summaries, Summary{link, i.Title(), i.Workflow, i.Severity(), i.Count, i.First, i.Last, s.w.Link("incidents", i.ID)})
+		summaries = append(summaries, Summary{link, i.Title(), i.Workflow, i.Severity(), i.Count, i.First, i.Last, s.w.ConsoleURL("incidents", i.ID)})
 	}
 	return summaries, nil
 }

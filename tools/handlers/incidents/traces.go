@@ -77,7 +77,7 @@ func (in inIncident) load(ctx context.Context, w *workspace.Workspace) (*workspa
 		}
 		return nil, err
 	}
-	found, err := scoring.Of(ctx, w, t)
+	found, err := scoring.FindingsOf(ctx, w, t)
 	if err == nil && !slices.ContainsFunc(found.Incidents, func(link scoring.IncidentLink) bool { return link.IncidentID == in.ID }) {
 		err = outside
 	}

@@ -93,7 +93,7 @@ func Context(ctx context.Context, call tools.Call, in ContextInput) (ContextOutp
 		return ContextOutput{}, err
 	}
 	out := overview(t)
-	out.URL = call.Workspace.Link("traces", id)
+	out.URL = call.Workspace.ConsoleURL("traces", id)
 	if in.Revision != "" && in.Revision != out.Revision {
 		return out, fault.New(fault.Conflict, "Spans have arrived since that context_revision, so offsets have moved. Read again from offset 0 without it.")
 	}
@@ -101,7 +101,7 @@ func Context(ctx context.Context, call tools.Call, in ContextInput) (ContextOutp
 	if err != nil {
 		return out, err
 	}
-	if out.Findings, err = scoring.Of(ctx, call.Workspace, t); err != nil {
+	if out.Findings, err = scoring.FindingsOf(ctx, call.Workspace, t); err != nil {
 		return out, err
 	}
 	if in.Evaluate {

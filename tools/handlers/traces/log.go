@@ -72,7 +72,7 @@ func logTrace(ctx context.Context, call tools.Call, in logInput) (logOutput, err
 		}
 		out.TraceID, out.SpanCount = l.id, len(in.Spans)
 	}
-	out.URL = call.Workspace.Link("traces", l.id)
+	out.URL = call.Workspace.ConsoleURL("traces", l.id)
 	records, err := l.entries(in.Spans)
 	if err != nil {
 		return out, err

@@ -88,7 +88,7 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 	}
 	err = w.Breakers.Guard(ctx, guard.Search, func() error {
 		var page index.Page
-		err := w.Turn(ctx, func() (err error) {
+		err := w.RunFair(ctx, func() (err error) {
 			if semantic {
 				page, err = view.Similar(ctx, likeness)
 			} else {
@@ -121,12 +121,12 @@ func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view 
 	for n, hit := range page.Hits {
 		ids[n] = hit.Row().Trace
 	}
-	_, err := w.Survey(ctx, view.Snapshot, ids, (len(ids)+3)/4, time.Time{}, func() workspace.Visitor {
+	_, err := w.ScanTraces(ctx, view.Snapshot, ids, (len(ids)+3)/4, time.Time{}, func() workspace.Visitor {
 		finder := newFinder(clauses, analysis.SieveFor(in.Query))
 		return func(n int, t *workspace.Trace) (err error) {
 			result := describe(t, page.Hits[n].Score, in.PreviewChars)
-			result.URL = w.Link("traces", t.ID)
-			if result.Findings, err = scoring.Read(view.Snapshot, w.ID, edition, page.Hits[n].Row().Tallies); err != nil {
+			result.URL = w.ConsoleURL("traces", t.ID)
+			if result.Findings, err = scoring.FindingsIn(view.Snapshot, w.ID, edition, page.Hits[n].Row().Tallies); err != nil {
 				return err
 			}
 			if wanted(in.Fields, "matched_spans") {

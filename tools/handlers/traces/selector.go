@@ -39,7 +39,7 @@ func (s *Selector) resolve(ctx context.Context, w *workspace.Workspace) (id trac
 		return id, err
 	}
 	defer view.Close()
-	err = w.Heavy(ctx, guard.Search, func() error {
+	err = w.RunGuarded(ctx, guard.Search, func() error {
 		page, err := view.Search(ctx, query)
 		if err != nil {
 			return err

@@ -86,9 +86,9 @@ func FindSpan(t *trace.Trace, text string) (int, error) {
 
 // Load reads a trace without waiting for the index, and fails if there is none.
 func Load(ctx context.Context, w *workspace.Workspace, id trace.ID) (t *workspace.Trace, err error) {
-	err = w.Turn(ctx, func() error {
+	err = w.RunFair(ctx, func() error {
 		return w.Read(ctx, func(r persistence.Reader) error {
-			t, err = w.Trace(ctx, r, id)
+			t, err = w.LoadTrace(ctx, r, id)
 			return err
 		})
 	})

@@ -26,15 +26,15 @@ const (
 
 // deriver makes the documents of one segment, in one pass over each trace.
 type deriver struct {
-	builder  index.Builder
-	passages analysis.Passages
-	tallies  []index.Tally
-	places   map[tallyKey]int
+	builder    index.Builder
+	passages   analysis.Passages
+	aggregates []index.Tally
+	positions  map[aggregateKey]int
 }
 
-type tallyKey struct {
-	subject index.Subject
-	name    string
+type aggregateKey struct {
+	dimension index.Subject
+	name      string
 }
 
 func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.Tally) {
@@ -43,7 +43,7 @@ func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.
 	text := func(text string) { d.passages.Add(text, passage) }
 	text(t.ID.String())
 	text(t.Workflow)
-	d.tallies, d.places = d.tallies[:0], map[tallyKey]int{}
+	d.aggregates, d.positions = d.aggregates[:0], map[aggregateKey]int{}
 	var models []string
 	for n := range t.Spans {
 		span := &t.Spans[n]
@@ -62,14 +62,14 @@ func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.
 	d.label(Version, t.Version)
 	d.label(Tag, t.Tags...)
 	d.label(Marker, t.Markers...)
-	for _, tally := range d.tallies {
+	for _, tally := range d.aggregates {
 		if tally.Subject == index.Tools {
 			d.label(Tool, tally.Name)
 		}
 	}
 	d.builder.End(&index.Row{
 		Trace: t.ID, Workflow: t.Workflow, Start: t.Start, Stored: t.Head.First, Updated: t.Head.Last,
-		Duration: t.Duration.Round(time.Microsecond), Tokens: t.Usage.Total(), Cost: t.Cost, Errors: int64(t.Errors), Tallies: append(d.tallies, findings...),
+		Duration: t.Duration.Round(time.Microsecond), Tokens: t.Usage.Total(), Cost: t.Cost, Errors: int64(t.Errors), Tallies: append(d.aggregates, findings...),
 	}, vector)
 }
 
@@ -91,13 +91,13 @@ func (d *deriver) count(span *trace.Span) {
 		}
 	}
 	if span.ToolCall {
-		call(d.tally(index.Tools, span.Tool))
+		call(d.metricsOf(index.Tools, span.Tool))
 	}
 	if span.Unpriced {
-		d.tally(index.Unpriced, index.UnpricedName(span.Provider, span.Model)).Count++
+		d.metricsOf(index.Unpriced, index.UnpricedName(span.Provider, span.Model)).Count++
 	}
 	if spent := span.Counted && (span.Usage.Total() > 0 || span.Cost > 0); span.ModelCall || spent {
-		model := d.tally(index.Models, span.Model)
+		model := d.metricsOf(index.Models, span.Model)
 		if span.ModelCall || span.Kind != trace.LLM { // A wrapper may have the tokens, but its steps are the calls.
 			call(model)
 		}
@@ -108,11 +108,11 @@ func (d *deriver) count(span *trace.Span) {
 	}
 }
 
-func (d *deriver) tally(subject index.Subject, name string) *index.Figures {
-	at, known := d.places[tallyKey{subject, name}]
+func (d *deriver) metricsOf(subject index.Subject, name string) *index.Figures {
+	at, known := d.positions[aggregateKey{subject, name}]
 	if !known {
-		at = len(d.tallies)
-		d.places[tallyKey{subject, name}], d.tallies = at, append(d.tallies, index.Tally{Subject: subject, Name: name})
+		at = len(d.aggregates)
+		d.positions[aggregateKey{subject, name}], d.aggregates = at, append(d.aggregates, index.Tally{Subject: subject, Name: name})
 	}
-	return &d.tallies[at].Figures
+	return &d.aggregates[at].Figures
 }

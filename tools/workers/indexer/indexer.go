@@ -20,15 +20,15 @@ import (
 
 // A step takes a piece of the backlog for each processor.
 const (
-	pieceTraces = 2048
-	pieceBytes  = 16 << 20
-	// minPieceTraces keeps a short backlog from being cut into tiny segments.
-	minPieceTraces = 128
-	// setAsideFor is how long a trace that cannot be derived waits for another try. A
+	batchTraces = 2048
+	batchBytes  = 16 << 20
+	// minSegmentTraces keeps a short backlog from being cut into tiny segments.
+	minSegmentTraces = 128
+	// failedTraceRetry is how long a trace that cannot be derived waits for another try. A
 	// restart, as with a release that mends the cause, tries it at once.
-	setAsideFor = time.Hour
-	// noRoomRetry is how long optional work waits while the disk is down to its reserve.
-	noRoomRetry = 10 * time.Second
+	failedTraceRetry = time.Hour
+	// diskFullRetry is how long optional work waits while the disk is down to its reserve.
+	diskFullRetry = 10 * time.Second
 )
 
 // Workers returns the project's indexer, merger and embedder.
@@ -44,7 +44,7 @@ func Workers(w *workspace.Workspace) []workspace.Worker {
 // step derives the traces that are due, and commits them with their queue keys gone.
 func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next time.Time, err error) {
 	backlog, pieces := w.Spans.Backlog, runtime.GOMAXPROCS(0)
-	tasks, next, err := backlog.Take(ctx, pieces*pieceTraces, pieces*pieceBytes)
+	tasks, next, err := backlog.Take(ctx, pieces*batchTraces, pieces*batchBytes)
 	if len(tasks) == 0 {
 		return next, err
 	}
@@ -55,12 +55,12 @@ func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next tim
 	for n, task := range tasks {
 		ids[n], weight = task.Trace, weight+task.Size()
 	}
-	release, err := w.RoomToBuild(ctx, weight)
+	release, err := w.ReserveBuildMemory(ctx, weight)
 	if err != nil {
 		return next, err
 	}
 	defer release()
-	drafts, scorers, err := deriveAround(ctx, w, tasks, ids)
+	drafts, scorers, err := deriveSkippingFailures(ctx, w, tasks, ids)
 	if err != nil {
 		return next, err
 	}
@@ -80,27 +80,27 @@ func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next tim
 	return time.Now(), nil
 }
 
-// deriveAround is deriveAll without the traces that make it fail, which stay out of
+// deriveSkippingFailures is deriveAll without the traces that make it fail, which stay out of
 // the index. It goes on from each side of one, so that many cost no more than one.
-func deriveAround(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) ([]*index.Draft, scoring.Scorers, error) {
+func deriveSkippingFailures(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) ([]*index.Draft, scoring.Scorers, error) {
 	drafts, scorers, err := deriveAll(ctx, w, tasks, ids)
 	failure, ofOneTrace := errors.AsType[*workspace.TraceError](err)
 	if !ofOneTrace {
 		return drafts, scorers, err
 	}
-	n := failure.N
+	n := failure.Index
 	w.Log.Error("leaving a trace out of the index", "project", w.ID, "trace", ids[n], "error", err)
-	tasks[n].Again = time.Now().Add(setAsideFor)
-	if drafts, scorers, err = deriveAround(ctx, w, tasks[:n], ids[:n]); err != nil {
+	tasks[n].Again = time.Now().Add(failedTraceRetry)
+	if drafts, scorers, err = deriveSkippingFailures(ctx, w, tasks[:n], ids[:n]); err != nil {
 		return nil, nil, err
 	}
-	laterDrafts, laterScorers, err := deriveAround(ctx, w, tasks[n+1:], ids[n+1:])
+	laterDrafts, laterScorers, err := deriveSkippingFailures(ctx, w, tasks[n+1:], ids[n+1:])
 	return append(drafts, laterDrafts...), append(scorers, laterScorers...), err
 }
 
 // deriveAll makes a segment on each processor that it uses.
 func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) (drafts []*index.Draft, scorers scoring.Scorers, err error) {
-	panel, err := scoring.Current(ctx, w)
+	panel, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -110,7 +110,7 @@ func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task,
 	}
 	defer view.Close()
 	var derivers []*deriver
-	_, err = w.Survey(ctx, view.Snapshot, ids, len(ids)/minPieceTraces, time.Time{}, func() workspace.Visitor {
+	_, err = w.ScanTraces(ctx, view.Snapshot, ids, len(ids)/minSegmentTraces, time.Time{}, func() workspace.Visitor {
 		d, scorer := new(deriver), panel.Scorer(w, view)
 		derivers, scorers = append(derivers, d), append(scorers, scorer)
 		return func(n int, t *workspace.Trace) error {
@@ -126,7 +126,7 @@ func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task,
 	})
 	for _, d := range derivers {
 		if err == nil {
-			err = w.Turn(ctx, func() error {
+			err = w.RunFair(ctx, func() error {
 				if draft := d.builder.Finish(w.Embedder.Space().Embedder); draft != nil {
 					drafts = append(drafts, draft)
 				}
@@ -140,26 +140,26 @@ func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task,
 // merger merges segments apart from the indexer, so that no read waits for a merge.
 type merger struct {
 	w *workspace.Workspace
-	// untidy spares a project that only answers whoami the loading of its index.
-	untidy atomic.Bool
+	// pending spares a project that only answers whoami the loading of its index.
+	pending atomic.Bool
 }
 
 func (m *merger) wake() {
-	m.untidy.Store(true)
+	m.pending.Store(true)
 	m.w.Wake(workspace.Merger)
 }
 
 func (m *merger) step(ctx context.Context) (next time.Time, err error) {
-	if !m.untidy.Swap(false) {
+	if !m.pending.Swap(false) {
 		return next, nil
 	}
-	worked, err := m.w.TidyIndex(ctx)
+	worked, err := m.w.MergeSegments(ctx)
 	if errors.Is(err, persistence.ErrNoRoom) {
-		m.untidy.Store(true)
-		return time.Now().Add(noRoomRetry), nil
+		m.pending.Store(true)
+		return time.Now().Add(diskFullRetry), nil
 	}
 	if worked || err != nil {
-		m.untidy.Store(true)
+		m.pending.Store(true)
 		next = time.Now()
 	}
 	return next, err

@@ -25,8 +25,8 @@ import (
 
 var vectorNote = []byte{0}
 
-// stamp leads a note, and ties its vector to the embedder and the text.
-func stamp(embedder, text string) []byte {
+// fingerprint leads a note, and ties its vector to the embedder and the text.
+func fingerprint(embedder, text string) []byte {
 	sum := xxh3.HashString128(embedder + "\x00" + text).Bytes()
 	return sum[:]
 }
@@ -45,7 +45,7 @@ func vectorOf(w *workspace.Workspace, r persistence.Reader, t *workspace.Trace) 
 	}
 	note, err := persistence.Get(r, spans.NoteKey(w.ID, t.ID, spans.Embedding, vectorNote))
 	space := w.Embedder.Space()
-	vector, current := bytes.CutPrefix(note, stamp(space.Embedder, text))
+	vector, current := bytes.CutPrefix(note, fingerprint(space.Embedder, text))
 	if !current || !space.Holds(index.Space{Embedder: space.Embedder, Dimensions: len(vector)}) {
 		return nil, err
 	}
@@ -88,19 +88,19 @@ func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 		return e.resume, nil
 	}
 	if !e.checked {
-		outline, err := w.Outline(ctx)
+		outline, err := w.ReadManifest(ctx)
 		if err != nil || outline.Embedded(w.Embedder.Space()) {
 			return next, err
 		}
 		e.checked = true
 	}
-	notes, texts, err := e.gather(ctx)
+	notes, texts, err := e.nextBatch(ctx)
 	if err != nil || len(notes) == 0 {
 		return next, err
 	}
 	// A trace that gets a vector is indexed again, which is new data on the disk.
 	if refusal := w.Store.Reserve.Admit(0); refusal != nil {
-		return time.Now().Add(noRoomRetry), nil //nolint:nilerr // Waiting for room is no failure.
+		return time.Now().Add(diskFullRetry), nil //nolint:nilerr // Waiting for room is no failure.
 	}
 	if _, builtIn := w.Embedder.(*embedding.Words); !builtIn {
 		asked := time.Now()
@@ -122,8 +122,8 @@ func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 	return time.Now(), w.AwaitIndex(ctx)
 }
 
-// gather returns an empty note and the text for each trace of the next batch.
-func (e *embedder) gather(ctx context.Context) (notes []spans.Note, texts []string, err error) {
+// nextBatch returns an empty note and the text for each trace of the next batch.
+func (e *embedder) nextBatch(ctx context.Context) (notes []spans.Note, texts []string, err error) {
 	w := e.w
 	view, err := w.Index.View(ctx, w.Cutoff())
 	if err != nil {
@@ -134,8 +134,8 @@ func (e *embedder) gather(ctx context.Context) (notes []spans.Note, texts []stri
 		if len(notes) == e.batch {
 			break
 		}
-		err := w.Turn(ctx, func() error {
-			t, err := w.Intact(ctx, view.Snapshot, id)
+		err := w.RunFair(ctx, func() error {
+			t, err := w.LoadSkippingCorrupt(ctx, view.Snapshot, id)
 			if t != nil {
 				notes, texts = append(notes, spans.Note{Trace: id}), append(texts, strings.Clone(embedding.TextOf(t.Trace)))
 			}
@@ -153,7 +153,7 @@ func (e *embedder) embed(ctx context.Context, notes []spans.Note, texts []string
 		vectors, err := e.w.Embedder.Embed(ctx, texts)
 		for n, vector := range vectors {
 			notes[n].Kind, notes[n].Name = spans.Embedding, vectorNote
-			notes[n].Value = append(stamp(e.w.Embedder.Space().Embedder, texts[n]), vector...)
+			notes[n].Value = append(fingerprint(e.w.Embedder.Space().Embedder, texts[n]), vector...)
 		}
 		return err
 	})

@@ -50,7 +50,7 @@ func (q *inquiry) run(ctx context.Context, view *index.View) (d *draft, err erro
 	if err := q.readPassing(ctx, view); err != nil {
 		return nil, err
 	}
-	err = q.w.Turn(ctx, func() error {
+	err = q.w.RunFair(ctx, func() error {
 		kind, _ := q.apparentKind()
 		q.contrast = compare(q.failing, q.passing, q.example.step, q.sameStep && !kind.fromUser)
 		d = q.write()
@@ -136,7 +136,7 @@ func (q *inquiry) observePassing(ctx context.Context, view *index.View, ids []tr
 // time order. It shuffles them, so that any first few are a fair sample too. The same
 // data gives the same sample.
 func (q *inquiry) sample(ctx context.Context, view *index.View, filter index.Filter, size int, keeper func(*index.Part) func(doc uint32) bool) (ids []trace.ID, err error) {
-	err = q.w.Turn(ctx, func() error {
+	err = q.w.RunFair(ctx, func() error {
 		var all []incidents.Sighting
 		err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 			keep := keeper(part)
@@ -161,7 +161,7 @@ func (q *inquiry) sample(ctx context.Context, view *index.View, filter index.Fil
 
 // read visits the finalized traces among ids, one at a time.
 func (q *inquiry) read(ctx context.Context, view *index.View, ids []trace.ID, visit func(*trace.Trace) error) error {
-	_, err := q.w.Survey(ctx, view.Snapshot, ids, 1, time.Now().Add(readingTime), func() workspace.Visitor {
+	_, err := q.w.ScanTraces(ctx, view.Snapshot, ids, 1, time.Now().Add(readingTime), func() workspace.Visitor {
 		return func(_ int, t *workspace.Trace) error {
 			if !t.FinalAt().IsZero() {
 				return nil

@@ -149,7 +149,7 @@ func (k *worker) takeCensus(ctx context.Context, view *index.View) (c census, er
 	if err != nil {
 		return c, err
 	}
-	err = k.w.Turn(ctx, func() error {
+	err = k.w.RunFair(ctx, func() error {
 		began := time.Now()
 		defer func() { k.restUntil = time.Now().Add(max(minRest, restFactor*time.Since(began))) }()
 		all, err := incidents.Census(ctx, k.w.ID, view, edition, index.Filter{})

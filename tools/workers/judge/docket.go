@@ -18,15 +18,15 @@ const (
 	maxDropped = 4096
 )
 
-// docket gives the stored cases their order. Each detection has two lanes, the traces
+// retryQueue gives the stored cases their order. Each detection has two lanes, the traces
 // that came before its backfill and those that came after, and a round takes the oldest
 // case of each lane. Losing its memory only brings retries forward.
-type docket struct {
+type retryQueue struct {
 	w     *workspace.Workspace
 	round []scoring.Case
-	// taken are the cases in hand.
-	taken  map[scoring.Case]bool
-	delays map[scoring.Case]delay
+	// inFlight are the cases in hand.
+	inFlight map[scoring.Case]bool
+	delays   map[scoring.Case]delay
 }
 
 type delay struct {
@@ -35,39 +35,39 @@ type delay struct {
 }
 
 // take returns the next case, or else when one is due: never, if the time is zero.
-func (d *docket) take(ctx context.Context) (c scoring.Case, ok bool, next time.Time, err error) {
+func (d *retryQueue) take(ctx context.Context) (c scoring.Case, ok bool, next time.Time, err error) {
 	if len(d.round) == 0 {
-		if next, err = d.plan(ctx); err != nil || len(d.round) == 0 {
+		if next, err = d.planRound(ctx); err != nil || len(d.round) == 0 {
 			return c, false, next, err
 		}
 	}
 	c, d.round = d.round[0], d.round[1:]
-	d.taken[c] = true
+	d.inFlight[c] = true
 	return c, true, next, nil
 }
 
-func (d *docket) postpone(c scoring.Case) {
+func (d *retryQueue) postpone(c scoring.Case) {
 	length := min(max(2*d.delays[c].length, firstDelay), lastDelay)
 	d.delays[c] = delay{length, time.Now().Add(length)}
 }
 
-func (d *docket) forget(c scoring.Case) {
-	delete(d.taken, c)
+func (d *retryQueue) forget(c scoring.Case) {
+	delete(d.inFlight, c)
 	delete(d.delays, c)
 }
 
-// isAbout reports whether a case is one that a detection, which may be nil, still asks.
-func isAbout(c scoring.Case, d *detections.Detection) bool {
+// isCurrent reports whether a case is one that a detection, which may be nil, still asks.
+func isCurrent(c scoring.Case, d *detections.Detection) bool {
 	return d != nil && !d.Paused && d.ID == c.Detection && d.Revision == c.Revision
 }
 
-// plan makes the next round. It holds the detections still, or it might drop the case
+// planRound makes the next round. It holds the detections still, or it might drop the case
 // of a paused one that a resumed one has just queued again.
-func (d *docket) plan(ctx context.Context) (next time.Time, err error) {
+func (d *retryQueue) planRound(ctx context.Context) (next time.Time, err error) {
 	err = d.w.Detections.Hold(ctx, func(edition *detections.Edition) error {
 		var stale []scoring.Case
 		err := d.w.Read(ctx, func(r persistence.Reader) (err error) {
-			stale, next, err = d.survey(r, edition)
+			stale, next, err = d.scan(r, edition)
 			return err
 		})
 		if err != nil || len(stale) == 0 {
@@ -85,8 +85,8 @@ func (d *docket) plan(ctx context.Context) (next time.Time, err error) {
 	return next, err
 }
 
-// survey fills the round, seeking from each case that it picks to the next lane.
-func (d *docket) survey(r persistence.Reader, edition *detections.Edition) (stale []scoring.Case, next time.Time, err error) {
+// scan fills the round, seeking from each case that it picks to the next lane.
+func (d *retryQueue) scan(r persistence.Reader, edition *detections.Edition) (stale []scoring.Case, next time.Time, err error) {
 	all, now := persistence.Cases.Key(d.w.ID), time.Now()
 	for from := all; from != nil && err == nil; {
 		first := from
@@ -96,11 +96,11 @@ func (d *docket) survey(r persistence.Reader, edition *detections.Edition) (stal
 			detection, _ := edition.Detection(c.Detection)
 			laneEnd := scoring.Case{Detection: c.Detection, Revision: c.Revision, Updated: math.MaxInt64}
 			switch until := d.delays[c].until; {
-			case !isAbout(c, detection):
+			case !isCurrent(c, detection):
 				if stale = append(stale, c); len(stale) < maxDropped {
 					return nil
 				}
-			case d.taken[c]:
+			case d.inFlight[c]:
 				return nil
 			case until.After(now):
 				if next.IsZero() || until.Before(next) {

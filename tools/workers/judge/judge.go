@@ -20,8 +20,8 @@ import (
 const (
 	// maxRequests is how many a project has with the model at once.
 	maxRequests = 4
-	// glance is how often a step that waits for answers looks for new cases.
-	glance = 250 * time.Millisecond
+	// pollInterval is how often a step that waits for answers looks for new cases.
+	pollInterval = 250 * time.Millisecond
 )
 
 // requestTimeout allows for a model that reasons first, or runs on a processor.
@@ -29,22 +29,22 @@ var requestTimeout = time.Minute
 
 // Worker returns the project's judge. Without a model it leaves the cases queued.
 func Worker(w *workspace.Workspace) workspace.Worker {
-	j := &judge{w: w, docket: docket{w: w, delays: map[scoring.Case]delay{}}}
+	j := &judge{w: w, queue: retryQueue{w: w, delays: map[scoring.Case]delay{}}}
 	return workspace.Worker{Name: workspace.Judge, Step: j.step}
 }
 
 // judge is used by its step alone: the other goroutines only make requests.
 type judge struct {
-	w      *workspace.Workspace
-	docket docket
+	w     *workspace.Workspace
+	queue retryQueue
 	// resume is when the endpoint may be asked again after a failure.
 	resume time.Time
 	// answering means that the last request to end was answered.
 	answering bool
 }
 
-// hearing is one request about a case.
-type hearing struct {
+// request is one request about a case.
+type request struct {
 	scoring.Case
 	question  string
 	threshold float64
@@ -67,45 +67,45 @@ func (j *judge) step(ctx context.Context) (next time.Time, err error) {
 	defer requests.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	ended := make(chan *hearing, maxRequests)
-	j.docket.taken = map[scoring.Case]bool{}
+	ended := make(chan *request, maxRequests)
+	j.queue.inFlight = map[scoring.Case]bool{}
 	for ctx.Err() == nil {
-		for next = j.resume; len(j.docket.taken) < maxRequests && !time.Now().Before(j.resume); {
-			var h *hearing
-			if h, next, err = j.open(ctx); err != nil {
+		for next = j.resume; len(j.queue.inFlight) < maxRequests && !time.Now().Before(j.resume); {
+			var h *request
+			if h, next, err = j.nextRequest(ctx); err != nil {
 				return next, err
 			}
 			if h == nil {
 				break
 			}
 			requests.Go(func() {
-				j.ask(ctx, h)
+				j.send(ctx, h)
 				ended <- h
 			})
 		}
-		if len(j.docket.taken) == 0 {
+		if len(j.queue.inFlight) == 0 {
 			return next, nil
 		}
 		select {
 		case h := <-ended:
 			if ctx.Err() == nil {
-				err = j.settle(ctx, h)
+				err = j.handleOutcome(ctx, h)
 			}
 			if err != nil {
 				return next, err
 			}
-		case <-time.After(glance):
+		case <-time.After(pollInterval):
 		case <-ctx.Done():
 		}
 	}
 	return next, ctx.Err()
 }
 
-// open returns the next hearing, or else when there will be one. It drops the cases
+// nextRequest returns the next hearing, or else when there will be one. It drops the cases
 // that need none.
-func (j *judge) open(ctx context.Context) (*hearing, time.Time, error) {
+func (j *judge) nextRequest(ctx context.Context) (*request, time.Time, error) {
 	for {
-		c, ok, next, err := j.docket.take(ctx)
+		c, ok, next, err := j.queue.take(ctx)
 		if !ok {
 			return nil, next, err
 		}
@@ -116,50 +116,50 @@ func (j *judge) open(ctx context.Context) (*hearing, time.Time, error) {
 	}
 }
 
-func (j *judge) prepare(ctx context.Context, c scoring.Case) (h *hearing, err error) {
+func (j *judge) prepare(ctx context.Context, c scoring.Case) (h *request, err error) {
 	w := j.w
-	panel, err := scoring.Current(ctx, w)
+	panel, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return nil, err
 	}
 	questions := panel.Questions()
-	at := slices.IndexFunc(questions, func(q scoring.Question) bool { return isAbout(c, q.Detection) })
+	at := slices.IndexFunc(questions, func(q scoring.Question) bool { return isCurrent(c, q.Detection) })
 	if at < 0 {
-		delete(j.docket.taken, c) // The docket's next round drops it.
+		delete(j.queue.inFlight, c) // The docket's next round drops it.
 		return nil, nil
 	}
-	err = w.Turn(ctx, func() error {
+	err = w.RunFair(ctx, func() error {
 		return w.Read(ctx, func(r persistence.Reader) (err error) {
-			h, err = j.read(ctx, r, c, questions[at])
+			h, err = j.buildRequest(ctx, r, c, questions[at])
 			return err
 		})
 	})
 	if h != nil || err != nil {
 		return h, err
 	}
-	j.docket.forget(c)
+	j.queue.forget(c)
 	return nil, w.Update(ctx, func(b *persistence.Batch) error {
 		b.Delete(c.Key(w.ID))
 		return nil
 	})
 }
 
-// read returns nil if the case is closed, or its trace has gone or changed.
-func (j *judge) read(ctx context.Context, r persistence.Reader, c scoring.Case, q scoring.Question) (*hearing, error) {
+// buildRequest returns nil if the case is closed, or its trace has gone or changed.
+func (j *judge) buildRequest(ctx context.Context, r persistence.Reader, c scoring.Case, q scoring.Question) (*request, error) {
 	verdict, err := c.Verdict(r, j.w.ID)
 	if err != nil || verdict.Closed || c.Updated < j.w.Cutoff() {
 		return nil, err
 	}
-	t, err := j.w.Intact(ctx, r, c.Trace)
+	t, err := j.w.LoadSkippingCorrupt(ctx, r, c.Trace)
 	if t == nil || t.Head.Last != c.Updated {
 		return nil, err
 	}
 	// A shorter transcript may fit a model that refused or lost its way in a longer one.
 	prompt, err := promptFor(t.Trace, q.Rule, transcriptBytes>>verdict.Attempts)
-	return &hearing{Case: c, question: q.Rule.Question(), threshold: q.Detection.Rule.Threshold, verdict: verdict, prompt: prompt}, err
+	return &request{Case: c, question: q.Rule.Question(), threshold: q.Detection.Rule.Threshold, verdict: verdict, prompt: prompt}, err
 }
 
-func (j *judge) ask(ctx context.Context, h *hearing) {
+func (j *judge) send(ctx context.Context, h *request) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var refusal error

@@ -18,16 +18,16 @@ import (
 // maxAttempts is how many failures of its own a case has before it is given up.
 const maxAttempts = 3
 
-// settle decides what a hearing's outcome means for its case, and stores that.
-func (j *judge) settle(ctx context.Context, h *hearing) error {
-	delete(j.docket.taken, h.Case)
+// handleOutcome decides what a hearing's outcome means for its case, and stores that.
+func (j *judge) handleOutcome(ctx context.Context, h *request) error {
+	delete(j.queue.inFlight, h.Case)
 	if h.err != nil {
-		return j.fail(ctx, h)
+		return j.handleFailure(ctx, h)
 	}
 	j.answering = true
 	a, ok := parseAnswer(h.reply)
 	if !ok {
-		return j.strike(ctx, h, "The model's answer was neither yes nor no.")
+		return j.recordFailedAttempt(ctx, h, "The model's answer was neither yes nor no.")
 	}
 	h.verdict.Closed, h.verdict.Flagged = true, a.flags(h.threshold)
 	response := &evaluations.Response{Source: "ai", Value: "no", Score: a.score, Explanation: a.explanation, Author: j.w.Model.Name, CreatedAt: wire.Now()}
@@ -37,12 +37,12 @@ func (j *judge) settle(ctx context.Context, h *hearing) error {
 	return j.record(ctx, h, evaluations.Run{Status: "completed"}, response)
 }
 
-// fail tells a case's own failure from the endpoint's. An outage costs a case no
+// handleFailure tells a case's own failure from the endpoint's. An outage costs a case no
 // attempt and shows as one failed run, however long it lasts.
-func (j *judge) fail(ctx context.Context, h *hearing) error {
+func (j *judge) handleFailure(ctx context.Context, h *request) error {
 	failure, status := fault.Of(h.err), openai.Status(h.err)
 	if openai.RefusedInput(h.err) {
-		return j.strike(ctx, h, failure.Message)
+		return j.recordFailedAttempt(ctx, h, failure.Message)
 	}
 	if resume := time.Now().Add(failure.RetryAfter); resume.After(j.resume) {
 		j.resume = resume
@@ -56,14 +56,14 @@ func (j *judge) fail(ctx context.Context, h *hearing) error {
 	case h.verdict.At == 0:
 		return j.record(ctx, h, evaluations.Run{Status: "failed", Error: failure.Message}, nil)
 	case othersAnswered && !busy:
-		return j.strike(ctx, h, failure.Message)
+		return j.recordFailedAttempt(ctx, h, failure.Message)
 	}
-	j.docket.postpone(h.Case)
+	j.queue.postpone(h.Case)
 	return nil
 }
 
-// strike holds a failure against the case.
-func (j *judge) strike(ctx context.Context, h *hearing, message string) error {
+// recordFailedAttempt holds a failure against the case.
+func (j *judge) recordFailedAttempt(ctx context.Context, h *request, message string) error {
 	if h.verdict.Attempts++; h.verdict.Attempts >= maxAttempts {
 		h.verdict.Closed = true
 		message += fmt.Sprintf(" Given up after %d attempts.", maxAttempts)
@@ -72,7 +72,7 @@ func (j *judge) strike(ctx context.Context, h *hearing, message string) error {
 }
 
 // record commits a run with the verdict, and takes a closed case off the queue.
-func (j *judge) record(ctx context.Context, h *hearing, run evaluations.Run, response *evaluations.Response) error {
+func (j *judge) record(ctx context.Context, h *request, run evaluations.Run, response *evaluations.Response) error {
 	run.Judge, run.CreatedAt = j.w.Model.Name, wire.Now()
 	h.verdict.At = run.CreatedAt
 	verdict, verdictErr := wire.Marshal(h.verdict)
@@ -81,9 +81,9 @@ func (j *judge) record(ctx context.Context, h *hearing, run evaluations.Run, res
 		return err
 	}
 	if h.verdict.Closed {
-		j.docket.forget(h.Case)
+		j.queue.forget(h.Case)
 	} else {
-		j.docket.postpone(h.Case)
+		j.queue.postpone(h.Case)
 	}
 	notes := []spans.Note{{Trace: h.Trace, Kind: spans.Verdict, Name: h.Name(), Value: verdict}, {Trace: h.Trace, Kind: spans.Evaluation, Value: entry}}
 	return j.w.Spans.AnnotateRevision(ctx, h.Updated, notes, func(b *persistence.Batch) {

@@ -24,8 +24,8 @@ const (
 	maxNameChars = 100
 )
 
-// line is a span in a transcript. As JSON, no text can end the line that it is in.
-type line struct {
+// transcriptLine is a span in a transcript. As JSON, no text can end the line that it is in.
+type transcriptLine struct {
 	Name   string     `json:"step"`
 	Kind   trace.Kind `json:"type"`
 	Input  string     `json:"input,omitzero"`
@@ -54,7 +54,7 @@ func promptFor(t *trace.Trace, rule *rules.Rule, room int) (string, error) {
 		if n == half && omitted > 0 {
 			fmt.Fprintf(&prompt, "{\"steps_left_out\":%d}\n", omitted)
 		}
-		encoded, err := wire.Marshal(line{wire.Clip(span.Name, maxNameChars), span.Kind, cut(span.Input, most), cut(span.Output, most), span.Failed, cut(span.Error, most)})
+		encoded, err := wire.Marshal(transcriptLine{wire.Clip(span.Name, maxNameChars), span.Kind, truncateMiddle(span.Input, most), truncateMiddle(span.Output, most), span.Failed, truncateMiddle(span.Error, most)})
 		if err != nil {
 			return "", err
 		}
@@ -81,8 +81,8 @@ func fairShare(spans []*trace.Span, room int) int {
 	return room
 }
 
-// cut keeps more of a text's end, where a conversation has its latest turn.
-func cut(text string, most int) string {
+// truncateMiddle keeps more of a text's end, where a conversation has its latest turn.
+func truncateMiddle(text string, most int) string {
 	if len(text) <= most {
 		return text
 	}

@@ -62,7 +62,7 @@ func deleteTraces(ctx context.Context, call tools.Call, in selector) (out deleti
 	if out.Deleted == 0 && in.TraceIDs != nil {
 		return out, fault.Missing("Trace not found: %s.", ids[0])
 	}
-	w.Wake(workspace.Janitor)
+	w.Wake(workspace.Retention)
 	return out, w.AwaitIndex(ctx)
 }
 
@@ -82,7 +82,7 @@ func tracesOf(ctx context.Context, w *workspace.Workspace, user string) (theirs 
 		return nil, err
 	}
 	for _, id := range alike {
-		t, err := w.Stored(ctx, view.Snapshot, id)
+		t, err := w.LoadUncached(ctx, view.Snapshot, id)
 		if err != nil {
 			return nil, err
 		}

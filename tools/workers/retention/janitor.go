@@ -15,19 +15,19 @@ const sweepEvery = time.Hour
 
 // Worker returns the project's janitor.
 func Worker(w *workspace.Workspace) workspace.Worker {
-	return workspace.Worker{Name: workspace.Janitor, Step: (&janitor{w: w}).step}
+	return workspace.Worker{Name: workspace.Retention, Step: (&worker{w: w}).step}
 }
 
-type janitor struct {
+type worker struct {
 	w         *workspace.Workspace
 	nextSweep time.Time
-	place     spans.Sweep // Losing it only repeats some reading.
+	cursor    spans.Sweep // Losing it only repeats some reading.
 	// After a purge that found no room, the next waits for backoff, until retryAt.
 	backoff time.Duration
 	retryAt time.Time
 }
 
-func (j *janitor) step(ctx context.Context) (time.Time, error) {
+func (j *worker) step(ctx context.Context) (time.Time, error) {
 	if !time.Now().Before(j.nextSweep) {
 		if more, err := j.sweep(ctx); more || err != nil {
 			return time.Now(), err
@@ -42,9 +42,9 @@ func (j *janitor) step(ctx context.Context) (time.Time, error) {
 }
 
 // sweep deletes a batch of expired traces, which no answer has shown since they expired.
-func (j *janitor) sweep(ctx context.Context) (more bool, err error) {
-	if more, err = j.w.Spans.Expire(ctx, &j.place, j.w.Cutoff()); err != nil || !more {
-		j.place = spans.Sweep{}
+func (j *worker) sweep(ctx context.Context) (more bool, err error) {
+	if more, err = j.w.Spans.Expire(ctx, &j.cursor, j.w.Cutoff()); err != nil || !more {
+		j.cursor = spans.Sweep{}
 		return false, err
 	}
 	return true, j.w.AwaitIndex(ctx)

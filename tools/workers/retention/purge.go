@@ -23,7 +23,7 @@ var aboutTraces = []persistence.Table{persistence.Cases, persistence.Fixes, pers
 
 // purgeIfDue takes the oldest removals off the disk if it is time to, and returns when
 // to call it again: never, if the time is zero.
-func (j *janitor) purgeIfDue(ctx context.Context) (time.Time, error) {
+func (j *worker) purgeIfDue(ctx context.Context) (time.Time, error) {
 	if time.Now().Before(j.retryAt) {
 		return j.retryAt, nil
 	}
@@ -49,7 +49,7 @@ func (j *janitor) purgeIfDue(ctx context.Context) (time.Time, error) {
 
 // purge takes removed traces out of the store's files and the index's segments. The
 // steps that free room come first, and one that lacks room does not stop the next.
-func (j *janitor) purge(ctx context.Context, removals spans.Removals) error {
+func (j *worker) purge(ctx context.Context, removals spans.Removals) error {
 	w := j.w
 	if err := w.AwaitIndex(ctx); err != nil {
 		return err
@@ -64,10 +64,10 @@ func (j *janitor) purge(ctx context.Context, removals spans.Removals) error {
 
 // rewriteSegments replaces each segment that holds a removed trace. An old segment
 // leaves the disk before the next is rewritten, so only one is ever stored twice.
-func (j *janitor) rewriteSegments(ctx context.Context, removals spans.Removals) error {
+func (j *worker) rewriteSegments(ctx context.Context, removals spans.Removals) error {
 	for {
 		var deleted []persistence.Range
-		err := j.w.Turn(ctx, func() (err error) {
+		err := j.w.RunFair(ctx, func() (err error) {
 			deleted, err = j.w.Index.Purge(ctx, removals.Covers)
 			return err
 		})
@@ -82,7 +82,7 @@ func (j *janitor) rewriteSegments(ctx context.Context, removals spans.Removals) 
 
 // purgeDerived purges what removal records do not list: the segments that were deleted
 // earlier, the indexer's queue, and the old versions of records about traces.
-func (j *janitor) purgeDerived(ctx context.Context, removals spans.Removals) error {
+func (j *worker) purgeDerived(ctx context.Context, removals spans.Removals) error {
 	project := j.w.ID
 	ranges := []persistence.Range{removals.QueueRange(project)}
 	for _, table := range aboutTraces {
@@ -100,7 +100,7 @@ func (j *janitor) purgeDerived(ctx context.Context, removals spans.Removals) err
 }
 
 // purgeOnAllReplicas purges ranges here, and then has the shard's followers do so.
-func (j *janitor) purgeOnAllReplicas(ctx context.Context, ranges []persistence.Range) error {
+func (j *worker) purgeOnAllReplicas(ctx context.Context, ranges []persistence.Range) error {
 	if err := j.w.Store.PurgeRanges(ctx, ranges...); err != nil {
 		return err
 	}
