@@ -32,11 +32,11 @@ func ValueOr[T any](given *T, absent T) T {
 // Decode reads JSON as a tool's arguments are read. Errors and warnings name the
 // value by path, which is empty for the arguments themselves.
 func Decode[T any](path string, data []byte) (value T, warnings []string, err error) {
-	warnings, err = decodeInto(shapeOf(reflect.TypeFor[T]()), path, data, &value)
+	warnings, err = decodeInto(specOf(reflect.TypeFor[T]()), path, data, &value)
 	return value, warnings, err
 }
 
-func decodeInto(s *shape, path string, data []byte, into any) ([]string, error) {
+func decodeInto(s *inputSpec, path string, data []byte, into any) ([]string, error) {
 	if len(s.fields) == 0 && (len(data) == 0 || string(data) == "{}") {
 		return nil, nil
 	}
@@ -52,7 +52,7 @@ func decodeInto(s *shape, path string, data []byte, into any) ([]string, error) 
 // decoder reads values by their declared type, as models really send them.
 type decoder struct{ warnings []string }
 
-func (d *decoder) value(s *shape, path string, given gjson.Result, into reflect.Value) error {
+func (d *decoder) value(s *inputSpec, path string, given gjson.Result, into reflect.Value) error {
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(into.Type().Elem()))
 		into = into.Elem()
@@ -66,17 +66,17 @@ func (d *decoder) value(s *shape, path string, given gjson.Result, into reflect.
 	case "boolean":
 		truth, err := strconv.ParseBool(strings.ToLower(strings.TrimSpace(textOf(given))))
 		if err != nil {
-			return mismatch(path, "true or false", given)
+			return errMismatch(path, "true or false", given)
 		}
 		into.SetBool(truth)
 		return nil
 	case "integer", "number":
 		return readNumber(s, path, given, into)
 	case "array":
-		return d.list(s, path, unwrap(given), into)
+		return d.list(s, path, parseNestedJSON(given), into)
 	case "object":
-		if given = unwrap(given); !given.IsObject() {
-			return mismatch(path, "a JSON object", given)
+		if given = parseNestedJSON(given); !given.IsObject() {
+			return errMismatch(path, "a JSON object", given)
 		}
 		if s.fields != nil {
 			return d.object(s, path, given, into)
@@ -88,14 +88,14 @@ func (d *decoder) value(s *shape, path string, given gjson.Result, into reflect.
 	return nil
 }
 
-func (d *decoder) object(s *shape, path string, given gjson.Result, into reflect.Value) error {
+func (d *decoder) object(s *inputSpec, path string, given gjson.Result, into reflect.Value) error {
 	if path != "" {
 		path += "."
 	}
 	values := make([]gjson.Result, len(s.fields))
 	var unknown []string
 	for key, value := range given.ForEach {
-		if at := slices.IndexFunc(s.fields, func(f *shape) bool { return f.name == key.Str }); at >= 0 {
+		if at := slices.IndexFunc(s.fields, func(f *inputSpec) bool { return f.name == key.Str }); at >= 0 {
 			values[at] = value
 		} else if len(d.warnings) < maxWarnings {
 			unknown = append(unknown, fmt.Sprintf("%.80q", key.Str))
@@ -106,12 +106,12 @@ func (d *decoder) object(s *shape, path string, given gjson.Result, into reflect
 		value := values[at]
 		if isAbsent(value) {
 			if field.required {
-				return missing(path+field.name, unknown)
+				return errMissing(path+field.name, unknown)
 			}
-			if field.fallback == "" {
+			if field.defaultValue == "" {
 				continue
 			}
-			value = gjson.Result{Type: gjson.String, Str: field.fallback}
+			value = gjson.Result{Type: gjson.String, Str: field.defaultValue}
 		}
 		if err := d.value(field, path+field.name, value, into.FieldByIndex(field.index)); err != nil {
 			return err
@@ -120,7 +120,7 @@ func (d *decoder) object(s *shape, path string, given gjson.Result, into reflect
 	return nil
 }
 
-func (d *decoder) list(s *shape, path string, given gjson.Result, into reflect.Value) error {
+func (d *decoder) list(s *inputSpec, path string, given gjson.Result, into reflect.Value) error {
 	into.Set(reflect.MakeSlice(into.Type(), 0, 0))
 	for item := range itemsOf(given, s.items.enum != nil) {
 		at := into.Len()
@@ -152,7 +152,7 @@ func itemsOf(given gjson.Result, fromEnum bool) iter.Seq[gjson.Result] {
 	}
 }
 
-func readString(s *shape, path string, given gjson.Result, into reflect.Value) error {
+func readString(s *inputSpec, path string, given gjson.Result, into reflect.Value) error {
 	text := textOf(given)
 	if parser, ok := reflect.TypeAssert[encoding.TextUnmarshaler](into.Addr()); ok {
 		if err := parser.UnmarshalText([]byte(strings.TrimSpace(text))); err != nil {
@@ -163,7 +163,7 @@ func readString(s *shape, path string, given gjson.Result, into reflect.Value) e
 	if s.enum != nil {
 		at := slices.IndexFunc(s.enum, func(option string) bool { return strings.EqualFold(option, strings.TrimSpace(text)) })
 		if at < 0 {
-			return mismatch(path, "one of "+strings.Join(s.enum, ", "), given)
+			return errMismatch(path, "one of "+strings.Join(s.enum, ", "), given)
 		}
 		text = s.enum[at]
 	}
@@ -174,15 +174,15 @@ func readString(s *shape, path string, given gjson.Result, into reflect.Value) e
 	return nil
 }
 
-func readNumber(s *shape, path string, given gjson.Result, into reflect.Value) error {
+func readNumber(s *inputSpec, path string, given gjson.Result, into reflect.Value) error {
 	number, err := strconv.ParseFloat(strings.TrimSpace(textOf(given)), 64)
 	switch {
 	case err != nil || math.IsNaN(number) || math.IsInf(number, 0):
-		return mismatch(path, "a number", given)
+		return errMismatch(path, "a number", given)
 	case s.kind == "integer" && number != math.Trunc(number):
-		return mismatch(path, "a whole number", given)
+		return errMismatch(path, "a whole number", given)
 	case s.min != nil && number < *s.min:
-		return mismatch(path, fmt.Sprintf("at least %v", *s.min), given)
+		return errMismatch(path, fmt.Sprintf("at least %v", *s.min), given)
 	case s.max != nil:
 		number = min(number, *s.max)
 	}
@@ -214,8 +214,8 @@ func textOf(given gjson.Result) string {
 	return given.Raw
 }
 
-// unwrap opens an object or a list that was sent inside a string.
-func unwrap(given gjson.Result) gjson.Result {
+// parseNestedJSON opens an object or a list that was sent inside a string.
+func parseNestedJSON(given gjson.Result) gjson.Result {
 	if given.Type != gjson.String {
 		return given
 	}
@@ -225,11 +225,11 @@ func unwrap(given gjson.Result) gjson.Result {
 	return given
 }
 
-func mismatch(path, wanted string, given gjson.Result) error {
+func errMismatch(path, wanted string, given gjson.Result) error {
 	return fault.Invalid("%s must be %s, not %.80q.", cmp.Or(path, "arguments"), wanted, textOf(given))
 }
 
-func missing(path string, unknown []string) error {
+func errMissing(path string, unknown []string) error {
 	if len(unknown) > 0 {
 		return fault.Invalid("%s is required. These arguments are not known: %s.", path, strings.Join(unknown, ", "))
 	}

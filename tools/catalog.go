@@ -14,7 +14,7 @@ import (
 // Catalog is the tools that a server offers, listed once for each kind of credential.
 type Catalog struct {
 	all      []*Tool
-	withheld map[string]bool
+	excluded map[string]bool
 	keys     *Listing
 	accounts [directory.AllScopes + 1]*Listing
 }
@@ -37,15 +37,15 @@ func NewCatalog(all []*Tool, selection string) (*Catalog, error) {
 	picked := func(tool *Tool, byDefault bool) bool {
 		return !removed[tool.Name] && (added["all"] || added[tool.Name] || added["default"] && byDefault)
 	}
-	catalog := &Catalog{all: all, withheld: map[string]bool{}}
+	catalog := &Catalog{all: all, excluded: map[string]bool{}}
 	for _, tool := range offered {
-		catalog.withheld[tool.Name] = !picked(tool, tool.Set != Extras)
+		catalog.excluded[tool.Name] = !picked(tool, tool.Set != Extras)
 	}
-	if catalog.keys, err = list(offered, func(t *Tool) bool { return picked(t, t.Set == Default) }); err != nil {
+	if catalog.keys, err = newListing(offered, func(t *Tool) bool { return picked(t, t.Set == Default) }); err != nil {
 		return nil, err
 	}
 	for scopes := range directory.AllScopes + 1 {
-		catalog.accounts[scopes], err = list(offered, func(t *Tool) bool { return t.openTo(scopes) && picked(t, true) })
+		catalog.accounts[scopes], err = newListing(offered, func(t *Tool) bool { return t.allowsScopes(scopes) && picked(t, true) })
 		if err != nil {
 			return nil, err
 		}
@@ -61,8 +61,8 @@ func (c *Catalog) For(credential *directory.Credential) *Listing {
 	return c.keys
 }
 
-// Withholds reports whether the selection keeps a tool from every credential.
-func (c *Catalog) Withholds(name string) bool { return c.withheld[name] }
+// Excludes reports whether the selection keeps a tool from every credential.
+func (c *Catalog) Excludes(name string) bool { return c.excluded[name] }
 
 // Named returns a tool that exists, whether or not it is offered.
 func (c *Catalog) Named(name string) *Tool {
@@ -106,7 +106,7 @@ type annotations struct {
 	OpenWorld   bool `json:"openWorldHint"`
 }
 
-func list(all []*Tool, include func(*Tool) bool) (listing *Listing, err error) {
+func newListing(all []*Tool, include func(*Tool) bool) (listing *Listing, err error) {
 	listing = &Listing{tools: map[string]*Tool{}}
 	var listed []listedTool
 	for _, t := range all {

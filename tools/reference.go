@@ -11,7 +11,7 @@ import (
 // Reference returns the tool's section of the reference page, in Markdown.
 func (t *Tool) Reference() string {
 	var page strings.Builder
-	fmt.Fprintf(&page, "## %s\n\n%s\n\n%s\n", t.Name, t.Description, t.audience())
+	fmt.Fprintf(&page, "## %s\n\n%s\n\n%s\n", t.Name, t.Description, t.accessNote())
 	if len(t.input.fields) > 0 {
 		page.WriteString("\n| Input | Type | Default | Meaning |\n|---|---|---|---|\n")
 		t.input.writeRows(&page, "")
@@ -22,11 +22,11 @@ func (t *Tool) Reference() string {
 			keys = append(keys, name)
 		}
 	}
-	fmt.Fprintf(&page, "\nResult: %s.\n", quoted(keys))
+	fmt.Fprintf(&page, "\nResult: %s.\n", codeList(keys))
 	return page.String()
 }
 
-func (t *Tool) audience() string {
+func (t *Tool) accessNote() string {
 	text := [...]string{Reads: "Read-only.", Adds: "Writes.", Sets: "Writes; safe to repeat.", Destroys: "Replaces or removes data."}[t.Effect]
 	if t.Set != Default {
 		text += " Project keys have it with `--tools all`."
@@ -41,7 +41,7 @@ func (t *Tool) audience() string {
 	return text
 }
 
-func (s *shape) writeRows(page *strings.Builder, prefix string) {
+func (s *inputSpec) writeRows(page *strings.Builder, prefix string) {
 	for _, field := range s.fields {
 		value, kind, name := field, field.kind, prefix+field.name
 		if field.items != nil {
@@ -50,17 +50,17 @@ func (s *shape) writeRows(page *strings.Builder, prefix string) {
 		fallback := ""
 		if field.required {
 			fallback = "required"
-		} else if field.fallback != "" {
-			fallback = "`" + field.fallback + "`"
+		} else if field.defaultValue != "" {
+			fallback = "`" + field.defaultValue + "`"
 		}
 		fmt.Fprintf(page, "| `%s` | %s | %s | %s |\n", name, kind, fallback, strings.TrimSpace(field.doc+value.limits()))
 		value.writeRows(page, name+".")
 	}
 }
 
-func (s *shape) limits() (text string) {
+func (s *inputSpec) limits() (text string) {
 	if s.enum != nil {
-		text += " One of " + quoted(s.enum) + "."
+		text += " One of " + codeList(s.enum) + "."
 	}
 	if s.max != nil {
 		text += fmt.Sprintf(" At most %.0f.", *s.max)
@@ -71,4 +71,4 @@ func (s *shape) limits() (text string) {
 	return text
 }
 
-func quoted(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }
+func codeList(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }

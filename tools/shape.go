@@ -12,7 +12,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// shape is what one input accepts. Both the schema and the decoder are read from
+// inputSpec is what one input accepts. Both the schema and the decoder are read from
 // it, so they cannot disagree. A struct field declares it with tags:
 //
 //	json     the name
@@ -25,19 +25,19 @@ import (
 //	maxlen   the most characters in a string
 //
 // A pointer field tells an absent input from a zero one.
-type shape struct {
-	kind     string // A JSON Schema type, or "" for any value.
-	name     string
-	doc      string
-	required bool
-	fallback string
-	enum     []string
-	min, max *float64
-	maxLen   int
+type inputSpec struct {
+	kind         string // A JSON Schema type, or "" for any value.
+	name         string
+	doc          string
+	required     bool
+	defaultValue string
+	enum         []string
+	min, max     *float64
+	maxLen       int
 
-	index  []int    // Where the field is in its struct.
-	items  *shape   // Of a list.
-	fields []*shape // Of a struct, and nil for a free-form object.
+	index  []int        // Where the field is in its struct.
+	items  *inputSpec   // Of a list.
+	fields []*inputSpec // Of a struct, and nil for a free-form object.
 }
 
 var (
@@ -45,29 +45,29 @@ var (
 	rawJSON         = reflect.TypeFor[wire.Raw]()
 )
 
-func shapeOf(t reflect.Type) *shape {
+func specOf(t reflect.Type) *inputSpec {
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
-		return shapeOf(t.Elem())
+		return specOf(t.Elem())
 	case kind == reflect.String, reflect.PointerTo(t).Implements(textUnmarshaler):
-		return &shape{kind: "string"}
+		return &inputSpec{kind: "string"}
 	case kind == reflect.Bool:
-		return &shape{kind: "boolean"}
+		return &inputSpec{kind: "boolean"}
 	case kind == reflect.Int, kind == reflect.Int64:
-		return &shape{kind: "integer"}
+		return &inputSpec{kind: "integer"}
 	case kind == reflect.Float64:
-		return &shape{kind: "number"}
+		return &inputSpec{kind: "number"}
 	case kind == reflect.Interface:
-		return &shape{}
+		return &inputSpec{}
 	case kind == reflect.Map, t == rawJSON:
-		return &shape{kind: "object"}
+		return &inputSpec{kind: "object"}
 	case kind == reflect.Slice:
-		return &shape{kind: "array", items: shapeOf(t.Elem())}
+		return &inputSpec{kind: "array", items: specOf(t.Elem())}
 	case kind == reflect.Struct:
-		object := &shape{kind: "object", fields: []*shape{}}
+		object := &inputSpec{kind: "object", fields: []*inputSpec{}}
 		for _, field := range reflect.VisibleFields(t) {
 			if field.IsExported() && !field.Anonymous {
-				object.fields = append(object.fields, fieldShape(field))
+				object.fields = append(object.fields, fieldSpec(field))
 			}
 		}
 		return object
@@ -75,10 +75,10 @@ func shapeOf(t reflect.Type) *shape {
 	panic(fmt.Sprintf("tools: %s cannot be an input", t))
 }
 
-func fieldShape(field reflect.StructField) *shape {
-	s, tag := shapeOf(field.Type), field.Tag
+func fieldSpec(field reflect.StructField) *inputSpec {
+	s, tag := specOf(field.Type), field.Tag
 	s.name, _, _ = strings.Cut(tag.Get("json"), ",")
-	s.index, s.doc, s.fallback = field.Index, tag.Get("doc"), tag.Get("default")
+	s.index, s.doc, s.defaultValue = field.Index, tag.Get("doc"), tag.Get("default")
 	s.required = tag.Get("required") == "true"
 	value := s
 	if s.items != nil {
@@ -107,19 +107,19 @@ func numberTag(tag reflect.StructTag, key string) *float64 {
 }
 
 // SchemaOf returns the JSON Schema of a type that Decode can read.
-func SchemaOf[T any]() *jsonschema.Schema { return shapeOf(reflect.TypeFor[T]()).schema() }
+func SchemaOf[T any]() *jsonschema.Schema { return specOf(reflect.TypeFor[T]()).schema() }
 
 // schema keeps to the part of JSON Schema that the strictest clients accept.
-func (s *shape) schema() *jsonschema.Schema {
+func (s *inputSpec) schema() *jsonschema.Schema {
 	out := &jsonschema.Schema{Type: s.kind, Description: s.doc, Minimum: s.min, Maximum: s.max}
 	for _, option := range s.enum {
 		out.Enum = append(out.Enum, option)
 	}
 	switch {
-	case s.fallback != "" && s.kind == "string":
-		out.Default = wire.AppendString(nil, s.fallback)
-	case s.fallback != "":
-		out.Default = []byte(s.fallback)
+	case s.defaultValue != "" && s.kind == "string":
+		out.Default = wire.AppendString(nil, s.defaultValue)
+	case s.defaultValue != "":
+		out.Default = []byte(s.defaultValue)
 	}
 	if s.maxLen > 0 {
 		out.MaxLength = &s.maxLen

@@ -74,7 +74,7 @@ type Tool struct {
 	// MaxArguments limits the arguments' JSON, in bytes, if it is not zero.
 	MaxArguments int
 
-	input  *shape
+	input  *inputSpec
 	output reflect.Type
 	run    func(ctx context.Context, call Call, arguments []byte) ([]byte, error)
 }
@@ -82,7 +82,7 @@ type Tool struct {
 // Define completes a declaration with the tool's function, which may be called
 // concurrently. In and Out are structs; shape lists the tags that In may carry.
 func Define[In, Out any](tool Tool, function func(context.Context, Call, In) (Out, error)) *Tool {
-	tool.input, tool.output = shapeOf(reflect.TypeFor[In]()), reflect.TypeFor[Out]()
+	tool.input, tool.output = specOf(reflect.TypeFor[In]()), reflect.TypeFor[Out]()
 	tool.run = func(ctx context.Context, call Call, arguments []byte) (_ []byte, err error) {
 		run := new(struct { // One allocation for all three.
 			in       In
@@ -104,7 +104,7 @@ func Define[In, Out any](tool Tool, function func(context.Context, Call, In) (Ou
 // Run calls the tool with its arguments as JSON, which may be empty, and returns
 // its result as compact JSON. fault.Of gives the public form of an error.
 func (t *Tool) Run(ctx context.Context, call Call, arguments []byte) ([]byte, error) {
-	if who := call.Credential; who != nil && who.Access == directory.Account && !t.openTo(who.Scopes) {
+	if who := call.Credential; who != nil && who.Access == directory.Account && !t.allowsScopes(who.Scopes) {
 		return nil, fault.New(fault.PermissionDenied, "This service account lacks a scope that %s needs. Ask an administrator to grant it.", t.Name)
 	}
 	if t.MaxArguments > 0 && len(arguments) > t.MaxArguments {
@@ -119,7 +119,7 @@ func (t *Tool) Run(ctx context.Context, call Call, arguments []byte) ([]byte, er
 // String returns the tool's name.
 func (t *Tool) String() string { return t.Name }
 
-func (t *Tool) openTo(scopes directory.Scopes) bool {
+func (t *Tool) allowsScopes(scopes directory.Scopes) bool {
 	return t.Open || t.Scopes != 0 && scopes.Has(t.Scopes)
 }
 

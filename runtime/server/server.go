@@ -111,7 +111,7 @@ func (s *Server) start(ctx context.Context) error {
 	api.Handle("/", s.backend.admin)
 	pages, err := console.New(console.Config{
 		Core: s.backend.core, Admin: s.backend.admin, AdminToken: token, PublicURL: shared.PublicURL, TLS: config.TLSCert != "",
-		IsToolDisabled: offered.Withholds, CallTimeout: config.CallTimeout, Log: s.log,
+		IsToolDisabled: offered.Excludes, CallTimeout: config.CallTimeout, Log: s.log,
 	})
 	if err != nil {
 		return err

@@ -68,13 +68,13 @@ type Window struct {
 
 // scope is the traces that one question is about.
 type scope struct {
-	view    workspace.View
-	edition *detections.Edition
+	view       workspace.View
+	detections *detections.Edition
 	Window
 	labels []analysis.Term
 }
 
-func (s scope) each(ctx context.Context, use func(part *index.Part, docs []uint32)) error {
+func (s scope) scan(ctx context.Context, use func(part *index.Part, docs []uint32)) error {
 	return s.view.Select(ctx, index.Filter{Labels: s.labels, Bounds: []index.Bound{index.StartsIn(s.From, s.To)}}, use)
 }
 
@@ -98,7 +98,7 @@ func Get(ctx context.Context, call tools.Call, in Input) (Output, error) {
 	defer view.Close()
 	out.ObservedAt, out.IndexComplete = wire.Now(), view.Complete
 	s := scope{view: view, Window: Window{in.From, in.To}}
-	if s.edition, err = w.Detections.Current(ctx); err != nil {
+	if s.detections, err = w.Detections.Current(ctx); err != nil {
 		return out, err
 	}
 	if in.Workflow != "" {

@@ -23,8 +23,8 @@ type Breakdown struct {
 	Rows []map[string]any `json:"rows"`
 }
 
-// figure is one column of a breakdown.
-type figure struct {
+// column is one column of a breakdown.
+type column struct {
 	name string
 	of   func(*sums) float64
 }
@@ -34,14 +34,14 @@ func average(total float64, count int64) float64 {
 }
 
 var (
-	cost        = figure{"totalCostUsd", (*sums).usd}
-	unpriced    = figure{"unpricedLlmCalls", func(s *sums) float64 { return float64(s.unpriced) }}
-	tokens      = figure{"totalTokens", func(s *sums) float64 { return s.tokens.in(1) }}
-	traceCount  = figure{"traceCount", func(s *sums) float64 { return float64(s.traces) }}
-	callCount   = figure{"callCount", func(s *sums) float64 { return float64(s.calls) }}
-	errorCount  = figure{"errorCount", func(s *sums) float64 { return float64(s.errors) }}
-	callAverage = figure{"averageDurationMs", func(s *sums) float64 { return average(s.millis(), s.calls) }}
-	durations   = []figure{
+	cost        = column{"totalCostUsd", (*sums).usd}
+	unpriced    = column{"unpricedLlmCalls", func(s *sums) float64 { return float64(s.unpriced) }}
+	tokens      = column{"totalTokens", func(s *sums) float64 { return s.tokens.in(1) }}
+	traceCount  = column{"traceCount", func(s *sums) float64 { return float64(s.traces) }}
+	callCount   = column{"callCount", func(s *sums) float64 { return float64(s.calls) }}
+	errorCount  = column{"errorCount", func(s *sums) float64 { return float64(s.errors) }}
+	callAverage = column{"averageDurationMs", func(s *sums) float64 { return average(s.millis(), s.calls) }}
+	durations   = []column{
 		{"averageDurationMs", func(s *sums) float64 { return average(s.millis(), int64(s.traces)) }},
 		{"totalDurationMs", (*sums).millis}, traceCount,
 	}
@@ -51,15 +51,15 @@ var (
 // view with a subject groups its tallies, and the others group traces by workflow.
 var breakdowns = map[string]struct {
 	subject *index.Subject
-	figures []figure
+	figures []column
 }{
-	"cost":       {nil, []figure{cost, unpriced, tokens, traceCount}},
-	"errors":     {nil, []figure{errorCount, {"traceCount", func(s *sums) float64 { return float64(s.failedTraces) }}}},
+	"cost":       {nil, []column{cost, unpriced, tokens, traceCount}},
+	"errors":     {nil, []column{errorCount, {"traceCount", func(s *sums) float64 { return float64(s.failedTraces) }}}},
 	"time":       {nil, durations},
 	"latency":    {nil, durations},
-	"tools":      {new(index.Tools), []figure{callCount, errorCount, callAverage}},
-	"models":     {new(index.Models), []figure{callCount, tokens, cost, unpriced, callAverage}},
-	"detections": {new(index.Detections), []figure{{"hitCount", callCount.of}, traceCount}},
+	"tools":      {new(index.Tools), []column{callCount, errorCount, callAverage}},
+	"models":     {new(index.Models), []column{callCount, tokens, cost, unpriced, callAverage}},
+	"detections": {new(index.Detections), []column{{"hitCount", callCount.of}, traceCount}},
 }
 
 func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
@@ -76,7 +76,7 @@ func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
 		byKey := all
 		all = groups{}
 		for key, hits := range byKey {
-			if d := s.edition.Keyed(key); d != nil {
+			if d := s.detections.Keyed(key); d != nil {
 				all[d.Name] = hits
 			}
 		}
@@ -95,8 +95,8 @@ func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
 
 func (s scope) group(ctx context.Context, subject *index.Subject) (groups, error) {
 	all := groups{}
-	return all, s.each(ctx, func(part *index.Part, docs []uint32) {
-		named := all.in(part)
+	return all, s.scan(ctx, func(part *index.Part, docs []uint32) {
+		named := all.lookupIn(part)
 		for _, doc := range docs {
 			if subject == nil {
 				named(part.Workflow[doc]).addTrace(part.Segment, doc)
@@ -123,7 +123,7 @@ func (s scope) addUnpriced(ctx context.Context, models groups) error {
 }
 
 // largest returns the names of the groups that fit in a reply, in order.
-func (g groups) largest(by figure) []string {
+func (g groups) largest(by column) []string {
 	type ranked struct {
 		name string
 		size float64

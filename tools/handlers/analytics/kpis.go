@@ -10,12 +10,12 @@ import (
 
 // KPIs compare a window with the one of equal length before it.
 type KPIs struct {
-	Current  Figures `json:"current"`
-	Baseline Figures `json:"baseline"`
+	Current  WindowStats `json:"current"`
+	Baseline WindowStats `json:"baseline"`
 }
 
-// Figures sum up one window. With no traces, all but the counts are null.
-type Figures struct {
+// WindowStats sum up one window. With no traces, all but the counts are null.
+type WindowStats struct {
 	Window      Window     `json:"window"`
 	TraceCount  int        `json:"trace_count"`
 	ErrorCount  int        `json:"error_count"`
@@ -37,20 +37,20 @@ type Latency struct {
 }
 
 func (s scope) kpis(ctx context.Context) (out KPIs, err error) {
-	if out.Current, err = s.figures(ctx); err != nil {
+	if out.Current, err = s.windowStats(ctx); err != nil {
 		return out, err
 	}
 	s.Window = Window{s.From.Add(time.Duration(s.From - s.To)), s.From}
-	out.Baseline, err = s.figures(ctx)
+	out.Baseline, err = s.windowStats(ctx)
 	return out, err
 }
 
-func (s scope) figures(ctx context.Context) (Figures, error) {
+func (s scope) windowStats(ctx context.Context) (WindowStats, error) {
 	durations := histograms.Get().(*histogram)
 	defer durations.release()
 	var all sums
 	var updated int64
-	err := s.each(ctx, func(part *index.Part, docs []uint32) {
+	err := s.scan(ctx, func(part *index.Part, docs []uint32) {
 		// Locals stay in registers, and slices of one length need one bounds check.
 		size := len(part.Trace)
 		errors, tokenCounts, costs, updates := part.Errors[:size], part.Tokens[:size], part.Cost[:size], part.Updated[:size]
@@ -67,12 +67,12 @@ func (s scope) figures(ctx context.Context) (Figures, error) {
 		durations.count(part.Duration, docs)
 	})
 	count := all.traces
-	out := Figures{Window: s.Window, TraceCount: count, ErrorCount: all.failedTraces, Denominator: count, Unpriced: all.unpriced}
+	out := WindowStats{Window: s.Window, TraceCount: count, ErrorCount: all.failedTraces, Denominator: count, Unpriced: all.unpriced}
 	if err != nil || count == 0 {
 		return out, err
 	}
 	cuts, err := durations.percentiles(count, []int{50, 95, 99}, func(again func(values []int64, docs []uint32)) error {
-		return s.each(ctx, func(part *index.Part, docs []uint32) { again(part.Duration, docs) })
+		return s.scan(ctx, func(part *index.Part, docs []uint32) { again(part.Duration, docs) })
 	})
 	if err != nil {
 		return out, err

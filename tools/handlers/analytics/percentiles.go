@@ -10,9 +10,9 @@ import (
 // negative. The first counts them into narrow buckets. The second collects the few
 // buckets that hold a wanted rank, and only those are sorted.
 type histogram struct {
-	counts [buckets]uint32
-	wanted [buckets]bool
-	picked []int64
+	counts    [buckets]uint32
+	wanted    [buckets]bool
+	collected []int64
 }
 
 // A value's bucket is its floating-point exponent and the next nine bits, which
@@ -26,7 +26,7 @@ func bucketOf(value int64) uint16 {
 var histograms = sync.Pool{New: func() any { return new(histogram) }}
 
 func (h *histogram) release() {
-	*h = histogram{picked: h.picked[:0]}
+	*h = histogram{collected: h.collected[:0]}
 	histograms.Put(h)
 }
 
@@ -36,10 +36,10 @@ func (h *histogram) count(values []int64, docs []uint32) {
 	}
 }
 
-func (h *histogram) pick(values []int64, docs []uint32) {
+func (h *histogram) collect(values []int64, docs []uint32) {
 	for _, doc := range docs {
 		if value := values[doc]; h.wanted[bucketOf(value)] {
-			h.picked = append(h.picked, value)
+			h.collected = append(h.collected, value)
 		}
 	}
 }
@@ -52,22 +52,22 @@ func (h *histogram) percentiles(total int, percents []int, replay func(func(valu
 		below := percent * (total - 1) / 100
 		ranks = append(ranks, below, min(below+1, total-1))
 	}
-	places := h.want(total, ranks)
-	if err := replay(h.pick); err != nil {
+	places := h.markRanks(total, ranks)
+	if err := replay(h.collect); err != nil {
 		return nil, err
 	}
-	slices.Sort(h.picked)
+	slices.Sort(h.collected)
 	cuts := make([]float64, len(percents))
 	for n, percent := range percents {
-		below, above := h.picked[places[2*n]], h.picked[places[2*n+1]]
+		below, above := h.collected[places[2*n]], h.collected[places[2*n+1]]
 		cuts[n] = math.Round(float64(below) + float64(above-below)*float64(percent*(total-1)%100)/100)
 	}
 	return cuts, nil
 }
 
-// want marks the buckets that hold the ranks, and returns each rank's place among
+// markRanks marks the buckets that hold the ranks, and returns each rank's place among
 // the values of those buckets alone.
-func (h *histogram) want(total int, ranks []int) []int {
+func (h *histogram) markRanks(total int, ranks []int) []int {
 	places := make([]int, len(ranks))
 	for bucket, passed, kept := 0, 0, 0; passed < total; bucket++ {
 		count := int(h.counts[bucket])

@@ -13,8 +13,8 @@ import (
 type Buckets struct {
 	Count int
 	first time.Time
-	// lead is how far into the first bucket the window starts, at from.
-	from, lead, width int64
+	// startOffset is how far into the first bucket the window starts, at from.
+	from, startOffset, width int64
 }
 
 var widths = map[string]time.Duration{"hour": time.Hour, "day": 24 * time.Hour, "week": 7 * 24 * time.Hour}
@@ -23,13 +23,13 @@ var widths = map[string]time.Duration{"hour": time.Hour, "day": 24 * time.Hour, 
 func (w Window) Buckets(granularity string) Buckets {
 	// Truncate counts from Go's zero time, which is midnight on a Monday.
 	b := Buckets{first: w.From.Go().Truncate(widths[granularity]), from: int64(w.From), width: int64(widths[granularity])}
-	b.lead = int64(w.From.Go().Sub(b.first))
-	b.Count = b.Of(int64(w.To-1)) + 1
+	b.startOffset = int64(w.From.Go().Sub(b.first))
+	b.Count = b.IndexOf(int64(w.To-1)) + 1
 	return b
 }
 
-// Of returns the bucket of a time in the window.
-func (b *Buckets) Of(nanos int64) int { return int((nanos - b.from + b.lead) / b.width) }
+// IndexOf returns the bucket of a time in the window.
+func (b *Buckets) IndexOf(nanos int64) int { return int((nanos - b.from + b.startOffset) / b.width) }
 
 // Date names a bucket: by its day, or for hours by its full time.
 func (b *Buckets) Date(bucket int) string {
@@ -60,9 +60,9 @@ type Point struct {
 func (s scope) series(ctx context.Context, granularity string) (Series, error) {
 	buckets := s.Buckets(granularity)
 	all := make([]sums, buckets.Count)
-	err := s.each(ctx, func(part *index.Part, docs []uint32) {
+	err := s.scan(ctx, func(part *index.Part, docs []uint32) {
 		for _, doc := range docs {
-			all[buckets.Of(part.Start[doc])].addTrace(part.Segment, doc)
+			all[buckets.IndexOf(part.Start[doc])].addTrace(part.Segment, doc)
 		}
 	})
 	out := Series{Period: s.Window}

@@ -6,25 +6,25 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 )
 
-// total adds up numbers that are not negative, exactly and in any order. It has
+// uint128 adds up numbers that are not negative, exactly and in any order. It has
 // 128 bits, because one trace with a wrong clock lasts for decades.
-type total struct{ high, low uint64 }
+type uint128 struct{ high, low uint64 }
 
-func (t total) plus(n int64) total {
+func (t uint128) plus(n int64) uint128 {
 	low, carry := bits.Add64(t.low, uint64(n), 0)
 	high, _ := bits.Add64(t.high, 0, carry)
-	return total{high, low}
+	return uint128{high, low}
 }
 
 // in returns the total in units of the given size.
-func (t total) in(unit float64) float64 { return (float64(t.high)*(1<<64) + float64(t.low)) / unit }
+func (t uint128) in(unit float64) float64 { return (float64(t.high)*(1<<64) + float64(t.low)) / unit }
 
 // sums are the figures of a group of traces, or of the calls of one tool or model.
 type sums struct {
 	traces, failedTraces   int
 	calls, errors          int64
 	unpriced               int64 // Calls that cost leaves out.
-	tokens, cost, duration total
+	tokens, cost, duration uint128
 }
 
 func (s *sums) addTrace(c *index.Segment, doc uint32) {
@@ -32,17 +32,17 @@ func (s *sums) addTrace(c *index.Segment, doc uint32) {
 	s.failedTraces += int(min(c.Errors[doc], 1))
 	s.errors += c.Errors[doc]
 	s.unpriced += int64(c.Unpriced[doc])
-	s.spend(c.Tokens[doc], c.Cost[doc], c.Duration[doc])
+	s.addUsage(c.Tokens[doc], c.Cost[doc], c.Duration[doc])
 }
 
 func (s *sums) addTally(f *index.Figures) {
 	s.traces++
 	s.calls += int64(f.Count)
 	s.errors += int64(f.Errors)
-	s.spend(f.Tokens, int64(f.Cost), int64(f.Duration))
+	s.addUsage(f.Tokens, int64(f.Cost), int64(f.Duration))
 }
 
-func (s *sums) spend(tokens, cost, duration int64) {
+func (s *sums) addUsage(tokens, cost, duration int64) {
 	s.tokens, s.cost, s.duration = s.tokens.plus(tokens), s.cost.plus(cost), s.duration.plus(duration)
 }
 
@@ -52,9 +52,9 @@ func (s *sums) millis() float64 { return s.duration.in(1e6) }
 // groups are sums by name.
 type groups map[string]*sums
 
-// in returns a function that finds a group by its name's place in one part, so
+// lookupIn returns a function that finds a group by its name's place in one part, so
 // that a name is hashed once a part and not once a trace.
-func (g groups) in(part *index.Part) func(name uint32) *sums {
+func (g groups) lookupIn(part *index.Part) func(name uint32) *sums {
 	known := make([]*sums, len(part.Names))
 	return func(name uint32) *sums {
 		if known[name] == nil {

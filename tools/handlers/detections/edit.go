@@ -48,8 +48,8 @@ func cleanName(argument, name string) (string, error) {
 	return name, nil
 }
 
-// nextBackfill names a backfill after any that the detection has had.
-func nextBackfill(d *stored.Detection) wire.Time {
+// nextBackfillTime names a backfill after any that the detection has had.
+func nextBackfillTime(d *stored.Detection) wire.Time {
 	return wire.At(max(wire.Now(), d.Backfill.Add(time.Millisecond)).Go().Truncate(time.Millisecond))
 }
 
@@ -58,7 +58,7 @@ type groupInput struct {
 }
 
 type groupOutput struct {
-	groupName
+	groupSummary
 	Message string `json:"message"`
 }
 
@@ -68,7 +68,7 @@ func createGroup(ctx context.Context, call tools.Call, in groupInput) (groupOutp
 		return groupOutput{}, err
 	}
 	group, err := call.Workspace.Detections.AddGroup(ctx, name)
-	return groupOutput{groupName{group.ID, group.Name}, fmt.Sprintf("Group '%s' created", name)}, err
+	return groupOutput{groupSummary{group.ID, group.Name}, fmt.Sprintf("Group '%s' created", name)}, err
 }
 
 type createInput struct {
@@ -79,7 +79,7 @@ type createInput struct {
 }
 
 type savedOutput struct {
-	Listed
+	Summary
 	BackfillStatus string `json:"backfill_status,omitzero"`
 	Message        string `json:"message"`
 }
@@ -96,12 +96,12 @@ func create(ctx context.Context, call tools.Call, in createInput) (savedOutput, 
 	return save(ctx, call.Workspace, "Detection created.", func(*stored.Edition) (stored.Detection, bool, error) {
 		id := ident.New(call.Project.ID.Slot())
 		d := stored.Detection{ID: id, Name: name, Description: in.Description, Group: in.GroupID, Rule: rule.Stored(), CreatedAt: wire.Now()}
-		return d, true, admit(ctx, call.Workspace, id, rule)
+		return d, true, checkRuleCost(ctx, call.Workspace, id, rule)
 	})
 }
 
-// admit is called within an edit, so that no other rule takes the same room.
-func admit(ctx context.Context, w *workspace.Workspace, id ident.ID, rule *rules.Rule) error {
+// checkRuleCost is called within an edit, so that no other rule takes the same room.
+func checkRuleCost(ctx context.Context, w *workspace.Workspace, id ident.ID, rule *rules.Rule) error {
 	panel, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return err
@@ -115,10 +115,10 @@ func save(ctx context.Context, w *workspace.Workspace, message string, edit func
 	_, err = w.Detections.Save(ctx, func(edition *stored.Edition) (stored.Detection, error) {
 		d, backfill, err := edit(edition)
 		if d.UpdatedAt = wire.Now(); backfill {
-			d.Backfill, out.BackfillStatus = nextBackfill(&d), "pending"
+			d.Backfill, out.BackfillStatus = nextBackfillTime(&d), "pending"
 			out.Message += " A 14-day backfill is scoring recent traces: follow it with get_detection_status."
 		}
-		out.Listed = listed(w, edition, &d)
+		out.Summary = summarize(w, edition, &d)
 		return d, err
 	})
 	w.Wake(workspace.Backfiller)
@@ -126,7 +126,7 @@ func save(ctx context.Context, w *workspace.Workspace, message string, edit func
 }
 
 type updateInput struct {
-	byID
+	detectionInput
 	Name        string        `json:"display_name" maxlen:"255"`
 	Description string        `json:"description" maxlen:"1000"`
 	GroupID     ident.ID      `json:"group_id"`
@@ -153,7 +153,7 @@ func (in *updateInput) rule(ctx context.Context, call tools.Call, old stored.Rul
 	if err != nil {
 		return old, err
 	}
-	return compiled.Stored(), admit(ctx, call.Workspace, in.ID, compiled)
+	return compiled.Stored(), checkRuleCost(ctx, call.Workspace, in.ID, compiled)
 }
 
 func update(ctx context.Context, call tools.Call, in updateInput) (savedOutput, error) {
@@ -185,7 +185,7 @@ type removedOutput struct {
 	Message string   `json:"message"`
 }
 
-func remove(ctx context.Context, call tools.Call, in byID) (removedOutput, error) {
+func remove(ctx context.Context, call tools.Call, in detectionInput) (removedOutput, error) {
 	_, err := save(ctx, call.Workspace, "", func(edition *stored.Edition) (d stored.Detection, backfill bool, err error) {
 		old, err := edition.Detection(in.ID)
 		if err == nil {

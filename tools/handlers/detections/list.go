@@ -26,13 +26,13 @@ type ListInput struct {
 
 // ListOutput is the result of list_detections.
 type ListOutput struct {
-	Total      int      `json:"total"`
-	NextOffset *int     `json:"next_offset"`
-	Detections []Listed `json:"detections"`
+	Total      int       `json:"total"`
+	NextOffset *int      `json:"next_offset"`
+	Detections []Summary `json:"detections"`
 }
 
-// Listed is a detection without its config.
-type Listed struct {
+// Summary is a detection without its config.
+type Summary struct {
 	ID          ident.ID     `json:"id"`
 	Slug        string       `json:"slug"`
 	Name        string       `json:"display_name"`
@@ -48,9 +48,9 @@ type Listed struct {
 	URL         string       `json:"url,omitzero"`
 }
 
-func listed(w *workspace.Workspace, edition *stored.Edition, d *stored.Detection) Listed {
+func summarize(w *workspace.Workspace, edition *stored.Edition, d *stored.Detection) Summary {
 	group, _ := edition.Group(d.Group) // Groups are never deleted.
-	return Listed{d.ID, d.Slug(), d.Name, d.Description, d.Rule.Type, d.Group, group.Name, !d.Paused, d.Rule.Threshold, d.Rule.RunOn, d.CreatedAt, d.UpdatedAt, w.ConsoleURL("detections", d.ID)}
+	return Summary{d.ID, d.Slug(), d.Name, d.Description, d.Rule.Type, d.Group, group.Name, !d.Paused, d.Rule.Threshold, d.Rule.RunOn, d.CreatedAt, d.UpdatedAt, w.ConsoleURL("detections", d.ID)}
 }
 
 // List is list_detections.
@@ -62,10 +62,10 @@ func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, e
 	if err != nil {
 		return out, err
 	}
-	var all []Listed
+	var all []Summary
 	for _, d := range edition.Detections {
 		if (in.GroupID.IsZero() || in.GroupID == d.Group) && (in.Type == "" || in.Type == d.Rule.Type) && (in.Active == nil || *in.Active != d.Paused) {
-			all = append(all, listed(call.Workspace, edition, d))
+			all = append(all, summarize(call.Workspace, edition, d))
 		}
 	}
 	out.Total = len(all)
@@ -73,14 +73,14 @@ func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, e
 	return out, nil
 }
 
-type groupName struct {
+type groupSummary struct {
 	ID   ident.ID `json:"id"`
 	Name string   `json:"name"`
 }
 
 type groupsOutput struct {
-	Total  int         `json:"total"`
-	Groups []groupName `json:"groups"`
+	Total  int            `json:"total"`
+	Groups []groupSummary `json:"groups"`
 }
 
 func listGroups(ctx context.Context, call tools.Call, _ struct{}) (out groupsOutput, err error) {
@@ -89,13 +89,13 @@ func listGroups(ctx context.Context, call tools.Call, _ struct{}) (out groupsOut
 		return out, err
 	}
 	for _, group := range edition.Groups {
-		out.Groups = append(out.Groups, groupName{group.ID, group.Name})
+		out.Groups = append(out.Groups, groupSummary{group.ID, group.Name})
 	}
 	out.Total = len(out.Groups)
 	return out, nil
 }
 
-type byID struct {
+type detectionInput struct {
 	ID ident.ID `json:"detection_id" required:"true"`
 }
 
@@ -115,7 +115,7 @@ type statusOutput struct {
 	QualityVerified  *bool        `json:"quality_verified"`
 }
 
-func status(ctx context.Context, call tools.Call, in byID) (out statusOutput, err error) {
+func status(ctx context.Context, call tools.Call, in detectionInput) (out statusOutput, err error) {
 	w := call.Workspace
 	edition, err := w.Detections.Current(ctx)
 	if err != nil {
@@ -172,13 +172,13 @@ type capabilitiesInput struct {
 }
 
 type capabilitiesOutput struct {
-	Engines  []rules.Engine `json:"engines"`
-	Guidance []string       `json:"guidance"`
-	HasModel bool           `json:"model_available"`
-	Existing []existing     `json:"existing_detections"`
+	Engines  []rules.Engine      `json:"engines"`
+	Guidance []string            `json:"guidance"`
+	HasModel bool                `json:"model_available"`
+	Existing []existingDetection `json:"existing_detections"`
 }
 
-type existing struct {
+type existingDetection struct {
 	ID     ident.ID `json:"id"`
 	Slug   string   `json:"slug"`
 	Name   string   `json:"display_name"`
@@ -206,7 +206,7 @@ func capabilities(ctx context.Context, call tools.Call, in capabilitiesInput) (o
 		}
 	}
 	for _, d := range edition.Detections {
-		out.Existing = append(out.Existing, existing{d.ID, d.Slug(), d.Name, d.Rule.Type, !d.Paused})
+		out.Existing = append(out.Existing, existingDetection{d.ID, d.Slug(), d.Name, d.Rule.Type, !d.Paused})
 	}
 	return out, nil
 }

@@ -42,7 +42,7 @@ type sample struct {
 	MatchedInput  string       `json:"matched_input"`
 	MatchedOutput string       `json:"matched_output"`
 	MatchedError  string       `json:"matched_error,omitzero"`
-	place         int          // Of its trace, among those scanned.
+	traceIndex    int          // Of its trace, among those scanned.
 }
 
 func preview(ctx context.Context, call tools.Call, in previewInput) (out previewOutput, err error) {
@@ -74,10 +74,10 @@ func preview(ctx context.Context, call tools.Call, in previewInput) (out preview
 		deadline = end.Add(-left)
 	}
 	set := rules.NewSet([]*rules.Rule{rule})
-	var shares []*share
+	var shares []*previewTally
 	err = w.Breakers.Guard(ctx, guard.Previews, func() error {
 		out.ScannedTraces, err = w.ScanTraces(ctx, view.Snapshot, ids, math.MaxInt, deadline, func() workspace.Visitor {
-			s := &share{rule: rule, scorer: set.Scorer(), limit: in.Limit}
+			s := &previewTally{rule: rule, scorer: set.Scorer(), limit: in.Limit}
 			shares = append(shares, s)
 			return func(n int, t *workspace.Trace) error {
 				s.add(scoring, t, n)
@@ -90,14 +90,14 @@ func preview(ctx context.Context, call tools.Call, in previewInput) (out preview
 		out.TotalCount, out.TraceCount, out.ScannedTraces = out.TotalCount+s.spans, out.TraceCount+s.traces, out.ScannedTraces-s.unfinished
 		out.Samples = append(out.Samples, s.samples...)
 	}
-	slices.SortStableFunc(out.Samples, func(a, b sample) int { return cmp.Compare(a.place, b.place) })
+	slices.SortStableFunc(out.Samples, func(a, b sample) int { return cmp.Compare(a.traceIndex, b.traceIndex) })
 	out.Samples, _ = tools.Page(out.Samples, 0, in.Limit)
 	out.TotalTraces, out.Complete = len(ids), view.Complete && out.ScannedTraces == len(ids)
 	return out, err
 }
 
-// A share is what one processor has found for a preview.
-type share struct {
+// A previewTally is what one processor has found for a preview.
+type previewTally struct {
 	rule   *rules.Rule
 	scorer *rules.Scorer
 	limit  int
@@ -107,7 +107,7 @@ type share struct {
 	samples       []sample
 }
 
-func (s *share) add(ctx context.Context, t *workspace.Trace, place int) {
+func (s *previewTally) add(ctx context.Context, t *workspace.Trace, place int) {
 	before := s.spans
 	err := s.scorer.Score(ctx, t.Trace, t.FinalAt().IsZero(), func(_, at int) {
 		if s.spans++; len(s.samples) < s.limit {

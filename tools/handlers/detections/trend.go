@@ -90,7 +90,7 @@ func Trend(ctx context.Context, call tools.Call, in TrendInput) (out TrendOutput
 			name := part.Place(hits.Name)
 			for _, doc := range docs {
 				count := int(part.Tally(doc, hits.Subject, name).Count)
-				out.Points[buckets.Of(part.Start[doc])].Count += count
+				out.Points[buckets.IndexOf(part.Start[doc])].Count += count
 				out.Total += count
 			}
 		})

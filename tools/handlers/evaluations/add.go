@@ -35,5 +35,5 @@ func Add(ctx context.Context, w *workspace.Workspace, id trace.ID, entry Entry) 
 	if err == nil && stored == 0 {
 		err = fault.Missing("Trace not found: %s. Send the trace before its evaluations.", id)
 	}
-	return idOf(w.ID, id, entry), err
+	return evaluationID(w.ID, id, entry), err
 }

@@ -63,13 +63,13 @@ type Evaluation struct {
 	Runs           []Run      `json:"runs"`
 }
 
-// idOf makes the same trace, span and question the same evaluation.
-func idOf(project ident.ID, id trace.ID, e Entry) ident.ID {
+// evaluationID makes the same trace, span and question the same evaluation.
+func evaluationID(project ident.ID, id trace.ID, e Entry) ident.ID {
 	return ident.Derive(project, strings.Join([]string{"evaluation", id.String(), e.SpanID, e.Question}, "\x00"))
 }
 
-// Of returns a trace's evaluations, in the order that their questions were first asked.
-func Of(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (all []Evaluation, err error) {
+// ForTrace returns a trace's evaluations, in the order that their questions were first asked.
+func ForTrace(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (all []Evaluation, err error) {
 	var entries []Entry
 	for _, e := range t.Evaluations() {
 		response := &Response{e.Source, wire.OrNull(wire.Clip(e.Value, maxText)), e.Score, wire.Clip(e.Explanation, maxText), wire.Clip(e.Author, maxName), e.At}
@@ -79,13 +79,13 @@ func Of(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (all []
 		}
 		entries = append(entries, entry)
 	}
-	noted, err := notesOf(ctx, w, t)
+	noted, err := storedAndPendingEntries(ctx, w, t)
 	if err != nil {
 		return nil, err
 	}
 	places := map[ident.ID]int{}
 	for _, entry := range append(entries, noted...) {
-		id := idOf(w.ID, t.ID, entry)
+		id := evaluationID(w.ID, t.ID, entry)
 		if _, known := places[id]; !known {
 			places[id], all = len(all), append(all, Evaluation{ID: id, Question: entry.Question, SpanID: wire.OrNull(entry.SpanID)})
 		}

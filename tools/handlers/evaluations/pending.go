@@ -11,10 +11,10 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// notesOf returns a trace's stored entries, and then a pending run for each question
+// storedAndPendingEntries returns a trace's stored entries, and then a pending run for each question
 // that the model has yet to close. Those runs are never stored, so no crash or change
 // of a detection can leave one behind.
-func notesOf(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (entries []Entry, err error) {
+func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (entries []Entry, err error) {
 	// Asked before the read, so that a trace on its way from the backlog to the queue of cases is seen in one.
 	unscored, err := w.Spans.Backlog.Has(ctx, t.ID)
 	if err != nil {

@@ -17,8 +17,8 @@ import (
 	"github.com/callboard/callboard/tools/workers/investigator"
 )
 
-// optional is the editable fields that a new fix may lack.
-type optional struct {
+// optionalFields is the editable fields that a new fix may lack.
+type optionalFields struct {
 	Severity string `json:"severity" enum:"critical,high,medium,low"`
 	Category string `json:"category" enum:"prompt,tool,model,config,cost"`
 	Label    string `json:"triage_label" maxlen:"100" doc:"Such as prompt_regression, hallucination, tool_contract_misuse or retrieval_miss, or your own."`
@@ -28,10 +28,10 @@ type optional struct {
 }
 
 type updateInput struct {
-	change
+	changeInput
 	Title     string `json:"title" maxlen:"500"`
 	RootCause string `json:"root_cause" maxlen:"50000"`
-	optional
+	optionalFields
 }
 
 // changesTo returns the changes that the given fields make, and their names.
@@ -73,7 +73,7 @@ func setTexts(ctx context.Context, call tools.Call, r persistence.Reader, fix *s
 }
 
 type updateOutput struct {
-	changed
+	changeOutput
 	Fields  []string `json:"updated_fields"`
 	Version int      `json:"version_no"`
 }
@@ -93,12 +93,12 @@ func update(ctx context.Context, call tools.Call, in updateInput) (out updateOut
 		}
 		return true, err
 	})
-	out.changed, out.Version = changed{fix.ID, fix.Status, "Fix updated"}, fix.Versions
+	out.changeOutput, out.Version = changeOutput{fix.ID, fix.Status, "Fix updated"}, fix.Versions
 	return out, err
 }
 
 type restoreInput struct {
-	change
+	changeInput
 	Number int `json:"version_no" required:"true" min:"1"`
 }
 
@@ -121,15 +121,15 @@ func restore(ctx context.Context, call tools.Call, in restoreInput) (restoreOutp
 type createInput struct {
 	Title     string `json:"title" required:"true" maxlen:"500"`
 	RootCause string `json:"root_cause" required:"true" maxlen:"50000"`
-	author
-	optional
+	authorInput
+	optionalFields
 	Workflow string   `json:"workflow_name" maxlen:"256" doc:"That of the first linked trace, if absent."`
 	Traces   []string `json:"linked_trace_ids" doc:"Up to 10 traces that show the fault."`
 }
 
 type createOutput struct {
-	changed
-	ByID
+	changeOutput
+	FixRef
 	Thread ident.ID `json:"thread_id"`
 }
 
@@ -167,11 +167,11 @@ func create(ctx context.Context, call tools.Call, in createInput) (out createOut
 		}
 	}
 	var content stored.Content
-	given := updateInput{Title: in.Title, RootCause: in.RootCause, optional: in.optional}
+	given := updateInput{Title: in.Title, RootCause: in.RootCause, optionalFields: in.optionalFields}
 	err = call.Workspace.Read(ctx, func(r persistence.Reader) error { return given.writeTo(ctx, call, r, &fix, &content) })
 	if err != nil {
 		return out, err
 	}
-	out = createOutput{changed{fix.ID, stored.Draft, "Fix created"}, ByID{fix.ID}, stored.ThreadOf(fix.ID)}
+	out = createOutput{changeOutput{fix.ID, stored.Draft, "Fix created"}, FixRef{fix.ID}, stored.ThreadOf(fix.ID)}
 	return out, call.Workspace.Fixes.Create(ctx, fix, content, user, stored.Trail{Action: stored.Action{Title: fix.Title}})
 }

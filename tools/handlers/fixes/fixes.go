@@ -20,7 +20,7 @@ var Tools = []*tools.Tool{
 	tools.Define(tools.Tool{
 		Name: "triage_get_investigation", Title: "Read an investigation",
 		Description: "Read the investigation behind a fix: its steps, the fix and the linked traces. Give the thread_id from triage_list or triage_get, not the triage_id.",
-	}, investigation),
+	}, getInvestigation),
 	tools.Define(tools.Tool{
 		Name: "triage_list_steps", Title: "List an investigation's steps",
 		Description: "List what the investigation behind a fix did, with each step's input and result, to check a claim in the fix.",
@@ -32,7 +32,7 @@ var Tools = []*tools.Tool{
 	tools.Define(tools.Tool{
 		Name: "triage_get_version", Title: "Read a version of a fix",
 		Description: "Read one saved version of a fix, by a version_no from triage_list_versions.",
-	}, version),
+	}, getVersion),
 	tools.Define(tools.Tool{
 		Name: "triage_accept", Title: "Accept a fix", Effect: tools.Sets,
 		Description: "Move a draft onto the team's board, as open. Next, set it to in_progress with triage_update_status." + askForEmail,

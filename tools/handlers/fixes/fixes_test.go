@@ -28,7 +28,7 @@ func handWritten(p *Project) string {
 	return p.Call("triage_create", Args{"title": "Title", "root_cause": "Cause", "user_email": ann}).Get("triage_id").Str
 }
 
-func move(p *Project, id, status string) error {
+func setStatus(p *Project, id, status string) error {
 	if status == "open" {
 		_, err := p.Try("triage_accept", on(id, nil))
 		return err
@@ -49,11 +49,11 @@ func TestStatusRules(t *testing.T) {
 		for _, to := range []string{"open", "in_progress", "resolved", "archived"} {
 			id := handWritten(p)
 			for _, status := range strings.Fields(c.path) {
-				if err := move(p, id, status); err != nil {
+				if err := setStatus(p, id, status); err != nil {
 					t.Fatal(err)
 				}
 			}
-			if err := move(p, id, to); strings.Contains(c.allowed, to) != (err == nil) || err != nil && fault.Of(err).Code != fault.Conflict {
+			if err := setStatus(p, id, to); strings.Contains(c.allowed, to) != (err == nil) || err != nil && fault.Of(err).Code != fault.Conflict {
 				t.Errorf("to %s after %q: %v", to, c.path, err)
 			}
 		}

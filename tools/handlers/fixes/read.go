@@ -64,8 +64,8 @@ func List(ctx context.Context, call tools.Call, in ListInput) (ListOutput, error
 	})
 }
 
-// ByID names a fix.
-type ByID struct {
+// FixRef names a fix.
+type FixRef struct {
 	ID ident.ID `json:"triage_id" required:"true"`
 }
 
@@ -99,13 +99,13 @@ type Detail struct {
 }
 
 // Get is triage_get.
-func Get(ctx context.Context, call tools.Call, in ByID) (Detail, error) {
+func Get(ctx context.Context, call tools.Call, in FixRef) (Detail, error) {
 	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (out Detail, err error) {
 		card, latest, err := r.card(ctx, fix)
 		if err != nil {
 			return out, err
 		}
-		trail, err := r.trail(fix)
+		trail, err := r.investigation(fix)
 		if err != nil {
 			return out, err
 		}
@@ -135,7 +135,7 @@ type investigationOutput struct {
 	Traces []incidents.TraceBrief `json:"linked_traces"`
 }
 
-func investigation(ctx context.Context, call tools.Call, in investigationInput) (investigationOutput, error) {
+func getInvestigation(ctx context.Context, call tools.Call, in investigationInput) (investigationOutput, error) {
 	return read(ctx, call.Workspace, func(r *reader) (out investigationOutput, err error) {
 		id, trail, err := r.w.Fixes.Trail(r.view.Snapshot, in.Thread)
 		if err != nil {
@@ -160,27 +160,27 @@ func investigation(ctx context.Context, call tools.Call, in investigationInput) 
 
 // StepsOutput is the result of triage_list_steps.
 type StepsOutput struct {
-	ByID
+	FixRef
 	Steps []stored.Step `json:"steps"`
 }
 
 // Steps is triage_list_steps.
-func Steps(ctx context.Context, call tools.Call, in ByID) (StepsOutput, error) {
+func Steps(ctx context.Context, call tools.Call, in FixRef) (StepsOutput, error) {
 	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (StepsOutput, error) {
-		trail, err := r.trail(fix)
+		trail, err := r.investigation(fix)
 		return StepsOutput{in, trail.Steps}, err
 	})
 }
 
 // VersionsInput is the arguments of triage_list_versions.
 type VersionsInput struct {
-	ByID
+	FixRef
 	Offset int `json:"offset" default:"0" min:"0" doc:"Versions to skip, if next_offset says that there are more."`
 }
 
 // VersionsOutput is the result of triage_list_versions.
 type VersionsOutput struct {
-	ByID
+	FixRef
 	Count      int              `json:"count"`
 	Latest     int              `json:"latest_version_no"`
 	NextOffset *int             `json:"next_offset"`
@@ -190,7 +190,7 @@ type VersionsOutput struct {
 // Versions is triage_list_versions.
 func Versions(ctx context.Context, call tools.Call, in VersionsInput) (VersionsOutput, error) {
 	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (VersionsOutput, error) {
-		out, room := VersionsOutput{ByID: in.ByID, Count: fix.Versions, Latest: fix.Versions}, tools.MaxReplyBytes
+		out, room := VersionsOutput{FixRef: in.FixRef, Count: fix.Versions, Latest: fix.Versions}, tools.MaxReplyBytes
 		for number := in.Offset + 1; number <= fix.Versions; number++ {
 			version, err := r.version(fix, number)
 			if err != nil {
@@ -207,18 +207,18 @@ func Versions(ctx context.Context, call tools.Call, in VersionsInput) (VersionsO
 }
 
 type versionInput struct {
-	ByID
+	FixRef
 	Number int `json:"version_no" required:"true" min:"1"`
 }
 
 type versionOutput struct {
-	ByID
+	FixRef
 	stored.Version
 }
 
-func version(ctx context.Context, call tools.Call, in versionInput) (versionOutput, error) {
+func getVersion(ctx context.Context, call tools.Call, in versionInput) (versionOutput, error) {
 	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (versionOutput, error) {
 		version, err := r.version(fix, in.Number)
-		return versionOutput{in.ByID, version}, err
+		return versionOutput{in.FixRef, version}, err
 	})
 }

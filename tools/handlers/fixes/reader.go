@@ -18,7 +18,7 @@ type reader struct {
 	w      *workspace.Workspace
 	view   *index.View
 	cutoff wire.Time
-	linked map[ident.ID][]incidents.Sighting // By incident, once needed.
+	linked map[ident.ID][]incidents.Occurrence // By incident, once needed.
 }
 
 // read does not wait for the index, since incidents and fixes may lag.
@@ -45,7 +45,7 @@ func (r *reader) version(fix *stored.Fix, number int) (stored.Version, error) {
 	return version, r.expand(fix, &version)
 }
 
-func (r *reader) trail(fix *stored.Fix) (stored.Trail, error) {
+func (r *reader) investigation(fix *stored.Fix) (stored.Trail, error) {
 	_, trail, err := r.w.Fixes.Trail(r.view.Snapshot, fix.Thread)
 	if err != nil {
 		return trail, err
@@ -111,9 +111,9 @@ func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace
 		if err != nil {
 			return nil, err
 		}
-		r.linked = map[ident.ID][]incidents.Sighting{}
+		r.linked = map[ident.ID][]incidents.Occurrence{}
 		err = r.w.RunFair(ctx, func() error {
-			all, err := incidents.Census(ctx, r.w.ID, r.view, edition, index.Filter{})
+			all, err := incidents.Aggregate(ctx, r.w.ID, r.view, edition, index.Filter{})
 			for _, incident := range all {
 				r.linked[incident.ID] = incident.Newest
 			}

@@ -16,13 +16,13 @@ import (
 	"github.com/callboard/callboard/tools"
 )
 
-// author says who is making a change.
-type author struct {
+// authorInput says who is making a change.
+type authorInput struct {
 	Email string `json:"user_email" required:"true" maxlen:"254" doc:"The person making the change: a member of the organization, if it has any."`
 }
 
 // verify returns the address, as the member's record has it if there is one.
-func (a author) verify(call tools.Call) (string, error) {
+func (a authorInput) verify(call tools.Call) (string, error) {
 	email := strings.TrimSpace(a.Email)
 	if parsed, err := mail.ParseAddress(email); err != nil || parsed.Address != email {
 		return "", fault.Invalid("user_email must be an address such as ann@example.com, not %.80q.", a.Email)
@@ -37,13 +37,13 @@ func (a author) verify(call tools.Call) (string, error) {
 	return email, nil
 }
 
-// change is a change to one fix.
-type change struct {
-	ByID
-	author
+// changeInput is a change to one fix.
+type changeInput struct {
+	FixRef
+	authorInput
 }
 
-func (c change) apply(ctx context.Context, call tools.Call, edit func(e *stored.Edit, user string) (bool, error)) (stored.Fix, error) {
+func (c changeInput) apply(ctx context.Context, call tools.Call, edit func(e *stored.Edit, user string) (bool, error)) (stored.Fix, error) {
 	user, err := c.verify(call)
 	if err != nil {
 		return stored.Fix{}, err
@@ -51,14 +51,14 @@ func (c change) apply(ctx context.Context, call tools.Call, edit func(e *stored.
 	return call.Workspace.Fixes.Edit(ctx, c.ID, func(e *stored.Edit) (bool, error) { return edit(e, user) })
 }
 
-type changed struct {
+type changeOutput struct {
 	ID      ident.ID      `json:"id"`
 	Status  stored.Status `json:"status"`
 	Message string        `json:"message"`
 }
 
 type dismissInput struct {
-	change
+	changeInput
 	Note string `json:"resolution_note" maxlen:"10000" doc:"Shown to later readers."`
 }
 
@@ -68,24 +68,24 @@ type statusInput struct {
 	URL    string        `json:"pr_url" maxlen:"2000" doc:"The https address of the pull request."`
 }
 
-func accept(ctx context.Context, call tools.Call, in change) (changed, error) {
-	return move(ctx, call, statusInput{dismissInput: dismissInput{change: in}, Status: stored.Open}, "Fix accepted")
+func accept(ctx context.Context, call tools.Call, in changeInput) (changeOutput, error) {
+	return setStatus(ctx, call, statusInput{dismissInput: dismissInput{changeInput: in}, Status: stored.Open}, "Fix accepted")
 }
 
-func dismiss(ctx context.Context, call tools.Call, in dismissInput) (changed, error) {
-	return move(ctx, call, statusInput{dismissInput: in, Status: stored.Archived}, "Fix dismissed")
+func dismiss(ctx context.Context, call tools.Call, in dismissInput) (changeOutput, error) {
+	return setStatus(ctx, call, statusInput{dismissInput: in, Status: stored.Archived}, "Fix dismissed")
 }
 
-func updateStatus(ctx context.Context, call tools.Call, in statusInput) (changed, error) {
+func updateStatus(ctx context.Context, call tools.Call, in statusInput) (changeOutput, error) {
 	if link, err := url.Parse(in.URL); in.URL != "" && (err != nil || link.Scheme != "https" || link.Hostname() == "") {
-		return changed{}, fault.Invalid("pr_url must be an https address, not %.80q.", in.URL)
+		return changeOutput{}, fault.Invalid("pr_url must be an https address, not %.80q.", in.URL)
 	}
-	return move(ctx, call, in, fmt.Sprintf("Fix status set to '%s'", in.Status))
+	return setStatus(ctx, call, in, fmt.Sprintf("Fix status set to '%s'", in.Status))
 }
 
 const maxRuns = 100
 
-func move(ctx context.Context, call tools.Call, in statusInput, message string) (changed, error) {
+func setStatus(ctx context.Context, call tools.Call, in statusInput, message string) (changeOutput, error) {
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {
 		moved, err := e.Move(in.Status, user, e.Now)
 		if !moved {
@@ -105,7 +105,7 @@ func move(ctx context.Context, call tools.Call, in statusInput, message string) 
 		}
 		return true, err
 	})
-	return changed{fix.ID, fix.Status, message}, err
+	return changeOutput{fix.ID, fix.Status, message}, err
 }
 
 func (in *statusInput) isRun(run stored.Run) bool { return run.URL == in.URL }

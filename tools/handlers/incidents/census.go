@@ -24,17 +24,17 @@ type Incident struct {
 	// Detected is the signature's detection, if it has one.
 	Detected *detections.Detection
 	// Count is its traces, and Traffic those of its workflow from First on.
-	Count, Traffic int
+	Count, WorkflowTraces int
 	// First and Last are the starts of its earliest and latest traces.
 	First, Last wire.Time
 	// Newest is its latest traces, up to LinkedTraces of them, the latest first.
-	Newest []Sighting
+	Newest []Occurrence
 
-	name string
+	signatureName string
 }
 
-// Sighting is one trace of an incident.
-type Sighting struct {
+// Occurrence is one trace of an incident.
+type Occurrence struct {
 	Trace trace.ID
 	Start wire.Time
 }
@@ -44,7 +44,7 @@ const LinkedTraces = 10
 
 // Filter selects the incident's traces.
 func (i *Incident) Filter() index.Filter {
-	return index.Filter{Tallied: []index.Tallied{{Subject: index.Incidents, Name: i.name}}}
+	return index.Filter{Tallied: []index.Tallied{{Subject: index.Incidents, Name: i.signatureName}}}
 }
 
 // Title says in a line what goes wrong.
@@ -61,7 +61,7 @@ func (i *Incident) Title() string {
 // Severity grows with the number of traces, and with their share of the workflow's
 // traffic since the first.
 func (i *Incident) Severity() string {
-	switch share := float64(i.Count) / float64(max(i.Traffic, i.Count)); {
+	switch share := float64(i.Count) / float64(max(i.WorkflowTraces, i.Count)); {
 	case i.Count >= 10 && share >= 0.5:
 		return "critical"
 	case i.Count >= 5 && share >= 0.1:
@@ -72,21 +72,21 @@ func (i *Incident) Severity() string {
 	return "low"
 }
 
-func later(a, b Sighting) int {
+func newestFirst(a, b Occurrence) int {
 	return cmp.Or(cmp.Compare(b.Start, a.Start), bytes.Compare(a.Trace[:], b.Trace[:]))
 }
 
-func (i *Incident) add(s Sighting) {
+func (i *Incident) add(s Occurrence) {
 	i.Count, i.First, i.Last = i.Count+1, min(i.First, s.Start), max(i.Last, s.Start)
 	if len(i.Newest) < LinkedTraces || s.Start >= i.Newest[LinkedTraces-1].Start {
-		at, _ := slices.BinarySearchFunc(i.Newest, s, later)
+		at, _ := slices.BinarySearchFunc(i.Newest, s, newestFirst)
 		i.Newest = slices.Insert(i.Newest, at, s)[:min(len(i.Newest)+1, LinkedTraces)]
 	}
 }
 
-// Census returns the incidents that have a trace which passes the filter, counting
+// Aggregate returns the incidents that have a trace which passes the filter, counting
 // only those traces. The most recently seen is first. Traffic is not yet set.
-func Census(ctx context.Context, project ident.ID, view *index.View, edition *detections.Edition, filter index.Filter) ([]*Incident, error) {
+func Aggregate(ctx context.Context, project ident.ID, view *index.View, edition *detections.Edition, filter index.Filter) ([]*Incident, error) {
 	byName := map[string]*Incident{}
 	err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 		known := make([]*Incident, len(part.Names))
@@ -99,11 +99,11 @@ func Census(ctx context.Context, project ident.ID, view *index.View, edition *de
 				if known[place] == nil {
 					name := part.Names[place]
 					if byName[name] == nil {
-						byName[name] = &Incident{name: name, First: wire.Latest, Last: wire.Earliest}
+						byName[name] = &Incident{signatureName: name, First: wire.Latest, Last: wire.Earliest}
 					}
 					known[place] = byName[name]
 				}
-				known[place].add(Sighting{part.Trace[doc], wire.Time(part.Start[doc])})
+				known[place].add(Occurrence{part.Trace[doc], wire.Time(part.Start[doc])})
 			}
 		}
 	})
@@ -114,17 +114,19 @@ func Census(ctx context.Context, project ident.ID, view *index.View, edition *de
 			all = append(all, i)
 		}
 	}
-	slices.SortFunc(all, func(a, b *Incident) int { return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(all, func(a, b *Incident) int {
+		return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(a.signatureName, b.signatureName))
+	})
 	return all, err
 }
 
-// CountTraffic sets the Traffic of some incidents, in one pass over the index.
-func CountTraffic(ctx context.Context, view *index.View, incidents ...*Incident) error {
+// CountWorkflowTraces sets the Traffic of some incidents, in one pass over the index.
+func CountWorkflowTraces(ctx context.Context, view *index.View, incidents ...*Incident) error {
 	// Each workflow's incidents are in order of First. A trace counts towards the last
 	// of them that began before it, and running sums then give each its total.
 	byWorkflow := map[string][]*Incident{}
 	for _, i := range slices.SortedFunc(slices.Values(incidents), func(a, b *Incident) int { return cmp.Compare(a.First, b.First) }) {
-		i.Traffic, byWorkflow[i.Workflow] = 0, append(byWorkflow[i.Workflow], i)
+		i.WorkflowTraces, byWorkflow[i.Workflow] = 0, append(byWorkflow[i.Workflow], i)
 	}
 	err := view.Select(ctx, index.Filter{}, func(part *index.Part, docs []uint32) {
 		byPlace := make([][]*Incident, len(part.Names))
@@ -134,13 +136,13 @@ func CountTraffic(ctx context.Context, view *index.View, incidents ...*Incident)
 		for _, doc := range docs {
 			its, start := byPlace[part.Workflow[doc]], wire.Time(part.Start[doc])
 			if begun := sort.Search(len(its), func(n int) bool { return its[n].First > start }); begun > 0 {
-				its[begun-1].Traffic++
+				its[begun-1].WorkflowTraces++
 			}
 		}
 	})
 	for _, its := range byWorkflow {
 		for at := len(its) - 2; at >= 0; at-- {
-			its[at].Traffic += its[at+1].Traffic
+			its[at].WorkflowTraces += its[at+1].WorkflowTraces
 		}
 	}
 	return err

@@ -42,7 +42,7 @@ var Tools = []*tools.Tool{
 	tools.Define(tools.Tool{
 		Name: "get_incident_span_payload", Title: "Read a span of an incident", Set: tools.Incidents, Scopes: directory.ReadIncidents | directory.ReadTraces,
 		Description: "Read the input, output and error of one span of an incident's trace. While truncated is true, call again with next_char_offset as char_offset.",
-	}, payload),
+	}, getSpanPayload),
 }
 
 // Summary is an incident as the tools show it.
@@ -57,15 +57,15 @@ type Summary struct {
 	URL        string    `json:"url,omitzero"`
 }
 
-// survey is the project's incidents at one moment.
-type survey struct {
+// snapshot is the project's incidents at one moment.
+type snapshot struct {
 	workspace.View
-	w       *workspace.Workspace
-	edition *detections.Edition
-	all     []*Incident
+	w          *workspace.Workspace
+	detections *detections.Edition
+	all        []*Incident
 }
 
-func withSurvey(ctx context.Context, w *workspace.Workspace, use func(survey) error) error {
+func withSnapshot(ctx context.Context, w *workspace.Workspace, use func(snapshot) error) error {
 	view, err := w.View(ctx)
 	if err != nil {
 		return err
@@ -76,15 +76,15 @@ func withSurvey(ctx context.Context, w *workspace.Workspace, use func(survey) er
 		return err
 	}
 	return w.RunGuarded(ctx, guard.Analytics, func() error {
-		all, err := Census(ctx, w.ID, view.View, edition, index.Filter{})
+		all, err := Aggregate(ctx, w.ID, view.View, edition, index.Filter{})
 		if err != nil {
 			return err
 		}
-		return use(survey{view, w, edition, all})
+		return use(snapshot{view, w, edition, all})
 	})
 }
 
-func (s survey) find(id ident.ID) (*Incident, error) {
+func (s snapshot) find(id ident.ID) (*Incident, error) {
 	if at := slices.IndexFunc(s.all, func(i *Incident) bool { return i.ID == id }); at >= 0 {
 		return s.all[at], nil
 	}
@@ -95,12 +95,12 @@ func errNoIncident(id ident.ID) error {
 	return fault.Missing("Incident not found: %s. list_incidents gives the ids.", id)
 }
 
-func (s survey) summarize(ctx context.Context, incidents ...*Incident) (summaries []Summary, err error) {
-	if err := CountTraffic(ctx, s.View.View, incidents...); err != nil {
+func (s snapshot) summarize(ctx context.Context, incidents ...*Incident) (summaries []Summary, err error) {
+	if err := CountWorkflowTraces(ctx, s.View.View, incidents...); err != nil {
 		return nil, err
 	}
 	for _, i := range incidents {
-		link, err := scoring.LinkIncident(s.Snapshot, s.w.ID, i.name)
+		link, err := scoring.LinkIncident(s.Snapshot, s.w.ID, i.signatureName)
 		if err != nil {
 			return nil, err
 		}
@@ -136,10 +136,10 @@ func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, e
 	if from > to {
 		return out, fault.Invalid("from (%s) is after to (%s).", from, to)
 	}
-	err = withSurvey(ctx, call.Workspace, func(s survey) error {
+	err = withSnapshot(ctx, call.Workspace, func(s snapshot) error {
 		inWindow := s.all
 		if in.From != nil || in.To != nil {
-			if inWindow, err = Census(ctx, s.w.ID, s.View.View, s.edition, index.Filter{Bounds: []index.Bound{index.StartsIn(from, to)}}); err != nil {
+			if inWindow, err = Aggregate(ctx, s.w.ID, s.View.View, s.detections, index.Filter{Bounds: []index.Bound{index.StartsIn(from, to)}}); err != nil {
 				return err
 			}
 		}
@@ -156,12 +156,12 @@ func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, e
 	return out, err
 }
 
-type byID struct {
+type incidentInput struct {
 	ID ident.ID `json:"incident_id" required:"true"`
 }
 
-func get(ctx context.Context, call tools.Call, in byID) (out Summary, err error) {
-	err = withSurvey(ctx, call.Workspace, func(s survey) error {
+func get(ctx context.Context, call tools.Call, in incidentInput) (out Summary, err error) {
+	err = withSnapshot(ctx, call.Workspace, func(s snapshot) error {
 		incident, err := s.find(in.ID)
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 )
 
 type tracesInput struct {
-	byID
+	incidentInput
 	Paging
 }
 
@@ -43,7 +43,7 @@ func Brief(row index.Row) TraceBrief {
 }
 
 func listTraces(ctx context.Context, call tools.Call, in tracesInput) (out tracesOutput, err error) {
-	err = withSurvey(ctx, call.Workspace, func(s survey) error {
+	err = withSnapshot(ctx, call.Workspace, func(s snapshot) error {
 		incident, err := s.find(in.ID)
 		if err != nil {
 			return err
@@ -58,13 +58,13 @@ func listTraces(ctx context.Context, call tools.Call, in tracesInput) (out trace
 	return out, err
 }
 
-type inIncident struct {
-	byID
+type incidentTraceInput struct {
+	incidentInput
 	TraceID string `json:"trace_id" required:"true"`
 }
 
 // load says the same of a trace outside the incident as of one that does not exist.
-func (in inIncident) load(ctx context.Context, w *workspace.Workspace) (*workspace.Trace, error) {
+func (in incidentTraceInput) load(ctx context.Context, w *workspace.Workspace) (*workspace.Trace, error) {
 	id, err := traces.ParseID("trace_id", in.TraceID)
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (in inIncident) load(ctx context.Context, w *workspace.Workspace) (*workspa
 }
 
 type spansInput struct {
-	inIncident
+	incidentTraceInput
 	Paging
 }
 
@@ -112,7 +112,7 @@ func listSpans(ctx context.Context, call tools.Call, in spansInput) (out spansOu
 const payloadChars = 20_000
 
 type payloadInput struct {
-	inIncident
+	incidentTraceInput
 	SpanID     string `json:"span_id" required:"true"`
 	CharOffset int    `json:"char_offset" default:"0" min:"0"`
 }
@@ -126,7 +126,7 @@ type payloadOutput struct {
 	Output         string       `json:"output_value"`
 }
 
-func payload(ctx context.Context, call tools.Call, in payloadInput) (out payloadOutput, err error) {
+func getSpanPayload(ctx context.Context, call tools.Call, in payloadInput) (out payloadOutput, err error) {
 	t, err := in.load(ctx, call.Workspace)
 	if err != nil {
 		return out, err

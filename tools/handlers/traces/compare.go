@@ -16,19 +16,19 @@ type compareInput struct {
 }
 
 type compareOutput struct {
-	Trace totals `json:"trace"`
-	Other totals `json:"other"`
+	Trace traceTotals `json:"trace"`
+	Other traceTotals `json:"other"`
 	// Difference is the other's figures less the first's.
-	Difference figures `json:"difference"`
+	Difference traceMetrics `json:"difference"`
 	// Divergence is the first pair that differs in more than its texts, or else the
 	// first that differs at all.
-	Divergence *pair  `json:"first_divergence"`
-	Total      int    `json:"total"`
-	NextOffset *int   `json:"next_offset"`
-	Pairs      []pair `json:"spans"`
+	Divergence *spanPair  `json:"first_divergence"`
+	Total      int        `json:"total"`
+	NextOffset *int       `json:"next_offset"`
+	Pairs      []spanPair `json:"spans"`
 }
 
-type figures struct {
+type traceMetrics struct {
 	DurationMs float64 `json:"duration_ms"`
 	Tokens     int64   `json:"total_tokens"`
 	CostUSD    float64 `json:"cost_usd"`
@@ -38,24 +38,24 @@ type figures struct {
 	Spans    int `json:"span_count"`
 }
 
-type totals struct {
+type traceTotals struct {
 	TraceID  trace.ID `json:"trace_id"`
 	Workflow string   `json:"workflow_name"`
-	figures
+	traceMetrics
 }
 
-// pair is a step of either trace, with its counterpart if it has one.
-type pair struct {
-	Name    string     `json:"name"`
-	Kind    trace.Kind `json:"type"`
-	Differs []string   `json:"differs_in"`
-	Span    *side      `json:"span"`
-	Other   *side      `json:"other_span"`
+// spanPair is a step of either trace, with its counterpart if it has one.
+type spanPair struct {
+	Name    string        `json:"name"`
+	Kind    trace.Kind    `json:"type"`
+	Differs []string      `json:"differs_in"`
+	Span    *comparedSpan `json:"span"`
+	Other   *comparedSpan `json:"other_span"`
 
 	spans [2]*trace.Span
 }
 
-type side struct {
+type comparedSpan struct {
 	SpanID     trace.SpanID `json:"span_id"`
 	Status     string       `json:"status"`
 	DurationMs float64      `json:"duration_ms"`
@@ -79,7 +79,7 @@ func compare(ctx context.Context, call tools.Call, in compareInput) (out compare
 		both[n] = t.Trace
 	}
 	a, b := both[0], both[1]
-	out = compareOutput{Trace: totalsOf(a), Other: totalsOf(b), Difference: figuresBetween(a, b)}
+	out = compareOutput{Trace: totalsOf(a), Other: totalsOf(b), Difference: metricsDifference(a, b)}
 	pairs := align(a, b)
 	for n := range pairs {
 		if p := &pairs[n]; p.compare() {
@@ -97,12 +97,12 @@ func compare(ctx context.Context, call tools.Call, in compareInput) (out compare
 	return out, nil
 }
 
-func totalsOf(t *trace.Trace) totals {
-	return totals{t.ID, wire.Clip(t.Workflow, maxName), figuresBetween(&trace.Trace{}, t)}
+func totalsOf(t *trace.Trace) traceTotals {
+	return traceTotals{t.ID, wire.Clip(t.Workflow, maxName), metricsDifference(&trace.Trace{}, t)}
 }
 
-func figuresBetween(a, b *trace.Trace) figures {
-	return figures{
+func metricsDifference(a, b *trace.Trace) traceMetrics {
+	return traceMetrics{
 		DurationMs: wire.Millis(b.Duration - a.Duration), Tokens: b.Usage.Total() - a.Usage.Total(),
 		CostUSD: (b.Cost - a.Cost).USD(), Unpriced: a.UnpricedCalls + b.UnpricedCalls,
 		Errors: b.Errors - a.Errors, Spans: len(b.Spans) - len(a.Spans),
@@ -114,18 +114,18 @@ const lookahead = 64
 
 // align walks both traces in start order. Where their steps differ, it skips the
 // fewest spans that bring two of one name and type together again.
-func align(a, b *trace.Trace) (pairs []pair) {
+func align(a, b *trace.Trace) (pairs []spanPair) {
 	left, right := a.Spans, b.Spans
 	for len(left) > 0 || len(right) > 0 {
 		skipLeft, skipRight, found := nextMatch(left, right)
 		for n := range skipLeft {
-			pairs = append(pairs, pair{spans: [2]*trace.Span{0: &left[n]}})
+			pairs = append(pairs, spanPair{spans: [2]*trace.Span{0: &left[n]}})
 		}
 		for n := range skipRight {
-			pairs = append(pairs, pair{spans: [2]*trace.Span{1: &right[n]}})
+			pairs = append(pairs, spanPair{spans: [2]*trace.Span{1: &right[n]}})
 		}
 		if left, right = left[skipLeft:], right[skipRight:]; found {
-			pairs = append(pairs, pair{spans: [2]*trace.Span{&left[0], &right[0]}})
+			pairs = append(pairs, spanPair{spans: [2]*trace.Span{&left[0], &right[0]}})
 			left, right = left[1:], right[1:]
 		}
 	}
@@ -144,7 +144,7 @@ func nextMatch(left, right []trace.Span) (skipLeft, skipRight int, found bool) {
 }
 
 // compare fills in the pair, and reports whether it differs in more than its texts.
-func (p *pair) compare() (diverges bool) {
+func (p *spanPair) compare() (diverges bool) {
 	x, y := p.spans[0], p.spans[1]
 	p.Span, p.Other, p.Differs = p.describe(x), p.describe(y), nil
 	note := func(what string, differs bool) {
@@ -163,11 +163,11 @@ func (p *pair) compare() (diverges bool) {
 	return diverges
 }
 
-func (p *pair) describe(span *trace.Span) *side {
+func (p *spanPair) describe(span *trace.Span) *comparedSpan {
 	if span == nil {
 		return nil
 	}
 	brief := Brief(span)
 	p.Name, p.Kind = brief.Name, brief.Kind
-	return &side{span.ID, brief.Status, brief.DurationMs, span.Usage.Total(), span.Cost.USD(), span.Unpriced, wire.Clip(span.Error, 200)}
+	return &comparedSpan{span.ID, brief.Status, brief.DurationMs, span.Usage.Total(), span.Cost.USD(), span.Unpriced, wire.Clip(span.Error, 200)}
 }

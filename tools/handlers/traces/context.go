@@ -105,7 +105,7 @@ func Context(ctx context.Context, call tools.Call, in ContextInput) (ContextOutp
 		return out, err
 	}
 	if in.Evaluate {
-		all, err := evaluations.Of(ctx, call.Workspace, t)
+		all, err := evaluations.ForTrace(ctx, call.Workspace, t)
 		if err != nil {
 			return out, err
 		}
@@ -185,11 +185,11 @@ func (out *ContextOutput) fill(t *trace.Trace, selected []int, in *ContextInput)
 	if err != nil {
 		return err
 	}
-	room := max(in.MaxBytes-wire.QuotedSize(frame), minSpanRoom)
+	room := max(in.MaxBytes-wire.QuotedSize(frame), minSpanBytes)
 	page, _ := tools.Page(selected, in.Offset, in.Limit)
 	for _, at := range page {
-		shown := spanShown{spanToShow(t, at), in.Fields, in.CharOffset, tools.ValueOr(in.MaxChars, unlimited)}
-		encoded, whole, fits, err := shown.within(room, len(out.Spans) == 0)
+		shown := spanView{spanToShow(t, at), in.Fields, in.CharOffset, tools.ValueOr(in.MaxChars, unlimited)}
+		encoded, whole, fits, err := shown.encodeWithin(room, len(out.Spans) == 0)
 		if err != nil {
 			return err
 		}

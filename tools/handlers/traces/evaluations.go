@@ -31,7 +31,7 @@ func getEvaluations(ctx context.Context, call tools.Call, in evaluationsInput) (
 	if err != nil {
 		return out, err
 	}
-	all, err := evaluations.Of(ctx, call.Workspace, t)
+	all, err := evaluations.ForTrace(ctx, call.Workspace, t)
 	if err != nil {
 		return out, err
 	}

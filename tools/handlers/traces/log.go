@@ -13,19 +13,19 @@ import (
 )
 
 type logInput struct {
-	Workflow  string   `json:"workflow_name" required:"true" doc:"Names the trace and its root span."`
-	Spans     []entry  `json:"spans"`
-	Agent     string   `json:"agent_name" default:"agent" doc:"Names the agent span."`
-	Input     string   `json:"input" doc:"What the agent was asked."`
-	Output    string   `json:"output" doc:"What it answered."`
-	Framework string   `json:"framework"`
-	Session   string   `json:"session_id"`
-	Tags      []string `json:"tags"`
-	Metadata  wire.Raw `json:"metadata"`
-	TraceID   string   `json:"trace_id" doc:"An earlier call's, to add the spans to that trace. They may name its spans as parents."`
+	Workflow  string      `json:"workflow_name" required:"true" doc:"Names the trace and its root span."`
+	Spans     []spanInput `json:"spans"`
+	Agent     string      `json:"agent_name" default:"agent" doc:"Names the agent span."`
+	Input     string      `json:"input" doc:"What the agent was asked."`
+	Output    string      `json:"output" doc:"What it answered."`
+	Framework string      `json:"framework"`
+	Session   string      `json:"session_id"`
+	Tags      []string    `json:"tags"`
+	Metadata  wire.Raw    `json:"metadata"`
+	TraceID   string      `json:"trace_id" doc:"An earlier call's, to add the spans to that trace. They may name its spans as parents."`
 }
 
-type entry struct {
+type spanInput struct {
 	Name       string     `json:"name" required:"true"`
 	Start      wire.Time  `json:"start_time" required:"true" doc:"ISO 8601."`
 	End        *wire.Time `json:"end_time" doc:"ISO 8601."`
@@ -54,7 +54,7 @@ var statuses = map[string]trace.Status{"OK": trace.StatusOK, "ERROR": trace.Stat
 
 func logTrace(ctx context.Context, call tools.Call, in logInput) (logOutput, error) {
 	out := logOutput{TraceID: trace.NewID(), SpanCount: len(in.Spans) + 2, Status: "queued", Workflow: in.Workflow}
-	l := logged{id: out.TraceID, stored: map[trace.SpanID]bool{}}
+	l := traceBuilder{id: out.TraceID, stored: map[trace.SpanID]bool{}}
 	if in.TraceID == "" {
 		l.begin(&in)
 	} else {
@@ -73,11 +73,11 @@ func logTrace(ctx context.Context, call tools.Call, in logInput) (logOutput, err
 		out.TraceID, out.SpanCount = l.id, len(in.Spans)
 	}
 	out.URL = call.Workspace.ConsoleURL("traces", l.id)
-	records, err := l.entries(in.Spans)
+	records, err := l.records(in.Spans)
 	if err != nil {
 		return out, err
 	}
-	if records = append(records, l.enclose(records, &in)...); len(records) == 0 {
+	if records = append(records, l.wrapperSpans(records, &in)...); len(records) == 0 {
 		return out, nil
 	}
 	receipt, err := call.Workspace.Ingest(ctx, otlp.Pack(records))
@@ -87,17 +87,17 @@ func logTrace(ctx context.Context, call tools.Call, in logInput) (logOutput, err
 	return out, err
 }
 
-// logged is the trace that a call of log_trace adds to.
-type logged struct {
+// traceBuilder is the trace that a call of log_trace adds to.
+type traceBuilder struct {
 	id     trace.ID
 	stored map[trace.SpanID]bool // The spans that entries may name as parents.
-	// frame is the workflow and agent spans. A trace that an SDK sent has none.
-	frame  []trace.Record
-	parent trace.SpanID // Of entries that name none.
+	// wrappers is the workflow and agent spans. A trace that an SDK sent has none.
+	wrappers []trace.Record
+	parent   trace.SpanID // Of entries that name none.
 }
 
 // spanID gives the same id for a name in every call on the trace.
-func (l *logged) spanID(name string) trace.SpanID {
+func (l *traceBuilder) spanID(name string) trace.SpanID {
 	if id, ok := trace.ParseSpanID(name); ok && !id.IsZero() {
 		return id
 	}
@@ -111,7 +111,7 @@ const (
 	agentName = "\x00agent"
 )
 
-func (l *logged) begin(in *logInput) {
+func (l *traceBuilder) begin(in *logInput) {
 	start := wire.Now()
 	if len(in.Spans) > 0 {
 		start = in.Spans[0].Start
@@ -119,12 +119,12 @@ func (l *logged) begin(in *logInput) {
 	root := trace.Record{TraceID: l.id, ID: l.spanID(rootName), Name: in.Workflow, Start: start, End: start, Status: trace.StatusOK}
 	agent := root
 	agent.ID, agent.Parent, agent.Name = l.spanID(agentName), root.ID, in.Agent
-	root.Attrs = set(set(nil, kindKey, string(trace.Workflow)), "neatlogs.workflow.name", in.Workflow)
-	agent.Attrs = set(nil, kindKey, string(trace.Agent))
-	l.frame, l.parent = []trace.Record{root, agent}, agent.ID
+	root.Attrs = setAttr(setAttr(nil, kindKey, string(trace.Workflow)), "neatlogs.workflow.name", in.Workflow)
+	agent.Attrs = setAttr(nil, kindKey, string(trace.Agent))
+	l.wrappers, l.parent = []trace.Record{root, agent}, agent.ID
 }
 
-func (l *logged) resume(ctx context.Context, call tools.Call, id trace.ID) error {
+func (l *traceBuilder) resume(ctx context.Context, call tools.Call, id trace.ID) error {
 	t, err := Load(ctx, call.Workspace, id)
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func (l *logged) resume(ctx context.Context, call tools.Call, id trace.ID) error
 		record := t.Spans[n].Record
 		if l.stored[record.ID] = true; record.ID == root || record.ID == agent {
 			record.Attrs = slices.Clone(record.Attrs)
-			l.frame = append(l.frame, record)
+			l.wrappers = append(l.wrappers, record)
 		}
 	}
 	if l.stored[agent] {
@@ -144,11 +144,11 @@ func (l *logged) resume(ctx context.Context, call tools.Call, id trace.ID) error
 	return nil
 }
 
-// enclose returns the frame, stretched over the entries and with the call's
+// wrapperSpans returns the frame, stretched over the entries and with the call's
 // input, output and labels on its root.
-func (l *logged) enclose(entries []trace.Record, in *logInput) []trace.Record {
-	for n := range l.frame {
-		span := &l.frame[n]
+func (l *traceBuilder) wrapperSpans(entries []trace.Record, in *logInput) []trace.Record {
+	for n := range l.wrappers {
+		span := &l.wrappers[n]
 		for _, entry := range entries {
 			span.Start, span.End = min(span.Start, entry.Start), max(span.End, entry.End)
 		}
@@ -159,19 +159,19 @@ func (l *logged) enclose(entries []trace.Record, in *logInput) []trace.Record {
 			{"input.value", in.Input}, {"output.value", in.Output}, {"neatlogs.framework", in.Framework},
 			{"session.id", in.Session}, {"metadata", string(in.Metadata)},
 		} {
-			span.Attrs = set(span.Attrs, field[0], field[1])
+			span.Attrs = setAttr(span.Attrs, field[0], field[1])
 		}
 		if in.Tags != nil {
 			span.Attrs = append(span.Attrs, trace.Attr{Key: "tag.tags", Value: trace.ValueOf(in.Tags)})
 		}
 	}
-	return l.frame
+	return l.wrappers
 }
 
 const kindKey = "neatlogs.span.kind"
 
-// set replaces an attribute, unless the text is empty.
-func set(attrs trace.Attrs, key, text string) trace.Attrs {
+// setAttr replaces an attribute, unless the text is empty.
+func setAttr(attrs trace.Attrs, key, text string) trace.Attrs {
 	if text == "" {
 		return attrs
 	}
@@ -179,13 +179,13 @@ func set(attrs trace.Attrs, key, text string) trace.Attrs {
 	return append(attrs, trace.Attr{Key: key, Value: trace.String(text)})
 }
 
-// entries turns the entries into records, or refuses them all.
-func (l *logged) entries(entries []entry) ([]trace.Record, error) {
+// records turns the entries into records, or refuses them all.
+func (l *traceBuilder) records(entries []spanInput) ([]trace.Record, error) {
 	records, places := make([]trace.Record, len(entries)), map[trace.SpanID]int{}
 	for n, e := range entries {
 		r := trace.Record{
 			TraceID: l.id, ID: trace.NewSpanID(), Parent: l.parent, Name: e.Name, Start: e.Start, End: tools.ValueOr(e.End, e.Start),
-			Status: statuses[e.Status], StatusMessage: e.Message, Attrs: set(trace.ParseAttrs(e.Attributes), kindKey, e.Kind),
+			Status: statuses[e.Status], StatusMessage: e.Message, Attrs: setAttr(trace.ParseAttrs(e.Attributes), kindKey, e.Kind),
 		}
 		if e.SpanID != "" {
 			r.ID = l.spanID(e.SpanID)

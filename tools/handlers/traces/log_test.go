@@ -11,15 +11,15 @@ import (
 	. "github.com/callboard/callboard/tools/toolstest"
 )
 
-func entry(name, id, parent string) Args {
+func spanInput(name, id, parent string) Args {
 	return Args{"name": name, "span_id": id, "parent_span_id": parent, "start_time": "2026-03-01T12:00:00Z", "end_time": "2026-03-01T12:00:02Z"}
 }
 
 func TestLogTraceBuildsATreeAcrossCalls(t *testing.T) {
-	p, plan := New(t), entry("plan", "00f067aa0ba902b7", "")
+	p, plan := New(t), spanInput("plan", "00f067aa0ba902b7", "")
 	plan["kind"], plan["attributes"] = "llm", `{"model": "m", "input": {"id": 12345678901234567890}}`
-	id := p.Call("log_trace", Args{"workflow_name": "review", "tags": "a,b", "input": "Look", "spans": []Args{entry("lint", "x", "00F067AA0BA902B7"), plan}}).Get("trace_id").Str
-	late := entry("fix", "", "x")
+	id := p.Call("log_trace", Args{"workflow_name": "review", "tags": "a,b", "input": "Look", "spans": []Args{spanInput("lint", "x", "00F067AA0BA902B7"), plan}}).Get("trace_id").Str
+	late := spanInput("fix", "", "x")
 	late["end_time"] = "2026-03-01T12:00:09Z"
 	Has(t, p.Call("log_trace", Args{"workflow_name": "review", "trace_id": id, "output": "Done", "spans": late}), Args{"span_count": 1})
 
@@ -32,16 +32,16 @@ func TestLogTraceBuildsATreeAcrossCalls(t *testing.T) {
 	if input := got.Get("spans.2.input_value").Str; !strings.Contains(input, "12345678901234567890") {
 		t.Errorf("input %s", input)
 	}
-	p.Fails(fault.InvalidArgument, "log_trace", Args{"workflow_name": "review", "trace_id": id, "spans": entry("again", "x", "")})
+	p.Fails(fault.InvalidArgument, "log_trace", Args{"workflow_name": "review", "trace_id": id, "spans": spanInput("again", "x", "")})
 	p.Neighbour().Fails(fault.NotFound, "log_trace", Args{"workflow_name": "review", "trace_id": id})
 }
 
 func TestLogTraceRefusesABadTraceWhole(t *testing.T) {
 	p := New(t)
 	for cause, spans := range map[string][]Args{
-		"repeats":             {entry("a", "x", ""), entry("b", "x", "")},
-		"no span in the":      {entry("a", "x", "nobody")},
-		"its own ancestor":    {entry("a", "", "x"), entry("b", "x", "y"), entry("c", "y", "x")},
+		"repeats":             {spanInput("a", "x", ""), spanInput("b", "x", "")},
+		"no span in the":      {spanInput("a", "x", "nobody")},
+		"its own ancestor":    {spanInput("a", "", "x"), spanInput("b", "x", "y"), spanInput("c", "y", "x")},
 		"start_time is requi": {{"name": "a"}},
 	} {
 		if got := p.Fails(fault.InvalidArgument, "log_trace", Args{"workflow_name": "w", "spans": spans}); !strings.Contains(got, cause) {
@@ -55,11 +55,11 @@ func TestLogTraceRefusesABadTraceWhole(t *testing.T) {
 
 func TestCallsThatAddToATraceAtOnceAllCount(t *testing.T) {
 	p := New(t)
-	id := p.Call("log_trace", Args{"workflow_name": "review", "spans": entry("first", "", "")}).Get("trace_id").Str
+	id := p.Call("log_trace", Args{"workflow_name": "review", "spans": spanInput("first", "", "")}).Get("trace_id").Str
 	var calls sync.WaitGroup
 	for n := range 16 {
 		calls.Go(func() {
-			if _, err := p.Try("log_trace", Args{"workflow_name": "review", "trace_id": id, "tags": fmt.Sprint("tag", n), "spans": entry("part", "", "")}); err != nil {
+			if _, err := p.Try("log_trace", Args{"workflow_name": "review", "trace_id": id, "tags": fmt.Sprint("tag", n), "spans": spanInput("part", "", "")}); err != nil {
 				t.Error(err)
 			}
 		})

@@ -62,7 +62,7 @@ func outline(ctx context.Context, call tools.Call, in outlineInput) (out outline
 	if err != nil {
 		return out, err
 	}
-	order, selected := treeOrder(t.Trace), mostTelling(t.Trace)
+	order, selected := treeOrder(t.Trace), defaultSpan(t.Trace)
 	if in.SpanID != "" {
 		if selected, err = FindSpan(t.Trace, in.SpanID); err != nil {
 			return out, err
@@ -98,9 +98,9 @@ func treeOrder(t *trace.Trace) (order []int) {
 	return order
 }
 
-// mostTelling picks the span that failed, or else the last model call, which holds the
+// defaultSpan picks the span that failed, or else the last model call, which holds the
 // whole conversation.
-func mostTelling(t *trace.Trace) int {
+func defaultSpan(t *trace.Trace) int {
 	failing := scoring.FailingSpan(t)
 	for at := len(t.Spans) - 1; at >= 0; at-- {
 		if span := &t.Spans[at]; span == failing || failing == nil && span.ModelCall {

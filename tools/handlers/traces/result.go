@@ -43,7 +43,7 @@ type Summary struct {
 	scoring.Findings
 }
 
-func describe(t *workspace.Trace, score float32, previewChars int) *Summary {
+func summarize(t *workspace.Trace, score float32, previewChars int) *Summary {
 	input, output, millis := wire.Clip(t.Input, previewChars), wire.Clip(t.Output, previewChars), wire.Millis(t.Duration)
 	s := Summary{
 		Score: math.Round(float64(score)*1e6) / 1e6, TraceID: t.ID,

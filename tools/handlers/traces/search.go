@@ -122,9 +122,9 @@ func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view 
 		ids[n] = hit.Row().Trace
 	}
 	_, err := w.ScanTraces(ctx, view.Snapshot, ids, (len(ids)+3)/4, time.Time{}, func() workspace.Visitor {
-		finder := newFinder(clauses, analysis.SieveFor(in.Query))
+		finder := newSnippetFinder(clauses, analysis.SieveFor(in.Query))
 		return func(n int, t *workspace.Trace) (err error) {
-			result := describe(t, page.Hits[n].Score, in.PreviewChars)
+			result := summarize(t, page.Hits[n].Score, in.PreviewChars)
 			result.URL = w.ConsoleURL("traces", t.ID)
 			if result.Findings, err = scoring.FindingsIn(view.Snapshot, w.ID, edition, page.Hits[n].Row().Tallies); err != nil {
 				return err

@@ -25,8 +25,8 @@ type MatchedSpan struct {
 	Snippet string       `json:"snippet"`
 }
 
-// finder finds a query's clauses in traces by the rules that the index was built with.
-type finder struct {
+// snippetFinder finds a query's clauses in traces by the rules that the index was built with.
+type snippetFinder struct {
 	clauses  []analysis.Clause
 	sieve    analysis.Sieve
 	passages analysis.Passages
@@ -44,8 +44,8 @@ type match struct {
 	span   *trace.Span
 }
 
-func newFinder(clauses []analysis.Clause, sieve analysis.Sieve) *finder {
-	f := &finder{clauses: clauses, sieve: sieve, ranges: map[analysis.Term]*[]analysis.Range{}, starts: map[uint32]int{}}
+func newSnippetFinder(clauses []analysis.Clause, sieve analysis.Sieve) *snippetFinder {
+	f := &snippetFinder{clauses: clauses, sieve: sieve, ranges: map[analysis.Term]*[]analysis.Range{}, starts: map[uint32]int{}}
 	for _, clause := range clauses {
 		for _, term := range clause.Terms() {
 			f.ranges[term] = new([]analysis.Range)
@@ -54,7 +54,7 @@ func newFinder(clauses []analysis.Clause, sieve analysis.Sieve) *finder {
 	return f
 }
 
-func better(a, b match) int {
+func compareMatches(a, b match) int {
 	if order := cmp.Compare(b.clauses, a.clauses); order != 0 || a.repeat == b.repeat {
 		return order
 	}
@@ -66,7 +66,7 @@ func better(a, b match) int {
 
 // matchedSpans prefers the spans with most of the query, and among those the ones
 // that first said it to the ones that quote it.
-func (f *finder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
+func (f *snippetFinder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 	if len(f.clauses) == 0 {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (f *finder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 	for n := range t.Spans {
 		var found match
 		t.Spans[n].Texts(func(text string) {
-			if m := f.inText(text, matching); better(m, found) < 0 {
+			if m := f.inText(text, matching); compareMatches(m, found) < 0 {
 				found = m
 			}
 		})
@@ -84,8 +84,8 @@ func (f *finder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 			continue
 		}
 		best = append(best, found)
-		slices.SortStableFunc(best, better)
-		if best = best[:min(len(best), maxMatchedSpans)]; len(best) == maxMatchedSpans && better(best[len(best)-1], match{clauses: len(f.clauses)}) == 0 {
+		slices.SortStableFunc(best, compareMatches)
+		if best = best[:min(len(best), maxMatchedSpans)]; len(best) == maxMatchedSpans && compareMatches(best[len(best)-1], match{clauses: len(f.clauses)}) == 0 {
 			break
 		}
 	}
@@ -95,7 +95,7 @@ func (f *finder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 	return spans
 }
 
-func (f *finder) inText(text string, matching map[string]match) (best match) {
+func (f *snippetFinder) inText(text string, matching map[string]match) (best match) {
 	if known, ok := matching[text]; ok {
 		known.repeat = true
 		return known
@@ -111,7 +111,7 @@ func (f *finder) inText(text string, matching map[string]match) (best match) {
 	return best
 }
 
-func (f *finder) inPassage(passage string) match {
+func (f *snippetFinder) inPassage(passage string) match {
 	position := uint32(0)
 	note := func(term analysis.Term, width, start int) {
 		if ranges := f.ranges[term]; ranges != nil {

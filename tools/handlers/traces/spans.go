@@ -12,8 +12,8 @@ import (
 
 const (
 	unlimited = math.MaxInt
-	// minSpanRoom lets a reader make progress however small max_bytes is.
-	minSpanRoom = 1024
+	// minSpanBytes lets a reader make progress however small max_bytes is.
+	minSpanBytes = 1024
 )
 
 // SpanBrief is what is always shown of a span.
@@ -79,25 +79,25 @@ type logJSON struct {
 	Attributes map[string]any `json:"attributes"`
 }
 
-// spanShown is a span and how much of it was asked for.
-type spanShown struct {
+// spanView is a span and how much of it was asked for.
+type spanView struct {
 	*trace.Span
 	fields     []string
 	charOffset int
 	maxChars   int
 }
 
-// within encodes the span if it fits in room bytes. If it does not and must, all
+// encodeWithin encodes the span if it fits in room bytes. If it does not and must, all
 // its texts are cut to the same length, so that one char_offset continues both
 // the input and the output.
-func (s spanShown) within(room int, must bool) (encoded []byte, whole, fits bool, err error) {
-	rest := payloads{s.from(s.Input), s.from(s.Output)}
+func (s spanView) encodeWithin(room int, must bool) (encoded []byte, whole, fits bool, err error) {
+	rest := payloads{s.skipCharOffset(s.Input), s.skipCharOffset(s.Output)}
 	try := func(limit int) bool {
-		c := cutter{chars: min(limit, s.maxChars), items: limit}
+		c := truncator{chars: min(limit, s.maxChars), items: limit}
 		if err == nil {
 			encoded, err = wire.Marshal(s.json(rest, &c))
 		}
-		whole = !c.cut && s.charOffset == 0
+		whole = !c.truncated && s.charOffset == 0
 		return err == nil && wire.QuotedSize(encoded) <= room
 	}
 	// No text longer than the room can fit, so a huge one is never encoded whole.
@@ -116,9 +116,11 @@ func (s spanShown) within(room int, must bool) (encoded []byte, whole, fits bool
 
 type payloads struct{ input, output string }
 
-func (s spanShown) from(text string) string { return text[len(wire.Clip(text, s.charOffset)):] }
+func (s spanView) skipCharOffset(text string) string {
+	return text[len(wire.Clip(text, s.charOffset)):]
+}
 
-func (s spanShown) json(rest payloads, c *cutter) *spanJSON {
+func (s spanView) json(rest payloads, c *truncator) *spanJSON {
 	out := &spanJSON{SpanBrief: Brief(s.Span)}
 	show := func(key string, into *any, known bool, value func() any) {
 		if known && wanted(s.fields, key) {
@@ -127,7 +129,7 @@ func (s spanShown) json(rest payloads, c *cutter) *spanJSON {
 	}
 	show("input_value", &out.Input, true, func() any { return c.text(rest.input) })
 	show("output_value", &out.Output, true, func() any { return c.text(rest.output) })
-	if c.cut {
+	if c.truncated {
 		out.NextCharOffset = s.charOffset + c.chars
 	}
 	hasUsage := s.Usage.Total() > 0
@@ -146,45 +148,45 @@ func (s spanShown) json(rest payloads, c *cutter) *spanJSON {
 	}
 	if slices.Contains(s.fields, "events") {
 		events := []eventJSON{}
-		for _, event := range first(c, s.Events) {
+		for _, event := range firstItems(c, s.Events) {
 			events = append(events, eventJSON{wire.Clip(event.Name, maxName), event.Time, c.attributes(event.Attrs)})
 		}
 		out.Events = events
 	}
 	if slices.Contains(s.fields, "logs") {
 		logs := []logJSON{}
-		for _, log := range first(c, s.Logs) {
+		for _, log := range firstItems(c, s.Logs) {
 			logs = append(logs, logJSON{log.Time, wire.Clip(log.Severity, maxName), wire.Clip(log.Event, maxName), c.text(log.Body.Text()), c.attributes(log.Attrs)})
 		}
 		out.Logs = logs
 	}
-	if out.Truncated = c.cut; c.cut || s.charOffset > 0 {
+	if out.Truncated = c.truncated; c.truncated || s.charOffset > 0 {
 		out.InputChars, out.OutputChars = utf8.RuneCountInString(s.Input), utf8.RuneCountInString(s.Output)
 	}
 	return out
 }
 
-// cutter shortens texts and lists, and notes whether it had to.
-type cutter struct {
+// truncator shortens texts and lists, and notes whether it had to.
+type truncator struct {
 	chars, items int
-	cut          bool
+	truncated    bool
 }
 
-func (c *cutter) text(text string) string {
+func (c *truncator) text(text string) string {
 	clipped := wire.Clip(text, c.chars)
-	c.cut = c.cut || len(clipped) < len(text)
+	c.truncated = c.truncated || len(clipped) < len(text)
 	return clipped
 }
 
-func first[T any](c *cutter, items []T) []T {
-	c.cut = c.cut || len(items) > c.items
+func firstItems[T any](c *truncator, items []T) []T {
+	c.truncated = c.truncated || len(items) > c.items
 	return items[:min(len(items), c.items)]
 }
 
 // attributes shows a list or a map that is too long as its JSON text, cut.
-func (c *cutter) attributes(attrs trace.Attrs) map[string]any {
+func (c *truncator) attributes(attrs trace.Attrs) map[string]any {
 	object := map[string]any{}
-	for _, attr := range first(c, attrs) {
+	for _, attr := range firstItems(c, attrs) {
 		key, text := wire.Clip(attr.Key, maxName), attr.Value.Text()
 		switch attr.Value.Type() {
 		case trace.TypeString, trace.TypeBytes, trace.TypeList, trace.TypeMap:

@@ -12,22 +12,22 @@ import (
 // action holds only the playbook's words and plain names, and never a quotation.
 func (r *report) action() fixes.Action {
 	const unnamed = "the step named in the evidence"
-	fill := strings.NewReplacer("{step}", nameOr(r.suspect, unnamed), "{detection}", r.detection).Replace
+	fill := strings.NewReplacer("{step}", safeNameOr(r.suspect, unnamed), "{detection}", r.detection).Replace
 	action := fixes.Action{Title: fill(r.goal), Risk: r.risk, Rollback: r.rollback, Verification: []string{
-		fill(r.check),
-		fmt.Sprintf("After the release, search_traces shows new traces of %s, and none of them is in incident %s.", nameOr(r.incident.Workflow, "the workflow"), r.incident.ID),
+		fill(r.verification),
+		fmt.Sprintf("After the release, search_traces shows new traces of %s, and none of them is in incident %s.", safeNameOr(r.incident.Workflow, "the workflow"), r.incident.ID),
 		"Set this fix to resolved. It opens again by itself if the fault returns.",
 	}}
-	add := func(a advice, fill func(string) string, suspect trace.Code) {
-		code := map[site]trace.Code{atSuspect: suspect, atPrompt: r.example.promptCode, atEntry: r.example.entry}[a.site]
+	add := func(a recommendedStep, fill func(string) string, suspect trace.Code) {
+		code := map[codeLocation]trace.Code{atSuspect: suspect, atPrompt: r.example.promptCode, atEntry: r.example.entry}[a.location]
 		action.Steps = append(action.Steps, fixes.ActionStep{
-			Type: "step", Title: a.title, Content: fill(a.content), CodeLocation: cmp.Or(location(code), location(suspect)),
+			Type: "step", Title: a.title, Content: fill(a.content), CodeLocation: cmp.Or(safeLocation(code), safeLocation(suspect)),
 		})
 	}
 	if cause := r.cause; cause != nil {
 		const elsewhere = "(see the evidence)"
-		names := strings.NewReplacer("{step}", nameOr(cause.step, unnamed), "{path}", nameOr(cause.path, "the argument"), "{value}", nameOr(cause.value, elsewhere))
-		add(wordings[cause.aspect].advice, names.Replace, cmp.Or(r.witness(cause).codes[cause.step], r.code))
+		names := strings.NewReplacer("{step}", safeNameOr(cause.step, unnamed), "{path}", safeNameOr(cause.path, "the argument"), "{value}", safeNameOr(cause.value, elsewhere))
+		add(aspectTemplates[cause.aspect].recommendedStep, names.Replace, cmp.Or(r.failingTraceWith(cause).codes[cause.step], r.code))
 	}
 	for _, a := range r.steps {
 		add(a, fill, r.code)
@@ -35,7 +35,7 @@ func (r *report) action() fixes.Action {
 	return action
 }
 
-func markdown(action fixes.Action) string {
+func actionMarkdown(action fixes.Action) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "## %s\n\n", action.Title)
 	for n, step := range action.Steps {

@@ -14,13 +14,13 @@ const (
 	// more than its share of the passing ones.
 	minShare = 0.6
 	minGap   = 0.35
-	// maxChance bounds the probability that luck alone gives some feature so strong
+	// maxCorrectedP bounds the probability that luck alone gives some feature so strong
 	// a contrast. A split with no exception is allowed more.
-	maxChance      = 0.005
-	maxChanceClean = 0.05
+	maxCorrectedP             = 0.005
+	maxCorrectedPPerfectSplit = 0.05
 	// A rival within rivalOdds of the best feature cannot be told from it.
-	rivalOdds = 20
-	maxRivals = 3
+	confounderPRatio = 20
+	maxConfounders   = 3
 	// A threshold counts only if the typical value above it is minRatio times that
 	// below it. An input under minLargeInput bytes is never large.
 	minRatio      = 1.5
@@ -34,7 +34,7 @@ type split struct {
 	// members has a byte for each trace, the failing first: 1 if it has the feature.
 	members []byte
 	// p is that of Fisher's exact test, and chance is p corrected for all that was tried.
-	p, chance float64
+	p, correctedP float64
 }
 
 // contrast is the outcome of comparing failing with passing traces.
@@ -43,8 +43,8 @@ type contrast struct {
 	tried   int
 	aspects []aspect
 	// cause is nil if no feature is sound. rivals are those confounded with it.
-	cause  *split
-	rivals []*split
+	cause       *split
+	confounders []*split
 }
 
 // compare looks for what failing traces have and passing ones lack. Unless withSteps,
@@ -67,12 +67,12 @@ func compare(failing, passing []*observation, step string, withSteps bool) (c co
 	c.tried, c.aspects = len(splits), slices.Compact(c.aspects)
 
 	sound := slices.DeleteFunc(splits, func(s *split) bool {
-		if !isLarge(s.failing, len(failing), s.passing, len(passing)) {
+		if !isLargeEffect(s.failing, len(failing), s.passing, len(passing)) {
 			return true
 		}
 		s.p = test.tail(s.failing+s.passing, s.failing)
-		s.chance = test.anyAsStrong(margins, s.p)
-		return s.chance > maxChanceClean || s.chance > maxChance && (s.failing < len(failing) || s.passing > 0)
+		s.correctedP = test.correctedP(margins, s.p)
+		return s.correctedP > maxCorrectedPPerfectSplit || s.correctedP > maxCorrectedP && (s.failing < len(failing) || s.passing > 0)
 	})
 	elsewhere := func(s *split) int {
 		if s.step == "" || s.step == step {
@@ -87,14 +87,14 @@ func compare(failing, passing []*observation, step string, withSteps bool) (c co
 	for _, s := range sound {
 		if c.cause == nil {
 			c.cause = s
-		} else if restates := s.path != "" && s.path == c.cause.path; !restates && s.p <= rivalOdds*c.cause.p && len(c.rivals) < maxRivals {
-			c.rivals = append(c.rivals, s)
+		} else if restates := s.path != "" && s.path == c.cause.path; !restates && s.p <= confounderPRatio*c.cause.p && len(c.confounders) < maxConfounders {
+			c.confounders = append(c.confounders, s)
 		}
 	}
 	return c
 }
 
-func isLarge(failing, ofFailing, passing, ofPassing int) bool {
+func isLargeEffect(failing, ofFailing, passing, ofPassing int) bool {
 	share := float64(failing) / float64(ofFailing)
 	return share >= minShare && share-float64(passing)/float64(max(ofPassing, 1)) >= minGap
 }
@@ -154,27 +154,27 @@ func threshold(values []float64, top int) (least float64, ok bool) {
 	return values[cut], values[cut] > 0 && values[cut+top/2] >= minRatio*values[cut/2]
 }
 
-// fisher is the one-sided exact test, for samples of fixed sizes.
-type fisher struct {
+// fisherTest is the one-sided exact test, for samples of fixed sizes.
+type fisherTest struct {
 	failing, passing int
 	logFactorials    []float64
 }
 
-func newFisher(failing, passing int) fisher {
+func newFisher(failing, passing int) fisherTest {
 	logs := make([]float64, failing+passing+1)
 	for n := range logs {
 		logs[n], _ = math.Lgamma(float64(n + 1))
 	}
-	return fisher{failing, passing, logs}
+	return fisherTest{failing, passing, logs}
 }
 
-func (f fisher) logChoose(n, k int) float64 {
+func (f fisherTest) logChoose(n, k int) float64 {
 	return f.logFactorials[n] - f.logFactorials[k] - f.logFactorials[n-k]
 }
 
 // tails yields, for a feature that margin traces have, the probability that luck puts
 // at least k of them among the failing, for each k from the greatest down.
-func (f fisher) tails(margin int) iter.Seq2[int, float64] {
+func (f fisherTest) tails(margin int) iter.Seq2[int, float64] {
 	return func(yield func(int, float64) bool) {
 		sum := 0.0
 		for k := min(margin, f.failing); k >= max(0, margin-f.passing); k-- {
@@ -186,7 +186,7 @@ func (f fisher) tails(margin int) iter.Seq2[int, float64] {
 	}
 }
 
-func (f fisher) tail(margin, failing int) float64 {
+func (f fisherTest) tail(margin, failing int) float64 {
 	for k, p := range f.tails(margin) {
 		if k == failing {
 			return p
@@ -195,10 +195,10 @@ func (f fisher) tail(margin, failing int) float64 {
 	return 1
 }
 
-// anyAsStrong bounds the probability that luck gives any feature a tail of at most p.
+// correctedP bounds the probability that luck gives any feature a tail of at most p.
 // margins counts the features by how many traces have them. This is Bonferroni's
 // bound for discrete tests: a feature too rare or too common to reach p costs nothing.
-func (f fisher) anyAsStrong(margins map[int]int, p float64) (chance float64) {
+func (f fisherTest) correctedP(margins map[int]int, p float64) (chance float64) {
 	for margin, features := range margins {
 		reached := 0.0
 		for _, tail := range f.tails(margin) {

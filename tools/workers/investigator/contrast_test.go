@@ -35,7 +35,7 @@ func TestLuckIsRarelyTakenForACause(t *testing.T) {
 				named++
 			}
 		}
-		if t.Logf("%v: a cause in %d of %d", size, named, trials); named > trials*maxChanceClean {
+		if t.Logf("%v: a cause in %d of %d", size, named, trials); named > trials*maxCorrectedPPerfectSplit {
 			t.Error("too many")
 		}
 	}

@@ -14,17 +14,17 @@ var errorKinds = []struct {
 	playbook *playbook
 }{
 	{regexp.MustCompile(`(?i)context.?(length|window)|maximum context|too many tokens|(prompt|input) is too long|token limit`), &contextOverflow},
-	{regexp.MustCompile(`(?i)rate.?limit|too many requests|quota|throttl|resource.?exhausted|` + status("429")), &rateLimit},
-	{regexp.MustCompile(`(?i)time.?out|timed.?out|deadline.?exceeded|` + status("408|504")), &timeout},
-	{regexp.MustCompile(`(?i)unauthori[sz]ed|unauthenticated|forbidden|authentication|permission.?denied|access.?denied|api.?key|credential|token.{0,12}expired|expired.token|` + status("401|403")), &auth},
+	{regexp.MustCompile(`(?i)rate.?limit|too many requests|quota|throttl|resource.?exhausted|` + httpStatusPattern("429")), &rateLimit},
+	{regexp.MustCompile(`(?i)time.?out|timed.?out|deadline.?exceeded|` + httpStatusPattern("408|504")), &timeout},
+	{regexp.MustCompile(`(?i)unauthori[sz]ed|unauthenticated|forbidden|authentication|permission.?denied|access.?denied|api.?key|credential|token.{0,12}expired|expired.token|` + httpStatusPattern("401|403")), &auth},
 	{regexp.MustCompile(`(?i)recursion.?limit|max(imum)?.?(iterations|turns|steps)`), &loop},
 	{regexp.MustCompile(`(?i)no (relevant |matching )?(documents|results|chunks)`), &emptyRetrieval},
-	{regexp.MustCompile(`(?i)connection.?(refused|reset|error)|econn|unavailable|bad gateway|overloaded|internal server error|` + status("500|502|503")), &outage},
-	{regexp.MustCompile(`(?i)invalid|validation|required|unexpected keyword|unsupported|unprocessable|bad request|must be|schema|` + status("400|422")), &badArguments},
+	{regexp.MustCompile(`(?i)connection.?(refused|reset|error)|econn|unavailable|bad gateway|overloaded|internal server error|` + httpStatusPattern("500|502|503")), &outage},
+	{regexp.MustCompile(`(?i)invalid|validation|required|unexpected keyword|unsupported|unprocessable|bad request|must be|schema|` + httpStatusPattern("400|422")), &badArguments},
 }
 
-// status matches HTTP statuses where they cannot be an order's number or an amount.
-func status(codes string) string {
+// httpStatusPattern matches HTTP statuses where they cannot be an order's number or an amount.
+func httpStatusPattern(codes string) string {
 	return `(^|(http|status|code|error|returned|answered)\W{1,3})(` + codes + `)\b`
 }
 
@@ -41,10 +41,10 @@ var (
 // diagnosis is the kind of a failure, and the step to work on.
 type diagnosis struct {
 	*playbook
-	// rule says what decided the kind.
-	rule    string
-	suspect string
-	code    trace.Code
+	// decidedBy says what decided the kind.
+	decidedBy string
+	suspect   string
+	code      trace.Code
 	// seenIn is a failing trace that has the suspect.
 	seenIn *observation
 	// pattern says in how many traces the suspect misbehaves, if that decided the kind.
@@ -53,9 +53,9 @@ type diagnosis struct {
 
 // diagnose starts from the error or the detection. If that says little, it looks for
 // a pattern in most of the failing traces.
-func (q *inquiry) diagnose() diagnosis {
+func (q *investigation) diagnose() diagnosis {
 	d := diagnosis{suspect: q.example.step, code: q.example.code, seenIn: q.example}
-	if d.playbook, d.rule = q.apparentKind(); !d.vague && d.playbook != &loop {
+	if d.playbook, d.decidedBy = q.initialPlaybook(); !d.vague && d.playbook != &loop {
 		return d
 	}
 	for _, pattern := range []struct {
@@ -63,22 +63,22 @@ func (q *inquiry) diagnose() diagnosis {
 		does     string
 		step     func(*observation) string
 	}{
-		{&loop, fmt.Sprintf("is called %d or more times with the same arguments", loopCalls), func(o *observation) string { return o.looped }},
-		{&emptyRetrieval, "returns no results", func(o *observation) string { return o.foundNothing }},
+		{&loop, fmt.Sprintf("is called %d or more times with the same arguments", loopCalls), func(o *observation) string { return o.loopedTool }},
+		{&emptyRetrieval, "returns no results", func(o *observation) string { return o.emptyRetriever }},
 	} {
 		shows := func(o *observation) bool { return pattern.step(o) != "" }
-		if failing, passing := count(q.failing, shows), count(q.passing, shows); isLarge(failing, len(q.failing), passing, len(q.passing)) {
+		if failing, passing := count(q.failing, shows), count(q.passing, shows); isLargeEffect(failing, len(q.failing), passing, len(q.passing)) {
 			o := q.failing[slices.IndexFunc(q.failing, shows)]
-			return diagnosis{pattern.playbook, "the calls in the failing traces", pattern.step(o), o.codes[pattern.step(o)], o, pattern.does + " in " + q.counts(failing, passing)}
+			return diagnosis{pattern.playbook, "the calls in the failing traces", pattern.step(o), o.codes[pattern.step(o)], o, pattern.does + " in " + q.describeCounts(failing, passing)}
 		}
 	}
 	if d.vague && q.cause != nil && q.cause.aspect == systemPrompt {
-		d.playbook, d.rule = &promptRegression, "the system prompt that the failing traces share"
+		d.playbook, d.decidedBy = &promptRegression, "the system prompt that the failing traces share"
 	}
 	return d
 }
 
-func (q *inquiry) apparentKind() (kind *playbook, rule string) {
+func (q *investigation) initialPlaybook() (kind *playbook, rule string) {
 	if d := q.incident.Detected; d != nil {
 		switch kind = classifierKinds[classifierOf(d)]; {
 		case kind != nil:
@@ -101,7 +101,7 @@ func (q *inquiry) apparentKind() (kind *playbook, rule string) {
 	return &unknown, "an error that fits no known kind"
 }
 
-func (q *inquiry) counts(failing, passing int) string {
+func (q *investigation) describeCounts(failing, passing int) string {
 	return fmt.Sprintf("%d of %d failing traces and %d of %d passing ones", failing, len(q.failing), passing, len(q.passing))
 }
 

@@ -72,9 +72,9 @@ type observation struct {
 	promptCode trace.Code
 	// codes are those of the tools and retrievers up to the span, by name.
 	codes map[string]trace.Code
-	// looped and foundNothing name a tool that was called over and over, and a
+	// loopedTool and foundNothing name a tool that was called over and over, and a
 	// retriever with no results.
-	looped, foundNothing string
+	loopedTool, emptyRetriever string
 }
 
 // excerpt copies the start of a text, so that the trace's memory can go.
@@ -95,9 +95,9 @@ func observe(t *trace.Trace, at int) *observation {
 		code: codeOf(span), entry: codeOf(&t.Spans[t.Root]), millis: wire.Millis(span.Duration()),
 		features: map[feature]bool{}, measures: map[feature]float64{}, codes: map[string]trace.Code{},
 	}
-	o.label(version, t.Version)
-	o.label(environment, t.Environment)
-	o.label(user, t.User)
+	o.addLabels(version, t.Version)
+	o.addLabels(environment, t.Environment)
+	o.addLabels(user, t.User)
 	o.measures[feature{aspect: inputLarge, step: o.step}] = float64(len(span.Input))
 	end := at + 1
 	for end < len(t.Spans) && t.Spans[end].Start < span.End {
@@ -107,7 +107,7 @@ func observe(t *trace.Trace, at int) *observation {
 	if span.Kind != trace.LLM {
 		o.readArguments(o.step, span)
 	}
-	o.label(tag, t.Tags...)
+	o.addLabels(tag, t.Tags...)
 	o.readCalls(t.Spans[:end], span)
 	return o
 }
@@ -118,7 +118,7 @@ func (o *observation) add(f feature) {
 	}
 }
 
-func (o *observation) label(a aspect, values ...string) {
+func (o *observation) addLabels(a aspect, values ...string) {
 	for _, value := range values {
 		if value != "" {
 			o.add(feature{aspect: a, value: excerpt(value)})
@@ -141,14 +141,14 @@ func (o *observation) readModels(t *trace.Trace, at, end int) {
 		return
 	}
 	for _, call := range calls {
-		o.label(model, call.Model)
+		o.addLabels(model, call.Model)
 	}
 	nearest := calls[len(calls)-1]
 	o.promptCode = codeOf(nearest)
 	messages, _ := nearest.Messages()
 	if n := slices.IndexFunc(messages, func(m trace.Message) bool { return m.Role == trace.RoleSystem }); n >= 0 {
 		o.prompt = strings.Clone(wire.Clip(messages[n].Text, maxPromptChars))
-		o.label(systemPrompt, digest(messages[n].Text))
+		o.addLabels(systemPrompt, digest(messages[n].Text))
 	}
 }
 
@@ -158,7 +158,7 @@ func isRetrieval(span *trace.Span) bool {
 	return span.Kind == trace.Retriever || span.Kind == trace.VectorStore
 }
 
-var nothing = regexp.MustCompile(`^\s*(\[\s*\]|\{\s*\}|null|\{\s*"\w+"\s*:\s*\[\s*\]\s*\})\s*$`)
+var emptyJSON = regexp.MustCompile(`^\s*(\[\s*\]|\{\s*\}|null|\{\s*"\w+"\s*:\s*\[\s*\]\s*\})\s*$`)
 
 // readCalls reads the tools and retrievers among spans, the latest first.
 func (o *observation) readCalls(spans []trace.Span, focus *trace.Span) {
@@ -170,7 +170,7 @@ func (o *observation) readCalls(spans []trace.Span, focus *trace.Span) {
 		}
 		key := [2]string{call.Name, call.Input}
 		if repeats[key]++; repeats[key] == loopCalls {
-			o.looped = excerpt(call.Name)
+			o.loopedTool = excerpt(call.Name)
 		}
 		if _, seen := o.codes[call.Name]; seen || len(o.codes) == maxFeatures {
 			continue
@@ -181,9 +181,9 @@ func (o *observation) readCalls(spans []trace.Span, focus *trace.Span) {
 			o.add(feature{aspect: earlierStep, step: name})
 			o.readArguments(name, call)
 		}
-		if !call.Failed && nothing.MatchString(call.Output) {
+		if !call.Failed && emptyJSON.MatchString(call.Output) {
 			if o.add(feature{aspect: emptyResult, step: name}); isRetrieval(call) {
-				o.foundNothing = name
+				o.emptyRetriever = name
 			}
 		}
 	}
@@ -200,15 +200,15 @@ func (o *observation) readArguments(step string, span *trace.Span) {
 	}
 }
 
-// identifier matches the paths of numbers whose size means nothing. They rise with
+// identifierPath matches the paths of numbers whose size means nothing. They rise with
 // time, as failures may, and so would be taken for a cause.
-var identifier = regexp.MustCompile(`(?i:(^|[._-])(id|i|n|no|num|number|seq|index|ref|order|ticket|invoice|account|customer|user|request|time|timestamp|date|at|seed))(\[\])?$|[a-z](Id|ID|At|Number)$`)
+var identifierPath = regexp.MustCompile(`(?i:(^|[._-])(id|i|n|no|num|number|seq|index|ref|order|ticket|invoice|account|customer|user|request|time|timestamp|date|at|seed))(\[\])?$|[a-z](Id|ID|At|Number)$`)
 
 func (o *observation) readValue(step, path string, value gjson.Result, depth int) {
 	if path != "" {
 		o.add(feature{argumentPresent, step, path, ""})
 	}
-	if value.Type == gjson.JSON && !nothing.MatchString(value.Raw) {
+	if value.Type == gjson.JSON && !emptyJSON.MatchString(value.Raw) {
 		value.ForEach(func(key, item gjson.Result) bool {
 			inner := path + "[]"
 			if value.IsObject() {
@@ -228,7 +228,7 @@ func (o *observation) readValue(step, path string, value gjson.Result, depth int
 	if path != "" {
 		o.add(feature{argumentValue, step, path, excerpt(text)})
 	}
-	if value.Type == gjson.Number && !identifier.MatchString(path) {
+	if value.Type == gjson.Number && !identifierPath.MatchString(path) {
 		if o.measures[feature{argumentLarge, step, path, ""}] = value.Num; value.Num < 0 {
 			o.add(feature{argumentNegative, step, path, ""})
 		}

@@ -14,7 +14,7 @@ import (
 const author = "neatlogs_agent"
 
 // investigate runs some inquiries. One that fails does not hold up the others.
-func investigate(ctx context.Context, view *index.View, inquiries []*inquiry) (drafts []*draft, err error) {
+func investigate(ctx context.Context, view *index.View, inquiries []*investigation) (drafts []*draft, err error) {
 	for _, q := range inquiries {
 		d, failure := q.run(ctx, view)
 		if err = errors.Join(err, failure); d != nil {
@@ -24,42 +24,42 @@ func investigate(ctx context.Context, view *index.View, inquiries []*inquiry) (d
 	return drafts, err
 }
 
-func (k *worker) fileAll(ctx context.Context, drafts []*draft) (err error) {
+func (k *worker) saveDrafts(ctx context.Context, drafts []*draft) (err error) {
 	var rewording sync.WaitGroup
 	for _, d := range drafts {
-		if d.news && k.w.Model != nil {
+		if d.causeChanged && k.w.Model != nil {
 			rewording.Go(func() { d.reword(ctx, k.w) })
 		}
 	}
 	rewording.Wait()
 	for _, d := range drafts {
-		if err = errors.Join(err, k.file(ctx, d)); d.fix.Basis.Cause == "" {
-			k.lookAgain = time.Now().Add(secondLook)
+		if err = errors.Join(err, k.saveDraft(ctx, d)); d.fix.Basis.Cause == "" {
+			k.recheckAt = time.Now().Add(recheckDelay)
 		}
 	}
 	return err
 }
 
-// file creates a fix, or brings an untouched draft up to date. That gets a new
+// saveDraft creates a fix, or brings an untouched draft up to date. That gets a new
 // version only if the conclusion has changed.
-func (k *worker) file(ctx context.Context, d *draft) error {
-	if d.news {
+func (k *worker) saveDraft(ctx context.Context, d *draft) error {
+	if d.causeChanged {
 		if err := k.w.Spans.AddQuotations(ctx, d.quotations.Notes, k.w.Cutoff()); err != nil {
 			return err
 		}
 	}
-	if d.first {
-		return k.w.Fixes.Create(ctx, d.fix, d.content, author, d.trail)
+	if d.isNew {
+		return k.w.Fixes.Create(ctx, d.fix, d.content, author, d.record)
 	}
 	_, err := k.w.Fixes.Edit(ctx, d.fix.ID, func(e *fixes.Edit) (bool, error) {
 		if e.Basis == nil {
 			return false, nil
 		}
-		if e.Basis, e.Severity = d.fix.Basis, d.fix.Severity; d.news {
+		if e.Basis, e.Severity = d.fix.Basis, d.fix.Severity; d.causeChanged {
 			e.Title, e.Category, e.Label, e.Confidence = d.fix.Title, d.fix.Category, d.fix.Label, d.fix.Confidence
 			e.Quotations = append(e.Quotations, d.fix.Quotations...)
 			e.Revise(d.content, author)
-			e.Retrace(d.trail)
+			e.Retrace(d.record)
 		}
 		return true, nil
 	})

@@ -19,16 +19,16 @@ import (
 const (
 	failingSample = 60
 	passingSample = 240
-	// readingTime cuts a sample of very large traces short.
-	readingTime = 2 * time.Second
+	// sampleReadTimeout cuts a sample of very large traces short.
+	sampleReadTimeout = 2 * time.Second
 )
 
-// inquiry is one investigation of an incident.
-type inquiry struct {
+// investigation is one investigation of an incident.
+type investigation struct {
 	w              *workspace.Workspace
 	incident       *incidents.Incident
 	workflowTraces int
-	earlier        *fixes.Basis // Nil if the incident has no fix yet.
+	previousBasis  *fixes.Basis // Nil if the incident has no fix yet.
 
 	// The rest is what it finds.
 	failing, passing []*observation
@@ -43,7 +43,7 @@ type inquiry struct {
 }
 
 // run returns nil if no trace of the incident can be read any more.
-func (q *inquiry) run(ctx context.Context, view *index.View) (d *draft, err error) {
+func (q *investigation) run(ctx context.Context, view *index.View) (d *draft, err error) {
 	if err := q.readFailing(ctx, view); err != nil || q.example == nil {
 		return nil, err
 	}
@@ -51,16 +51,16 @@ func (q *inquiry) run(ctx context.Context, view *index.View) (d *draft, err erro
 		return nil, err
 	}
 	err = q.w.RunFair(ctx, func() error {
-		kind, _ := q.apparentKind()
+		kind, _ := q.initialPlaybook()
 		q.contrast = compare(q.failing, q.passing, q.example.step, q.sameStep && !kind.fromUser)
-		d = q.write()
+		d = q.writeDraft()
 		return nil
 	})
 	return d, err
 }
 
-func (q *inquiry) readFailing(ctx context.Context, view *index.View) error {
-	locate, err := locator(q.incident.Detected)
+func (q *investigation) readFailing(ctx context.Context, view *index.View) error {
+	locate, err := symptomLocator(q.incident.Detected)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (q *inquiry) readFailing(ctx context.Context, view *index.View) error {
 		return err
 	}
 	steps := map[string]int{}
-	err = q.read(ctx, view, ids, func(t *trace.Trace) error {
+	err = q.visitFinalized(ctx, view, ids, func(t *trace.Trace) error {
 		found, err := locate(ctx, t)
 		o := observe(t, found.span)
 		o.symptom, q.failing = found, append(q.failing, o)
@@ -88,7 +88,7 @@ func (q *inquiry) readFailing(ctx context.Context, view *index.View) error {
 
 // readPassing reads traces of the workflow that have no error and are not in the
 // incident. It keeps those that ran the failing step, unless none did.
-func (q *inquiry) readPassing(ctx context.Context, view *index.View) error {
+func (q *investigation) readPassing(ctx context.Context, view *index.View) error {
 	signature := q.incident.Filter().Tallied[0].Name
 	for _, tool := range slices.Compact([]string{q.example.tool, ""}) {
 		q.passed, q.passedBefore = 0, 0
@@ -114,9 +114,9 @@ func (q *inquiry) readPassing(ctx context.Context, view *index.View) error {
 	return nil
 }
 
-func (q *inquiry) observePassing(ctx context.Context, view *index.View, ids []trace.ID) error {
+func (q *investigation) observePassing(ctx context.Context, view *index.View, ids []trace.ID) error {
 	var others []*observation
-	err := q.read(ctx, view, ids, func(t *trace.Trace) error {
+	err := q.visitFinalized(ctx, view, ids, func(t *trace.Trace) error {
 		for n := len(t.Spans) - 1; n >= 0; n-- {
 			if t.Spans[n].Name == q.example.step {
 				q.passing = append(q.passing, observe(t, n))
@@ -135,18 +135,18 @@ func (q *inquiry) observePassing(ctx context.Context, view *index.View, ids []tr
 // sample picks one trace at random from each of size runs of those that are kept, in
 // time order. It shuffles them, so that any first few are a fair sample too. The same
 // data gives the same sample.
-func (q *inquiry) sample(ctx context.Context, view *index.View, filter index.Filter, size int, keeper func(*index.Part) func(doc uint32) bool) (ids []trace.ID, err error) {
+func (q *investigation) sample(ctx context.Context, view *index.View, filter index.Filter, size int, keeper func(*index.Part) func(doc uint32) bool) (ids []trace.ID, err error) {
 	err = q.w.RunFair(ctx, func() error {
-		var all []incidents.Sighting
+		var all []incidents.Occurrence
 		err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 			keep := keeper(part)
 			for _, doc := range docs {
 				if keep(doc) {
-					all = append(all, incidents.Sighting{Trace: part.Trace[doc], Start: wire.Time(part.Start[doc])})
+					all = append(all, incidents.Occurrence{Trace: part.Trace[doc], Start: wire.Time(part.Start[doc])})
 				}
 			}
 		})
-		slices.SortFunc(all, func(a, b incidents.Sighting) int { return cmp.Compare(a.Start, b.Start) })
+		slices.SortFunc(all, func(a, b incidents.Occurrence) int { return cmp.Compare(a.Start, b.Start) })
 		random := rand.New(rand.NewPCG(binary.BigEndian.Uint64(q.incident.ID[8:]), 0))
 		size = min(size, len(all))
 		for run := range size {
@@ -159,9 +159,9 @@ func (q *inquiry) sample(ctx context.Context, view *index.View, filter index.Fil
 	return ids, err
 }
 
-// read visits the finalized traces among ids, one at a time.
-func (q *inquiry) read(ctx context.Context, view *index.View, ids []trace.ID, visit func(*trace.Trace) error) error {
-	_, err := q.w.ScanTraces(ctx, view.Snapshot, ids, 1, time.Now().Add(readingTime), func() workspace.Visitor {
+// visitFinalized visits the finalized traces among ids, one at a time.
+func (q *investigation) visitFinalized(ctx context.Context, view *index.View, ids []trace.ID, visit func(*trace.Trace) error) error {
+	_, err := q.w.ScanTraces(ctx, view.Snapshot, ids, 1, time.Now().Add(sampleReadTimeout), func() workspace.Visitor {
 		return func(_ int, t *workspace.Trace) error {
 			if !t.FinalAt().IsZero() {
 				return nil

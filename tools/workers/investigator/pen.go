@@ -20,14 +20,14 @@ const (
 	maxNameWords = 6
 )
 
-// pen is the only way in which a trace's text enters a fix. Anyone may write into a
+// untrustedTextQuoter is the only way in which a trace's text enters a fix. Anyone may write into a
 // trace, and a coding agent will act on the fix.
-type pen struct {
+type untrustedTextQuoter struct {
 	quotations fixes.Quotations
 }
 
-// inert makes one short line that cannot end a code span or a quotation, or open a tag.
-func inert(text string, chars int) string {
+// sanitize makes one short line that cannot end a code span or a quotation, or open a tag.
+func sanitize(text string, chars int) string {
 	text = strings.Join(strings.Fields(strings.Map(func(r rune) rune {
 		switch {
 		case r == '`' || unicode.Is(unicode.Quotation_Mark, r):
@@ -46,44 +46,44 @@ func inert(text string, chars int) string {
 }
 
 // quote returns the marker of a quotation from a trace.
-func (p *pen) quote(from trace.ID, text string) string {
-	return p.quotations.Quote(from, "\"`"+cmp.Or(inert(text, maxQuotationChars), " ")+"`\" (quoted)")
+func (p *untrustedTextQuoter) quote(from trace.ID, text string) string {
+	return p.quotations.Quote(from, "\"`"+cmp.Or(sanitize(text, maxQuotationChars), " ")+"`\" (quoted)")
 }
 
-// name shows a name in code marks, or as a quotation if it could be more than a name.
-func (p *pen) name(from trace.ID, name string) string {
-	if !isName(name) {
+// nameOrQuote shows a name in code marks, or as a quotation if it could be more than a name.
+func (p *untrustedTextQuoter) nameOrQuote(from trace.ID, name string) string {
+	if !isSafeName(name) {
 		return p.quote(from, name)
 	}
-	return nameOr(name, "")
+	return safeNameOr(name, "")
 }
 
-// nameOr is name for an action, which holds no quotations.
-func nameOr(name, instead string) string {
-	if !isName(name) {
+// safeNameOr is name for an action, which holds no quotations.
+func safeNameOr(name, instead string) string {
+	if !isSafeName(name) {
 		return instead
 	}
-	return "`" + inert(name, maxNameChars) + "`"
+	return "`" + sanitize(name, maxNameChars) + "`"
 }
 
 var (
-	nameShape = regexp.MustCompile(`^[\pL\pN_./:@+\[\]\\-]+( [\pL\pN_./:@+{}-]+)?$`)
-	// A word is a run of one case, or two characters of a script that has no case.
-	word = regexp.MustCompile(`\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}|\p{Lo}{2}`)
+	safeNamePattern = regexp.MustCompile(`^[\pL\pN_./:@+\[\]\\-]+( [\pL\pN_./:@+{}-]+)?$`)
+	// A wordPattern is a run of one case, or two characters of a script that has no case.
+	wordPattern = regexp.MustCompile(`\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}|\p{Lo}{2}`)
 )
 
-func isName(text string) bool {
-	return len(text) <= maxPathChars && nameShape.MatchString(text) && !strings.Contains(text, "://") &&
-		len(word.FindAllString(text, maxNameWords+1)) <= maxNameWords
+func isSafeName(text string) bool {
+	return len(text) <= maxPathChars && safeNamePattern.MatchString(text) && !strings.Contains(text, "://") &&
+		len(wordPattern.FindAllString(text, maxNameWords+1)) <= maxNameWords
 }
 
-// location returns file:line, or nil if the file is unknown or is no plain path.
-func location(code trace.Code) *string {
+// safeLocation returns file:line, or nil if the file is unknown or is no plain path.
+func safeLocation(code trace.Code) *string {
 	if code.File == "" || len(code.File) > maxPathChars || strings.Contains(code.File, "://") || strings.Count(code.File, " ") > 1 {
 		return nil
 	}
 	for part := range strings.FieldsFuncSeq(code.File, func(r rune) bool { return r == '/' || r == '\\' }) {
-		if !isName(part) {
+		if !isSafeName(part) {
 			return nil
 		}
 	}
@@ -93,9 +93,9 @@ func location(code trace.Code) *string {
 	return new(fmt.Sprintf("%s:%d", code.File, code.Line))
 }
 
-// place says where code is, or returns "" if that is unknown.
-func (p *pen) place(from trace.ID, code trace.Code) string {
-	if at := location(code); at != nil {
+// locationOrQuote says where code is, or returns "" if that is unknown.
+func (p *untrustedTextQuoter) locationOrQuote(from trace.ID, code trace.Code) string {
+	if at := safeLocation(code); at != nil {
 		return "`" + *at + "`"
 	}
 	if code.File == "" {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	modelPatience     = 5 * time.Second
+	modelTimeout      = 5 * time.Second
 	maxTitleChars     = 200
 	maxRootCauseChars = 1500
 )
@@ -25,7 +25,7 @@ Use only the facts given. Add no cause, advice or link, and if no cause is named
 Keep every name in backticks, every number and every token that starts with QUOTE exactly as it is.
 Answer with one JSON object: {"title": "one line", "root_cause": "one paragraph"}.`
 
-type prose struct {
+type rewordedText struct {
 	Title     string `json:"title"`
 	RootCause string `json:"root_cause"`
 }
@@ -36,8 +36,8 @@ func (d *draft) reword(ctx context.Context, w *workspace.Workspace) {
 	// A deadline would count against the breaker, though the model may only be slow.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer time.AfterFunc(modelPatience, cancel).Stop()
-	plain, worded := prose{d.fix.Title, d.content.RootCause}, prose{}
+	defer time.AfterFunc(modelTimeout, cancel).Stop()
+	plain, worded := rewordedText{d.fix.Title, d.content.RootCause}, rewordedText{}
 	material := "Title: " + plain.Title + "\nRoot cause: " + plain.RootCause + "\nEvidence:\n" + d.content.Evidence
 	var truncation error
 	err := w.Breakers.Guard(ctx, guard.Model, func() error {
@@ -47,7 +47,7 @@ func (d *draft) reword(ctx context.Context, w *workspace.Workspace) {
 			return nil // The endpoint works, so this must not count against its breaker.
 		}
 		if err == nil && !openai.ObjectIn(answer, &worded) {
-			worded = prose{}
+			worded = rewordedText{}
 		}
 		return err
 	})
@@ -56,21 +56,21 @@ func (d *draft) reword(ctx context.Context, w *workspace.Workspace) {
 		summary = fault.Of(truncation).Message + " The plain wording stays."
 	} else if err != nil {
 		summary = "The model did not answer, so the plain wording stays."
-	} else if used = worded.keepsTo(plain, material); used {
+	} else if used = worded.preservesFacts(plain, material); used {
 		d.fix.Title, d.content.RootCause, summary = worded.Title, worded.RootCause, "The model reworded the title and the root cause."
 	}
-	d.record("reword", object{"model": w.Model.Name}, object{"used": used}, summary)
+	d.addStep("reword", object{"model": w.Model.Name}, object{"used": used}, summary)
 }
 
-// fact matches what a rewording may neither drop nor invent, and the marks of links,
+// factPattern matches what a rewording may neither drop nor invent, and the marks of links,
 // code and tags, which it therefore cannot add.
-var fact = regexp.MustCompile("QUOTE\\w*|`[^`]*`|\\d+(?:\\.\\d+)?|No cause|://|www\\.|[`<\\[\n]")
+var factPattern = regexp.MustCompile("QUOTE\\w*|`[^`]*`|\\d+(?:\\.\\d+)?|No cause|://|www\\.|[`<\\[\n]")
 
-func (p prose) keepsTo(plain prose, material string) bool {
+func (p rewordedText) preservesFacts(plain rewordedText, material string) bool {
 	if strings.TrimSpace(p.Title) == "" || wire.Clip(p.Title, maxTitleChars) != p.Title || wire.Clip(p.RootCause, maxRootCauseChars) != p.RootCause {
 		return false
 	}
-	facts := func(text string) []string { return fact.FindAllString(text, -1) }
+	facts := func(text string) []string { return factPattern.FindAllString(text, -1) }
 	within := func(some, all []string) bool {
 		return !slices.ContainsFunc(some, func(f string) bool { return !slices.Contains(all, f) })
 	}

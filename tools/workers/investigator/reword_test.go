@@ -58,8 +58,8 @@ func TestAModelRewordsAFixOnlyIfItKeepsToTheFindings(t *testing.T) {
 				t.Fatal(err)
 			}
 			d.reword(ctx, &workspace.Workspace{Services: workspace.NewServices(workspace.Config{Model: chat})})
-			if plain := d.fix.Title == "`pay` fails"; plain == c.used || d.trail.Steps[0].Result["used"] != c.used {
-				t.Errorf("%q, after %+v", d.fix.Title, d.trail.Steps)
+			if plain := d.fix.Title == "`pay` fails"; plain == c.used || d.record.Steps[0].Result["used"] != c.used {
+				t.Errorf("%q, after %+v", d.fix.Title, d.record.Steps)
 			}
 		})
 	}
@@ -81,7 +81,7 @@ func TestAnAnswerToACutPromptRewordsNothingAndLeavesTheBreakerClosed(t *testing.
 		var d draft
 		d.fix.Title, d.content.RootCause, d.content.Evidence = "It fails", "It times out.", strings.Repeat("The call timed out. ", 400)
 		d.reword(t.Context(), w)
-		if summary := d.trail.Steps[0].Summary; d.fix.Title != "It fails" || !strings.Contains(summary, "Raise the model's context window") {
+		if summary := d.record.Steps[0].Summary; d.fix.Title != "It fails" || !strings.Contains(summary, "Raise the model's context window") {
 			t.Errorf("%q, after %q", d.fix.Title, summary)
 		}
 	}

@@ -23,9 +23,9 @@ type symptom struct {
 	reason string
 }
 
-// locator returns what finds the symptom of a detection, or of an error if d is nil.
+// symptomLocator returns what finds the symptom of a detection, or of an error if d is nil.
 // The root stands in when no one span is at fault, as with a model's verdict.
-func locator(d *detections.Detection) (func(context.Context, *trace.Trace) (symptom, error), error) {
+func symptomLocator(d *detections.Detection) (func(context.Context, *trace.Trace) (symptom, error), error) {
 	if d == nil {
 		return locateError, nil
 	}

@@ -20,20 +20,20 @@ import (
 )
 
 const (
-	tracesToInvestigate = 3
+	minIncidentTraces = 3
 	// investigationsPerPass bounds a step. They wait for the model side by side.
 	investigationsPerPass = 4
 	// A pass is followed by a rest of restFactor times its census, and at least minRest.
 	// While traces are arriving its investigations count too, up to maxBusyRest.
-	minRest     = 250 * time.Millisecond
-	restFactor  = 50
-	maxBusyRest = 3 * time.Second
+	minPause     = 250 * time.Millisecond
+	pauseFactor  = 50
+	maxBusyPause = 3 * time.Second
 	// An investigation waits until no trace has arrived for lull, or at most for
 	// patience, so that it sees the whole of a burst.
-	lull     = 300 * time.Millisecond
-	patience = 2 * time.Second
+	quietPeriod  = 300 * time.Millisecond
+	maxQuietWait = 2 * time.Second
 	// Passing traces wake nobody, so a fix with no cause is looked at again unasked.
-	secondLook = 3 * time.Second
+	recheckDelay = 3 * time.Second
 )
 
 // Worker returns the project's investigator. Any key in the table Investigations asks
@@ -44,15 +44,15 @@ func Worker(w *workspace.Workspace) workspace.Worker {
 }
 
 type worker struct {
-	w                    *workspace.Workspace
-	restUntil, lookAgain time.Time
+	w                     *workspace.Workspace
+	nextPassAt, recheckAt time.Time
 	// waitingSince is when investigations became due. It is zero while none is.
 	waitingSince time.Time
 }
 
 func (k *worker) step(ctx context.Context) (time.Time, error) {
-	if time.Now().Before(k.restUntil) {
-		return k.restUntil, nil
+	if time.Now().Before(k.nextPassAt) {
+		return k.nextPassAt, nil
 	}
 	// The keys are read before the index, so the pass sees all that they stand for.
 	var keys []persistence.Key
@@ -66,11 +66,11 @@ func (k *worker) step(ctx context.Context) (time.Time, error) {
 		return time.Time{}, err
 	}
 	began := time.Now()
-	if done, err := k.pass(ctx); err != nil || !done {
-		return k.restUntil, err
+	if done, err := k.reconcile(ctx); err != nil || !done {
+		return k.nextPassAt, err
 	}
-	if began.Before(k.lookAgain) {
-		return k.lookAgain, nil
+	if began.Before(k.recheckAt) {
+		return k.recheckAt, nil
 	}
 	return time.Time{}, k.w.Update(ctx, func(batch *persistence.Batch) error {
 		for _, key := range keys {
@@ -80,8 +80,8 @@ func (k *worker) step(ctx context.Context) (time.Time, error) {
 	})
 }
 
-// pass reports whether it has left nothing to do.
-func (k *worker) pass(ctx context.Context) (done bool, err error) {
+// reconcile reports whether it has left nothing to do.
+func (k *worker) reconcile(ctx context.Context) (done bool, err error) {
 	// Waiting for the index would hurry it, and a long trace that is still growing
 	// would be derived again for every pass.
 	view, err := k.w.Index.Latest(ctx, k.w.Cutoff())
@@ -89,16 +89,16 @@ func (k *worker) pass(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	defer view.Close()
-	c, err := k.takeCensus(ctx, view)
+	c, err := k.findCandidates(ctx, view)
 	if err != nil {
 		return false, err
 	}
-	var due []*inquiry
-	for _, entry := range c.entries {
-		q := &inquiry{w: k.w, incident: entry.Incident, workflowTraces: max(c.traces[entry.Workflow], entry.Count), earlier: entry.fix.Basis}
-		if entry.needsInquiry(q.workflowTraces) {
+	var due []*investigation
+	for _, entry := range c.incidents {
+		q := &investigation{w: k.w, incident: entry.Incident, workflowTraces: max(c.workflowTraces[entry.Workflow], entry.Count), previousBasis: entry.fix.Basis}
+		if entry.needsInvestigation(q.workflowTraces) {
 			due = append(due, q)
-		} else if err := k.keepUp(ctx, entry); err != nil {
+		} else if err := k.refreshFix(ctx, entry); err != nil {
 			return false, err
 		}
 	}
@@ -107,17 +107,17 @@ func (k *worker) pass(ctx context.Context) (done bool, err error) {
 			k.waitingSince = time.Now()
 		}
 		_, unindexed := k.w.Spans.Backlog.Lag()
-		busy := unindexed > 0 || time.Since(c.lastArrival.Go()) < lull
-		if busy && time.Since(k.waitingSince) < patience {
+		busy := unindexed > 0 || time.Since(c.lastArrival.Go()) < quietPeriod
+		if busy && time.Since(k.waitingSince) < maxQuietWait {
 			return false, nil
 		}
-		slices.SortStableFunc(due, func(a, b *inquiry) int { return cmp.Compare(b.incident.Count, a.incident.Count) })
+		slices.SortStableFunc(due, func(a, b *investigation) int { return cmp.Compare(b.incident.Count, a.incident.Count) })
 		began := time.Now()
 		drafts, failure := investigate(ctx, view, due[:min(len(due), investigationsPerPass)])
 		if busy {
-			k.restUntil = k.restUntil.Add(min(restFactor*time.Since(began), maxBusyRest))
+			k.nextPassAt = k.nextPassAt.Add(min(pauseFactor*time.Since(began), maxBusyPause))
 		}
-		err = errors.Join(failure, k.fileAll(ctx, drafts))
+		err = errors.Join(failure, k.saveDrafts(ctx, drafts))
 	}
 	if done = len(due) <= investigationsPerPass; done {
 		k.waitingSince = time.Time{}
@@ -125,34 +125,34 @@ func (k *worker) pass(ctx context.Context) (done bool, err error) {
 	return done, err
 }
 
-// census is the incidents that have a fix or deserve one.
-type census struct {
-	entries     []entry
-	traces      map[string]int // By workflow.
-	lastArrival wire.Time
+// candidates is the incidents that have a fix or deserve one.
+type candidates struct {
+	incidents      []candidate
+	workflowTraces map[string]int // By workflow.
+	lastArrival    wire.Time
 }
 
-type entry struct {
+type candidate struct {
 	*incidents.Incident
-	fix   fixes.Fix
-	fixed bool
+	fix    fixes.Fix
+	hasFix bool
 }
 
-// needsInquiry holds again for an untouched draft each time that the evidence doubles.
-func (e entry) needsInquiry(workflowTraces int) bool {
+// needsInvestigation holds again for an untouched draft each time that the evidence doubles.
+func (e candidate) needsInvestigation(workflowTraces int) bool {
 	basis := e.fix.Basis
-	return !e.fixed || basis != nil && e.Count >= tracesToInvestigate && (e.Count >= 2*basis.Failing || workflowTraces >= 2*basis.Traces)
+	return !e.hasFix || basis != nil && e.Count >= minIncidentTraces && (e.Count >= 2*basis.Failing || workflowTraces >= 2*basis.Traces)
 }
 
-func (k *worker) takeCensus(ctx context.Context, view *index.View) (c census, err error) {
+func (k *worker) findCandidates(ctx context.Context, view *index.View) (c candidates, err error) {
 	edition, err := k.w.Detections.Current(ctx)
 	if err != nil {
 		return c, err
 	}
 	err = k.w.RunFair(ctx, func() error {
 		began := time.Now()
-		defer func() { k.restUntil = time.Now().Add(max(minRest, restFactor*time.Since(began))) }()
-		all, err := incidents.Census(ctx, k.w.ID, view, edition, index.Filter{})
+		defer func() { k.nextPassAt = time.Now().Add(max(minPause, pauseFactor*time.Since(began))) }()
+		all, err := incidents.Aggregate(ctx, k.w.ID, view, edition, index.Filter{})
 		if err != nil {
 			return err
 		}
@@ -162,17 +162,17 @@ func (k *worker) takeCensus(ctx context.Context, view *index.View) (c census, er
 			if err != nil {
 				return err
 			}
-			if fixed || incident.Count >= tracesToInvestigate {
-				kept, c.entries = append(kept, incident), append(c.entries, entry{incident, fix, fixed})
+			if fixed || incident.Count >= minIncidentTraces {
+				kept, c.incidents = append(kept, incident), append(c.incidents, candidate{incident, fix, fixed})
 			}
 		}
-		return errors.Join(c.countTraces(ctx, view), incidents.CountTraffic(ctx, view, kept...))
+		return errors.Join(c.countTraces(ctx, view), incidents.CountWorkflowTraces(ctx, view, kept...))
 	})
 	return c, err
 }
 
-func (c *census) countTraces(ctx context.Context, view *index.View) error {
-	c.traces = map[string]int{}
+func (c *candidates) countTraces(ctx context.Context, view *index.View) error {
+	c.workflowTraces = map[string]int{}
 	return view.Select(ctx, index.Filter{}, func(part *index.Part, docs []uint32) {
 		counts := make([]int, len(part.Names))
 		for _, doc := range docs {
@@ -181,14 +181,14 @@ func (c *census) countTraces(ctx context.Context, view *index.View) error {
 		}
 		for place, count := range counts {
 			if count > 0 {
-				c.traces[part.Names[place]] += count
+				c.workflowTraces[part.Names[place]] += count
 			}
 		}
 	})
 }
 
-// keepUp reopens a fix whose fault is back, and keeps an untouched draft's severity true.
-func (k *worker) keepUp(ctx context.Context, e entry) error {
+// refreshFix reopens a fix whose fault is back, and keeps an untouched draft's severity true.
+func (k *worker) refreshFix(ctx context.Context, e candidate) error {
 	change := func(fix *fixes.Fix) bool {
 		if fix.Basis == nil || fix.Severity == e.Severity() {
 			return fix.Regress(e.Last)

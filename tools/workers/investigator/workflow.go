@@ -13,7 +13,7 @@ import (
 // is trace text, so the fix keeps only its hash, and readers look the name up in the index.
 func SetWorkflow(fix *fixes.Fix, name string) {
 	fix.Workflow = name
-	if name != "" && !isName(name) {
+	if name != "" && !isSafeName(name) {
 		fix.Workflow, fix.WorkflowTerm = "", analysis.Label(indexer.Workflow, name)
 	}
 }
