@@ -86,7 +86,7 @@ func call(t *testing.T, to client.Endpoint, tool string, arguments client.Params
 	session, err := client.Stateless(to)
 	must(t, err)
 	defer session.Close()
-	must(t, insist(func() error {
+	must(t, retryWhileUnavailable(func() error {
 		return session.Call(tool, arguments, func(got gjson.Result) error {
 			answer = gjson.Parse(strings.Clone(got.Raw))
 			return nil
@@ -95,36 +95,36 @@ func call(t *testing.T, to client.Endpoint, tool string, arguments client.Params
 	return answer
 }
 
-// A cargo is one of each thing that a project stores.
-type cargo struct {
+// A sampleData is one of each thing that a project stores.
+type sampleData struct {
 	project        client.Project
 	detection, fix string
 }
 
-// A freshName differs each time that it is sent, since an attempt that got 503 may have taken the last.
-type freshName struct{}
+// A randomName differs each time that it is sent, since an attempt that got 503 may have taken the last.
+type randomName struct{}
 
-func (freshName) MarshalText() ([]byte, error) { return []byte(rand.Text()), nil }
+func (randomName) MarshalText() ([]byte, error) { return []byte(rand.Text()), nil }
 
-// stow makes a detection between two traces, so that one hit is a backfill's and one is ingest's.
-func stow(t *testing.T, server *process.Server, project client.Project) cargo {
+// storeSampleData makes a detection between two traces, so that one hit is a backfill's and one is ingest's.
+func storeSampleData(t *testing.T, server *process.Server, project client.Project) sampleData {
 	t.Helper()
 	administer(t, server, "PATCH /admin/projects/"+project.ID, `{"limits":{"calls_per_minute":100000}}`)
 	administer(t, server, "POST /admin/members", fmt.Sprintf(`{"org_id":%q,"email":"pilot@example.com"}`,
 		gjson.Get(administer(t, server, "GET /admin/projects/"+project.ID, ""), "org_id").Str))
 	to := client.Endpoint{Addr: server.Addr, Key: project.Key}
-	must(t, insist(func() error { return export(to, 1, "the trawler ran aground") }))
+	must(t, retryWhileUnavailable(func() error { return export(to, 1, "the trawler ran aground") }))
 	detection := call(t, to, "create_detection", client.Params{
-		"display_name": freshName{}, "group_id": call(t, to, "list_detection_groups", nil).Get("groups.0.id").Str,
+		"display_name": randomName{}, "group_id": call(t, to, "list_detection_groups", nil).Get("groups.0.id").Str,
 		"type": "regex", "config": client.Params{"output_pattern": "ran aground"},
 	})
-	must(t, insist(func() error { return export(to, 2, "the ferry ran aground") }))
+	must(t, retryWhileUnavailable(func() error { return export(to, 2, "the ferry ran aground") }))
 	fix := call(t, to, "triage_create", client.Params{"title": "Dredge", "root_cause": "Sand", "user_email": "pilot@example.com"}).Get("triage_id").Str
 	call(t, to, "triage_update", client.Params{"triage_id": fix, "root_cause": "Silt", "user_email": "pilot@example.com"})
-	return cargo{project, detection.Get("id").Str, fix}
+	return sampleData{project, detection.Get("id").Str, fix}
 }
 
-func (c cargo) isAt(t *testing.T, server *process.Server) {
+func (c sampleData) checkServedBy(t *testing.T, server *process.Server) {
 	t.Helper()
 	to := client.Endpoint{Addr: server.Addr, Key: c.project.Key}
 	must(t, client.Field("root_cause", "Silt")(call(t, to, "triage_get", client.Params{"triage_id": c.fix})))
@@ -139,7 +139,7 @@ func TestDetectionsFixesAndSearchWorkThroughANodeThatIsNotTheOwner(t *testing.T)
 	r := threeNodes(t)
 	project := newProject(t, r.Nodes[0].Server)
 	_, others := r.owner(project)
-	stow(t, others[0].Server, project).isAt(t, others[1].Server)
+	storeSampleData(t, others[0].Server, project).checkServedBy(t, others[1].Server)
 }
 
 func metric(t *testing.T, node *process.Node, name string) (sum float64) {
@@ -189,20 +189,20 @@ func TestAFullProjectIsRefusedOnEveryNode(t *testing.T) {
 	r := threeNodes(t)
 	project := newProject(t, r.Nodes[0].Server)
 	_, others := r.owner(project)
-	must(t, insist(func() error { return export(via(others[0], project), 1, "the first") }))
+	must(t, retryWhileUnavailable(func() error { return export(via(others[0], project), 1, "the first") }))
 	stored := statusOfProject(t, others[1], project).Get("stored_bytes").Int()
 	if stored == 0 {
 		t.Fatal("the status shows no stored bytes")
 	}
 	administer(t, others[1].Server, "PATCH /admin/projects/"+project.ID, fmt.Sprintf(`{"limits":{"storage_bytes":%d}}`, stored+20))
 	for _, node := range r.Nodes {
-		hasStatus(t, "an export to "+node.Name, insist(func() error { return export(via(node, project), 2, "the second") }), http.StatusInsufficientStorage)
+		hasStatus(t, "an export to "+node.Name, retryWhileUnavailable(func() error { return export(via(node, project), 2, "the second") }), http.StatusInsufficientStorage)
 		if metric(t, node, `refusals_total{reason="storage_full"}`) == 0 {
 			t.Errorf("%s did not count its refusal", node.Name)
 		}
 	}
 	administer(t, others[0].Server, "DELETE /admin/projects/"+project.ID+fmt.Sprintf("/traces?trace_id=%032x", 1), "")
-	must(t, insist(func() error { return export(via(others[1], project), 2, "the second") }))
+	must(t, retryWhileUnavailable(func() error { return export(via(others[1], project), 2, "the second") }))
 }
 
 func TestANodeWithAnotherSecretIsRefusedAndSaysWhy(t *testing.T) {
@@ -223,7 +223,7 @@ func TestANodeWithAnotherSecretIsRefusedAndSaysWhy(t *testing.T) {
 			t.Error("a log holds a secret")
 		}
 	}
-	status, err := over(adminAt(r.Nodes[0].Server), (*client.Conn).ClusterStatus)
+	status, err := withConn(adminAt(r.Nodes[0].Server), (*client.Conn).ClusterStatus)
 	must(t, err)
 	if stranger.Ready() || len(status.Nodes) != len(r.Nodes) {
 		t.Errorf("the stranger has joined: %+v", status.Nodes)

@@ -9,8 +9,8 @@ import (
 	"github.com/callboard/callboard/chaos/process"
 )
 
-// carry restores one server's backup into another that has yet to run.
-func carry(t *testing.T, from, to *process.Server) {
+// backUpAndRestore restores one server's backup into another that has yet to run.
+func backUpAndRestore(t *testing.T, from, to *process.Server) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "backup")
 	for _, args := range [][]string{
@@ -27,15 +27,15 @@ func carry(t *testing.T, from, to *process.Server) {
 }
 
 func TestABackupGoesFromASingleNodeToAClusterAndBack(t *testing.T) {
-	var cargoes []cargo
+	var cargoes []sampleData
 	load := func(server *process.Server) {
 		for range 4 {
-			cargoes = append(cargoes, stow(t, server, newProject(t, server)))
+			cargoes = append(cargoes, storeSampleData(t, server, newProject(t, server)))
 		}
 	}
 	allAt := func(server *process.Server) {
 		for _, c := range cargoes {
-			c.isAt(t, server)
+			c.checkServedBy(t, server)
 		}
 	}
 	single, err := process.Start(t.Context(), shared.Spec)
@@ -49,7 +49,7 @@ func TestABackupGoesFromASingleNodeToAClusterAndBack(t *testing.T) {
 		_, err := cluster.Add()
 		must(t, err)
 	}
-	carry(t, single, cluster.Nodes[1].Server)
+	backUpAndRestore(t, single, cluster.Nodes[1].Server)
 	must(t, process.StartNodes(t.Context(), cluster.Nodes...))
 	r := settled(t, cluster)
 	allAt(r.Nodes[0].Server)
@@ -57,7 +57,7 @@ func TestABackupGoesFromASingleNodeToAClusterAndBack(t *testing.T) {
 	for _, node := range r.Nodes {
 		load(node.Server)
 		must(t, single.Wipe())
-		carry(t, node.Server, single)
+		backUpAndRestore(t, node.Server, single)
 		must(t, single.Restart(t.Context()))
 		allAt(single)
 	}

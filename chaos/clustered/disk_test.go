@@ -33,7 +33,7 @@ func filesHolding(text string, nodes ...*process.Node) (paths []string) {
 	return paths
 }
 
-func leavesTheDisks(t *testing.T, text string, nodes ...*process.Node) {
+func waitUntilErased(t *testing.T, text string, nodes ...*process.Node) {
 	t.Helper()
 	eventually(t, func() error {
 		if paths := filesHolding(text, nodes...); len(paths) > 0 {
@@ -51,7 +51,7 @@ func TestDeletedTextLeavesABusyShardAndAReplicaThatWasAway(t *testing.T) {
 	erased, busy := projects[0], projects[1]
 	owner, others := r.owner(erased)
 	secret := rand.Text() + rand.Text()
-	must(t, insist(func() error { return export(via(owner, erased), 1, secret) }))
+	must(t, retryWhileUnavailable(func() error { return export(via(owner, erased), 1, secret) }))
 	for _, node := range r.Nodes {
 		eventually(t, func() error {
 			if filesHolding(secret, node) == nil {
@@ -76,7 +76,7 @@ func TestDeletedTextLeavesABusyShardAndAReplicaThatWasAway(t *testing.T) {
 			case <-time.After(20 * time.Millisecond):
 			}
 			written++
-			if err := insist(func() error { return export(via(owner, busy), written, "kept") }); err != nil {
+			if err := retryWhileUnavailable(func() error { return export(via(owner, busy), written, "kept") }); err != nil {
 				t.Error(err)
 			}
 		}
@@ -85,9 +85,9 @@ func TestDeletedTextLeavesABusyShardAndAReplicaThatWasAway(t *testing.T) {
 	away := others[0]
 	away.Kill()
 	administer(t, owner.Server, fmt.Sprintf("DELETE /admin/projects/%s/traces?trace_id=%032x", erased.ID, 1), "")
-	leavesTheDisks(t, secret, owner, others[1])
+	waitUntilErased(t, secret, owner, others[1])
 	must(t, away.Launch())
-	leavesTheDisks(t, secret, away)
+	waitUntilErased(t, secret, away)
 
 	stopWriting()
 	settled(t, r.Cluster)
@@ -124,11 +124,11 @@ func TestAFollowerThatIsShortOfDiskStopsIngestAndNothingElse(t *testing.T) {
 			}
 			return nil
 		})
-		must(t, insist(func() error { return calling(project)(short) }))
+		must(t, retryWhileUnavailable(func() error { return calling(project)(short) }))
 	}
 	administer(t, short.Server, "DELETE /admin/projects/"+project.ID, "")
 
 	must(t, short.Stop())
 	project = newProject(t, roomy.Server)
-	must(t, insist(func() error { return export(via(roomy, project), 1, "stored") }))
+	must(t, retryWhileUnavailable(func() error { return export(via(roomy, project), 1, "stored") }))
 }

@@ -14,20 +14,20 @@ import (
 	"github.com/callboard/callboard/chaos/process"
 )
 
-// A tally counts the HTTP statuses that attempts end with, and under inDoubt the 503s on
+// A statusCounts counts the HTTP statuses that attempts end with, and under inDoubt the 503s on
 // the way that may have taken a place. Only a machine that stalls a node causes those.
-type tally map[int]int
+type statusCounts map[int]int
 
 const inDoubt = -1
 
-// crowd makes all the attempts at once, spread over the nodes, and adds up how they end.
-func (counts tally) crowd(attempts int, nodes []*process.Node, attempt func(*process.Node) error) {
+// runConcurrently makes all the attempts at once, spread over the nodes, and adds up how they end.
+func (counts statusCounts) runConcurrently(attempts int, nodes []*process.Node, attempt func(*process.Node) error) {
 	var mu sync.Mutex
 	var all sync.WaitGroup
 	for n := range attempts {
 		all.Go(func() {
 			doubts := 0
-			status := statusOf(insist(func() error {
+			status := statusOf(retryWhileUnavailable(func() error {
 				err := attempt(nodes[n%len(nodes)])
 				if statusOf(err) == http.StatusServiceUnavailable && !strings.Contains(err.Error(), "Nothing was done") {
 					doubts++
@@ -43,7 +43,7 @@ func (counts tally) crowd(attempts int, nodes []*process.Node, attempt func(*pro
 	all.Wait()
 }
 
-func (counts tally) is(t *testing.T, what string, admitted, refused int) {
+func (counts statusCounts) check(t *testing.T, what string, admitted, refused int) {
 	t.Helper()
 	got := counts[http.StatusOK]
 	if got > admitted || got < admitted-counts[inDoubt] || got+counts[http.StatusTooManyRequests] != admitted+refused {
@@ -76,31 +76,31 @@ func TestLimitsStayExactAndSessionsLiveOnWhenTheOwnerIsKilled(t *testing.T) {
 	projects := newProjects(t, r.Nodes[0].Server, 4)
 	first, second, third, spender := projects[0], projects[1], projects[2], projects[3]
 	owner, others := r.owner(first)
-	stowed := stow(t, owner.Server, third)
+	stowed := storeSampleData(t, owner.Server, third)
 	veteran := openSession(t, via(owner, third))
 
-	inProject, inOrg, calls := tally{}, tally{}, tally{}
-	inProject.crowd(90, r.Nodes, opening(first))
-	inOrg.crowd(60, r.Nodes, opening(second))
+	inProject, inOrg, calls := statusCounts{}, statusCounts{}, statusCounts{}
+	inProject.runConcurrently(90, r.Nodes, opening(first))
+	inOrg.runConcurrently(60, r.Nodes, opening(second))
 	began := time.Now()
-	calls.crowd(36, r.Nodes, calling(spender))
+	calls.runConcurrently(36, r.Nodes, calling(spender))
 
 	owner.Kill()
-	calls.crowd(64, others, calling(spender))
+	calls.runConcurrently(64, others, calling(spender))
 	if time.Since(began) < time.Minute { // After that, the budget has rightly come back.
-		calls.is(t, "100 calls", 60, 40)
+		calls.check(t, "100 calls", 60, 40)
 	}
-	inProject.crowd(60, others, opening(first))
-	inProject.is(t, "150 sessions of one project", 128, 22)
-	inOrg.crowd(90, others, opening(second))
+	inProject.runConcurrently(60, others, opening(first))
+	inProject.check(t, "150 sessions of one project", 128, 22)
+	inOrg.runConcurrently(90, others, opening(second))
 	inOrg[inDoubt] += inProject[inDoubt]
-	inOrg.is(t, "150 more in an organization that has 129", 256-129, 23)
+	inOrg.check(t, "150 more in an organization that has 129", 256-129, 23)
 
 	for _, node := range others {
 		_, err := veteran.Move(via(node, third))
 		must(t, err)
-		must(t, insist(func() error { return veteran.Call("whoami", nil, client.Field("project_id", third.ID)) }))
-		stowed.isAt(t, node.Server)
+		must(t, retryWhileUnavailable(func() error { return veteran.Call("whoami", nil, client.Field("project_id", third.ID)) }))
+		stowed.checkServedBy(t, node.Server)
 	}
 }
 
@@ -121,7 +121,7 @@ func TestAMinorityAcknowledgesNothingAndDoesNotAcceptADeletedKey(t *testing.T) {
 	defer resumeAll()
 
 	must(t, deposed.Pause())
-	hasStatus(t, "the deletion", insist(func() error {
+	hasStatus(t, "the deletion", retryWhileUnavailable(func() error {
 		_, err := request(adminAt(majority[0].Server), "DELETE /admin/keys/"+key, "")
 		return err
 	}), http.StatusOK, http.StatusNotFound) // An attempt that got 503 may have been applied.
@@ -152,7 +152,7 @@ func TestAMinorityAcknowledgesNothingAndDoesNotAcceptADeletedKey(t *testing.T) {
 
 	resumeAll()
 	for _, node := range r.Nodes {
-		hasStatus(t, "the deleted key at "+node.Name, insist(func() error { return calling(revoked)(node) }), http.StatusUnauthorized)
-		must(t, insist(func() error { return calling(valid)(node) }))
+		hasStatus(t, "the deleted key at "+node.Name, retryWhileUnavailable(func() error { return calling(revoked)(node) }), http.StatusUnauthorized)
+		must(t, retryWhileUnavailable(func() error { return calling(valid)(node) }))
 	}
 }

@@ -44,14 +44,14 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// A rig is a cluster in the hands of one test.
-type rig struct {
+// A testCluster is a cluster in the hands of one test.
+type testCluster struct {
 	*process.Cluster
 	t *testing.T
 }
 
 // threeNodes lends the shared cluster, with all its nodes running and its owners at rest.
-func threeNodes(t *testing.T) rig {
+func threeNodes(t *testing.T) testCluster {
 	must(t, startShared())
 	for _, node := range shared.Nodes {
 		if node.Ended() != nil {
@@ -61,8 +61,8 @@ func threeNodes(t *testing.T) rig {
 	return settled(t, &shared)
 }
 
-func settled(t *testing.T, cluster *process.Cluster) rig {
-	r := rig{cluster, t}
+func settled(t *testing.T, cluster *process.Cluster) testCluster {
+	r := testCluster{cluster, t}
 	t.Cleanup(func() {
 		for _, node := range r.Nodes {
 			if t.Failed() {
@@ -73,7 +73,7 @@ func settled(t *testing.T, cluster *process.Cluster) rig {
 	for _, node := range r.Nodes {
 		must(t, node.AwaitReady(t.Context()))
 		eventually(t, func() error {
-			status, err := over(adminAt(node.Server), (*client.Conn).ClusterStatus)
+			status, err := withConn(adminAt(node.Server), (*client.Conn).ClusterStatus)
 			if err == nil && !status.Balanced() {
 				err = fmt.Errorf("the cluster is not at rest: %+v", status)
 			}
@@ -84,10 +84,10 @@ func settled(t *testing.T, cluster *process.Cluster) rig {
 }
 
 // owner returns the node that runs a project, and the others.
-func (r rig) owner(project client.Project) (owner *process.Node, others []*process.Node) {
+func (r testCluster) owner(project client.Project) (owner *process.Node, others []*process.Node) {
 	id, _ := ident.Parse(project.ID)
 	eventually(r.t, func() error {
-		status, err := over(adminAt(r.Nodes[0].Server), (*client.Conn).ClusterStatus)
+		status, err := withConn(adminAt(r.Nodes[0].Server), (*client.Conn).ClusterStatus)
 		if err != nil {
 			return err
 		}
@@ -109,8 +109,8 @@ func via(node *process.Node, project client.Project) client.Endpoint {
 	return client.Endpoint{Addr: node.Addr, Key: project.Key}
 }
 
-// over makes requests on a connection of their own.
-func over[T any](to client.Endpoint, ask func(*client.Conn) (T, error)) (answer T, err error) {
+// withConn makes requests on a connection of their own.
+func withConn[T any](to client.Endpoint, ask func(*client.Conn) (T, error)) (answer T, err error) {
 	conn, err := to.Dial()
 	if err != nil {
 		return answer, err
@@ -120,7 +120,7 @@ func over[T any](to client.Endpoint, ask func(*client.Conn) (T, error)) (answer 
 }
 
 func request(to client.Endpoint, route, body string, headers ...string) (string, error) {
-	return over(to, func(conn *client.Conn) (string, error) {
+	return withConn(to, func(conn *client.Conn) (string, error) {
 		reply, err := conn.Do(route, []byte(body), append(headers, "Content-Type: application/json")...)
 		return string(reply), err
 	})
@@ -129,7 +129,7 @@ func request(to client.Endpoint, route, body string, headers ...string) (string,
 func administer(t *testing.T, server *process.Server, route, body string) (reply string) {
 	t.Helper()
 	attempts := 0
-	must(t, insist(func() (err error) {
+	must(t, retryWhileUnavailable(func() (err error) {
 		reply, err = request(adminAt(server), route, body)
 		if attempts++; attempts > 1 && statusOf(err) == http.StatusConflict {
 			return nil // An attempt that got 503 was applied.
@@ -142,8 +142,8 @@ func administer(t *testing.T, server *process.Server, route, body string) (reply
 // newProjects makes an organization with some projects.
 func newProjects(t *testing.T, server *process.Server, count int) (projects []client.Project) {
 	t.Helper()
-	must(t, insist(func() (err error) {
-		projects, err = over(adminAt(server), func(conn *client.Conn) ([]client.Project, error) {
+	must(t, retryWhileUnavailable(func() (err error) {
+		projects, err = withConn(adminAt(server), func(conn *client.Conn) ([]client.Project, error) {
 			made := make([]client.Project, count)
 			org, err := conn.CreateOrg(ident.New(0).String())
 			for n := 0; n < count && err == nil; n++ {
@@ -183,7 +183,7 @@ func statusOf(err error) int {
 // openSession opens a Streamable HTTP session, which lasts as long as the test.
 func openSession(t *testing.T, to client.Endpoint) (session *client.Session) {
 	t.Helper()
-	must(t, insist(func() (err error) {
+	must(t, retryWhileUnavailable(func() (err error) {
 		session, err = client.Streamable(to)
 		return err
 	}))
@@ -191,17 +191,17 @@ func openSession(t *testing.T, to client.Endpoint) (session *client.Session) {
 	return session
 }
 
-// insist repeats a request for as long as the cluster says that it is failing over.
-func insist(attempt func() error) error {
-	return repeat(attempt, func(err error) bool { return statusOf(err) == http.StatusServiceUnavailable })
+// retryWhileUnavailable repeats a request for as long as the cluster says that it is failing over.
+func retryWhileUnavailable(attempt func() error) error {
+	return retry(attempt, func(err error) bool { return statusOf(err) == http.StatusServiceUnavailable })
 }
 
 func eventually(t *testing.T, attempt func() error) {
 	t.Helper()
-	must(t, repeat(attempt, func(err error) bool { return err != nil }))
+	must(t, retry(attempt, func(err error) bool { return err != nil }))
 }
 
-func repeat(attempt func() error, again func(error) bool) error {
+func retry(attempt func() error, again func(error) bool) error {
 	for end := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
 		if err := attempt(); !again(err) || time.Now().After(end) {
 			return err

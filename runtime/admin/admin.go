@@ -24,7 +24,7 @@ type Config struct {
 	// Status returns the body of GET /admin/status.
 	Status func() any
 	// Operate runs one of the tools that are not offered over MCP.
-	Operate func(ctx context.Context, project ident.ID, operation dispatch.Operation) ([]byte, error)
+	Operate func(ctx context.Context, project ident.ID, operation dispatch.ToolRequest) ([]byte, error)
 	Log     *slog.Logger
 }
 
@@ -61,7 +61,7 @@ type router struct {
 	log *slog.Logger
 }
 
-type failure struct {
+type errorBody struct {
 	Error      string `json:"error"`
 	RetryAfter int    `json:"retryAfterSeconds,omitzero"`
 }
@@ -72,7 +72,7 @@ func (r router) route(path string, handlers methods) {
 		handle, ok := handlers[request.Method]
 		if !ok {
 			w.Header().Set("Allow", allowed)
-			r.answer(w, http.StatusMethodNotAllowed, failure{Error: "This path takes " + allowed + "."})
+			r.answer(w, http.StatusMethodNotAllowed, errorBody{Error: "This path takes " + allowed + "."})
 			return
 		}
 		request.Body = http.MaxBytesReader(w, request.Body, maxBodyBytes)
@@ -97,7 +97,7 @@ func (r router) refuse(w http.ResponseWriter, err error) {
 	if retryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(retryAfter))
 	}
-	r.answer(w, status, failure{public.Message, retryAfter})
+	r.answer(w, status, errorBody{public.Message, retryAfter})
 }
 
 func (r router) answer(w http.ResponseWriter, status int, body any) {

@@ -17,12 +17,12 @@ const defaultPageSize = 100
 // collection describes one kind of record, and serves its routes.
 type collection[T any] struct {
 	path, noun string
-	// fixed are the fields that only POST takes, and editable those that PATCH takes too.
-	fixed, editable []string
-	// grants are fields that POST does not take as null, which could mean all or nothing.
-	grants []string
-	// blank holds the defaults of a new record.
-	blank T
+	// createOnly are the fields that only POST takes, and editable those that PATCH takes too.
+	createOnly, editable []string
+	// nonNullable are fields that POST does not take as null, which could mean all or nothing.
+	nonNullable []string
+	// defaults holds the defaults of a new record.
+	defaults T
 	// filters are the query parameters that narrow a list.
 	filters map[string]func(*T, ident.ID) bool
 
@@ -32,8 +32,8 @@ type collection[T any] struct {
 	create func(context.Context, T) (made *T, secret string, err error)
 	update func(context.Context, ident.ID, func(*T) error) (*T, error)
 	remove func(context.Context, ident.ID) error
-	// show gives the public form. The secret is empty except on creation.
-	show func(record *T, secret string) any
+	// view gives the public form. The secret is empty except on creation.
+	view func(record *T, secret string) any
 
 	log *slog.Logger
 }
@@ -49,16 +49,16 @@ func (c *collection[T]) mount(r router) {
 }
 
 func (c *collection[T]) serveCreate(request *http.Request) (any, error) {
-	given, err := readFields(request, slices.Concat(c.fixed, c.editable))
+	given, err := readFields(request, slices.Concat(c.createOnly, c.editable))
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range c.grants {
+	for _, name := range c.nonNullable {
 		if given[name].Kind() == 'n' {
 			return nil, fault.Invalid("%s cannot be null: leave it out for all, or give a list.", name)
 		}
 	}
-	record := c.blank
+	record := c.defaults
 	if err := given.mergeInto(&record); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (c *collection[T]) serveCreate(request *http.Request) (any, error) {
 		return nil, err
 	}
 	c.log.Info("created", "id", c.id(made))
-	return c.show(made, secret), nil
+	return c.view(made, secret), nil
 }
 
 func (c *collection[T]) serveGet(request *http.Request) (any, error) {
@@ -75,7 +75,7 @@ func (c *collection[T]) serveGet(request *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.show(record, ""), nil
+	return c.view(record, ""), nil
 }
 
 func (c *collection[T]) serveUpdate(request *http.Request) (any, error) {
@@ -92,7 +92,7 @@ func (c *collection[T]) serveUpdate(request *http.Request) (any, error) {
 		return nil, err
 	}
 	c.log.Info("updated", "id", c.id(record), "fields", given.names())
-	return c.show(record, ""), nil
+	return c.view(record, ""), nil
 }
 
 func (c *collection[T]) serveDelete(request *http.Request) (any, error) {
@@ -129,7 +129,7 @@ func (c *collection[T]) serveList(request *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	offset, limit, err := TakePage(query)
+	offset, limit, err := TakePagination(query)
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ func (c *collection[T]) serveList(request *http.Request) (any, error) {
 	listed := page{Total: len(records)}
 	records = records[min(offset, len(records)):]
 	for _, record := range records[:min(limit, len(records))] {
-		listed.Items = append(listed.Items, c.show(record, ""))
+		listed.Items = append(listed.Items, c.view(record, ""))
 	}
 	return listed, nil
 }
@@ -169,8 +169,8 @@ func queryOf(request *http.Request) (url.Values, error) {
 	return query, nil
 }
 
-// TakePage removes a list's offset and limit from its query.
-func TakePage(query url.Values) (offset, limit int, err error) {
+// TakePagination removes a list's offset and limit from its query.
+func TakePagination(query url.Values) (offset, limit int, err error) {
 	if limit, err = takeCount(query, "limit", defaultPageSize); err == nil {
 		offset, err = takeCount(query, "offset", 0)
 	}

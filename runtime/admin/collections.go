@@ -14,7 +14,7 @@ func orgs(d *directory.Directory) *collection[directory.Org] {
 		path: "/admin/orgs", noun: "organization",
 		editable: []string{"name", "limits"},
 		id:       func(o *directory.Org) ident.ID { return o.ID },
-		all:      d.AllOrgs, get: d.Org, show: asStored[directory.Org],
+		all:      d.AllOrgs, get: d.Org, view: asStored[directory.Org],
 		create: withoutSecret(d.CreateOrg), update: d.UpdateOrg, remove: d.DeleteOrg,
 	}
 }
@@ -22,13 +22,13 @@ func orgs(d *directory.Directory) *collection[directory.Org] {
 func projects(d *directory.Directory) *collection[directory.Project] {
 	return &collection[directory.Project]{
 		path: "/admin/projects", noun: "project",
-		fixed:    []string{"org_id"},
-		editable: []string{"name", "repo", "tier", "is_archived", "retention", "limits"},
+		createOnly: []string{"org_id"},
+		editable:   []string{"name", "repo", "tier", "is_archived", "retention", "limits"},
 		filters: map[string]func(*directory.Project, ident.ID) bool{
 			"org_id": func(p *directory.Project, org ident.ID) bool { return p.Org == org },
 		},
 		id:  func(p *directory.Project) ident.ID { return p.ID },
-		all: d.AllProjects, get: d.Project, show: showProject,
+		all: d.AllProjects, get: d.Project, view: showProject,
 		create: withoutSecret(d.CreateProject), update: d.UpdateProject, remove: d.DeleteProject,
 	}
 }
@@ -36,12 +36,12 @@ func projects(d *directory.Directory) *collection[directory.Project] {
 func members(d *directory.Directory) *collection[directory.Member] {
 	return &collection[directory.Member]{
 		path: "/admin/members", noun: "member",
-		fixed: []string{"org_id", "email"},
+		createOnly: []string{"org_id", "email"},
 		filters: map[string]func(*directory.Member, ident.ID) bool{
 			"org_id": func(m *directory.Member, org ident.ID) bool { return m.Org == org },
 		},
 		id:  func(m *directory.Member) ident.ID { return m.ID },
-		all: d.AllMembers, get: d.Member, show: asStored[directory.Member],
+		all: d.AllMembers, get: d.Member, view: asStored[directory.Member],
 		create: withoutSecret(d.CreateMember), remove: d.DeleteMember,
 	}
 }
@@ -49,8 +49,8 @@ func members(d *directory.Directory) *collection[directory.Member] {
 func keys(d *directory.Directory) *collection[directory.Credential] {
 	c := credentials(d, func(c *directory.Credential) bool { return c.Access != directory.Account })
 	c.path, c.noun, c.create = "/admin/keys", "key", d.CreateKey
-	c.fixed = []string{"project_id", "name", "access"}
-	c.show = func(key *directory.Credential, secret string) any {
+	c.createOnly = []string{"project_id", "name", "access"}
+	c.view = func(key *directory.Credential, secret string) any {
 		return keyView{viewOf(d, key), key.Project, key.Access, secret}
 	}
 	return c
@@ -59,9 +59,9 @@ func keys(d *directory.Directory) *collection[directory.Credential] {
 func accounts(d *directory.Directory) *collection[directory.Credential] {
 	c := credentials(d, func(c *directory.Credential) bool { return c.Access == directory.Account })
 	c.path, c.noun, c.create, c.update = "/admin/service-accounts", "service account", d.CreateAccount, d.UpdateCredential
-	c.fixed, c.editable = []string{"org_id"}, []string{"name", "scopes", "project_ids"}
-	c.grants, c.blank.Scopes = []string{"scopes", "project_ids"}, directory.AllScopes
-	c.show = func(account *directory.Credential, secret string) any {
+	c.createOnly, c.editable = []string{"org_id"}, []string{"name", "scopes", "project_ids"}
+	c.nonNullable, c.defaults.Scopes = []string{"scopes", "project_ids"}, directory.AllScopes
+	c.view = func(account *directory.Credential, secret string) any {
 		return accountView{viewOf(d, account), account.Scopes, account.Projects, secret}
 	}
 	return c

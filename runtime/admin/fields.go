@@ -64,11 +64,11 @@ func (f fields) mergeInto(record any) error {
 	if errors.Is(err, json.ErrUnknownName) {
 		return fault.Invalid("There is no field %.60q. The limits are sessions, calls_per_minute and storage_bytes.", field)
 	}
-	return fault.Invalid("%s must be %s.", field, expectations[mismatch.GoType])
+	return fault.Invalid("%s must be %s.", field, typeDescriptions[mismatch.GoType])
 }
 
-// expectations words each type that a record's fields have.
-var expectations = map[reflect.Type]string{
+// typeDescriptions words each type that a record's fields have.
+var typeDescriptions = map[reflect.Type]string{
 	reflect.TypeFor[string]():             "a string",
 	reflect.TypeFor[bool]():               "true or false",
 	reflect.TypeFor[int]():                "a whole number",

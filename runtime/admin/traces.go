@@ -29,7 +29,7 @@ func (c Config) deleteTraces(request *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := c.Operate(request.Context(), project, dispatch.Operation{Tool: "delete_traces", Arguments: arguments})
+	result, err := c.Operate(request.Context(), project, dispatch.ToolRequest{Tool: "delete_traces", Arguments: arguments})
 	if err == nil {
 		c.Log.Info("traces deleted", "project", project, "result", string(result))
 	}

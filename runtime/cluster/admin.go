@@ -92,7 +92,7 @@ func (n *Node) gather(ctx context.Context, ask request, merge func(bodies []gjso
 
 func (n *Node) list(r *http.Request, ask request) (reply, error) {
 	query := r.URL.Query()
-	offset, limit, err := admin.TakePage(query)
+	offset, limit, err := admin.TakePagination(query)
 	if err != nil {
 		return reply{}, err
 	}
@@ -100,7 +100,7 @@ func (n *Node) list(r *http.Request, ask request) (reply, error) {
 	query.Set("limit", strconv.Itoa(end))
 	ask.Target = r.URL.EscapedPath() + "?" + query.Encode()
 	return n.gather(r.Context(), ask, func(bodies []gjson.Result) any {
-		items := joined(bodies, "items", "created_at")
+		items := mergeLists(bodies, "items", "created_at")
 		return map[string]any{"items": items[min(offset, len(items)):min(end, len(items))], "total": sum(bodies, "total")}
 	})
 }
@@ -116,7 +116,7 @@ func mergeStatus(bodies []gjson.Result) any {
 	pricing := actors.PricingOf(unpriced)
 	status := map[string]any{
 		"version": bodies[0].Get("version").Str, "sessions": sum(bodies, "sessions"), "calls_in_flight": sum(bodies, "calls_in_flight"),
-		"goroutines": runtime.NumGoroutine(), "organizations": joined(bodies, "organizations", "name"), "unpriced_models": pricing.UnpricedModels,
+		"goroutines": runtime.NumGoroutine(), "organizations": mergeLists(bodies, "organizations", "name"), "unpriced_models": pricing.UnpricedModels,
 	}
 	if pricing.HowToPrice != "" {
 		status["how_to_price"] = pricing.HowToPrice
@@ -131,8 +131,8 @@ func sum(bodies []gjson.Result, key string) (total int64) {
 	return total
 }
 
-// joined returns the items of each body's list, in order of one of their fields.
-func joined(bodies []gjson.Result, list, by string) (items []wire.Raw) {
+// mergeLists returns the items of each body's list, in order of one of their fields.
+func mergeLists(bodies []gjson.Result, list, by string) (items []wire.Raw) {
 	type keyed struct{ key, raw string }
 	var all []keyed
 	for _, body := range bodies {

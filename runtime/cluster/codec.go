@@ -11,7 +11,7 @@ import (
 var (
 	requestCodec = newCodec[request]()
 	replyCodec   = newCodec[reply]()
-	reportCodec  = newCodec[report]()
+	reportCodec  = newCodec[nodeReport]()
 )
 
 // codec turns one type into messages that each stand alone, so that releases which have

@@ -51,9 +51,9 @@ func TestAReleaseReadsTheFieldsThatItKnows(t *testing.T) {
 }
 
 func FuzzNoMessageSpoilsACodecForTheNext(f *testing.F) {
-	asked := request{Op: opIngest, Message: &dispatch.Request{Body: []byte("{}")}, Chunks: []otlp.Chunk{{Spans: 2}}, Events: []event{{Stream: 3}}}
+	asked := request{Op: opIngest, Message: &dispatch.Request{Body: []byte("{}")}, Chunks: []otlp.Chunk{{Spans: 2}}, Events: []streamEvent{{Stream: 3}}}
 	answered := reply{Status: 200, Header: map[string][]string{"A": {"b"}}, Page: persistence.Page{{{1}, {2}}}, Fault: errNoOwner}
-	reported := report{Name: "a", Shards: [ident.Shards]holding{3: {Assigned: true, Epoch: 9}}}
+	reported := nodeReport{Name: "a", Shards: [ident.Shards]replicaState{3: {Assigned: true, Epoch: 9}}}
 	f.Add(requestCodec.encode(&asked))
 	f.Add(replyCodec.encode(&answered))
 	f.Add(reportCodec.encode(&reported))

@@ -28,14 +28,14 @@ type coordinator struct {
 }
 
 func (c *coordinator) step() error {
-	live := c.roster.live()
+	live := c.peers.live()
 	if !c.membership.Load().Coordinator || c.draining.Load() || time.Now().Before(c.quietUntil) {
 		return nil
 	}
 	if !c.isSettled(live) {
-		return c.found(live)
+		return c.createLogs(live)
 	}
-	next, needed := plan(live)
+	next, needed := planRebalance(live)
 	if !needed {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (c *coordinator) step() error {
 	defer func() { c.quietUntil = time.Now().Add(pause) }()
 	switch next.kind {
 	case handOver:
-		_, err := c.forward(c.life, &request{Op: opHandOver, Shard: next.shard, Target: next.to})
+		_, err := c.forward(c.ctx, &request{Op: opHandOver, Shard: next.shard, Target: next.to})
 		return err
 	case move:
 		if err := c.checkRoom(next, live); err != nil {
@@ -51,20 +51,20 @@ func (c *coordinator) step() error {
 			return err
 		}
 		c.config.Log.Info("moving a replica", "shard", next.shard, "from", next.from, "to", next.to)
-		return c.bus.Log(next.shard).Move(c.life, next.from, next.to)
+		return c.bus.Log(next.shard).Move(c.ctx, next.from, next.to)
 	default:
 		c.config.Log.Info("removing a node", "node", next.from)
-		return c.bus.Remove(c.life, next.from)
+		return c.bus.Remove(c.ctx, next.from)
 	}
 }
 
 // checkRoom refuses to move a replica to a node whose disk cannot take it.
-func (c *coordinator) checkRoom(next step, live []*report) error {
-	named := func(name string) *report {
-		return live[slices.IndexFunc(live, func(node *report) bool { return node.Name == name })]
+func (c *coordinator) checkRoom(next rebalanceStep, live []*nodeReport) error {
+	named := func(name string) *nodeReport {
+		return live[slices.IndexFunc(live, func(node *nodeReport) bool { return node.Name == name })]
 	}
 	// If the size is not told, the copy itself still stops short of filling the disk.
-	shard, _ := c.askNode(c.life, named(next.from), &request{Op: opShardSize, Shard: next.shard})
+	shard, _ := c.callNode(c.ctx, named(next.from), &request{Op: opShardSize, Shard: next.shard})
 	if named(next.to).Disk.headroom() < shard.Size {
 		return fmt.Errorf("the disk of the node %s has no room for shard %d, of %d MiB", next.to, next.shard, shard.Size>>20)
 	}
@@ -73,13 +73,13 @@ func (c *coordinator) checkRoom(next step, live []*report) error {
 
 // isSettled reports whether every member is up, and every shard has an owner and
 // exactly its three replicas.
-func (n *Node) isSettled(live []*report) bool {
-	members := n.roster.members()
-	if len(members) != len(live) || slices.ContainsFunc(live, func(node *report) bool { return node.Draining || !slices.Contains(members, node.Name) }) {
+func (n *Node) isSettled(live []*nodeReport) bool {
+	members := n.peers.members()
+	if len(members) != len(live) || slices.ContainsFunc(live, func(node *nodeReport) bool { return node.Draining || !slices.Contains(members, node.Name) }) {
 		return false
 	}
 	for shard := range ident.Shard(ident.Shards) {
-		owner, assigned, sound := n.roster.owner(shard), 0, 0
+		owner, assigned, sound := n.peers.owner(shard), 0, 0
 		for _, node := range live {
 			if held := node.Shards[shard]; held.Assigned {
 				if assigned++; owner != nil && held.Current && held.Position.Seq >= owner.Shards[shard].Epoch {
@@ -94,14 +94,14 @@ func (n *Node) isSettled(live []*report) bool {
 	return true
 }
 
-// found makes the logs that have never existed. One that any node has applied a record
+// createLogs makes the logs that have never existed. One that any node has applied a record
 // of is never made again: an empty log in its place would hide the loss.
-func (c *coordinator) found(live []*report) error {
-	if len(live) < max(bus.Replicas, len(c.roster.members())) {
+func (c *coordinator) createLogs(live []*nodeReport) error {
+	if len(live) < max(bus.Replicas, len(c.peers.members())) {
 		return nil
 	}
 	for shard := range ident.Shard(ident.Shards) {
-		if slices.ContainsFunc(live, func(node *report) bool { return node.Shards[shard].Assigned || node.Shards[shard].Position.Seq > 0 }) {
+		if slices.ContainsFunc(live, func(node *nodeReport) bool { return node.Shards[shard].Assigned || node.Shards[shard].Position.Seq > 0 }) {
 			continue
 		}
 		var genesis uint64
@@ -113,8 +113,8 @@ func (c *coordinator) found(live []*report) error {
 			}
 		}
 		log := c.bus.Log(shard)
-		if _, err := log.Extent(c.life); errors.Is(err, bus.ErrNoLog) {
-			if err := log.Create(c.life, genesis); err != nil {
+		if _, err := log.Extent(c.ctx); errors.Is(err, bus.ErrNoLog) {
+			if err := log.Create(c.ctx, genesis); err != nil {
 				return err
 			}
 		}

@@ -15,7 +15,7 @@ import (
 // A Node stands in for a dispatch.Dispatcher, which documents these methods. Each goes to the
 // owner of the shard that the caller's credential names.
 
-func (n *Node) forCaller(ctx context.Context, caller auth.Caller, r request) (reply, error) {
+func (n *Node) forwardForCaller(ctx context.Context, caller auth.Caller, r request) (reply, error) {
 	r.Shard = (caller.Digest.Slot % ident.Slots).Shard()
 	session := r.Session
 	if r.Message == nil {
@@ -38,20 +38,20 @@ func (n *Node) forCaller(ctx context.Context, caller auth.Caller, r request) (re
 
 // Authenticate checks a caller.
 func (n *Node) Authenticate(caller auth.Caller, purpose auth.Purpose) (auth.Identity, error) {
-	out, err := n.forCaller(n.life, caller, request{Op: opAuthenticate, Purpose: purpose})
+	out, err := n.forwardForCaller(n.ctx, caller, request{Op: opAuthenticate, Purpose: purpose})
 	return out.Identity, err
 }
 
 // Post serves POST /mcp.
 func (n *Node) Post(ctx context.Context, message *dispatch.Request, dst []byte) (dispatch.Response, error) {
-	out, err := n.forCaller(ctx, message.Caller, request{Op: opPost, Message: message})
+	out, err := n.forwardForCaller(ctx, message.Caller, request{Op: opPost, Message: message})
 	out.Response.Body = append(dst, out.Response.Body...)
 	return out.Response, err
 }
 
 // Deliver hands a message to an SSE or WebSocket session, whose stream may be on any node.
 func (n *Node) Deliver(message *dispatch.Request) (dispatch.Response, error) {
-	out, err := n.forCaller(n.life, message.Caller, request{Op: opDeliver, Message: message})
+	out, err := n.forwardForCaller(n.ctx, message.Caller, request{Op: opDeliver, Message: message})
 	return out.Response, err
 }
 
@@ -66,10 +66,10 @@ func (n *Node) Listen(caller auth.Caller, session string, stream actors.StreamID
 }
 
 func (n *Node) attach(caller auth.Caller, stream actors.StreamID, r request) (ident.ID, error) {
-	r.Stream = streamAt(n.self, stream)
-	held := new(tenure)
+	r.Stream = globalStreamID(n.self, stream)
+	held := new(streamOwner)
 	n.streams.open.Store(stream, held)
-	out, err := n.forCaller(n.life, caller, r)
+	out, err := n.forwardForCaller(n.ctx, caller, r)
 	if err != nil {
 		n.streams.open.Delete(stream)
 	} else if r.Op == opConnect {
@@ -82,29 +82,29 @@ func (n *Node) attach(caller auth.Caller, stream actors.StreamID, r request) (id
 // this node's streams finds it gone.
 func (n *Node) Hangup(session ident.ID, stream actors.StreamID) {
 	n.streams.open.Delete(stream)
-	_, _ = n.forward(n.life, &request{Op: opHangup, Shard: session.Slot().Shard(), ID: session, Stream: streamAt(n.self, stream)})
+	_, _ = n.forward(n.ctx, &request{Op: opHangup, Shard: session.Slot().Shard(), ID: session, Stream: globalStreamID(n.self, stream)})
 }
 
 // Delete serves DELETE /mcp.
 func (n *Node) Delete(caller auth.Caller, session string) error {
-	_, err := n.forCaller(n.life, caller, request{Op: opDelete, Session: session})
+	_, err := n.forwardForCaller(n.ctx, caller, request{Op: opDelete, Session: session})
 	return err
 }
 
 // Ingest stores spans.
 func (n *Node) Ingest(ctx context.Context, caller auth.Caller, chunks []otlp.Chunk) (workspace.IngestResult, error) {
-	out, err := n.forCaller(ctx, caller, request{Op: opIngest, Chunks: chunks})
+	out, err := n.forwardForCaller(ctx, caller, request{Op: opIngest, Chunks: chunks})
 	return out.Receipt, err
 }
 
 // Submit runs an operation for a sender of telemetry.
-func (n *Node) Submit(ctx context.Context, caller auth.Caller, operation dispatch.Operation) ([]byte, error) {
-	out, err := n.forCaller(ctx, caller, request{Op: opSubmit, Operation: operation})
+func (n *Node) Submit(ctx context.Context, caller auth.Caller, operation dispatch.ToolRequest) ([]byte, error) {
+	out, err := n.forwardForCaller(ctx, caller, request{Op: opSubmit, Operation: operation})
 	return out.Body, err
 }
 
 // Operate runs an operation for a caller who is already known to be allowed in the project.
-func (n *Node) Operate(ctx context.Context, project ident.ID, operation dispatch.Operation) ([]byte, error) {
+func (n *Node) Operate(ctx context.Context, project ident.ID, operation dispatch.ToolRequest) ([]byte, error) {
 	out, err := n.forward(ctx, &request{Op: opOperate, Shard: project.Slot().Shard(), ID: project, Operation: operation})
 	return out.Body, err
 }

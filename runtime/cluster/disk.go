@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// copiesOnDisk is how often a replica stores a write until the log is trimmed: in
+	// writeAmplification is how often a replica stores a write until the log is trimmed: in
 	// Raft's log, in the shard's stream and in the store.
-	copiesOnDisk = 3
+	writeAmplification = 3
 	// lowHeadroom is the headroom under which a disk counts as low. Refusals start
 	// before it is zero, and the logs that are then trimmed give a little back.
 	lowHeadroom = 32 << 20
@@ -44,22 +44,22 @@ func (d diskState) headroom() int64 {
 func (d diskState) fitsCopy(size int64) bool { return d.headroom() >= size-d.Reserve/2 }
 
 // diskLow reports whether the node's disk has too little room for its shards' ingest.
-func (r *report) diskLow() bool {
-	return r.Disk.headroom() < lowHeadroom || slices.ContainsFunc(r.Shards[:], func(held holding) bool { return held.NoRoom })
+func (r *nodeReport) diskLow() bool {
+	return r.Disk.headroom() < lowHeadroom || slices.ContainsFunc(r.Shards[:], func(held replicaState) bool { return held.NoRoom })
 }
 
 // replicaDisks is the persistence.Replicas of one shard.
 type replicaDisks struct {
-	roster *roster
-	shard  ident.Shard
+	peers *peerTable
+	shard ident.Shard
 }
 
 // Admit refuses a write for which a live replica has no room. A replica that is down
 // does not stop writes: it gets them when it returns, if they fit.
 func (d replicaDisks) Admit(size int64) error {
-	live, cost := d.roster.live(), size*copiesOnDisk
+	live, cost := d.peers.live(), size*writeAmplification
 	writers := int64(len(live))
-	replicas := slices.DeleteFunc(live, func(node *report) bool { return !node.Shards[d.shard].Assigned })
+	replicas := slices.DeleteFunc(live, func(node *nodeReport) bool { return !node.Shards[d.shard].Assigned })
 	for _, node := range replicas {
 		// Since the node's report, every other owner may have sent it as much as this one.
 		if node.Shards[d.shard].NoRoom || node.Disk.headroom() < cost+node.admitted.Load()*writers {

@@ -11,21 +11,21 @@ import (
 
 func TestAWriteNeedsRoomOnEachLiveReplica(t *testing.T) {
 	for name, c := range map[string]struct {
-		third    func(*report)
+		third    func(*nodeReport)
 		admitted int // Of ten writes of 1 MiB.
 	}{
-		"plenty of room":       {func(*report) {}, 10},
-		"inside its reserve":   {func(n *report) { n.Disk.Free = reserve - 1 }, 0},
-		"no room for its copy": {func(n *report) { n.Shards[0].NoRoom = true }, 0},
+		"plenty of room":       {func(*nodeReport) {}, 10},
+		"inside its reserve":   {func(n *nodeReport) { n.Disk.Free = reserve - 1 }, 0},
+		"no room for its copy": {func(n *nodeReport) { n.Shards[0].NoRoom = true }, 0},
 		// Each write takes 3 MiB there, and the two other owners may be sending as much.
-		"a little room":         {func(n *report) { n.Disk.Free = reserve + 30<<20 }, 4},
-		"full, with no replica": {func(n *report) { n.Disk.Free, n.Shards[0].Assigned = 0, false }, 10},
-		"full and down":         {func(n *report) { n.Disk.Free, n.heard = 0, time.Time{} }, 10},
-		"of an unknown size":    {func(n *report) { n.Disk = diskState{} }, 10},
+		"a little room":         {func(n *nodeReport) { n.Disk.Free = reserve + 30<<20 }, 4},
+		"full, with no replica": {func(n *nodeReport) { n.Disk.Free, n.Shards[0].Assigned = 0, false }, 10},
+		"full and down":         {func(n *nodeReport) { n.Disk.Free, n.receivedAt = 0, time.Time{} }, 10},
+		"of an unknown size":    {func(n *nodeReport) { n.Disk = diskState{} }, 10},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			disks := replicaDisks{roster: &roster{reports: threeReplicas(time.Now())}}
-			c.third(disks.roster.reports[2])
+			disks := replicaDisks{peers: &peerTable{reports: threeReplicas(time.Now())}}
+			c.third(disks.peers.reports[2])
 			admitted := 0
 			for range 10 {
 				if err := disks.Admit(1 << 20); err == nil {

@@ -60,18 +60,18 @@ type request struct {
 	Session   string
 	ID        ident.ID // A session, a project or a transfer.
 	Chunks    []otlp.Chunk
-	Operation dispatch.Operation
+	Operation dispatch.ToolRequest
 
 	Method, Target string // Of an admin request. Target also names a node to hand over to.
 	Body           []byte
-	Events         []event
+	Events         []streamEvent
 	Epoch          uint64 // Of the owner that sends the events.
 	Seq            uint64 // Of the last record that a step of a scrub covers.
 }
 
-// repeatable reports whether doing the request twice is the same as doing it once. Any
+// idempotent reports whether doing the request twice is the same as doing it once. Any
 // other is sent again only when it is certain not to have been done.
-func (r *request) repeatable() bool {
+func (r *request) idempotent() bool {
 	switch r.Op {
 	case opAuthenticate, opHangup, opIngest, opConfirm, opFindSession:
 		return true
@@ -101,7 +101,7 @@ type reply struct {
 	Missing  []actors.StreamID
 	Epoch    uint64 // Of the owner that answers.
 
-	from *report
+	from *nodeReport
 }
 
 func (r *reply) setError(err error) {

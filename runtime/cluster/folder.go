@@ -14,9 +14,9 @@ const (
 	leavingFile = "leaving"
 )
 
-// checkFolder refuses a new name for an old folder, which the peers would take for a
+// checkDataDir refuses a new name for an old folder, which the peers would take for a
 // new node that somehow has votes.
-func (n *Node) checkFolder() error {
+func (n *Node) checkDataDir() error {
 	if err := os.MkdirAll(n.config.Dir, 0o700); err != nil {
 		return err
 	}
@@ -37,6 +37,6 @@ func (n *Node) checkFolder() error {
 // leave has the coordinator move this node's replicas away and then remove it.
 func (n *Node) leave() error {
 	n.leaving.Store(true)
-	n.announceSoon()
+	n.reportSoon()
 	return os.WriteFile(filepath.Join(n.config.Dir, leavingFile), nil, 0o600)
 }

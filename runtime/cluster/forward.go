@@ -28,9 +28,9 @@ func (n *Node) forward(ctx context.Context, r *request) (reply, error) {
 	defer n.streams.forwarding.Add(-1)
 	failure := errNoOwner
 	for deadline := time.Now().Add(n.config.CallTimeout); ; {
-		_, changed := n.roster.all()
-		switch out := n.attempt(ctx, r); {
-		case out.Unconfirmed && !r.repeatable():
+		_, changed := n.peers.all()
+		switch out := n.tryOwner(ctx, r); {
+		case out.Unconfirmed && !r.idempotent():
 			return reply{}, dispatch.ErrAnswerLost
 		case out.Unconfirmed:
 			failure = dispatch.ErrAnswerLost
@@ -40,7 +40,7 @@ func (n *Node) forward(ctx context.Context, r *request) (reply, error) {
 		select {
 		case <-changed:
 		case <-time.After(watchEvery):
-		case <-n.life.Done():
+		case <-n.ctx.Done():
 			return reply{}, failure
 		case <-ctx.Done():
 			return reply{}, ctx.Err()
@@ -52,8 +52,8 @@ func (n *Node) forward(ctx context.Context, r *request) (reply, error) {
 	}
 }
 
-func (n *Node) attempt(ctx context.Context, r *request) (out reply) {
-	owner := n.roster.owner(r.Shard)
+func (n *Node) tryOwner(ctx context.Context, r *request) (out reply) {
+	owner := n.peers.owner(r.Shard)
 	switch {
 	case owner == nil:
 		return reply{Declined: true}
@@ -61,22 +61,22 @@ func (n *Node) attempt(ctx context.Context, r *request) (out reply) {
 		out = n.serve(ctx, r)
 	default:
 		epoch := owner.Shards[r.Shard].Epoch
-		out = n.call(ctx, owner, r, func() bool {
-			now := n.roster.owner(r.Shard)
-			return now != nil && now.Shards[r.Shard].Epoch == epoch && now.breaks == owner.breaks
+		out = n.callRemote(ctx, owner, r, func() bool {
+			now := n.peers.owner(r.Shard)
+			return now != nil && now.Shards[r.Shard].Epoch == epoch && now.gaps == owner.gaps
 		})
 	}
 	out.from = owner
 	return out
 }
 
-// askNode has one node do a request that is not about ownership.
-func (n *Node) askNode(ctx context.Context, node *report, r *request) (reply, error) {
+// callNode has one node do a request that is not about ownership.
+func (n *Node) callNode(ctx context.Context, node *nodeReport, r *request) (reply, error) {
 	var out reply
 	if node.Address == n.self {
 		out = n.serve(ctx, r)
 	} else {
-		out = n.call(ctx, node, r, n.roster.link(node.Address))
+		out = n.callRemote(ctx, node, r, n.peers.watchLink(node.Address))
 	}
 	if out.Declined || out.Unconfirmed {
 		return out, fault.Retry(time.Second, "The node %s did not answer.", node.Name)
@@ -84,9 +84,9 @@ func (n *Node) askNode(ctx context.Context, node *report, r *request) (reply, er
 	return out, out.err()
 }
 
-// call waits for a reply while one is still likely. It leaves ctx alone at first, because
+// callRemote waits for a reply while one is still likely. It leaves ctx alone at first, because
 // watching a client's connection costs more than most calls do.
-func (n *Node) call(ctx context.Context, node *report, r *request, likely func() bool) (out reply) {
+func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, likely func() bool) (out reply) {
 	call := n.endpoint.Call(node.Address, requestCodec.encode(r))
 	defer call.Close()
 	// A reply is lost even in a break too short for a report to be missed.
@@ -107,7 +107,7 @@ func (n *Node) call(ctx context.Context, node *report, r *request, likely func()
 			return out
 		case <-cancelled:
 			return reply{Fault: fault.Of(ctx.Err())}
-		case <-n.life.Done():
+		case <-n.ctx.Done():
 			return reply{Unconfirmed: true}
 		case <-watch.C:
 			if cancelled = ctx.Done(); !likely() {
@@ -118,10 +118,10 @@ func (n *Node) call(ctx context.Context, node *report, r *request, likely func()
 	return reply{Unconfirmed: true}
 }
 
-// answer serves a request from another node.
-func (n *Node) answer(ctx context.Context, message []byte) []byte {
+// servePeer serves a request from another node.
+func (n *Node) servePeer(ctx context.Context, message []byte) []byte {
 	var r request
-	out := reply{Fault: errNewerOp}
+	out := reply{Fault: errUnknownOp}
 	if requestCodec.decode(message, &r) == nil {
 		out = n.serve(ctx, &r)
 	}
@@ -155,11 +155,11 @@ func (n *Node) serve(ctx context.Context, r *request) (out reply) {
 	case opShardSize:
 		out.Size, err = n.config.Store.ShardSize(r.Shard)
 	case opSyncReplica:
-		err = n.holders[r.Shard].syncTo(ctx, r.Seq)
+		err = n.shards[r.Shard].syncTo(ctx, r.Seq)
 	case opScrubReplica:
-		err = n.holders[r.Shard].scrubTo(ctx, r.Seq)
+		err = n.shards[r.Shard].scrubTo(ctx, r.Seq)
 	default:
-		if t := n.holders[r.Shard].term.Load(); t != nil {
+		if t := n.shards[r.Shard].term.Load(); t != nil {
 			return t.serve(ctx, r)
 		}
 		out.Declined = true

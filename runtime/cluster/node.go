@@ -30,9 +30,9 @@ type Config struct {
 	bus.Config
 	Store *persistence.Store
 	// Open starts a shard's actors from the store, just as a single node starts them all.
-	Open func(store *persistence.Store, shard ident.Shard, outlet dispatch.Outlet) (Service, error)
+	Open func(store *persistence.Store, shard ident.Shard, outlet dispatch.StreamSender) (Service, error)
 	// Streams are the connections of this node's own edge.
-	Streams     dispatch.Outlet
+	Streams     dispatch.StreamSender
 	CallTimeout time.Duration
 }
 
@@ -49,9 +49,9 @@ type Node struct {
 	self      bus.Address
 	bus       *bus.Bus
 	endpoint  *bus.Endpoint
-	roster    *roster
-	holders   [ident.Shards]*holder
-	streams   edgeStreams
+	peers     *peerTable
+	shards    [ident.Shards]*shardManager
+	streams   localStreams
 	transfers transfers
 	copying   *semaphore.Weighted
 	// copyingBytes is the size of the shards that are being copied here.
@@ -62,10 +62,10 @@ type Node struct {
 
 	membership                  atomic.Pointer[bus.Membership]
 	caughtUp, draining, leaving atomic.Bool
-	announce                    chan struct{} // Asks for a report before the next is due.
+	reportNow                   chan struct{} // Asks for a report before the next is due.
 
-	life    context.Context
-	end     context.CancelFunc
+	ctx     context.Context
+	cancel  context.CancelFunc
 	workers sync.WaitGroup
 	// failed is cancelled, with the cause, when the node cannot go on.
 	failed context.Context
@@ -89,24 +89,24 @@ func Start(ctx context.Context, config Config) (n *Node, err error) {
 	case len(config.Join) == 0:
 		return nil, errors.New("--join must list the cluster addresses of the nodes")
 	}
-	n = &Node{config: config, self: bus.Address(1 + rand.N(1<<addressBits-1)), roster: newRoster(config.Log), announce: make(chan struct{}, 1)}
-	n.copying = semaphore.NewWeighted(copiesAtOnce)
-	n.life, n.end = context.WithCancel(context.Background())
+	n = &Node{config: config, self: bus.Address(1 + rand.N(1<<addressBits-1)), peers: newPeerTable(config.Log), reportNow: make(chan struct{}, 1)}
+	n.copying = semaphore.NewWeighted(maxConcurrentCopies)
+	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.failed, n.fail = context.WithCancelCause(context.Background())
 	n.membership.Store(new(bus.Membership))
-	if err := n.checkFolder(); err != nil {
+	if err := n.checkDataDir(); err != nil {
 		return nil, err
 	}
 	if n.bus, err = bus.Start(ctx, config.Config, n.fail); err != nil {
 		return nil, fmt.Errorf("--cluster-listen: %w", err)
 	}
 	for shard := range ident.Shard(ident.Shards) {
-		if n.holders[shard], err = n.openHolder(ctx, shard); err != nil {
+		if n.shards[shard], err = n.newShardManager(ctx, shard); err != nil {
 			break
 		}
 	}
 	if err == nil {
-		n.endpoint, err = n.bus.Listen(n.self, bus.Handlers{Serve: n.answer, Hear: n.roster.hear})
+		n.endpoint, err = n.bus.Listen(n.self, bus.Handlers{Serve: n.servePeer, OnBroadcast: n.peers.receive})
 	}
 	if err != nil {
 		n.bus.Close()
@@ -114,18 +114,18 @@ func Start(ctx context.Context, config Config) (n *Node, err error) {
 	}
 	n.reporting.name, n.reporting.limit = "status loop", reportingLimit
 	loops := []*heartbeat{&n.reporting}
-	for _, h := range n.holders {
+	for _, h := range n.shards {
 		loops = append(loops, &h.heartbeat)
 		n.workers.Go(h.run)
 	}
 	n.workers.Go(func() {
-		if err := watch(n.life, loops); err != nil {
+		if err := runWatchdog(n.ctx, loops); err != nil {
 			n.fail(err)
 		}
 	})
-	n.workers.Go(n.report)
+	n.workers.Go(n.runReporter)
 	n.workers.Go(func() { n.every(syncEvery, n.sync) })
-	n.workers.Go(func() { n.every(purgeEvery, func() error { return config.Store.Purge(n.life) }) })
+	n.workers.Go(func() { n.every(purgeEvery, func() error { return config.Store.Purge(n.ctx) }) })
 	n.workers.Go(func() { n.every(coordinateEvery, (&coordinator{Node: n}).step) })
 	return n, nil
 }
@@ -141,11 +141,11 @@ const (
 func (n *Node) every(period time.Duration, do func() error) {
 	for {
 		select {
-		case <-n.life.Done():
+		case <-n.ctx.Done():
 			return
 		case <-time.After(period):
 		}
-		if err := do(); err != nil && n.life.Err() == nil {
+		if err := do(); err != nil && n.ctx.Err() == nil {
 			n.config.Log.Warn("cluster upkeep failed, and will be tried again", "error", err)
 		}
 	}
@@ -155,7 +155,7 @@ func (n *Node) every(period time.Duration, do func() error) {
 func (n *Node) sync() error {
 	var applied [ident.Shards]uint64
 	behind := false
-	for shard, h := range n.holders {
+	for shard, h := range n.shards {
 		applied[shard] = h.replica.Position().Seq
 		behind = behind || applied[shard] != h.synced.Load()
 	}
@@ -165,7 +165,7 @@ func (n *Node) sync() error {
 	if err := n.config.Store.Sync(); err != nil {
 		return err
 	}
-	for shard, h := range n.holders {
+	for shard, h := range n.shards {
 		h.synced.Store(applied[shard])
 	}
 	return nil
@@ -174,13 +174,13 @@ func (n *Node) sync() error {
 // Ready reports whether the node can serve: it has caught up once, it is in a quorum, it
 // still reports to the other nodes, and it is neither failing nor leaving.
 func (n *Node) Ready() bool {
-	own := n.roster.at(n.self)
+	own := n.peers.at(n.self)
 	serving := n.Err() == nil && own != nil && own.live() && n.inQuorum()
 	return serving && n.caughtUp.Load() && !n.draining.Load() && !n.leaving.Load()
 }
 
 func (n *Node) inQuorum() bool {
-	return len(n.roster.live()) > max(n.membership.Load().Size, bus.Replicas)/2
+	return len(n.peers.live()) > max(n.membership.Load().Size, bus.Replicas)/2
 }
 
 // Failed is closed when the node cannot go on. Err then says why.
@@ -193,18 +193,18 @@ func (n *Node) Err() error { return context.Cause(n.failed) }
 // requests that it is forwarding. It goes on forwarding until Close.
 func (n *Node) Drain(ctx context.Context) {
 	n.draining.Store(true)
-	n.announceSoon()
-	for _, h := range n.holders {
-		h.poke()
+	n.reportSoon()
+	for _, h := range n.shards {
+		h.wakeUp()
 	}
-	for ctx.Err() == nil && n.hasDuties() {
+	for ctx.Err() == nil && n.hasWorkToDrain() {
 		time.Sleep(20 * time.Millisecond)
 	}
 }
 
-// hasDuties reports whether stopping now would cost a request, or an election.
-func (n *Node) hasDuties() bool {
-	for _, h := range n.holders {
+// hasWorkToDrain reports whether stopping now would cost a request, or an election.
+func (n *Node) hasWorkToDrain() bool {
+	for _, h := range n.shards {
 		if h.term.Load() != nil || h.log.Leads() && h.successor() != "" {
 			return true
 		}
@@ -214,7 +214,7 @@ func (n *Node) hasDuties() bool {
 
 // Close stops the node. Its store may be closed afterwards.
 func (n *Node) Close() {
-	n.end()
+	n.cancel()
 	n.workers.Wait()
 	<-n.serving.Close()
 	n.bus.Close()
@@ -223,7 +223,7 @@ func (n *Node) Close() {
 
 // Trees lists the actors of the shards that this node owns.
 func (n *Node) Trees() (trees []*actors.Tree) {
-	for _, h := range n.holders {
+	for _, h := range n.shards {
 		if t := h.term.Load(); t != nil {
 			trees = append(trees, t.Tree)
 		}

@@ -9,28 +9,28 @@ import (
 	"github.com/callboard/callboard/runtime/gate"
 )
 
-// outlet is the owner's side, and the dispatch.Outlet of one term. Like a reply, an event
+// streamRelay is the owner's side, and the dispatch.Outlet of one term. Like a reply, an event
 // leaves only after an append has confirmed what led to it.
-type outlet struct {
+type streamRelay struct {
 	term *term
 
 	mu      sync.Mutex
-	queue   []event
+	queue   []streamEvent
 	started bool
 	sending gate.Gate
-	rounds  rounds
+	rounds  groupCommit
 	dropped atomic.Bool // Some event was never sent.
 }
 
 // Send queues a message for the node that has the stream.
-func (o *outlet) Send(stream actors.StreamID, message []byte) {
-	o.add(event{Stream: stream, Message: message})
+func (o *streamRelay) Send(stream actors.StreamID, message []byte) {
+	o.add(streamEvent{Stream: stream, Message: message})
 }
 
 // Close queues the end of a stream.
-func (o *outlet) Close(stream actors.StreamID) { o.add(event{Stream: stream, Close: true}) }
+func (o *streamRelay) Close(stream actors.StreamID) { o.add(streamEvent{Stream: stream, Close: true}) }
 
-func (o *outlet) add(events ...event) {
+func (o *streamRelay) add(events ...streamEvent) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	first := len(o.queue) == 0
@@ -43,7 +43,7 @@ func (o *outlet) add(events ...event) {
 }
 
 // start follows the start of the actors, which may have queued events already.
-func (o *outlet) start() {
+func (o *streamRelay) start() {
 	o.mu.Lock()
 	queued := o.queue
 	o.queue, o.started, o.rounds.do = nil, true, o.send
@@ -53,17 +53,17 @@ func (o *outlet) start() {
 	}
 }
 
-func (o *outlet) stop() { <-o.sending.Close() }
+func (o *streamRelay) stop() { <-o.sending.Close() }
 
 // flush returns once what is queued has been sent, or cannot be.
-func (o *outlet) flush() { _ = o.rounds.join() } // A failure ends the term.
+func (o *streamRelay) flush() { _ = o.rounds.join() } // A failure ends the term.
 
-func (o *outlet) send() error {
+func (o *streamRelay) send() error {
 	o.mu.Lock()
 	events := o.queue
 	o.queue = nil
 	o.mu.Unlock()
-	byNode, confirm := map[bus.Address][]event{}, false
+	byNode, confirm := map[bus.Address][]streamEvent{}, false
 	for _, e := range events {
 		byNode[nodeOf(e.Stream)], confirm = append(byNode[nodeOf(e.Stream)], e), confirm || e.Close || e.Message != nil
 	}
@@ -82,11 +82,11 @@ func (o *outlet) send() error {
 }
 
 // sendTo ends the streams that have gone, and those that may have missed a message.
-func (o *outlet) sendTo(address bus.Address, events []event) {
-	n := o.term.holder.node
-	out, err := n.askNode(n.life, &report{Address: address}, &request{Op: opEvents, Events: events, Epoch: o.term.writer.Epoch})
+func (o *streamRelay) sendTo(address bus.Address, events []streamEvent) {
+	n := o.term.manager.node
+	out, err := n.callNode(n.ctx, &nodeReport{Address: address}, &request{Op: opEvents, Events: events, Epoch: o.term.writer.Epoch})
 	for _, e := range events {
-		if err != nil && (e.Message != nil || n.roster.gone(address)) {
+		if err != nil && (e.Message != nil || n.peers.gone(address)) {
 			out.Missing = append(out.Missing, e.Stream)
 		}
 	}
@@ -95,24 +95,24 @@ func (o *outlet) sendTo(address bus.Address, events []event) {
 	}
 }
 
-// reapStreams asks after each stream, so that a session ends with its connection even
+// probeStreams asks after each stream, so that a session ends with its connection even
 // if the node that held it has died, or its word of the end was lost.
-func (t *term) reapStreams() { t.tellStreams(event{}) }
+func (t *term) probeStreams() { t.sendToAllStreams(streamEvent{}) }
 
-// partWithStreams follows the last call of a term that ends gracefully.
-func (t *term) partWithStreams() {
-	if t.outlet.flush(); !t.outlet.dropped.Load() {
-		t.tellStreams(event{Parting: true})
-		t.outlet.flush()
+// handOverStreams follows the last call of a term that ends gracefully.
+func (t *term) handOverStreams() {
+	if t.relay.flush(); !t.relay.dropped.Load() {
+		t.sendToAllStreams(streamEvent{HandedOver: true})
+		t.relay.flush()
 	}
 }
 
-func (t *term) tellStreams(news event) {
-	var events []event
+func (t *term) sendToAllStreams(news streamEvent) {
+	var events []streamEvent
 	for _, news.Stream = range t.Tree.Streams() {
 		events = append(events, news)
 	}
 	if len(events) > 0 {
-		t.outlet.add(events...)
+		t.relay.add(events...)
 	}
 }

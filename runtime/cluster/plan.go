@@ -15,24 +15,24 @@ const (
 	remove                   // A node that has nothing left leaves.
 )
 
-type step struct {
+type rebalanceStep struct {
 	kind     stepKind
 	shard    ident.Shard
 	from, to string
 }
 
-// share is how much of the cluster's work one node has.
-type share struct {
-	*report
+// nodeLoad is how much of the cluster's work one node has.
+type nodeLoad struct {
+	*nodeReport
 	replicas, owned int
 }
 
-// plan returns the next step towards even shares in a settled cluster: leaving nodes
+// planRebalance returns the next step towards even shares in a settled cluster: leaving nodes
 // are emptied, then replicas are evened out, then owners.
-func plan(nodes []*report) (next step, needed bool) {
-	var staying, leaving []share
+func planRebalance(nodes []*nodeReport) (next rebalanceStep, needed bool) {
+	var staying, leaving []nodeLoad
 	for _, node := range nodes {
-		s := share{report: node}
+		s := nodeLoad{nodeReport: node}
 		for _, held := range node.Shards {
 			if held.Assigned {
 				s.replicas++
@@ -47,10 +47,10 @@ func plan(nodes []*report) (next step, needed bool) {
 			staying = append(staying, s)
 		}
 	}
-	slices.SortStableFunc(staying, func(a, b share) int { return cmp.Compare(a.replicas, b.replicas) })
+	slices.SortStableFunc(staying, func(a, b nodeLoad) int { return cmp.Compare(a.replicas, b.replicas) })
 	for _, from := range leaving {
 		if from.replicas == 0 {
-			return step{kind: remove, from: from.Name}, true
+			return rebalanceStep{kind: remove, from: from.Name}, true
 		}
 		for _, to := range staying {
 			if next, needed = moveBetween(from, to, staying); needed {
@@ -69,7 +69,7 @@ func plan(nodes []*report) (next step, needed bool) {
 		for _, from := range staying {
 			for _, to := range staying {
 				if gap := from.owned - to.owned; gap > widest && from.Shards[shard].Epoch > 0 && to.Shards[shard].Assigned {
-					next, needed, widest = step{handOver, shard, from.Name, to.Name}, true, gap
+					next, needed, widest = rebalanceStep{handOver, shard, from.Name, to.Name}, true, gap
 				}
 			}
 		}
@@ -79,17 +79,17 @@ func plan(nodes []*report) (next step, needed bool) {
 
 // moveBetween prefers a replica that is not the owner. An owner first hands over, so
 // that no request is cut off.
-func moveBetween(from, to share, staying []share) (next step, needed bool) {
+func moveBetween(from, to nodeLoad, staying []nodeLoad) (next rebalanceStep, needed bool) {
 	for shard := range ident.Shard(ident.Shards) {
 		if !from.Shards[shard].Assigned || to.Shards[shard].Assigned {
 			continue
 		}
 		if from.Shards[shard].Epoch == 0 {
-			return step{move, shard, from.Name, to.Name}, true
+			return rebalanceStep{move, shard, from.Name, to.Name}, true
 		}
 		for _, heir := range staying {
 			if heir.Name != from.Name && heir.Shards[shard].Assigned {
-				next, needed = step{handOver, shard, from.Name, heir.Name}, true
+				next, needed = rebalanceStep{handOver, shard, from.Name, heir.Name}, true
 			}
 		}
 	}

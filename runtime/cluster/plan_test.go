@@ -13,10 +13,10 @@ import (
 
 func TestPlanningEndsWithEvenShares(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var nodes []*report
+		var nodes []*nodeReport
 		size := rapid.IntRange(bus.Replicas, 8).Draw(t, "nodes")
 		for n := range size {
-			nodes = append(nodes, &report{Name: fmt.Sprint(n), Leaving: n >= bus.Replicas && rapid.Bool().Draw(t, "leaving")})
+			nodes = append(nodes, &nodeReport{Name: fmt.Sprint(n), Leaving: n >= bus.Replicas && rapid.Bool().Draw(t, "leaving")})
 		}
 		for shard := range ident.Shards {
 			holders := rapid.Permutation(nodes).Draw(t, "holders")[:bus.Replicas]
@@ -25,9 +25,11 @@ func TestPlanningEndsWithEvenShares(t *testing.T) {
 			}
 			holders[0].Shards[shard].Epoch = 1
 		}
-		named := func(name string) int { return slices.IndexFunc(nodes, func(r *report) bool { return r.Name == name }) }
+		named := func(name string) int {
+			return slices.IndexFunc(nodes, func(r *nodeReport) bool { return r.Name == name })
+		}
 		for steps := 0; ; steps++ {
-			next, needed := plan(nodes)
+			next, needed := planRebalance(nodes)
 			if !needed {
 				break
 			}
@@ -43,9 +45,9 @@ func TestPlanningEndsWithEvenShares(t *testing.T) {
 		}
 		var counts []int
 		for _, node := range nodes {
-			counts = append(counts, len(slices.DeleteFunc(slices.Clone(node.Shards[:]), func(h holding) bool { return !h.Assigned })))
+			counts = append(counts, len(slices.DeleteFunc(slices.Clone(node.Shards[:]), func(h replicaState) bool { return !h.Assigned })))
 		}
-		if slices.Max(counts) > slices.Min(counts)+1 || slices.ContainsFunc(nodes, func(r *report) bool { return r.Leaving }) {
+		if slices.Max(counts) > slices.Min(counts)+1 || slices.ContainsFunc(nodes, func(r *nodeReport) bool { return r.Leaving }) {
 			t.Errorf("it ended with replicas %v", counts)
 		}
 	})

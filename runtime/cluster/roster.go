@@ -18,28 +18,28 @@ import (
 // when to tidy up: who may write is decided by the logs alone.
 const (
 	reportEvery = 250 * time.Millisecond
-	// silence is how long without a report makes a node count as down.
-	silence = 3 * time.Second
+	// peerTimeout is how long without a report makes a node count as down.
+	peerTimeout = 3 * time.Second
 )
 
-type report struct {
+type nodeReport struct {
 	Name              string
 	Address           bus.Address
 	Membership        bus.Membership
 	Draining, Leaving bool
-	Shards            [ident.Shards]holding
+	Shards            [ident.Shards]replicaState
 	Disk              diskState
 	// Number counts the node's reports, which travel with its replies. If one is missed, a reply may be too.
 	Number uint64
 
-	heard  time.Time
-	breaks int // How often reports of this node have been missed.
+	receivedAt time.Time
+	gaps       int // How often reports of this node have been missed.
 	// admitted is the disk that this node's writes have claimed there since the report.
 	admitted *atomic.Int64
 }
 
-// holding is what a node has of one shard.
-type holding struct {
+// replicaState is what a node has of one shard.
+type replicaState struct {
 	Assigned, Current bool
 	Position          persistence.Position
 	Synced            uint64
@@ -52,42 +52,42 @@ type holding struct {
 }
 
 // usable reports whether the node has a copy that follows the log.
-func (h holding) usable() bool { return h.Assigned && h.Position.Seq > 0 }
+func (h replicaState) usable() bool { return h.Assigned && h.Position.Seq > 0 }
 
-// report broadcasts until the node stops.
-func (n *Node) report() {
+// runReporter broadcasts until the node stops.
+func (n *Node) runReporter() {
 	due := time.NewTicker(reportEvery)
 	defer due.Stop()
 	for number := uint64(0); ; number++ {
 		n.reporting.beat()
 		membership := n.bus.Membership()
 		n.membership.Store(&membership)
-		own := report{Name: n.config.Name, Address: n.self, Membership: membership, Draining: n.draining.Load(), Leaving: n.leaving.Load()}
+		own := nodeReport{Name: n.config.Name, Address: n.self, Membership: membership, Draining: n.draining.Load(), Leaving: n.leaving.Load()}
 		own.Number, own.Disk = number, n.diskState()
-		for shard, h := range n.holders {
-			own.Shards[shard] = h.holding()
+		for shard, h := range n.shards {
+			own.Shards[shard] = h.state()
 		}
 		_ = n.endpoint.Broadcast(reportCodec.encode(&own)) // The next is soon.
-		n.review(&own)
-		n.followOwners()
+		n.checkOwnState(&own)
+		n.closeOrphanedStreams()
 		select {
-		case <-n.life.Done():
+		case <-n.ctx.Done():
 			return
 		case <-due.C:
-		case <-n.announce:
+		case <-n.reportNow:
 		}
 	}
 }
 
-func (n *Node) announceSoon() {
+func (n *Node) reportSoon() {
 	select {
-	case n.announce <- struct{}{}:
+	case n.reportNow <- struct{}{}:
 	default:
 	}
 }
 
-// review acts on the node's own state.
-func (n *Node) review(own *report) {
+// checkOwnState acts on the node's own state.
+func (n *Node) checkOwnState(own *nodeReport) {
 	switch {
 	case n.bus.Removed() && own.Leaving:
 		n.fail(ErrRemoved)
@@ -101,46 +101,46 @@ func (n *Node) review(own *report) {
 	}
 }
 
-func (n *Node) hasCaughtUp(own *report) bool {
+func (n *Node) hasCaughtUp(own *nodeReport) bool {
 	for shard, held := range own.Shards {
-		owner := n.roster.owner(ident.Shard(shard))
+		owner := n.peers.owner(ident.Shard(shard))
 		if owner == nil || held.Assigned && !held.NoRoom && (!held.Current || held.Position.Seq < owner.Shards[shard].Epoch) {
 			return false
 		}
 	}
 	// Until it knows the coordinator, a node may not have heard what it is to hold.
-	return n.roster.members() != nil && n.bus.Informed()
+	return n.peers.members() != nil && n.bus.MetadataCurrent()
 }
 
-// roster is the latest report of each node. It is safe for concurrent use.
-type roster struct {
+// peerTable is the latest report of each node. It is safe for concurrent use.
+type peerTable struct {
 	log     *slog.Logger
 	started time.Time
 
 	mu      sync.Mutex
-	reports []*report     // In order of name. The slice is replaced, never changed.
+	reports []*nodeReport // In order of name. The slice is replaced, never changed.
 	changed chan struct{} // Closed and replaced at each report.
 }
 
-func newRoster(log *slog.Logger) *roster {
-	return &roster{log: log, started: time.Now(), changed: make(chan struct{})}
+func newPeerTable(log *slog.Logger) *peerTable {
+	return &peerTable{log: log, started: time.Now(), changed: make(chan struct{})}
 }
 
-func (r *roster) hear(message []byte) {
-	heard := &report{heard: time.Now(), admitted: new(atomic.Int64)}
+func (r *peerTable) receive(message []byte) {
+	heard := &nodeReport{receivedAt: time.Now(), admitted: new(atomic.Int64)}
 	if err := reportCodec.decode(message, heard); err != nil {
 		r.log.Warn("a node's report cannot be read", "error", err)
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	at, known := slices.BinarySearchFunc(r.reports, heard.Name, func(other *report, name string) int { return cmp.Compare(other.Name, name) })
+	at, known := slices.BinarySearchFunc(r.reports, heard.Name, func(other *nodeReport, name string) int { return cmp.Compare(other.Name, name) })
 	if !known || !r.reports[at].live() || r.reports[at].Address != heard.Address {
 		r.log.Info("node is up", "node", heard.Name)
 	}
 	if r.reports = slices.Clone(r.reports); known {
-		if heard.breaks = r.reports[at].breaks; heard.Number != r.reports[at].Number+1 {
-			heard.breaks++
+		if heard.gaps = r.reports[at].gaps; heard.Number != r.reports[at].Number+1 {
+			heard.gaps++
 		}
 		r.reports[at] = heard
 	} else {
@@ -150,24 +150,24 @@ func (r *roster) hear(message []byte) {
 	r.changed = make(chan struct{})
 }
 
-func (r *report) live() bool { return r.liveAt(time.Now()) }
+func (r *nodeReport) live() bool { return r.liveAt(time.Now()) }
 
-func (r *report) liveAt(now time.Time) bool { return now.Sub(r.heard) < silence }
+func (r *nodeReport) liveAt(now time.Time) bool { return now.Sub(r.receivedAt) < peerTimeout }
 
 // all returns every node heard of, and a channel that closes at the next report.
-func (r *roster) all() ([]*report, <-chan struct{}) {
+func (r *peerTable) all() ([]*nodeReport, <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.reports, r.changed
 }
 
-func (r *roster) live() []*report {
+func (r *peerTable) live() []*nodeReport {
 	all, _ := r.all()
-	return slices.DeleteFunc(slices.Clone(all), func(node *report) bool { return !node.live() })
+	return slices.DeleteFunc(slices.Clone(all), func(node *nodeReport) bool { return !node.live() })
 }
 
 // owner returns the live node with the latest claim to a shard, or nil.
-func (r *roster) owner(shard ident.Shard) (owner *report) {
+func (r *peerTable) owner(shard ident.Shard) (owner *nodeReport) {
 	all, _ := r.all()
 	for _, node := range all {
 		if epoch := node.Shards[shard].Epoch; epoch > 0 && node.live() && (owner == nil || epoch > owner.Shards[shard].Epoch) {
@@ -178,7 +178,7 @@ func (r *roster) owner(shard ident.Shard) (owner *report) {
 }
 
 // members returns the names of the nodes that belong, if there is a coordinator to say.
-func (r *roster) members() []string {
+func (r *peerTable) members() []string {
 	for _, node := range r.live() {
 		if node.Membership.Coordinator {
 			return node.Membership.Names
@@ -187,19 +187,19 @@ func (r *roster) members() []string {
 	return nil
 }
 
-// link returns a function that reports whether a node is live, and all that it has sent
+// watchLink returns a function that reports whether a node is live, and all that it has sent
 // since the call has arrived.
-func (r *roster) link(address bus.Address) (unbroken func() bool) {
+func (r *peerTable) watchLink(address bus.Address) (unbroken func() bool) {
 	before := r.at(address)
 	return func() bool {
 		now := r.at(address)
-		return now != nil && now.live() && (before == nil || now.breaks == before.breaks)
+		return now != nil && now.live() && (before == nil || now.gaps == before.gaps)
 	}
 }
 
-func (r *roster) at(address bus.Address) *report {
+func (r *peerTable) at(address bus.Address) *nodeReport {
 	all, _ := r.all()
-	if at := slices.IndexFunc(all, func(node *report) bool { return node.Address == address }); at >= 0 {
+	if at := slices.IndexFunc(all, func(node *nodeReport) bool { return node.Address == address }); at >= 0 {
 		return all[at]
 	}
 	return nil
@@ -207,7 +207,7 @@ func (r *roster) at(address bus.Address) *report {
 
 // gone reports whether the node at an address has been silent for so long that it has
 // surely closed its streams, if it still runs.
-func (r *roster) gone(address bus.Address) bool {
+func (r *peerTable) gone(address bus.Address) bool {
 	node := r.at(address)
-	return time.Since(r.started) > 2*silence && (node == nil || time.Since(node.heard) >= 2*silence)
+	return time.Since(r.started) > 2*peerTimeout && (node == nil || time.Since(node.receivedAt) >= 2*peerTimeout)
 }

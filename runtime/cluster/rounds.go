@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// rounds lets many callers share one run of a function. Each gets the result of a run
+// groupCommit lets many callers share one run of a function. Each gets the result of a run
 // that began after it joined. One runs at a time.
-type rounds struct {
+type groupCommit struct {
 	do func() error
 	// spacing is the least time from the end of one run to the start of the next.
 	spacing time.Duration
@@ -17,19 +17,19 @@ type rounds struct {
 	linger time.Duration
 
 	mu      sync.Mutex
-	next    *round
+	next    *commitBatch
 	running bool
 }
 
-type round struct {
+type commitBatch struct {
 	joined, expected int
 	full, done       chan struct{}
 	err              error
 }
 
-func (r *rounds) join() error {
+func (r *groupCommit) join() error {
 	r.mu.Lock()
-	next := r.upcoming()
+	next := r.nextBatch()
 	if next.joined++; next.joined == next.expected {
 		close(next.full)
 	}
@@ -42,15 +42,15 @@ func (r *rounds) join() error {
 	return next.err
 }
 
-// upcoming needs the lock.
-func (r *rounds) upcoming() *round {
+// nextBatch needs the lock.
+func (r *groupCommit) nextBatch() *commitBatch {
 	if r.next == nil {
-		r.next = &round{full: make(chan struct{}), done: make(chan struct{})}
+		r.next = &commitBatch{full: make(chan struct{}), done: make(chan struct{})}
 	}
 	return r.next
 }
 
-func (r *rounds) run() {
+func (r *groupCommit) run() {
 	for current := r.take(); current != nil; current = r.take() {
 		began := time.Now()
 		current.err = r.do()
@@ -65,10 +65,10 @@ func (r *rounds) run() {
 }
 
 // take ends the running if nobody waits.
-func (r *rounds) take() *round {
+func (r *groupCommit) take() *commitBatch {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	current := r.upcoming()
+	current := r.nextBatch()
 	if r.next, r.running = nil, current.joined > 0; !r.running {
 		return nil
 	}
@@ -76,10 +76,10 @@ func (r *rounds) take() *round {
 }
 
 // expect returns a channel that is closed once that many more have joined.
-func (r *rounds) expect(callers int) <-chan struct{} {
+func (r *groupCommit) expect(callers int) <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	next := r.upcoming()
+	next := r.nextBatch()
 	next.expected = next.joined + callers
 	return next.full
 }

@@ -14,7 +14,7 @@ func TestBusyCallersShareEachRunAndALoneOneNeverWaits(t *testing.T) {
 			var runs int
 			var lastBegan time.Time
 			var mu sync.Mutex
-			shared := rounds{linger: time.Second, do: func() error {
+			shared := groupCommit{linger: time.Second, do: func() error {
 				began := time.Now()
 				time.Sleep(run)
 				mu.Lock()

@@ -20,16 +20,16 @@ const (
 )
 
 // scrub removes every record of the log from the nodes' disks, once their stores have it.
-func (t *term) scrub(nodes []*report) error {
-	h := t.holder
+func (t *term) scrub(nodes []*nodeReport) error {
+	h := t.manager
 	// Replicas catch up before the pause, so a slow one fails the scrub and delays no write.
-	ctx, cancel := context.WithTimeout(h.node.life, scrubTimeout)
+	ctx, cancel := context.WithTimeout(h.node.ctx, scrubTimeout)
 	defer cancel()
 	if err := h.askReplicas(ctx, nodes, opSyncReplica, h.replica.Position().Seq); err != nil {
 		return fmt.Errorf("scrub the log: %w", err)
 	}
 	err := t.writer.Pause(func() error {
-		ctx, cancel := context.WithTimeout(h.node.life, scrubTimeout)
+		ctx, cancel := context.WithTimeout(h.node.ctx, scrubTimeout)
 		defer cancel()
 		end := h.replica.Position().Seq
 		if err := h.askReplicas(ctx, nodes, opSyncReplica, end); err != nil {
@@ -48,14 +48,14 @@ func (t *term) scrub(nodes []*report) error {
 }
 
 // askReplicas has all the nodes do one step of a scrub at once.
-func (h *holder) askReplicas(ctx context.Context, nodes []*report, step op, seq uint64) error {
+func (h *shardManager) askReplicas(ctx context.Context, nodes []*nodeReport, step op, seq uint64) error {
 	var group errgroup.Group
 	for _, node := range nodes {
 		if step == opSyncReplica && node.Shards[h.shard].NoRoom {
 			continue // It holds the log, but no store to apply it to.
 		}
 		group.Go(func() error {
-			_, err := h.node.askNode(ctx, node, &request{Op: step, Shard: h.shard, Seq: seq})
+			_, err := h.node.callNode(ctx, node, &request{Op: step, Shard: h.shard, Seq: seq})
 			return err
 		})
 	}
@@ -63,10 +63,10 @@ func (h *holder) askReplicas(ctx context.Context, nodes []*report, step op, seq 
 }
 
 // syncTo returns once this node's store has the log up to a sequence, durably.
-func (h *holder) syncTo(ctx context.Context, seq uint64) error {
-	h.wanted.Store(seq)
+func (h *shardManager) syncTo(ctx context.Context, seq uint64) error {
+	h.syncTarget.Store(seq)
 	err := poll(ctx, func() (bool, error) {
-		h.poke()
+		h.wakeUp()
 		return h.replica.Position().Seq >= seq, nil
 	})
 	if err != nil {
@@ -76,7 +76,7 @@ func (h *holder) syncTo(ctx context.Context, seq uint64) error {
 }
 
 // scrubTo returns once this node's files of the log, which ends at seq, hold no record.
-func (h *holder) scrubTo(ctx context.Context, seq uint64) error {
+func (h *shardManager) scrubTo(ctx context.Context, seq uint64) error {
 	if err := poll(ctx, func() (bool, error) { return h.log.Scrub(seq) }); err != nil {
 		return err
 	}

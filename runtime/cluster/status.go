@@ -63,13 +63,13 @@ type Digest struct {
 // Status describes the cluster. With digests, every node reads all that it holds, so
 // that replicas which have applied as much can be compared.
 func (n *Node) Status(ctx context.Context, digests bool) (any, error) {
-	live := n.roster.live()
+	live := n.peers.live()
 	status := Status{Node: n.config.Name, Shards: make([]ShardStatus, ident.Shards)}
-	status.Healthy = n.isSettled(live) && !slices.ContainsFunc(live, (*report).diskLow)
+	status.Healthy = n.isSettled(live) && !slices.ContainsFunc(live, (*nodeReport).diskLow)
 	var ends [ident.Shards]uint64
 	for shard := range ident.Shard(ident.Shards) {
 		status.Shards[shard].Shard = shard
-		if owner := n.roster.owner(shard); owner != nil {
+		if owner := n.peers.owner(shard); owner != nil {
 			status.Shards[shard].Owner, status.Shards[shard].Epoch = owner.Name, owner.Shards[shard].Epoch
 			ends[shard] = owner.Shards[shard].Position.Seq
 		}
@@ -78,13 +78,13 @@ func (n *Node) Status(ctx context.Context, digests bool) (any, error) {
 		var hashed reply
 		if digests {
 			var err error
-			if hashed, err = n.askNode(ctx, node, &request{Op: opDigests}); err != nil {
+			if hashed, err = n.callNode(ctx, node, &request{Op: opDigests}); err != nil {
 				return nil, err
 			}
 		}
 		status.add(node, ends, hashed.Digests)
 	}
-	for _, name := range n.roster.members() {
+	for _, name := range n.peers.members() {
 		if !slices.ContainsFunc(status.Nodes, func(node NodeStatus) bool { return node.Name == name }) {
 			status.Nodes = append(status.Nodes, NodeStatus{Name: name, State: "down"})
 		}
@@ -93,7 +93,7 @@ func (n *Node) Status(ctx context.Context, digests bool) (any, error) {
 	return status, nil
 }
 
-func (s *Status) add(node *report, ends [ident.Shards]uint64, digests []Digest) {
+func (s *Status) add(node *nodeReport, ends [ident.Shards]uint64, digests []Digest) {
 	own := NodeStatus{Name: node.Name, State: "up", Coordinator: node.Membership.Coordinator, DiskLow: node.diskLow()}
 	if node.Disk.Known {
 		own.FreeBytes = &node.Disk.Free
@@ -138,8 +138,8 @@ func (n *Node) digests(ctx context.Context) (digests []Digest, err error) {
 // Remove starts to take a node out of the cluster. One that is up first gives its
 // replicas to the others, and then stops. One that is down is removed at once.
 func (n *Node) Remove(ctx context.Context, name string) error {
-	members, live := n.roster.members(), n.roster.live()
-	staying := slices.DeleteFunc(slices.Clone(live), func(node *report) bool { return node.Leaving || node.Name == name })
+	members, live := n.peers.members(), n.peers.live()
+	staying := slices.DeleteFunc(slices.Clone(live), func(node *nodeReport) bool { return node.Leaving || node.Name == name })
 	switch {
 	case members == nil:
 		return errNoOwner
@@ -148,8 +148,8 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 	case len(staying) < bus.Replicas:
 		return fault.New(fault.Conflict, "Removing %s would leave %d nodes up, and each shard needs %d. Start another node first.", name, len(staying), bus.Replicas)
 	}
-	if at := slices.IndexFunc(live, func(node *report) bool { return node.Name == name }); at >= 0 {
-		_, err := n.askNode(ctx, live[at], &request{Op: opLeave})
+	if at := slices.IndexFunc(live, func(node *nodeReport) bool { return node.Name == name }); at >= 0 {
+		_, err := n.callNode(ctx, live[at], &request{Op: opLeave})
 		return err
 	}
 	if err := n.bus.Remove(ctx, name); err != nil {

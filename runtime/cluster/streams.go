@@ -17,39 +17,39 @@ const (
 	numberBits  = 64 - addressBits
 )
 
-func streamAt(node bus.Address, stream actors.StreamID) actors.StreamID {
+func globalStreamID(node bus.Address, stream actors.StreamID) actors.StreamID {
 	return actors.StreamID(node)<<numberBits | stream
 }
 
 func nodeOf(stream actors.StreamID) bus.Address { return bus.Address(stream >> numberBits) }
 
-// event is something for a stream: a message, its end, an owner's parting, or with none
+// streamEvent is something for a stream: a message, its end, an owner's parting, or with none
 // of them a question whether it is still there.
-type event struct {
+type streamEvent struct {
 	Stream  actors.StreamID
 	Message []byte
 	Close   bool
-	// Parting says that the owner has sent all that it ever will.
-	Parting bool
+	// HandedOver says that the owner has sent all that it ever will.
+	HandedOver bool
 }
 
-// tenure follows the owners of a stream that carries replies. One that is lost may take
+// streamOwner follows the owners of a stream that carries replies. One that is lost may take
 // a reply or the stream's end with it, and a client learns of that only if the stream
 // closes. So the stream outlives only an owner that has parted with it.
-type tenure struct {
+type streamOwner struct {
 	mu            sync.Mutex
 	shard         ident.Shard
 	epoch, parted uint64 // The epoch is zero for any other stream.
 }
 
-func (t *tenure) begin(shard ident.Shard, epoch uint64) {
+func (t *streamOwner) begin(shard ident.Shard, epoch uint64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.shard, t.epoch = shard, epoch
 }
 
 // survives takes news of an owner, whose epoch depends on the stream's shard.
-func (t *tenure) survives(epochOf func(ident.Shard) uint64, parting bool) bool {
+func (t *streamOwner) survives(epochOf func(ident.Shard) uint64, parting bool) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	epoch := epochOf(t.shard)
@@ -65,21 +65,21 @@ func (t *tenure) survives(epochOf func(ident.Shard) uint64, parting bool) bool {
 	return true
 }
 
-// edgeStreams is this node's side: the connections that its own edge holds.
-type edgeStreams struct {
+// localStreams is this node's side: the connections that its own edge holds.
+type localStreams struct {
 	open       sync.Map             // A *tenure for each of the edge's StreamIDs.
 	epochs     [ident.Shards]uint64 // As followOwners last saw them.
 	forwarding atomic.Int64
 }
 
 // deliver returns the streams that the edge no longer has.
-func (s *edgeStreams) deliver(edge dispatch.Outlet, epoch uint64, events []event) (missing []actors.StreamID) {
+func (s *localStreams) deliver(edge dispatch.StreamSender, epoch uint64, events []streamEvent) (missing []actors.StreamID) {
 	for _, e := range events {
 		own := e.Stream & (1<<numberBits - 1)
 		switch held, open := s.open.Load(own); {
 		case !open:
 			missing = append(missing, e.Stream)
-		case e.Close || !held.(*tenure).survives(func(ident.Shard) uint64 { return epoch }, e.Parting):
+		case e.Close || !held.(*streamOwner).survives(func(ident.Shard) uint64 { return epoch }, e.HandedOver):
 			edge.Close(own)
 		case e.Message != nil:
 			edge.Send(own, e.Message)
@@ -88,24 +88,24 @@ func (s *edgeStreams) deliver(edge dispatch.Outlet, epoch uint64, events []event
 	return missing
 }
 
-// followOwners closes the streams whose owner was lost. It has one caller at a time.
-func (n *Node) followOwners() {
+// closeOrphanedStreams closes the streams whose owner was lost. It has one caller at a time.
+func (n *Node) closeOrphanedStreams() {
 	epochs := n.streams.epochs
 	for shard := range ident.Shard(ident.Shards) {
-		if owner := n.roster.owner(shard); owner != nil {
+		if owner := n.peers.owner(shard); owner != nil {
 			epochs[shard] = owner.Shards[shard].Epoch
 		}
 	}
-	n.streams.follow(n.config.Streams, epochs)
+	n.streams.applyEpochs(n.config.Streams, epochs)
 }
 
-func (s *edgeStreams) follow(edge dispatch.Outlet, epochs [ident.Shards]uint64) {
+func (s *localStreams) applyEpochs(edge dispatch.StreamSender, epochs [ident.Shards]uint64) {
 	if epochs == s.epochs {
 		return
 	}
 	s.epochs = epochs
 	for stream, held := range s.open.Range {
-		if !held.(*tenure).survives(func(shard ident.Shard) uint64 { return epochs[shard] }, false) {
+		if !held.(*streamOwner).survives(func(shard ident.Shard) uint64 { return epochs[shard] }, false) {
 			edge.Close(stream.(actors.StreamID))
 		}
 	}

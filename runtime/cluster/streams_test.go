@@ -15,9 +15,9 @@ func (c *closings) Close(stream actors.StreamID) { *c = append(*c, stream) }
 
 func TestAStreamOfRepliesOutlivesOnlyAnOwnerThatPartedWithIt(t *testing.T) {
 	const parted, abandoned, listening, elsewhere, askedAfter actors.StreamID = 1, 2, 3, 4, 5
-	var streams edgeStreams
+	var streams localStreams
 	var closed closings
-	for stream, held := range map[actors.StreamID]*tenure{
+	for stream, held := range map[actors.StreamID]*streamOwner{
 		parted: {shard: 7, epoch: 10}, abandoned: {shard: 7, epoch: 10}, listening: {},
 		elsewhere: {shard: 8, epoch: 10}, askedAfter: {shard: 9, epoch: 10},
 	} {
@@ -34,13 +34,13 @@ func TestAStreamOfRepliesOutlivesOnlyAnOwnerThatPartedWithIt(t *testing.T) {
 		closed = nil
 	}
 
-	streams.deliver(&closed, 10, []event{{Stream: parted, Parting: true}})
-	streams.follow(&closed, [ident.Shards]uint64{0: 20, 7: 20, 8: 10})
+	streams.deliver(&closed, 10, []streamEvent{{Stream: parted, HandedOver: true}})
+	streams.applyEpochs(&closed, [ident.Shards]uint64{0: 20, 7: 20, 8: 10})
 	expect(abandoned)
 
-	streams.deliver(&closed, 20, []event{{Stream: askedAfter}, {Stream: parted}})
+	streams.deliver(&closed, 20, []streamEvent{{Stream: askedAfter}, {Stream: parted}})
 	expect(askedAfter)
 
-	streams.follow(&closed, [ident.Shards]uint64{0: 30, 7: 30, 8: 10})
+	streams.applyEpochs(&closed, [ident.Shards]uint64{0: 30, 7: 30, 8: 10})
 	expect(parted)
 }

@@ -27,35 +27,35 @@ const (
 // a deposed owner has in memory can reach the log.
 type term struct {
 	Service
-	holder  *holder
+	manager *shardManager
 	writer  *replica.Writer
-	outlet  outlet
+	relay   streamRelay
 	trimmer trimmer
 
-	confirmations, unknownKeys *rounds
+	confirmations, unknownKeys *groupCommit
 
 	requests gate.Gate
 }
 
-func (n *Node) beginTerm(h *holder) (t *term, err error) {
-	t = &term{holder: h, trimmer: trimmer{checkedAt: time.Now(), trimmedAt: time.Now()}}
+func (n *Node) beginTerm(h *shardManager) (t *term, err error) {
+	t = &term{manager: h, trimmer: trimmer{checkedAt: time.Now(), trimmedAt: time.Now()}}
 	if t.writer, err = h.replica.Claim(); err != nil {
 		return nil, err
 	}
-	t.outlet.term = t
-	t.confirmations = &rounds{linger: confirmationLinger, do: func() error {
+	t.relay.term = t
+	t.confirmations = &groupCommit{linger: confirmationLinger, do: func() error {
 		mark := t.writer.Mark()
 		if err := t.Tree.Flush(context.Background()); err != nil {
 			return err
 		}
 		return t.writer.Confirm(mark)
 	}}
-	t.unknownKeys = &rounds{do: t.confirmations.join, spacing: unknownKeyEvery}
-	if t.Service, err = n.config.Open(n.config.Store.Through(t.writer, replicaDisks{n.roster, h.shard}), h.shard, &t.outlet); err != nil {
+	t.unknownKeys = &groupCommit{do: t.confirmations.join, spacing: unknownKeyEvery}
+	if t.Service, err = n.config.Open(n.config.Store.Through(t.writer, replicaDisks{n.peers, h.shard}), h.shard, &t.relay); err != nil {
 		n.config.Log.Error("a shard could not be started", "shard", h.shard, "error", err)
 		return nil, errors.Join(err, t.writer.Close(), h.stepDown(h.successor()))
 	}
-	t.outlet.start()
+	t.relay.start()
 	return t, nil
 }
 
@@ -63,7 +63,7 @@ func (n *Node) beginTerm(h *holder) (t *term, err error) {
 // first, and the sessions and budgets are stored for the next owner.
 func (t *term) end(gracefully bool) error {
 	idle := t.requests.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), t.holder.node.config.CallTimeout+time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), t.manager.node.config.CallTimeout+time.Second)
 	defer cancel()
 	if gracefully {
 		defer context.AfterFunc(ctx, func() { _ = t.writer.Close() })() // The cause is taken below.
@@ -72,13 +72,13 @@ func (t *term) end(gracefully bool) error {
 		case <-ctx.Done():
 		}
 		t.Drain(ctx)
-		t.partWithStreams()
+		t.handOverStreams()
 	} else {
 		_ = t.writer.Close()
 	}
 	_ = t.Close(context.Background()) // What it fails to store, no client was told of.
 	<-idle
-	t.outlet.stop()
+	t.relay.stop()
 	return t.writer.Close()
 }
 
@@ -98,7 +98,7 @@ func (t *term) serve(ctx context.Context, r *request) (out reply) {
 	out.Epoch = t.writer.Epoch
 	err := t.perform(ctx, r, &out)
 	if out.setError(err); out.Fault != nil && out.Fault.Code == fault.Internal {
-		t.holder.node.config.Log.Error("request failed", "error", err)
+		t.manager.node.config.Log.Error("request failed", "error", err)
 	}
 	switch {
 	case err == nil && (r.Op == opIngest && out.Receipt.Rejected == 0 && len(r.Chunks) > 0 || r.Op == opAuthenticate && r.Purpose == auth.ForIngest):
@@ -141,15 +141,15 @@ func (t *term) perform(ctx context.Context, r *request, out *reply) (err error) 
 			err = dispatch.ErrForeignSession
 		}
 	case opHandOver:
-		t.holder.handTo.Store(&r.Target)
-		t.holder.poke()
+		t.manager.handoverTarget.Store(&r.Target)
+		t.manager.wakeUp()
 	default:
-		err = errNewerOp
+		err = errUnknownOp
 	}
 	return err
 }
 
-var errNewerOp = fault.Retry(time.Second, "The node that owns this data runs an older release. Try again when the upgrade has finished.")
+var errUnknownOp = fault.Retry(time.Second, "The node that owns this data runs an older release. Try again when the upgrade has finished.")
 
 func (t *term) administer(ctx context.Context, r *request, out *reply) error {
 	forwarded, err := http.NewRequestWithContext(ctx, r.Method, r.Target, bytes.NewReader(r.Body))

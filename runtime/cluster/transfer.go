@@ -78,11 +78,11 @@ func (all *transfers) closeAll() {
 	}
 }
 
-// pages returns a function that fetches one page after another from a node.
-func (n *Node) pages(ctx context.Context, from *report, shard ident.Shard) func() (persistence.Position, persistence.Page, error) {
+// pageFetcher returns a function that fetches one page after another from a node.
+func (n *Node) pageFetcher(ctx context.Context, from *nodeReport, shard ident.Shard) func() (persistence.Position, persistence.Page, error) {
 	ask := request{Op: opTransfer, Shard: shard}
 	return func() (persistence.Position, persistence.Page, error) {
-		got, err := n.askNode(ctx, from, &ask)
+		got, err := n.callNode(ctx, from, &ask)
 		ask.ID = got.ID
 		return got.Position, got.Page, err
 	}
@@ -95,7 +95,7 @@ func (n *Node) Export(ctx context.Context, shard ident.Shard, emit func(key pers
 	if err != nil {
 		return err
 	}
-	next := n.pages(ctx, proof.from, shard)
+	next := n.pageFetcher(ctx, proof.from, shard)
 	for {
 		_, page, err := next()
 		for _, record := range page {

@@ -39,15 +39,15 @@ type trimPlan struct {
 	// upTo is the first sequence to keep.
 	upTo uint64
 	// scrub asks to empty the log's files as well, on these nodes.
-	scrub []*report
+	scrub []*nodeReport
 }
 
 // plan decides from the latest report of every node, the log's end, and the bytes that
 // the term has appended. A record may go once the replicas have it on their disks: all
 // three, or two once the third has been away too long.
-func (t *trimmer) plan(now time.Time, shard ident.Shard, nodes []*report, end persistence.Position, appended int64) (next trimPlan) {
+func (t *trimmer) plan(now time.Time, shard ident.Shard, nodes []*nodeReport, end persistence.Position, appended int64) (next trimPlan) {
 	var (
-		present                    []*report
+		present                    []*nodeReport
 		upTo, copies               = end.Seq, 0
 		kept                       = int64(maxKeptBytes)
 		erasing, unscrubbed, isLow bool
@@ -58,7 +58,7 @@ func (t *trimmer) plan(now time.Time, shard ident.Shard, nodes []*report, end pe
 		case !held.Assigned:
 			continue
 		case !node.liveAt(now):
-			kept = min(kept, max(node.Disk.headroom()/(copiesOnDisk*ident.Shards), minKeptBytes))
+			kept = min(kept, max(node.Disk.headroom()/(writeAmplification*ident.Shards), minKeptBytes))
 			continue
 		case held.usable():
 			upTo = min(upTo, held.Synced)
@@ -92,12 +92,12 @@ func (t *trimmer) plan(now time.Time, shard ident.Shard, nodes []*report, end pe
 
 // trim deletes the records that the replicas no longer need.
 func (t *term) trim() (err error) {
-	now, h := time.Now(), t.holder
+	now, h := time.Now(), t.manager
 	if now.Sub(t.trimmer.checkedAt) < trimEvery {
 		return nil
 	}
 	t.trimmer.checkedAt = now
-	nodes, _ := h.node.roster.all()
+	nodes, _ := h.node.peers.all()
 	next := t.trimmer.plan(now, h.shard, nodes, h.replica.Position(), t.writer.Bytes.Load())
 	if next.scrub != nil {
 		if err = t.scrub(next.scrub); err == nil {
@@ -109,7 +109,7 @@ func (t *term) trim() (err error) {
 		return err
 	}
 	t.noteTrim(next.upTo)
-	return errors.Join(err, h.log.Trim(h.node.life, next.upTo))
+	return errors.Join(err, h.log.Trim(h.node.ctx, next.upTo))
 }
 
 func (t *term) noteTrim(upTo uint64) {

@@ -20,9 +20,9 @@ type heartbeat struct {
 
 func (h *heartbeat) beat() { h.missed.Store(0) }
 
-// watch returns an error once a loop has been stuck for its limit, and nil when ctx ends.
+// runWatchdog returns an error once a loop has been stuck for its limit, and nil when ctx ends.
 // It takes no lock and calls no library, so whatever stops the loops cannot stop it.
-func watch(ctx context.Context, loops []*heartbeat) error {
+func runWatchdog(ctx context.Context, loops []*heartbeat) error {
 	for {
 		select {
 		case <-ctx.Done():

@@ -21,7 +21,7 @@ func TestTheWatchdogNamesALoopThatHasStopped(t *testing.T) {
 				}
 			}
 		}()
-		err := watch(ctx, []*heartbeat{sound, stuck})
+		err := runWatchdog(ctx, []*heartbeat{sound, stuck})
 		if late := time.Since(began) - stopsAfter - stuck.limit; err == nil || !strings.Contains(err.Error(), stuck.name) || late.Abs() > watchdogTick {
 			t.Errorf("got %v, %s after the limit", err, late)
 		}
@@ -32,20 +32,20 @@ func TestTheWatchdogNamesALoopThatHasStopped(t *testing.T) {
 
 func TestANodeThatNoLongerReportsIsNotReady(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := &Node{self: 1, roster: &roster{reports: threeReplicas(time.Now())}}
+		n := &Node{self: 1, peers: &peerTable{reports: threeReplicas(time.Now())}}
 		n.failed, n.fail = context.WithCancelCause(t.Context())
-		own := n.roster.reports[0]
+		own := n.peers.reports[0]
 		own.Address = n.self
 		n.membership.Store(&own.Membership)
 		n.caughtUp.Store(true)
 		if !n.Ready() {
 			t.Fatal("a sound node is not ready")
 		}
-		own.heard = time.Now().Add(-silence)
+		own.receivedAt = time.Now().Add(-peerTimeout)
 		if n.Ready() {
 			t.Error("it is ready while the others count it as down")
 		}
-		own.heard = time.Now()
+		own.receivedAt = time.Now()
 		if n.fail(errNoRoom); n.Ready() {
 			t.Error("it is ready after it failed")
 		}

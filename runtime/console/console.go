@@ -19,7 +19,7 @@ import (
 // Core is what the console needs of a [dispatch.Dispatcher], or of a cluster of them.
 type Core interface {
 	Authenticate(auth.Caller, auth.Purpose) (auth.Identity, error)
-	Operate(ctx context.Context, project ident.ID, operation dispatch.Operation) ([]byte, error)
+	Operate(ctx context.Context, project ident.ID, operation dispatch.ToolRequest) ([]byte, error)
 }
 
 // Config is what the console is made of.

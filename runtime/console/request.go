@@ -64,7 +64,7 @@ func (v *pageRequest) callToolWithLimits(limits actors.Limits, tool string, argu
 	if err != nil {
 		return nil, err
 	}
-	if encoded, err = v.Core.Operate(v.Context(), v.project, dispatch.Operation{Tool: tool, Arguments: encoded, Key: v.key, Limits: limits}); err != nil {
+	if encoded, err = v.Core.Operate(v.Context(), v.project, dispatch.ToolRequest{Tool: tool, Arguments: encoded, Key: v.key, Limits: limits}); err != nil {
 		return nil, err
 	}
 	return result, wire.Unmarshal(encoded, &result)

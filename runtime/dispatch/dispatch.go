@@ -28,7 +28,7 @@ type Config struct {
 	Actors actors.Config
 	// Version is the server's, as clients see it.
 	Version string
-	Outlet  Outlet
+	Streams StreamSender
 	// Observer may be nil.
 	Observer Observer
 }
@@ -40,7 +40,7 @@ type Dispatcher struct {
 
 	directory *directory.Directory
 	catalog   *tools.Catalog
-	outlet    Outlet
+	streams   StreamSender
 	observer  Observer
 
 	classic, stateless *mcp.Dialect
@@ -53,10 +53,10 @@ func New(config Config) (*Dispatcher, error) {
 	server := mcp.Server{Name: "callboard", Title: "Callboard", Version: config.Version, Instructions: instructions}
 	d := &Dispatcher{
 		directory: config.Actors.Services.Directory, catalog: config.Actors.Catalog,
-		outlet: config.Outlet, observer: cmp.Or[Observer](config.Observer, unobserved{}),
+		streams: config.Streams, observer: cmp.Or[Observer](config.Observer, unobserved{}),
 		classic: mcp.ClassicDialect(server), stateless: mcp.StatelessDialect(server),
 	}
-	config.Actors.CloseStream = func(stream actors.StreamID) { d.outlet.Close(stream) }
+	config.Actors.CloseStream = func(stream actors.StreamID) { d.streams.Close(stream) }
 	var err error
 	if d.Tree, err = actors.New(config.Actors); err != nil {
 		return nil, err

@@ -65,7 +65,7 @@ func newWorld(t testing.TB, config actors.Config) *world {
 	w.directory = must(directory.Open(store))
 	config.Services = workspace.NewServices(workspace.Config{Store: store, Directory: w.directory})
 	config.Catalog = must(tools.NewCatalog(append(w.tools(), connection.Tools...), "default"))
-	w.config = dispatch.Config{Actors: config, Outlet: w}
+	w.config = dispatch.Config{Actors: config, Streams: w}
 	w.Dispatcher = must(dispatch.New(w.config))
 	t.Cleanup(func() { w.ok(errors.Join(w.Tree.Stop(context.Background()), w.directory.Close(), store.Close())) })
 	return w

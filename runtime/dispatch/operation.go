@@ -15,10 +15,10 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// Operation is a tool called from outside MCP: by the console, the admin API or an HTTP
+// ToolRequest is a tool called from outside MCP: by the console, the admin API or an HTTP
 // route. It takes no session. Tool may be any in the catalog, whether or not it is
 // offered, so it is never taken from a request.
-type Operation struct {
+type ToolRequest struct {
 	Tool      string
 	Arguments []byte
 	// Key is the project key of a visitor of the console. With one, Limits apply.
@@ -28,16 +28,16 @@ type Operation struct {
 
 // Submit runs an operation for a sender of telemetry, and returns its result as JSON.
 // Its error may also be the tool's, for fault.Of.
-func (d *Dispatcher) Submit(ctx context.Context, caller auth.Caller, operation Operation) ([]byte, error) {
+func (d *Dispatcher) Submit(ctx context.Context, caller auth.Caller, operation ToolRequest) ([]byte, error) {
 	who, err := d.authenticate(caller, auth.ForIngest)
 	if err != nil {
 		return nil, err
 	}
-	return d.operate(ctx, who, operation)
+	return d.callNamedTool(ctx, who, operation)
 }
 
 // Operate is Submit for the operator, or for the operation's key if it has one.
-func (d *Dispatcher) Operate(ctx context.Context, project ident.ID, operation Operation) (result []byte, err error) {
+func (d *Dispatcher) Operate(ctx context.Context, project ident.ID, operation ToolRequest) (result []byte, err error) {
 	var who tools.Principal
 	if operation.Key == nil {
 		who.Project, _ = d.directory.Project(project)
@@ -47,7 +47,7 @@ func (d *Dispatcher) Operate(ctx context.Context, project ident.ID, operation Op
 	if d.Tree.Draining() {
 		err = errDraining
 	} else if who.Project != nil && who.Project.ID == project {
-		result, err = d.operate(ctx, who, operation)
+		result, err = d.callNamedTool(ctx, who, operation)
 	} else {
 		err = auth.ErrInvalidKey
 	}
@@ -61,7 +61,7 @@ func (d *Dispatcher) Operate(ctx context.Context, project ident.ID, operation Op
 	return result, err
 }
 
-func (d *Dispatcher) operate(ctx context.Context, who tools.Principal, operation Operation) ([]byte, error) {
+func (d *Dispatcher) callNamedTool(ctx context.Context, who tools.Principal, operation ToolRequest) ([]byte, error) {
 	return d.run(ctx, &actors.Call{Tool: d.catalog.Named(operation.Tool), Arguments: string(operation.Arguments), Principal: who, Limits: operation.Limits})
 }
 

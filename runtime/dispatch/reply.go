@@ -40,7 +40,7 @@ func (x *exchange) respond(dst []byte) Response {
 // client cancelled gets none: the client has forgotten its id.
 func (x *exchange) sendReply() {
 	if reply := x.respond(make([]byte, 0, usualReply)).Body; len(reply) > 0 && x.single.outcome.err != errCancelled {
-		x.outlet.Send(x.session.Stream, reply)
+		x.streams.Send(x.session.Stream, reply)
 	}
 }
 

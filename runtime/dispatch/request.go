@@ -8,9 +8,9 @@ import (
 	"github.com/callboard/callboard/runtime/auth"
 )
 
-// Outlet is the edge's streams. Its methods are called concurrently, and by actors: they
+// StreamSender is the edge's streams. Its methods are called concurrently, and by actors: they
 // must not block or call the dispatcher. Both ignore a stream that has gone.
-type Outlet interface {
+type StreamSender interface {
 	// Send queues one JSON-RPC message or batch, and may keep it.
 	Send(stream actors.StreamID, message []byte)
 	// Close ends the stream after what is queued.

@@ -36,7 +36,7 @@ type Core interface {
 	Hangup(session ident.ID, stream actors.StreamID)
 	Delete(caller auth.Caller, session string) error
 	Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.IngestResult, error)
-	Submit(context.Context, auth.Caller, dispatch.Operation) ([]byte, error)
+	Submit(context.Context, auth.Caller, dispatch.ToolRequest) ([]byte, error)
 }
 
 // Config is what an Edge is made of.

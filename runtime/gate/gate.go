@@ -6,7 +6,7 @@ import "sync"
 
 // Gate is safe for concurrent use. The zero value is open.
 type Gate struct {
-	inside sync.WaitGroup
+	active sync.WaitGroup
 	mu     sync.Mutex
 	closed bool
 }
@@ -16,13 +16,13 @@ func (g *Gate) Enter() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !g.closed {
-		g.inside.Add(1)
+		g.active.Add(1)
 	}
 	return !g.closed
 }
 
 // Leave ends a request.
-func (g *Gate) Leave() { g.inside.Done() }
+func (g *Gate) Leave() { g.active.Done() }
 
 // Close lets no more in, and returns a channel that is closed when the last has left.
 func (g *Gate) Close() <-chan struct{} {
@@ -31,7 +31,7 @@ func (g *Gate) Close() <-chan struct{} {
 	g.closed = true
 	empty := make(chan struct{})
 	go func() {
-		g.inside.Wait()
+		g.active.Wait()
 		close(empty)
 	}()
 	return empty

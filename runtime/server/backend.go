@@ -35,7 +35,7 @@ type backend struct {
 	close func(context.Context) error
 }
 
-func (s *Server) startSingle(ctx context.Context, plan serviceFactory, streams dispatch.Outlet) error {
+func (s *Server) startSingle(ctx context.Context, plan serviceFactory, streams dispatch.StreamSender) error {
 	replicas, err := s.store.InCluster()
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (s *Server) startSingle(ctx context.Context, plan serviceFactory, streams d
 	return s.loadDemo(ctx, whole)
 }
 
-func (s *Server) startNode(ctx context.Context, plan serviceFactory, streams dispatch.Outlet) error {
+func (s *Server) startNode(ctx context.Context, plan serviceFactory, streams dispatch.StreamSender) error {
 	c := s.config
 	node, err := cluster.Start(ctx, cluster.Config{
 		Config: bus.Config{
@@ -63,7 +63,7 @@ func (s *Server) startNode(ctx context.Context, plan serviceFactory, streams dis
 			Join: c.Join, Secret: c.ClusterSecret, Log: s.log,
 		},
 		Store: s.store, Streams: streams, CallTimeout: c.CallTimeout,
-		Open: func(store *persistence.Store, shard ident.Shard, outlet dispatch.Outlet) (cluster.Service, error) {
+		Open: func(store *persistence.Store, shard ident.Shard, outlet dispatch.StreamSender) (cluster.Service, error) {
 			part, err := plan.open(store, []ident.Shard{shard}, outlet)
 			return part.Service, err
 		},

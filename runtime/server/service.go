@@ -39,7 +39,7 @@ type serviceFactory struct {
 }
 
 // open starts a service from the store. A nil part is every shard.
-func (b serviceFactory) open(store *persistence.Store, part []ident.Shard, outlet dispatch.Outlet) (s service, err error) {
+func (b serviceFactory) open(store *persistence.Store, part []ident.Shard, outlet dispatch.StreamSender) (s service, err error) {
 	if part == nil {
 		s.directory, err = directory.Open(store)
 	} else {
@@ -66,7 +66,7 @@ func (b serviceFactory) open(store *persistence.Store, part []ident.Shard, outle
 		System:          b.system,
 		Log:             b.log,
 	}
-	s.Dispatcher, err = dispatch.New(dispatch.Config{Actors: tree, Version: Version(), Outlet: outlet, Observer: b.observer})
+	s.Dispatcher, err = dispatch.New(dispatch.Config{Actors: tree, Version: Version(), Streams: outlet, Observer: b.observer})
 	if err != nil {
 		return service{}, errors.Join(err, s.directory.Close())
 	}

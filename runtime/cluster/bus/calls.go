@@ -29,10 +29,10 @@ const (
 )
 
 const (
-	fragmentHead = 5
+	fragmentHeaderSize = 5
 	// abandonAfter is how long the start of a message waits for the rest.
-	abandonAfter = time.Minute
-	gossip       = "gossip"
+	abandonAfter     = time.Minute
+	broadcastSubject = "gossip"
 )
 
 // Endpoint makes and serves calls between nodes. It is safe for concurrent use.
@@ -42,12 +42,12 @@ type Endpoint struct {
 
 	mu      sync.Mutex
 	last    uint64
-	partial map[string]*partial // By reply subject, as are the next two.
+	partial map[string]*partialMessage // By reply subject, as are the next two.
 	calls   map[string]*Call
 	serving map[string]context.CancelFunc
 }
 
-type partial struct {
+type partialMessage struct {
 	data []byte
 	next uint32
 }
@@ -56,17 +56,17 @@ type partial struct {
 type Handlers struct {
 	// Serve answers a call, on a goroutine of its own. Its context ends if the caller gives up.
 	Serve func(ctx context.Context, request []byte) (reply []byte)
-	// Hear gets what any node, this one too, has broadcast. It must not block.
-	Hear func(message []byte)
+	// OnBroadcast gets what any node, this one too, has broadcast. It must not block.
+	OnBroadcast func(message []byte)
 }
 
 // Listen serves at an address until the bus is closed.
 func (b *Bus) Listen(self Address, handlers Handlers) (*Endpoint, error) {
-	e := &Endpoint{conn: b.calls, self: self, partial: map[string]*partial{}, calls: map[string]*Call{}, serving: map[string]context.CancelFunc{}}
+	e := &Endpoint{conn: b.calls, self: self, partial: map[string]*partialMessage{}, calls: map[string]*Call{}, serving: map[string]context.CancelFunc{}}
 	for subject, handle := range map[string]nats.MsgHandler{
 		subjectOf(self):              func(m *nats.Msg) { e.onRequest(m, handlers) },
 		fmt.Sprintf("re.%d.*", self): e.onReply,
-		gossip:                       func(m *nats.Msg) { handlers.Hear(m.Data) },
+		broadcastSubject:             func(m *nats.Msg) { handlers.OnBroadcast(m.Data) },
 	} {
 		subscription, err := b.calls.Subscribe(subject, handle)
 		if err == nil {
@@ -82,7 +82,7 @@ func (b *Bus) Listen(self Address, handlers Handlers) (*Endpoint, error) {
 func subjectOf(node Address) string { return "to." + strconv.FormatUint(uint64(node), 10) }
 
 // Broadcast tells every node that can be reached.
-func (e *Endpoint) Broadcast(message []byte) error { return e.conn.Publish(gossip, message) }
+func (e *Endpoint) Broadcast(message []byte) error { return e.conn.Publish(broadcastSubject, message) }
 
 // Call is a request on its way. It has no timeout: its maker decides when to Close it.
 type Call struct {
@@ -111,7 +111,7 @@ func (e *Endpoint) Call(node Address, request []byte) *Call {
 // Close cancels the call if it has not been answered.
 func (c *Call) Close() {
 	if c.endpoint.finish(c.inbox, nil, context.Canceled) {
-		_ = c.endpoint.conn.PublishRequest(c.subject, c.inbox, []byte{fragmentHead - 1: callCancelled}) // Or else it runs out by itself.
+		_ = c.endpoint.conn.PublishRequest(c.subject, c.inbox, []byte{fragmentHeaderSize - 1: callCancelled}) // Or else it runs out by itself.
 	}
 }
 
@@ -140,16 +140,16 @@ func (e *Endpoint) send(subject, inbox string, message []byte) error {
 	}
 }
 
-// gather returns a message once it is whole. One that lost a fragment never is.
-func (e *Endpoint) gather(key string, fragment []byte) (message []byte, whole bool) {
-	number, last, piece := binary.BigEndian.Uint32(fragment), fragment[fragmentHead-1] == lastFragment, fragment[fragmentHead:]
+// reassemble returns a message once it is whole. One that lost a fragment never is.
+func (e *Endpoint) reassemble(key string, fragment []byte) (message []byte, whole bool) {
+	number, last, piece := binary.BigEndian.Uint32(fragment), fragment[fragmentHeaderSize-1] == lastFragment, fragment[fragmentHeaderSize:]
 	if number == 0 && last {
 		return piece, true
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if number == 0 {
-		e.partial[key] = new(partial)
+		e.partial[key] = new(partialMessage)
 		time.AfterFunc(abandonAfter, func() {
 			e.mu.Lock()
 			defer e.mu.Unlock()
@@ -167,22 +167,22 @@ func (e *Endpoint) gather(key string, fragment []byte) (message []byte, whole bo
 }
 
 func (e *Endpoint) onReply(m *nats.Msg) {
-	if len(m.Data) < fragmentHead { // NATS's own word that nobody listens there.
+	if len(m.Data) < fragmentHeaderSize { // NATS's own word that nobody listens there.
 		e.finish(m.Subject, nil, ErrUndelivered)
-	} else if reply, whole := e.gather("reply "+m.Subject, m.Data); whole {
+	} else if reply, whole := e.reassemble("reply "+m.Subject, m.Data); whole {
 		e.finish(m.Subject, reply, nil)
 	}
 }
 
 func (e *Endpoint) onRequest(m *nats.Msg, handlers Handlers) {
-	if len(m.Data) < fragmentHead {
+	if len(m.Data) < fragmentHeaderSize {
 		return
 	}
-	if m.Data[fragmentHead-1] == callCancelled {
+	if m.Data[fragmentHeaderSize-1] == callCancelled {
 		e.stopServing(m.Reply)
 		return
 	}
-	request, whole := e.gather(m.Reply, m.Data)
+	request, whole := e.reassemble(m.Reply, m.Data)
 	if !whole {
 		return
 	}

@@ -20,12 +20,12 @@ func FuzzAReplyThatLostAFragmentIsNeverWhole(f *testing.F) {
 	f.Fuzz(func(t *testing.T, fragments []byte) {
 		synctest.Test(t, func(t *testing.T) {
 			call := &Call{Done: make(chan struct{})}
-			e := &Endpoint{partial: map[string]*partial{}, calls: map[string]*Call{"inbox": call}}
+			e := &Endpoint{partial: map[string]*partialMessage{}, calls: map[string]*Call{"inbox": call}}
 			for _, fragment := range fragments {
 				number := fragment & 7
 				data := append(binary.BigEndian.AppendUint32(nil, uint32(number)), fragment/last, number)
 				if fragment&cut != 0 {
-					data = data[:number%fragmentHead]
+					data = data[:number%fragmentHeaderSize]
 				}
 				if e.onReply(&nats.Msg{Subject: "inbox", Data: data}); len(e.calls) > 0 {
 					continue

@@ -20,8 +20,8 @@ const (
 	Replicas = 3
 	// MaxRecord is about the most that one record holds.
 	MaxRecord = 1 << 20
-	// patience bounds each request to JetStream. It is the shortest election.
-	patience = 4 * time.Second
+	// requestTimeout bounds each request to JetStream. It is the shortest election.
+	requestTimeout = 4 * time.Second
 	// readBytes bounds the reply to one read.
 	readBytes = 4 << 20
 )
@@ -80,7 +80,7 @@ const genesisKey = "genesis"
 
 // Create makes the log, on three nodes.
 func (l Log) Create(ctx context.Context, genesis uint64) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	_, err := l.bus.streams.CreateStream(ctx, jetstream.StreamConfig{
 		Name: l.name, Subjects: []string{l.name}, Replicas: Replicas, Storage: jetstream.FileStorage,
@@ -91,7 +91,7 @@ func (l Log) Create(ctx context.Context, genesis uint64) error {
 
 // Extent asks the log's leader.
 func (l Log) Extent(ctx context.Context) (Extent, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	stream, err := l.bus.streams.Stream(ctx, l.name)
 	if err != nil {
@@ -106,7 +106,7 @@ func (l Log) Extent(ctx context.Context) (Extent, error) {
 // and it ends at after. That is the fence: of two nodes that think they own a shard, one
 // is refused. An error other than ErrRefused leaves the outcome unknown.
 func (l Log) Append(ctx context.Context, after uint64, record []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	ack, err := l.bus.streams.Publish(ctx, l.name, record, jetstream.WithExpectLastSequence(after), jetstream.WithRetryAttempts(0))
 	if failure, ok := errors.AsType[*jetstream.APIError](err); ok && failure.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
@@ -122,7 +122,7 @@ func (l Log) Append(ctx context.Context, after uint64, record []byte) error {
 // Read calls use with some of the records from a sequence on, in order. They come from
 // this node's copy, so they may end before the log does, and start later if it is trimmed.
 func (l Log) Read(ctx context.Context, from uint64, use func(record []byte) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	inbox, err := l.bus.logs.SubscribeSync(localInbox + "." + nats.NewInbox())
 	if err != nil {
@@ -146,7 +146,7 @@ func (l Log) Read(ctx context.Context, from uint64, use func(record []byte) erro
 
 // Trim deletes the records before a sequence.
 func (l Log) Trim(ctx context.Context, before uint64) error {
-	return ask(ctx, l.bus.logs, fmt.Sprintf(server.JSApiStreamPurgeT, l.name), server.JSApiStreamPurgeRequest{Sequence: before})
+	return callAPI(ctx, l.bus.logs, fmt.Sprintf(server.JSApiStreamPurgeT, l.name), server.JSApiStreamPurgeRequest{Sequence: before})
 }
 
 // StepDown passes the lead to the preferred node, or with none to any that is current.
@@ -154,7 +154,7 @@ func (l Log) StepDown(ctx context.Context, preferred string) error {
 	request := server.JSApiLeaderStepdownRequest{Placement: &server.Placement{Preferred: preferred}}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if preferred != "" && ask(ctx, l.bus.logs, fmt.Sprintf(server.JSApiStreamLeaderStepDownT, l.name), request) == nil {
+	if preferred != "" && callAPI(ctx, l.bus.logs, fmt.Sprintf(server.JSApiStreamLeaderStepDownT, l.name), request) == nil {
 		return nil
 	}
 	// The request needs a coordinator, and there may be none just now.
@@ -164,12 +164,12 @@ func (l Log) StepDown(ctx context.Context, preferred string) error {
 // Move starts to move the log's replica from one node to another.
 func (l Log) Move(ctx context.Context, from, to string) error {
 	request := server.JSApiMetaServerStreamMoveRequest{Server: from, Tags: []string{tagOf(to)}}
-	return ask(ctx, l.bus.system, fmt.Sprintf(server.JSApiServerStreamMoveT, logAccount, l.name), request)
+	return callAPI(ctx, l.bus.system, fmt.Sprintf(server.JSApiServerStreamMoveT, logAccount, l.name), request)
 }
 
-// ask calls JetStream's API.
-func ask(ctx context.Context, conn *nats.Conn, subject string, request any) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// callAPI calls JetStream's API.
+func callAPI(ctx context.Context, conn *nats.Conn, subject string, request any) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	body, err := wire.Marshal(request)
 	if err != nil {

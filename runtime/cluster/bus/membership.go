@@ -32,8 +32,8 @@ func (b *Bus) Membership() (m Membership) {
 
 // Remove takes a node out of the cluster. Any logs that it still has go to others.
 func (b *Bus) Remove(ctx context.Context, node string) error {
-	return ask(ctx, b.system, server.JSApiRemoveServer, server.JSApiMetaServerRemoveRequest{Server: node})
+	return callAPI(ctx, b.system, server.JSApiRemoveServer, server.JSApiMetaServerRemoveRequest{Server: node})
 }
 
-// Informed reports whether this node has heard all that the coordinator has decided.
-func (b *Bus) Informed() bool { return b.server.JetStreamIsCurrent() }
+// MetadataCurrent reports whether this node has heard all that the coordinator has decided.
+func (b *Bus) MetadataCurrent() bool { return b.server.JetStreamIsCurrent() }

@@ -14,13 +14,13 @@ import (
 const (
 	peerName = "callboard-cluster"
 	// Anyone who connects sees the public key, so guessing the secret must be slow.
-	stretching = 200_000
+	pbkdf2Iterations = 200_000
 )
 
 // tlsFrom derives one key from the secret. Every node holds it, and accepts only a
 // peer that proves that it does too, whichever side connects.
 func tlsFrom(secret string) (*tls.Config, error) {
-	seed, err := pbkdf2.Key(sha256.New, secret, []byte(peerName), stretching, ed25519.SeedSize)
+	seed, err := pbkdf2.Key(sha256.New, secret, []byte(peerName), pbkdf2Iterations, ed25519.SeedSize)
 	if err != nil {
 		return nil, err
 	}

@@ -16,8 +16,8 @@ import (
 // A record is its format version (1 byte); its sequence, its owner's epoch and the
 // previous record's hash (8 bytes each); and entries, each after its length (4 bytes).
 const (
-	recordVersion = 1
-	recordHead    = 25
+	recordVersion    = 1
+	recordHeaderSize = 25
 )
 
 // ErrDetached means that the log no longer leads on from this copy: it has been trimmed
@@ -25,7 +25,7 @@ const (
 var ErrDetached = errors.New("the copy does not join the log")
 
 func encode(after persistence.Position, epoch uint64, entries [][]byte) []byte {
-	size := recordHead
+	size := recordHeaderSize
 	for _, entry := range entries {
 		size += 4 + len(entry)
 	}
@@ -41,13 +41,13 @@ func encode(after persistence.Position, epoch uint64, entries [][]byte) []byte {
 
 // decode checks that a record follows a position, and returns the position after it.
 func decode(record []byte, after persistence.Position) (at persistence.Position, entries [][]byte, err error) {
-	if len(record) < recordHead || record[0] != recordVersion {
+	if len(record) < recordHeaderSize || record[0] != recordVersion {
 		return at, nil, fmt.Errorf("record %d is of a format that this build does not read: upgrade this node", after.Seq+1)
 	}
 	if binary.BigEndian.Uint64(record[1:]) != after.Seq+1 || binary.BigEndian.Uint64(record[17:]) != after.Hash {
 		return at, nil, ErrDetached
 	}
-	for rest := record[recordHead:]; len(rest) > 0; {
+	for rest := record[recordHeaderSize:]; len(rest) > 0; {
 		if len(rest) <= 4 || uint64(binary.BigEndian.Uint32(rest)) > uint64(len(rest)-4) {
 			return at, nil, fmt.Errorf("record %d is damaged", after.Seq+1)
 		}

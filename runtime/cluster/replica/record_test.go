@@ -21,12 +21,12 @@ func FuzzARecordIsAppliedToItsOwnShardOrRefused(f *testing.F) {
 		b.Delete(persistence.Erasures.Key(ident.Root(0), project[:]))
 		b.DeletePrefix(persistence.TenantKey(project))
 		for _, entry := range b.Entries(64) {
-			f.Add(encode(persistence.Position{}, 1, [][]byte{entry})[recordHead:])
+			f.Add(encode(persistence.Position{}, 1, [][]byte{entry})[recordHeaderSize:])
 		}
 		return nil
 	}))
 	for _, record := range log.records {
-		f.Add(record[recordHead:])
+		f.Add(record[recordHeaderSize:])
 	}
 	f.Add([]byte("\x00\x00\x00\x00\x00\x00\x00\x01\x03"))                                     // An empty entry.
 	f.Add([]byte("\x00\x00\x00\x0e\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x01")) // A batch that ends after a kind.

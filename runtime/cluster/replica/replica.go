@@ -49,7 +49,7 @@ func (r *Replica) Position() persistence.Position {
 	return r.at
 }
 
-func (r *Replica) moveTo(at persistence.Position) {
+func (r *Replica) setPosition(at persistence.Position) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.at = at
@@ -74,14 +74,14 @@ func (r *Replica) apply(record []byte) error {
 		at, err = r.store.Apply(r.shard, at, entries)
 	}
 	if err == nil {
-		r.moveTo(at)
+		r.setPosition(at)
 	}
 	return err
 }
 
 // Drop deletes the copy.
 func (r *Replica) Drop() error {
-	r.moveTo(persistence.Position{Partial: true})
+	r.setPosition(persistence.Position{Partial: true})
 	return r.store.Clear(r.shard)
 }
 
@@ -101,7 +101,7 @@ func (r *Replica) Install(next func() (persistence.Position, persistence.Page, e
 		err = r.store.Place(r.shard, at)
 	}
 	if err == nil {
-		r.moveTo(at)
+		r.setPosition(at)
 	}
 	return err
 }

@@ -26,7 +26,7 @@ type memoryLog struct {
 func (l *memoryLog) Append(_ context.Context, after uint64, record []byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if int(after) != len(l.records) || len(record) > bus.MaxRecord+recordHead {
+	if int(after) != len(l.records) || len(record) > bus.MaxRecord+recordHeaderSize {
 		return bus.ErrRefused
 	}
 	if l.records = append(l.records, bytes.Clone(record)); len(l.records) == l.loseAck {

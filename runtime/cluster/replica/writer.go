@@ -13,8 +13,8 @@ import (
 	"github.com/callboard/callboard/runtime/cluster/bus"
 )
 
-// pieceSize leaves room in a record for the small entries that wait beside a large batch.
-const pieceSize = bus.MaxRecord * 3 / 4
+// maxEntrySize leaves room in a record for the small entries that wait beside a large batch.
+const maxEntrySize = bus.MaxRecord * 3 / 4
 
 // Writer is the persistence.Committer of one term as a shard's owner. It keeps one
 // append in flight and batches behind it: the fence compares sequence numbers only,
@@ -29,21 +29,21 @@ type Writer struct {
 
 	replica *Replica
 	wake    chan struct{}
-	// life ends with the term. A leader that is deposed never answers the append in flight.
-	life context.Context
-	end  context.CancelFunc
+	// ctx ends with the term. A leader that is deposed never answers the append in flight.
+	ctx    context.Context
+	cancel context.CancelFunc
 
 	// appending is held during each append, and during a pause.
 	appending sync.Mutex
 
 	mu        sync.Mutex
-	queue     []*pending
+	queue     []*pendingEntry
 	begun     uint64 // Appends that have been started, and
 	confirmed uint64 // those that have succeeded.
 	failure   error
 }
 
-type pending struct {
+type pendingEntry struct {
 	entry []byte // Nil only asks for an append.
 	done  chan error
 	taken bool
@@ -54,9 +54,9 @@ var errClosed = errors.New("the term has ended")
 // Claim makes this node the shard's owner, if the copy has all of the log.
 func (r *Replica) Claim() (*Writer, error) {
 	w := &Writer{Epoch: r.Position().Seq + 1, Ended: make(chan struct{}), replica: r, wake: make(chan struct{}, 1)}
-	w.life, w.end = context.WithCancel(context.Background())
+	w.ctx, w.cancel = context.WithCancel(context.Background())
 	if err := w.append([][]byte{persistence.ResetEntry}); err != nil {
-		w.end()
+		w.cancel()
 		return nil, err
 	}
 	go w.run()
@@ -65,7 +65,7 @@ func (r *Replica) Claim() (*Writer, error) {
 
 // Commit waits for the outcome even if ctx ends, since its caller's locks must cover it.
 func (w *Writer) Commit(_ context.Context, _ ident.Shard, batch *persistence.Batch) error {
-	for _, entry := range batch.Entries(pieceSize) {
+	for _, entry := range batch.Entries(maxEntrySize) {
 		if err := w.submit(entry); err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func (w *Writer) Pause(do func() error) error {
 // It returns why the term ended if it had already.
 func (w *Writer) Close() error {
 	w.fail(errClosed)
-	w.end()
+	w.cancel()
 	<-w.Ended
 	if errors.Is(w.failure, errClosed) {
 		return nil
@@ -112,7 +112,7 @@ func (w *Writer) Close() error {
 }
 
 func (w *Writer) submit(entry []byte) error {
-	p := &pending{entry: entry, done: make(chan error, 1)}
+	p := &pendingEntry{entry: entry, done: make(chan error, 1)}
 	w.mu.Lock()
 	if w.failure != nil {
 		w.mu.Unlock()
@@ -120,11 +120,11 @@ func (w *Writer) submit(entry []byte) error {
 	}
 	w.queue = append(w.queue, p)
 	w.mu.Unlock()
-	w.nudge()
+	w.wakeUp()
 	return <-p.done
 }
 
-func (w *Writer) nudge() {
+func (w *Writer) wakeUp() {
 	select {
 	case w.wake <- struct{}{}:
 	default:
@@ -139,13 +139,13 @@ func (w *Writer) fail(cause error) {
 		p.done <- persistence.ErrFenced
 	}
 	w.queue = nil
-	w.nudge()
+	w.wakeUp()
 }
 
 func (w *Writer) run() {
 	defer close(w.Ended)
 	for range w.wake {
-		taken, ended := w.take()
+		taken, ended := w.nextBatch()
 		if ended {
 			return
 		}
@@ -158,30 +158,30 @@ func (w *Writer) run() {
 				entries = append(entries, p.entry)
 			}
 		}
-		outcome := w.settle(w.append(entries))
+		outcome := w.recordOutcome(w.append(entries))
 		for _, p := range taken {
 			p.done <- outcome
 		}
-		w.nudge()
+		w.wakeUp()
 	}
 }
 
-// take fills a record with the oldest entry and then the smallest, so that sessions
+// nextBatch fills a record with the oldest entry and then the smallest, so that sessions
 // and debits never wait behind another tenant's bulk, and the bulk still moves.
-func (w *Writer) take() (taken []*pending, ended bool) {
+func (w *Writer) nextBatch() (taken []*pendingEntry, ended bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.queue) == 0 {
 		return nil, w.failure != nil
 	}
 	candidates := slices.Clone(w.queue)
-	slices.SortStableFunc(candidates[1:], func(a, b *pending) int { return cmp.Compare(len(a.entry), len(b.entry)) })
+	slices.SortStableFunc(candidates[1:], func(a, b *pendingEntry) int { return cmp.Compare(len(a.entry), len(b.entry)) })
 	count := 0
 	for size := 0; count < len(candidates) && size+len(candidates[count].entry) <= bus.MaxRecord; count++ {
 		size += len(candidates[count].entry) + 4
 		candidates[count].taken = true
 	}
-	w.queue = slices.DeleteFunc(w.queue, func(p *pending) bool { return p.taken })
+	w.queue = slices.DeleteFunc(w.queue, func(p *pendingEntry) bool { return p.taken })
 	w.begun++
 	return candidates[:count], false
 }
@@ -191,15 +191,15 @@ func (w *Writer) append(entries [][]byte) error {
 	defer w.appending.Unlock()
 	at := w.replica.Position()
 	record := encode(at, w.Epoch, entries)
-	if err := w.replica.log.Append(w.life, at.Seq, record); err != nil {
+	if err := w.replica.log.Append(w.ctx, at.Seq, record); err != nil {
 		return err
 	}
 	w.Bytes.Add(int64(len(record)))
 	return w.replica.apply(record)
 }
 
-// settle turns an append's error into the outcome of its commits.
-func (w *Writer) settle(err error) error {
+// recordOutcome turns an append's error into the outcome of its commits.
+func (w *Writer) recordOutcome(err error) error {
 	if err == nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
