@@ -35,7 +35,7 @@ type fixture struct {
 func simulate(t *testing.T, config actors.Config, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		store := must(persistence.OpenInMemory())
-		f := &fixture{T: t, config: config, directory: must(directory.OpenPart(store, []ident.Shard{0}))}
+		f := &fixture{T: t, config: config, directory: must(directory.OpenShards(store, []ident.Shard{0}))}
 		f.config.Services = workspace.NewServices(workspace.Config{Store: store, Directory: f.directory})
 		f.config.Catalog = must(tools.NewCatalog(nil, "default"))
 		if config.CloseStream == nil {

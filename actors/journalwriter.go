@@ -89,7 +89,7 @@ func (w *journalWriter) session(change *saveSession, drift int64) sessions.Sessi
 		LastActive: int64(state.lastActive) + drift, Listening: state.stream != 0,
 	}
 	if state.hungUp != 0 {
-		record.HungUp = int64(state.hungUp) + drift
+		record.DisconnectedAt = int64(state.hungUp) + drift
 	}
 	if w.tree.storesStreams() {
 		record.Transport, record.Stream, record.Waiting = uint8(s.Transport), uint64(state.stream), state.waiting

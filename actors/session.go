@@ -86,7 +86,7 @@ func newSession(t *Tree, m *openSession) *session {
 	now := t.now()
 	s := &session{Session: m.session, tree: t, revision: m.revision, stream: m.session.Stream, lastActive: now}
 	if stored := m.restored; stored != nil {
-		s.lastActive, s.hungUp = min(wire.Time(stored.LastActive), now), min(wire.Time(stored.HungUp), now)
+		s.lastActive, s.hungUp = min(wire.Time(stored.LastActive), now), min(wire.Time(stored.DisconnectedAt), now)
 		if t.storesStreams() {
 			s.stream = StreamID(stored.Stream)
 		}

@@ -14,15 +14,15 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// crowdedFS is a disk whose free space another process can take. Only removing a
+// nearlyFullFS is a disk whose free space another process can take. Only removing a
 // ballast file then makes room.
-type crowdedFS struct {
+type nearlyFullFS struct {
 	vfs.FS
 	free atomic.Int64
 }
 
-func newCrowdedFS(free int64) *crowdedFS {
-	fs := new(crowdedFS)
+func newCrowdedFS(free int64) *nearlyFullFS {
+	fs := new(nearlyFullFS)
 	fs.free.Store(free)
 	fs.FS = errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if fs.free.Load() == 0 && (op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpCreate) {
@@ -33,11 +33,11 @@ func newCrowdedFS(free int64) *crowdedFS {
 	return fs
 }
 
-func (fs *crowdedFS) GetDiskUsage(string) (vfs.DiskUsage, error) {
+func (fs *nearlyFullFS) GetDiskUsage(string) (vfs.DiskUsage, error) {
 	return vfs.DiskUsage{AvailBytes: uint64(fs.free.Load())}, nil
 }
 
-func (fs *crowdedFS) Remove(path string) error {
+func (fs *nearlyFullFS) Remove(path string) error {
 	err := fs.FS.Remove(path)
 	if err == nil && strings.Contains(path, "ballast") {
 		fs.free.Add(ballastBytes)
@@ -45,13 +45,13 @@ func (fs *crowdedFS) Remove(path string) error {
 	return err
 }
 
-func (fs *crowdedFS) ballastFiles() []string {
+func (fs *nearlyFullFS) ballastFiles() []string {
 	names, _ := fs.List("store")
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "ballast") })
 }
 
 func TestTheStoreWritesOnAFullDiskAndStartsOnOne(t *testing.T) {
-	fs, key := newCrowdedFS(1<<30), Heads.Key(ident.Root(0))
+	fs, key := newCrowdedFS(1<<30), TraceHeaders.Key(ident.Root(0))
 	start := func() *Store {
 		store, err := Open("store", Options{FS: fs, OnHalt: func(cause error) { panic(cause) }})
 		if err != nil {
@@ -72,7 +72,7 @@ func TestTheStoreWritesOnAFullDiskAndStartsOnOne(t *testing.T) {
 		}
 	}
 	store := start()
-	store.Reserve.KeepBallast()
+	store.Reserve.AdjustBallast()
 	fs.free.Store(0)
 	write(store, "first")
 	if left := fs.ballastFiles(); !slices.Equal(left, []string{startBallast}) {

@@ -32,12 +32,12 @@ type Committer interface {
 // localCommitter relies on Pebble to group concurrent commits into one fsync.
 type localCommitter struct {
 	db      *pebble.DB
-	monitor *monitor
+	monitor *failureMonitor
 }
 
 func (c localCommitter) Commit(_ context.Context, _ ident.Shard, batch *Batch) error {
 	defer c.monitor.haltOnPanic()
-	if err := c.db.Apply(batch.effects, pebble.Sync); err != nil {
+	if err := c.db.Apply(batch.writes, pebble.Sync); err != nil {
 		return errors.Join(ErrUnknown, err)
 	}
 	return nil
@@ -47,24 +47,24 @@ func (c localCommitter) Commit(_ context.Context, _ ident.Shard, batch *Batch) e
 // lock: a caller that writes what it has read excludes other writers of those
 // keys until Update returns. Decode and compress before calling it.
 func (s *Store) Update(ctx context.Context, shard ident.Shard, build func(*Batch) error) error {
-	batch := &Batch{reader: reader{s.db, s.monitor}, effects: s.db.NewBatch(), shard: shard}
-	defer batch.effects.Close()
+	batch := &Batch{reader: reader{s.db, s.monitor}, writes: s.db.NewBatch(), shard: shard}
+	defer batch.writes.Close()
 	if err := build(batch); err != nil {
 		return err
 	}
-	if batch.err != nil || batch.effects.Empty() {
+	if batch.err != nil || batch.writes.Empty() {
 		return batch.err
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if s.unsynced == nil {
+	if s.inFlight == nil {
 		return s.committer.Commit(ctx, shard, batch)
 	}
 	synced := make(chan struct{})
 	for _, slot := range batch.slots {
-		s.unsynced[slot].add(synced)
-		defer s.unsynced[slot].remove(synced)
+		s.inFlight[slot].add(synced)
+		defer s.inFlight[slot].remove(synced)
 	}
 	defer close(synced)
 	return s.committer.Commit(ctx, shard, batch)
@@ -75,38 +75,38 @@ func (s *Store) Update(ctx context.Context, shard ident.Shard, build func(*Batch
 // without the batch's own changes.
 type Batch struct {
 	reader
-	effects *pebble.Batch
-	shard   ident.Shard
-	slots   []ident.Slot
-	err     error
+	writes *pebble.Batch
+	shard  ident.Shard
+	slots  []ident.Slot
+	err    error
 }
 
 // Set stores a value.
-func (b *Batch) Set(key Key, value []byte) { b.note(key, b.effects.Set(key, value, nil)) }
+func (b *Batch) Set(key Key, value []byte) { b.track(key, b.writes.Set(key, value, nil)) }
 
 // Put stores a record as JSON, for Load and LoadAll.
 func (b *Batch) Put(key Key, record any) {
 	value, err := wire.Marshal(record)
-	b.note(key, err)
+	b.track(key, err)
 	b.Set(key, value)
 }
 
 // Delete removes a key, if it is there.
-func (b *Batch) Delete(key Key) { b.note(key, b.effects.Delete(key, nil)) }
+func (b *Batch) Delete(key Key) { b.track(key, b.writes.Delete(key, nil)) }
 
 // DeleteSized is Delete for a large value. Knowing about how large lets Pebble
 // reclaim the space sooner.
 func (b *Batch) DeleteSized(key Key, size int) {
-	b.note(key, b.effects.DeleteSized(key, uint32(size), nil))
+	b.track(key, b.writes.DeleteSized(key, uint32(size), nil))
 }
 
 // DeletePrefix removes every key with the prefix. It slows reads until the next
 // flush, so keep it for rare, large deletions.
 func (b *Batch) DeletePrefix(prefix Key) {
-	b.note(prefix, b.effects.DeleteRange(prefix, prefix.end(), nil))
+	b.track(prefix, b.writes.DeleteRange(prefix, prefix.end(), nil))
 }
 
-func (b *Batch) note(key Key, err error) {
+func (b *Batch) track(key Key, err error) {
 	slot := key.slot()
 	if slot.Shard() != b.shard {
 		err = fmt.Errorf("a key of shard %d in an update of shard %d", slot.Shard(), b.shard)

@@ -16,9 +16,9 @@ const (
 	// the work and the others catch what raced with it. Without a limit, a range that
 	// is still being written might never be found clean.
 	purgeRounds = 3
-	// maxFailedPieces is how many pieces may fail before a round is given up. A later
+	// maxFailedSubranges is how many pieces may fail before a round is given up. A later
 	// piece may free the room that an earlier one lacked.
-	maxFailedPieces = 4
+	maxFailedSubranges = 4
 )
 
 // PurgeRanges removes from the store's files every record in the ranges that was
@@ -38,14 +38,14 @@ func (s *Store) PurgeRanges(ctx context.Context, ranges ...Range) error {
 	}
 	ranges = union(ranges)
 	err := s.purgeRanges(ctx, ranges)
-	if errors.Is(err, ErrNoRoom) && s.Reserve.ballast.release(runningBallast) {
+	if errors.Is(err, ErrNoSpace) && s.Reserve.ballast.release(runningBallast) {
 		err = s.purgeRanges(ctx, ranges)
 	}
 	return err
 }
 
 func (s *Store) purgeRanges(ctx context.Context, ranges []Range) error {
-	if err := s.withPurgeLock(ctx, func() error { return s.flushIfRoom(ctx) }); err != nil {
+	if err := s.withPurgeLock(ctx, func() error { return s.flushIfSpace(ctx) }); err != nil {
 		return err
 	}
 	for round := range purgeRounds {
@@ -65,7 +65,7 @@ func (s *Store) purgeRanges(ctx context.Context, ranges []Range) error {
 // keeps whatever a snapshot can see.
 func (s *Store) awaitSnapshots(ctx context.Context) error {
 	// The write gives later snapshots a higher sequence number than any open now.
-	written, err := s.writeNothing()
+	written, err := s.commitNoOp()
 	if err != nil {
 		return err
 	}
@@ -75,10 +75,10 @@ func (s *Store) awaitSnapshots(ctx context.Context) error {
 	})
 }
 
-// flushIfRoom is flush, unless the memtables do not fit on the disk.
-func (s *Store) flushIfRoom(ctx context.Context) error {
-	if !hasRoom(s.options.FS, s.dir, int64(s.db.Metrics().WAL.Size)+spaceCheckBytes) {
-		return ErrNoRoom
+// flushIfSpace is flush, unless the memtables do not fit on the disk.
+func (s *Store) flushIfSpace(ctx context.Context) error {
+	if !hasSpace(s.options.FS, s.dir, int64(s.db.Metrics().WAL.Size)+spaceCheckBytes) {
+		return ErrNoSpace
 	}
 	return s.flush(ctx)
 }
@@ -94,12 +94,12 @@ func (s *Store) compactShadowed(ctx context.Context, ranges []Range, force bool)
 	for _, piece := range pieces {
 		shadowed, err := s.hasShadowed(ctx, piece)
 		if shadowed {
-			found, err = true, s.compactPiece(ctx, piece, force)
+			found, err = true, s.compactRange(ctx, piece, force)
 		}
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			failures = append(failures, err)
 		}
-		if len(failures) == maxFailedPieces {
+		if len(failures) == maxFailedSubranges {
 			break
 		}
 	}
@@ -111,7 +111,7 @@ func (s *Store) hasShadowed(ctx context.Context, r Range) (bool, error) {
 	kinds := stats.Accumulated.KindsCount
 	tombstones := kinds[pebble.InternalKeyKindDelete] + kinds[pebble.InternalKeyKindDeleteSized] + kinds[pebble.InternalKeyKindRangeDelete]
 	// Pebble counts every older version of a key as pinned, whether or not it is.
-	return tombstones+stats.Accumulated.SnapshotPinnedKeys > 0, s.monitor.readFailure(err)
+	return tombstones+stats.Accumulated.SnapshotPinnedKeys > 0, s.monitor.readError(err)
 }
 
 // rewritePinned rewrites each file in the ranges that was written while a snapshot
@@ -130,7 +130,7 @@ func (s *Store) rewritePinned(ctx context.Context, ranges []Range) (found bool, 
 		point := Range{key, slices.Concat(key, Key{0})}
 		current, err := s.filesIn(point, pebble.WithProperties())
 		if err == nil && slices.ContainsFunc(current, func(f pebble.SSTableInfo) bool { return f.Properties.SnapshotPinnedKeys > 0 }) {
-			found, err = true, s.compactPiece(ctx, point, true)
+			found, err = true, s.compactRange(ctx, point, true)
 		}
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return found, err
@@ -156,17 +156,17 @@ func firstKeyIn(file pebble.SSTableInfo, ranges []Range) (key Key, overlaps bool
 	return key, bytes.Compare(key, file.Largest.UserKey) <= 0
 }
 
-// compactPiece compacts a range down to the last level, and waits until the files that
+// compactRange compacts a range down to the last level, and waits until the files that
 // this replaces have left the disk, so that the next piece has their room.
 //
 // Pebble rewrites a file of the last level only if something above overlaps it. With
 // force, a deletion of range keys is that something. The store has no range keys, so
 // it deletes nothing.
-func (s *Store) compactPiece(ctx context.Context, piece Range, force bool) error {
+func (s *Store) compactRange(ctx context.Context, piece Range, force bool) error {
 	return s.withPurgeLock(ctx, func() error {
 		before, err := s.filesIn(piece)
 		if err == nil && force {
-			err = errors.Join(s.db.RangeKeyDelete(piece.First, piece.End, pebble.NoSync), s.flushIfRoom(ctx))
+			err = errors.Join(s.db.RangeKeyDelete(piece.First, piece.End, pebble.NoSync), s.flushIfSpace(ctx))
 		}
 		if err == nil {
 			err = s.db.Compact(ctx, piece.First, piece.End, false)

@@ -177,7 +177,7 @@ func TestAPurgeWithoutRoomLeavesSpaceFreeAndDoesNotSpin(t *testing.T) {
 		store, disk := filledStore(t, 8)
 		disk.leaveFree(minFreeBytes + 1<<20)
 		update(t, store, func(b *Batch) { b.Delete(recordKey(20)) })
-		if err := store.PurgeRanges(t.Context(), recordKey(20).Range()); !errors.Is(err, ErrNoRoom) {
+		if err := store.PurgeRanges(t.Context(), recordKey(20).Range()); !errors.Is(err, ErrNoSpace) {
 			t.Fatalf("got %v", err)
 		}
 		time.Sleep(time.Minute)
@@ -195,7 +195,7 @@ func TestClearingAShardFreesAFullDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, disk := filledStore(t, 24)
 		disk.leaveFree(minFreeBytes + 1<<20)
-		check(t, errors.Join(store.Clear(0), store.Purge(t.Context())))
+		check(t, errors.Join(store.ClearShard(0), store.Purge(t.Context())))
 		if disk.holds(t, 0) || disk.used() > 1<<20 {
 			t.Errorf("%d bytes are left", disk.used())
 		}
@@ -211,7 +211,7 @@ func TestAPurgeRemovesWhatASnapshotKeptInTheLastLevel(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				store, disk := filledStore(t, 2)
-				snapshot, all := store.Capture(0), TenantKey(purgeTenant).Range()
+				snapshot, all := store.SnapshotNoWait(0), TenantKey(purgeTenant).Range()
 				update(t, store, change)
 				check(t, store.db.Compact(t.Context(), all.First, all.End, false))
 				impatient, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -235,10 +235,10 @@ func TestAFollowerPurgesWhatTheOwnersRemovalLists(t *testing.T) {
 				store, disk := filledStore(t, 16)
 				removal := Removals.Key(purgeTenant, Number(1))
 				apply := func(build func(*Batch)) {
-					b := &Batch{effects: store.db.NewBatch()}
+					b := &Batch{writes: store.db.NewBatch()}
 					build(b)
 					_, err := store.Apply(0, Position{}, b.Entries(1<<20))
-					check(t, errors.Join(err, b.effects.Close()))
+					check(t, errors.Join(err, b.writes.Close()))
 				}
 				apply(func(b *Batch) {
 					b.Delete(recordKey(40))
@@ -261,16 +261,16 @@ func TestOnlyErasureMayClaimTheReserveAndOneRewriteAtATime(t *testing.T) {
 	store.Reserve.reserve = 512 << 20
 	disk.leaveFree(100 << 20)
 	refused := func(size int64, priority Priority) bool {
-		release, err := store.ClaimRoom(size, priority)
+		release, err := store.ClaimSpace(size, priority)
 		if err == nil {
 			release()
 		}
-		return errors.Is(err, ErrNoRoom)
+		return errors.Is(err, ErrNoSpace)
 	}
 	if !refused(1, Optional) || !refused(50<<20, ForErasure) {
 		t.Error("room was given that is not there")
 	}
-	release, err := store.ClaimRoom(16<<20, ForErasure)
+	release, err := store.ClaimSpace(16<<20, ForErasure)
 	if check(t, err); !refused(1, ForErasure) {
 		t.Error("two rewrites share the reserve")
 	}
@@ -286,13 +286,13 @@ func TestOnlyErasureMayClaimTheReserveAndOneRewriteAtATime(t *testing.T) {
 // Pebble often drops those pieces of its own accord, so the disk would not show the fault.
 func TestAPurgeCoversThePiecesInWhichLargeBatchesArrived(t *testing.T) {
 	store := open(t, vfs.NewMem())
-	b := &Batch{effects: store.db.NewBatch()}
+	b := &Batch{writes: store.db.NewBatch()}
 	b.Delete(Removals.Key(purgeTenant, Number(1)))
 	_, err := store.Apply(0, Position{}, b.Entries(1<<20))
-	check(t, errors.Join(err, b.effects.Close()))
+	check(t, errors.Join(err, b.writes.Close()))
 	piece, covered := staged.Key(ident.Root(0), Number(7)), false
 	check(t, reader{store.db, store.monitor}.Scan(localKey(purges), func(key Key, value []byte) error {
-		for _, r := range notedRanges(key.Rest()[:tenantPrefixLen], value) {
+		for _, r := range queuedRanges(key.Suffix()[:tenantPrefixLen], value) {
 			covered = covered || bytes.Compare(r.First, piece) <= 0 && bytes.Compare(piece, r.End) < 0
 		}
 		return nil

@@ -11,7 +11,7 @@ import (
 // use, a callback must not use it, and it must be closed before its snapshot.
 type Cursor struct {
 	reader
-	places map[Table]*pebble.Iterator
+	iterators map[Table]*pebble.Iterator
 }
 
 // Cursor returns a new Cursor.
@@ -19,26 +19,26 @@ func (s *Snapshot) Cursor() *Cursor { return &Cursor{s.reader, map[Table]*pebble
 
 // View implements Reader.
 func (c *Cursor) View(key Key, use func([]byte) error) (found bool, err error) {
-	iter := c.places[key.Table()]
+	iter := c.iterators[key.Table()]
 	if iter == nil {
 		if iter, err = c.source.NewIter(nil); err != nil {
-			return false, c.monitor.readFailure(err)
+			return false, c.monitor.readError(err)
 		}
-		c.places[key.Table()] = iter
+		c.iterators[key.Table()] = iter
 	}
 	if !iter.SeekPrefixGE(key) || !bytes.Equal(iter.Key(), key) {
-		return false, c.monitor.readFailure(iter.Error())
+		return false, c.monitor.readError(iter.Error())
 	}
 	value, err := iter.ValueAndErr()
 	if err != nil {
-		return false, c.monitor.readFailure(err)
+		return false, c.monitor.readError(err)
 	}
 	return true, use(value)
 }
 
 // Close releases the cursor.
 func (c *Cursor) Close() {
-	for _, iter := range c.places {
+	for _, iter := range c.iterators {
 		_ = iter.Close() // It repeats the error of the last View.
 	}
 }

@@ -13,13 +13,13 @@ import (
 
 // The kinds of entry in a shard's log, which is its first byte.
 const (
-	effectsEntry = iota // A batch.
-	partEntry           // A piece of a large batch: its name and number, and the piece.
-	publishEntry        // The name of a batch whose pieces have all been applied.
-	resetEntry          // Drops the pieces that an earlier owner never published.
+	batchEntry    = iota // A batch.
+	fragmentEntry        // A piece of a large batch: its name and number, and the piece.
+	commitEntry          // The name of a batch whose pieces have all been applied.
+	resetEntry           // Drops the pieces that an earlier owner never published.
 )
 
-const partNameLen = len(ident.ID{}) + 8
+const fragmentKeyLen = len(ident.ID{}) + 8
 
 // ResetEntry is the first entry of each owner of a shard.
 var ResetEntry = []byte{resetEntry}
@@ -29,33 +29,33 @@ var errBadEntry = errors.New("an entry of the log is malformed")
 // Entries returns the batch as entries of about size bytes at most, to be appended
 // one after another. The batch takes effect whole, with the last.
 func (b *Batch) Entries(size int) (entries [][]byte) {
-	effects := b.effects.Repr()
+	effects := b.writes.Repr()
 	if len(effects) <= size {
-		return [][]byte{append([]byte{effectsEntry}, effects...)}
+		return [][]byte{append([]byte{batchEntry}, effects...)}
 	}
 	name := ident.New(0)
 	for piece := range slices.Chunk(effects, size) {
-		entries = append(entries, slices.Concat([]byte{partEntry}, name[:], Number(uint64(len(entries))), piece))
+		entries = append(entries, slices.Concat([]byte{fragmentEntry}, name[:], Number(uint64(len(entries))), piece))
 	}
-	return append(entries, append([]byte{publishEntry}, name[:]...))
+	return append(entries, append([]byte{commitEntry}, name[:]...))
 }
 
-// addEntry adds what an entry does to a batch. The pieces that it publishes or drops
+// applyEntry adds what an entry does to a batch. The pieces that it publishes or drops
 // are those in the store.
-func addEntry(b *pebble.Batch, store Reader, shard ident.Shard, entry []byte) error {
+func applyEntry(b *pebble.Batch, store Reader, shard ident.Shard, entry []byte) error {
 	if len(entry) == 0 {
 		return errBadEntry
 	}
 	pieces := staged.Key(ident.Root(shard.FirstSlot()))
 	switch kind, body := entry[0], entry[1:]; kind {
-	case effectsEntry:
-		return addEffects(b, store, shard, body)
-	case partEntry:
-		if len(body) < partNameLen {
+	case batchEntry:
+		return addBatch(b, store, shard, body)
+	case fragmentEntry:
+		if len(body) < fragmentKeyLen {
 			return errBadEntry
 		}
-		return b.Set(slices.Concat(pieces, body[:partNameLen]), body[partNameLen:], nil)
-	case publishEntry:
+		return b.Set(slices.Concat(pieces, body[:fragmentKeyLen]), body[fragmentKeyLen:], nil)
+	case commitEntry:
 		var effects []byte
 		err := store.Scan(slices.Concat(pieces, body), func(key Key, piece []byte) error {
 			effects = append(effects, piece...)
@@ -64,7 +64,7 @@ func addEntry(b *pebble.Batch, store Reader, shard ident.Shard, entry []byte) er
 		if err != nil {
 			return err
 		}
-		return addEffects(b, store, shard, effects)
+		return addBatch(b, store, shard, effects)
 	case resetEntry:
 		return store.Scan(pieces, func(key Key, _ []byte) error { return b.Delete(key, nil) })
 	default:
@@ -72,9 +72,9 @@ func addEntry(b *pebble.Batch, store Reader, shard ident.Shard, entry []byte) er
 	}
 }
 
-// addEffects admits only what a Batch of the shard can hold. Pebble takes a malformed
+// addBatch admits only what a Batch of the shard can hold. Pebble takes a malformed
 // batch for a fault of its own, which would halt every replica, and again at each start.
-func addEffects(b *pebble.Batch, store Reader, shard ident.Shard, effects []byte) (err error) {
+func addBatch(b *pebble.Batch, store Reader, shard ident.Shard, effects []byte) (err error) {
 	defer func() {
 		if recover() != nil { // Pebble's reader panics on a batch that ends where a length is due.
 			err = errBadEntry
@@ -93,7 +93,7 @@ func addEffects(b *pebble.Batch, store Reader, shard ident.Shard, effects []byte
 		var sound bool
 		switch kind {
 		case pebble.InternalKeyKindSet, pebble.InternalKeyKindDelete, pebble.InternalKeyKindDeleteSized:
-			sound = Key(key).In(shard)
+			sound = Key(key).InShard(shard)
 		case pebble.InternalKeyKindRangeDelete:
 			sound = bytes.Compare(first, key) <= 0 && bytes.Compare(key, value) < 0 && bytes.Compare(value, end) <= 0
 		}
@@ -101,7 +101,7 @@ func addEffects(b *pebble.Batch, store Reader, shard ident.Shard, effects []byte
 			return errors.Join(errBadEntry, err)
 		}
 		if kind == pebble.InternalKeyKindDelete {
-			if err := noteOwnersPurge(b, store, key); err != nil {
+			if err := queueFollowerPurge(b, store, key); err != nil {
 				return err
 			}
 		}

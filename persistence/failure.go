@@ -27,12 +27,12 @@ var (
 // Damaged marks the error of decoding a stored value as ErrDamaged.
 func Damaged(cause error) error { return fmt.Errorf("%w (%w)", ErrDamaged, cause) }
 
-// monitor decides what the store's failures lead to. It is also Pebble's logger.
+// failureMonitor decides what the store's failures lead to. It is also Pebble's logger.
 //
 // A failed read fails its caller alone. A failed write halts the store: the batch is
 // in memory but perhaps not on disk, a second fsync may report success for pages that
 // the kernel has dropped, and only the replay of the log at the next start tells.
-type monitor struct {
+type failureMonitor struct {
 	log    *slog.Logger
 	onHalt func(error)
 	halted sync.Once
@@ -54,7 +54,7 @@ func (s *Store) Stalled() bool {
 
 // halt never returns, so the commit that failed is never acknowledged, and no
 // snapshot that shows it ever settles.
-func (m *monitor) halt(cause any) {
+func (m *failureMonitor) halt(cause any) {
 	m.halted.Do(func() {
 		line, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
 		m.onHalt(fmt.Errorf("the store cannot write (%s)", line))
@@ -62,21 +62,21 @@ func (m *monitor) halt(cause any) {
 	select {}
 }
 
-func exit(cause error) {
+func exitProcess(cause error) {
 	fmt.Fprintf(os.Stderr, "callboard: %v: what was acknowledged is safe; free or repair the disk, and start again\n", cause)
 	os.Exit(1)
 }
 
 // haltOnPanic is deferred. Pebble panics with its locks held when it cannot write
 // its log, so a caller that recovered would leave every later commit waiting.
-func (m *monitor) haltOnPanic() {
+func (m *failureMonitor) haltOnPanic() {
 	if cause := recover(); cause != nil {
 		m.halt(cause)
 	}
 }
 
-// readFailure classes an error of Pebble's, which may be nil.
-func (m *monitor) readFailure(err error) error {
+// readError classes an error of Pebble's, which may be nil.
+func (m *failureMonitor) readError(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -86,13 +86,13 @@ func (m *monitor) readFailure(err error) error {
 	return fmt.Errorf("%w (%w)", ErrUnreadable, err)
 }
 
-func (m *monitor) report(err error) {
+func (m *failureMonitor) report(err error) {
 	if now := time.Now().Unix(); m.lastReport.Swap(now) != now {
 		m.log.Error("the store failed", "error", err.Error())
 	}
 }
 
-func (m *monitor) events() *pebble.EventListener {
+func (m *failureMonitor) events() *pebble.EventListener {
 	return &pebble.EventListener{
 		BackgroundError: m.report,
 		WriteStallBegin: func(pebble.WriteStallBeginInfo) { m.stalledSince.Store(new(time.Now())) },
@@ -109,10 +109,10 @@ func (m *monitor) events() *pebble.EventListener {
 }
 
 // Infof keeps Pebble's routine messages out of the operator's log.
-func (m *monitor) Infof(format string, args ...any) {
+func (m *failureMonitor) Infof(format string, args ...any) {
 	m.log.Debug("store", "detail", fmt.Sprintf(format, args...))
 }
 
-func (m *monitor) Errorf(format string, args ...any) { m.report(fmt.Errorf(format, args...)) }
+func (m *failureMonitor) Errorf(format string, args ...any) { m.report(fmt.Errorf(format, args...)) }
 
-func (m *monitor) Fatalf(format string, args ...any) { m.halt(fmt.Sprintf(format, args...)) }
+func (m *failureMonitor) Fatalf(format string, args ...any) { m.halt(fmt.Sprintf(format, args...)) }

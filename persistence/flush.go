@@ -10,9 +10,9 @@ import (
 // lastKey sorts after every stored key, so it is within the bounds of no file.
 var lastKey = localKey(0xfe)
 
-// writeNothing commits a batch that leaves no record, even in a flushed file, and
+// commitNoOp commits a batch that leaves no record, even in a flushed file, and
 // returns its sequence number.
-func (s *Store) writeNothing() (pebble.SeqNum, error) {
+func (s *Store) commitNoOp() (pebble.SeqNum, error) {
 	b := s.db.NewBatch()
 	defer b.Close()
 	err := errors.Join(b.Set(lastKey, nil, nil), b.SingleDelete(lastKey, nil), s.db.Apply(b, pebble.NoSync))
@@ -25,7 +25,7 @@ func (s *Store) writeNothing() (pebble.SeqNum, error) {
 // next log cannot be created. A compaction of a key in the memtable flushes too, and
 // fails with a panic that haltOnPanic can catch.
 func (s *Store) flush(ctx context.Context) error {
-	if _, err := s.writeNothing(); err != nil {
+	if _, err := s.commitNoOp(); err != nil {
 		return err
 	}
 	return s.db.Compact(ctx, lastKey, lastKey.end(), false)

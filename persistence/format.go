@@ -24,7 +24,7 @@ func (s *Store) checkFormat() error {
 		if err := s.db.Flush(); err != nil {
 			return err
 		}
-		return s.stamp(FormatVersion)
+		return s.writeFormatVersion(FormatVersion)
 	}
 	return CheckVersion(stored)
 }
@@ -37,6 +37,6 @@ func CheckVersion(stored int) error {
 	return nil
 }
 
-func (s *Store) stamp(version int) error {
+func (s *Store) writeFormatVersion(version int) error {
 	return s.db.Set(formatKey, []byte(strconv.Itoa(version)), pebble.Sync)
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// ErrNoRoom means that background work was put off because the disk has too little
+// ErrNoSpace means that background work was put off because the disk has too little
 // free space for it. Nothing is lost, and the caller tries again later.
-var ErrNoRoom = errors.New("the disk has too little free space to rewrite stored data")
+var ErrNoSpace = errors.New("the disk has too little free space to rewrite stored data")
 
 const (
 	// minFreeBytes is the free space that no rewrite may use. It is kept for the
@@ -18,14 +18,14 @@ const (
 	minFreeBytes = memTableBytes
 	// spaceCheckBytes is how much a compaction writes between readings of the free space.
 	spaceCheckBytes = 256 << 10
-	// refusalPause slows a compaction that Pebble would otherwise retry at once.
-	refusalPause = time.Second
+	// noSpaceBackoff slows a compaction that Pebble would otherwise retry at once.
+	noSpaceBackoff = time.Second
 	// compactionWrites is the category under which Pebble creates a compaction's output.
 	compactionWrites vfs.DiskWriteCategory = "pebble-compaction"
 )
 
-// hasRoom reports whether the disk has at least that many bytes free, or does not say.
-func hasRoom(fs vfs.FS, dir string, bytes int64) bool {
+// hasSpace reports whether the disk has at least that many bytes free, or does not say.
+func hasSpace(fs vfs.FS, dir string, bytes int64) bool {
 	usage, err := fs.GetDiskUsage(dir)
 	return err != nil || int64(usage.AvailBytes) >= bytes
 }
@@ -57,9 +57,9 @@ type compactionOutput struct {
 func (f *compactionOutput) Write(data []byte) (int, error) {
 	if f.allowed < len(data) {
 		next := max(len(data), spaceCheckBytes)
-		if !hasRoom(f.fs, f.fs.dir, minFreeBytes+int64(next)) {
-			time.Sleep(refusalPause)
-			return 0, ErrNoRoom
+		if !hasSpace(f.fs, f.fs.dir, minFreeBytes+int64(next)) {
+			time.Sleep(noSpaceBackoff)
+			return 0, ErrNoSpace
 		}
 		f.allowed = next
 	}
@@ -78,27 +78,27 @@ const (
 	ForErasure
 )
 
-// roomClaims counts the disk space that the node's running rewrites may yet use.
-type roomClaims struct {
+// spaceClaims counts the disk space that the node's running rewrites may yet use.
+type spaceClaims struct {
 	mu    sync.Mutex
 	bytes int64
 }
 
-// ClaimRoom sets disk space aside for rewriting size bytes of records through Update,
+// ClaimSpace sets disk space aside for rewriting size bytes of records through Update,
 // or returns ErrNoRoom. It never waits. Unless it fails, release must follow.
-func (s *Store) ClaimRoom(size int64, priority Priority) (release func(), err error) {
+func (s *Store) ClaimSpace(size int64, priority Priority) (release func(), err error) {
 	size *= 2 // A record is in the write-ahead log and in a table until its flush ends.
 	s.claims.mu.Lock()
 	defer s.claims.mu.Unlock()
 	var fits bool
 	if priority == ForErasure && s.claims.bytes == 0 {
-		room := func() bool { return hasRoom(s.options.FS, s.dir, minFreeBytes+size) }
+		room := func() bool { return hasSpace(s.options.FS, s.dir, minFreeBytes+size) }
 		fits = room() || s.Reserve.ballast.release(runningBallast) && room()
 	} else {
-		fits = hasRoom(s.options.FS, s.dir, max(s.Reserve.Bytes(), minFreeBytes)+s.claims.bytes+size)
+		fits = hasSpace(s.options.FS, s.dir, max(s.Reserve.Bytes(), minFreeBytes)+s.claims.bytes+size)
 	}
 	if !fits {
-		return nil, ErrNoRoom
+		return nil, ErrNoSpace
 	}
 	s.claims.bytes += size
 	return func() {

@@ -13,8 +13,8 @@ import (
 
 const bottomLevel = 6
 
-// ErrDisorder means that a key given to Import was not after the one before.
-var ErrDisorder = errors.New("the records are out of order")
+// ErrOutOfOrder means that a key given to Import was not after the one before.
+var ErrOutOfOrder = errors.New("the records are out of order")
 
 // Import fills an empty store with the records that source emits, in order of key. It
 // writes Pebble's files directly, so each record is written once, where a commit would
@@ -43,7 +43,7 @@ func (i *importer) path() string {
 
 func (i *importer) add(key Key, value []byte) error {
 	if bytes.Compare(key, i.last) <= 0 {
-		return ErrDisorder
+		return ErrOutOfOrder
 	}
 	if i.last = append(i.last[:0], key...); i.table == nil {
 		i.files++

@@ -35,25 +35,25 @@ const (
 
 // Tables whose tenant is a project.
 const (
-	Heads    Table = 'h'
-	Chunks   Table = 'c'
-	Notes    Table = 'n'
-	Queue    Table = 'q'
-	Removals Table = 'r'
-	Usage    Table = 'u'
-	Manifest Table = 'm'
-	Segments Table = 'x'
+	TraceHeaders Table = 'h'
+	Chunks       Table = 'c'
+	Annotations  Table = 'n'
+	IndexQueue   Table = 'q'
+	Removals     Table = 'r'
+	Usage        Table = 'u'
+	Manifest     Table = 'm'
+	Segments     Table = 'x'
 
 	SessionIndex Table = 's'
 
-	Groups         Table = 'g'
-	Detections     Table = 'd'
-	Backfills      Table = 'b'
-	Cases          Table = 'j'
-	Investigations Table = 'i'
-	Fixes          Table = 'f'
-	Versions       Table = 'v'
-	Trails         Table = 't'
+	Groups             Table = 'g'
+	Detections         Table = 'd'
+	Backfills          Table = 'b'
+	JudgeTasks         Table = 'j'
+	InvestigationQueue Table = 'i'
+	Fixes              Table = 'f'
+	Versions           Table = 'v'
+	FixInvestigations  Table = 't'
 )
 
 // Tables that describe this copy of the store. They are in no shard, so they are
@@ -97,11 +97,11 @@ func TenantKey(tenant ident.ID) Key {
 // Number encodes a key part that sorts as the number does.
 func Number(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
 
-// Rest returns the table's own part of the key.
-func (k Key) Rest() []byte { return k[tablePrefixLen:] }
+// Suffix returns the table's own part of the key.
+func (k Key) Suffix() []byte { return k[tablePrefixLen:] }
 
-// In reports whether a key from outside the store is well formed, and of the shard.
-func (k Key) In(shard ident.Shard) bool {
+// InShard reports whether a key from outside the store is well formed, and of the shard.
+func (k Key) InShard(shard ident.Shard) bool {
 	return len(k) >= tablePrefixLen && k.slot() < ident.Slots && k.slot().Shard() == shard
 }
 

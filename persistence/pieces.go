@@ -8,8 +8,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// filesPerPiece is the size of a piece of a purge, in files of the target size.
-const filesPerPiece = 2
+// filesPerSubrange is the size of a piece of a purge, in files of the target size.
+const filesPerSubrange = 2
 
 // splitRanges cuts ranges into pieces of a few files each. The largest pieces come
 // first, since they are likely to free the most room.
@@ -19,11 +19,11 @@ func (s *Store) splitRanges(ranges []Range) ([]Range, error) {
 		bytes uint64
 	}
 	var all []sized
-	limit := uint64(filesPerPiece * s.options.TargetFileSizes[0])
+	limit := uint64(filesPerSubrange * s.options.TargetFileSizes[0])
 	for _, r := range ranges {
 		size, err := s.db.EstimateDiskUsage(r.First, r.End)
 		if err != nil {
-			return nil, s.monitor.readFailure(err)
+			return nil, s.monitor.readError(err)
 		}
 		if size <= limit {
 			all = append(all, sized{r, size})
@@ -63,5 +63,5 @@ func splitAtFiles(r Range, files []pebble.SSTableInfo, limit uint64) (pieces []R
 // filesIn lists the files of all levels whose bounds overlap a range.
 func (s *Store) filesIn(r Range, options ...pebble.SSTablesOption) ([]pebble.SSTableInfo, error) {
 	levels, err := s.db.SSTables(append(options, pebble.WithKeyRangeFilter(r.First, r.End))...)
-	return slices.Concat(levels...), s.monitor.readFailure(err)
+	return slices.Concat(levels...), s.monitor.readError(err)
 }

@@ -10,32 +10,32 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// notePurge records work for Purge: a shard's number, or a tenant's prefix with the
+// queuePurge records work for Purge: a shard's number, or a tenant's prefix with the
 // ranges that EncodeRanges gave, if they are known. Each note has a key of its own, so
 // that Purge never drops one that was made while it worked.
-func notePurge(b *pebble.Batch, what, ranges []byte) error {
+func queuePurge(b *pebble.Batch, what, ranges []byte) error {
 	unique := ident.New(0)
 	return b.Set(localKey(purges, what, unique[:]), ranges, nil)
 }
 
-// noteOwnersPurge looks at a key that a shard's owner has deleted. If that says that the
+// queueFollowerPurge looks at a key that a shard's owner has deleted. If that says that the
 // owner has taken a tenant's deleted data off its own disk, this node does the same.
-func noteOwnersPurge(b *pebble.Batch, store Reader, deleted Key) error {
+func queueFollowerPurge(b *pebble.Batch, store Reader, deleted Key) error {
 	switch table := deleted.Table(); {
 	case table == Removals:
 		ranges, _ := Get(store, deleted) // If it cannot be read, all of the tenant is purged.
-		return notePurge(b, deleted[:tenantPrefixLen], ranges)
-	case table == Erasures && len(deleted.Rest()) == len(ident.ID{}):
-		return notePurge(b, TenantKey(ident.ID(deleted.Rest())), nil)
+		return queuePurge(b, deleted[:tenantPrefixLen], ranges)
+	case table == Erasures && len(deleted.Suffix()) == len(ident.ID{}):
+		return queuePurge(b, TenantKey(ident.ID(deleted.Suffix())), nil)
 	}
 	return nil
 }
 
-// notePiecesPurge has Purge cover the pieces in which a shard's large batches arrived.
+// queueFragmentPurge has Purge cover the pieces in which a shard's large batches arrived.
 // They are deleted as each batch takes effect, but are copies of what it wrote.
-func notePiecesPurge(b *pebble.Batch, shard ident.Shard) error {
+func queueFragmentPurge(b *pebble.Batch, shard ident.Shard) error {
 	root := ident.Root(shard.FirstSlot())
-	return notePurge(b, TenantKey(root), EncodeRanges([]Range{staged.Key(root).Range()}))
+	return queuePurge(b, TenantKey(root), EncodeRanges([]Range{staged.Key(root).Range()}))
 }
 
 // MaxPurgeRanges is about the most ranges that a caller of PurgeRanges should gather
@@ -44,7 +44,7 @@ const MaxPurgeRanges = 100_000
 
 // pendingPurge is the notes about one tenant or shard.
 type pendingPurge struct {
-	notes  []Key
+	keys   []Key
 	ranges []Range
 }
 
@@ -54,24 +54,24 @@ func (s *Store) Purge(ctx context.Context) error {
 	defer s.monitor.haltOnPanic()
 	pending := map[string]pendingPurge{}
 	err := reader{s.db, s.monitor}.Scan(localKey(purges), func(key Key, value []byte) error {
-		what := key.Rest()[:len(key.Rest())-len(ident.ID{})]
+		what := key.Suffix()[:len(key.Suffix())-len(ident.ID{})]
 		if p := pending[string(what)]; len(p.ranges) < MaxPurgeRanges {
-			pending[string(what)] = pendingPurge{append(p.notes, bytes.Clone(key)), append(p.ranges, notedRanges(what, value)...)}
+			pending[string(what)] = pendingPurge{append(p.keys, bytes.Clone(key)), append(p.ranges, queuedRanges(what, value)...)}
 		}
 		return nil
 	})
 	for _, p := range pending {
 		failure := s.PurgeRanges(ctx, p.ranges...)
-		for n := 0; n < len(p.notes) && failure == nil; n++ {
-			failure = s.db.Delete(p.notes[n], pebble.NoSync)
+		for n := 0; n < len(p.keys) && failure == nil; n++ {
+			failure = s.db.Delete(p.keys[n], pebble.NoSync)
 		}
 		err = cmp.Or(err, failure)
 	}
 	return err
 }
 
-// notedRanges returns the ranges that the arguments of notePurge stand for.
-func notedRanges(what, value []byte) []Range {
+// queuedRanges returns the ranges that the arguments of notePurge stand for.
+func queuedRanges(what, value []byte) []Range {
 	if len(what) == 1 {
 		first, end := shardRange(ident.Shard(what[0]))
 		return []Range{{first, end}}

@@ -10,7 +10,7 @@ import (
 
 func FuzzDecodedRangesStayInTheirTenant(f *testing.F) {
 	tenant := ident.Root(9)
-	ranges := []Range{Heads.Key(tenant, []byte{1, 0xff}).Range(), {Segments.Key(tenant, Number(2)), Segments.Key(tenant, Number(7))}}
+	ranges := []Range{TraceHeaders.Key(tenant, []byte{1, 0xff}).Range(), {Segments.Key(tenant, Number(2)), Segments.Key(tenant, Number(7))}}
 	value := EncodeRanges(ranges)
 	if got, exact := DecodeRanges(tenant, value); !exact || !reflect.DeepEqual(got, ranges) {
 		f.Fatalf("got %x, want %x", got, ranges)

@@ -28,7 +28,7 @@ var Stop = errors.New("stop the scan") //nolint:errname,revive,staticcheck // Na
 
 type reader struct {
 	source  pebble.Reader
-	monitor *monitor
+	monitor *failureMonitor
 }
 
 func (r reader) View(key Key, use func([]byte) error) (bool, error) {
@@ -37,7 +37,7 @@ func (r reader) View(key Key, use func([]byte) error) (bool, error) {
 		return false, nil
 	}
 	if err != nil {
-		return false, r.monitor.readFailure(err)
+		return false, r.monitor.readError(err)
 	}
 	defer closer.Close()
 	return true, use(value)
@@ -63,12 +63,12 @@ func (r reader) ScanShard(shard ident.Shard, first Key, use func(Key, []byte) er
 func (r reader) scanRange(first, end Key, use func(Key, []byte) error) (err error) {
 	iter, err := r.source.NewIter(&pebble.IterOptions{LowerBound: first, UpperBound: end})
 	if err != nil {
-		return r.monitor.readFailure(err)
+		return r.monitor.readError(err)
 	}
-	defer func() { err = errors.Join(err, r.monitor.readFailure(iter.Close())) }()
+	defer func() { err = errors.Join(err, r.monitor.readError(iter.Close())) }()
 	for iter.First(); iter.Valid(); iter.Next() {
 		value, err := iter.ValueAndErr()
-		if err = r.monitor.readFailure(err); err == nil {
+		if err = r.monitor.readError(err); err == nil {
 			err = use(iter.Key(), value)
 		}
 		if errors.Is(err, Stop) {

@@ -14,16 +14,16 @@ import (
 // Gap is a range of keys, from First up to End, that could not be read.
 type Gap struct{ First, End Key }
 
-// Touches reports whether the gap may have held a key with the prefix.
-func (g Gap) Touches(prefix Key) bool {
+// Overlaps reports whether the gap may have held a key with the prefix.
+func (g Gap) Overlaps(prefix Key) bool {
 	return bytes.Compare(g.First, prefix.end()) < 0 && bytes.Compare(prefix, g.End) < 0
 }
 
-// ReadRemains calls emit, in no order, with each record of a damaged store that can
+// ReadSalvageable calls emit, in no order, with each record of a damaged store that can
 // still be read. It changes none of the store's data. A bad block hides the older records
 // in its range too, so nothing that was deleted or replaced comes back.
-func ReadRemains(dir string, emit func(key Key, value []byte) error) (gaps []Gap, err error) {
-	monitor := &monitor{log: slog.New(slog.DiscardHandler), onHalt: exit}
+func ReadSalvageable(dir string, emit func(key Key, value []byte) error) (gaps []Gap, err error) {
+	monitor := &failureMonitor{log: slog.New(slog.DiscardHandler), onHalt: exitProcess}
 	settings := pebbleOptions(nil, monitor, 0)
 	settings.ReadOnly, settings.DisableConsistencyCheck = true, true
 	db, err := openPebble(dir, settings)
@@ -38,18 +38,18 @@ func ReadRemains(dir string, emit func(key Key, value []byte) error) (gaps []Gap
 	if replicas, _ := Any(reader{db, monitor}, localKey(positions)); replicas {
 		return nil, errors.New("it belongs to a node of a cluster: start that node on an empty directory, and it copies its shards from the others")
 	}
-	r := remains{db: db, emit: emit}
+	r := salvageReader{db: db, emit: emit}
 	first, _ := shardRange(0)
 	_, end := shardRange(ident.Shards - 1)
-	err = r.read(Gap{first, end}, splits)
+	err = r.read(Gap{first, end}, maxBisections)
 	return r.gaps, err
 }
 
-// splits is how often a range is halved in vain before it is given up. Each failed read
+// maxBisections is how often a range is halved in vain before it is given up. Each failed read
 // is slow, because Pebble searches the block for a flipped bit.
-const splits = 4
+const maxBisections = 4
 
-type remains struct {
+type salvageReader struct {
 	db   *pebble.DB
 	emit func(Key, []byte) error
 	gaps []Gap
@@ -57,14 +57,14 @@ type remains struct {
 
 // read closes in on the damage from both ends, and then looks for sound records between
 // two bad blocks.
-func (r *remains) read(unread Gap, tries int) error {
+func (r *salvageReader) read(unread Gap, tries int) error {
 	for _, backwards := range []bool{false, true} {
 		found, whole, err := r.advance(&unread, backwards)
 		if whole || err != nil {
 			return err
 		}
 		if found {
-			tries = splits
+			tries = maxBisections
 		}
 	}
 	if middle := r.median(unread); tries > 0 && middle != nil {
@@ -82,7 +82,7 @@ func (r *remains) read(unread Gap, tries int) error {
 }
 
 // advance takes records off one end of a range until a read fails.
-func (r *remains) advance(unread *Gap, backwards bool) (found, whole bool, err error) {
+func (r *salvageReader) advance(unread *Gap, backwards bool) (found, whole bool, err error) {
 	iter, err := r.db.NewIter(&pebble.IterOptions{LowerBound: unread.First, UpperBound: unread.End})
 	if err != nil {
 		return false, false, err
@@ -108,14 +108,14 @@ func (r *remains) advance(unread *Gap, backwards bool) (found, whole bool, err e
 
 // median returns a key at which about half of a range's blocks have begun, or nil if it
 // lies in one. Only the files' indexes are read. If one is bad, any key will have to do.
-func (r *remains) median(g Gap) Key {
+func (r *salvageReader) median(g Gap) Key {
 	least, leastErr := r.db.EstimateDiskUsage(g.First, g.First)
 	most, mostErr := r.db.EstimateDiskUsage(g.First, g.End)
 	if leastErr != nil || mostErr != nil {
-		return g.middle()
+		return g.midpoint()
 	}
 	around := g
-	for key := around.middle(); key != nil; key = around.middle() {
+	for key := around.midpoint(); key != nil; key = around.midpoint() {
 		if size, _ := r.db.EstimateDiskUsage(g.First, key); size > (least+most)/2 {
 			around.End = key
 		} else {
@@ -128,8 +128,8 @@ func (r *remains) median(g Gap) Key {
 	return around.End
 }
 
-// middle takes keys for fractions. It is nil if none lies halfway.
-func (g Gap) middle() Key {
+// midpoint takes keys for fractions. It is nil if none lies halfway.
+func (g Gap) midpoint() Key {
 	length, sum := max(len(g.First), len(g.End)), new(big.Int)
 	for _, key := range []Key{g.First, g.End} {
 		sum.Add(sum, new(big.Int).Lsh(new(big.Int).SetBytes(key), uint(8*(length-len(key)))))

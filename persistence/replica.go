@@ -37,28 +37,28 @@ func (s *Store) Position(shard ident.Shard) (Position, bool, error) {
 // InCluster reports whether the store holds replicas.
 func (s *Store) InCluster() (bool, error) { return Any(reader{s.db, s.monitor}, localKey(positions)) }
 
-// Through returns a handle on the store whose updates go to the committer. That must
+// WithCommitter returns a handle on the store whose updates go to the committer. That must
 // Apply a batch only once it is durable, so readers have nothing to wait for. The
 // handle's Reserve also asks the other replicas for room.
-func (s *Store) Through(committer Committer, others Replicas) *Store {
+func (s *Store) WithCommitter(committer Committer, others Replicas) *Store {
 	through := *s
-	through.committer, through.unsynced = committer, nil
-	through.Reserve = &Reserve{disk: s.Reserve.disk, others: others}
+	through.committer, through.inFlight = committer, nil
+	through.Reserve = &Reserve{diskSpace: s.Reserve.diskSpace, replicas: others}
 	return &through
 }
 
 // Apply applies one record of a shard's log, whole or not at all. It stores the
 // position after the record and returns it, with Erased moved if the record ends a purge.
 func (s *Store) Apply(shard ident.Shard, at Position, entries [][]byte) (Position, error) {
-	err := s.write(pebble.NoSync, func(b *pebble.Batch) error {
+	err := s.writeLocal(pebble.NoSync, func(b *pebble.Batch) error {
 		for _, entry := range entries {
-			if err := addEntry(b, reader{s.db, s.monitor}, shard, entry); err != nil {
+			if err := applyEntry(b, reader{s.db, s.monitor}, shard, entry); err != nil {
 				return err
 			}
 		}
 		if endsPurge(b) {
 			at.Erased = at.Seq
-			if err := notePiecesPurge(b, shard); err != nil {
+			if err := queueFragmentPurge(b, shard); err != nil {
 				return err
 			}
 		}
@@ -86,17 +86,17 @@ func (s *Store) Sync() error {
 	return s.db.LogData(nil, pebble.Sync)
 }
 
-// Clear deletes a shard's data, and leaves its position Partial.
-func (s *Store) Clear(shard ident.Shard) error {
-	return s.write(pebble.Sync, func(b *pebble.Batch) error {
+// ClearShard deletes a shard's data, and leaves its position Partial.
+func (s *Store) ClearShard(shard ident.Shard) error {
+	return s.writeLocal(pebble.Sync, func(b *pebble.Batch) error {
 		first, end := shardRange(shard)
-		return errors.Join(b.DeleteRange(first, end, nil), notePurge(b, []byte{byte(shard)}, nil), setPosition(b, shard, Position{Partial: true}))
+		return errors.Join(b.DeleteRange(first, end, nil), queuePurge(b, []byte{byte(shard)}, nil), setPosition(b, shard, Position{Partial: true}))
 	})
 }
 
-// Place declares how much of the log a shard's data stands for.
-func (s *Store) Place(shard ident.Shard, at Position) error {
-	return s.write(pebble.Sync, func(b *pebble.Batch) error { return setPosition(b, shard, at) })
+// SetPosition declares how much of the log a shard's data stands for.
+func (s *Store) SetPosition(shard ident.Shard, at Position) error {
+	return s.writeLocal(pebble.Sync, func(b *pebble.Batch) error { return setPosition(b, shard, at) })
 }
 
 func setPosition(b *pebble.Batch, shard ident.Shard, at Position) error {
@@ -104,8 +104,8 @@ func setPosition(b *pebble.Batch, shard ident.Shard, at Position) error {
 	return errors.Join(err, b.Set(positionKey(shard), value, nil))
 }
 
-// write is for what is this node's alone, and so bypasses the committer.
-func (s *Store) write(options *pebble.WriteOptions, build func(*pebble.Batch) error) error {
+// writeLocal is for what is this node's alone, and so bypasses the committer.
+func (s *Store) writeLocal(options *pebble.WriteOptions, build func(*pebble.Batch) error) error {
 	b := s.db.NewBatch()
 	defer b.Close()
 	if err := build(b); err != nil {

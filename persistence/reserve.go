@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// readingLasts is how long a reading of the free space is trusted.
-	readingLasts = 100 * time.Millisecond
+	// freeSpaceTTL is how long a reading of the free space is trusted.
+	freeSpaceTTL = 100 * time.Millisecond
 	lowDiskRetry = 5 * time.Second
 )
 
 // Reserve keeps the end of the disk from new data, because deleting needs room too
 // and Pebble cannot go on without any. It is safe for concurrent use.
 type Reserve struct {
-	*disk
-	others Replicas // Nil on a single node.
+	*diskSpace
+	replicas Replicas // Nil on a single node.
 }
 
 // Replicas are the other nodes that store what is written to a shard.
@@ -29,8 +29,8 @@ type Replicas interface {
 	Admit(size int64) error
 }
 
-// disk tracks the free space of the store's file system.
-type disk struct {
+// diskSpace tracks the free space of the store's file system.
+type diskSpace struct {
 	fs      vfs.FS
 	dir     string
 	reserve int64
@@ -46,7 +46,7 @@ type disk struct {
 
 // newReserve gives up the ballast if the disk is too full for the store to open.
 func newReserve(fs vfs.FS, dir string, bytes int64, log *slog.Logger) *Reserve {
-	r := &Reserve{disk: &disk{fs: fs, dir: dir, reserve: bytes, log: log, ballast: &ballast{fs: fs, dir: dir, log: log}}}
+	r := &Reserve{diskSpace: &diskSpace{fs: fs, dir: dir, reserve: bytes, log: log, ballast: &ballast{fs: fs, dir: dir, log: log}}}
 	if usage, err := fs.GetDiskUsage(dir); err == nil {
 		r.ballast.releaseToStart(int64(usage.AvailBytes))
 	}
@@ -65,8 +65,8 @@ func DiskLow(subject string, reserve int64) error {
 // the reserve here or on another replica. A file system that does not tell its free
 // space admits everything.
 func (r *Reserve) Admit(size int64) error {
-	if r.others != nil {
-		if err := r.others.Admit(size); err != nil {
+	if r.replicas != nil {
+		if err := r.replicas.Admit(size); err != nil {
 			return err
 		}
 	}
@@ -90,17 +90,17 @@ func (r *Reserve) Free() (bytes int64, known bool) {
 	return r.free, r.known
 }
 
-// KeepBallast writes the ballast files if the disk is nearing its reserve, and removes
+// AdjustBallast writes the ballast files if the disk is nearing its reserve, and removes
 // them once it has plenty of room. A server calls it about once a second.
-func (r *Reserve) KeepBallast() {
+func (r *Reserve) AdjustBallast() {
 	if free, known := r.Free(); known {
 		r.ballast.adjust(free, r.reserve)
 	}
 }
 
 // refresh reads the free space if the last reading is old. The caller holds the lock.
-func (d *disk) refresh() {
-	if time.Since(d.readAt) < readingLasts {
+func (d *diskSpace) refresh() {
+	if time.Since(d.readAt) < freeSpaceTTL {
 		return
 	}
 	usage, err := d.fs.GetDiskUsage(d.dir)

@@ -10,14 +10,14 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 )
 
-// gaugedFS reports whatever free space it is told to.
-type gaugedFS struct {
+// freeSpaceFS reports whatever free space it is told to.
+type freeSpaceFS struct {
 	vfs.FS
 	free     uint64
 	readings int
 }
 
-func (fs *gaugedFS) GetDiskUsage(string) (vfs.DiskUsage, error) {
+func (fs *freeSpaceFS) GetDiskUsage(string) (vfs.DiskUsage, error) {
 	fs.readings++
 	return vfs.DiskUsage{AvailBytes: fs.free}, nil
 }
@@ -25,7 +25,7 @@ func (fs *gaugedFS) GetDiskUsage(string) (vfs.DiskUsage, error) {
 func TestTheReserveCountsWhatItAdmitsAndRecoversByItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const reserve = 512 << 20
-		fs := &gaugedFS{free: reserve + 1000}
+		fs := &freeSpaceFS{free: reserve + 1000}
 		r := open(t, vfs.NewMem()).Reserve
 		r.fs, r.reserve = fs, reserve
 		expect := func(size int64, admitted bool) {
@@ -44,10 +44,10 @@ func TestTheReserveCountsWhatItAdmitsAndRecoversByItself(t *testing.T) {
 			t.Errorf("asked the file system %d times", fs.readings)
 		}
 		fs.free = reserve - 1
-		time.Sleep(readingLasts)
+		time.Sleep(freeSpaceTTL)
 		expect(0, false)
 		fs.free = 2 * reserve
-		time.Sleep(readingLasts)
+		time.Sleep(freeSpaceTTL)
 		expect(1<<20, true)
 	})
 }

@@ -19,7 +19,7 @@ func (s *Store) Scrubbed(shard ident.Shard) (uint64, error) {
 
 // SetScrubbed stores what Scrubbed returns. Losing it in a crash only repeats a scrub.
 func (s *Store) SetScrubbed(shard ident.Shard, seq uint64) error {
-	return s.write(pebble.NoSync, func(b *pebble.Batch) error {
+	return s.writeLocal(pebble.NoSync, func(b *pebble.Batch) error {
 		return b.Set(scrubbedKey(shard), strconv.AppendUint(nil, seq, 10), nil)
 	})
 }

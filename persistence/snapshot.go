@@ -14,27 +14,27 @@ import (
 // the removal of deleted data, so close it soon.
 type Snapshot struct {
 	reader
-	snapshot *pebble.Snapshot
-	awaited  []chan struct{}
+	snapshot       *pebble.Snapshot
+	pendingCommits []chan struct{}
 }
 
 // Snapshot returns a view in which everything in the slot is durable.
 func (s *Store) Snapshot(ctx context.Context, slot ident.Slot) (*Snapshot, error) {
-	return settled(ctx, s.Capture(slot))
+	return waitDurableOrClose(ctx, s.SnapshotNoWait(slot))
 }
 
 // SnapshotShard is Snapshot for every slot of a shard.
 func (s *Store) SnapshotShard(ctx context.Context, shard ident.Shard) (*Snapshot, error) {
 	first := shard.FirstSlot()
-	snapshot := s.Capture(first)
+	snapshot := s.SnapshotNoWait(first)
 	for slot := first + 1; slot < first+ident.SlotsPerShard; slot++ {
-		snapshot.awaited = append(snapshot.awaited, s.unsynced[slot].list()...)
+		snapshot.pendingCommits = append(snapshot.pendingCommits, s.inFlight[slot].list()...)
 	}
-	return settled(ctx, snapshot)
+	return waitDurableOrClose(ctx, snapshot)
 }
 
-func settled(ctx context.Context, snapshot *Snapshot) (*Snapshot, error) {
-	if err := snapshot.Settle(ctx); err != nil {
+func waitDurableOrClose(ctx context.Context, snapshot *Snapshot) (*Snapshot, error) {
+	if err := snapshot.WaitDurable(ctx); err != nil {
 		snapshot.Close()
 		return nil, err
 	}
@@ -51,21 +51,21 @@ func (s *Store) Read(ctx context.Context, slot ident.Slot, use func(Reader) erro
 	return use(snapshot)
 }
 
-// Capture is the half of Snapshot that never waits, for callers that hold a lock.
+// SnapshotNoWait is the half of Snapshot that never waits, for callers that hold a lock.
 // Nothing read from it may be reported before Settle returns.
-func (s *Store) Capture(slot ident.Slot) *Snapshot {
+func (s *Store) SnapshotNoWait(slot ident.Slot) *Snapshot {
 	snapshot := s.db.NewSnapshot()
 	captured := &Snapshot{reader: reader{snapshot, s.monitor}, snapshot: snapshot}
-	if s.unsynced != nil {
-		captured.awaited = s.unsynced[slot].list()
+	if s.inFlight != nil {
+		captured.pendingCommits = s.inFlight[slot].list()
 	}
 	return captured
 }
 
-// Settle waits until a crash can take back nothing that the snapshot shows.
+// WaitDurable waits until a crash can take back nothing that the snapshot shows.
 // Pebble makes a batch visible before its fsync ends.
-func (s *Snapshot) Settle(ctx context.Context) error {
-	for _, synced := range s.awaited {
+func (s *Snapshot) WaitDurable(ctx context.Context) error {
+	for _, synced := range s.pendingCommits {
 		select {
 		case <-synced:
 		case <-ctx.Done():
@@ -78,26 +78,26 @@ func (s *Snapshot) Settle(ctx context.Context) error {
 // Close releases the snapshot.
 func (s *Snapshot) Close() { _ = s.snapshot.Close() } // It fails only if closed twice.
 
-// unsynced lists the commits under way in one slot. Each channel closes when its
+// inFlightCommits lists the commits under way in one slot. Each channel closes when its
 // commit has ended.
-type unsynced struct {
+type inFlightCommits struct {
 	mu      sync.Mutex
 	commits []chan struct{}
 }
 
-func (u *unsynced) add(commit chan struct{}) {
+func (u *inFlightCommits) add(commit chan struct{}) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.commits = append(u.commits, commit)
 }
 
-func (u *unsynced) remove(commit chan struct{}) {
+func (u *inFlightCommits) remove(commit chan struct{}) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.commits = slices.DeleteFunc(u.commits, func(c chan struct{}) bool { return c == commit })
 }
 
-func (u *unsynced) list() []chan struct{} {
+func (u *inFlightCommits) list() []chan struct{} {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return slices.Clone(u.commits)

@@ -37,11 +37,11 @@ type Store struct {
 	db        *pebble.DB
 	dir       string
 	options   *pebble.Options
-	monitor   *monitor
+	monitor   *failureMonitor
 	committer Committer
-	unsynced  *[ident.Slots]unsynced // Nil if all that is visible is durable.
-	purging   chan struct{}          // Holds a value while a step of a purge runs.
-	claims    *roomClaims
+	inFlight  *[ident.Slots]inFlightCommits // Nil if all that is visible is durable.
+	purging   chan struct{}                 // Holds a value while a step of a purge runs.
+	claims    *spaceClaims
 }
 
 // Open opens the store in dir, or creates it.
@@ -50,17 +50,17 @@ func Open(dir string, options Options) (*Store, error) {
 		options.Log = slog.New(slog.DiscardHandler)
 	}
 	if options.OnHalt == nil {
-		options.OnHalt = exit
+		options.OnHalt = exitProcess
 	}
-	monitor := &monitor{log: options.Log, onHalt: options.OnHalt}
+	monitor := &failureMonitor{log: options.Log, onHalt: options.OnHalt}
 	reserve := newReserve(cmp.Or(options.FS, vfs.Default), dir, options.ReserveBytes, options.Log)
 	settings := pebbleOptions(compactionLimitFS{reserve.ballast.guardedFS(), dir}, monitor, options.ReserveBytes)
 	db, err := openPebble(dir, settings)
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{db: db, dir: dir, options: settings, monitor: monitor, committer: localCommitter{db, monitor}, unsynced: new([ident.Slots]unsynced)}
-	store.Reserve, store.purging, store.claims = reserve, make(chan struct{}, 1), new(roomClaims)
+	store := &Store{db: db, dir: dir, options: settings, monitor: monitor, committer: localCommitter{db, monitor}, inFlight: new([ident.Slots]inFlightCommits)}
+	store.Reserve, store.purging, store.claims = reserve, make(chan struct{}, 1), new(spaceClaims)
 	if err := store.checkFormat(); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), db.Close())
 	}
@@ -88,15 +88,15 @@ func (s *Store) Close() error {
 	return errors.Join(s.flush(context.Background()), s.db.Close())
 }
 
-// deleter removes Pebble's obsolete files. Passing for an archiver stops Pebble
+// fileCleaner removes Pebble's obsolete files. Passing for an archiver stops Pebble
 // from keeping old logs to write over, with deleted data still in them.
-type deleter[FileType any] struct{ pebble.ArchiveCleaner }
+type fileCleaner[FileType any] struct{ pebble.ArchiveCleaner }
 
-func (deleter[FileType]) Clean(fs vfs.FS, _ FileType, path string) error { return fs.Remove(path) }
+func (fileCleaner[FileType]) Clean(fs vfs.FS, _ FileType, path string) error { return fs.Remove(path) }
 
-// deleterLike infers the type in Clean's signature, which Pebble does not export.
-func deleterLike[FileType any](func(vfs.FS, FileType, string) error) deleter[FileType] {
-	return deleter[FileType]{}
+// newFileCleaner infers the type in Clean's signature, which Pebble does not export.
+func newFileCleaner[FileType any](func(vfs.FS, FileType, string) error) fileCleaner[FileType] {
+	return fileCleaner[FileType]{}
 }
 
 const memTableBytes = 8 << 20
@@ -106,12 +106,12 @@ const memTableBytes = 8 << 20
 // reserve many times over. By default the size would double with each level.
 func targetFileBytes(reserve int64) int64 { return min(max(reserve/256, 2<<20), 32<<20) }
 
-func pebbleOptions(fs vfs.FS, monitor *monitor, reserve int64) *pebble.Options {
+func pebbleOptions(fs vfs.FS, monitor *failureMonitor, reserve int64) *pebble.Options {
 	o := &pebble.Options{
 		FS:                          cmp.Or(fs, vfs.Default),
 		Logger:                      monitor,
 		EventListener:               monitor.events(),
-		Cleaner:                     deleterLike(pebble.DeleteCleaner{}.Clean),
+		Cleaner:                     newFileCleaner(pebble.DeleteCleaner{}.Clean),
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
 		CacheSize:                   128 << 20,
 		MemTableSize:                memTableBytes,

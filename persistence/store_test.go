@@ -30,7 +30,7 @@ func put(ctx context.Context, store *Store, key Key, value any) error {
 }
 
 func TestAnAcknowledgedWriteSurvivesPowerLoss(t *testing.T) {
-	fs, key := vfs.NewCrashableMem(), Heads.Key(ident.New(77))
+	fs, key := vfs.NewCrashableMem(), TraceHeaders.Key(ident.New(77))
 	if err := put(t.Context(), open(t, fs), key, "kept"); err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +42,7 @@ func TestAnAcknowledgedWriteSurvivesPowerLoss(t *testing.T) {
 
 func TestANewerFormatIsRefusedByName(t *testing.T) {
 	fs := vfs.NewCrashableMem()
-	if err := open(t, fs).stamp(99); err != nil {
+	if err := open(t, fs).writeFormatVersion(99); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := Open("store", Options{FS: fs.CrashClone(vfs.CrashCloneCfg{})}); err == nil || !strings.Contains(err.Error(), "format version 99") {
@@ -52,7 +52,7 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 
 func TestAnUpdateStaysInItsShard(t *testing.T) {
 	store := open(t, vfs.NewMem())
-	own, foreign := Heads.Key(ident.New(0)), Heads.Key(ident.New(ident.SlotsPerShard))
+	own, foreign := TraceHeaders.Key(ident.New(0)), TraceHeaders.Key(ident.New(ident.SlotsPerShard))
 	err := store.Update(t.Context(), 0, func(b *Batch) error {
 		b.Set(own, nil)
 		b.Set(foreign, nil)
@@ -79,7 +79,7 @@ func TestAReaderWaitsForTheSyncOfWhatItSees(t *testing.T) {
 		store, tenant := open(t, vfs.NewMem()), ident.New(5)
 		slow := slowSync{store.committer, make(chan struct{})}
 		store.committer = slow
-		go func() { _ = put(t.Context(), store, Heads.Key(tenant), 1) }()
+		go func() { _ = put(t.Context(), store, TraceHeaders.Key(tenant), 1) }()
 		synctest.Wait()
 		gaveUp, cancel := context.WithCancel(t.Context())
 		cancel()

@@ -27,7 +27,7 @@ type Page [][2][]byte
 
 // Transfer starts a transfer of the shard as it is now.
 func (s *Store) Transfer(shard ident.Shard) (*Transfer, error) {
-	t := &Transfer{snapshot: s.Capture(shard.FirstSlot()), shard: shard}
+	t := &Transfer{snapshot: s.SnapshotNoWait(shard.FirstSlot()), shard: shard}
 	var err error
 	if t.Position, _, err = Load[Position](t.snapshot, positionKey(shard)); err != nil {
 		t.Close()
@@ -70,11 +70,11 @@ func (t *Transfer) Digest(ctx context.Context) (digest uint64, err error) {
 // Close releases the snapshot.
 func (t *Transfer) Close() { t.snapshot.Close() }
 
-// Install stores a page of a transfer, between Clear and Place.
-func (s *Store) Install(shard ident.Shard, page Page) error {
-	return s.write(pebble.NoSync, func(b *pebble.Batch) (err error) {
+// InstallPage stores a page of a transfer, between Clear and Place.
+func (s *Store) InstallPage(shard ident.Shard, page Page) error {
+	return s.writeLocal(pebble.NoSync, func(b *pebble.Batch) (err error) {
 		for _, record := range page {
-			if !Key(record[0]).In(shard) {
+			if !Key(record[0]).InShard(shard) {
 				return fmt.Errorf("a key of another shard in a copy of shard %d", shard)
 			}
 			err = errors.Join(err, b.Set(record[0], record[1], nil))

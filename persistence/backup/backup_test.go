@@ -68,7 +68,7 @@ func TestEveryCutAndEveryFlippedByteIsRefused(t *testing.T) {
 	file, _ := backupOf(t, 0, 20)
 	must(t, backup.Verify(bytes.NewReader(file)))
 	for at := range file {
-		if err := backup.Verify(bytes.NewReader(file[:at])); !errors.Is(err, backup.ErrCut) {
+		if err := backup.Verify(bytes.NewReader(file[:at])); !errors.Is(err, backup.ErrTruncated) {
 			t.Errorf("cut at %d: %v", at, err)
 		}
 		for _, bits := range []byte{0x01, 0x80, 0xff} {
@@ -84,11 +84,11 @@ func TestARefusalGivesItsReason(t *testing.T) {
 	file, _ := backupOf(t, 20)
 	var misplaced bytes.Buffer
 	must(t, backup.Write(t.Context(), &misplaced, func(_ context.Context, _ ident.Shard, emit func(persistence.Key, []byte) error) error {
-		return emit(persistence.Heads.Key(ident.New(0)), nil)
+		return emit(persistence.TraceHeaders.Key(ident.New(0)), nil)
 	}))
 	var repeated bytes.Buffer
 	must(t, backup.Write(t.Context(), &repeated, func(_ context.Context, shard ident.Shard, emit func(persistence.Key, []byte) error) error {
-		key := persistence.Heads.Key(ident.Root(shard.FirstSlot()))
+		key := persistence.TraceHeaders.Key(ident.Root(shard.FirstSlot()))
 		return errors.Join(emit(key, nil), emit(key, nil))
 	}))
 	for reason, content := range map[string]string{
@@ -108,7 +108,7 @@ func TestARefusalGivesItsReason(t *testing.T) {
 func TestASourceThatFailsLeavesNoEndMark(t *testing.T) {
 	var written bytes.Buffer
 	err := backup.Write(t.Context(), &written, func(context.Context, ident.Shard, func(persistence.Key, []byte) error) error { return io.ErrClosedPipe })
-	if verdict := backup.Verify(&written); !errors.Is(err, io.ErrClosedPipe) || !errors.Is(verdict, backup.ErrCut) {
+	if verdict := backup.Verify(&written); !errors.Is(err, io.ErrClosedPipe) || !errors.Is(verdict, backup.ErrTruncated) {
 		t.Errorf("got %v, and then %v", err, verdict)
 	}
 }

@@ -19,9 +19,9 @@ import (
 
 // The reasons for which a file is refused, beside a newer format.
 var (
-	ErrForeign = errors.New("it is not a Callboard backup")
-	ErrCut     = errors.New("the backup is cut short")
-	ErrAltered = errors.New("the backup has been altered")
+	ErrNotBackup = errors.New("it is not a Callboard backup")
+	ErrTruncated = errors.New("the backup is cut short")
+	ErrAltered   = errors.New("the backup has been altered")
 )
 
 // maxBlockBytes is above the largest value that the store holds.
@@ -36,7 +36,7 @@ func Verify(from io.Reader) error {
 // of it, and must be thrown away.
 func Load(ctx context.Context, from io.Reader, store *persistence.Store) error {
 	err := store.Import(ctx, func(emit func(persistence.Key, []byte) error) error { return Read(from, emit) })
-	if errors.Is(err, persistence.ErrDisorder) {
+	if errors.Is(err, persistence.ErrOutOfOrder) {
 		return fmt.Errorf("%w: %w", ErrAltered, err)
 	}
 	return err
@@ -62,7 +62,7 @@ func eachRecord(shard ident.Shard, records []byte, use func(persistence.Key, []b
 	for len(records) > 0 {
 		key, rest, _ := cutField(records)
 		value, rest, whole := cutField(rest)
-		if !whole || !persistence.Key(key).In(shard) {
+		if !whole || !persistence.Key(key).InShard(shard) {
 			return fmt.Errorf("%w: a record of shard %d is malformed", ErrAltered, shard)
 		}
 		if err := use(key, value); err != nil {
@@ -115,7 +115,7 @@ func (r *reader) next(n int64) ([]byte, error) {
 	read, err := io.CopyN(&r.buffer, r.from, n)
 	r.sum.Write(r.buffer.Bytes())
 	if r.offset += read; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = fmt.Errorf("%w: it has no end mark after %d bytes", ErrCut, r.offset)
+		err = fmt.Errorf("%w: it has no end mark after %d bytes", ErrTruncated, r.offset)
 	}
 	return r.buffer.Bytes(), err
 }
@@ -123,7 +123,7 @@ func (r *reader) next(n int64) ([]byte, error) {
 func (r *reader) header() error {
 	header, err := r.next(int64(len(magic)) + 4)
 	if !strings.HasPrefix(magic, string(header[:min(len(header), len(magic))])) {
-		return ErrForeign
+		return ErrNotBackup
 	}
 	if err != nil {
 		return err
@@ -158,7 +158,7 @@ func (r *reader) end() error {
 	switch _, err := r.next(1); {
 	case err == nil:
 		return fmt.Errorf("%w: there is data after its end mark", ErrAltered)
-	case !errors.Is(err, ErrCut):
+	case !errors.Is(err, ErrTruncated):
 		return err
 	}
 	return nil

@@ -14,8 +14,8 @@ const BackfillPeriod = 14 * 24 * time.Hour
 // Backfill is the progress of one backfill. It is stored until the backfill has
 // completed, and after it is queued only the worker writes it.
 type Backfill struct {
-	Detection ident.ID  `json:"detection"`
-	Asked     wire.Time `json:"asked"`
+	Detection   ident.ID  `json:"detection"`
+	RequestedAt wire.Time `json:"asked"`
 	// Cursor is the last trace done. They are done in order of id.
 	Cursor   [16]byte `json:"cursor"`
 	Progress float64  `json:"progress"`
@@ -31,12 +31,12 @@ func backfillKey(project, detection ident.ID, asked wire.Time) persistence.Key {
 
 // Put stores the progress.
 func (f Backfill) Put(b *persistence.Batch, project ident.ID) {
-	b.Put(backfillKey(project, f.Detection, f.Asked), f)
+	b.Put(backfillKey(project, f.Detection, f.RequestedAt), f)
 }
 
 // Delete marks the backfill as completed.
 func (f Backfill) Delete(b *persistence.Batch, project ident.ID) {
-	b.Delete(backfillKey(project, f.Detection, f.Asked))
+	b.Delete(backfillKey(project, f.Detection, f.RequestedAt))
 }
 
 // BackfillOf returns a detection's latest backfill, unless it has completed.

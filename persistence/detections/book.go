@@ -21,9 +21,9 @@ const (
 	MaxGroups     = 500
 )
 
-// Book is one project's detections and groups. At most one is open for a project,
+// Store is one project's detections and groups. At most one is open for a project,
 // and it is safe for concurrent use.
-type Book struct {
+type Store struct {
 	// Compiled is for the package that runs the rules, to keep what it makes of them.
 	// It holds Compiling while it makes that.
 	Compiled  atomic.Value
@@ -34,44 +34,44 @@ type Book struct {
 	created wire.Time
 
 	mu      sync.Mutex // Held across a load or an edit.
-	edition atomic.Pointer[Edition]
+	current atomic.Pointer[Snapshot]
 }
 
-// Edition is the book between two edits, in order of creation. It is never changed.
-type Edition struct {
+// Snapshot is the book between two edits, in order of creation. It is never changed.
+type Snapshot struct {
 	Groups     []Group
 	Detections []*Detection
-	// Life ends when a later edition replaces this one.
-	Life context.Context
+	// Context ends when a later edition replaces this one.
+	Context context.Context
 
-	end     context.CancelFunc
+	cancel  context.CancelFunc
 	project ident.ID
 	byKey   map[string]*Detection
 }
 
 // Open does no I/O. created is when the project was.
-func Open(store *persistence.Store, project ident.ID, created wire.Time) *Book {
-	return &Book{Compiling: semaphore.NewWeighted(1), store: store, project: project, created: created}
+func Open(store *persistence.Store, project ident.ID, created wire.Time) *Store {
+	return &Store{Compiling: semaphore.NewWeighted(1), store: store, project: project, created: created}
 }
 
 // Current returns the latest edition.
-func (b *Book) Current(ctx context.Context) (*Edition, error) {
-	if edition := b.edition.Load(); edition != nil {
+func (b *Store) Current(ctx context.Context) (*Snapshot, error) {
+	if edition := b.current.Load(); edition != nil {
 		return edition, nil
 	}
-	return b.Settled(ctx)
+	return b.Latest(ctx)
 }
 
-// Settled is Current once any edit under way has ended. It is for a caller that may
+// Latest is Current once any edit under way has ended. It is for a caller that may
 // have seen that edit's commit in the store.
-func (b *Book) Settled(ctx context.Context) (*Edition, error) {
+func (b *Store) Latest(ctx context.Context) (*Snapshot, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.load(ctx)
 }
 
-// Hold calls use with the latest edition, and keeps edits waiting until it returns.
-func (b *Book) Hold(ctx context.Context, use func(*Edition) error) error {
+// WithLock calls use with the latest edition, and keeps edits waiting until it returns.
+func (b *Store) WithLock(ctx context.Context, use func(*Snapshot) error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	edition, err := b.load(ctx)
@@ -81,8 +81,8 @@ func (b *Book) Hold(ctx context.Context, use func(*Edition) error) error {
 	return use(edition)
 }
 
-func (b *Book) load(ctx context.Context) (*Edition, error) {
-	if edition := b.edition.Load(); edition != nil {
+func (b *Store) load(ctx context.Context) (*Snapshot, error) {
+	if edition := b.current.Load(); edition != nil {
 		return edition, nil
 	}
 	err := b.store.Read(ctx, b.project.Slot(), func(r persistence.Reader) error {
@@ -102,16 +102,16 @@ func (b *Book) load(ctx context.Context) (*Edition, error) {
 		})
 		firstGroups, detections := defaults(b.project, b.created)
 		for _, d := range stored {
-			detections = with(detections, d)
+			detections = upsertOrDelete(detections, d)
 		}
 		b.publish(append(firstGroups, groups...), detections)
 		return nil
 	})
-	return b.edition.Load(), err
+	return b.current.Load(), err
 }
 
-// with replaces, adds or removes a detection.
-func with(detections []*Detection, d *Detection) []*Detection {
+// upsertOrDelete replaces, adds or removes a detection.
+func upsertOrDelete(detections []*Detection, d *Detection) []*Detection {
 	switch at := slices.IndexFunc(detections, func(other *Detection) bool { return other.ID == d.ID }); {
 	case at < 0:
 		return append(detections, d)
@@ -123,19 +123,19 @@ func with(detections []*Detection, d *Detection) []*Detection {
 	}
 }
 
-func (b *Book) publish(groups []Group, detections []*Detection) {
-	edition := &Edition{Groups: groups, Detections: detections, project: b.project, byKey: map[string]*Detection{}}
+func (b *Store) publish(groups []Group, detections []*Detection) {
+	edition := &Snapshot{Groups: groups, Detections: detections, project: b.project, byKey: map[string]*Detection{}}
 	for _, d := range detections {
 		edition.byKey[d.Key()] = d
 	}
-	edition.Life, edition.end = context.WithCancel(context.Background())
-	if replaced := b.edition.Swap(edition); replaced != nil {
-		replaced.end()
+	edition.Context, edition.cancel = context.WithCancel(context.Background())
+	if replaced := b.current.Swap(edition); replaced != nil {
+		replaced.cancel()
 	}
 }
 
 // AddGroup refuses a name that is taken.
-func (b *Book) AddGroup(ctx context.Context, name string) (Group, error) {
+func (b *Store) AddGroup(ctx context.Context, name string) (Group, error) {
 	group := Group{ID: ident.New(b.project.Slot()), Name: name, CreatedAt: wire.Now()}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -164,7 +164,7 @@ func (b *Book) AddGroup(ctx context.Context, name string) (Group, error) {
 // Save is the one way in which a detection is made, changed or deleted. edit gets
 // the latest edition and returns the detection as it is to be. If its Backfill has
 // changed, that backfill is queued in the same commit.
-func (b *Book) Save(ctx context.Context, edit func(*Edition) (Detection, error)) (*Detection, error) {
+func (b *Store) Save(ctx context.Context, edit func(*Snapshot) (Detection, error)) (*Detection, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	edition, err := b.load(ctx)
@@ -176,7 +176,7 @@ func (b *Book) Save(ctx context.Context, edit func(*Edition) (Detection, error))
 		return nil, err
 	}
 	before, _ := edition.Detection(d.ID)
-	if err := edition.admit(&d, before == nil); err != nil {
+	if err := edition.validate(&d, before == nil); err != nil {
 		return nil, err
 	}
 	err = b.store.Update(ctx, b.project.Slot().Shard(), func(batch *persistence.Batch) error {
@@ -187,12 +187,12 @@ func (b *Book) Save(ctx context.Context, edit func(*Edition) (Detection, error))
 			batch.Put(key, d)
 		}
 		if before == nil || before.Backfill != d.Backfill {
-			Backfill{Detection: d.ID, Asked: d.Backfill}.Put(batch, b.project)
+			Backfill{Detection: d.ID, RequestedAt: d.Backfill}.Put(batch, b.project)
 		}
 		return nil
 	})
 	if err == nil {
-		b.publish(edition.Groups, with(slices.Clone(edition.Detections), &d))
+		b.publish(edition.Groups, upsertOrDelete(slices.Clone(edition.Detections), &d))
 	}
 	return &d, err
 }

@@ -8,15 +8,15 @@ import (
 )
 
 // Detection finds one by id.
-func (e *Edition) Detection(id ident.ID) (*Detection, error) {
+func (e *Snapshot) Detection(id ident.ID) (*Detection, error) {
 	if at := slices.IndexFunc(e.Detections, func(d *Detection) bool { return d.ID == id }); at >= 0 {
 		return e.Detections[at], nil
 	}
 	return nil, fault.Missing("Detection not found: %s. list_detections gives the ids.", id)
 }
 
-// Named finds one by its slug or its name, ignoring case.
-func (e *Edition) Named(name string) (*Detection, error) {
+// ByName finds one by its slug or its name, ignoring case.
+func (e *Snapshot) ByName(name string) (*Detection, error) {
 	slug := Slug(name)
 	if at := slices.IndexFunc(e.Detections, func(d *Detection) bool { return d.Slug() == slug }); at >= 0 {
 		return e.Detections[at], nil
@@ -24,25 +24,25 @@ func (e *Edition) Named(name string) (*Detection, error) {
 	return nil, fault.Missing("Detection not found: %.80q. list_detections gives the names.", name)
 }
 
-// Keyed returns the detection whose hits have the key, or nil if they are out of date.
-func (e *Edition) Keyed(key string) *Detection { return e.byKey[key] }
+// ByKey returns the detection whose hits have the key, or nil if they are out of date.
+func (e *Snapshot) ByKey(key string) *Detection { return e.byKey[key] }
 
 // Group finds one by id.
-func (e *Edition) Group(id ident.ID) (Group, error) {
+func (e *Snapshot) Group(id ident.ID) (Group, error) {
 	if at := slices.IndexFunc(e.Groups, func(g Group) bool { return g.ID == id }); at >= 0 {
 		return e.Groups[at], nil
 	}
 	return Group{}, fault.Missing("Detection group not found: %s. list_detection_groups gives the ids.", id)
 }
 
-// Alarming reports whether a detection's hits make incidents. Those of Execution
+// RaisesIncidents reports whether a detection's hits make incidents. Those of Execution
 // Failed do not, since the errors themselves do.
-func (e *Edition) Alarming(d *Detection) bool {
+func (e *Snapshot) RaisesIncidents(d *Detection) bool {
 	group, _ := e.Group(d.Group)
 	return !group.Harmless && d.ID != detectionID(e.project, executionFailed)
 }
 
-func (e *Edition) isDefault(id ident.ID) bool {
+func (e *Snapshot) isDefault(id ident.ID) bool {
 	for _, d := range defaultDetections {
 		if detectionID(e.project, d.name) == id {
 			return true
@@ -51,11 +51,11 @@ func (e *Edition) isDefault(id ident.ID) bool {
 	return false
 }
 
-func (e *Edition) admit(d *Detection, isNew bool) error {
+func (e *Snapshot) validate(d *Detection, isNew bool) error {
 	if _, err := e.Group(d.Group); err != nil {
 		return err
 	}
-	if other, _ := e.Named(d.Name); other != nil && other.ID != d.ID {
+	if other, _ := e.ByName(d.Name); other != nil && other.ID != d.ID {
 		return fault.New(fault.Conflict, "The detection %q exists already, with the id %s. Use it, or choose another display_name.", other.Name, other.ID)
 	}
 	if isNew && len(e.Detections) >= MaxDetections {

@@ -57,7 +57,7 @@ func (d *Directory) DeleteMember(ctx context.Context, id ident.ID) error {
 func dropCredential(e *edit, credential *Credential) {
 	credentials.drop(e, credential)
 	e.batch.Delete(key(persistence.LastUses, credential.ID))
-	e.then(func() { delete(e.shard.secrets, credential.Digest) })
+	e.afterCommit(func() { delete(e.shard.secrets, credential.Digest) })
 }
 
 // dropProject leaves a marker, which stays until the project's data has left the disk.
@@ -102,7 +102,7 @@ func (d *Directory) purge(ctx context.Context, deleted []ident.ID) error {
 		ranges = append(ranges, persistence.TenantKey(project).Range())
 	}
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
-		if err := d.store.PurgeRanges(ctx, ranges...); !errors.Is(err, persistence.ErrNoRoom) {
+		if err := d.store.PurgeRanges(ctx, ranges...); !errors.Is(err, persistence.ErrNoSpace) {
 			return err
 		}
 		select {

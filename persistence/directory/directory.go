@@ -14,15 +14,15 @@ import (
 
 // Directory is safe for concurrent use.
 type Directory struct {
-	store  *persistence.Store
-	shards [ident.Shards]shard
-	held   []ident.Shard // The others stay empty.
+	store       *persistence.Store
+	shards      [ident.Shards]shard
+	ownedShards []ident.Shard // The others stay empty.
 
 	// flushDue means that flushTimer is set.
 	flushDue atomic.Bool
-	// life ends at Close, which then waits for the workers.
-	life    context.Context
-	end     context.CancelFunc
+	// ctx ends at Close, which then waits for the workers.
+	ctx     context.Context
+	cancel  context.CancelFunc
 	workers sync.WaitGroup
 
 	mu         sync.Mutex
@@ -32,16 +32,16 @@ type Directory struct {
 }
 
 // Open loads the directory, and finishes the deletions that a crash interrupted.
-func Open(store *persistence.Store) (*Directory, error) { return OpenPart(store, ident.AllShards()) }
+func Open(store *persistence.Store) (*Directory, error) { return OpenShards(store, ident.AllShards()) }
 
-// OpenPart is Open for some shards alone. New organizations are placed in those.
-func OpenPart(store *persistence.Store, shards []ident.Shard) (*Directory, error) {
-	d := &Directory{store: store, held: shards}
-	d.life, d.end = context.WithCancel(context.Background())
+// OpenShards is Open for some shards alone. New organizations are placed in those.
+func OpenShards(store *persistence.Store, shards []ident.Shard) (*Directory, error) {
+	d := &Directory{store: store, ownedShards: shards}
+	d.ctx, d.cancel = context.WithCancel(context.Background())
 	for _, number := range shards {
-		unerased, err := d.shards[number].load(d.life, store, number)
+		unerased, err := d.shards[number].load(d.ctx, store, number)
 		if err == nil {
-			err = d.erase(d.life, unerased)
+			err = d.erase(d.ctx, unerased)
 		}
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("load the directory: %w", err), d.Close())
@@ -54,7 +54,7 @@ func OpenPart(store *persistence.Store, shards []ident.Shard) (*Directory, error
 // Work that it cuts short, or that failed, is taken up by the next Open.
 func (d *Directory) Close() error {
 	d.mu.Lock()
-	d.end()
+	d.cancel()
 	if d.flushTimer != nil {
 		d.flushTimer.Stop()
 	}
@@ -67,11 +67,11 @@ func (d *Directory) Close() error {
 func (d *Directory) background(work func(context.Context) error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.life.Err() != nil {
+	if d.ctx.Err() != nil {
 		return
 	}
 	d.workers.Go(func() {
-		if err := work(d.life); err != nil && d.life.Err() == nil {
+		if err := work(d.ctx); err != nil && d.ctx.Err() == nil {
 			d.mu.Lock()
 			defer d.mu.Unlock()
 			d.failure = err

@@ -35,10 +35,10 @@ type edit struct {
 	erased []ident.ID
 }
 
-// then defers a change to the shard's memory until the batch is durable.
-func (e *edit) then(effect func()) { e.effects = append(e.effects, effect) }
+// afterCommit defers a change to the shard's memory until the batch is durable.
+func (e *edit) afterCommit(effect func()) { e.effects = append(e.effects, effect) }
 
-func (e *edit) announce(change Change, deleted bool) {
+func (e *edit) addChange(change Change, deleted bool) {
 	if change != (Change{}) {
 		change.Deleted = deleted
 		e.changes = append(e.changes, change)

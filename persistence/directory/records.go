@@ -86,24 +86,24 @@ func (c *Credential) Allows(project *Project) bool {
 
 // record is what the four kinds have in common.
 type record interface {
-	stamp() (ident.ID, wire.Time)
-	// subject is the Change that names the record, or zero if watchers are not told.
-	subject() Change
+	identity() (ident.ID, wire.Time)
+	// asChange is the Change that names the record, or zero if watchers are not told.
+	asChange() Change
 }
 
-func (o Org) stamp() (ident.ID, wire.Time)        { return o.ID, o.CreatedAt }
-func (p Project) stamp() (ident.ID, wire.Time)    { return p.ID, p.CreatedAt }
-func (c Credential) stamp() (ident.ID, wire.Time) { return c.ID, c.CreatedAt }
-func (m Member) stamp() (ident.ID, wire.Time)     { return m.ID, m.CreatedAt }
+func (o Org) identity() (ident.ID, wire.Time)        { return o.ID, o.CreatedAt }
+func (p Project) identity() (ident.ID, wire.Time)    { return p.ID, p.CreatedAt }
+func (c Credential) identity() (ident.ID, wire.Time) { return c.ID, c.CreatedAt }
+func (m Member) identity() (ident.ID, wire.Time)     { return m.ID, m.CreatedAt }
 
-func (o Org) subject() Change     { return Change{Org: o.ID} }
-func (p Project) subject() Change { return Change{Org: p.Org, Project: p.ID} }
-func (Member) subject() Change    { return Change{} }
-func (c Credential) subject() Change {
+func (o Org) asChange() Change     { return Change{Org: o.ID} }
+func (p Project) asChange() Change { return Change{Org: p.Org, Project: p.ID} }
+func (Member) asChange() Change    { return Change{} }
+func (c Credential) asChange() Change {
 	return Change{Org: c.Org, Project: c.Project, Credential: c.ID}
 }
 
-// newStamp keeps only the precision that is stored, so that a restart changes no order.
-func newStamp(slot ident.Slot) (ident.ID, wire.Time) {
+// newIdentity keeps only the precision that is stored, so that a restart changes no order.
+func newIdentity(slot ident.Slot) (ident.ID, wire.Time) {
 	return ident.New(slot), wire.At(time.Now().Truncate(time.Millisecond))
 }

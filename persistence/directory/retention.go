@@ -66,7 +66,7 @@ func (d *Directory) Cutoff(project ident.ID) wire.Time {
 // It writes only to the projects whose retention changes.
 func (d *Directory) SetDefaultRetention(ctx context.Context, retention time.Duration) error {
 	outdated := func(p *Project) bool { return p.Retention == nil && p.retention() != retention }
-	for _, number := range d.held {
+	for _, number := range d.ownedShards {
 		err := d.commit(ctx, number.FirstSlot(), func(e *edit) error {
 			e.shard.defaultRetention = Duration(retention)
 			for _, project := range projects.where(e.shard, outdated) {

@@ -24,7 +24,7 @@ func TestTheCutoffIsTheLatestThatAnyRetentionReached(t *testing.T) {
 			var d *Directory
 			var flag time.Duration
 			restart := func(t *rapid.T) {
-				d, flag = must(OpenPart(store, []ident.Shard{0})), retentions.Draw(t, "flag")
+				d, flag = must(OpenShards(store, []ident.Shard{0})), retentions.Draw(t, "flag")
 				if err := d.SetDefaultRetention(ctx, flag); err != nil {
 					t.Fatal(err)
 				}
@@ -75,7 +75,7 @@ func TestNothingExpiresWhileARetentionIsBeingChanged(t *testing.T) {
 			org := must(d.CreateOrg(ctx, Org{Name: "acme"}))
 			id := must(d.CreateProject(ctx, Project{Org: org.ID, Name: "shop", Retention: new(Duration(time.Hour))})).ID
 			var during wire.Time
-			d = must(Open(store.Through(committerFunc(func() error {
+			d = must(Open(store.WithCommitter(committerFunc(func() error {
 				time.Sleep(time.Second)
 				during = d.Cutoff(id)
 				return outcome

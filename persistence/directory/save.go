@@ -11,19 +11,19 @@ import (
 // CreateOrg stores a new organization. Like the other Create methods, it sets the
 // id and the time itself, and keeps what the record points to.
 func (d *Directory) CreateOrg(ctx context.Context, org Org) (*Org, error) {
-	org.ID, org.CreatedAt = newStamp(ident.RandomSlot(d.held))
+	org.ID, org.CreatedAt = newIdentity(ident.RandomSlot(d.ownedShards))
 	return orgs.create(ctx, d, &org)
 }
 
 // CreateProject stores a new project of project.Org.
 func (d *Directory) CreateProject(ctx context.Context, project Project) (*Project, error) {
-	project.ID, project.CreatedAt = newStamp(project.Org.Slot())
+	project.ID, project.CreatedAt = newIdentity(project.Org.Slot())
 	return projects.create(ctx, d, &project)
 }
 
 // CreateMember stores a new member of member.Org.
 func (d *Directory) CreateMember(ctx context.Context, member Member) (*Member, error) {
-	member.ID, member.CreatedAt = newStamp(member.Org.Slot())
+	member.ID, member.CreatedAt = newIdentity(member.Org.Slot())
 	return members.create(ctx, d, &member)
 }
 
@@ -56,11 +56,11 @@ func (d *Directory) createCredential(ctx context.Context, c *Credential, slot id
 // one commit. It first gives the secret to keep, so no crash leaves a key that
 // nobody holds.
 func (d *Directory) CreateFirst(ctx context.Context, name string, keep func(secret string) error) error {
-	slot := ident.RandomSlot(d.held)
+	slot := ident.RandomSlot(d.ownedShards)
 	org := &Org{Name: name}
-	org.ID, org.CreatedAt = newStamp(slot)
+	org.ID, org.CreatedAt = newIdentity(slot)
 	project := &Project{Org: org.ID, Name: name, Tier: defaultTier}
-	project.ID, project.CreatedAt = newStamp(slot)
+	project.ID, project.CreatedAt = newIdentity(slot)
 	key := &Credential{Org: org.ID, Project: project.ID, Name: name, Access: Full}
 	if err := keep(key.issue(slot)); err != nil {
 		return err
@@ -70,7 +70,7 @@ func (d *Directory) CreateFirst(ctx context.Context, name string, keep func(secr
 		projects.put(e, project)
 		credentials.put(e, key)
 		e.batch.Put(persistence.FirstStart.Key(ident.Root(slot)), project.ID)
-		e.then(func() { e.shard.first = project.ID })
+		e.afterCommit(func() { e.shard.first = project.ID })
 		return nil
 	})
 }

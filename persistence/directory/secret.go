@@ -53,7 +53,7 @@ func (c *Credential) issue(slot ident.Slot) string {
 		prefix = accountPrefix
 	}
 	secret := hex.AppendEncode([]byte(prefix), raw[:])
-	c.ID, c.CreatedAt = newStamp(slot)
+	c.ID, c.CreatedAt = newIdentity(slot)
 	c.Digest, _ = DigestOf(secret)
 	return string(secret)
 }

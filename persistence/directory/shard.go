@@ -20,7 +20,7 @@ type shard struct {
 	projects    map[ident.ID]*Project
 	credentials map[ident.ID]*Credential
 	members     map[ident.ID]*Member
-	secrets     map[Digest]*use
+	secrets     map[Digest]*credentialUse
 	// first is the project of the first start, if that was made in this shard.
 	first ident.ID
 
@@ -39,7 +39,7 @@ func key(table persistence.Table, id ident.ID) persistence.Key {
 func (s *shard) load(ctx context.Context, store *persistence.Store, number ident.Shard) (unerased []ident.ID, err error) {
 	s.orgs, s.projects = map[ident.ID]*Org{}, map[ident.ID]*Project{}
 	s.credentials, s.members = map[ident.ID]*Credential{}, map[ident.ID]*Member{}
-	s.secrets, s.pausedCutoffs = map[Digest]*use{}, map[ident.ID]wire.Time{}
+	s.secrets, s.pausedCutoffs = map[Digest]*credentialUse{}, map[ident.ID]wire.Time{}
 	for slot := number.FirstSlot(); slot < number.FirstSlot()+ident.SlotsPerShard && err == nil; slot++ {
 		err = store.Read(ctx, slot, func(r persistence.Reader) error {
 			marked, err := s.loadSlot(r, ident.Root(slot))

@@ -76,8 +76,8 @@ func (t *table[T]) where(s *shard, match func(*T) bool) (rows []*T) {
 
 func oldestFirst[T record](rows []*T) []*T {
 	slices.SortFunc(rows, func(a, b *T) int {
-		idA, createdA := (*a).stamp()
-		idB, createdB := (*b).stamp()
+		idA, createdA := (*a).identity()
+		idB, createdB := (*b).identity()
 		return cmp.Or(cmp.Compare(createdA, createdB), bytes.Compare(idA[:], idB[:]))
 	})
 	return rows
@@ -89,13 +89,13 @@ func (t *table[T]) load(s *shard, r persistence.Reader, root ident.ID) error {
 		return err
 	}
 	for _, row := range rows {
-		t.hold(s, row)
+		t.cache(s, row)
 	}
 	return nil
 }
 
-func (t *table[T]) hold(s *shard, row *T) {
-	id, _ := (*row).stamp()
+func (t *table[T]) cache(s *shard, row *T) {
+	id, _ := (*row).identity()
 	t.rows(s)[id] = row
 	if t.index != nil {
 		t.index(s, row)
@@ -107,18 +107,18 @@ func (t *table[T]) put(e *edit, row *T) {
 	if t.derive != nil {
 		t.derive(e, row)
 	}
-	id, _ := (*row).stamp()
+	id, _ := (*row).identity()
 	e.batch.Put(key(t.stored, id), row)
-	e.then(func() { t.hold(e.shard, row) })
-	e.announce((*row).subject(), false)
+	e.afterCommit(func() { t.cache(e.shard, row) })
+	e.addChange((*row).asChange(), false)
 }
 
 // drop adds the removal of a record, and of nothing that it owns, to an edit.
 func (t *table[T]) drop(e *edit, row *T) {
-	id, _ := (*row).stamp()
+	id, _ := (*row).identity()
 	e.batch.Delete(key(t.stored, id))
-	e.then(func() { delete(t.rows(e.shard), id) })
-	e.announce((*row).subject(), true)
+	e.afterCommit(func() { delete(t.rows(e.shard), id) })
+	e.addChange((*row).asChange(), true)
 }
 
 // save checks a record and puts it.
@@ -131,15 +131,15 @@ func (t *table[T]) save(e *edit, row *T) error {
 }
 
 func (t *table[T]) create(ctx context.Context, d *Directory, row *T) (*T, error) {
-	id, _ := (*row).stamp()
+	id, _ := (*row).identity()
 	if err := d.commit(ctx, id.Slot(), func(e *edit) error { return t.save(e, row) }); err != nil {
 		return nil, err
 	}
 	return row, nil
 }
 
-// alter commits an edit that starts from an existing record.
-func (t *table[T]) alter(ctx context.Context, d *Directory, id ident.ID, plan func(*edit, *T) error) error {
+// editExisting commits an edit that starts from an existing record.
+func (t *table[T]) editExisting(ctx context.Context, d *Directory, id ident.ID, plan func(*edit, *T) error) error {
 	return d.commit(ctx, id.Slot(), func(e *edit) error {
 		row, ok := t.rows(e.shard)[id]
 		if !ok {
@@ -152,7 +152,7 @@ func (t *table[T]) alter(ctx context.Context, d *Directory, id ident.ID, plan fu
 // update gives change a deep copy, since readers share the record and what it points to.
 func (t *table[T]) update(ctx context.Context, d *Directory, id ident.ID, change func(*T) error) (*T, error) {
 	next := new(T)
-	err := t.alter(ctx, d, id, func(e *edit, row *T) error {
+	err := t.editExisting(ctx, d, id, func(e *edit, row *T) error {
 		stored, err := wire.Marshal(row)
 		if err != nil {
 			return err
@@ -163,7 +163,7 @@ func (t *table[T]) update(ctx context.Context, d *Directory, id ident.ID, change
 		if err := change(next); err != nil {
 			return err
 		}
-		if (*next).subject() != (*row).subject() {
+		if (*next).asChange() != (*row).asChange() {
 			return fault.Invalid("The id and the owner of this %s cannot be changed.", t.noun)
 		}
 		return t.save(e, next)
@@ -176,7 +176,7 @@ func (t *table[T]) update(ctx context.Context, d *Directory, id ident.ID, change
 
 // remove commits what cascade plans for the record.
 func (t *table[T]) remove(ctx context.Context, d *Directory, id ident.ID, cascade func(*edit, *T)) error {
-	return t.alter(ctx, d, id, func(e *edit, row *T) error {
+	return t.editExisting(ctx, d, id, func(e *edit, row *T) error {
 		cascade(e, row)
 		return nil
 	})

@@ -14,9 +14,9 @@ import (
 // flushDelay is how much of a credential's last use a crash may forget.
 const flushDelay = time.Minute
 
-// use is a credential with its last use, in Unix seconds. A busy key is so
+// credentialUse is a credential with its last use, in Unix seconds. A busy key is so
 // written once a second, and only read otherwise.
-type use struct {
+type credentialUse struct {
 	credential *Credential
 	last       atomic.Int64
 	stored     int64 // Guarded by the shard's writer lock.
@@ -66,12 +66,12 @@ func (d *Directory) scheduleFlush() {
 
 // Flush stores the last uses that have changed. It also runs by itself.
 func (d *Directory) Flush(ctx context.Context) (err error) {
-	for _, number := range d.held {
+	for _, number := range d.ownedShards {
 		err = errors.Join(err, d.commit(ctx, number.FirstSlot(), func(e *edit) error {
 			for _, u := range e.shard.secrets {
 				if last := u.last.Load(); last != u.stored {
 					e.batch.Put(key(persistence.LastUses, u.credential.ID), last)
-					e.then(func() { u.stored = last })
+					e.afterCommit(func() { u.stored = last })
 				}
 			}
 			return nil
@@ -82,7 +82,7 @@ func (d *Directory) Flush(ctx context.Context) (err error) {
 
 func (s *shard) indexSecret(credential *Credential) {
 	if s.secrets[credential.Digest] == nil {
-		s.secrets[credential.Digest] = new(use)
+		s.secrets[credential.Digest] = new(credentialUse)
 	}
 	s.secrets[credential.Digest].credential = credential
 }
@@ -90,7 +90,7 @@ func (s *shard) indexSecret(credential *Credential) {
 // loadUses follows the loading of the slot's credentials.
 func (s *shard) loadUses(r persistence.Reader, root ident.ID) error {
 	return r.Scan(persistence.LastUses.Key(root), func(key persistence.Key, value []byte) error {
-		u := s.secrets[s.credentials[ident.ID(key.Rest())].Digest]
+		u := s.secrets[s.credentials[ident.ID(key.Suffix())].Digest]
 		err := wire.Unmarshal(value, &u.stored)
 		u.last.Store(u.stored)
 		return err

@@ -12,48 +12,48 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Board is one project's fixes. At most one is open for a project. Writes take
+// Store is one project's fixes. At most one is open for a project. Writes take
 // turns, each from its read to its commit, so they are linearizable.
-type Board struct {
+type Store struct {
 	store   *persistence.Store
 	project ident.ID
 
-	mu     sync.Mutex
-	number int64
+	mu         sync.Mutex
+	lastNumber int64
 }
 
-// OpenBoard does no I/O.
-func OpenBoard(store *persistence.Store, project ident.ID) *Board {
-	return &Board{store: store, project: project}
+// OpenStore does no I/O.
+func OpenStore(store *persistence.Store, project ident.ID) *Store {
+	return &Store{store: store, project: project}
 }
 
 // ThreadOf returns the id of a fix's investigation.
 func ThreadOf(fix ident.ID) ident.ID { return ident.Derive(fix, "thread") }
 
-func (b *Board) fixKey(id ident.ID) persistence.Key { return persistence.Fixes.Key(b.project, id[:]) }
+func (b *Store) fixKey(id ident.ID) persistence.Key { return persistence.Fixes.Key(b.project, id[:]) }
 
-func (b *Board) versionKey(id ident.ID, number int) persistence.Key {
+func (b *Store) versionKey(id ident.ID, number int) persistence.Key {
 	return persistence.Versions.Key(b.project, id[:], persistence.Number(uint64(number)))
 }
 
-// trailRecord leads from a thread back to its fix.
-type trailRecord struct {
+// investigationRecord leads from a thread back to its fix.
+type investigationRecord struct {
 	Fix ident.ID `json:"fix"`
-	Trail
+	Investigation
 }
 
-func (b *Board) putTrail(batch *persistence.Batch, fix *Fix, trail Trail) {
-	batch.Put(persistence.Trails.Key(b.project, fix.Thread[:]), trailRecord{fix.ID, trail})
+func (b *Store) putInvestigation(batch *persistence.Batch, fix *Fix, trail Investigation) {
+	batch.Put(persistence.FixInvestigations.Key(b.project, fix.Thread[:]), investigationRecord{fix.ID, trail})
 }
 
 // Create stores a draft with its first version and its trail. It does nothing if a
 // fix has the id already.
-func (b *Board) Create(ctx context.Context, fix Fix, content Content, author string, trail Trail) error {
+func (b *Store) Create(ctx context.Context, fix Fix, content Content, author string, trail Investigation) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := wire.Now()
-	b.number = max(b.number+1, int64(now))
-	fix.Thread, fix.Status, fix.Versions, fix.CreatedAt, fix.UpdatedAt, fix.Number = ThreadOf(fix.ID), Draft, 1, now, now, b.number
+	b.lastNumber = max(b.lastNumber+1, int64(now))
+	fix.Thread, fix.Status, fix.Versions, fix.CreatedAt, fix.UpdatedAt, fix.Number = ThreadOf(fix.ID), Draft, 1, now, now, b.lastNumber
 	fix.EditsChecked = true
 	return b.store.Update(ctx, b.project.Slot().Shard(), func(batch *persistence.Batch) error {
 		if _, exists, err := b.Find(batch, fix.ID); exists || err != nil {
@@ -61,7 +61,7 @@ func (b *Board) Create(ctx context.Context, fix Fix, content Content, author str
 		}
 		batch.Put(b.fixKey(fix.ID), fix)
 		batch.Put(b.versionKey(fix.ID, 1), Version{1, content, author, now})
-		b.putTrail(batch, &fix, trail)
+		b.putInvestigation(batch, &fix, trail)
 		return nil
 	})
 }
@@ -70,7 +70,7 @@ func (b *Board) Create(ctx context.Context, fix Fix, content Content, author str
 type Edit struct {
 	*Fix
 	Now   wire.Time
-	board *Board
+	fixes *Store
 	batch *persistence.Batch
 }
 
@@ -78,20 +78,20 @@ type Edit struct {
 func (e *Edit) Reader() persistence.Reader { return e.batch }
 
 // Version reads one of the fix's versions.
-func (e *Edit) Version(number int) (Version, error) { return e.board.Version(e.batch, e.Fix, number) }
+func (e *Edit) Version(number int) (Version, error) { return e.fixes.Version(e.batch, e.Fix, number) }
 
-// Revise adds a version.
-func (e *Edit) Revise(content Content, author string) {
+// AddVersion adds a version.
+func (e *Edit) AddVersion(content Content, author string) {
 	e.Versions++
-	e.batch.Put(e.board.versionKey(e.ID, e.Versions), Version{e.Versions, content, author, e.Now})
+	e.batch.Put(e.fixes.versionKey(e.ID, e.Versions), Version{e.Versions, content, author, e.Now})
 }
 
-// Retrace replaces the trail with that of a later investigation.
-func (e *Edit) Retrace(trail Trail) { e.board.putTrail(e.batch, e.Fix, trail) }
+// SetInvestigation replaces the trail with that of a later investigation.
+func (e *Edit) SetInvestigation(trail Investigation) { e.fixes.putInvestigation(e.batch, e.Fix, trail) }
 
 // Edit is the one way in which a fix changes. It returns the fix as it then is. A
 // change that gives no new Basis is a user's, and leaves the fix with none.
-func (b *Board) Edit(ctx context.Context, id ident.ID, change func(*Edit) (changed bool, err error)) (fix Fix, err error) {
+func (b *Store) Edit(ctx context.Context, id ident.ID, change func(*Edit) (changed bool, err error)) (fix Fix, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	err = b.store.Update(ctx, b.project.Slot().Shard(), func(batch *persistence.Batch) error {
@@ -112,12 +112,12 @@ func (b *Board) Edit(ctx context.Context, id ident.ID, change func(*Edit) (chang
 }
 
 // Find reads a fix, if there is one.
-func (b *Board) Find(r persistence.Reader, id ident.ID) (Fix, bool, error) {
+func (b *Store) Find(r persistence.Reader, id ident.ID) (Fix, bool, error) {
 	return persistence.Load[Fix](r, b.fixKey(id))
 }
 
 // Get reads a fix, and fails if there is none.
-func (b *Board) Get(r persistence.Reader, id ident.ID) (Fix, error) {
+func (b *Store) Get(r persistence.Reader, id ident.ID) (Fix, error) {
 	fix, found, err := b.Find(r, id)
 	if err == nil && !found {
 		err = fault.Missing("Fix not found: %s. triage_list gives each fix's triage_id.", id)
@@ -126,14 +126,14 @@ func (b *Board) Get(r persistence.Reader, id ident.ID) (Fix, error) {
 }
 
 // All reads every fix, newest first.
-func (b *Board) All(r persistence.Reader) ([]Fix, error) {
+func (b *Store) All(r persistence.Reader) ([]Fix, error) {
 	all, err := persistence.LoadAll[Fix](r, persistence.Fixes.Key(b.project))
 	slices.SortFunc(all, func(x, y Fix) int { return cmp.Compare(y.Number, x.Number) })
 	return all, err
 }
 
 // Version reads one version, and fails if there is none.
-func (b *Board) Version(r persistence.Reader, fix *Fix, number int) (Version, error) {
+func (b *Store) Version(r persistence.Reader, fix *Fix, number int) (Version, error) {
 	version, found, err := persistence.Load[Version](r, b.versionKey(fix.ID, number))
 	if err == nil && !found {
 		err = fault.Missing("Version %d not found: this fix has versions 1 to %d.", number, fix.Versions)
@@ -141,11 +141,11 @@ func (b *Board) Version(r persistence.Reader, fix *Fix, number int) (Version, er
 	return version, err
 }
 
-// Trail reads an investigation, and says which fix it made.
-func (b *Board) Trail(r persistence.Reader, thread ident.ID) (fix ident.ID, trail Trail, err error) {
-	record, found, err := persistence.Load[trailRecord](r, persistence.Trails.Key(b.project, thread[:]))
+// Investigation reads an investigation, and says which fix it made.
+func (b *Store) Investigation(r persistence.Reader, thread ident.ID) (fix ident.ID, trail Investigation, err error) {
+	record, found, err := persistence.Load[investigationRecord](r, persistence.FixInvestigations.Key(b.project, thread[:]))
 	if err == nil && !found {
 		err = fault.Missing("Investigation not found: %s. Give a fix's thread_id, not its triage_id.", thread)
 	}
-	return record.Fix, record.Trail, err
+	return record.Fix, record.Investigation, err
 }

@@ -13,7 +13,7 @@ import (
 // Editor writes people's texts into fixes, and keeps the trace text in them stored with
 // its trace. Every text that a person gives must pass through it.
 type Editor struct {
-	Board *Board
+	Fixes *Store
 	Spans *spans.Log
 	// Cutoff returns the time before which a trace's last arrival makes it expired.
 	Cutoff func() wire.Time
@@ -41,13 +41,13 @@ func (e *Editor) matcherFor(r persistence.Reader, fix *Fix) (*matcher, error) {
 	var generated Version
 	if !fix.Incident.IsZero() {
 		var err error
-		if generated, err = e.Board.Version(r, fix, 1); err != nil {
+		if generated, err = e.Fixes.Version(r, fix, 1); err != nil {
 			return nil, err
 		}
 	}
 	m, cutoff := newMatcher(generated.RootCause+" "+generated.Evidence+" "+generated.ActionMD), e.Cutoff()
 	for _, q := range fix.Quotations {
-		text, removed, err := e.Board.quoted(r, q, cutoff)
+		text, removed, err := e.Fixes.readQuotation(r, q, cutoff)
 		if err != nil {
 			return nil, err
 		}
@@ -62,11 +62,11 @@ type quotationIndex func() (map[string]trace.ID, error)
 // allQuotations returns an index that reads the store when it is first used.
 func (e *Editor) allQuotations(r persistence.Reader) quotationIndex {
 	return sync.OnceValues(func() (map[string]trace.ID, error) {
-		all, err := e.Board.All(r)
+		all, err := e.Fixes.All(r)
 		traces, cutoff := map[string]trace.ID{}, e.Cutoff()
 		for _, fix := range all {
 			for _, q := range fix.Quotations {
-				text, removed, err := e.Board.quoted(r, q, cutoff)
+				text, removed, err := e.Fixes.readQuotation(r, q, cutoff)
 				if err != nil {
 					return nil, err
 				}
@@ -104,5 +104,5 @@ func applyWithOthers(m *matcher, others quotationIndex, changes []TextChange) er
 // storeAdded stores a matcher's new quotations with their traces, and lists them in the fix.
 func (e *Editor) storeAdded(ctx context.Context, m *matcher, fix *Fix) error {
 	fix.Quotations = append(fix.Quotations, m.added.List...)
-	return e.Spans.AddQuotations(ctx, m.added.Notes, e.Cutoff())
+	return e.Spans.AddQuotations(ctx, m.added.Annotations, e.Cutoff())
 }

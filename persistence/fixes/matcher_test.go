@@ -26,18 +26,18 @@ func newEditedText(quoted string) *editedText {
 func (e *editedText) edit(typed string) {
 	m := newMatcher("The step `charge` fails with. No cause is named.")
 	for n, q := range e.quotations.List {
-		m.addSource(q, string(e.quotations.Notes[n].Value), false)
+		m.addSource(q, string(e.quotations.Annotations[n].Value), false)
 	}
 	m.apply([]TextChange{{&e.stored, typed}})
 	e.quotations.List = append(e.quotations.List, m.added.List...)
-	e.quotations.Notes = append(e.quotations.Notes, m.added.Notes...)
+	e.quotations.Annotations = append(e.quotations.Annotations, m.added.Annotations...)
 }
 
 // shown returns the text while the trace exists, and after it has gone, with # for each quotation.
 func (e *editedText) shown() (before, after string) {
 	before, after = e.stored, e.stored
 	for n, q := range e.quotations.List {
-		before = strings.ReplaceAll(before, q.Marker, string(e.quotations.Notes[n].Value))
+		before = strings.ReplaceAll(before, q.Marker, string(e.quotations.Annotations[n].Value))
 		after = strings.ReplaceAll(after, q.Marker, "#")
 	}
 	return before, after

@@ -10,9 +10,9 @@ import (
 
 const lostText = "(lost when the store was damaged)"
 
-// Mend makes a salvaged board whole: each fix gets a stand-in for a version or a trail
+// Repair makes a salvaged board whole: each fix gets a stand-in for a version or a trail
 // that it has lost. The versions of a lost fix go, since it may be drafted again.
-func (b *Board) Mend(batch *persistence.Batch) error {
+func (b *Store) Repair(batch *persistence.Batch) error {
 	all, err := b.All(batch)
 	if err != nil {
 		return err
@@ -26,13 +26,13 @@ func (b *Board) Mend(batch *persistence.Batch) error {
 		for number := 1; number <= fix.Versions; number++ {
 			lost[version{fix.ID, number}] = &all[n]
 		}
-		traced, failure := persistence.Any(batch, persistence.Trails.Key(b.project, fix.Thread[:]))
+		traced, failure := persistence.Any(batch, persistence.FixInvestigations.Key(b.project, fix.Thread[:]))
 		if err = errors.Join(err, failure); !traced {
-			b.putTrail(batch, &fix, Trail{})
+			b.putInvestigation(batch, &fix, Investigation{})
 		}
 	}
 	err = errors.Join(err, batch.Scan(persistence.Versions.Key(b.project), func(key persistence.Key, _ []byte) error {
-		kept := version{ident.ID(key.Rest()), int(binary.BigEndian.Uint64(key.Rest()[len(ident.ID{}):]))}
+		kept := version{ident.ID(key.Suffix()), int(binary.BigEndian.Uint64(key.Suffix()[len(ident.ID{}):]))}
 		if lost[kept] == nil {
 			batch.Delete(key)
 		}

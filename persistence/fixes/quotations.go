@@ -25,14 +25,14 @@ const RemovedText = "(a quotation from a trace that has been removed)"
 // is ready.
 type Quotations struct {
 	// List goes in the fix, and Notes to the span log before the fix is created.
-	List  []Quotation
-	Notes []spans.Note
+	List        []Quotation
+	Annotations []spans.Annotation
 }
 
 // Quote returns the marker that stands for a text of a trace. The text is shown
 // just as it is given.
 func (q *Quotations) Quote(id trace.ID, text string) (marker string) {
-	for n, note := range q.Notes {
+	for n, note := range q.Annotations {
 		if note.Trace == id && string(note.Value) == text {
 			return q.List[n].Marker
 		}
@@ -44,13 +44,13 @@ func (q *Quotations) Quote(id trace.ID, text string) (marker string) {
 func (q *Quotations) add(id trace.ID, text string) Quotation {
 	marker := "QUOTE" + rand.Text()[:12]
 	q.List = append(q.List, Quotation{marker, id})
-	q.Notes = append(q.Notes, spans.Note{Trace: id, Kind: spans.Quotation, Name: []byte(marker), Value: []byte(text)})
+	q.Annotations = append(q.Annotations, spans.Annotation{Trace: id, Kind: spans.Quotation, Name: []byte(marker), Value: []byte(text)})
 	return Quotation{marker, id}
 }
 
 // Expand replaces the markers in every text of the values, which are pointers. A
 // trace last written before the cutoff has expired, and is no longer quoted.
-func (b *Board) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quotation, values ...any) error {
+func (b *Store) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quotation, values ...any) error {
 	if len(quotations) == 0 {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (b *Board) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quot
 		if !strings.Contains(all, q.Marker) {
 			continue
 		}
-		text, removed, err := b.quoted(r, q, cutoff)
+		text, removed, err := b.readQuotation(r, q, cutoff)
 		if err != nil {
 			return err
 		}
@@ -82,13 +82,13 @@ func (b *Board) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quot
 	return err
 }
 
-// quoted reads a quotation's text, and reports whether its trace is deleted or expired.
+// readQuotation reads a quotation's text, and reports whether its trace is deleted or expired.
 // An expired trace still has its text until it is swept.
-func (b *Board) quoted(r persistence.Reader, q Quotation, cutoff wire.Time) (text string, removed bool, err error) {
-	head, err := spans.ReadHead(r, b.project, q.Trace)
+func (b *Store) readQuotation(r persistence.Reader, q Quotation, cutoff wire.Time) (text string, removed bool, err error) {
+	head, err := spans.ReadHeader(r, b.project, q.Trace)
 	if err != nil {
 		return "", true, err
 	}
-	note, err := persistence.Get(r, spans.NoteKey(b.project, q.Trace, spans.Quotation, []byte(q.Marker)))
+	note, err := persistence.Get(r, spans.AnnotationKey(b.project, q.Trace, spans.Quotation, []byte(q.Marker)))
 	return string(note), note == nil || head.Last < cutoff, err
 }

@@ -94,8 +94,8 @@ type Version struct {
 	CreatedAt wire.Time `json:"created_at"`
 }
 
-// Trail is the investigation that made a fix.
-type Trail struct {
+// Investigation is the investigation that made a fix.
+type Investigation struct {
 	Steps   []Step   `json:"steps"`
 	Action  Action   `json:"action"`
 	Factors []Factor `json:"factors"`

@@ -24,8 +24,8 @@ const (
 	Regressed    = "regressed"
 )
 
-// Move applies a user's change of status, and reports whether it changed anything.
-func (f *Fix) Move(to Status, user string, now wire.Time) (moved bool, err error) {
+// SetStatus applies a user's change of status, and reports whether it changed anything.
+func (f *Fix) SetStatus(to Status, user string, now wire.Time) (moved bool, err error) {
 	switch {
 	case to == f.Status:
 		return false, nil
@@ -46,9 +46,9 @@ func (f *Fix) Move(to Status, user string, now wire.Time) (moved bool, err error
 	return true, nil
 }
 
-// Regress reopens a resolved fix if a matching trace has started since, and reports
+// ReopenIfRegressed reopens a resolved fix if a matching trace has started since, and reports
 // whether it did. Stored times keep milliseconds, so a start within resolved_at's is not after it.
-func (f *Fix) Regress(start wire.Time) bool {
+func (f *Fix) ReopenIfRegressed(start wire.Time) bool {
 	if f.Status != Resolved || start < f.ResolvedAt.Add(time.Millisecond) {
 		return false
 	}

@@ -14,7 +14,7 @@ import (
 // lets also make further changes to the fix. No version is added, and no time changes.
 // A fix that fails does not hold up the others.
 func (e *Editor) Upgrade(ctx context.Context, also func(*Fix)) error {
-	b := e.Board
+	b := e.Fixes
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.store.Read(ctx, b.project.Slot(), func(r persistence.Reader) error {
@@ -54,7 +54,7 @@ func (e *Editor) upgrade(ctx context.Context, r persistence.Reader, others quota
 		return err
 	}
 	fix.EditsChecked = true
-	b := e.Board
+	b := e.Fixes
 	return b.store.Update(ctx, b.project.Slot().Shard(), func(batch *persistence.Batch) error {
 		batch.Put(b.fixKey(fix.ID), fix)
 		for _, version := range rewritten {
@@ -79,7 +79,7 @@ func schedulePurge(batch *persistence.Batch, project ident.ID) {
 func (e *Editor) replayVersions(r persistence.Reader, m *matcher, others quotationIndex, fix *Fix) (rewritten []Version, err error) {
 	var previous, current Content // The last version as it was stored, and as it is to be.
 	for number := 1; number <= fix.Versions; number++ {
-		version, err := e.Board.Version(r, fix, number)
+		version, err := e.Fixes.Version(r, fix, number)
 		if err != nil {
 			return nil, err
 		}

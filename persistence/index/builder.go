@@ -42,7 +42,7 @@ func (b *Builder) add(term analysis.Term, width uint32) {
 
 func (b *Builder) inverter() *inverter {
 	if b.open == nil {
-		b.open = inverters.Get().(*inverter)
+		b.open = inverterPool.Get().(*inverter)
 	}
 	return b.open
 }
@@ -55,36 +55,36 @@ func (b *Builder) End(row *Row, vector Vector) {
 	b.position, b.length = 0, 0
 }
 
-// Draft is a segment that has not been committed.
-type Draft struct {
-	segment *Segment
-	header  []byte
-	blocks  [][]byte
-	amends  bool // It is a new header for a segment that is stored.
+// PendingSegment is a segment that has not been committed.
+type PendingSegment struct {
+	segment    *Segment
+	header     []byte
+	blocks     [][]byte
+	headerOnly bool // It is a new header for a segment that is stored.
 }
 
 // Finish returns the segment, or nil if there are no documents. embedder names
 // what made the vectors.
-func (b *Builder) Finish(embedder string) *Draft {
+func (b *Builder) Finish(embedder string) *PendingSegment {
 	b.vectors.space.Embedder = embedder
 	b.spill()
-	inverters.Put(b.open)
+	inverterPool.Put(b.open)
 	b.open = nil
-	return newDraft(&b.rows, joinRuns(b.runs), &b.vectors)
+	return newPendingSegment(&b.rows, mergeRuns(b.runs), &b.vectors)
 }
 
 // spill writes the open terms as a run, and forgets them.
 func (b *Builder) spill() { b.runs = append(b.runs, b.inverter().invert(uint32(len(b.rows.Trace)))) }
 
-func newDraft(rows *rowWriter, postings *blockWriter, vectors *vectorWriter) (draft *Draft) {
+func newPendingSegment(rows *rowWriter, postings *blockWriter, vectors *vectorWriter) (draft *PendingSegment) {
 	if len(rows.Trace) == 0 {
 		return nil
 	}
 	postings.flush()
-	segment := &Segment{Columns: rows.Columns, fences: postings.fences, space: vectors.space}
-	segment.prepare()
+	segment := &Segment{Columns: rows.Columns, lastTerms: postings.lastTerms, space: vectors.space}
+	segment.initDerived()
 	vectorBlocks, bare := vectors.finish()
-	segment.bare, draft = bare, &Draft{segment: segment, blocks: slices.Concat(postings.blocks, vectorBlocks, [][]byte{newScreen(postings)})}
+	segment.missingVector, draft = bare, &PendingSegment{segment: segment, blocks: slices.Concat(postings.blocks, vectorBlocks, [][]byte{newBloomFilter(postings)})}
 	draft.header = encodeHeader(segment)
 	segment.size = len(draft.header)
 	for _, block := range draft.blocks {

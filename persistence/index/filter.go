@@ -39,24 +39,24 @@ func StartsIn(from, to wire.Time) Bound {
 	return Bound{Start, int64(from), int64(max(to, wire.Earliest+1)) - 1}
 }
 
-// Tallied keeps the traces that have a tally.
-type Tallied struct {
-	Subject Subject
-	Name    string
+// AggregateKey keeps the traces that have a tally.
+type AggregateKey struct {
+	Dimension Dimension
+	Name      string
 }
 
 // Filter selects the traces that have all its labels and tallies, and keep all its bounds.
 type Filter struct {
-	Labels  []analysis.Term
-	Bounds  []Bound
-	Tallied []Tallied
+	Labels     []analysis.Term
+	Bounds     []Bound
+	Aggregates []AggregateKey
 }
 
 // Select calls use with the documents of each part that pass the filter, in order.
 // The list is valid until use returns.
 func (v *View) Select(ctx context.Context, filter Filter, use func(part *Part, docs []uint32)) error {
-	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
+	s := scratchPool.Get().(*scratch)
+	defer scratchPool.Put(s)
 	for n := range v.Parts {
 		part := &v.Parts[n]
 		docs, err := v.selectFrom(part, filter, s)
@@ -92,9 +92,9 @@ func (v *View) selectFrom(part *Part, filter Filter, s *scratch) ([]uint32, erro
 	docs := slices.Grow(s.docs[:0], len(part.Trace))
 	s.docs = docs
 	if len(filter.Labels) == 0 {
-		return v.narrow(part, filter, part.appendLive(docs))
+		return v.filterDocs(part, filter, part.appendLive(docs))
 	}
-	err := v.postings(part, filter.Labels[0], func(e entry) {
+	err := v.postings(part, filter.Labels[0], func(e postingList) {
 		s.counts = appendOccurrences(s.counts[:0], e.documents)
 		for _, o := range s.counts {
 			docs = append(docs, o.doc)
@@ -107,7 +107,7 @@ func (v *View) selectFrom(part *Part, filter Filter, s *scratch) ([]uint32, erro
 	if part.live < len(part.Trace) {
 		docs = slices.DeleteFunc(docs, func(doc uint32) bool { return !part.Has(doc) })
 	}
-	return v.narrow(part, filter, docs)
+	return v.filterDocs(part, filter, docs)
 }
 
 // appendLive counts from one dead document to the next, and so tests none.
@@ -127,8 +127,8 @@ func (p *Part) appendLive(docs []uint32) []uint32 {
 	return docs
 }
 
-// narrow keeps those of docs that pass the filter. For labels, they must be in order.
-func (v *View) narrow(part *Part, filter Filter, docs []uint32) ([]uint32, error) {
+// filterDocs keeps those of docs that pass the filter. For labels, they must be in order.
+func (v *View) filterDocs(part *Part, filter Filter, docs []uint32) ([]uint32, error) {
 	for _, bound := range filter.Bounds {
 		if bound.Min > bound.Max {
 			return nil, nil
@@ -140,21 +140,21 @@ func (v *View) narrow(part *Part, filter Filter, docs []uint32) ([]uint32, error
 		for _, doc := range docs {
 			// Written without a branch, since a window's edges are unpredictable.
 			docs[kept] = doc
-			kept += one(uint64(values[doc]-bound.Min) <= width)
+			kept += boolToInt(uint64(values[doc]-bound.Min) <= width)
 		}
 		docs = docs[:kept]
 	}
-	for _, wanted := range filter.Tallied {
-		name := part.Place(wanted.Name)
-		docs = slices.DeleteFunc(docs, func(doc uint32) bool { return part.Tally(doc, wanted.Subject, name) == nil })
+	for _, wanted := range filter.Aggregates {
+		name := part.NameOrdinal(wanted.Name)
+		docs = slices.DeleteFunc(docs, func(doc uint32) bool { return part.FindAggregate(doc, wanted.Dimension, name) == nil })
 	}
 	for _, label := range filter.Labels {
 		if len(docs) == 0 {
 			break
 		}
 		kept := docs[:0]
-		err := v.postings(part, label, func(e entry) {
-			c := cursor{entry: e}
+		err := v.postings(part, label, func(e postingList) {
+			c := cursor{postingList: e}
 			for _, doc := range docs {
 				if c.seek(doc) == doc {
 					kept = append(kept, doc)
@@ -168,7 +168,7 @@ func (v *View) narrow(part *Part, filter Filter, docs []uint32) ([]uint32, error
 	return docs, nil
 }
 
-func one(truth bool) int {
+func boolToInt(truth bool) int {
 	if truth {
 		return 1
 	}

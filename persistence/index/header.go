@@ -11,10 +11,10 @@ import (
 // once. Each column is its length and then its elements, all uvarints, which load
 // far faster than compressed integers of full width.
 type codec struct {
-	data     []byte
-	at       int // While reading.
-	reading  bool
-	cutShort bool
+	data      []byte
+	at        int // While reading.
+	reading   bool
+	truncated bool
 }
 
 type integer interface {
@@ -31,7 +31,7 @@ func number[T integer](c *codec, value *T) {
 		return
 	}
 	read, size := binary.Uvarint(c.data[c.at:])
-	*value, c.at, c.cutShort = T(read), c.at+max(size, 0), c.cutShort || size <= 0
+	*value, c.at, c.truncated = T(read), c.at+max(size, 0), c.truncated || size <= 0
 }
 
 // length moves a column's length, and when reading makes room for its elements.
@@ -39,7 +39,7 @@ func length[T any](c *codec, values *[]T) {
 	count := uint64(len(*values))
 	if number(c, &count); c.reading {
 		if count > uint64(len(c.data)-c.at) {
-			count, c.cutShort = 0, true
+			count, c.truncated = 0, true
 		}
 		*values = make([]T, count)
 	}
@@ -52,9 +52,9 @@ func column[T integer](c *codec, values *[]T) {
 	}
 }
 
-// rising is column for values that are near their neighbours. It moves their
+// deltaColumn is column for values that are near their neighbours. It moves their
 // differences, with the sign in the lowest bit.
-func rising[T integer](c *codec, values *[]T) {
+func deltaColumn[T integer](c *codec, values *[]T) {
 	length(c, values)
 	var last T
 	for n, value := range *values {
@@ -75,29 +75,29 @@ func raw(c *codec, bytes []byte) {
 		return
 	}
 	copied := copy(bytes, c.data[c.at:])
-	c.at, c.cutShort = c.at+copied, c.cutShort || copied < len(bytes)
+	c.at, c.truncated = c.at+copied, c.truncated || copied < len(bytes)
 }
 
-func (s *Segment) transfer(c *codec) {
+func (s *Segment) codeHeader(c *codec) {
 	length(c, &s.Trace)
 	for n := range s.Trace {
 		raw(c, s.Trace[n][:])
 	}
 	for _, times := range []*[]int64{&s.Start, &s.Stored, &s.Updated} {
-		rising(c, times)
+		deltaColumn(c, times)
 	}
 	for _, values := range []*[]int64{&s.Duration, &s.Tokens, &s.Cost, &s.Errors} {
 		column(c, values)
 	}
 	column(c, &s.Workflow)
 	column(c, &s.length)
-	column(c, &s.bare)
-	rising(c, &s.tallyEnd)
-	column(c, &s.TallySubject)
-	column(c, &s.TallyName)
-	length(c, &s.TallyFigures)
-	for n := range s.TallyFigures {
-		f := &s.TallyFigures[n]
+	column(c, &s.missingVector)
+	deltaColumn(c, &s.aggregateEnd)
+	column(c, &s.AggregateDimension)
+	column(c, &s.AggregateName)
+	length(c, &s.AggregateMetrics)
+	for n := range s.AggregateMetrics {
+		f := &s.AggregateMetrics[n]
 		number(c, &f.Count)
 		number(c, &f.Errors)
 		number(c, &f.Tokens)
@@ -112,19 +112,19 @@ func (s *Segment) transfer(c *codec) {
 			s.Names[n] = string(text)
 		}
 	}
-	rising(c, &s.fences)
+	deltaColumn(c, &s.lastTerms)
 }
 
 // encodeHeader gives the stored form of a segment's columns and block fences.
 func encodeHeader(s *Segment) []byte {
 	var c codec
-	s.transfer(&c)
+	s.codeHeader(&c)
 	return c.data
 }
 
 func decodeHeader(s *Segment, stored []byte) error {
 	c := codec{data: stored, reading: true}
-	if s.transfer(&c); c.cutShort || c.at < len(stored) {
+	if s.codeHeader(&c); c.truncated || c.at < len(stored) {
 		return persistence.Damaged(fmt.Errorf("the header of index segment %d has the wrong length", s.id))
 	}
 	return nil

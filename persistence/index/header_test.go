@@ -22,11 +22,11 @@ func TestAHeaderReadsBackWholeOrNotAtAll(t *testing.T) {
 			b.Text("some words")
 			b.End(&Row{
 				Trace: trace.ID{byte(n), 15: 1}, Workflow: rapid.String().Draw(t, "workflow"), Start: wire.Time(anyNumber()), Updated: wire.Time(anyNumber()), Tokens: anyNumber(),
-				Tallies: []Tally{{Models, "m", Figures{Count: uint32(anyNumber()), Duration: time.Duration(anyNumber())}}},
+				Aggregates: []Aggregate{{Models, "m", Metrics{Count: uint32(anyNumber()), Duration: time.Duration(anyNumber())}}},
 			}, nil)
 		}
 		draft, got := b.Finish(""), new(Segment)
-		if err := decodeHeader(got, draft.header); err != nil || !reflect.DeepEqual(got.Columns, draft.segment.Columns) || !reflect.DeepEqual(got.fences, draft.segment.fences) {
+		if err := decodeHeader(got, draft.header); err != nil || !reflect.DeepEqual(got.Columns, draft.segment.Columns) || !reflect.DeepEqual(got.lastTerms, draft.segment.lastTerms) {
 			t.Fatalf("read %+v, %v", got, err)
 		}
 		cut := draft.header[:rapid.IntRange(0, len(draft.header)-1).Draw(t, "cut")]

@@ -23,14 +23,14 @@ type Index struct {
 	store   *persistence.Store
 	project ident.ID
 
-	writing  sync.Mutex // Held across a load or a commit; guards manifest.
+	writeMu  sync.Mutex // Held across a load or a commit; guards manifest.
 	manifest Manifest
 
-	tidying sync.Mutex // Held across a merge.
+	mergeMu sync.Mutex // Held across a merge.
 
-	publishing sync.RWMutex // Guards parts and loaded against readers.
-	parts      []Part
-	loaded     bool
+	partsMu sync.RWMutex // Guards parts and loaded against readers.
+	parts   []Part
+	loaded  bool
 }
 
 // Open does no I/O: the first use loads the columns.
@@ -39,14 +39,14 @@ func Open(store *persistence.Store, project ident.ID) *Index {
 }
 
 func (x *Index) load(ctx context.Context) error {
-	x.publishing.RLock()
+	x.partsMu.RLock()
 	loaded := x.loaded
-	x.publishing.RUnlock()
+	x.partsMu.RUnlock()
 	if loaded {
 		return nil
 	}
-	x.writing.Lock()
-	defer x.writing.Unlock()
+	x.writeMu.Lock()
+	defer x.writeMu.Unlock()
 	if x.loaded {
 		return nil
 	}
@@ -65,7 +65,7 @@ func (x *Index) load(ctx context.Context) error {
 	})
 }
 
-func (x *Index) loadPart(r persistence.Reader, item listed) (Part, error) {
+func (x *Index) loadPart(r persistence.Reader, item segmentInfo) (Part, error) {
 	segment, dead := &Segment{id: item.ID, size: item.Size, space: item.Space}, new(bitset.BitSet)
 	found, err := r.View(segmentKey(x.project, item.ID, headerRecord), func(header []byte) error { return decodeHeader(segment, header) })
 	if err != nil {
@@ -74,21 +74,21 @@ func (x *Index) loadPart(r persistence.Reader, item listed) (Part, error) {
 	if !found {
 		return Part{}, fmt.Errorf("index segment %d is missing", item.ID)
 	}
-	segment.prepare()
+	segment.initDerived()
 	_, err = r.View(segmentKey(x.project, item.ID, deadRecord), dead.UnmarshalBinary)
 	return newPart(segment, dead), err
 }
 
 func (x *Index) publish(parts []Part) {
-	x.publishing.Lock()
-	defer x.publishing.Unlock()
+	x.partsMu.Lock()
+	defer x.partsMu.Unlock()
 	x.parts, x.loaded = parts, true
 }
 
 // Replace removes the documents of some traces and adds drafts, which hold only
 // those traces, in one commit with whatever else puts in the batch.
-func (x *Index) Replace(ctx context.Context, traces []trace.ID, drafts []*Draft, also func(*persistence.Batch)) error {
-	return x.commit(ctx, also, func(parts []Part) ([]Part, []*Draft) {
+func (x *Index) Replace(ctx context.Context, traces []trace.ID, drafts []*PendingSegment, also func(*persistence.Batch)) error {
+	return x.commit(ctx, also, func(parts []Part) ([]Part, []*PendingSegment) {
 		for n, part := range parts {
 			var stale []uint32
 			for _, id := range traces {
@@ -109,18 +109,18 @@ func (x *Index) Replace(ctx context.Context, traces []trace.ID, drafts []*Draft,
 
 // commit is the one way in which the index changes. edit gets a copy of the parts,
 // and returns those to keep and the drafts of any that are new.
-func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit func([]Part) ([]Part, []*Draft)) error {
+func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit func([]Part) ([]Part, []*PendingSegment)) error {
 	if err := x.load(ctx); err != nil {
 		return err
 	}
-	x.writing.Lock()
-	defer x.writing.Unlock()
+	x.writeMu.Lock()
+	defer x.writeMu.Unlock()
 	parts, drafts := edit(slices.Clone(x.parts))
 	parts = slices.DeleteFunc(parts, func(p Part) bool { return p.live == 0 })
 
 	for _, draft := range drafts {
-		if !draft.amends && draft.segment.size > maxCommitBytes {
-			if err := x.writeAhead(ctx, draft); err != nil {
+		if !draft.headerOnly && draft.segment.size > maxCommitBytes {
+			if err := x.writeBlocksFirst(ctx, draft); err != nil {
 				return err
 			}
 		}
@@ -130,14 +130,14 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 	err := x.store.Update(ctx, x.project.Slot().Shard(), func(b *persistence.Batch) error {
 		for _, draft := range drafts {
 			if slices.ContainsFunc(parts, func(p Part) bool { return p.Segment == draft.segment }) {
-				if !draft.amends {
+				if !draft.headerOnly {
 					draft.segment.id, next.Next = next.Next, next.Next+1
 				}
-				x.write(b, draft)
+				x.putSegment(b, draft)
 			}
 		}
 		for _, part := range parts {
-			next.Segments = append(next.Segments, part.listing())
+			next.Segments = append(next.Segments, part.info())
 			unchanged := slices.ContainsFunc(x.parts, func(p Part) bool { return p.dead == part.dead })
 			if !unchanged && part.live < len(part.Trace) {
 				dead, err := part.dead.MarshalBinary()
@@ -154,7 +154,7 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 		}
 		for _, item := range x.manifest.Garbage {
 			if !slices.ContainsFunc(parts, func(p Part) bool { return p.id == item.ID }) {
-				x.erase(b, item)
+				x.deleteSegment(b, item)
 			}
 		}
 		if b.Put(persistence.Manifest.Key(x.project), next); also != nil {
@@ -172,16 +172,16 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 // A batch takes several times its size in memory, so a segment over maxCommitBytes
 // is written in pieces.
 const (
-	maxCommitBytes = 24 << 20
-	pieceBlocks    = 512
+	maxCommitBytes  = 24 << 20
+	blocksPerCommit = 512
 )
 
-// writeAhead stores a draft's blocks, and leaves it only a header to commit. Until
+// writeBlocksFirst stores a draft's blocks, and leaves it only a header to commit. Until
 // then the manifest lists the segment as garbage, so a crash leaves nothing behind.
-func (x *Index) writeAhead(ctx context.Context, draft *Draft) error {
+func (x *Index) writeBlocksFirst(ctx context.Context, draft *PendingSegment) error {
 	shard, next := x.project.Slot().Shard(), x.manifest
 	draft.segment.id, next.Next = next.Next, next.Next+1
-	next.Garbage = append(slices.Clip(next.Garbage), new(newPart(draft.segment, new(bitset.BitSet))).listing())
+	next.Garbage = append(slices.Clip(next.Garbage), new(newPart(draft.segment, new(bitset.BitSet))).info())
 	err := x.store.Update(ctx, shard, func(b *persistence.Batch) error {
 		b.Put(persistence.Manifest.Key(x.project), next)
 		return nil
@@ -189,27 +189,27 @@ func (x *Index) writeAhead(ctx context.Context, draft *Draft) error {
 	if err == nil {
 		x.manifest = next
 	}
-	for from := 0; from < len(draft.blocks) && err == nil; from += pieceBlocks {
+	for from := 0; from < len(draft.blocks) && err == nil; from += blocksPerCommit {
 		err = x.store.Update(ctx, shard, func(b *persistence.Batch) error {
-			for n := from; n < min(from+pieceBlocks, len(draft.blocks)); n++ {
+			for n := from; n < min(from+blocksPerCommit, len(draft.blocks)); n++ {
 				b.Set(blockKey(x.project, draft.segment.id, n), draft.blocks[n])
 				draft.blocks[n] = nil
 			}
 			return nil
 		})
 	}
-	draft.blocks, draft.amends = nil, true
+	draft.blocks, draft.headerOnly = nil, true
 	return err
 }
 
-func (x *Index) write(b *persistence.Batch, draft *Draft) {
+func (x *Index) putSegment(b *persistence.Batch, draft *PendingSegment) {
 	b.Set(segmentKey(x.project, draft.segment.id, headerRecord), draft.header)
 	for n, block := range draft.blocks {
 		b.Set(blockKey(x.project, draft.segment.id, n), block)
 	}
 }
 
-func (x *Index) erase(b *persistence.Batch, item listed) {
+func (x *Index) deleteSegment(b *persistence.Batch, item segmentInfo) {
 	b.Delete(segmentKey(x.project, item.ID, headerRecord))
 	b.Delete(segmentKey(x.project, item.ID, deadRecord))
 	for n := range item.Blocks {

@@ -24,10 +24,10 @@ type inverter struct {
 	slots   []slot
 	shift   int // Leaves a term's first slot, so the table is nearly in term order.
 	terms   []analysis.Term
-	hits    []hit    // Each owned by its term's number.
-	docEnds []int    // In hits, from firstDoc on.
-	places  []uint32 // In grouped, by a term's number.
-	grouped []hit    // Each owned by its document.
+	hits    []termHit // Each owned by its term's number.
+	docEnds []int     // In hits, from firstDoc on.
+	offsets []uint32  // In grouped, by a term's number.
+	grouped []termHit // Each owned by its document.
 }
 
 type slot struct {
@@ -35,17 +35,19 @@ type slot struct {
 	number, count uint32
 }
 
-// A hit is a term at a position. A label has a width of zero.
-type hit struct{ ownerAndWidth, position uint32 }
+// A termHit is a term at a position. A label has a width of zero.
+type termHit struct{ ownerAndWidth, position uint32 }
 
 const widthBits = 8
 
-func newHit(owner, width, position uint32) hit { return hit{owner<<widthBits | width, position} }
+func newHit(owner, width, position uint32) termHit {
+	return termHit{owner<<widthBits | width, position}
+}
 
-func (h hit) owner() uint32 { return h.ownerAndWidth >> widthBits }
-func (h hit) width() uint32 { return h.ownerAndWidth % (1 << widthBits) }
+func (h termHit) owner() uint32 { return h.ownerAndWidth >> widthBits }
+func (h termHit) width() uint32 { return h.ownerAndWidth % (1 << widthBits) }
 
-var inverters = sync.Pool{New: func() any { return new(inverter) }}
+var inverterPool = sync.Pool{New: func() any { return new(inverter) }}
 
 func (v *inverter) full() bool { return len(v.terms) == runTerms || len(v.hits) == runHits }
 
@@ -87,25 +89,25 @@ func (v *inverter) grow() {
 // and has the number lastDoc.
 func (v *inverter) invert(lastDoc uint32) *blockWriter {
 	slices.Sort(v.terms)
-	v.places = slices.Grow(v.places[:0], len(v.terms))[:len(v.terms)]
+	v.offsets = slices.Grow(v.offsets[:0], len(v.terms))[:len(v.terms)]
 	place := uint32(0)
 	for _, term := range v.terms {
 		s := v.probe(term)
-		v.places[s.number], place = place, place+s.count
+		v.offsets[s.number], place = place, place+s.count
 	}
 
 	v.grouped = slices.Grow(v.grouped[:0], len(v.hits))[:len(v.hits)]
 	doc, from := lastDoc-uint32(len(v.docEnds)), 0
 	for _, end := range append(v.docEnds, len(v.hits)) {
 		for _, h := range v.hits[from:end] {
-			v.grouped[v.places[h.owner()]] = newHit(doc, h.width(), h.position)
-			v.places[h.owner()]++
+			v.grouped[v.offsets[h.owner()]] = newHit(doc, h.width(), h.position)
+			v.offsets[h.owner()]++
 		}
 		doc, from = doc+1, end
 	}
 
 	var blocks blockWriter
-	var e entryWriter
+	var e postingWriter
 	rest := v.grouped
 	for _, term := range v.terms {
 		count := v.probe(term).count

@@ -10,16 +10,16 @@ import (
 // Manifest is the stored list of a project's segments. It is small, so it answers
 // some questions without the index being loaded.
 type Manifest struct {
-	Next     uint64   `json:"next"`
-	Segments []listed `json:"segments"`
+	Next     uint64        `json:"next"`
+	Segments []segmentInfo `json:"segments"`
 	// Garbage is segments that have left the list. The next commit deletes them, by
 	// when each reader that knew them holds a snapshot.
-	Garbage []listed `json:"garbage"`
+	Garbage []segmentInfo `json:"garbage"`
 	// Unpriced is the models with the most unpriced calls, so that status can name them.
 	Unpriced []UnpricedModel `json:"unpriced,omitempty"`
 }
 
-type listed struct {
+type segmentInfo struct {
 	ID     uint64 `json:"id"`
 	Blocks int    `json:"blocks"`
 	Size   int    `json:"size"`
@@ -28,8 +28,8 @@ type listed struct {
 	Unembedded int `json:"unembedded,omitzero"`
 }
 
-func (p *Part) listing() listed {
-	return listed{p.id, p.blocks(), p.size, p.space, p.unembedded}
+func (p *Part) info() segmentInfo {
+	return segmentInfo{p.id, p.blockCount(), p.size, p.space, p.unembedded}
 }
 
 // ReadManifest returns the zero Manifest for a project with no index yet.
@@ -40,14 +40,16 @@ func ReadManifest(r persistence.Reader, project ident.ID) (Manifest, error) {
 
 // Embedded reports whether every trace has a vector in the space.
 func (m Manifest) Embedded(space Space) bool {
-	return !slices.ContainsFunc(m.Segments, func(s listed) bool { return s.lacks(space) })
+	return !slices.ContainsFunc(m.Segments, func(s segmentInfo) bool { return s.lacksVectors(space) })
 }
 
 // Embedded is Manifest.Embedded for an index that has been loaded.
 func (x *Index) Embedded(space Space) bool {
-	x.publishing.RLock()
-	defer x.publishing.RUnlock()
-	return !slices.ContainsFunc(x.parts, func(p Part) bool { return p.listing().lacks(space) })
+	x.partsMu.RLock()
+	defer x.partsMu.RUnlock()
+	return !slices.ContainsFunc(x.parts, func(p Part) bool { return p.info().lacksVectors(space) })
 }
 
-func (s listed) lacks(space Space) bool { return s.Unembedded > 0 || !space.Holds(s.Space) }
+func (s segmentInfo) lacksVectors(space Space) bool {
+	return s.Unembedded > 0 || !space.Compatible(s.Space)
+}

@@ -44,19 +44,19 @@ func pickMerge(parts []Part) []Part {
 	return nil
 }
 
-// Tidy does one merge, or deletes what the last one left behind, and reports whether
+// MergeOnce does one merge, or deletes what the last one left behind, and reports whether
 // it did either. While the disk is down to its reserve it merges nothing, and returns
 // persistence.ErrNoRoom if a merge is due.
-func (x *Index) Tidy(ctx context.Context) (worked bool, err error) {
-	x.tidying.Lock()
-	defer x.tidying.Unlock()
+func (x *Index) MergeOnce(ctx context.Context) (worked bool, err error) {
+	x.mergeMu.Lock()
+	defer x.mergeMu.Unlock()
 	view, err := x.View(ctx, wire.Earliest)
 	if err != nil {
 		return false, err
 	}
 	defer view.Close()
 	if sources := pickMerge(view.Parts); sources != nil {
-		if err = x.merge(ctx, view, sources, persistence.Optional); !errors.Is(err, persistence.ErrNoRoom) {
+		if err = x.merge(ctx, view, sources, persistence.Optional); !errors.Is(err, persistence.ErrNoSpace) {
 			return true, err
 		}
 	}
@@ -67,33 +67,33 @@ func (x *Index) Tidy(ctx context.Context) (worked bool, err error) {
 // deleteGarbage deletes the segments that have left the manifest's list, and reports
 // whether there were any.
 func (x *Index) deleteGarbage(ctx context.Context) (found bool, err error) {
-	x.writing.Lock()
+	x.writeMu.Lock()
 	found = len(x.manifest.Garbage) > 0
-	x.writing.Unlock()
+	x.writeMu.Unlock()
 	if !found {
 		return false, nil
 	}
-	return true, x.commit(ctx, nil, func(parts []Part) ([]Part, []*Draft) { return parts, nil })
+	return true, x.commit(ctx, nil, func(parts []Part) ([]Part, []*PendingSegment) { return parts, nil })
 }
 
-// source is a part that is being merged.
-type source struct {
+// mergeSource is a part that is being merged.
+type mergeSource struct {
 	Part
 	run
-	moved []uint32 // Each live document's new number.
+	newDoc []uint32 // Each live document's new number.
 }
 
 // load copies the live documents' rows and vectors, and reads the postings.
-func (s *source) load(ctx context.Context, view *View, rows *rowWriter, vectors *vectorWriter) error {
+func (s *mergeSource) load(ctx context.Context, view *View, rows *rowWriter, vectors *vectorWriter) error {
 	docs, err := view.selectFrom(&s.Part, Filter{}, new(scratch))
 	if err != nil {
 		return err
 	}
-	usable := vectors.space.Holds(s.space)
+	usable := vectors.space.Compatible(s.space)
 	err = view.eachVector(&s.Part, docs, func(doc uint32, _ float32, vector Vector) {
 		row := s.Row(doc)
-		s.moved[doc] = uint32(len(rows.Trace))
-		if rows.add(&row, s.length[doc]); !usable || s.bare[doc] == 1 {
+		s.newDoc[doc] = uint32(len(rows.Trace))
+		if rows.add(&row, s.length[doc]); !usable || s.missingVector[doc] == 1 {
 			vector = nil
 		}
 		vectors.add(bytes.Clone(vector))
@@ -102,7 +102,7 @@ func (s *source) load(ctx context.Context, view *View, rows *rowWriter, vectors 
 		return err
 	}
 	return view.Scan(segmentKey(view.project, s.id, blockRecord), func(_ persistence.Key, block []byte) error {
-		if len(s.blocks) == len(s.fences) {
+		if len(s.blocks) == len(s.lastTerms) {
 			return persistence.Stop
 		}
 		s.blocks = append(s.blocks, bytes.Clone(block))
@@ -118,7 +118,7 @@ func (x *Index) merge(ctx context.Context, view *View, parts []Part, priority pe
 	for _, part := range parts {
 		size += int64(part.size * part.live / len(part.Trace))
 	}
-	release, err := x.store.ClaimRoom(size, priority)
+	release, err := x.store.ClaimSpace(size, priority)
 	if err != nil {
 		return err
 	}
@@ -126,36 +126,36 @@ func (x *Index) merge(ctx context.Context, view *View, parts []Part, priority pe
 	var rows rowWriter
 	// After a change of embedder the newest segment has the vectors worth keeping.
 	vectors := vectorWriter{space: slices.MaxFunc(parts, func(a, b Part) int { return cmp.Compare(a.id, b.id) }).space}
-	sources := make([]*source, len(parts))
+	sources := make([]*mergeSource, len(parts))
 	for n, part := range parts {
-		s := &source{Part: part, moved: make([]uint32, len(part.Trace))}
+		s := &mergeSource{Part: part, newDoc: make([]uint32, len(part.Trace))}
 		if err := s.load(ctx, view, &rows, &vectors); err != nil {
 			return err
 		}
 		s.advance()
 		sources[n] = s
 	}
-	draft := newDraft(&rows, mergePostings(sources), &vectors)
-	return x.commit(ctx, nil, func(current []Part) ([]Part, []*Draft) {
+	draft := newPendingSegment(&rows, mergePostings(sources), &vectors)
+	return x.commit(ctx, nil, func(current []Part) ([]Part, []*PendingSegment) {
 		dead := new(bitset.BitSet)
 		for _, s := range sources {
 			at := slices.IndexFunc(current, func(p Part) bool { return p.Segment == s.Segment })
 			for doc := range uint32(len(s.Trace)) {
 				if s.Has(doc) && (at < 0 || !current[at].Has(doc)) {
-					dead.Set(uint(s.moved[doc]))
+					dead.Set(uint(s.newDoc[doc]))
 				}
 			}
 			if at >= 0 {
 				current = slices.Delete(current, at, at+1)
 			}
 		}
-		return append(current, newPart(draft.segment, dead)), []*Draft{draft}
+		return append(current, newPart(draft.segment, dead)), []*PendingSegment{draft}
 	})
 }
 
-func mergePostings(sources []*source) *blockWriter {
+func mergePostings(sources []*mergeSource) *blockWriter {
 	var blocks blockWriter
-	var merged entry
+	var merged postingList
 	for {
 		var term analysis.Term
 		for _, s := range sources {
@@ -166,7 +166,7 @@ func mergePostings(sources []*source) *blockWriter {
 		if term == 0 {
 			return &blocks
 		}
-		merged = entry{term, merged.documents[:0], merged.places[:0]}
+		merged = postingList{term, merged.documents[:0], merged.positionData[:0]}
 		last := uint32(0)
 		for _, s := range sources {
 			if s.term == term {
@@ -182,18 +182,18 @@ func mergePostings(sources []*source) *blockWriter {
 
 // copyTo appends the live documents of the current entry, after the document
 // numbered last, and returns the new last.
-func (s *source) copyTo(merged *entry, last uint32) uint32 {
+func (s *mergeSource) copyTo(merged *postingList, last uint32) uint32 {
 	// Places need no renumbering, so they are copied in runs between dead documents.
 	runStart := 0
-	for c := (cursor{entry: s.entry}); c.next(); {
+	for c := (cursor{postingList: s.postingList}); c.next(); {
 		if s.Has(c.doc) {
-			merged.documents = appendFlagged(merged.documents, s.moved[c.doc]-last, c.count)
-			last = s.moved[c.doc]
-		} else if len(s.places) > 0 {
-			dropped := len(c.rawPlaces())
-			merged.places, runStart = append(merged.places, s.places[runStart:c.placesAt-dropped]...), c.placesAt
+			merged.documents = appendFlagged(merged.documents, s.newDoc[c.doc]-last, c.count)
+			last = s.newDoc[c.doc]
+		} else if len(s.positionData) > 0 {
+			dropped := len(c.rawPositions())
+			merged.positionData, runStart = append(merged.positionData, s.positionData[runStart:c.positionsAt-dropped]...), c.positionsAt
 		}
 	}
-	merged.places = append(merged.places, s.places[runStart:]...)
+	merged.positionData = append(merged.positionData, s.positionData[runStart:]...)
 	return last
 }

@@ -2,24 +2,24 @@ package index
 
 import "encoding/binary"
 
-// A multiplier takes one vector's dot product with many, two dimensions to a
+// A dotProduct takes one vector's dot product with many, two dimensions to a
 // multiplication: the upper half of (a + b·2³²)(d + c·2³²) is ac + bd. It is exact while
 // the sums fit in those halves, which is for 65,000 dimensions.
-type multiplier struct {
+type dotProduct struct {
 	// groups has the vector's eights. In each, dimension n is paired with n+4.
 	groups [][4]uint64
 	tail   Vector
-	// excess comes of reading the other vector's bytes as unsigned, 128 too high.
-	excess int
+	// bias comes of reading the other vector's bytes as unsigned, 128 too high.
+	bias int
 }
 
-func newMultiplier(vector Vector) (m multiplier) {
+func newDotProduct(vector Vector) (m dotProduct) {
 	for ; len(vector) >= 8; vector = vector[8:] {
 		var group [4]uint64
 		for n := range group {
 			upper, lower := int64(int8(vector[n])), int64(int8(vector[n+4]))
 			group[n] = uint64(upper<<32 + lower)
-			m.excess += 128 * int(upper+lower)
+			m.bias += 128 * int(upper+lower)
 		}
 		m.groups = append(m.groups, group)
 	}
@@ -27,15 +27,15 @@ func newMultiplier(vector Vector) (m multiplier) {
 	return m
 }
 
-// dot takes a vector of the multiplier's length.
-func (m *multiplier) dot(other Vector) int {
+// with takes a vector of the multiplier's length.
+func (m *dotProduct) with(other Vector) int {
 	const signs, pair = 0x8080808080808080, 0xff000000ff
 	sum := uint64(1 << 31) // So that a negative lower half borrows nothing.
 	for n := range m.groups {
 		group, eight := &m.groups[n], binary.LittleEndian.Uint64(other[8*n:8*n+8])^signs
 		sum += (eight&pair)*group[0] + (eight>>8&pair)*group[1] + (eight>>16&pair)*group[2] + (eight>>24&pair)*group[3]
 	}
-	product := int(int32(sum>>32) - int32(m.excess))
+	product := int(int32(sum>>32) - int32(m.bias))
 	for n, value := range other[8*len(m.groups):] {
 		product += int(int8(value)) * int(int8(m.tail[n]))
 	}

@@ -16,8 +16,8 @@ func TestAMultiplierGivesThePlainDotProduct(t *testing.T) {
 		for n := range a {
 			want += int(int8(a[n])) * int(int8(b[n]))
 		}
-		if m := newMultiplier(a); m.dot(b) != want {
-			t.Fatalf("got %d, want %d", m.dot(b), want)
+		if m := newDotProduct(a); m.with(b) != want {
+			t.Fatalf("got %d, want %d", m.with(b), want)
 		}
 	})
 }

@@ -16,24 +16,24 @@ import (
 //
 // Places follow their documents' order, and a search that needs no phrase never
 // touches them.
-type entry struct {
-	term              analysis.Term
-	documents, places []byte
+type postingList struct {
+	term                    analysis.Term
+	documents, positionData []byte
 }
 
-// entryWriter makes one entry after another in the same memory.
-type entryWriter struct {
-	entry
+// postingWriter makes one entry after another in the same memory.
+type postingWriter struct {
+	postingList
 	lastDoc              uint32 // That has been written.
 	doc, count, position uint32 // Of the open document.
 }
 
-func (w *entryWriter) begin(term analysis.Term) {
-	*w = entryWriter{entry: entry{term, w.documents[:0], w.places[:0]}}
+func (w *postingWriter) begin(term analysis.Term) {
+	*w = postingWriter{postingList: postingList{term, w.documents[:0], w.positionData[:0]}}
 }
 
 // add takes hits in order. One with no width has no position, and counts once.
-func (w *entryWriter) add(doc, position, width uint32) {
+func (w *postingWriter) add(doc, position, width uint32) {
 	if doc != w.doc {
 		w.end()
 		w.doc = doc
@@ -42,18 +42,18 @@ func (w *entryWriter) add(doc, position, width uint32) {
 		w.count = 1
 		return
 	}
-	w.places = appendFlagged(w.places, position-w.position, width)
+	w.positionData = appendFlagged(w.positionData, position-w.position, width)
 	w.position = position
 	w.count++
 }
 
 // end closes the open document, and returns the entry so far.
-func (w *entryWriter) end() entry {
+func (w *postingWriter) end() postingList {
 	if w.count > 0 {
 		w.documents = appendFlagged(w.documents, w.doc-w.lastDoc, w.count)
 		w.lastDoc, w.position, w.count = w.doc, 0, 0
 	}
-	return w.entry
+	return w.postingList
 }
 
 // blockSize is the size after which a block ends. A longer entry stands alone.
@@ -61,38 +61,38 @@ const blockSize = 4 << 10
 
 // blockWriter cuts entries, given in term order, into blocks.
 type blockWriter struct {
-	blocks  [][]byte
-	fences  []uint64
-	open    []byte
-	last    analysis.Term
-	entries int
+	blocks    [][]byte
+	lastTerms []uint64
+	open      []byte
+	last      analysis.Term
+	entries   int
 }
 
-func (w *blockWriter) add(e entry) {
-	size := len(e.documents) + len(e.places)
+func (w *blockWriter) add(e postingList) {
+	size := len(e.documents) + len(e.positionData)
 	if len(w.open)+size > blockSize {
 		w.flush()
 	}
 	if w.open == nil {
 		w.open = make([]byte, 0, max(size, blockSize)+3*binary.MaxVarintLen64)
 	}
-	for _, n := range [...]uint64{uint64(e.term - w.last), uint64(len(e.documents)), uint64(len(e.places))} {
+	for _, n := range [...]uint64{uint64(e.term - w.last), uint64(len(e.documents)), uint64(len(e.positionData))} {
 		w.open = binary.AppendUvarint(w.open, n)
 	}
-	w.open, w.last = append(append(w.open, e.documents...), e.places...), e.term
+	w.open, w.last = append(append(w.open, e.documents...), e.positionData...), e.term
 	w.entries++
 }
 
 func (w *blockWriter) flush() {
 	if len(w.open) > 0 {
-		w.blocks, w.fences = append(w.blocks, w.open), append(w.fences, uint64(w.last))
+		w.blocks, w.lastTerms = append(w.blocks, w.open), append(w.lastTerms, uint64(w.last))
 		w.open, w.last = nil, 0
 	}
 }
 
 // blockReader steps through the entries of a block. They point into it.
 type blockReader struct {
-	entry
+	postingList
 	rest []byte
 }
 
@@ -105,7 +105,7 @@ func (r *blockReader) next() bool {
 	places, at := uvarint(r.rest, at)
 	middle := at + int(documents)
 	end := middle + int(places)
-	r.entry, r.rest = entry{r.term + analysis.Term(delta), r.rest[at:middle], r.rest[middle:end]}, r.rest[end:]
+	r.postingList, r.rest = postingList{r.term + analysis.Term(delta), r.rest[at:middle], r.rest[middle:end]}, r.rest[end:]
 	return true
 }
 
@@ -165,13 +165,13 @@ const exhausted = math.MaxUint32
 
 // cursor steps through the documents of an entry.
 type cursor struct {
-	entry
+	postingList
 	doc, count uint32
 	at         int
-	// placesAt is behind by unread places, which are skipped only when needed.
-	placesAt, unread int
-	ranges           []analysis.Range
-	rangesRead       bool
+	// positionsAt is behind by unread places, which are skipped only when needed.
+	positionsAt, unread int
+	ranges              []analysis.Range
+	rangesRead          bool
 }
 
 func (c *cursor) next() bool {
@@ -195,17 +195,17 @@ func (c *cursor) seek(target uint32) uint32 {
 	return c.doc
 }
 
-// rawPlaces returns the current document's places as they are stored. It or
+// rawPositions returns the current document's places as they are stored. It or
 // positions may be called for a document, not both.
-func (c *cursor) rawPlaces() []byte {
-	from := c.skip(c.placesAt, c.unread)
-	c.placesAt, c.unread, c.rangesRead = c.skip(from, int(c.count)), 0, true
-	return c.places[from:c.placesAt]
+func (c *cursor) rawPositions() []byte {
+	from := c.skip(c.positionsAt, c.unread)
+	c.positionsAt, c.unread, c.rangesRead = c.skip(from, int(c.count)), 0, true
+	return c.positionData[from:c.positionsAt]
 }
 
 func (c *cursor) skip(at, places int) int {
 	for range places {
-		_, _, at = readFlagged(c.places, at)
+		_, _, at = readFlagged(c.positionData, at)
 	}
 	return at
 }
@@ -215,7 +215,7 @@ func (c *cursor) skip(at, places int) int {
 func (c *cursor) positions() []analysis.Range {
 	if !c.rangesRead {
 		c.ranges = c.ranges[:0]
-		for raw, at, position := c.rawPlaces(), 0, uint32(0); at < len(raw); {
+		for raw, at, position := c.rawPositions(), 0, uint32(0); at < len(raw); {
 			var delta, width uint32
 			delta, width, at = readFlagged(raw, at)
 			position += delta

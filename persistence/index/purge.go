@@ -16,8 +16,8 @@ import (
 //
 // It may use the disk's reserve, and returns persistence.ErrNoRoom if that is too little.
 func (x *Index) Purge(ctx context.Context, removed func(id trace.ID, updated wire.Time) bool) (deleted []persistence.Range, err error) {
-	x.tidying.Lock()
-	defer x.tidying.Unlock()
+	x.mergeMu.Lock()
+	defer x.mergeMu.Unlock()
 	view, err := x.View(ctx, wire.Earliest)
 	if err != nil {
 		return nil, err

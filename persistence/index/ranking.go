@@ -33,20 +33,20 @@ type Hit struct {
 // Row returns the trace's row.
 func (h Hit) Row() Row { return h.part.Row(h.doc) }
 
-// ranking keeps the best results seen. Candidates collect until there are twice as
+// topK keeps the best results seen. Candidates collect until there are twice as
 // many as needed, and are then cut back, which raises the bar for the rest.
-type ranking struct {
+type topK struct {
 	Paging
-	total int
-	hits  []Hit
-	bar   int64 // The key of the worst hit that survived the last cut.
-	full  bool  // There has been a cut.
+	total     int
+	hits      []Hit
+	threshold int64 // The key of the worst hit that survived the last cut.
+	full      bool  // There has been a cut.
 }
 
-func newRanking(paging Paging) *ranking { return &ranking{Paging: paging, bar: math.MinInt64} }
+func newTopK(paging Paging) *topK { return &topK{Paging: paging, threshold: math.MinInt64} }
 
 // add takes documents of one part. Scores, if any, are positive and by document.
-func (r *ranking) add(part *Part, docs []uint32, scores []float32) {
+func (r *topK) add(part *Part, docs []uint32, scores []float32) {
 	r.total += len(docs)
 	values, byScore := part.field(r.By), r.Relevance && scores != nil
 	// Later documents tend to be newer, so going backwards raises the bar sooner.
@@ -57,24 +57,24 @@ func (r *ranking) add(part *Part, docs []uint32, scores []float32) {
 		} else {
 			key = values[doc]
 		}
-		if key < r.bar {
+		if key < r.threshold {
 			continue
 		}
 		hit := Hit{part: part, doc: doc, key: key}
 		if scores != nil {
 			hit.Score = scores[doc]
 		}
-		if key == r.bar && r.full && compareHits(hit, r.hits[r.Offset+r.Limit-1]) > 0 {
+		if key == r.threshold && r.full && compareHits(hit, r.hits[r.Offset+r.Limit-1]) > 0 {
 			continue
 		}
 		if r.hits = append(r.hits, hit); len(r.hits) > 2*(r.Offset+r.Limit)+16 {
-			r.cut()
-			r.bar, r.full = r.hits[len(r.hits)-1].key, true
+			r.truncate()
+			r.threshold, r.full = r.hits[len(r.hits)-1].key, true
 		}
 	}
 }
 
-func (r *ranking) cut() {
+func (r *topK) truncate() {
 	slices.SortFunc(r.hits, compareHits)
 	r.hits = r.hits[:min(len(r.hits), r.Offset+r.Limit)]
 }
@@ -89,7 +89,7 @@ func compareHits(a, b Hit) int {
 	return bytes.Compare(a.part.Trace[a.doc][:], b.part.Trace[b.doc][:])
 }
 
-func (r *ranking) page() Page {
-	r.cut()
+func (r *topK) page() Page {
+	r.truncate()
 	return Page{r.total, r.hits[min(r.Offset, len(r.hits)):]}
 }

@@ -38,9 +38,9 @@ func (h *runHeap) Pop() any {
 	return last
 }
 
-// joinRuns makes one list of postings from those that a Builder wrote one after
+// mergeRuns makes one list of postings from those that a Builder wrote one after
 // another. A document may go on from one run into the next.
-func joinRuns(written []*blockWriter) *blockWriter {
+func mergeRuns(written []*blockWriter) *blockWriter {
 	if len(written) == 1 {
 		return written[0]
 	}
@@ -52,11 +52,11 @@ func joinRuns(written []*blockWriter) *blockWriter {
 		heap.Push(&runs, r)
 	}
 	var blocks blockWriter
-	var joined entryWriter
+	var joined postingWriter
 	for runs[0].term != 0 {
 		for joined.begin(runs[0].term); runs[0].term == joined.term; heap.Fix(&runs, 0) {
-			for c := (cursor{entry: runs[0].entry}); c.next(); {
-				if len(c.places) == 0 {
+			for c := (cursor{postingList: runs[0].postingList}); c.next(); {
+				if len(c.positionData) == 0 {
 					joined.add(c.doc, 0, 0)
 					continue
 				}

@@ -8,49 +8,49 @@ import (
 // scratch is the working memory of one search, kept for the next. Between searches
 // scores and marks are all zero.
 type scratch struct {
-	docs   []uint32
-	counts []occurrence
-	scores []float32
-	marks  []uint16
-	sheets []sheet
+	docs         []uint32
+	counts       []occurrence
+	scores       []float32
+	matches      []uint16
+	accumulators []accumulator
 }
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
-// sheet is one part's share of the scratch. A document gets a mark for having the
+// accumulator is one part's share of the scratch. A document gets a mark for having the
 // query's labels, and one for each clause.
-type sheet struct {
+type accumulator struct {
 	scores  []float32
-	marks   []uint16
+	matches []uint16
 	touched []uint32 // The documents with a mark.
 	end     int      // Where the part's occurrences of the current clause end in counts.
 }
 
-func (s *scratch) layOut(parts []Part) {
+func (s *scratch) partition(parts []Part) {
 	slots := 0
 	for _, part := range parts {
 		slots += len(part.Trace)
 	}
 	if len(s.scores) < slots {
-		s.scores, s.marks = make([]float32, slots*5/4), make([]uint16, slots*5/4)
+		s.scores, s.matches = make([]float32, slots*5/4), make([]uint16, slots*5/4)
 	}
-	s.sheets = slices.Grow(s.sheets[:0], len(parts))[:len(parts)]
+	s.accumulators = slices.Grow(s.accumulators[:0], len(parts))[:len(parts)]
 	from := 0
 	for n, part := range parts {
 		to := from + len(part.Trace)
-		s.sheets[n], from = sheet{scores: s.scores[from:to], marks: s.marks[from:to], touched: s.sheets[n].touched[:0]}, to
+		s.accumulators[n], from = accumulator{scores: s.scores[from:to], matches: s.matches[from:to], touched: s.accumulators[n].touched[:0]}, to
 	}
 }
 
 // add scores a clause in the documents that have the marks needed so far. The loops
 // have no branch on a document, since which way it would go cannot be predicted.
-func (s *sheet) add(counts []occurrence, needed uint16, lengths []uint32, weight, perToken float32) {
-	scores, marks := s.scores, s.marks
+func (s *accumulator) add(counts []occurrence, needed uint16, lengths []uint32, weight, perToken float32) {
+	scores, marks := s.scores, s.matches
 	if needed > 0 {
 		kept := 0
 		for _, o := range counts {
 			counts[kept] = o
-			kept += one(marks[o.doc] >= needed)
+			kept += boolToInt(marks[o.doc] >= needed)
 		}
 		counts = counts[:kept]
 	}
@@ -58,9 +58,9 @@ func (s *sheet) add(counts []occurrence, needed uint16, lengths []uint32, weight
 	touched := slices.Grow(s.touched, len(counts))[:n+len(counts)]
 	for _, o := range counts {
 		count := float32(o.count)
-		scores[o.doc] += weight * count / (count + saturation*(1-lengthWeight) + perToken*float32(lengths[o.doc]))
+		scores[o.doc] += weight * count / (count + bm25K1*(1-bm25B) + perToken*float32(lengths[o.doc]))
 		touched[n] = o.doc
-		n += one(marks[o.doc] == 0)
+		n += boolToInt(marks[o.doc] == 0)
 		marks[o.doc]++
 	}
 	s.touched = touched[:n]

@@ -23,9 +23,9 @@ func TestAScreenPassesEveryTermOfItsSegmentAndFewOthers(t *testing.T) {
 	b.Text(manyWords("in", count))
 	b.End(&Row{Trace: trace.ID{1}}, nil)
 	blocks := b.Finish("").blocks
-	last := screen(blocks[len(blocks)-1])
+	last := bloomFilter(blocks[len(blocks)-1])
 	passed := func(prefix string) (n int) {
-		analysis.Scan(manyWords(prefix, count), func(token analysis.Token) { n += one(last.mayHave(token.Term)) })
+		analysis.Scan(manyWords(prefix, count), func(token analysis.Token) { n += boolToInt(last.mayContain(token.Term)) })
 		return n
 	}
 	if own, others := passed("in"), passed("out"); own != count || others > count/20 {

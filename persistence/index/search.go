@@ -11,8 +11,8 @@ import (
 
 // The usual constants of BM25.
 const (
-	saturation   = 1.2
-	lengthWeight = 0.75
+	bm25K1 = 1.2
+	bm25B  = 0.75
 )
 
 // Query asks for one page of the traces that pass a filter and match some clauses.
@@ -27,12 +27,12 @@ type Query struct {
 // Search ranks by BM25 with a trace as the document. Its statistics count live
 // documents only, so a score does not depend on how segments have been merged.
 func (v *View) Search(ctx context.Context, q Query) (Page, error) {
-	best := newRanking(q.Paging)
+	best := newTopK(q.Paging)
 	if len(q.Clauses) == 0 {
 		err := v.Select(ctx, q.Filter, func(part *Part, docs []uint32) { best.add(part, docs, nil) })
 		return best.page(), err
 	}
-	s := scratches.Get().(*scratch)
+	s := scratchPool.Get().(*scratch)
 	needed, err := v.score(ctx, q, s)
 	if err != nil {
 		return Page{}, err // The scratch is dirty, so it is dropped.
@@ -40,22 +40,22 @@ func (v *View) Search(ctx context.Context, q Query) (Page, error) {
 	unlabelled := q.Filter
 	unlabelled.Labels = nil
 	for n := range v.Parts {
-		part, sheet := &v.Parts[n], &s.sheets[n]
+		part, sheet := &v.Parts[n], &s.accumulators[n]
 		docs, kept := slices.Grow(s.docs[:0], len(sheet.touched))[:len(sheet.touched)], 0
 		for _, doc := range sheet.touched {
 			docs[kept] = doc
-			kept += one(sheet.marks[doc] >= needed)
+			kept += boolToInt(sheet.matches[doc] >= needed)
 		}
 		s.docs = docs
-		if docs, err = v.narrow(part, unlabelled, docs[:kept]); err != nil {
+		if docs, err = v.filterDocs(part, unlabelled, docs[:kept]); err != nil {
 			return Page{}, err
 		}
 		best.add(part, docs, sheet.scores)
 		for _, doc := range sheet.touched {
-			sheet.scores[doc], sheet.marks[doc] = 0, 0
+			sheet.scores[doc], sheet.matches[doc] = 0, 0
 		}
 	}
-	scratches.Put(s)
+	scratchPool.Put(s)
 	return best.page(), nil
 }
 
@@ -65,20 +65,20 @@ func (v *View) score(ctx context.Context, q Query, s *scratch) (needed uint16, e
 	var live int
 	var tokens int64
 	for _, part := range v.Parts {
-		live, tokens = live+part.live, tokens+part.words
+		live, tokens = live+part.live, tokens+part.tokens
 	}
-	perToken := float32(saturation * lengthWeight * float64(live) / float64(max(tokens, 1)))
+	perToken := float32(bm25K1 * bm25B * float64(live) / float64(max(tokens, 1)))
 
-	s.layOut(v.Parts)
+	s.partition(v.Parts)
 	for n := 0; n < len(v.Parts) && len(q.Labels) > 0; n++ {
 		docs, err := v.selectFrom(&v.Parts[n], Filter{Labels: q.Labels}, s)
 		if err != nil {
 			return 0, err
 		}
 		for _, doc := range docs {
-			s.sheets[n].marks[doc] = 1
+			s.accumulators[n].matches[doc] = 1
 		}
-		s.sheets[n].touched, needed = append(s.sheets[n].touched, docs...), 1
+		s.accumulators[n].touched, needed = append(s.accumulators[n].touched, docs...), 1
 	}
 	for _, clause := range q.Clauses {
 		s.counts = s.counts[:0]
@@ -86,17 +86,17 @@ func (v *View) score(ctx context.Context, q Query, s *scratch) (needed uint16, e
 			if err := v.occurrences(ctx, &v.Parts[n], clause, s); err != nil {
 				return 0, err
 			}
-			s.sheets[n].end = len(s.counts)
+			s.accumulators[n].end = len(s.counts)
 		}
 		having, from := float64(len(s.counts)), 0
-		weight := float32((saturation + 1) * math.Log(1+(float64(live)-having+0.5)/(having+0.5)))
+		weight := float32((bm25K1 + 1) * math.Log(1+(float64(live)-having+0.5)/(having+0.5)))
 		for n := range v.Parts {
-			s.sheets[n].add(s.counts[from:s.sheets[n].end], needed, v.Parts[n].length, weight, perToken)
-			from = s.sheets[n].end
+			s.accumulators[n].add(s.counts[from:s.accumulators[n].end], needed, v.Parts[n].length, weight, perToken)
+			from = s.accumulators[n].end
 		}
-		needed += uint16(one(q.All))
+		needed += uint16(boolToInt(q.All))
 	}
-	return needed + uint16(one(!q.All)), nil
+	return needed + uint16(boolToInt(!q.All)), nil
 }
 
 // occurrences appends to s.counts the live documents of a part that have the clause.
@@ -107,7 +107,7 @@ func (v *View) occurrences(ctx context.Context, part *Part, clause analysis.Clau
 	if len(clause) > 1 || clause[0].Parts != nil {
 		return v.phraseOccurrences(ctx, part, clause, s)
 	}
-	return v.postings(part, clause[0].Whole, func(e entry) {
+	return v.postings(part, clause[0].Whole, func(e postingList) {
 		from := len(s.counts)
 		if s.counts = appendOccurrences(s.counts, e.documents); part.live < len(part.Trace) {
 			live := slices.DeleteFunc(s.counts[from:], func(o occurrence) bool { return !part.Has(o.doc) })
@@ -120,8 +120,8 @@ func (v *View) phraseOccurrences(ctx context.Context, part *Part, clause analysi
 	terms := clause.Terms()
 	cursors := make([]cursor, len(terms))
 	for n, term := range terms {
-		err := v.postings(part, term, func(e entry) {
-			cursors[n].entry = entry{term, bytes.Clone(e.documents), bytes.Clone(e.places)}
+		err := v.postings(part, term, func(e postingList) {
+			cursors[n].postingList = postingList{term, bytes.Clone(e.documents), bytes.Clone(e.positionData)}
 		})
 		if err != nil {
 			return err

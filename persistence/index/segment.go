@@ -18,31 +18,31 @@ import (
 // memory, and its postings in blocks that Pebble caches.
 type Segment struct {
 	Columns
-	id     uint64
-	size   int      // Stored bytes.
-	fences []uint64 // The last term of each block of postings.
-	space  Space
+	id        uint64
+	size      int      // Stored bytes.
+	lastTerms []uint64 // The last term of each block of postings.
+	space     Space
 
 	// Unpriced counts each document's calls that Cost leaves out. It is not stored, but summed from the tallies.
 	Unpriced []uint32
 	// extents are the least and the greatest value of each field, by which a filter
 	// passes or refuses a whole segment.
 	extents [fieldCount]Bound
-	// order gives the documents in order of trace id. They are sorted on first use.
-	order func() []uint32
-	// screen is nil until a term has been sought in vain.
-	screen *atomic.Pointer[screen]
+	// docsByTrace gives the documents in order of trace id. They are sorted on first use.
+	docsByTrace func() []uint32
+	// bloom is nil until a term has been sought in vain.
+	bloom *atomic.Pointer[bloomFilter]
 }
 
-// prepare follows the making or the loading of the columns.
-func (s *Segment) prepare() {
+// initDerived follows the making or the loading of the columns.
+func (s *Segment) initDerived() {
 	for field := range fieldCount {
 		s.extents[field] = Bound{field, slices.Min(s.field(field)), slices.Max(s.field(field))}
 	}
 	s.sumUnpriced()
-	s.screen = new(atomic.Pointer[screen])
+	s.bloom = new(atomic.Pointer[bloomFilter])
 	ids := s.Trace
-	s.order = sync.OnceValue(func() []uint32 {
+	s.docsByTrace = sync.OnceValue(func() []uint32 {
 		docs := make([]uint32, len(ids))
 		for doc := range docs {
 			docs[doc] = uint32(doc)
@@ -52,14 +52,14 @@ func (s *Segment) prepare() {
 	})
 }
 
-// blocks counts those of postings, then those of vectors, and then the screen.
-func (s *Segment) blocks() int {
-	return len(s.fences) + (len(s.Trace)+vectorsPerBlock-1)/vectorsPerBlock + 1
+// blockCount counts those of postings, then those of vectors, and then the screen.
+func (s *Segment) blockCount() int {
+	return len(s.lastTerms) + (len(s.Trace)+vectorsPerBlock-1)/vectorsPerBlock + 1
 }
 
 // find returns the document of a trace.
 func (s *Segment) find(id trace.ID) (doc uint32, ok bool) {
-	docs := s.order()
+	docs := s.docsByTrace()
 	at, ok := slices.BinarySearchFunc(docs, id, func(doc uint32, id trace.ID) int { return bytes.Compare(s.Trace[doc][:], id[:]) })
 	if !ok {
 		return 0, false
@@ -74,7 +74,7 @@ type Part struct {
 	dead *bitset.BitSet // Never changed once the part is made.
 	// These count the other documents, those of them with no vector, and their tokens.
 	live, unembedded int
-	words            int64
+	tokens           int64
 	// unpricedByName counts their unpriced calls, by a tally's place in Names. It is never changed once the part is made.
 	unpricedByName map[uint32]int64
 }
@@ -84,8 +84,8 @@ func newPart(segment *Segment, dead *bitset.BitSet) Part {
 	for doc, length := range segment.length {
 		if part.Has(uint32(doc)) {
 			part.live++
-			part.unembedded += int(segment.bare[doc])
-			part.words += int64(length)
+			part.unembedded += int(segment.missingVector[doc])
+			part.tokens += int64(length)
 			part.countUnpriced(uint32(doc), 1)
 		}
 	}
@@ -102,8 +102,8 @@ func (p Part) without(docs []uint32) Part {
 		if p.Has(doc) {
 			p.dead.Set(uint(doc))
 			p.live--
-			p.unembedded -= int(p.bare[doc])
-			p.words -= int64(p.length[doc])
+			p.unembedded -= int(p.missingVector[doc])
+			p.tokens -= int64(p.length[doc])
 			p.countUnpriced(doc, -1)
 		}
 	}

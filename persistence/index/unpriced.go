@@ -49,8 +49,8 @@ func MostCalled(models []UnpricedModel) (most []UnpricedModel) {
 
 // UnpricedCalls returns the number of the trace's calls that its cost leaves out.
 func (r *Row) UnpricedCalls() (calls int64) {
-	for _, tally := range r.Tallies {
-		if tally.Subject == Unpriced {
+	for _, tally := range r.Aggregates {
+		if tally.Dimension == Unpriced {
 			calls += int64(tally.Count)
 		}
 	}
@@ -61,9 +61,9 @@ func (r *Row) UnpricedCalls() (calls int64) {
 func (s *Segment) sumUnpriced() {
 	s.Unpriced = make([]uint32, len(s.Trace))
 	for doc := range uint32(len(s.Trace)) {
-		for at, to := s.Tallies(doc); at < to; at++ {
-			if Subject(s.TallySubject[at]) == Unpriced {
-				s.Unpriced[doc] += s.TallyFigures[at].Count
+		for at, to := s.AggregateRange(doc); at < to; at++ {
+			if Dimension(s.AggregateDimension[at]) == Unpriced {
+				s.Unpriced[doc] += s.AggregateMetrics[at].Count
 			}
 		}
 	}
@@ -74,9 +74,9 @@ func (p *Part) countUnpriced(doc uint32, sign int64) {
 	if p.Unpriced[doc] == 0 {
 		return
 	}
-	for at, to := p.Tallies(doc); at < to; at++ {
-		if Subject(p.TallySubject[at]) == Unpriced {
-			p.unpricedByName[p.TallyName[at]] += sign * int64(p.TallyFigures[at].Count)
+	for at, to := p.AggregateRange(doc); at < to; at++ {
+		if Dimension(p.AggregateDimension[at]) == Unpriced {
+			p.unpricedByName[p.AggregateName[at]] += sign * int64(p.AggregateMetrics[at].Count)
 		}
 	}
 }

@@ -20,8 +20,8 @@ type Space struct {
 	Dimensions int `json:"dimensions"`
 }
 
-// Holds reports whether vectors of the other space belong in s.
-func (s Space) Holds(other Space) bool {
+// Compatible reports whether vectors of the other space belong in s.
+func (s Space) Compatible(other Space) bool {
 	return s.Embedder == other.Embedder && (s.Dimensions == other.Dimensions || s.Dimensions == 0 || other.Dimensions == 0)
 }
 
@@ -56,7 +56,7 @@ func (w *vectorWriter) finish() (blocks [][]byte, bare []uint8) {
 		for n, vector := range vectors {
 			binary.LittleEndian.PutUint32(block[n*stride:], math.Float32bits(inverseLength(vector)))
 			copy(block[n*stride+scaleSize:], vector)
-			bare = append(bare, uint8(one(vector == nil)))
+			bare = append(bare, uint8(boolToInt(vector == nil)))
 		}
 		blocks = append(blocks, block)
 	}
@@ -80,7 +80,7 @@ func (v *View) eachVector(part *Part, docs []uint32, use func(doc uint32, scale 
 	stride := scaleSize + part.space.Dimensions
 	for len(docs) > 0 {
 		block := docs[0] / vectorsPerBlock
-		err := v.block(part, len(part.fences)+int(block), func(data []byte) {
+		err := v.block(part, len(part.lastTerms)+int(block), func(data []byte) {
 			for ; len(docs) > 0 && docs[0]/vectorsPerBlock == block; docs = docs[1:] {
 				stored := data[int(docs[0]%vectorsPerBlock)*stride:][:stride]
 				use(docs[0], math.Float32frombits(binary.LittleEndian.Uint32(stored)), stored[scaleSize:])
@@ -93,19 +93,19 @@ func (v *View) eachVector(part *Part, docs []uint32, use func(doc uint32, scale 
 	return nil
 }
 
-// Likeness asks for one page of the traces that pass a filter and whose vectors
+// VectorQuery asks for one page of the traces that pass a filter and whose vectors
 // have a cosine of at least Floor with Vector. Floor is above zero.
-type Likeness struct {
+type VectorQuery struct {
 	Filter
-	Embedder string
-	Vector   Vector
-	Floor    float32
+	Embedder      string
+	Vector        Vector
+	MinSimilarity float32
 	Paging
 }
 
 // Similar compares with every vector that passes the filter, so it misses none.
-func (v *View) Similar(ctx context.Context, q Likeness) (Page, error) {
-	best, own, ownScale := newRanking(q.Paging), newMultiplier(q.Vector), inverseLength(q.Vector)
+func (v *View) Similar(ctx context.Context, q VectorQuery) (Page, error) {
+	best, own, ownScale := newTopK(q.Paging), newDotProduct(q.Vector), inverseLength(q.Vector)
 	var failure error
 	var scores []float32
 	err := v.Select(ctx, q.Filter, func(part *Part, docs []uint32) {
@@ -114,9 +114,9 @@ func (v *View) Similar(ctx context.Context, q Likeness) (Page, error) {
 		}
 		scores = slices.Grow(scores[:0], len(part.Trace))[:len(part.Trace)]
 		failure = v.eachVector(part, docs, func(doc uint32, scale float32, vector Vector) {
-			scores[doc] = min(1, float32(own.dot(vector))*scale*ownScale)
+			scores[doc] = min(1, float32(own.with(vector))*scale*ownScale)
 		})
-		best.add(part, slices.DeleteFunc(docs, func(doc uint32) bool { return scores[doc] < q.Floor }), scores)
+		best.add(part, slices.DeleteFunc(docs, func(doc uint32) bool { return scores[doc] < q.MinSimilarity }), scores)
 	})
 	if err == nil {
 		err = failure
@@ -127,9 +127,9 @@ func (v *View) Similar(ctx context.Context, q Likeness) (Page, error) {
 // Unembedded returns up to limit traces that lack a vector in the space.
 func (v *View) Unembedded(space Space, limit int) (ids []trace.ID) {
 	for _, part := range slices.Backward(v.Parts) {
-		stale := !space.Holds(part.space)
+		stale := !space.Compatible(part.space)
 		for doc := 0; (stale || part.unembedded > 0) && doc < len(part.Trace) && len(ids) < limit; doc++ {
-			if (stale || part.bare[doc] == 1) && part.Has(uint32(doc)) {
+			if (stale || part.missingVector[doc] == 1) && part.Has(uint32(doc)) {
 				ids = append(ids, part.Trace[doc])
 			}
 		}

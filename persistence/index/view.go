@@ -26,10 +26,10 @@ func (x *Index) View(ctx context.Context, cutoff wire.Time) (*View, error) {
 	if err := x.load(ctx); err != nil {
 		return nil, err
 	}
-	x.publishing.RLock()
-	view := &View{x.store.Capture(x.project.Slot()), slices.Clone(x.parts), x.project}
-	x.publishing.RUnlock()
-	if err := view.Settle(ctx); err != nil {
+	x.partsMu.RLock()
+	view := &View{x.store.SnapshotNoWait(x.project.Slot()), slices.Clone(x.parts), x.project}
+	x.partsMu.RUnlock()
+	if err := view.WaitDurable(ctx); err != nil {
 		view.Close()
 		return nil, err
 	}
@@ -47,11 +47,11 @@ func (x *Index) View(ctx context.Context, cutoff wire.Time) (*View, error) {
 	return view, nil
 }
 
-// Latest is View once any commit under way has ended. The store shows a commit a moment
+// LatestView is View once any commit under way has ended. The store shows a commit a moment
 // before View does, so this is for a caller that has read what a commit also wrote.
-func (x *Index) Latest(ctx context.Context, cutoff wire.Time) (*View, error) {
-	x.writing.Lock()
-	x.writing.Unlock() //nolint:staticcheck // Only the wait is wanted.
+func (x *Index) LatestView(ctx context.Context, cutoff wire.Time) (*View, error) {
+	x.writeMu.Lock()
+	x.writeMu.Unlock() //nolint:staticcheck // Only the wait is wanted.
 	return x.View(ctx, cutoff)
 }
 
@@ -67,13 +67,13 @@ func (v *View) Row(id trace.ID) (Row, bool) {
 
 // postings calls use with a term's entry in a part, if it has one. The entry is
 // valid until use returns.
-func (v *View) postings(part *Part, term analysis.Term, use func(entry)) error {
-	screened := part.screen.Load()
-	if screened != nil && !screened.mayHave(term) {
+func (v *View) postings(part *Part, term analysis.Term, use func(postingList)) error {
+	screened := part.bloom.Load()
+	if screened != nil && !screened.mayContain(term) {
 		return nil
 	}
-	block, _ := slices.BinarySearch(part.fences, uint64(term))
-	if block == len(part.fences) {
+	block, _ := slices.BinarySearch(part.lastTerms, uint64(term))
+	if block == len(part.lastTerms) {
 		return nil
 	}
 	var r blockReader
@@ -81,13 +81,13 @@ func (v *View) postings(part *Part, term analysis.Term, use func(entry)) error {
 		for r.rest = data; r.next() && r.term < term; {
 		}
 		if r.term == term {
-			use(r.entry)
+			use(r.postingList)
 		}
 	})
 	if err != nil || r.term == term || screened != nil {
 		return err
 	}
-	return v.block(part, part.blocks()-1, func(data []byte) { part.screen.Store(new(screen(bytes.Clone(data)))) })
+	return v.block(part, part.blockCount()-1, func(data []byte) { part.bloom.Store(new(bloomFilter(bytes.Clone(data)))) })
 }
 
 // block calls use with a block of a part. It is valid until use returns.

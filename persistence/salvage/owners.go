@@ -13,10 +13,10 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// mendOwners makes a stand-in for each project and organization of a slot whose record
+// repairOwners makes a stand-in for each project and organization of a slot whose record
 // is lost, and returns all the slot's projects. A project whose organization no key names
 // gets one to itself, since a guess could show it to another tenant.
-func mendOwners(ctx context.Context, store *persistence.Store, slot ident.Slot, tenants map[ident.ID]bool) (projects []directory.Project, err error) {
+func repairOwners(ctx context.Context, store *persistence.Store, slot ident.Slot, tenants map[ident.ID]bool) (projects []directory.Project, err error) {
 	root := ident.Root(slot)
 	err = store.Update(ctx, slot.Shard(), func(b *persistence.Batch) (err error) {
 		projects, err = persistence.LoadAll[directory.Project](b, persistence.Projects.Key(root))
@@ -44,7 +44,7 @@ func mendOwners(ctx context.Context, store *persistence.Store, slot ident.Slot, 
 		maps.DeleteFunc(orgOfLost, func(id, _ ident.ID) bool { return id == root || id.IsZero() || slices.Contains(deleted, id) })
 
 		for id, org := range orgOfLost {
-			project := directory.Project{ID: id, Org: cmp.Or(org, ident.New(slot)), Name: standIn(id), Retention: new(directory.Duration), CreatedAt: wire.Now()}
+			project := directory.Project{ID: id, Org: cmp.Or(org, ident.New(slot)), Name: placeholderName(id), Retention: new(directory.Duration), CreatedAt: wire.Now()}
 			b.Put(persistence.Projects.Key(root, id[:]), project)
 			projects, orgs[project.Org] = append(projects, project), true
 		}
@@ -54,7 +54,7 @@ func mendOwners(ctx context.Context, store *persistence.Store, slot ident.Slot, 
 				return err
 			}
 			if !known {
-				b.Put(persistence.Orgs.Key(root, id[:]), directory.Org{ID: id, Name: standIn(id), CreatedAt: wire.Now()})
+				b.Put(persistence.Orgs.Key(root, id[:]), directory.Org{ID: id, Name: placeholderName(id), CreatedAt: wire.Now()})
 			}
 		}
 		return nil
@@ -62,4 +62,4 @@ func mendOwners(ctx context.Context, store *persistence.Store, slot ident.Slot, 
 	return projects, err
 }
 
-func standIn(id ident.ID) string { return "salvaged-" + id.String() }
+func placeholderName(id ident.ID) string { return "salvaged-" + id.String() }

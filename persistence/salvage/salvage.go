@@ -38,7 +38,7 @@ const batchBytes = 2 << 20
 // be thrown away.
 func Into(ctx context.Context, store *persistence.Store, dir string) (report Report, err error) {
 	copied := copier{store: store, tenants: map[ident.Slot]map[ident.ID]bool{}}
-	gaps, err := persistence.ReadRemains(dir, func(key persistence.Key, value []byte) error { return copied.add(ctx, key, value) })
+	gaps, err := persistence.ReadSalvageable(dir, func(key persistence.Key, value []byte) error { return copied.add(ctx, key, value) })
 	if err != nil {
 		return report, err
 	}
@@ -46,14 +46,14 @@ func Into(ctx context.Context, store *persistence.Store, dir string) (report Rep
 		return report, err
 	}
 	touched := func(tenant ident.ID) bool {
-		return slices.ContainsFunc(gaps, func(gap persistence.Gap) bool { return gap.Touches(persistence.TenantKey(tenant)) })
+		return slices.ContainsFunc(gaps, func(gap persistence.Gap) bool { return gap.Overlaps(persistence.TenantKey(tenant)) })
 	}
 	report.Gaps = len(gaps)
 	for slot := range ident.Slot(ident.Slots) {
 		report.Directory = report.Directory || touched(ident.Root(slot))
 	}
 	for _, slot := range slices.Sorted(maps.Keys(copied.tenants)) {
-		projects, err := mendOwners(ctx, store, slot, copied.tenants[slot])
+		projects, err := repairOwners(ctx, store, slot, copied.tenants[slot])
 		if err != nil {
 			return report, err
 		}
@@ -61,12 +61,12 @@ func Into(ctx context.Context, store *persistence.Store, dir string) (report Rep
 			if !touched(project.ID) {
 				continue
 			}
-			lost, err := mendTraces(ctx, store, project.ID)
+			lost, err := repairTraces(ctx, store, project.ID)
 			if err != nil {
 				return report, err
 			}
 			// A record that cannot be decoded is no reason to give up all the others.
-			if err := mendRecords(ctx, store, project); err != nil && !errors.Is(err, persistence.ErrDamaged) {
+			if err := repairRecords(ctx, store, project); err != nil && !errors.Is(err, persistence.ErrDamaged) {
 				return report, err
 			}
 			report.Projects = append(report.Projects, Loss{project.ID, project.Name, lost})

@@ -24,8 +24,8 @@ type Session struct {
 	LastActive int64            `json:"last_active"`
 	// Listening is set while the session has a stream. HungUp is when it lost one,
 	// unless a request has come since.
-	Listening bool  `json:"listening,omitzero"`
-	HungUp    int64 `json:"hung_up,omitzero"`
+	Listening      bool  `json:"listening,omitzero"`
+	DisconnectedAt int64 `json:"hung_up,omitzero"`
 
 	// In a cluster a stream outlives its session's owner, so it is stored too, as are
 	// the sessions of the other transports. Waiting is set while a call is unanswered.
@@ -55,15 +55,15 @@ type State struct {
 	Ended []ident.ID
 }
 
-// commitSessions keeps a commit small: a batch takes several times its size in memory.
-const commitSessions = 2048
+// maxSessionsPerCommit keeps a commit small: a batch takes several times its size in memory.
+const maxSessionsPerCommit = 2048
 
 // Save applies a change to a shard's records. A large one takes several commits. The
 // first has the ended sessions and the budgets, so a crash leaves no limit exceeded.
 func Save(ctx context.Context, store *persistence.Store, shard ident.Shard, change State) error {
-	for len(change.Sessions) > commitSessions {
-		rest := State{Sessions: change.Sessions[commitSessions:]}
-		change.Sessions = change.Sessions[:commitSessions]
+	for len(change.Sessions) > maxSessionsPerCommit {
+		rest := State{Sessions: change.Sessions[maxSessionsPerCommit:]}
+		change.Sessions = change.Sessions[:maxSessionsPerCommit]
 		if err := commit(ctx, store, shard, change); err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ func TestAChangeOfSeveralCommitsIsSavedWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer store.Close()
-	const slot, count = ident.Slot(7), 2*commitSessions + 1
+	const slot, count = ident.Slot(7), 2*maxSessionsPerCommit + 1
 	earlier := Session{ID: ident.New(slot)}
 	change := State{Ended: []ident.ID{earlier.ID}, Budgets: []Budget{{ident.New(slot), []Debit{{1, 1}}}}}
 	for range count {

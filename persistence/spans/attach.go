@@ -57,11 +57,11 @@ func (l *Log) Append(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time)
 // appendUnattached stores chunks, and then routes and stores the unattached records.
 func (l *Log) appendUnattached(ctx context.Context, chunks []otlp.Chunk, unattached otlp.Chunk, cutoff wire.Time) (rejected otlp.Rejected, err error) {
 	// A request that does not fit is refused before either part is stored.
-	size := Weigh(chunks) + int64(len(unattached.Data))
-	if err := l.claim(ctx, size, cutoff); err != nil {
+	size := StoredSize(chunks) + int64(len(unattached.Data))
+	if err := l.reserveStorage(ctx, size, cutoff); err != nil {
 		return rejected, err
 	}
-	l.meter.release(size)
+	l.usage.release(size)
 	if rejected, err = l.Append(ctx, chunks, cutoff); err != nil {
 		return rejected, err
 	}
@@ -108,7 +108,7 @@ func (l *Log) appendUnattached(ctx context.Context, chunks []otlp.Chunk, unattac
 
 // unpack calls use with a chunk's records, once there is memory for them.
 func (l *Log) unpack(ctx context.Context, chunk otlp.Chunk, use func([]trace.Record) error) error {
-	release, err := l.Room(ctx, chunk.Size)
+	release, err := l.AcquireMemory(ctx, chunk.Size)
 	if err != nil {
 		return err
 	}
@@ -161,8 +161,8 @@ func (l *Log) lockSessions(ctx context.Context, chunks []otlp.Chunk, keys map[tr
 }
 
 // readSessions returns the heads of the traces that one list has for any of the keys.
-func (l *Log) readSessions(ctx context.Context, list byte, keys map[trace.CorrelationKey]bool, cutoff wire.Time) (map[trace.ID]Head, error) {
-	heads := map[trace.ID]Head{}
+func (l *Log) readSessions(ctx context.Context, list byte, keys map[trace.CorrelationKey]bool, cutoff wire.Time) (map[trace.ID]Header, error) {
+	heads := map[trace.ID]Header{}
 	err := l.store.Read(ctx, l.project.Slot(), func(r persistence.Reader) error {
 		for key := range keys {
 			found, err := readSessionTraces(r, l.project, list, key, cutoff)

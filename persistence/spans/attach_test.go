@@ -64,9 +64,9 @@ func (f *fixture) read(use func(persistence.Reader) error) {
 func (f *fixture) contents() map[trace.ID]string {
 	traces := map[trace.ID]string{}
 	f.read(func(r persistence.Reader) error {
-		return r.Scan(persistence.Heads.Key(f.project), func(key persistence.Key, value []byte) error {
-			id := trace.ID(key.Rest())
-			head, err := decodeHead(value)
+		return r.Scan(persistence.TraceHeaders.Key(f.project), func(key persistence.Key, value []byte) error {
+			id := trace.ID(key.Suffix())
+			head, err := decodeHeader(value)
 			if err != nil {
 				return err
 			}

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// gather is how long a write waits for others, so that they make one segment.
-	gather = 200 * time.Millisecond
+	// batchWindow is how long a write waits for others, so that they make one segment.
+	batchWindow = 200 * time.Millisecond
 	// delayPerByte spaces out the passes over a trace that keeps growing, so that
 	// they cost linear time in all: a second for each 2 MB.
 	delayPerByte = 500 * time.Nanosecond
@@ -34,25 +34,25 @@ type Backlog struct {
 	loading sync.Mutex
 	loaded  bool
 
-	mu      sync.Mutex
-	waiting []*Task // In ticket order.
-	byTrace map[trace.ID]*Task
-	taken   []*Task
-	resting map[trace.ID]*Task // Derived, but due again at a set time.
-	nextDue time.Time          // No resting task is due before it.
-	tickets uint64
-	wanted  uint64        // Tasks up to this ticket have a reader waiting.
-	moved   chan struct{} // Closed and replaced when tasks finish.
+	mu        sync.Mutex
+	waiting   []*Task // In ticket order.
+	byTrace   map[trace.ID]*Task
+	running   []*Task
+	scheduled map[trace.ID]*Task // Derived, but due again at a set time.
+	nextDue   time.Time          // No resting task is due before it.
+	lastSeq   uint64
+	urgentSeq uint64        // Tasks up to this ticket have a reader waiting.
+	progress  chan struct{} // Closed and replaced when tasks finish.
 }
 
 // Task is one trace to derive again.
 type Task struct {
 	Trace trace.ID
-	// Again is set by the indexer if the result goes out of date at a known time.
-	Again time.Time
+	// RerunAt is set by the indexer if the result goes out of date at a known time.
+	RerunAt time.Time
 
 	writes []wire.Time
-	ticket uint64
+	seq    uint64
 	size   int
 	due    time.Time
 }
@@ -60,7 +60,7 @@ type Task struct {
 // Size is the weight of the trace at its last write.
 func (t *Task) Size() int { return t.size }
 
-type change struct {
+type queuedWrite struct {
 	trace   trace.ID
 	arrival wire.Time
 	size    int
@@ -69,7 +69,7 @@ type change struct {
 func newBacklog(store *persistence.Store, project ident.ID, wake func()) *Backlog {
 	return &Backlog{
 		store: store, project: project, wake: wake,
-		byTrace: map[trace.ID]*Task{}, resting: map[trace.ID]*Task{}, moved: make(chan struct{}),
+		byTrace: map[trace.ID]*Task{}, scheduled: map[trace.ID]*Task{}, progress: make(chan struct{}),
 	}
 }
 
@@ -80,12 +80,12 @@ func (b *Backlog) load(ctx context.Context) error {
 	if b.loaded {
 		return nil
 	}
-	var changes []change
+	var changes []queuedWrite
 	err := b.store.Read(ctx, b.project.Slot(), func(r persistence.Reader) error {
-		return r.Scan(persistence.Queue.Key(b.project), func(key persistence.Key, _ []byte) error {
+		return r.Scan(persistence.IndexQueue.Key(b.project), func(key persistence.Key, _ []byte) error {
 			id, arrival := parseTimedKey(key)
-			head, err := ReadHead(r, b.project, id)
-			changes = append(changes, change{id, arrival, head.Size})
+			head, err := ReadHeader(r, b.project, id)
+			changes = append(changes, queuedWrite{id, arrival, head.Size})
 			if errors.Is(err, persistence.ErrDamaged) {
 				return nil // The indexer reports it.
 			}
@@ -99,18 +99,18 @@ func (b *Backlog) load(ctx context.Context) error {
 	return err
 }
 
-func (b *Backlog) add(changes []change) {
+func (b *Backlog) add(changes []queuedWrite) {
 	now, sooner := time.Now(), false
 	b.mu.Lock()
 	for _, c := range changes {
 		task := b.byTrace[c.trace]
 		if task == nil {
-			if task = b.resting[c.trace]; task == nil {
+			if task = b.scheduled[c.trace]; task == nil {
 				task = &Task{Trace: c.trace}
 			}
-			b.enqueue(task, now.Add(gather+time.Duration(c.size)*delayPerByte))
+			b.enqueue(task, now.Add(batchWindow+time.Duration(c.size)*delayPerByte))
 			last := len(b.waiting) - 1
-			sooner = sooner || last == 0 || b.waiting[last-1].due.After(task.due.Add(gather))
+			sooner = sooner || last == 0 || b.waiting[last-1].due.After(task.due.Add(batchWindow))
 		}
 		task.writes, task.size = append(task.writes, c.arrival), c.size
 	}
@@ -121,23 +121,23 @@ func (b *Backlog) add(changes []change) {
 }
 
 func (b *Backlog) enqueue(task *Task, due time.Time) {
-	delete(b.resting, task.Trace)
-	b.tickets++
-	task.ticket, task.due, task.Again = b.tickets, due, time.Time{}
+	delete(b.scheduled, task.Trace)
+	b.lastSeq++
+	task.seq, task.due, task.RerunAt = b.lastSeq, due, time.Time{}
 	b.waiting, b.byTrace[task.Trace] = append(b.waiting, task), task
 }
 
-// rouse queues the resting tasks whose time has come.
-func (b *Backlog) rouse(now time.Time) {
-	if len(b.resting) == 0 || now.Before(b.nextDue) {
+// enqueueDue queues the resting tasks whose time has come.
+func (b *Backlog) enqueueDue(now time.Time) {
+	if len(b.scheduled) == 0 || now.Before(b.nextDue) {
 		return
 	}
 	b.nextDue = time.Time{}
-	for _, task := range b.resting {
-		if !now.Before(task.Again) {
+	for _, task := range b.scheduled {
+		if !now.Before(task.RerunAt) {
 			b.enqueue(task, now)
 		} else {
-			b.nextDue = earlier(b.nextDue, task.Again)
+			b.nextDue = earlier(b.nextDue, task.RerunAt)
 		}
 	}
 }
@@ -151,11 +151,11 @@ func (b *Backlog) Take(ctx context.Context, maxTasks, maxBytes int) (tasks []*Ta
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := time.Now()
-	b.rouse(now)
-	ready := func(t *Task) bool { return t.ticket <= b.wanted || !t.due.After(now) }
+	b.enqueueDue(now)
+	ready := func(t *Task) bool { return t.seq <= b.urgentSeq || !t.due.After(now) }
 	if !slices.ContainsFunc(b.waiting, ready) {
-		if len(b.resting) > 0 {
-			next = b.nextDue.Add(gather)
+		if len(b.scheduled) > 0 {
+			next = b.nextDue.Add(batchWindow)
 		}
 		for _, task := range b.waiting {
 			next = earlier(next, task.due)
@@ -163,23 +163,23 @@ func (b *Backlog) Take(ctx context.Context, maxTasks, maxBytes int) (tasks []*Ta
 		return nil, next, nil
 	}
 	b.waiting = slices.DeleteFunc(b.waiting, func(t *Task) bool {
-		if len(tasks) == maxTasks || maxBytes <= 0 || !ready(t) && t.due.After(now.Add(2*gather)) {
+		if len(tasks) == maxTasks || maxBytes <= 0 || !ready(t) && t.due.After(now.Add(2*batchWindow)) {
 			return false
 		}
 		tasks, maxBytes = append(tasks, t), maxBytes-t.size
 		delete(b.byTrace, t.Trace)
 		return true
 	})
-	b.taken = tasks
+	b.running = tasks
 	return tasks, next, nil
 }
 
-// Retire deletes the tasks' queue keys in the batch that holds their results. A
+// DeleteQueueKeys deletes the tasks' queue keys in the batch that holds their results. A
 // task that is due again keeps one.
-func (b *Backlog) Retire(batch *persistence.Batch, tasks []*Task) {
+func (b *Backlog) DeleteQueueKeys(batch *persistence.Batch, tasks []*Task) {
 	for _, task := range tasks {
 		for n, arrival := range task.writes {
-			if n > 0 || task.Again.IsZero() {
+			if n > 0 || task.RerunAt.IsZero() {
 				batch.Delete(queueKey(b.project, task.Trace, arrival))
 			}
 		}
@@ -191,8 +191,8 @@ func (b *Backlog) Retire(batch *persistence.Batch, tasks []*Task) {
 func (b *Backlog) Finish(committed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, task := range b.taken {
-		if committed && task.Again.IsZero() {
+	for _, task := range b.running {
+		if committed && task.RerunAt.IsZero() {
 			continue
 		}
 		if committed {
@@ -201,31 +201,31 @@ func (b *Backlog) Finish(committed bool) {
 		switch newer := b.byTrace[task.Trace]; {
 		case newer != nil:
 			if newer.writes = append(newer.writes, task.writes...); !committed {
-				newer.ticket = task.ticket
+				newer.seq = task.seq
 			}
 		case committed:
-			if len(b.resting) == 0 {
+			if len(b.scheduled) == 0 {
 				b.nextDue = time.Time{}
 			}
-			b.resting[task.Trace], b.nextDue = task, earlier(b.nextDue, task.Again)
+			b.scheduled[task.Trace], b.nextDue = task, earlier(b.nextDue, task.RerunAt)
 		default:
-			task.Again = time.Time{}
+			task.RerunAt = time.Time{}
 			b.waiting, b.byTrace[task.Trace] = append(b.waiting, task), task
 		}
 	}
 	if !committed {
-		slices.SortFunc(b.waiting, func(x, y *Task) int { return int(x.ticket) - int(y.ticket) })
+		slices.SortFunc(b.waiting, func(x, y *Task) int { return int(x.seq) - int(y.seq) })
 	}
-	b.taken = nil
-	close(b.moved)
-	b.moved = make(chan struct{})
+	b.running = nil
+	close(b.progress)
+	b.progress = make(chan struct{})
 }
 
-func (b *Backlog) oldestTicket() uint64 {
+func (b *Backlog) oldestSeq() uint64 {
 	oldest := uint64(math.MaxUint64)
-	for _, tasks := range [...][]*Task{b.taken, b.waiting} {
+	for _, tasks := range [...][]*Task{b.running, b.waiting} {
 		if len(tasks) > 0 {
-			oldest = min(oldest, tasks[0].ticket)
+			oldest = min(oldest, tasks[0].seq)
 		}
 	}
 	return oldest

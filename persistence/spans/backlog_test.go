@@ -44,7 +44,7 @@ func (f *fixture) take(count int, after time.Duration) []*Task {
 
 func (f *fixture) commit(tasks []*Task) {
 	err := f.store.Update(f.t.Context(), 0, func(b *persistence.Batch) error {
-		f.Backlog.Retire(b, tasks)
+		f.Backlog.DeleteQueueKeys(b, tasks)
 		return nil
 	})
 	f.Backlog.Finish(err == nil)
@@ -60,8 +60,8 @@ func TestALargeTraceWaitsLongerUnlessAReadNeedsIt(t *testing.T) {
 		f := newFixture(t)
 		f.write(1, 20_000_000)
 		f.write(2, 0)
-		f.take(0, gather)
-		time.Sleep(gather)
+		f.take(0, batchWindow)
+		time.Sleep(batchWindow)
 		f.commit(f.take(1, 0))
 		f.take(0, 10*time.Second)
 		if lag, _ := f.Backlog.Lag(); lag != 0 || f.caughtUp() {
@@ -77,7 +77,7 @@ func TestNoWriteIsForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
 		f.write(1, 0)
-		time.Sleep(gather)
+		time.Sleep(batchWindow)
 		f.take(1, 0)
 		f.Backlog.Finish(false)
 		tasks := f.take(1, 0)
@@ -89,9 +89,9 @@ func TestNoWriteIsForgotten(t *testing.T) {
 			t.Fatal("the second write did not survive a restart")
 		}
 		tasks = f.take(1, 0)
-		tasks[0].Again = time.Now().Add(time.Minute)
+		tasks[0].RerunAt = time.Now().Add(time.Minute)
 		f.commit(tasks)
-		f.take(0, time.Minute+gather)
+		f.take(0, time.Minute+batchWindow)
 		time.Sleep(time.Minute)
 		f.commit(f.take(1, 0))
 
@@ -104,11 +104,11 @@ func TestOnlyNotesThatTheIndexerReadsQueueATrace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
 		f.write(1, 0)
-		for kind, want := range map[NoteKind]bool{Evaluation: false, Quotation: false, Verdict: true, Embedding: true} {
+		for kind, want := range map[AnnotationKind]bool{Evaluation: false, Quotation: false, Verdict: true, Embedding: true} {
 			if !f.caughtUp() {
 				f.commit(f.take(1, 0))
 			}
-			stored, err := f.Annotate(t.Context(), []Note{{Trace: trace.ID{1}, Kind: kind, Value: []byte("x")}}, wire.Earliest)
+			stored, err := f.Annotate(t.Context(), []Annotation{{Trace: trace.ID{1}, Kind: kind, Value: []byte("x")}}, wire.Earliest)
 			if queued := !f.caughtUp(); stored != 1 || err != nil || queued != want {
 				t.Errorf("a note of kind %c: stored %d, %v; queued is %v", kind, stored, err, queued)
 			}

@@ -32,7 +32,7 @@ func (s *Sweep) Next(ctx context.Context, r persistence.Reader, project ident.ID
 		if s.from, previous = first, id; first >= cutoff || len(ids) == limit {
 			return persistence.Stop
 		}
-		switch head, err := ReadHead(r, project, id); {
+		switch head, err := ReadHeader(r, project, id); {
 		case errors.Is(err, persistence.ErrDamaged): // It has no age, and must not keep the others from expiring.
 		case err != nil:
 			return err
@@ -58,13 +58,13 @@ func (l *Log) Expire(ctx context.Context, sweep *Sweep, cutoff wire.Time) (found
 	return true, err
 }
 
-// claim sets room aside for a write. No answer shows an expired trace, so none may
+// reserveStorage sets room aside for a write. No answer shows an expired trace, so none may
 // be the reason for a refusal: they are deleted until the write fits. The last try
 // comes after an empty batch, since another write may have done the deleting.
-func (l *Log) claim(ctx context.Context, size int64, cutoff wire.Time) error {
+func (l *Log) reserveStorage(ctx context.Context, size int64, cutoff wire.Time) error {
 	var sweep Sweep
 	for more := true; ; {
-		err := l.meter.claim(ctx, size, l.Limit())
+		err := l.usage.reserve(ctx, size, l.Limit())
 		if err == nil || !more || fault.Of(err).Reason != fault.StorageFull {
 			return err
 		}

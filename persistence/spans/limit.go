@@ -8,12 +8,12 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// fit is the slow path for a trace that seems full, because its head counts every
+// trimToLimits is the slow path for a trace that seems full, because its head counts every
 // copy of a span. It returns the chunk to store, already added to the head, and
 // how many records do not fit. A read decodes superseded copies too, so if they
 // are what fills the trace, that chunk replaces all the others and leaves them out.
-func (l *Log) fit(ctx context.Context, b *meteredBatch, chunk otlp.Chunk, head *Head) (fitting otlp.Chunk, left int, err error) {
-	release, err := l.Room(ctx, head.Size+chunk.Size)
+func (l *Log) trimToLimits(ctx context.Context, b *countingBatch, chunk otlp.Chunk, head *Header) (fitting otlp.Chunk, left int, err error) {
+	release, err := l.AcquireMemory(ctx, head.Size+chunk.Size)
 	if err != nil {
 		return fitting, 0, err
 	}
@@ -26,7 +26,7 @@ func (l *Log) fit(ctx context.Context, b *meteredBatch, chunk otlp.Chunk, head *
 	if err != nil {
 		return fitting, 0, err
 	}
-	live := tally{spans: map[trace.SpanID]int{}, sources: map[*trace.Source]int{}}
+	live := traceSize{spans: map[trace.SpanID]int{}, sources: map[*trace.Source]int{}}
 	stored = lastCopies(stored)
 	for n := range stored {
 		live.add(&stored[n], false)
@@ -45,7 +45,7 @@ func (l *Log) fit(ctx context.Context, b *meteredBatch, chunk otlp.Chunk, head *
 	}
 	if head.Size+fitting.Size > MaxBytes {
 		fitting, head.Size = otlp.Pack(lastCopies(append(stored, kept...)))[0], 0
-		err = b.eraseRows(chunksOf(l.project, chunk.Trace, *head))
+		err = b.deleteRows(chunkPrefix(l.project, chunk.Trace, *head))
 	}
 	head.Spans, head.Size = len(live.spans), head.Size+fitting.Size
 	return fitting, left, err
@@ -68,15 +68,15 @@ func lastCopies(records []trace.Record) []trace.Record {
 	})
 }
 
-// A tally weighs a trace with one copy of each span.
-type tally struct {
+// A traceSize weighs a trace with one copy of each span.
+type traceSize struct {
 	spans   map[trace.SpanID]int  // Their weights.
 	sources map[*trace.Source]int // Their weights, until they are counted.
 	total   int
 }
 
 // add counts a record, unless it is limited and would take the trace past a limit.
-func (t *tally) add(record *trace.Record, limited bool) bool {
+func (t *traceSize) add(record *trace.Record, limited bool) bool {
 	source, weighed := t.sources[record.Source]
 	if !weighed {
 		source = otlp.WeighSource(record.Source)

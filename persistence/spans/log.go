@@ -30,16 +30,16 @@ type Log struct {
 	// Limit gives the most that StoredBytes may reach through spans and evaluations.
 	// There is none unless it is replaced, before the first write.
 	Limit func() int64
-	// Room waits for the memory to decode a full trace of that weight. It is replaced in the same way.
-	Room func(ctx context.Context, weight int) (release func(), err error)
+	// AcquireMemory waits for the memory to decode a full trace of that weight. It is replaced in the same way.
+	AcquireMemory func(ctx context.Context, weight int) (release func(), err error)
 
-	store    *persistence.Store
-	project  ident.ID
-	locks    traceLocks
-	editors  traceLocks
-	meter    meter
-	attached attachedLogs
-	latest   atomic.Int64
+	store       *persistence.Store
+	project     ident.ID
+	locks       traceLocks
+	editLocks   traceLocks
+	usage       usageCounter
+	attached    attachedLogs
+	lastArrival atomic.Int64
 }
 
 // Open does no I/O. It arranges for wake to be called when the backlog needs the
@@ -47,17 +47,17 @@ type Log struct {
 func Open(store *persistence.Store, project ident.ID, wake func()) *Log {
 	return &Log{
 		Backlog: newBacklog(store, project, wake), Limit: func() int64 { return math.MaxInt64 },
-		Room:  func(context.Context, int) (func(), error) { return func() {}, nil },
-		store: store, project: project, meter: meter{store: store, project: project},
+		AcquireMemory: func(context.Context, int) (func(), error) { return func() {}, nil },
+		store:         store, project: project, usage: usageCounter{store: store, project: project},
 	}
 }
 
 // appendChunks is Append for chunks that have a trace, without moving any attached record.
 func (l *Log) appendChunks(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time) (rejected otlp.Rejected, err error) {
-	if err := l.claim(ctx, Weigh(chunks), cutoff); err != nil {
+	if err := l.reserveStorage(ctx, StoredSize(chunks), cutoff); err != nil {
 		return rejected, err
 	}
-	defer func() { l.meter.release(Weigh(chunks)) }() // Those that an error left untried.
+	defer func() { l.usage.release(StoredSize(chunks)) }() // Those that an error left untried.
 	for len(chunks) > 0 && err == nil {
 		count := 0
 		for size := 0; count < len(chunks) && size < commitBytes; count++ {
@@ -65,19 +65,19 @@ func (l *Log) appendChunks(ctx context.Context, chunks []otlp.Chunk, cutoff wire
 		}
 		batch := chunks[:count]
 		chunks = chunks[count:]
-		err = l.appendAtOnce(ctx, batch, cutoff, &rejected)
+		err = l.appendBatch(ctx, batch, cutoff, &rejected)
 	}
 	return rejected, err
 }
 
-// Edit is for a caller that writes spans which it has read. It waits until no other
+// LockForEdit is for a caller that writes spans which it has read. It waits until no other
 // such caller has the trace, and unless it fails, done must follow.
-func (l *Log) Edit(ctx context.Context, id trace.ID) (done func(), err error) {
-	return l.editors.lock(ctx, []trace.ID{id})
+func (l *Log) LockForEdit(ctx context.Context, id trace.ID) (done func(), err error) {
+	return l.editLocks.lock(ctx, []trace.ID{id})
 }
 
-// Weigh returns what storing the chunks adds to StoredBytes.
-func Weigh(chunks []otlp.Chunk) (bytes int64) {
+// StoredSize returns what storing the chunks adds to StoredBytes.
+func StoredSize(chunks []otlp.Chunk) (bytes int64) {
 	for n := range chunks {
 		bytes += int64(len(chunks[n].Data))
 	}
@@ -88,28 +88,28 @@ func Weigh(chunks []otlp.Chunk) (bytes int64) {
 // takes several times its size in memory, until it is flushed.
 const commitBytes = 2 << 20
 
-func (l *Log) appendAtOnce(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time, rejected *otlp.Rejected) error {
+func (l *Log) appendBatch(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time, rejected *otlp.Rejected) error {
 	ids := make([]trace.ID, len(chunks))
 	for n := range chunks {
 		ids[n] = chunks[n].Trace
 	}
-	return l.change(ctx, ids, Weigh(chunks), func(b *meteredBatch, n int, head *Head, arrival wire.Time) (bool, error) {
+	return l.updateTraces(ctx, ids, StoredSize(chunks), func(b *countingBatch, n int, head *Header, arrival wire.Time) (bool, error) {
 		return l.addChunk(ctx, b, chunks[n], head, arrival, cutoff, rejected)
 	})
 }
 
 // addChunk adds a chunk to its trace, and reports whether any of it fitted.
-func (l *Log) addChunk(ctx context.Context, b *meteredBatch, chunk otlp.Chunk, head *Head, arrival, cutoff wire.Time, rejected *otlp.Rejected) (bool, error) {
+func (l *Log) addChunk(ctx context.Context, b *countingBatch, chunk otlp.Chunk, head *Header, arrival, cutoff wire.Time, rejected *otlp.Rejected) (bool, error) {
 	if head.Exists() && head.Last < cutoff {
-		ranges, err := l.erase(b, chunk.Trace, head)
+		ranges, err := l.deleteTrace(b, chunk.Trace, head)
 		if err != nil {
 			return false, err
 		}
-		l.noteRemoval(b.Batch, arrival, ranges)
+		l.recordRemoval(b.Batch, arrival, ranges)
 	}
 	previous, own, attached := *head, chunk.Own, chunk.Attached
 	if head.Spans+chunk.Spans > MaxSpans || head.Size+chunk.Size > MaxBytes {
-		fitting, left, err := l.fit(ctx, b, chunk, head)
+		fitting, left, err := l.trimToLimits(ctx, b, chunk, head)
 		if left > 0 {
 			rejected.Count += left
 			rejected.Reason = fmt.Sprintf("trace %s is at the limit of %d spans or %d MiB", chunk.Trace, MaxSpans, MaxBytes>>20)
@@ -130,34 +130,34 @@ func (l *Log) addChunk(ctx context.Context, b *meteredBatch, chunk otlp.Chunk, h
 		head.Own.Merge(own)
 	}
 	head.Attached.Merge(attached)
-	l.putHead(b, chunk.Trace, previous, *head)
+	l.putHeader(b, chunk.Trace, previous, *head)
 	return true, nil
 }
 
-// edit changes the nth trace of a write, and reports whether its derived data is then out of date.
-type edit func(b *meteredBatch, n int, head *Head, arrival wire.Time) (changed bool, err error)
+// traceUpdate changes the nth trace of a write, and reports whether its derived data is then out of date.
+type traceUpdate func(b *countingBatch, n int, head *Header, arrival wire.Time) (changed bool, err error)
 
-// change is the one way in which traces are written. It holds them against other
+// updateTraces is the one way in which traces are written. It holds them against other
 // writers, and queues each changed one for the indexer in the same batch. It uses
 // up the bytes that were claimed for it, even if it fails.
-func (l *Log) change(ctx context.Context, ids []trace.ID, claimed int64, apply edit) error {
+func (l *Log) updateTraces(ctx context.Context, ids []trace.ID, claimed int64, apply traceUpdate) error {
 	var unlock func()
 	err := l.Backlog.load(ctx)
 	if err == nil {
 		unlock, err = l.locks.lock(ctx, ids)
 	}
 	if err != nil {
-		l.meter.release(claimed)
+		l.usage.release(claimed)
 		return err
 	}
 	defer unlock()
 
-	var changes []change
-	err = l.meter.update(ctx, claimed, func(b *meteredBatch) error {
+	var changes []queuedWrite
+	err = l.usage.update(ctx, claimed, func(b *countingBatch) error {
 		for n, id := range ids {
-			head, err := ReadHead(b, l.project, id)
+			head, err := ReadHeader(b, l.project, id)
 			if errors.Is(err, persistence.ErrDamaged) {
-				head, err = headFromChunks(b, l.project, id)
+				head, err = headerFromChunks(b, l.project, id)
 			}
 			if err != nil {
 				return err
@@ -169,7 +169,7 @@ func (l *Log) change(ctx context.Context, ids []trace.ID, claimed int64, apply e
 			}
 			if changed {
 				b.Set(queueKey(l.project, id, arrival), nil)
-				changes = append(changes, change{id, arrival, head.Size})
+				changes = append(changes, queuedWrite{id, arrival, head.Size})
 			}
 		}
 		return nil
@@ -184,8 +184,8 @@ func (l *Log) change(ctx context.Context, ids []trace.ID, claimed int64, apply e
 // trace's last arrival even if the clock has been set back.
 func (l *Log) arrivalAfter(last wire.Time) wire.Time {
 	for {
-		latest := l.latest.Load()
-		if next := max(int64(wire.Now()), latest+1, int64(last)+1); l.latest.CompareAndSwap(latest, next) {
+		latest := l.lastArrival.Load()
+		if next := max(int64(wire.Now()), latest+1, int64(last)+1); l.lastArrival.CompareAndSwap(latest, next) {
 			return wire.Time(next)
 		}
 	}

@@ -11,46 +11,46 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// meter counts the bytes of a project's chunks and notes, and holds them to a limit.
+// usageCounter counts the bytes of a project's chunks and notes, and holds them to a limit.
 //
 // The stored count is the sum of a few lanes. A commit borrows a lane that no other
 // is using, and sets it in the batch that adds or removes the rows. So the sum is
 // exact after any crash, and commits still share an fsync, which they could not if
 // each had to wait for the last one's total. A lane by itself may be negative.
-type meter struct {
+type usageCounter struct {
 	store   *persistence.Store
 	project ident.ID
 
 	loading sync.Mutex
 	loaded  bool
 
-	mu      sync.Mutex
-	idle    []lane
-	next    uint64 // No lane has this number or a later one.
-	stored  int64  // The sum of all lanes, idle or borrowed.
-	claimed int64  // Admitted, and not yet in a lane.
+	mu       sync.Mutex
+	free     []stripe
+	next     uint64 // No lane has this number or a later one.
+	stored   int64  // The sum of all lanes, idle or borrowed.
+	reserved int64  // Admitted, and not yet in a lane.
 }
 
-type lane struct {
+type stripe struct {
 	number uint64
 	bytes  int64
 }
 
 // StoredBytes returns the size of a project's chunks and notes.
 func StoredBytes(r persistence.Reader, project ident.ID) (bytes int64, err error) {
-	err = scanLanes(r, project, func(l lane) { bytes += l.bytes })
+	err = scanStripes(r, project, func(l stripe) { bytes += l.bytes })
 	return bytes, err
 }
 
-func scanLanes(r persistence.Reader, project ident.ID, use func(lane)) error {
+func scanStripes(r persistence.Reader, project ident.ID, use func(stripe)) error {
 	return r.Scan(persistence.Usage.Key(project), func(key persistence.Key, value []byte) error {
-		bytes, err := decodeLane(value)
-		use(lane{binary.BigEndian.Uint64(key.Rest()), bytes})
+		bytes, err := decodeStripe(value)
+		use(stripe{binary.BigEndian.Uint64(key.Suffix()), bytes})
 		return err
 	})
 }
 
-func decodeLane(value []byte) (int64, error) {
+func decodeStripe(value []byte) (int64, error) {
 	bytes, size := binary.Varint(value)
 	if size <= 0 {
 		return 0, persistence.Damaged(errors.New("the count of a project's stored bytes is cut short"))
@@ -59,62 +59,62 @@ func decodeLane(value []byte) (int64, error) {
 }
 
 // load reads the lanes, once, before the first is borrowed.
-func (m *meter) load(ctx context.Context) error {
+func (m *usageCounter) load(ctx context.Context) error {
 	m.loading.Lock()
 	defer m.loading.Unlock()
 	if m.loaded {
 		return nil
 	}
-	m.idle, m.next, m.stored = nil, 0, 0
+	m.free, m.next, m.stored = nil, 0, 0
 	err := m.store.Read(ctx, m.project.Slot(), func(r persistence.Reader) error {
-		return scanLanes(r, m.project, func(l lane) {
-			m.idle, m.next, m.stored = append(m.idle, l), l.number+1, m.stored+l.bytes
+		return scanStripes(r, m.project, func(l stripe) {
+			m.free, m.next, m.stored = append(m.free, l), l.number+1, m.stored+l.bytes
 		})
 	})
 	m.loaded = err == nil
 	return err
 }
 
-// claim sets room aside for a write, unless it would take the project past the
+// reserve sets room aside for a write, unless it would take the project past the
 // limit. Each byte of it must be given back, by update or by release.
-func (m *meter) claim(ctx context.Context, size, limit int64) error {
+func (m *usageCounter) reserve(ctx context.Context, size, limit int64) error {
 	if err := m.load(ctx); err != nil {
 		return err
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if used := m.stored + m.claimed; size > 0 && used+size > limit {
+	if used := m.stored + m.reserved; size > 0 && used+size > limit {
 		err := fault.New(fault.Conflict, "This project holds %d bytes, and %d more would pass its storage_bytes limit of %d. "+
 			"Nothing was stored: an administrator can delete traces or raise the limit.", used, size, limit)
 		err.Reason = fault.StorageFull
 		return err
 	}
-	m.claimed += size
+	m.reserved += size
 	return nil
 }
 
-func (m *meter) release(claimed int64) {
+func (m *usageCounter) release(claimed int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.claimed -= claimed
+	m.reserved -= claimed
 }
 
 // update commits a batch and counts its rows, in place of the bytes that were
 // claimed for it. Those are given back whatever the outcome.
-func (m *meter) update(ctx context.Context, claimed int64, build func(*meteredBatch) error) error {
+func (m *usageCounter) update(ctx context.Context, claimed int64, build func(*countingBatch) error) error {
 	if err := m.load(ctx); err != nil {
 		return err // A claim would have loaded it, so there is none.
 	}
-	borrowed := m.borrow()
+	borrowed := m.acquireStripe()
 	bytes := borrowed.bytes
-	defer func() { m.giveBack(borrowed, bytes, claimed) }()
+	defer func() { m.releaseStripe(borrowed, bytes, claimed) }()
 
 	key := persistence.Usage.Key(m.project, persistence.Number(borrowed.number))
-	var metered meteredBatch
+	var metered countingBatch
 	err := m.store.Update(ctx, m.project.Slot().Shard(), func(b *persistence.Batch) error {
 		// The store has the last word: a commit that was not confirmed may have been applied.
 		_, err := b.View(key, func(value []byte) (err error) {
-			bytes, err = decodeLane(value)
+			bytes, err = decodeStripe(value)
 			return err
 		})
 		if metered.Batch = b; err == nil {
@@ -131,39 +131,39 @@ func (m *meter) update(ctx context.Context, claimed int64, build func(*meteredBa
 	return err
 }
 
-func (m *meter) borrow() (l lane) {
+func (m *usageCounter) acquireStripe() (l stripe) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if last := len(m.idle) - 1; last >= 0 {
-		l, m.idle = m.idle[last], m.idle[:last]
+	if last := len(m.free) - 1; last >= 0 {
+		l, m.free = m.free[last], m.free[:last]
 		return l
 	}
 	m.next++
-	return lane{number: m.next - 1}
+	return stripe{number: m.next - 1}
 }
 
-func (m *meter) giveBack(borrowed lane, bytes, claimed int64) {
+func (m *usageCounter) releaseStripe(borrowed stripe, bytes, claimed int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.idle = append(m.idle, lane{borrowed.number, bytes})
-	m.stored, m.claimed = m.stored+bytes-borrowed.bytes, m.claimed-claimed
+	m.free = append(m.free, stripe{borrowed.number, bytes})
+	m.stored, m.reserved = m.stored+bytes-borrowed.bytes, m.reserved-claimed
 }
 
-// meteredBatch is the way in which chunks and notes are written and deleted. A
+// countingBatch is the way in which chunks and notes are written and deleted. A
 // batch does not see its own changes, so it must not touch a row twice.
-type meteredBatch struct {
+type countingBatch struct {
 	*persistence.Batch
 	growth int64
 }
 
 // addRow stores a row under a key that is new.
-func (b *meteredBatch) addRow(key persistence.Key, value []byte) {
+func (b *countingBatch) addRow(key persistence.Key, value []byte) {
 	b.Set(key, value)
 	b.growth += int64(len(value))
 }
 
 // setRow is addRow for a key that may be in use.
-func (b *meteredBatch) setRow(key persistence.Key, value []byte) error {
+func (b *countingBatch) setRow(key persistence.Key, value []byte) error {
 	b.addRow(key, value)
 	_, err := b.View(key, func(old []byte) error {
 		b.growth -= int64(len(old))
@@ -172,7 +172,7 @@ func (b *meteredBatch) setRow(key persistence.Key, value []byte) error {
 	return err
 }
 
-func (b *meteredBatch) eraseRows(prefix persistence.Key) error {
+func (b *countingBatch) deleteRows(prefix persistence.Key) error {
 	return b.Scan(prefix, func(key persistence.Key, value []byte) error {
 		b.DeleteSized(key, len(value))
 		b.growth -= int64(len(value))

@@ -26,7 +26,7 @@ func (f *fixture) reopen(project ident.ID, limit int64) {
 func (f *fixture) measure() (counted, scanned int64) {
 	err := f.store.Read(f.t.Context(), f.project.Slot(), func(r persistence.Reader) (err error) {
 		counted, err = StoredBytes(r, f.project)
-		for _, table := range []persistence.Table{persistence.Chunks, persistence.Notes} {
+		for _, table := range []persistence.Table{persistence.Chunks, persistence.Annotations} {
 			if err == nil {
 				err = r.Scan(table.Key(f.project), func(_ persistence.Key, value []byte) error {
 					scanned += int64(len(value))
@@ -61,9 +61,9 @@ func TestTheCountEqualsAScanOfTheRows(t *testing.T) {
 				_, _ = f.Append(ctx.Draw(r, "ctx"), []otlp.Chunk{chunkOf(id.Draw(r, "id"), size.Draw(r, "size"))}, cutoff)
 			},
 			"annotate": func(r *rapid.T) {
-				note := rapid.SampledFrom([]Note{{Kind: Evaluation}, {Kind: Embedding, Name: []byte{0}}}).Draw(r, "note")
+				note := rapid.SampledFrom([]Annotation{{Kind: Evaluation}, {Kind: Embedding, Name: []byte{0}}}).Draw(r, "note")
 				note.Trace, note.Value = trace.ID{id.Draw(r, "id")}, make([]byte, size.Draw(r, "size"))
-				_, _ = f.Annotate(ctx.Draw(r, "ctx"), []Note{note}, wire.Earliest)
+				_, _ = f.Annotate(ctx.Draw(r, "ctx"), []Annotation{note}, wire.Earliest)
 			},
 			"delete": func(r *rapid.T) {
 				_, _ = f.Delete(ctx.Draw(r, "ctx"), []trace.ID{{id.Draw(r, "id")}, {id.Draw(r, "another")}}, wire.Latest)
@@ -71,8 +71,8 @@ func TestTheCountEqualsAScanOfTheRows(t *testing.T) {
 			"restart": func(r *rapid.T) { f.reopen(f.project, rapid.Int64Range(500, 5000).Draw(r, "limit")) },
 			"": func(r *rapid.T) {
 				counted, scanned := f.measure()
-				if m := &f.meter; counted != scanned || m.claimed != 0 || m.loaded && m.stored != scanned {
-					r.Fatalf("the rows hold %d; the store counts %d, and memory %d with %d claimed", scanned, counted, m.stored, m.claimed)
+				if m := &f.usage; counted != scanned || m.reserved != 0 || m.loaded && m.stored != scanned {
+					r.Fatalf("the rows hold %d; the store counts %d, and memory %d with %d claimed", scanned, counted, m.stored, m.reserved)
 				}
 			},
 		})
@@ -110,7 +110,7 @@ func TestARequestOfSeveralCommitsIsRefusedWhole(t *testing.T) {
 	if _, scanned := f.measure(); err == nil || scanned != 0 {
 		t.Errorf("stored %d bytes: %v", scanned, err)
 	}
-	if _, err := f.Append(t.Context(), []otlp.Chunk{chunkOf(1, commitBytes), chunkOf(2, commitBytes)}, wire.Earliest); err != nil || f.meter.claimed != 0 {
-		t.Errorf("at the limit: %v, with %d bytes still claimed", err, f.meter.claimed)
+	if _, err := f.Append(t.Context(), []otlp.Chunk{chunkOf(1, commitBytes), chunkOf(2, commitBytes)}, wire.Earliest); err != nil || f.usage.reserved != 0 {
+		t.Errorf("at the limit: %v, with %d bytes still claimed", err, f.usage.reserved)
 	}
 }

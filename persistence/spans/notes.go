@@ -10,33 +10,33 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// NoteKind says what a note is. A note is a record that belongs to a trace and is
+// AnnotationKind says what a note is. A note is a record that belongs to a trace and is
 // deleted with it. The values are part of the stored format.
-type NoteKind byte
+type AnnotationKind byte
 
 // The kinds of note.
 const (
-	Evaluation NoteKind = 'e'
-	Embedding  NoteKind = 'v'
-	Verdict    NoteKind = 'j'
-	Quotation  NoteKind = 'q'
+	Evaluation AnnotationKind = 'e'
+	Embedding  AnnotationKind = 'v'
+	Verdict    AnnotationKind = 'j'
+	Quotation  AnnotationKind = 'q'
 )
 
 // indexed reports whether the indexer reads notes of the kind.
-func (k NoteKind) indexed() bool { return k != Evaluation && k != Quotation }
+func (k AnnotationKind) indexed() bool { return k != Evaluation && k != Quotation }
 
-// MaxNoteBytes is the most that the notes of one trace hold.
-const MaxNoteBytes = 16 << 20
+// MaxAnnotationBytes is the most that the notes of one trace hold.
+const MaxAnnotationBytes = 16 << 20
 
-// NoteKey returns the key of a trace's note, or with no name the prefix of a kind.
-func NoteKey(project ident.ID, id trace.ID, kind NoteKind, name ...[]byte) persistence.Key {
-	return persistence.Notes.Key(project, append([][]byte{id[:], {byte(kind)}}, name...)...)
+// AnnotationKey returns the key of a trace's note, or with no name the prefix of a kind.
+func AnnotationKey(project ident.ID, id trace.ID, kind AnnotationKind, name ...[]byte) persistence.Key {
+	return persistence.Annotations.Key(project, append([][]byte{id[:], {byte(kind)}}, name...)...)
 }
 
-// Note is a note to store.
-type Note struct {
+// Annotation is a note to store.
+type Annotation struct {
 	Trace trace.ID
-	Kind  NoteKind
+	Kind  AnnotationKind
 	// Name tells apart the notes of a kind. If it is nil, the note is added after the others.
 	Name  []byte
 	Value []byte
@@ -46,7 +46,7 @@ type Note struct {
 // notes it reads. It skips a trace that is gone or was last written before the cutoff,
 // and returns how many notes it stored. A note with no kind only queues its trace.
 // Only evaluations are held to the project's Limit: the other kinds are derived.
-func (l *Log) Annotate(ctx context.Context, notes []Note, cutoff wire.Time) (stored int, err error) {
+func (l *Log) Annotate(ctx context.Context, notes []Annotation, cutoff wire.Time) (stored int, err error) {
 	ids := make([]trace.ID, len(notes))
 	var claimed int64
 	for n, note := range notes {
@@ -54,10 +54,10 @@ func (l *Log) Annotate(ctx context.Context, notes []Note, cutoff wire.Time) (sto
 			claimed += int64(len(note.Value))
 		}
 	}
-	if err := l.claim(ctx, claimed, cutoff); err != nil {
+	if err := l.reserveStorage(ctx, claimed, cutoff); err != nil {
 		return 0, err
 	}
-	err = l.change(ctx, ids, claimed, func(b *meteredBatch, n int, head *Head, arrival wire.Time) (bool, error) {
+	err = l.updateTraces(ctx, ids, claimed, func(b *countingBatch, n int, head *Header, arrival wire.Time) (bool, error) {
 		note := notes[n]
 		if !head.Exists() || head.Last < cutoff {
 			return false, nil
@@ -66,9 +66,9 @@ func (l *Log) Annotate(ctx context.Context, notes []Note, cutoff wire.Time) (sto
 			return true, nil
 		}
 		if !note.fits(head) {
-			return false, fault.Invalid("Trace %s is at the limit of %d MiB of evaluations.", note.Trace, MaxNoteBytes>>20)
+			return false, fault.Invalid("Trace %s is at the limit of %d MiB of evaluations.", note.Trace, MaxAnnotationBytes>>20)
 		}
-		return note.Kind.indexed(), l.putNote(b, note, head, arrival)
+		return note.Kind.indexed(), l.putAnnotation(b, note, head, arrival)
 	})
 	return stored, err
 }
@@ -76,8 +76,8 @@ func (l *Log) Annotate(ctx context.Context, notes []Note, cutoff wire.Time) (sto
 // AnnotateRevision stores notes of one trace, at most one of them without a name,
 // unless the trace's last arrival is no longer last. It leaves out a note that is
 // past the limit. What also writes is in the same commit, whatever became of the notes.
-func (l *Log) AnnotateRevision(ctx context.Context, last wire.Time, notes []Note, also func(*persistence.Batch)) error {
-	return l.change(ctx, []trace.ID{notes[0].Trace}, 0, func(b *meteredBatch, _ int, head *Head, arrival wire.Time) (bool, error) {
+func (l *Log) AnnotateRevision(ctx context.Context, last wire.Time, notes []Annotation, also func(*persistence.Batch)) error {
+	return l.updateTraces(ctx, []trace.ID{notes[0].Trace}, 0, func(b *countingBatch, _ int, head *Header, arrival wire.Time) (bool, error) {
 		also(b.Batch)
 		if !head.Exists() || head.Last != last {
 			return false, nil
@@ -86,7 +86,7 @@ func (l *Log) AnnotateRevision(ctx context.Context, last wire.Time, notes []Note
 			if !note.fits(head) {
 				continue
 			}
-			if err := l.putNote(b, note, head, arrival); err != nil {
+			if err := l.putAnnotation(b, note, head, arrival); err != nil {
 				return false, err
 			}
 		}
@@ -94,13 +94,15 @@ func (l *Log) AnnotateRevision(ctx context.Context, last wire.Time, notes []Note
 	})
 }
 
-func (n Note) fits(head *Head) bool { return n.Name != nil || head.Notes+len(n.Value) <= MaxNoteBytes }
+func (n Annotation) fits(head *Header) bool {
+	return n.Name != nil || head.AnnotationBytes+len(n.Value) <= MaxAnnotationBytes
+}
 
-func (l *Log) putNote(b *meteredBatch, note Note, head *Head, arrival wire.Time) error {
+func (l *Log) putAnnotation(b *countingBatch, note Annotation, head *Header, arrival wire.Time) error {
 	if note.Name == nil {
-		note.Name, head.Notes = persistence.Number(uint64(arrival)), head.Notes+len(note.Value)
+		note.Name, head.AnnotationBytes = persistence.Number(uint64(arrival)), head.AnnotationBytes+len(note.Value)
 	}
-	head.Notes = max(head.Notes, 1)
-	b.Set(headKey(l.project, note.Trace), head.encode())
-	return b.setRow(NoteKey(l.project, note.Trace, note.Kind, note.Name), note.Value)
+	head.AnnotationBytes = max(head.AnnotationBytes, 1)
+	b.Set(headerKey(l.project, note.Trace), head.encode())
+	return b.setRow(AnnotationKey(l.project, note.Trace, note.Kind, note.Name), note.Value)
 }

@@ -32,7 +32,7 @@ func (l *Log) reattach(ctx context.Context, written []otlp.Chunk, cutoff wire.Ti
 			byKey[key] = append(byKey[key], chunk)
 		}
 	}
-	affected := map[trace.ID]Head{}
+	affected := map[trace.ID]Header{}
 	err := l.store.Read(ctx, l.project.Slot(), func(r persistence.Reader) error {
 		for key, chunks := range byKey {
 			holders, err := readSessionTraces(r, l.project, listAttached, key, cutoff)
@@ -40,7 +40,7 @@ func (l *Log) reattach(ctx context.Context, written []otlp.Chunk, cutoff wire.Ti
 				return err
 			}
 			for id, head := range holders {
-				if slices.ContainsFunc(chunks, func(c otlp.Chunk) bool { return c.Trace != id && mayClaim(c, head) }) {
+				if slices.ContainsFunc(chunks, func(c otlp.Chunk) bool { return c.Trace != id && mayAttract(c, head) }) {
 					affected[id] = head
 				}
 			}
@@ -67,9 +67,9 @@ func (l *Log) reattach(ctx context.Context, written []otlp.Chunk, cutoff wire.Ti
 	return nil
 }
 
-// mayClaim reports whether a chunk may have made its trace the better place for some
+// mayAttract reports whether a chunk may have made its trace the better place for some
 // of another trace's attached records.
-func mayClaim(chunk otlp.Chunk, holder Head) bool {
+func mayAttract(chunk otlp.Chunk, holder Header) bool {
 	written, held := chunk.Own, holder.Attached
 	if !written.HasKey() {
 		written = chunk.Attached
@@ -81,24 +81,24 @@ func mayClaim(chunk otlp.Chunk, holder Head) bool {
 	case written.Start == 0:
 		return false
 	}
-	return held.End >= written.Start-promptLead || written.Start < start
+	return held.End >= written.Start-maxPromptLead || written.Start < start
 }
 
 // moveAttached routes a trace's attached records again, and moves those that now belong elsewhere.
 func (l *Log) moveAttached(ctx context.Context, id trace.ID, weight int, cutoff wire.Time) error {
-	release, err := l.Room(ctx, weight)
+	release, err := l.AcquireMemory(ctx, weight)
 	if err != nil {
 		return err
 	}
 	defer release()
-	var head Head
+	var head Header
 	var attached []trace.Record
 	m := move{from: id}
 	err = l.store.Read(ctx, l.project.Slot(), func(r persistence.Reader) (err error) {
-		if head, err = ReadHead(r, l.project, id); err != nil || !head.Exists() {
+		if head, err = ReadHeader(r, l.project, id); err != nil || !head.Exists() {
 			return err
 		}
-		return r.Scan(chunksOf(l.project, id, head), func(key persistence.Key, data []byte) error {
+		return r.Scan(chunkPrefix(l.project, id, head), func(key persistence.Key, data []byte) error {
 			records, err := otlp.Unpack(data, nil)
 			if err != nil {
 				return persistence.Damaged(err)
@@ -121,7 +121,7 @@ func (l *Log) moveAttached(ctx context.Context, id trace.ID, weight int, cutoff 
 		return err
 	}
 	// The records must not be their own reason to stay.
-	heads[id] = Head{Own: head.Own}
+	heads[id] = Header{Own: head.Own}
 	newRouter(heads).route(attached)
 
 	for _, chunk := range otlp.Pack(attached) {
@@ -155,7 +155,7 @@ func (l *Log) commitMove(ctx context.Context, m move, cutoff wire.Time) error {
 	for _, chunk := range m.leaving {
 		ids = append(ids, chunk.Trace)
 	}
-	return l.change(ctx, ids, 0, func(b *meteredBatch, n int, head *Head, arrival wire.Time) (bool, error) {
+	return l.updateTraces(ctx, ids, 0, func(b *countingBatch, n int, head *Header, arrival wire.Time) (bool, error) {
 		if n > 0 {
 			chunk := m.leaving[n-1]
 			if head.Size+chunk.Size > MaxBytes {
@@ -167,13 +167,13 @@ func (l *Log) commitMove(ctx context.Context, m move, cutoff wire.Time) error {
 			return false, errTraceChanged
 		}
 		if !m.hasOwn && m.staying.Data == nil {
-			ranges, err := l.erase(b, m.from, head)
-			l.noteRemoval(b.Batch, arrival, ranges)
+			ranges, err := l.deleteTrace(b, m.from, head)
+			l.recordRemoval(b.Batch, arrival, ranges)
 			return true, err
 		}
-		ranges := []persistence.Range{headKey(l.project, m.from).Range()}
+		ranges := []persistence.Range{headerKey(l.project, m.from).Range()}
 		for _, key := range m.replaced {
-			if err := b.eraseRows(key); err != nil {
+			if err := b.deleteRows(key); err != nil {
 				return false, err
 			}
 			ranges = append(ranges, key.Range())
@@ -183,7 +183,7 @@ func (l *Log) commitMove(ctx context.Context, m move, cutoff wire.Time) error {
 		if m.staying.Data != nil {
 			b.addRow(chunkKey(l.project, m.from, *head), m.staying.Data)
 		}
-		l.noteRemoval(b.Batch, arrival, append(ranges, l.putHead(b, m.from, previous, *head)...))
+		l.recordRemoval(b.Batch, arrival, append(ranges, l.putHeader(b, m.from, previous, *head)...))
 		return true, nil
 	})
 }

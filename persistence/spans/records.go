@@ -13,25 +13,25 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Head is the one record that every write to a trace updates.
-type Head struct {
+// Header is the one record that every write to a trace updates.
+type Header struct {
 	// First and Last are when spans arrived. Last differs after every write, so it
 	// is also the trace's revision.
 	First, Last wire.Time
 	// Spans and Size, in uncompressed bytes, are upper bounds: they count repeats.
 	Spans, Size int
-	// Notes is zero if the trace has none, and otherwise about their size.
-	Notes int
+	// AnnotationBytes is zero if the trace has none, and otherwise about their size.
+	AnnotationBytes int
 	// Own describes the records that came with the trace's id, if they have a session
 	// or a prompt id. Attached describes the log records that came without it.
 	Own, Attached trace.Correlation
 }
 
 // Exists reports whether the trace is stored.
-func (h Head) Exists() bool { return h.Last != 0 }
+func (h Header) Exists() bool { return h.Last != 0 }
 
-func (h Head) encode() (value []byte) {
-	for _, n := range [...]int64{int64(h.First), int64(h.Last - h.First), int64(h.Spans), int64(h.Size), int64(h.Notes)} {
+func (h Header) encode() (value []byte) {
+	for _, n := range [...]int64{int64(h.First), int64(h.Last - h.First), int64(h.Spans), int64(h.Size), int64(h.AnnotationBytes)} {
 		value = binary.AppendVarint(value, n)
 	}
 	if h.Own.HasKey() || h.Attached.HasKey() {
@@ -43,37 +43,37 @@ func (h Head) encode() (value []byte) {
 	return value
 }
 
-// ReadHead returns the zero Head for a trace that is not stored.
-func ReadHead(r persistence.Reader, project ident.ID, id trace.ID) (head Head, err error) {
-	_, err = r.View(headKey(project, id), func(value []byte) (err error) {
-		head, err = decodeHead(value)
+// ReadHeader returns the zero Head for a trace that is not stored.
+func ReadHeader(r persistence.Reader, project ident.ID, id trace.ID) (head Header, err error) {
+	_, err = r.View(headerKey(project, id), func(value []byte) (err error) {
+		head, err = decodeHeader(value)
 		return err
 	})
 	return head, err
 }
 
-func decodeHead(value []byte) (Head, error) {
+func decodeHeader(value []byte) (Header, error) {
 	var fields [5]int64
 	for n := range fields {
 		field, size := binary.Varint(value)
 		if size <= 0 {
-			return Head{}, persistence.Damaged(errors.New("the head of a trace is cut short"))
+			return Header{}, persistence.Damaged(errors.New("the head of a trace is cut short"))
 		}
 		fields[n], value = field, value[size:]
 	}
-	head := Head{First: wire.Time(fields[0]), Last: wire.Time(fields[0] + fields[1]), Spans: int(fields[2]), Size: int(fields[3]), Notes: int(fields[4])}
+	head := Header{First: wire.Time(fields[0]), Last: wire.Time(fields[0] + fields[1]), Spans: int(fields[2]), Size: int(fields[3]), AnnotationBytes: int(fields[4])}
 	head.Own, value = cutCorrelation(value)
 	head.Attached, _ = cutCorrelation(value)
 	return head, nil
 }
 
-// headFromChunks stands in for a damaged head, so that its trace can still be deleted
+// headerFromChunks stands in for a damaged head, so that its trace can still be deleted
 // or added to. It reads the keys of all the project's chunks.
-func headFromChunks(r persistence.Reader, project ident.ID, id trace.ID) (head Head, err error) {
+func headerFromChunks(r persistence.Reader, project ident.ID, id trace.ID) (head Header, err error) {
 	err = r.Scan(persistence.Chunks.Key(project), func(key persistence.Key, _ []byte) error {
 		if owner, first := parseTimedKey(key); owner == id {
 			last := binary.BigEndian.Uint64(key[len(key)-8:])
-			head = Head{First: first, Last: wire.Time(last), Spans: MaxSpans, Size: MaxBytes, Notes: 1}
+			head = Header{First: first, Last: wire.Time(last), Spans: MaxSpans, Size: MaxBytes, AnnotationBytes: 1}
 		}
 		return nil
 	})
@@ -81,7 +81,7 @@ func headFromChunks(r persistence.Reader, project ident.ID, id trace.ID) (head H
 }
 
 // ReadRecords returns a trace's spans in the order of their arrival, repeats included.
-func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id trace.ID, head Head) (records []trace.Record, err error) {
+func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id trace.ID, head Header) (records []trace.Record, err error) {
 	unpack := func(data []byte) (err error) {
 		if records, err = otlp.Unpack(data, records); err != nil {
 			return persistence.Damaged(fmt.Errorf("trace %s: %w", id, err))
@@ -91,32 +91,32 @@ func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id
 	if head.First == head.Last { // One chunk, and a look-up costs half of a scan.
 		_, err = r.View(chunkKey(project, id, head), unpack)
 	} else {
-		err = r.Scan(chunksOf(project, id, head), func(_ persistence.Key, data []byte) error { return unpack(data) })
+		err = r.Scan(chunkPrefix(project, id, head), func(_ persistence.Key, data []byte) error { return unpack(data) })
 	}
 	return records, err
 }
 
-func headKey(project ident.ID, id trace.ID) persistence.Key {
-	return persistence.Heads.Key(project, id[:])
+func headerKey(project ident.ID, id trace.ID) persistence.Key {
+	return persistence.TraceHeaders.Key(project, id[:])
 }
 
-// chunksOf leads with the trace's first arrival, not its random id. New traces then
+// chunkPrefix leads with the trace's first arrival, not its random id. New traces then
 // go at the end of the table, and Pebble seldom has to rewrite the old ones.
-func chunksOf(project ident.ID, id trace.ID, head Head) persistence.Key {
+func chunkPrefix(project ident.ID, id trace.ID, head Header) persistence.Key {
 	return persistence.Chunks.Key(project, persistence.Number(uint64(head.First)), id[:])
 }
 
 // chunkKey returns the key of the trace's last chunk.
-func chunkKey(project ident.ID, id trace.ID, head Head) persistence.Key {
-	return binary.BigEndian.AppendUint64(chunksOf(project, id, head), uint64(head.Last))
+func chunkKey(project ident.ID, id trace.ID, head Header) persistence.Key {
+	return binary.BigEndian.AppendUint64(chunkPrefix(project, id, head), uint64(head.Last))
 }
 
 // queueKey leads with the time, so that the queue is one short, moving run of keys.
 func queueKey(project ident.ID, id trace.ID, arrival wire.Time) persistence.Key {
-	return persistence.Queue.Key(project, persistence.Number(uint64(arrival)), id[:])
+	return persistence.IndexQueue.Key(project, persistence.Number(uint64(arrival)), id[:])
 }
 
 // parseTimedKey reads the trace and the leading time of a queue key or a chunk's.
 func parseTimedKey(key persistence.Key) (trace.ID, wire.Time) {
-	return trace.ID(key.Rest()[8:]), wire.Time(binary.BigEndian.Uint64(key.Rest()))
+	return trace.ID(key.Suffix()[8:]), wire.Time(binary.BigEndian.Uint64(key.Suffix()))
 }

@@ -17,10 +17,10 @@ import (
 func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (deleted int, err error) {
 	ids = slices.Compact(slices.SortedFunc(slices.Values(ids), func(x, y trace.ID) int { return bytes.Compare(x[:], y[:]) }))
 	var erased []persistence.Range
-	err = l.change(ctx, ids, 0, func(b *meteredBatch, n int, head *Head, arrival wire.Time) (bool, error) {
+	err = l.updateTraces(ctx, ids, 0, func(b *countingBatch, n int, head *Header, arrival wire.Time) (bool, error) {
 		due := head.Exists() && head.Last < cutoff
 		if due {
-			ranges, err := l.erase(b, ids[n], head)
+			ranges, err := l.deleteTrace(b, ids[n], head)
 			if err != nil {
 				return false, err
 			}
@@ -28,21 +28,21 @@ func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (del
 			deleted++
 		}
 		if n == len(ids)-1 && deleted > 0 {
-			l.noteRemoval(b.Batch, arrival, erased)
+			l.recordRemoval(b.Batch, arrival, erased)
 		}
 		return due, nil
 	})
 	return deleted, err
 }
 
-// erase deletes a trace's chunks, notes, head and session index keys, and returns the ranges of their keys.
-func (l *Log) erase(b *meteredBatch, id trace.ID, head *Head) (ranges []persistence.Range, err error) {
-	prefixes := []persistence.Key{chunksOf(l.project, id, *head)}
-	if head.Notes > 0 {
-		prefixes = append(prefixes, persistence.Notes.Key(l.project, id[:]))
+// deleteTrace deletes a trace's chunks, notes, head and session index keys, and returns the ranges of their keys.
+func (l *Log) deleteTrace(b *countingBatch, id trace.ID, head *Header) (ranges []persistence.Range, err error) {
+	prefixes := []persistence.Key{chunkPrefix(l.project, id, *head)}
+	if head.AnnotationBytes > 0 {
+		prefixes = append(prefixes, persistence.Annotations.Key(l.project, id[:]))
 	}
 	for _, prefix := range prefixes {
-		if err := b.eraseRows(prefix); err != nil {
+		if err := b.deleteRows(prefix); err != nil {
 			return nil, err
 		}
 		ranges = append(ranges, prefix.Range())
@@ -51,13 +51,13 @@ func (l *Log) erase(b *meteredBatch, id trace.ID, head *Head) (ranges []persiste
 		b.Delete(key)
 		ranges = append(ranges, key.Range())
 	}
-	*head = Head{}
-	b.Delete(headKey(l.project, id))
-	return append(ranges, headKey(l.project, id).Range()), nil
+	*head = Header{}
+	b.Delete(headerKey(l.project, id))
+	return append(ranges, headerKey(l.project, id).Range()), nil
 }
 
-// noteRemoval records that deleted data in the ranges is still in the store's files.
-func (l *Log) noteRemoval(b *persistence.Batch, at wire.Time, ranges []persistence.Range) {
+// recordRemoval records that deleted data in the ranges is still in the store's files.
+func (l *Log) recordRemoval(b *persistence.Batch, at wire.Time, ranges []persistence.Range) {
 	b.Set(removalKey(l.project, at), persistence.EncodeRanges(ranges))
 }
 
@@ -81,7 +81,7 @@ func (l *Log) FinishRemovals(ctx context.Context, times ...wire.Time) error {
 func (l *Log) ReplicatePurge(ctx context.Context, ranges []persistence.Range) error {
 	at := l.arrivalAfter(0)
 	err := l.store.Update(ctx, l.project.Slot().Shard(), func(b *persistence.Batch) error {
-		l.noteRemoval(b, at, ranges)
+		l.recordRemoval(b, at, ranges)
 		return nil
 	})
 	if err != nil {
@@ -106,14 +106,14 @@ type Removals struct {
 func ReadRemovals(r persistence.Reader, project ident.ID) (Removals, error) {
 	removals := Removals{traces: map[trace.ID]wire.Time{}}
 	err := r.Scan(persistence.Removals.Key(project), func(key persistence.Key, value []byte) error {
-		at := wire.Time(binary.BigEndian.Uint64(key.Rest()))
+		at := wire.Time(binary.BigEndian.Uint64(key.Suffix()))
 		ranges, exact := persistence.DecodeRanges(project, value)
 		if !exact {
 			removals.unlisted = at
 		}
 		for _, deleted := range ranges {
-			if first := deleted.First; exact && first.Table() == persistence.Heads && len(first.Rest()) == len(trace.ID{}) {
-				removals.traces[trace.ID(first.Rest())] = at
+			if first := deleted.First; exact && first.Table() == persistence.TraceHeaders && len(first.Suffix()) == len(trace.ID{}) {
+				removals.traces[trace.ID(first.Suffix())] = at
 			}
 		}
 		removals.Times, removals.Ranges = append(removals.Times, at), append(removals.Ranges, ranges...)
@@ -133,6 +133,6 @@ func (r Removals) Covers(id trace.ID, revision wire.Time) bool {
 // QueueRange returns the keys under which the removed traces may have been queued for
 // the indexer. There must be at least one removal.
 func (r Removals) QueueRange(project ident.ID) persistence.Range {
-	last := persistence.Queue.Key(project, persistence.Number(uint64(r.Times[len(r.Times)-1])))
-	return persistence.Range{First: persistence.Queue.Key(project), End: last.Range().End}
+	last := persistence.IndexQueue.Key(project, persistence.Number(uint64(r.Times[len(r.Times)-1])))
+	return persistence.Range{First: persistence.IndexQueue.Key(project), End: last.Range().End}
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// promptLead is how long before its trace's first span a prompt may be logged.
-	promptLead = wire.Time(2 * time.Second)
+	// maxPromptLead is how long before its trace's first span a prompt may be logged.
+	maxPromptLead = wire.Time(2 * time.Second)
 	// maxOverlap is how many traces of a session are checked for one that covers a time.
 	maxOverlap = 16
 )
@@ -24,10 +24,10 @@ const (
 type candidate struct {
 	trace.Correlation
 	id trace.ID
-	// traced means that the sender made the trace's id. Otherwise it holds only attached logs.
-	traced bool
-	// statesPrompt means that the trace's own records have a prompt id.
-	statesPrompt bool
+	// hasSenderID means that the sender made the trace's id. Otherwise it holds only attached logs.
+	hasSenderID bool
+	// hasOwnPrompt means that the trace's own records have a prompt id.
+	hasOwnPrompt bool
 }
 
 // A router chooses the trace for each log record that has no trace id. It does no I/O.
@@ -46,16 +46,16 @@ type router struct {
 	byPrompt  map[trace.CorrelationKey][]*candidate
 }
 
-func newRouter(heads map[trace.ID]Head) *router {
+func newRouter(heads map[trace.ID]Header) *router {
 	r := &router{map[trace.CorrelationKey][]*candidate{}, map[trace.CorrelationKey][]*candidate{}}
 	var candidates []*candidate
 	for id, head := range heads {
 		c := &candidate{Correlation: head.Attached, id: id}
 		if head.Own.HasKey() {
-			c.Correlation, c.traced, c.statesPrompt = head.Own, true, !head.Own.Prompt.IsZero()
+			c.Correlation, c.hasSenderID, c.hasOwnPrompt = head.Own, true, !head.Own.Prompt.IsZero()
 			c.Merge(trace.Correlation{Session: head.Attached.Session, Prompt: head.Attached.Prompt})
 		}
-		if c.traced || c.Start != 0 {
+		if c.hasSenderID || c.Start != 0 {
 			candidates = append(candidates, c)
 		}
 	}
@@ -94,7 +94,7 @@ func (r *router) route(records []trace.Record) {
 	// Each pass is over all records, since a later one may show where an earlier one belongs.
 	for n := range records {
 		logs[n] = records[n].LogCorrelation()
-		records[n].TraceID = r.tracedFor(logs[n], records[n].IsPrompt())
+		records[n].TraceID = r.senderTraceFor(logs[n], records[n].IsPrompt())
 	}
 	for n, log := range logs {
 		if records[n].TraceID.IsZero() && log.Start != 0 {
@@ -108,14 +108,14 @@ func (r *router) route(records []trace.Record) {
 	}
 }
 
-// tracedFor applies rules 1 and 2. It returns zero if neither does.
-func (r *router) tracedFor(log trace.Correlation, isPrompt bool) trace.ID {
-	if c := r.withPrompt(log); c != nil && c.statesPrompt {
+// senderTraceFor applies rules 1 and 2. It returns zero if neither does.
+func (r *router) senderTraceFor(log trace.Correlation, isPrompt bool) trace.ID {
+	if c := r.withPrompt(log); c != nil && c.hasOwnPrompt {
 		return c.id
 	}
 	list := r.bySession[log.Session]
 	started := startedBy(list, log.End)
-	fits := func(c *candidate) bool { return c.traced && (log.Prompt.IsZero() || !c.statesPrompt) }
+	fits := func(c *candidate) bool { return c.hasSenderID && (log.Prompt.IsZero() || !c.hasOwnPrompt) }
 	for _, c := range slices.Backward(list[max(started-maxOverlap, 0):started]) {
 		if fits(c) && log.End <= c.End {
 			r.addPrompt(c, log.Prompt)
@@ -123,7 +123,7 @@ func (r *router) tracedFor(log trace.Correlation, isPrompt bool) trace.ID {
 		}
 	}
 	for _, c := range list[started:min(started+maxOverlap, len(list))] {
-		if isPrompt && fits(c) && c.Start-log.End <= promptLead {
+		if isPrompt && fits(c) && c.Start-log.End <= maxPromptLead {
 			r.addPrompt(c, log.Prompt)
 			return c.id
 		}
@@ -136,9 +136,9 @@ func (r *router) tracedFor(log trace.Correlation, isPrompt bool) trace.ID {
 func (r *router) withPrompt(log trace.Correlation) (best *candidate) {
 	rank := func(c *candidate) int {
 		switch {
-		case c.statesPrompt:
+		case c.hasOwnPrompt:
 			return 3
-		case c.traced:
+		case c.hasSenderID:
 			return 2
 		case !c.Session.IsZero():
 			return 1
@@ -147,7 +147,7 @@ func (r *router) withPrompt(log trace.Correlation) (best *candidate) {
 	}
 	for _, c := range r.byPrompt[log.Prompt] {
 		switch {
-		case !log.Session.IsZero() && c.Session != log.Session && (!c.Session.IsZero() || !c.traced):
+		case !log.Session.IsZero() && c.Session != log.Session && (!c.Session.IsZero() || !c.hasSenderID):
 		case best == nil || rank(c) > rank(best), rank(c) == rank(best) && c.Start <= log.End:
 			best = c
 		}

@@ -23,7 +23,7 @@ const (
 const maxSessionTraces = 1000
 
 // sessionIndexKeys returns the keys that list a trace, newest trace first in each list.
-func sessionIndexKeys(project ident.ID, id trace.ID, head Head) (keys []persistence.Key) {
+func sessionIndexKeys(project ident.ID, id trace.ID, head Header) (keys []persistence.Key) {
 	for _, key := range correlationKeys(head.Own, head.Attached) {
 		add := func(list byte) {
 			keys = append(keys, persistence.SessionIndex.Key(project, []byte{list}, key[:], persistence.Number(^uint64(head.First)), id[:]))
@@ -48,10 +48,10 @@ func correlationKeys(correlations ...trace.Correlation) (keys []trace.Correlatio
 	return keys
 }
 
-// putHead stores a trace's head, and updates the session index from its previous head.
+// putHeader stores a trace's head, and updates the session index from its previous head.
 // It returns the ranges of the keys that it deleted.
-func (l *Log) putHead(b *meteredBatch, id trace.ID, previous, head Head) (deleted []persistence.Range) {
-	b.Set(headKey(l.project, id), head.encode())
+func (l *Log) putHeader(b *countingBatch, id trace.ID, previous, head Header) (deleted []persistence.Range) {
+	b.Set(headerKey(l.project, id), head.encode())
 	before, after := sessionIndexKeys(l.project, id, previous), sessionIndexKeys(l.project, id, head)
 	has := func(keys []persistence.Key, key persistence.Key) bool {
 		return slices.ContainsFunc(keys, func(other persistence.Key) bool { return slices.Equal(key, other) })
@@ -72,12 +72,12 @@ func (l *Log) putHead(b *meteredBatch, id trace.ID, previous, head Head) (delete
 
 // readSessionTraces returns the heads of the newest traces in one list of a session
 // or a prompt. It leaves out those that were last written before the cutoff.
-func readSessionTraces(r persistence.Reader, project ident.ID, list byte, key trace.CorrelationKey, cutoff wire.Time) (map[trace.ID]Head, error) {
-	heads := map[trace.ID]Head{}
+func readSessionTraces(r persistence.Reader, project ident.ID, list byte, key trace.CorrelationKey, cutoff wire.Time) (map[trace.ID]Header, error) {
+	heads := map[trace.ID]Header{}
 	scanned := 0
 	err := r.Scan(persistence.SessionIndex.Key(project, []byte{list}, key[:]), func(row persistence.Key, _ []byte) error {
 		id := trace.ID(row[len(row)-len(trace.ID{}):])
-		switch head, err := ReadHead(r, project, id); {
+		switch head, err := ReadHeader(r, project, id); {
 		case errors.Is(err, persistence.ErrDamaged): // One damaged trace must not stop its session's logs.
 		case err != nil:
 			return err

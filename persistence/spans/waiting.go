@@ -15,15 +15,15 @@ func (b *Backlog) CatchUp(ctx context.Context, patience time.Duration) (bool, er
 		return false, err
 	}
 	b.mu.Lock()
-	b.rouse(time.Now())
-	ticket := b.tickets
-	hurry := b.wanted < ticket && len(b.waiting) > 0
-	b.wanted = ticket
+	b.enqueueDue(time.Now())
+	ticket := b.lastSeq
+	hurry := b.urgentSeq < ticket && len(b.waiting) > 0
+	b.urgentSeq = ticket
 	b.mu.Unlock()
 	if hurry {
 		b.wake()
 	}
-	return b.await(ctx, patience, func() bool { return b.oldestTicket() > ticket })
+	return b.await(ctx, patience, func() bool { return b.oldestSeq() > ticket })
 }
 
 // Has reports whether a trace's derived data is out of date.
@@ -33,8 +33,8 @@ func (b *Backlog) Has(ctx context.Context, id trace.ID) (bool, error) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.rouse(time.Now())
-	return b.byTrace[id] != nil || slices.ContainsFunc(b.taken, func(t *Task) bool { return t.Trace == id }), nil
+	b.enqueueDue(time.Now())
+	return b.byTrace[id] != nil || slices.ContainsFunc(b.running, func(t *Task) bool { return t.Trace == id }), nil
 }
 
 // AwaitLag waits until the indexer is less than limit behind. It reports false if
@@ -47,12 +47,12 @@ func (b *Backlog) AwaitLag(ctx context.Context, limit, patience time.Duration) (
 func (b *Backlog) Lag() (lag time.Duration, tasks int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.lag(), len(b.taken) + len(b.waiting)
+	return b.lag(), len(b.running) + len(b.waiting)
 }
 
 func (b *Backlog) lag() time.Duration {
 	now := time.Now()
-	for _, tasks := range [...][]*Task{b.taken, b.waiting} {
+	for _, tasks := range [...][]*Task{b.running, b.waiting} {
 		for _, task := range tasks {
 			if task.due.Before(now) {
 				return now.Sub(task.due)
@@ -67,7 +67,7 @@ func (b *Backlog) await(ctx context.Context, patience time.Duration, done func()
 	var timeout <-chan time.Time
 	for {
 		b.mu.Lock()
-		finished, moved := done(), b.moved
+		finished, moved := done(), b.progress
 		b.mu.Unlock()
 		if finished {
 			return true, nil

@@ -51,7 +51,7 @@ func (n *Node) beginTerm(h *shardManager) (t *term, err error) {
 		return t.writer.Confirm(mark)
 	}}
 	t.unknownKeys = &groupCommit{do: t.confirmations.join, spacing: unknownKeyEvery}
-	if t.Service, err = n.config.Open(n.config.Store.Through(t.writer, replicaDisks{n.peers, h.shard}), h.shard, &t.relay); err != nil {
+	if t.Service, err = n.config.Open(n.config.Store.WithCommitter(t.writer, replicaDisks{n.peers, h.shard}), h.shard, &t.relay); err != nil {
 		n.config.Log.Error("a shard could not be started", "shard", h.shard, "error", err)
 		return nil, errors.Join(err, t.writer.Close(), h.stepDown(h.successor()))
 	}

@@ -147,7 +147,7 @@ func (s *Server) openStore() (err error) {
 // maintainBallast looks after the store's ballast for as long as the server runs.
 func (s *Server) maintainBallast() {
 	for s.servingCtx.Err() == nil {
-		s.store.Reserve.KeepBallast()
+		s.store.Reserve.AdjustBallast()
 		select {
 		case <-s.servingCtx.Done():
 		case <-time.After(time.Second):

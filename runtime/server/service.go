@@ -43,7 +43,7 @@ func (b serviceFactory) open(store *persistence.Store, part []ident.Shard, outle
 	if part == nil {
 		s.directory, err = directory.Open(store)
 	} else {
-		s.directory, err = directory.OpenPart(store, part)
+		s.directory, err = directory.OpenShards(store, part)
 	}
 	if err != nil {
 		return service{}, err

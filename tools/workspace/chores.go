@@ -10,7 +10,7 @@ import (
 )
 
 // queues are the tables in which any key is work for a worker.
-var queues = []persistence.Table{persistence.Queue, persistence.Removals, persistence.Backfills, persistence.Cases, persistence.Investigations}
+var queues = []persistence.Table{persistence.IndexQueue, persistence.Removals, persistence.Backfills, persistence.JudgeTasks, persistence.InvestigationQueue}
 
 // NeedsWork reports whether a project's workers have something to do, without
 // opening it.

@@ -46,7 +46,7 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResu
 	case project.Archived:
 		return IngestResult{}, ErrArchived
 	}
-	intake := IngestStats{Bytes: spans.Weigh(chunks)}
+	intake := IngestStats{Bytes: spans.StoredSize(chunks)}
 	if err := w.Store.Reserve.Admit(intake.Bytes); err != nil {
 		return IngestResult{}, err
 	}

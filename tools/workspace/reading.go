@@ -54,7 +54,7 @@ func (w *Workspace) View(ctx context.Context) (View, error) {
 // Trace is a stored trace, assembled. It may be shared, so it must not be changed.
 type Trace struct {
 	*trace.Trace
-	Head spans.Head
+	Head spans.Header
 }
 
 // FinalAt returns when the trace stops being in progress, or the zero time if it has.
@@ -77,7 +77,7 @@ func (w *Workspace) LoadUncached(ctx context.Context, r persistence.Reader, id t
 }
 
 func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID, cutoff wire.Time, keep bool) (*Trace, error) {
-	head, err := spans.ReadHead(r, w.ID, id)
+	head, err := spans.ReadHeader(r, w.ID, id)
 	if err != nil || !head.Exists() || head.Last < cutoff {
 		return nil, err
 	}

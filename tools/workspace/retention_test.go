@@ -32,7 +32,7 @@ func TestRemovingRetentionKeepsOnlyWhatHadNotExpired(t *testing.T) {
 		time.Sleep(2 * time.Hour)
 		Has(t, p.Call("search_traces", nil), Args{"total": 2})
 		err := p.Read(t.Context(), func(r persistence.Reader) error {
-			head, err := spans.ReadHead(r, p.ID, expired[0].TraceID)
+			head, err := spans.ReadHeader(r, p.ID, expired[0].TraceID)
 			if head.Exists() {
 				t.Error("the expired trace was not swept")
 			}

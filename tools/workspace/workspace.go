@@ -98,8 +98,8 @@ type Workspace struct {
 	ID         ident.ID
 	Spans      *spans.Log
 	Index      *index.Index
-	Detections *detections.Book
-	Fixes      *fixes.Board
+	Detections *detections.Store
+	Fixes      *fixes.Store
 	FixEditor  *fixes.Editor
 	Breakers   guard.Breakers
 	// Wake makes the named worker take a step soon. It never blocks.
@@ -112,14 +112,14 @@ type Workspace struct {
 func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 	w := &Workspace{Services: s, ID: project, Wake: wake, Index: index.Open(s.Store, project)}
 	w.Spans = spans.Open(s.Store, project, func() { wake(Indexer) })
-	w.Spans.Room = s.reserveWriterMemory
+	w.Spans.AcquireMemory = s.reserveWriterMemory
 	w.Spans.Limit = w.storageLimit
 	var created wire.Time
 	if record, ok := s.Directory.Project(project); ok {
 		w.org, created = record.Org, record.CreatedAt
 	}
-	w.Detections, w.Fixes = detections.Open(s.Store, project, created), fixes.OpenBoard(s.Store, project)
-	w.FixEditor = &fixes.Editor{Board: w.Fixes, Spans: w.Spans, Cutoff: w.Cutoff}
+	w.Detections, w.Fixes = detections.Open(s.Store, project, created), fixes.OpenStore(s.Store, project)
+	w.FixEditor = &fixes.Editor{Fixes: w.Fixes, Spans: w.Spans, Cutoff: w.Cutoff}
 	return w
 }
 
@@ -155,7 +155,7 @@ func (w *Workspace) ReadManifest(ctx context.Context) (manifest index.Manifest, 
 // MergeSegments is Index.Tidy in the project's turn.
 func (w *Workspace) MergeSegments(ctx context.Context) (worked bool, err error) {
 	err = w.RunFair(ctx, func() error {
-		worked, err = w.Index.Tidy(ctx)
+		worked, err = w.Index.MergeOnce(ctx)
 		return err
 	})
 	return worked, err

@@ -104,7 +104,7 @@ func TestABadBlockOnDiskFailsOnlyWhatNeedsIt(t *testing.T) {
 }
 
 func TestADamagedTraceHoldsUpNoOther(t *testing.T) {
-	for name, table := range map[string]persistence.Table{"head": persistence.Heads, "chunk": persistence.Chunks} {
+	for name, table := range map[string]persistence.Table{"head": persistence.TraceHeaders, "chunk": persistence.Chunks} {
 		t.Run(name, func(t *testing.T) {
 			disk, damaged := persistence.Options{FS: vfs.NewMem()}, order()
 			node := durability.Start(t, "store", disk, durability.Idle)
@@ -163,7 +163,7 @@ func TestABadByteInANewStoresLogIsNotTakenForItsEnd(t *testing.T) {
 	defer store.Close()
 	for n := range uint64(8) {
 		durability.Must(t, store.Update(t.Context(), 0, func(b *persistence.Batch) error {
-			b.Set(persistence.Heads.Key(ident.Root(0), persistence.Number(n)), bytes.Repeat([]byte("acknowledged"), 1000))
+			b.Set(persistence.TraceHeaders.Key(ident.Root(0), persistence.Number(n)), bytes.Repeat([]byte("acknowledged"), 1000))
 			return nil
 		}))
 	}

@@ -14,7 +14,7 @@ import (
 func FuzzARecordIsAppliedToItsOwnShardOrRefused(f *testing.F) {
 	log := new(memoryLog)
 	w, project := claim(f, newReplica(f, log), log), ident.New(0)
-	must(f, w.replica.store.Through(w, nil).Update(f.Context(), 0, func(b *persistence.Batch) error {
+	must(f, w.replica.store.WithCommitter(w, nil).Update(f.Context(), 0, func(b *persistence.Batch) error {
 		b.Set(key("a"), []byte("value"))
 		b.DeleteSized(key("b"), 9)
 		b.Delete(persistence.Removals.Key(project))
@@ -36,7 +36,7 @@ func FuzzARecordIsAppliedToItsOwnShardOrRefused(f *testing.F) {
 	store, err := persistence.Open("", persistence.Options{FS: vfs.NewMem(), OnHalt: func(cause error) { panic(cause) }})
 	must(f, err)
 	f.Cleanup(func() { must(f, store.Close()) })
-	must(f, store.Install(1, persistence.Page{{persistence.Heads.Key(ident.Root(ident.Shard(1).FirstSlot())), nil}}))
+	must(f, store.InstallPage(1, persistence.Page{{persistence.TraceHeaders.Key(ident.Root(ident.Shard(1).FirstSlot())), nil}}))
 	f.Fuzz(func(t *testing.T, entries []byte) {
 		_, _, _ = decode(entries, persistence.Position{})
 		r := &Replica{store: store}

@@ -82,7 +82,7 @@ func (r *Replica) apply(record []byte) error {
 // Drop deletes the copy.
 func (r *Replica) Drop() error {
 	r.setPosition(persistence.Position{Partial: true})
-	return r.store.Clear(r.shard)
+	return r.store.ClearShard(r.shard)
 }
 
 // Install replaces the copy with another node's, page by page until an empty one. The
@@ -93,12 +93,12 @@ func (r *Replica) Install(next func() (persistence.Position, persistence.Page, e
 		err = r.Drop()
 	}
 	for err == nil && len(page) > 0 {
-		if err = r.store.Install(r.shard, page); err == nil {
+		if err = r.store.InstallPage(r.shard, page); err == nil {
 			_, page, err = next()
 		}
 	}
 	if err == nil {
-		err = r.store.Place(r.shard, at)
+		err = r.store.SetPosition(r.shard, at)
 	}
 	if err == nil {
 		r.setPosition(at)

@@ -76,12 +76,14 @@ func claim(t testing.TB, r *Replica, log *memoryLog) *Writer {
 	return w
 }
 
-func key(name string) persistence.Key { return persistence.Heads.Key(ident.Root(0), []byte(name)) }
+func key(name string) persistence.Key {
+	return persistence.TraceHeaders.Key(ident.Root(0), []byte(name))
+}
 
 func set(w *Writer, name string, size int) error {
 	value := make([]byte, size)
 	_, _ = rand.Read(value)
-	return w.replica.store.Through(w, nil).Update(context.Background(), 0, func(b *persistence.Batch) error {
+	return w.replica.store.WithCommitter(w, nil).Update(context.Background(), 0, func(b *persistence.Batch) error {
 		b.Set(key(name), value)
 		return nil
 	})
@@ -186,7 +188,7 @@ func TestEveryReplicaKnowsTheRecordThatEndedAPurge(t *testing.T) {
 	if at := owner.Position(); at.Erased != 0 {
 		t.Errorf("before any purge the position is %+v", at)
 	}
-	must(t, owner.store.Through(w, nil).Update(t.Context(), 0, func(b *persistence.Batch) error {
+	must(t, owner.store.WithCommitter(w, nil).Update(t.Context(), 0, func(b *persistence.Batch) error {
 		b.Delete(persistence.Removals.Key(ident.Root(0), persistence.Number(1)))
 		return nil
 	}))

@@ -25,8 +25,8 @@ type IncidentLink struct {
 
 // Exists reports whether an incident still exists. One of a detection goes with
 // that detection's hits.
-func (s Signature) Exists(edition *detections.Edition) bool {
-	return s.Detection == "" || edition.Keyed(s.Detection) != nil
+func (s Signature) Exists(edition *detections.Snapshot) bool {
+	return s.Detection == "" || edition.ByKey(s.Detection) != nil
 }
 
 // LinkIncident returns the ids of the incident whose signature has the name.
@@ -41,12 +41,12 @@ func LinkIncident(r persistence.Reader, project ident.ID, name string) (Incident
 }
 
 // FindingsIn gives the findings in a trace's tallies.
-func FindingsIn(r persistence.Reader, project ident.ID, edition *detections.Edition, tallies []index.Tally) (found Findings, err error) {
+func FindingsIn(r persistence.Reader, project ident.ID, edition *detections.Snapshot, tallies []index.Aggregate) (found Findings, err error) {
 	for _, tally := range tallies {
-		if d := edition.Keyed(tally.Name); d != nil && tally.Subject == index.Detections {
+		if d := edition.ByKey(tally.Name); d != nil && tally.Dimension == index.Detections {
 			found.Detections = append(found.Detections, d.Name)
 		}
-		if tally.Subject == index.Incidents && ParseSignature(tally.Name).Exists(edition) {
+		if tally.Dimension == index.Incidents && ParseSignature(tally.Name).Exists(edition) {
 			link, err := LinkIncident(r, project, tally.Name)
 			if err != nil {
 				return found, err
@@ -77,7 +77,7 @@ func FindingsOf(ctx context.Context, w *workspace.Workspace, t *workspace.Trace)
 	if pending || row.Updated != t.Head.Last {
 		err = w.RunFair(ctx, func() error {
 			scorer := panel.Scorer(w, view)
-			row.Tallies, err = scorer.Score(ctx, t)
+			row.Aggregates, err = scorer.Score(ctx, t)
 			panel = scorer.CompiledDetections
 			return err
 		})
@@ -85,5 +85,5 @@ func FindingsOf(ctx context.Context, w *workspace.Workspace, t *workspace.Trace)
 			return found, err
 		}
 	}
-	return FindingsIn(view.Snapshot, w.ID, panel.snapshot, row.Tallies)
+	return FindingsIn(view.Snapshot, w.ID, panel.snapshot, row.Aggregates)
 }

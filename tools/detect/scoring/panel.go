@@ -14,7 +14,7 @@ import (
 
 // CompiledDetections is some detections, compiled. It is safe for concurrent use.
 type CompiledDetections struct {
-	snapshot *detections.Edition
+	snapshot *detections.Snapshot
 	entries  []compiledDetection // Those with a rule in the set come first, in its order.
 	set      *rules.Set
 	only     *detections.Detection // Nil if it has them all.
@@ -32,7 +32,7 @@ type compiledDetection struct {
 // caller compiles the detections that have changed, and the others wait for it.
 func CompileAll(ctx context.Context, w *workspace.Workspace) (*CompiledDetections, error) {
 	book := w.Detections
-	latest := func() (*CompiledDetections, *detections.Edition, error) {
+	latest := func() (*CompiledDetections, *detections.Snapshot, error) {
 		panel, _ := book.Compiled.Load().(*CompiledDetections)
 		edition, err := book.Current(ctx)
 		return panel, edition, err
@@ -55,7 +55,7 @@ func CompileAll(ctx context.Context, w *workspace.Workspace) (*CompiledDetection
 }
 
 // compile takes what rules it can from an earlier panel, which may be nil.
-func compile(ctx context.Context, edition *detections.Edition, earlier *CompiledDetections) (*CompiledDetections, error) {
+func compile(ctx context.Context, edition *detections.Snapshot, earlier *CompiledDetections) (*CompiledDetections, error) {
 	known := map[*detections.Detection]compiledDetection{}
 	if earlier != nil {
 		for _, m := range earlier.entries {
@@ -74,12 +74,12 @@ func compile(ctx context.Context, edition *detections.Edition, earlier *Compiled
 		if err != nil {
 			return nil, fmt.Errorf("stored detection %s: %s", d.ID, err.Error())
 		}
-		members[n] = compiledDetection{d, d.Key(), edition.Alarming(d), rule.Question() != "", rule}
+		members[n] = compiledDetection{d, d.Key(), edition.RaisesIncidents(d), rule.Question() != "", rule}
 	}
 	return newCompiledDetections(edition, members), nil
 }
 
-func newCompiledDetections(edition *detections.Edition, members []compiledDetection) *CompiledDetections {
+func newCompiledDetections(edition *detections.Snapshot, members []compiledDetection) *CompiledDetections {
 	p := &CompiledDetections{snapshot: edition}
 	var compiled []*rules.Rule
 	var others []compiledDetection

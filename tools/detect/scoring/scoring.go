@@ -39,7 +39,7 @@ func (s *Scorer) use(p *CompiledDetections) {
 }
 
 // Score returns a trace's tallies of detections and incidents.
-func (s *Scorer) Score(ctx context.Context, t *workspace.Trace) ([]index.Tally, error) {
+func (s *Scorer) Score(ctx context.Context, t *workspace.Trace) ([]index.Aggregate, error) {
 	tallies, err := s.Detect(ctx, t)
 	if t.Errors > 0 && t.FinalAt().IsZero() {
 		span := FailingSpan(t.Trace)
@@ -49,7 +49,7 @@ func (s *Scorer) Score(ctx context.Context, t *workspace.Trace) ([]index.Tally, 
 }
 
 // Detect is Score without the incident that a trace's own error makes.
-func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (tallies []index.Tally, err error) {
+func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (tallies []index.Aggregate, err error) {
 	final := t.FinalAt().IsZero()
 	if err := s.count(ctx, t, final); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (tallies []inde
 		if hits == 0 {
 			continue
 		}
-		tallies = append(tallies, index.Tally{Subject: index.Detections, Name: m.key, Figures: index.Figures{Count: hits}})
+		tallies = append(tallies, index.Aggregate{Dimension: index.Detections, Name: m.key, Metrics: index.Metrics{Count: hits}})
 		if final && m.alarming && t.Errors == 0 {
 			tallies = append(tallies, s.incident(Signature{Workflow: t.Workflow, Detection: m.key}))
 		}
@@ -78,7 +78,7 @@ func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (tallies []inde
 // one that is slow frees the project at once.
 func (s *Scorer) count(ctx context.Context, t *workspace.Trace, final bool) error {
 	for {
-		if s.snapshot.Life.Err() != nil {
+		if s.snapshot.Context.Err() != nil {
 			panel, err := s.refresh(ctx, s.w)
 			if err != nil {
 				return err
@@ -97,24 +97,24 @@ func (s *Scorer) countUntilEdit(ctx context.Context, t *workspace.Trace, final b
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(s.snapshot.Life, cancel)()
+		defer context.AfterFunc(s.snapshot.Context, cancel)()
 	}
 	clear(s.counts)
 	return s.rules.Score(ctx, t.Trace, final, func(rule, _ int) { s.counts[rule]++ })
 }
 
-func (s *Scorer) incident(signature Signature) index.Tally {
+func (s *Scorer) incident(signature Signature) index.Aggregate {
 	s.failing = true
-	return index.Tally{Subject: index.Incidents, Name: signature.Name(), Figures: index.Figures{Count: 1}}
+	return index.Aggregate{Dimension: index.Incidents, Name: signature.Name(), Metrics: index.Metrics{Count: 1}}
 }
 
 func (s *Scorer) earlierHits(t *workspace.Trace, m compiledDetection) uint32 {
 	row, _ := s.view.Row(t.ID)
-	at := slices.IndexFunc(row.Tallies, func(tally index.Tally) bool { return tally.Subject == index.Detections && tally.Name == m.key })
+	at := slices.IndexFunc(row.Aggregates, func(tally index.Aggregate) bool { return tally.Dimension == index.Detections && tally.Name == m.key })
 	if at < 0 || row.Stored != t.Head.First {
 		return 0
 	}
-	return row.Tallies[at].Count
+	return row.Aggregates[at].Count
 }
 
 // Scorers are those that shared one batch of traces.
@@ -129,7 +129,7 @@ func (all Scorers) Queue(b *persistence.Batch) {
 		}
 		if s.failing {
 			unique := ident.New(0)
-			b.Set(persistence.Investigations.Key(s.w.ID, unique[:]), nil)
+			b.Set(persistence.InvestigationQueue.Key(s.w.ID, unique[:]), nil)
 		}
 	}
 }

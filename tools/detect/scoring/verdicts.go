@@ -25,7 +25,7 @@ type Case struct {
 
 // Key returns the case's key in the queue.
 func (c Case) Key(project ident.ID) persistence.Key {
-	return persistence.Cases.Key(project, c.Name(), c.Trace[:])
+	return persistence.JudgeTasks.Key(project, c.Name(), c.Trace[:])
 }
 
 // Name returns the name of the note that answers the case.
@@ -35,7 +35,7 @@ func (c Case) Name() []byte {
 
 // ParseCase undoes Key.
 func ParseCase(key persistence.Key) Case {
-	rest := key.Rest()
+	rest := key.Suffix()
 	return Case{ident.ID(rest), int(binary.BigEndian.Uint32(rest[16:])), trace.ID(rest[28:]), wire.Time(binary.BigEndian.Uint64(rest[20:]))}
 }
 
@@ -52,7 +52,7 @@ type Verdict struct {
 
 // Verdict returns the zero Verdict for a case that has had no run.
 func (c Case) Verdict(r persistence.Reader, project ident.ID) (Verdict, error) {
-	verdict, _, err := persistence.Load[Verdict](r, spans.NoteKey(project, c.Trace, spans.Verdict, c.Name()))
+	verdict, _, err := persistence.Load[Verdict](r, spans.AnnotationKey(project, c.Trace, spans.Verdict, c.Name()))
 	return verdict, err
 }
 

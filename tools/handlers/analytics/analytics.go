@@ -69,7 +69,7 @@ type Window struct {
 // scope is the traces that one question is about.
 type scope struct {
 	view       workspace.View
-	detections *detections.Edition
+	detections *detections.Snapshot
 	Window
 	labels []analysis.Term
 }

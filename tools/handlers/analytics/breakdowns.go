@@ -50,7 +50,7 @@ var (
 // breakdowns gives each view its columns, of which the first orders the rows. A
 // view with a subject groups its tallies, and the others group traces by workflow.
 var breakdowns = map[string]struct {
-	subject *index.Subject
+	subject *index.Dimension
 	figures []column
 }{
 	"cost":       {nil, []column{cost, unpriced, tokens, traceCount}},
@@ -76,7 +76,7 @@ func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
 		byKey := all
 		all = groups{}
 		for key, hits := range byKey {
-			if d := s.detections.Keyed(key); d != nil {
+			if d := s.detections.ByKey(key); d != nil {
 				all[d.Name] = hits
 			}
 		}
@@ -93,7 +93,7 @@ func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
 	return out, err
 }
 
-func (s scope) group(ctx context.Context, subject *index.Subject) (groups, error) {
+func (s scope) group(ctx context.Context, subject *index.Dimension) (groups, error) {
 	all := groups{}
 	return all, s.scan(ctx, func(part *index.Part, docs []uint32) {
 		named := all.lookupIn(part)
@@ -102,9 +102,9 @@ func (s scope) group(ctx context.Context, subject *index.Subject) (groups, error
 				named(part.Workflow[doc]).addTrace(part.Segment, doc)
 				continue
 			}
-			for at, to := part.Tallies(doc); at < to; at++ {
-				if index.Subject(part.TallySubject[at]) == *subject {
-					named(part.TallyName[at]).addTally(&part.TallyFigures[at])
+			for at, to := part.AggregateRange(doc); at < to; at++ {
+				if index.Dimension(part.AggregateDimension[at]) == *subject {
+					named(part.AggregateName[at]).addTally(&part.AggregateMetrics[at])
 				}
 			}
 		}

@@ -35,7 +35,7 @@ func (s *sums) addTrace(c *index.Segment, doc uint32) {
 	s.addUsage(c.Tokens[doc], c.Cost[doc], c.Duration[doc])
 }
 
-func (s *sums) addTally(f *index.Figures) {
+func (s *sums) addTally(f *index.Metrics) {
 	s.traces++
 	s.calls += int64(f.Count)
 	s.errors += int64(f.Errors)

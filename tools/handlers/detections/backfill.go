@@ -72,7 +72,7 @@ func (b *backfiller) next(ctx context.Context) (f stored.Backfill, d *stored.Det
 	if err != nil || len(queue) == 0 {
 		return f, nil, err
 	}
-	edition, err := b.w.Detections.Settled(ctx)
+	edition, err := b.w.Detections.Latest(ctx)
 	if err != nil {
 		return f, nil, err
 	}
@@ -91,8 +91,8 @@ func (b *backfiller) next(ctx context.Context) (f stored.Backfill, d *stored.Det
 }
 
 // wanting returns the detection that a backfill is for, unless it has gone or asked for another.
-func wanting(edition *stored.Edition, f stored.Backfill) *stored.Detection {
-	if d, _ := edition.Detection(f.Detection); d != nil && d.Backfill == f.Asked {
+func wanting(edition *stored.Snapshot, f stored.Backfill) *stored.Detection {
+	if d, _ := edition.Detection(f.Detection); d != nil && d.Backfill == f.RequestedAt {
 		return d
 	}
 	return nil
@@ -116,7 +116,7 @@ func (b *backfiller) advance(ctx context.Context, f stored.Backfill, d *stored.D
 	if f.Failures = 0; done > 0 {
 		f.Cursor, f.Progress = b.left[done-1], f.Progress+(1-f.Progress)*float64(done)/float64(len(b.left))
 	}
-	err = w.Index.Amend(ctx, amendments, func(batch *persistence.Batch) {
+	err = w.Index.AddAggregates(ctx, amendments, func(batch *persistence.Batch) {
 		if scorers.Queue(batch); done == len(b.left) {
 			f.Delete(batch, w.ID)
 		} else {
@@ -141,14 +141,14 @@ func (b *backfiller) list(ctx context.Context, f stored.Backfill) error {
 		return err
 	}
 	defer view.Close()
-	ids, err := view.Traces(ctx, since(f.Asked.Add(-stored.BackfillPeriod)))
+	ids, err := view.Traces(ctx, since(f.RequestedAt.Add(-stored.BackfillPeriod)))
 	ids = slices.DeleteFunc(ids, func(id trace.ID) bool { return bytes.Compare(id[:], f.Cursor[:]) <= 0 })
 	slices.SortFunc(ids, func(x, y trace.ID) int { return bytes.Compare(x[:], y[:]) })
 	b.inHand, b.left = stored.Backfill{}, ids
 	return err
 }
 
-func (b *backfiller) score(ctx context.Context, panel *scoring.CompiledDetections) (amendments []index.Amendment, scorers scoring.Scorers, done int, err error) {
+func (b *backfiller) score(ctx context.Context, panel *scoring.CompiledDetections) (amendments []index.AggregateUpdate, scorers scoring.Scorers, done int, err error) {
 	view, err := b.w.Index.View(ctx, wire.Earliest)
 	if err != nil {
 		return nil, nil, 0, err
@@ -168,7 +168,7 @@ func (b *backfiller) score(ctx context.Context, panel *scoring.CompiledDetection
 			if len(tallies) > 0 {
 				mu.Lock()
 				defer mu.Unlock()
-				amendments = append(amendments, index.Amendment{Trace: t.ID, Updated: t.Head.Last, Tallies: tallies})
+				amendments = append(amendments, index.AggregateUpdate{Trace: t.ID, Updated: t.Head.Last, Aggregates: tallies})
 			}
 			return err
 		}

@@ -93,7 +93,7 @@ func create(ctx context.Context, call tools.Call, in createInput) (savedOutput, 
 	if err != nil {
 		return savedOutput{}, err
 	}
-	return save(ctx, call.Workspace, "Detection created.", func(*stored.Edition) (stored.Detection, bool, error) {
+	return save(ctx, call.Workspace, "Detection created.", func(*stored.Snapshot) (stored.Detection, bool, error) {
 		id := ident.New(call.Project.ID.Slot())
 		d := stored.Detection{ID: id, Name: name, Description: in.Description, Group: in.GroupID, Rule: rule.Stored(), CreatedAt: wire.Now()}
 		return d, true, checkRuleCost(ctx, call.Workspace, id, rule)
@@ -110,9 +110,9 @@ func checkRuleCost(ctx context.Context, w *workspace.Workspace, id ident.ID, rul
 }
 
 // save stores the detection that edit returns, and starts a backfill if it says to.
-func save(ctx context.Context, w *workspace.Workspace, message string, edit func(*stored.Edition) (d stored.Detection, backfill bool, err error)) (out savedOutput, err error) {
+func save(ctx context.Context, w *workspace.Workspace, message string, edit func(*stored.Snapshot) (d stored.Detection, backfill bool, err error)) (out savedOutput, err error) {
 	out.Message = message
-	_, err = w.Detections.Save(ctx, func(edition *stored.Edition) (stored.Detection, error) {
+	_, err = w.Detections.Save(ctx, func(edition *stored.Snapshot) (stored.Detection, error) {
 		d, backfill, err := edit(edition)
 		if d.UpdatedAt = wire.Now(); backfill {
 			d.Backfill, out.BackfillStatus = nextBackfillTime(&d), "pending"
@@ -160,7 +160,7 @@ func update(ctx context.Context, call tools.Call, in updateInput) (savedOutput, 
 	if !in.changesRule() && in.Name == "" && in.Description == "" && in.GroupID.IsZero() && in.Active == nil {
 		return savedOutput{}, fault.Invalid("Give at least one field to change.")
 	}
-	return save(ctx, call.Workspace, "Detection updated.", func(edition *stored.Edition) (d stored.Detection, backfill bool, err error) {
+	return save(ctx, call.Workspace, "Detection updated.", func(edition *stored.Snapshot) (d stored.Detection, backfill bool, err error) {
 		old, err := edition.Detection(in.ID)
 		if err != nil {
 			return d, false, err
@@ -173,7 +173,7 @@ func update(ctx context.Context, call tools.Call, in updateInput) (savedOutput, 
 		if d.Rule, err = in.rule(ctx, call, old.Rule); err != nil {
 			return d, false, err
 		}
-		if fingerprint(d.Rule) != fingerprint(old.Rule) || edition.Alarming(&d) != edition.Alarming(old) {
+		if fingerprint(d.Rule) != fingerprint(old.Rule) || edition.RaisesIncidents(&d) != edition.RaisesIncidents(old) {
 			d.Revision++
 		}
 		return d, !d.Paused && (old.Paused || d.Revision != old.Revision), nil
@@ -186,7 +186,7 @@ type removedOutput struct {
 }
 
 func remove(ctx context.Context, call tools.Call, in detectionInput) (removedOutput, error) {
-	_, err := save(ctx, call.Workspace, "", func(edition *stored.Edition) (d stored.Detection, backfill bool, err error) {
+	_, err := save(ctx, call.Workspace, "", func(edition *stored.Snapshot) (d stored.Detection, backfill bool, err error) {
 		old, err := edition.Detection(in.ID)
 		if err == nil {
 			d, d.Deleted = *old, true

@@ -48,7 +48,7 @@ type Summary struct {
 	URL         string       `json:"url,omitzero"`
 }
 
-func summarize(w *workspace.Workspace, edition *stored.Edition, d *stored.Detection) Summary {
+func summarize(w *workspace.Workspace, edition *stored.Snapshot, d *stored.Detection) Summary {
 	group, _ := edition.Group(d.Group) // Groups are never deleted.
 	return Summary{d.ID, d.Slug(), d.Name, d.Description, d.Rule.Type, d.Group, group.Name, !d.Paused, d.Rule.Threshold, d.Rule.RunOn, d.CreatedAt, d.UpdatedAt, w.ConsoleURL("detections", d.ID)}
 }
@@ -152,7 +152,7 @@ func backfillStatus(r persistence.Reader, project ident.ID, d *stored.Detection)
 	// The backfill of a question only queues cases for the model. A detection's cases
 	// are in order of revision and then of age.
 	status, progress = "completed", 1
-	err = r.ScanFrom(persistence.Cases.Key(project, d.ID[:]), scoring.Case{Detection: d.ID, Revision: d.Revision}.Key(project), func(key persistence.Key, _ []byte) error {
+	err = r.ScanFrom(persistence.JudgeTasks.Key(project, d.ID[:]), scoring.Case{Detection: d.ID, Revision: d.Revision}.Key(project), func(key persistence.Key, _ []byte) error {
 		if scoring.ParseCase(key).Updated <= d.Backfill {
 			status, progress = "running", 0.5
 		}

@@ -45,7 +45,7 @@ type TrendPoint struct {
 	Count int    `json:"count"`
 }
 
-func (in *TrendInput) detection(edition *stored.Edition) (*stored.Detection, error) {
+func (in *TrendInput) detection(edition *stored.Snapshot) (*stored.Detection, error) {
 	switch {
 	case !in.ID.IsZero():
 		d, err := edition.Detection(in.ID)
@@ -54,7 +54,7 @@ func (in *TrendInput) detection(edition *stored.Edition) (*stored.Detection, err
 		}
 		return d, err
 	case in.Name != "":
-		return edition.Named(in.Name)
+		return edition.ByName(in.Name)
 	}
 	return nil, fault.Invalid("Give detection_name or detection_id. list_detections has both.")
 }
@@ -83,13 +83,13 @@ func Trend(ctx context.Context, call tools.Call, in TrendInput) (out TrendOutput
 	for n := range out.Points {
 		out.Points[n].Date = buckets.Date(n)
 	}
-	hits := index.Tallied{Subject: index.Detections, Name: d.Key()}
-	filter := index.Filter{Bounds: []index.Bound{index.StartsIn(window.From, window.To)}, Tallied: []index.Tallied{hits}}
+	hits := index.AggregateKey{Dimension: index.Detections, Name: d.Key()}
+	filter := index.Filter{Bounds: []index.Bound{index.StartsIn(window.From, window.To)}, Aggregates: []index.AggregateKey{hits}}
 	err = w.RunGuarded(ctx, guard.Analytics, func() error {
 		return view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
-			name := part.Place(hits.Name)
+			name := part.NameOrdinal(hits.Name)
 			for _, doc := range docs {
-				count := int(part.Tally(doc, hits.Subject, name).Count)
+				count := int(part.FindAggregate(doc, hits.Dimension, name).Count)
 				out.Points[buckets.IndexOf(part.Start[doc])].Count += count
 				out.Total += count
 			}

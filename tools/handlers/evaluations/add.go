@@ -31,7 +31,7 @@ func Add(ctx context.Context, w *workspace.Workspace, id trace.ID, entry Entry) 
 	if err := w.Store.Reserve.Admit(int64(len(value))); err != nil {
 		return ident.ID{}, err
 	}
-	stored, err := w.Spans.Annotate(ctx, []spans.Note{{Trace: id, Kind: spans.Evaluation, Value: value}}, w.Cutoff())
+	stored, err := w.Spans.Annotate(ctx, []spans.Annotation{{Trace: id, Kind: spans.Evaluation, Value: value}}, w.Cutoff())
 	if err == nil && stored == 0 {
 		err = fault.Missing("Trace not found: %s. Send the trace before its evaluations.", id)
 	}

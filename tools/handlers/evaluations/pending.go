@@ -26,7 +26,7 @@ func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *wor
 		return nil, err
 	}
 	err = w.Read(ctx, func(r persistence.Reader) error {
-		if entries, err = persistence.LoadAll[Entry](r, spans.NoteKey(w.ID, t.ID, spans.Evaluation)); err != nil {
+		if entries, err = persistence.LoadAll[Entry](r, spans.AnnotationKey(w.ID, t.ID, spans.Evaluation)); err != nil {
 			return err
 		}
 		for _, q := range panel.Questions() {
@@ -62,7 +62,7 @@ func pendingRun(r persistence.Reader, project ident.ID, q scoring.Question, t *w
 		return nil, err
 	}
 	f, backfilling, err := detections.BackfillOf(r, project, q.Detection)
-	if unscored || queued || backfilling && t.Start >= f.Asked.Add(-detections.BackfillPeriod) {
+	if unscored || queued || backfilling && t.Start >= f.RequestedAt.Add(-detections.BackfillPeriod) {
 		return &Run{Status: "pending", CreatedAt: max(c.Updated, q.Detection.Backfill, verdict.At)}, err
 	}
 	return nil, err

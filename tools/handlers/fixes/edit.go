@@ -89,7 +89,7 @@ func update(ctx context.Context, call tools.Call, in updateInput) (out updateOut
 		}
 		err = in.writeTo(ctx, call, e.Reader(), e.Fix, &latest.Content)
 		if !isBlank(in.RootCause) || !isBlank(in.Evidence) || !isBlank(in.ActionMD) {
-			e.Revise(latest.Content, user)
+			e.AddVersion(latest.Content, user)
 		}
 		return true, err
 	})
@@ -112,7 +112,7 @@ type restoreOutput struct {
 func restore(ctx context.Context, call tools.Call, in restoreInput) (restoreOutput, error) {
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {
 		earlier, err := e.Version(in.Number)
-		e.Revise(earlier.Content, user)
+		e.AddVersion(earlier.Content, user)
 		return true, err
 	})
 	return restoreOutput{fix.ID, fix.Versions, in.Number, fmt.Sprintf("Version %d restored as version %d", in.Number, fix.Versions)}, err
@@ -173,5 +173,5 @@ func create(ctx context.Context, call tools.Call, in createInput) (out createOut
 		return out, err
 	}
 	out = createOutput{changeOutput{fix.ID, stored.Draft, "Fix created"}, FixRef{fix.ID}, stored.ThreadOf(fix.ID)}
-	return out, call.Workspace.Fixes.Create(ctx, fix, content, user, stored.Trail{Action: stored.Action{Title: fix.Title}})
+	return out, call.Workspace.Fixes.Create(ctx, fix, content, user, stored.Investigation{Action: stored.Action{Title: fix.Title}})
 }

@@ -47,7 +47,7 @@ func checkErased(t *testing.T, p *Project, id string, own ...string) {
 	if strings.Contains(all.String(), "QUOTE") {
 		t.Errorf("a marker is shown: %s", &all)
 	}
-	for _, table := range []persistence.Table{persistence.Fixes, persistence.Versions, persistence.Trails} {
+	for _, table := range []persistence.Table{persistence.Fixes, persistence.Versions, persistence.FixInvestigations} {
 		check(t, p.Read(t.Context(), func(r persistence.Reader) error {
 			return r.Scan(table.Key(p.ID), func(_ persistence.Key, value []byte) error {
 				_, err := all.Write(value)
@@ -155,7 +155,7 @@ func TestUpgradeTakesTraceTextOutOfEarlierEdits(t *testing.T) {
 					_, err := p.Fixes.Edit(t.Context(), fix, func(e *stored.Edit) (bool, error) {
 						e.Title, e.ResolutionNote, e.EditsChecked = "Seen at Elm Street", "Saw "+quotation, false
 						e.Workflow, e.WorkflowTerm = "chat with Maria Gonzalez", 0
-						e.Revise(stored.Content{RootCause: "Confirmed. " + rootCause, ActionMD: action}, ann)
+						e.AddVersion(stored.Content{RootCause: "Confirmed. " + rootCause, ActionMD: action}, ann)
 						return true, nil
 					})
 					check(t, err)

@@ -137,7 +137,7 @@ type investigationOutput struct {
 
 func getInvestigation(ctx context.Context, call tools.Call, in investigationInput) (investigationOutput, error) {
 	return read(ctx, call.Workspace, func(r *reader) (out investigationOutput, err error) {
-		id, trail, err := r.w.Fixes.Trail(r.view.Snapshot, in.Thread)
+		id, trail, err := r.w.Fixes.Investigation(r.view.Snapshot, in.Thread)
 		if err != nil {
 			return out, err
 		}

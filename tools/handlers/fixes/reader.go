@@ -45,8 +45,8 @@ func (r *reader) version(fix *stored.Fix, number int) (stored.Version, error) {
 	return version, r.expand(fix, &version)
 }
 
-func (r *reader) investigation(fix *stored.Fix) (stored.Trail, error) {
-	_, trail, err := r.w.Fixes.Trail(r.view.Snapshot, fix.Thread)
+func (r *reader) investigation(fix *stored.Fix) (stored.Investigation, error) {
+	_, trail, err := r.w.Fixes.Investigation(r.view.Snapshot, fix.Thread)
 	if err != nil {
 		return trail, err
 	}
@@ -95,7 +95,7 @@ func (r *reader) card(ctx context.Context, fix *stored.Fix) (card Card, latest s
 func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace.ID, err error) {
 	for _, text := range fix.Traces {
 		id, _ := trace.ParseID(text)
-		head, err := spans.ReadHead(r.view.Snapshot, r.w.ID, id)
+		head, err := spans.ReadHeader(r.view.Snapshot, r.w.ID, id)
 		if err != nil {
 			return nil, err
 		}

@@ -87,7 +87,7 @@ const maxRuns = 100
 
 func setStatus(ctx context.Context, call tools.Call, in statusInput, message string) (changeOutput, error) {
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {
-		moved, err := e.Move(in.Status, user, e.Now)
+		moved, err := e.SetStatus(in.Status, user, e.Now)
 		if !moved {
 			note, w := e.ResolutionNote, call.Workspace
 			err = cmp.Or(err, w.Fixes.Expand(e.Reader(), w.Cutoff(), e.Quotations, &note))

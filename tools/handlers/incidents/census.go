@@ -44,7 +44,7 @@ const LinkedTraces = 10
 
 // Filter selects the incident's traces.
 func (i *Incident) Filter() index.Filter {
-	return index.Filter{Tallied: []index.Tallied{{Subject: index.Incidents, Name: i.signatureName}}}
+	return index.Filter{Aggregates: []index.AggregateKey{{Dimension: index.Incidents, Name: i.signatureName}}}
 }
 
 // Title says in a line what goes wrong.
@@ -86,16 +86,16 @@ func (i *Incident) add(s Occurrence) {
 
 // Aggregate returns the incidents that have a trace which passes the filter, counting
 // only those traces. The most recently seen is first. Traffic is not yet set.
-func Aggregate(ctx context.Context, project ident.ID, view *index.View, edition *detections.Edition, filter index.Filter) ([]*Incident, error) {
+func Aggregate(ctx context.Context, project ident.ID, view *index.View, edition *detections.Snapshot, filter index.Filter) ([]*Incident, error) {
 	byName := map[string]*Incident{}
 	err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 		known := make([]*Incident, len(part.Names))
 		for _, doc := range slices.Backward(docs) {
-			for at, to := part.Tallies(doc); at < to; at++ {
-				if index.Subject(part.TallySubject[at]) != index.Incidents {
+			for at, to := part.AggregateRange(doc); at < to; at++ {
+				if index.Dimension(part.AggregateDimension[at]) != index.Incidents {
 					continue
 				}
-				place := part.TallyName[at]
+				place := part.AggregateName[at]
 				if known[place] == nil {
 					name := part.Names[place]
 					if byName[name] == nil {
@@ -110,7 +110,7 @@ func Aggregate(ctx context.Context, project ident.ID, view *index.View, edition 
 	var all []*Incident
 	for name, i := range byName {
 		if i.Signature = scoring.ParseSignature(name); i.Exists(edition) {
-			i.ID, i.Detected = scoring.IncidentID(project, name), edition.Keyed(i.Detection)
+			i.ID, i.Detected = scoring.IncidentID(project, name), edition.ByKey(i.Detection)
 			all = append(all, i)
 		}
 	}

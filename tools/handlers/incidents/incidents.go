@@ -61,7 +61,7 @@ type Summary struct {
 type snapshot struct {
 	workspace.View
 	w          *workspace.Workspace
-	detections *detections.Edition
+	detections *detections.Snapshot
 	all        []*Incident
 }
 

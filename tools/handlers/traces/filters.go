@@ -38,13 +38,13 @@ type Filters struct {
 	To   *wire.Time `json:"date_to" doc:"ISO 8601. Traces that start before it."`
 }
 
-func (f *Filters) compile(edition *detections.Edition) (filter index.Filter, err error) {
+func (f *Filters) compile(edition *detections.Snapshot) (filter index.Filter, err error) {
 	if f.Detection != "" {
-		d, err := edition.Named(f.Detection)
+		d, err := edition.ByName(f.Detection)
 		if err != nil {
 			return filter, err
 		}
-		filter.Tallied = []index.Tallied{{Subject: index.Detections, Name: d.Key()}}
+		filter.Aggregates = []index.AggregateKey{{Dimension: index.Detections, Name: d.Key()}}
 	}
 	for _, label := range [...][2]string{
 		{indexer.Session, f.Session}, {indexer.User, f.User}, {indexer.Tag, f.Tag}, {indexer.Tool, f.Tool},

@@ -62,7 +62,7 @@ func logTrace(ctx context.Context, call tools.Call, in logInput) (logOutput, err
 		if err != nil {
 			return out, err
 		}
-		done, err := call.Workspace.Spans.Edit(ctx, id) // Each call writes the frame again.
+		done, err := call.Workspace.Spans.LockForEdit(ctx, id) // Each call writes the frame again.
 		if err != nil {
 			return out, err
 		}

@@ -68,7 +68,7 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 	if len(query.Clauses) == 0 && strings.Trim(in.Query, "* \t\r\n") != "" {
 		return out, nil
 	}
-	likeness := index.Likeness{Filter: filter, Paging: query.Paging, Floor: w.Embedder.Floor()}
+	likeness := index.VectorQuery{Filter: filter, Paging: query.Paging, MinSimilarity: w.Embedder.Floor()}
 	semantic := in.Mode == "semantic" && len(query.Clauses) > 0
 	if semantic {
 		if likeness.Vector, err = embed(ctx, w, in.Query); err != nil {
@@ -116,7 +116,7 @@ func embed(ctx context.Context, w *workspace.Workspace, query string) (vector in
 }
 
 // fill reads the traces of a page, and only those, to describe them.
-func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view workspace.View, edition *detections.Edition, page index.Page, in *SearchInput, clauses []analysis.Clause) error {
+func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view workspace.View, edition *detections.Snapshot, page index.Page, in *SearchInput, clauses []analysis.Clause) error {
 	ids, results := make([]trace.ID, len(page.Hits)), make([]wire.Raw, len(page.Hits))
 	for n, hit := range page.Hits {
 		ids[n] = hit.Row().Trace
@@ -126,7 +126,7 @@ func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view 
 		return func(n int, t *workspace.Trace) (err error) {
 			result := summarize(t, page.Hits[n].Score, in.PreviewChars)
 			result.URL = w.ConsoleURL("traces", t.ID)
-			if result.Findings, err = scoring.FindingsIn(view.Snapshot, w.ID, edition, page.Hits[n].Row().Tallies); err != nil {
+			if result.Findings, err = scoring.FindingsIn(view.Snapshot, w.ID, edition, page.Hits[n].Row().Aggregates); err != nil {
 				return err
 			}
 			if wanted(in.Fields, "matched_spans") {

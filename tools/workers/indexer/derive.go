@@ -28,16 +28,16 @@ const (
 type deriver struct {
 	builder    index.Builder
 	passages   analysis.Passages
-	aggregates []index.Tally
+	aggregates []index.Aggregate
 	positions  map[aggregateKey]int
 }
 
 type aggregateKey struct {
-	dimension index.Subject
+	dimension index.Dimension
 	name      string
 }
 
-func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.Tally) {
+func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.Aggregate) {
 	d.passages.Reset()
 	passage := d.builder.Text
 	text := func(text string) { d.passages.Add(text, passage) }
@@ -63,13 +63,13 @@ func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.
 	d.label(Tag, t.Tags...)
 	d.label(Marker, t.Markers...)
 	for _, tally := range d.aggregates {
-		if tally.Subject == index.Tools {
+		if tally.Dimension == index.Tools {
 			d.label(Tool, tally.Name)
 		}
 	}
 	d.builder.End(&index.Row{
 		Trace: t.ID, Workflow: t.Workflow, Start: t.Start, Stored: t.Head.First, Updated: t.Head.Last,
-		Duration: t.Duration.Round(time.Microsecond), Tokens: t.Usage.Total(), Cost: t.Cost, Errors: int64(t.Errors), Tallies: append(d.aggregates, findings...),
+		Duration: t.Duration.Round(time.Microsecond), Tokens: t.Usage.Total(), Cost: t.Cost, Errors: int64(t.Errors), Aggregates: append(d.aggregates, findings...),
 	}, vector)
 }
 
@@ -83,7 +83,7 @@ func (d *deriver) label(field string, values ...string) {
 
 // count adds a span to the tally of its tool or its model.
 func (d *deriver) count(span *trace.Span) {
-	call := func(f *index.Figures) {
+	call := func(f *index.Metrics) {
 		f.Count++
 		f.Duration += min(span.Duration(), math.MaxInt64-f.Duration)
 		if span.Failed {
@@ -108,11 +108,11 @@ func (d *deriver) count(span *trace.Span) {
 	}
 }
 
-func (d *deriver) metricsOf(subject index.Subject, name string) *index.Figures {
+func (d *deriver) metricsOf(subject index.Dimension, name string) *index.Metrics {
 	at, known := d.positions[aggregateKey{subject, name}]
 	if !known {
 		at = len(d.aggregates)
-		d.positions[aggregateKey{subject, name}], d.aggregates = at, append(d.aggregates, index.Tally{Subject: subject, Name: name})
+		d.positions[aggregateKey{subject, name}], d.aggregates = at, append(d.aggregates, index.Aggregate{Dimension: subject, Name: name})
 	}
-	return &d.aggregates[at].Figures
+	return &d.aggregates[at].Metrics
 }

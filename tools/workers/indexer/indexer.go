@@ -65,7 +65,7 @@ func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next tim
 		return next, err
 	}
 	err = w.Index.Replace(ctx, ids, drafts, func(b *persistence.Batch) {
-		backlog.Retire(b, tasks)
+		backlog.DeleteQueueKeys(b, tasks)
 		scorers.Queue(b)
 	})
 	if err != nil {
@@ -82,7 +82,7 @@ func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next tim
 
 // deriveSkippingFailures is deriveAll without the traces that make it fail, which stay out of
 // the index. It goes on from each side of one, so that many cost no more than one.
-func deriveSkippingFailures(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) ([]*index.Draft, scoring.Scorers, error) {
+func deriveSkippingFailures(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) ([]*index.PendingSegment, scoring.Scorers, error) {
 	drafts, scorers, err := deriveAll(ctx, w, tasks, ids)
 	failure, ofOneTrace := errors.AsType[*workspace.TraceError](err)
 	if !ofOneTrace {
@@ -90,7 +90,7 @@ func deriveSkippingFailures(ctx context.Context, w *workspace.Workspace, tasks [
 	}
 	n := failure.Index
 	w.Log.Error("leaving a trace out of the index", "project", w.ID, "trace", ids[n], "error", err)
-	tasks[n].Again = time.Now().Add(failedTraceRetry)
+	tasks[n].RerunAt = time.Now().Add(failedTraceRetry)
 	if drafts, scorers, err = deriveSkippingFailures(ctx, w, tasks[:n], ids[:n]); err != nil {
 		return nil, nil, err
 	}
@@ -99,7 +99,7 @@ func deriveSkippingFailures(ctx context.Context, w *workspace.Workspace, tasks [
 }
 
 // deriveAll makes a segment on each processor that it uses.
-func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) (drafts []*index.Draft, scorers scoring.Scorers, err error) {
+func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) (drafts []*index.PendingSegment, scorers scoring.Scorers, err error) {
 	panel, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return nil, nil, err
@@ -114,7 +114,7 @@ func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task,
 		d, scorer := new(deriver), panel.Scorer(w, view)
 		derivers, scorers = append(derivers, d), append(scorers, scorer)
 		return func(n int, t *workspace.Trace) error {
-			tasks[n].Again = t.FinalAt()
+			tasks[n].RerunAt = t.FinalAt()
 			findings, err := scorer.Score(ctx, t)
 			if err != nil {
 				return err
@@ -154,7 +154,7 @@ func (m *merger) step(ctx context.Context) (next time.Time, err error) {
 		return next, nil
 	}
 	worked, err := m.w.MergeSegments(ctx)
-	if errors.Is(err, persistence.ErrNoRoom) {
+	if errors.Is(err, persistence.ErrNoSpace) {
 		m.pending.Store(true)
 		return time.Now().Add(diskFullRetry), nil
 	}

@@ -40,13 +40,13 @@ func vectorOf(w *workspace.Workspace, r persistence.Reader, t *workspace.Trace) 
 	if builtIn, ok := w.Embedder.(*embedding.Words); ok {
 		return builtIn.Vector(text), nil
 	}
-	if t.Head.Notes == 0 {
+	if t.Head.AnnotationBytes == 0 {
 		return nil, nil
 	}
-	note, err := persistence.Get(r, spans.NoteKey(w.ID, t.ID, spans.Embedding, vectorNote))
+	note, err := persistence.Get(r, spans.AnnotationKey(w.ID, t.ID, spans.Embedding, vectorNote))
 	space := w.Embedder.Space()
 	vector, current := bytes.CutPrefix(note, fingerprint(space.Embedder, text))
-	if !current || !space.Holds(index.Space{Embedder: space.Embedder, Dimensions: len(vector)}) {
+	if !current || !space.Compatible(index.Space{Embedder: space.Embedder, Dimensions: len(vector)}) {
 		return nil, err
 	}
 	return vector, nil
@@ -123,7 +123,7 @@ func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 }
 
 // nextBatch returns an empty note and the text for each trace of the next batch.
-func (e *embedder) nextBatch(ctx context.Context) (notes []spans.Note, texts []string, err error) {
+func (e *embedder) nextBatch(ctx context.Context) (notes []spans.Annotation, texts []string, err error) {
 	w := e.w
 	view, err := w.Index.View(ctx, w.Cutoff())
 	if err != nil {
@@ -137,7 +137,7 @@ func (e *embedder) nextBatch(ctx context.Context) (notes []spans.Note, texts []s
 		err := w.RunFair(ctx, func() error {
 			t, err := w.LoadSkippingCorrupt(ctx, view.Snapshot, id)
 			if t != nil {
-				notes, texts = append(notes, spans.Note{Trace: id}), append(texts, strings.Clone(embedding.TextOf(t.Trace)))
+				notes, texts = append(notes, spans.Annotation{Trace: id}), append(texts, strings.Clone(embedding.TextOf(t.Trace)))
 			}
 			return err
 		})
@@ -148,7 +148,7 @@ func (e *embedder) nextBatch(ctx context.Context) (notes []spans.Note, texts []s
 	return notes, texts, nil
 }
 
-func (e *embedder) embed(ctx context.Context, notes []spans.Note, texts []string) error {
+func (e *embedder) embed(ctx context.Context, notes []spans.Annotation, texts []string) error {
 	return e.w.Breakers.Guard(ctx, guard.Embeddings, func() error {
 		vectors, err := e.w.Embedder.Embed(ctx, texts)
 		for n, vector := range vectors {

@@ -44,7 +44,7 @@ func (k *worker) saveDrafts(ctx context.Context, drafts []*draft) (err error) {
 // version only if the conclusion has changed.
 func (k *worker) saveDraft(ctx context.Context, d *draft) error {
 	if d.causeChanged {
-		if err := k.w.Spans.AddQuotations(ctx, d.quotations.Notes, k.w.Cutoff()); err != nil {
+		if err := k.w.Spans.AddQuotations(ctx, d.quotations.Annotations, k.w.Cutoff()); err != nil {
 			return err
 		}
 	}
@@ -58,8 +58,8 @@ func (k *worker) saveDraft(ctx context.Context, d *draft) error {
 		if e.Basis, e.Severity = d.fix.Basis, d.fix.Severity; d.causeChanged {
 			e.Title, e.Category, e.Label, e.Confidence = d.fix.Title, d.fix.Category, d.fix.Label, d.fix.Confidence
 			e.Quotations = append(e.Quotations, d.fix.Quotations...)
-			e.Revise(d.content, author)
-			e.Retrace(d.record)
+			e.AddVersion(d.content, author)
+			e.SetInvestigation(d.record)
 		}
 		return true, nil
 	})

@@ -89,19 +89,19 @@ func (q *investigation) readFailing(ctx context.Context, view *index.View) error
 // readPassing reads traces of the workflow that have no error and are not in the
 // incident. It keeps those that ran the failing step, unless none did.
 func (q *investigation) readPassing(ctx context.Context, view *index.View) error {
-	signature := q.incident.Filter().Tallied[0].Name
+	signature := q.incident.Filter().Aggregates[0].Name
 	for _, tool := range slices.Compact([]string{q.example.tool, ""}) {
 		q.passed, q.passedBefore = 0, 0
 		ids, err := q.sample(ctx, view, index.Filter{}, passingSample, func(part *index.Part) func(uint32) bool {
-			workflow, incident, called := part.Place(q.incident.Workflow), part.Place(signature), part.Place(tool)
+			workflow, incident, called := part.NameOrdinal(q.incident.Workflow), part.NameOrdinal(signature), part.NameOrdinal(tool)
 			return func(doc uint32) bool {
-				if part.Workflow[doc] != workflow || part.Errors[doc] > 0 || part.Tally(doc, index.Incidents, incident) != nil {
+				if part.Workflow[doc] != workflow || part.Errors[doc] > 0 || part.FindAggregate(doc, index.Incidents, incident) != nil {
 					return false
 				}
 				if q.passed++; part.Start[doc] < int64(q.incident.First) {
 					q.passedBefore++
 				}
-				return tool == "" || part.Tally(doc, index.Tools, called) != nil
+				return tool == "" || part.FindAggregate(doc, index.Tools, called) != nil
 			}
 		})
 		if err != nil {

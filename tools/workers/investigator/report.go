@@ -18,7 +18,7 @@ type draft struct {
 	untrustedTextQuoter
 	fix     fixes.Fix
 	content fixes.Content
-	record  fixes.Trail
+	record  fixes.Investigation
 	// isNew means that the incident has no fix, and news that its fix does not say this.
 	isNew, causeChanged bool
 }

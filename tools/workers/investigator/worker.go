@@ -57,7 +57,7 @@ func (k *worker) step(ctx context.Context) (time.Time, error) {
 	// The keys are read before the index, so the pass sees all that they stand for.
 	var keys []persistence.Key
 	err := k.w.Read(ctx, func(r persistence.Reader) error {
-		return r.Scan(persistence.Investigations.Key(k.w.ID), func(key persistence.Key, _ []byte) error {
+		return r.Scan(persistence.InvestigationQueue.Key(k.w.ID), func(key persistence.Key, _ []byte) error {
 			keys = append(keys, slices.Clone(key))
 			return nil
 		})
@@ -84,7 +84,7 @@ func (k *worker) step(ctx context.Context) (time.Time, error) {
 func (k *worker) reconcile(ctx context.Context) (done bool, err error) {
 	// Waiting for the index would hurry it, and a long trace that is still growing
 	// would be derived again for every pass.
-	view, err := k.w.Index.Latest(ctx, k.w.Cutoff())
+	view, err := k.w.Index.LatestView(ctx, k.w.Cutoff())
 	if err != nil {
 		return false, err
 	}
@@ -191,7 +191,7 @@ func (c *candidates) countTraces(ctx context.Context, view *index.View) error {
 func (k *worker) refreshFix(ctx context.Context, e candidate) error {
 	change := func(fix *fixes.Fix) bool {
 		if fix.Basis == nil || fix.Severity == e.Severity() {
-			return fix.Regress(e.Last)
+			return fix.ReopenIfRegressed(e.Last)
 		}
 		fix.Severity, fix.Basis = e.Severity(), new(*fix.Basis)
 		return true

@@ -64,7 +64,7 @@ func isCurrent(c scoring.Case, d *detections.Detection) bool {
 // planRound makes the next round. It holds the detections still, or it might drop the case
 // of a paused one that a resumed one has just queued again.
 func (d *retryQueue) planRound(ctx context.Context) (next time.Time, err error) {
-	err = d.w.Detections.Hold(ctx, func(edition *detections.Edition) error {
+	err = d.w.Detections.WithLock(ctx, func(edition *detections.Snapshot) error {
 		var stale []scoring.Case
 		err := d.w.Read(ctx, func(r persistence.Reader) (err error) {
 			stale, next, err = d.scan(r, edition)
@@ -86,8 +86,8 @@ func (d *retryQueue) planRound(ctx context.Context) (next time.Time, err error) 
 }
 
 // scan fills the round, seeking from each case that it picks to the next lane.
-func (d *retryQueue) scan(r persistence.Reader, edition *detections.Edition) (stale []scoring.Case, next time.Time, err error) {
-	all, now := persistence.Cases.Key(d.w.ID), time.Now()
+func (d *retryQueue) scan(r persistence.Reader, edition *detections.Snapshot) (stale []scoring.Case, next time.Time, err error) {
+	all, now := persistence.JudgeTasks.Key(d.w.ID), time.Now()
 	for from := all; from != nil && err == nil; {
 		first := from
 		from = nil

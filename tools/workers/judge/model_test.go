@@ -149,7 +149,7 @@ func (b *bench) hasFlagged(question string, want int) {
 func (b *bench) hasNoCases() {
 	b.t.Helper()
 	err := b.Read(b.t.Context(), func(r persistence.Reader) error {
-		return r.Scan(persistence.Cases.Key(b.ID), func(key persistence.Key, _ []byte) error {
+		return r.Scan(persistence.JudgeTasks.Key(b.ID), func(key persistence.Key, _ []byte) error {
 			return fmt.Errorf("the case %v is still queued", scoring.ParseCase(key))
 		})
 	})

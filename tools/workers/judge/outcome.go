@@ -85,7 +85,7 @@ func (j *judge) record(ctx context.Context, h *request, run evaluations.Run, res
 	} else {
 		j.queue.postpone(h.Case)
 	}
-	notes := []spans.Note{{Trace: h.Trace, Kind: spans.Verdict, Name: h.Name(), Value: verdict}, {Trace: h.Trace, Kind: spans.Evaluation, Value: entry}}
+	notes := []spans.Annotation{{Trace: h.Trace, Kind: spans.Verdict, Name: h.Name(), Value: verdict}, {Trace: h.Trace, Kind: spans.Evaluation, Value: entry}}
 	return j.w.Spans.AnnotateRevision(ctx, h.Updated, notes, func(b *persistence.Batch) {
 		if h.verdict.Closed {
 			b.Delete(h.Key(j.w.ID))

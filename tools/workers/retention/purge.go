@@ -19,7 +19,7 @@ const (
 )
 
 // aboutTraces are the small tables whose old records may refer to any trace.
-var aboutTraces = []persistence.Table{persistence.Cases, persistence.Fixes, persistence.Versions, persistence.Trails}
+var aboutTraces = []persistence.Table{persistence.JudgeTasks, persistence.Fixes, persistence.Versions, persistence.FixInvestigations}
 
 // purgeIfDue takes the oldest removals off the disk if it is time to, and returns when
 // to call it again: never, if the time is zero.
@@ -27,7 +27,7 @@ func (j *worker) purgeIfDue(ctx context.Context) (time.Time, error) {
 	if time.Now().Before(j.retryAt) {
 		return j.retryAt, nil
 	}
-	snapshot := j.w.Store.Capture(j.w.ID.Slot())
+	snapshot := j.w.Store.SnapshotNoWait(j.w.ID.Slot())
 	removals, err := spans.ReadRemovals(snapshot, j.w.ID)
 	if snapshot.Close(); err != nil || len(removals.Times) == 0 {
 		return time.Time{}, err
@@ -35,7 +35,7 @@ func (j *worker) purgeIfDue(ctx context.Context) (time.Time, error) {
 	if due := removals.Times[0].Go().Add(purgeDelay); time.Now().Before(due) {
 		return due, nil
 	}
-	if err = j.purge(ctx, removals); !errors.Is(err, persistence.ErrNoRoom) {
+	if err = j.purge(ctx, removals); !errors.Is(err, persistence.ErrNoSpace) {
 		j.backoff = 0
 		return time.Now(), err
 	}
