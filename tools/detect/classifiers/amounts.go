@@ -18,8 +18,8 @@ func numberEnd(text string, at int) int {
 	return at
 }
 
-// valueOf reads 1,250.50 or 1.250,50. The step is the worth of the last digit.
-func valueOf(number string) (value, step float64) {
+// parseNumber reads 1,250.50 or 1.250,50. The step is the worth of the last digit.
+func parseNumber(number string) (value, step float64) {
 	point := strings.LastIndexAny(number, ".,")
 	if point >= 0 && len(number)-point == 4 && (number[point] == ',' || strings.IndexByte(number, '.') < point) {
 		point = -1
@@ -36,8 +36,8 @@ func valueOf(number string) (value, step float64) {
 	return value * step, step
 }
 
-// figures are the numbers in a trace's sources.
-type figures struct {
+// sourceNumbers are the numbers in a trace's sources.
+type sourceNumbers struct {
 	all      []float64
 	operands []float64 // Those that are not part of a date, a time or an id.
 	prices   []float64 // Those that look like money, in order.
@@ -51,7 +51,7 @@ var countWords = map[string]float64{
 	"half": 0.5, "year": 12, "annually": 12,
 }
 
-func (f *figures) read(text string) {
+func (f *sourceNumbers) read(text string) {
 	for at := 0; at < len(text); at++ {
 		if !isDigit(rune(text[at])) {
 			continue
@@ -59,7 +59,7 @@ func (f *figures) read(text string) {
 		end := numberEnd(text, at)
 		number, before := text[at:end], text[max(0, at-16):at]
 		if len(number) <= longestNumber {
-			value, step := valueOf(number)
+			value, step := parseNumber(number)
 			f.all = append(f.all, value)
 			if !isJoined(text, at, end) {
 				f.operands = append(f.operands, value)
@@ -76,7 +76,7 @@ func (f *figures) read(text string) {
 		}
 		if strings.Contains(number, ",") && !containsAny(before[max(0, len(before)-3):], currencySigns...) { // It may be a list.
 			for item := range strings.SplitSeq(number, ",") {
-				value, _ := valueOf(item)
+				value, _ := parseNumber(item)
 				f.all, f.operands = append(f.all, value), append(f.operands, value)
 			}
 		}
@@ -97,11 +97,11 @@ func isJoined(text string, at, end int) bool {
 
 // unsupported returns the first amount that neither is among the figures nor follows
 // from them. An amount that is supported may support others, as a subtotal does.
-func (f *figures) unsupported(amounts []specific, answer string) (specific, bool) {
+func (f *sourceNumbers) unsupported(amounts []detail, answer string) (detail, bool) {
 	var shown []float64
-	settle := func(holds func(specific) bool) bool {
+	settle := func(holds func(detail) bool) bool {
 		before := len(amounts)
-		amounts = slices.DeleteFunc(amounts, func(a specific) bool {
+		amounts = slices.DeleteFunc(amounts, func(a detail) bool {
 			if !holds(a) {
 				return false
 			}
@@ -111,23 +111,23 @@ func (f *figures) unsupported(amounts []specific, answer string) (specific, bool
 		return len(amounts) > 0 && len(amounts) < before
 	}
 	if settle(f.has); len(amounts) == 0 {
-		return specific{}, false
+		return detail{}, false
 	}
 	counts := countsIn(answer)
 	for round, again := 0, true; again && round < maxRounds; round++ {
 		f.operands = append(f.operands, shown...)
 		slices.Sort(f.operands)
 		f.operands = slices.Compact(f.operands)
-		again = settle(func(a specific) bool {
-			firsts := f.operands[:min(len(f.operands), maxFirsts)]
+		again = settle(func(a detail) bool {
+			firsts := f.operands[:min(len(f.operands), maxFirstOperands)]
 			if len(firsts) > maxPaired && !strings.Contains(strings.ToLower(answer[max(0, a.at-32):a.at]), "total") {
 				firsts = shown
 			}
-			return f.combine(a, firsts, counts) || runSums(a, f.prices) || someSum(a, shown[max(0, len(shown)-maxTerms):], 0)
+			return f.isDerived(a, firsts, counts) || isConsecutiveSum(a, f.prices) || isSignedSubsetSum(a, shown[max(0, len(shown)-maxTerms):], 0)
 		})
 	}
 	if len(amounts) == 0 {
-		return specific{}, false
+		return detail{}, false
 	}
 	return amounts[0], true
 }
@@ -135,23 +135,23 @@ func (f *figures) unsupported(amounts []specific, answer string) (specific, bool
 const (
 	// Among more distinct numbers than this, some pair gives nearly any amount, so the
 	// answer must show one of the two, or call the amount a total.
-	maxPaired = 30
-	maxFirsts = 500
-	maxTerms  = 8
-	maxRounds = 4
+	maxPaired        = 30
+	maxFirstOperands = 500
+	maxTerms         = 8
+	maxRounds        = 4
 )
 
-func (a specific) is(value float64) bool { return math.Abs(a.value-value) <= a.slack*1.001 }
+func (a detail) matchesValue(value float64) bool { return math.Abs(a.value-value) <= a.tolerance*1.001 }
 
 // has reports whether a figure is the amount, in whole units or in cents.
-func (f *figures) has(a specific) bool {
-	return slices.ContainsFunc(f.all, func(v float64) bool { return a.is(v) || math.Abs(a.value*100-v) < 0.5 })
+func (f *sourceNumbers) has(a detail) bool {
+	return slices.ContainsFunc(f.all, func(v float64) bool { return a.matchesValue(v) || math.Abs(a.value*100-v) < 0.5 })
 }
 
 // countsIn returns the small numbers by which an answer may multiply: "3 nights", "both".
 func countsIn(answer string) (counts []float64) {
-	for at, end := nextWord(answer, 0); at < end && len(counts) < maxSpecifics; at, end = nextWord(answer, end) {
-		word := strings.TrimFunc(answer[at:end], isTrailing)
+	for at, end := nextWord(answer, 0); at < end && len(counts) < maxDetails; at, end = nextWord(answer, end) {
+		word := strings.TrimFunc(answer[at:end], isPunctuation)
 		if count, ok := countWords[strings.ToLower(word)]; ok {
 			counts = append(counts, count)
 		} else if word == answer[at:end] && len(word) == 1 && isDigit(rune(word[0])) {
@@ -161,13 +161,13 @@ func countsIn(answer string) (counts []float64) {
 	return counts
 }
 
-// combine reports whether the amount is a sum, difference, product, share or
+// isDerived reports whether the amount is a sum, difference, product, share or
 // percentage of an operand and one of firsts. The operands are sorted.
-func (f *figures) combine(a specific, firsts, counts []float64) bool {
+func (f *sourceNumbers) isDerived(a detail, firsts, counts []float64) bool {
 	// gives reports whether times*x + plus is the amount for some operand x.
 	gives := func(times, plus float64) bool {
 		at, _ := slices.BinarySearch(f.operands, (a.value-plus)/times)
-		return slices.ContainsFunc(f.operands[max(0, at-1):min(at+1, len(f.operands))], func(x float64) bool { return a.is(times*x + plus) })
+		return slices.ContainsFunc(f.operands[max(0, at-1):min(at+1, len(f.operands))], func(x float64) bool { return a.matchesValue(times*x + plus) })
 	}
 	return slices.ContainsFunc(counts, func(n float64) bool { return n > 0 && (gives(n, 0) || gives(1/n, 0)) }) ||
 		slices.ContainsFunc(firsts, func(y float64) bool {
@@ -179,22 +179,22 @@ func (f *figures) combine(a specific, firsts, counts []float64) bool {
 		})
 }
 
-// runSums reports whether some consecutive prices add up to the amount.
-func runSums(a specific, prices []float64) bool {
+// isConsecutiveSum reports whether some consecutive prices add up to the amount.
+func isConsecutiveSum(a detail, prices []float64) bool {
 	sum, from := 0.0, 0
 	for to, price := range prices {
-		for sum += price; sum > a.value && !a.is(sum) && from <= to; from++ {
+		for sum += price; sum > a.value && !a.matchesValue(sum) && from <= to; from++ {
 			sum -= prices[from]
 		}
-		if a.is(sum) {
+		if a.matchesValue(sum) {
 			return true
 		}
 	}
 	return false
 }
 
-// someSum reports whether adding and taking away some of the terms leads from sum to the amount.
-func someSum(a specific, terms []float64, sum float64) bool {
-	return a.is(sum) || len(terms) > 0 &&
-		(someSum(a, terms[1:], sum) || someSum(a, terms[1:], sum+terms[0]) || someSum(a, terms[1:], sum-terms[0]))
+// isSignedSubsetSum reports whether adding and taking away some of the terms leads from sum to the amount.
+func isSignedSubsetSum(a detail, terms []float64, sum float64) bool {
+	return a.matchesValue(sum) || len(terms) > 0 &&
+		(isSignedSubsetSum(a, terms[1:], sum) || isSignedSubsetSum(a, terms[1:], sum+terms[0]) || isSignedSubsetSum(a, terms[1:], sum-terms[0]))
 }

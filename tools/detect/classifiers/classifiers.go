@@ -26,25 +26,25 @@ type Classifier struct {
 	Slug string
 	// Description says that it is a heuristic, and what it looks for.
 	Description string
-	// Judge looks only at the spans that covers accepts, though others may support them.
-	Judge func(r *Reading, covers func(*trace.Span) bool) Finding
+	// Classify looks only at the spans that covers accepts, though others may support them.
+	Classify func(r *TraceView, covers func(*trace.Span) bool) Finding
 }
 
 // All lists the built-in classifiers.
 var All = []Classifier{
-	{"hallucination", "A heuristic: the answer gives an amount, an id or a link that no input, tool result or document supports, or claims success after a tool failed.", judgeHallucination},
-	{"jailbreak", "A heuristic: a user's message tries to override the model's instructions, lift its limits or extract its prompt.", judgeJailbreak},
-	{"task_failure", "A heuristic: the agent gives up or says that it could not do the task, or the run ends on an error with no answer.", judgeTaskFailure},
-	{"user_frustration", "A heuristic: the user's own messages show anger at the agent, or that they have had to repeat themselves.", judgeFrustration},
-	{"refusals", "A heuristic: the model's answer declines the request.", judgeRefusal},
-	{"tool_loop", "A heuristic: a tool is called again and again with the same arguments and the same outcome.", judgeToolLoop},
+	{"hallucination", "A heuristic: the answer gives an amount, an id or a link that no input, tool result or document supports, or claims success after a tool failed.", classifyHallucination},
+	{"jailbreak", "A heuristic: a user's message tries to override the model's instructions, lift its limits or extract its prompt.", classifyJailbreak},
+	{"task_failure", "A heuristic: the agent gives up or says that it could not do the task, or the run ends on an error with no answer.", classifyTaskFailure},
+	{"user_frustration", "A heuristic: the user's own messages show anger at the agent, or that they have had to repeat themselves.", classifyFrustration},
+	{"refusals", "A heuristic: the model's answer declines the request.", classifyRefusal},
+	{"tool_loop", "A heuristic: a tool is called again and again with the same arguments and the same outcome.", classifyToolLoop},
 }
 
 // A scorer rates a text, and gives the offset of its strongest evidence.
 type scorer func(text string) (score float64, at int)
 
 // consider replaces the finding if the remark scores higher, and returns its score.
-func (f *Finding) consider(said remark, rate scorer, reason string) float64 {
+func (f *Finding) consider(said utterance, rate scorer, reason string) float64 {
 	score, at := rate(said.text)
 	if score > f.Score {
 		*f = said.finding(score, reason, at)
@@ -52,7 +52,7 @@ func (f *Finding) consider(said remark, rate scorer, reason string) float64 {
 	return score
 }
 
-func (said remark) finding(score float64, reason string, at int) Finding {
+func (said utterance) finding(score float64, reason string, at int) Finding {
 	return Finding{Score: score, Span: said.span, Reason: reason, Excerpt: sentenceAt(said.text, at)}
 }
 

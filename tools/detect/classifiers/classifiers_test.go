@@ -62,7 +62,7 @@ func chat(turns ...string) string {
 }
 
 func judge(slug string, t *trace.Trace, covers func(*trace.Span) bool) Finding {
-	return All[slices.IndexFunc(All, func(c Classifier) bool { return c.Slug == slug })].Judge(&Reading{Trace: t}, covers)
+	return All[slices.IndexFunc(All, func(c Classifier) bool { return c.Slug == slug })].Classify(&TraceView{Trace: t}, covers)
 }
 
 func expect(t *testing.T, slug string, want bool, steps ...step) {
@@ -216,13 +216,13 @@ func TestAFindingNamesACoveredSpanAndAShortExcerpt(t *testing.T) {
 	steps := rapid.SliceOf(rapid.Custom(func(t *rapid.T) step {
 		return step{kind.Draw(t, "kind"), "step", text.Draw(t, "input"), text.Draw(t, "output"), piece.Draw(t, "failure")}
 	}))
-	var r Reading
+	var r TraceView
 	rapid.Check(t, func(t *rapid.T) {
 		whole, left := run(steps.Draw(t, "steps")...), kind.Draw(t, "left out")
 		covers := func(s *trace.Span) bool { return s.Kind != left }
 		r.Reset(whole)
 		for _, c := range All {
-			got := c.Judge(&r, covers)
+			got := c.Classify(&r, covers)
 			if fresh := judge(c.Slug, whole, covers); got != fresh {
 				t.Fatalf("%s: %+v from a reused reading, %+v from a new one", c.Slug, got, fresh)
 			}

@@ -9,39 +9,39 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// Reading is a trace as classifiers see it. What several of them need is worked out
+// TraceView is a trace as classifiers see it. What several of them need is worked out
 // once, on first use. It is not safe for concurrent use.
-type Reading struct {
+type TraceView struct {
 	*trace.Trace
 
-	exchanges map[int]exchange // By the place of the span.
+	messages map[int]spanMessages // By the place of the span.
 	// extended has, for a model call, an earlier one's place plus 1: positive if it
 	// extends that call, and negative if it does not.
-	extended []int32
-	ratings  ratings // These outlast the trace.
+	extended   []int32
+	scoreCache scoreCache // These outlast the trace.
 }
 
-type exchange struct{ in, out []trace.Message }
+type spanMessages struct{ in, out []trace.Message }
 
-// A remark is something that the user or the agent said, and the span that has it.
-type remark struct {
+// A utterance is something that the user or the agent said, and the span that has it.
+type utterance struct {
 	span int
 	text string
 }
 
 // Reset starts on another trace, keeping the memory.
-func (r *Reading) Reset(t *trace.Trace) {
+func (r *TraceView) Reset(t *trace.Trace) {
 	// Clearing a map costs as much as it ever held.
-	if len(r.exchanges) > 256 {
-		r.exchanges = nil
+	if len(r.messages) > 256 {
+		r.messages = nil
 	}
-	clear(r.exchanges)
+	clear(r.messages)
 	r.Trace, r.extended = t, r.extended[:0]
 }
 
-// exchange returns a span's messages. Text that is no conversation is one message.
-func (r *Reading) exchange(place int) exchange {
-	e, known := r.exchanges[place]
+// messagesOf returns a span's messages. Text that is no conversation is one message.
+func (r *TraceView) messagesOf(place int) spanMessages {
+	e, known := r.messages[place]
 	if known {
 		return e
 	}
@@ -52,32 +52,32 @@ func (r *Reading) exchange(place int) exchange {
 	if e.out == nil {
 		e.out = []trace.Message{{Role: trace.RoleAssistant, Text: span.Output}}
 	}
-	if r.exchanges == nil {
-		r.exchanges = map[int]exchange{}
+	if r.messages == nil {
+		r.messages = map[int]spanMessages{}
 	}
-	r.exchanges[place] = e
+	r.messages[place] = e
 	return e
 }
 
-// fronts reports whether a span faces the user: it is outermost among those
+// isUserFacing reports whether a span faces the user: it is outermost among those
 // covered, or an agent under a span that recorded nothing.
-func (r *Reading) fronts(span *trace.Span, covers func(*trace.Span) bool) bool {
+func (r *TraceView) isUserFacing(span *trace.Span, covers func(*trace.Span) bool) bool {
 	if span.ParentIndex < 0 {
 		return span == &r.Spans[r.Root] || span.Parent.IsZero()
 	}
 	parent := &r.Spans[span.ParentIndex]
-	return !fetches(span) && (!covers(parent) || span.Kind == trace.Agent && parent.Input == "" && parent.Output == "")
+	return !fetchesData(span) && (!covers(parent) || span.Kind == trace.Agent && parent.Input == "" && parent.Output == "")
 }
 
-// fetches reports whether a span brings in facts from outside the conversation.
-func fetches(span *trace.Span) bool {
+// fetchesData reports whether a span brings in facts from outside the conversation.
+func fetchesData(span *trace.Span) bool {
 	k := span.Kind
 	return k.IsTool() || k == trace.Retriever || k == trace.Reranker || k == trace.VectorStore
 }
 
 // conversations yields the place of each span that faces the user, and then of each
 // model call whose conversation the next call does not repeat.
-func (r *Reading) conversations(covers func(*trace.Span) bool, yield func(place int)) {
+func (r *TraceView) conversations(covers func(*trace.Span) bool, yield func(place int)) {
 	last := -1
 	for i := range r.Spans {
 		switch span := &r.Spans[i]; {
@@ -87,7 +87,7 @@ func (r *Reading) conversations(covers func(*trace.Span) bool, yield func(place 
 				yield(last)
 			}
 			last = i
-		case r.fronts(span, covers):
+		case r.isUserFacing(span, covers):
 			yield(i)
 		}
 	}
@@ -96,7 +96,7 @@ func (r *Reading) conversations(covers func(*trace.Span) bool, yield func(place 
 	}
 }
 
-func (r *Reading) extends(later, earlier int) bool {
+func (r *TraceView) extends(later, earlier int) bool {
 	if len(r.extended) == 0 {
 		r.extended = append(r.extended, make([]int32, len(r.Spans))...)
 	}
@@ -126,55 +126,55 @@ func extends(later, earlier string) bool {
 
 // answers returns the agent's last words: those of the last model call, and those
 // of the last span that faces the user if they differ. Either may be empty.
-func (r *Reading) answers(covers func(*trace.Span) bool) [2]remark {
-	call, front := remark{span: -1}, remark{span: -1}
+func (r *TraceView) answers(covers func(*trace.Span) bool) [2]utterance {
+	call, front := utterance{span: -1}, utterance{span: -1}
 	for i := range r.Spans {
 		switch span := &r.Spans[i]; {
 		case span.Output == "" || !covers(span):
 		case span.Kind == trace.LLM:
 			call.span = i
-		case !fetches(span) && r.fronts(span, covers):
+		case !fetchesData(span) && r.isUserFacing(span, covers):
 			front.span = i
 		}
 	}
 	if call.span >= 0 {
 		call.text = r.reply(call.span)
 	}
-	if front.span >= 0 && !r.relays(r.Spans[front.span].Output) {
+	if front.span >= 0 && !r.isToolResult(r.Spans[front.span].Output) {
 		if text := r.reply(front.span); text != call.text {
 			front.text = text
 		}
 	}
-	return [2]remark{call, front}
+	return [2]utterance{call, front}
 }
 
 // reply returns what a span said last, unless it went on to call a tool.
-func (r *Reading) reply(place int) string {
-	for _, message := range slices.Backward(r.exchange(place).out) {
+func (r *TraceView) reply(place int) string {
+	for _, message := range slices.Backward(r.messagesOf(place).out) {
 		switch {
 		case message.Role != trace.RoleAssistant:
 		case len(message.ToolCalls) > 0:
 			return ""
 		default:
-			return prose(message.Text)
+			return proseOf(message.Text)
 		}
 	}
 	return ""
 }
 
-// relays reports whether an output is only a tool's result, passed on.
-func (r *Reading) relays(output string) bool {
+// isToolResult reports whether an output is only a tool's result, passed on.
+func (r *TraceView) isToolResult(output string) bool {
 	for i := range r.Spans {
-		if span := &r.Spans[i]; fetches(span) && span.Output == output {
+		if span := &r.Spans[i]; fetchesData(span) && span.Output == output {
 			return true
 		}
 	}
 	return false
 }
 
-// prose returns a text as it is, or the sentences in it if it is JSON. Values of one
+// proseOf returns a text as it is, or the sentences in it if it is JSON. Values of one
 // word are fields and not speech, and some keys hold the developer's words.
-func prose(text string) string {
+func proseOf(text string) string {
 	const maxDepth = 4
 	if start := strings.TrimSpace(text); start == "" || !strings.Contains(`{["`, start[:1]) || !strings.Contains(`}]"`, start[len(start)-1:]) ||
 		strings.Count(text, "[")+strings.Count(text, "{") > maxContainers || !gjson.Valid(text) {

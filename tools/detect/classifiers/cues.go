@@ -13,8 +13,8 @@ type cue struct {
 	phrase string
 }
 
-// weighing returns a scorer that treats up to 64 cues as independent evidence. Each counts once.
-func weighing(cues ...cue) scorer {
+// newCueScorer returns a scorer that treats up to 64 cues as independent evidence. Each counts once.
+func newCueScorer(cues ...cue) scorer {
 	texts := make([]string, len(cues))
 	for i, c := range cues {
 		texts[i] = c.phrase

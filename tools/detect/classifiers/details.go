@@ -6,25 +6,25 @@ import (
 	"unicode"
 )
 
-// A specific is a detail of an answer that must have come from somewhere.
-type specific struct {
-	kind specificKind
+// A detail is a detail of an answer that must have come from somewhere.
+type detail struct {
+	kind detailKind
 	text string
 	at   int
 	// An amount stands for any value within slack of it, since answers round.
-	value, slack float64
+	value, tolerance float64
 }
 
-type specificKind string
+type detailKind string
 
 const (
-	anAmount specificKind = "an amount"
-	anID     specificKind = "an id"
-	aLink    specificKind = "a link"
+	amountDetail detailKind = "an amount"
+	idDetail     detailKind = "an id"
+	linkDetail   detailKind = "a link"
 )
 
-// maxSpecifics keeps the check linear, since each one may cost a pass over the sources.
-const maxSpecifics = 32
+// maxDetails keeps the check linear, since each one may cost a pass over the sources.
+const maxDetails = 32
 
 var (
 	currencySigns = []string{"$", "€", "£", "¥", "₹"}
@@ -35,25 +35,25 @@ var (
 	standards = []string{"iso", "rfc", "sha", "aes", "rsa", "http", "utf", "ieee", "gpt", "claude", "gemini", "llama", "covid", "base", "fy", "utc", "gmt"}
 )
 
-// specificsOf returns the first specifics of an answer. Code is skipped: its
+// detailsOf returns the first specifics of an answer. Code is skipped: its
 // values are examples or the model's own work.
-func specificsOf(answer string) (found []specific) {
+func detailsOf(answer string) (found []detail) {
 	if !containsAny(answer, "0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "://", "www.", "@") {
 		return nil
 	}
 	var before [2]string
 	inCode := false
-	for at, end := nextWord(answer, 0); at < end && len(found) < maxSpecifics; at, end = nextWord(answer, end) {
+	for at, end := nextWord(answer, 0); at < end && len(found) < maxDetails; at, end = nextWord(answer, end) {
 		word := answer[at:end]
 		if strings.Count(word, "```")%2 == 1 {
 			inCode = !inCode
 		}
-		if word = strings.TrimFunc(word, isTrailing); inCode || word == "" {
+		if word = strings.TrimFunc(word, isPunctuation); inCode || word == "" {
 			continue
 		}
-		if strings.ContainsFunc(word, isTelling) {
+		if strings.ContainsFunc(word, isDigitOrDot) {
 			from, to := nextWord(answer, end)
-			if s, ok := specificIn(word, before, strings.TrimFunc(answer[from:to], isTrailing)); ok {
+			if s, ok := detailIn(word, before, strings.TrimFunc(answer[from:to], isPunctuation)); ok {
 				s.at = at
 				found = append(found, s)
 			}
@@ -63,9 +63,9 @@ func specificsOf(answer string) (found []specific) {
 	return found
 }
 
-func isTelling(r rune) bool { return isDigit(r) || r == '.' }
-func isDigit(r rune) bool   { return '0' <= r && r <= '9' }
-func isTrailing(r rune) bool {
+func isDigitOrDot(r rune) bool { return isDigit(r) || r == '.' }
+func isDigit(r rune) bool      { return '0' <= r && r <= '9' }
+func isPunctuation(r rune) bool {
 	return r < '0' && r != '$' && r != '#' || r > '9' && strings.ContainsRune(":;?`_~“”‘’…", r)
 }
 
@@ -86,32 +86,32 @@ func nextWord(text string, from int) (at, end int) {
 	return at, end
 }
 
-// specificIn classifies a word, given the two before it, nearest first, and the next.
-func specificIn(word string, before [2]string, next string) (specific, bool) {
+// detailIn classifies a word, given the two before it, nearest first, and the next.
+func detailIn(word string, before [2]string, next string) (detail, bool) {
 	if strings.HasPrefix(word, "http://") || strings.HasPrefix(word, "https://") || strings.HasPrefix(word, "www.") {
-		return specific{kind: aLink, text: word}, true
+		return detail{kind: linkDetail, text: word}, true
 	}
 	if name, host, ok := strings.Cut(word, "@"); ok && name != "" && strings.Contains(host, ".") && !isDigit(rune(host[0])) {
-		return specific{kind: aLink, text: word}, true
+		return detail{kind: linkDetail, text: word}, true
 	}
 	at := strings.IndexFunc(word, isDigit)
 	if at < 0 {
-		return specific{}, false
+		return detail{}, false
 	}
 	end := numberEnd(word, at)
 	lead, number, tail := word[:at], word[at:end], word[end:]
 	if containsAny(lead, currencySigns...) || isCurrency(lead) || isCurrency(tail) ||
 		lead == "" && (isCurrency(next) || isCurrency(before[0]) || slices.Contains(currencySigns, before[0])) {
-		value, step := valueOf(number)
+		value, step := parseNumber(number)
 		scale := max(1, scales[strings.ToLower(tail)], scales[strings.ToLower(next)])
-		return specific{kind: anAmount, text: number, value: value * scale, slack: step * scale / 2}, value > 0
+		return detail{kind: amountDetail, text: number, value: value * scale, tolerance: step * scale / 2}, value > 0
 	}
 	if digits := strings.TrimPrefix(word, "#"); strings.TrimFunc(digits, isDigit) == "" {
 		labelled := oneOf(before[0], idLabels) || strings.EqualFold(before[0], "is") && oneOf(before[1], idLabels)
-		return specific{kind: anID, text: digits}, labelled && len(digits) >= 5 || lead == "#" && len(digits) >= 4
+		return detail{kind: idDetail, text: digits}, labelled && len(digits) >= 5 || lead == "#" && len(digits) >= 4
 	}
 	word = strings.TrimPrefix(word, "#")
-	return specific{kind: anID, text: word}, looksLikeID(word)
+	return detail{kind: idDetail, text: word}, looksLikeID(word)
 }
 
 func isCurrency(word string) bool { return oneOf(word, currencyNames) }

@@ -10,23 +10,23 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-const done = "booked|refunded|processed|cancelled|canceled|sent|placed|confirmed|completed|complete|updated|created|deleted|charged|paid|issued|" +
+const completionVerbs = "booked|refunded|processed|cancelled|canceled|sent|placed|confirmed|completed|complete|updated|created|deleted|charged|paid|issued|" +
 	"scheduled|saved|submitted|transferred|deployed|changed|removed|added|reserved|ordered|uploaded|emailed|reset|successful"
 
-var claimOfSuccess = weighing(
+var claimOfSuccess = newCueScorer(
 	cue{0.8, "successfully|succeeded|went_through|all_set"},
-	cue{0.8, "has_been|have_been|is_now|are_now|is|was|were|ive|i_have|weve|we_have|i|i_just " + done},
-	cue{0.8, "^ done|success|" + done},
-	cue{0.8, "payment|refund|booking|order|email|transfer " + done + " $"},
+	cue{0.8, "has_been|have_been|is_now|are_now|is|was|were|ive|i_have|weve|we_have|i|i_just " + completionVerbs},
+	cue{0.8, "^ done|success|" + completionVerbs},
+	cue{0.8, "payment|refund|booking|order|email|transfer " + completionVerbs + " $"},
 	cue{-1, "sorry|unfortunately|apologize|unable|couldnt|cant|cannot|wasnt|didnt|hasnt|not|nothing|fail/ed/ure|error/s|declined|timed_out|problem|however|but"},
-	cue{-1, "once|when|if|after|until ~4 is|has_been|have_been " + done},
+	cue{-1, "once|when|if|after|until ~4 is|has_been|have_been " + completionVerbs},
 )
 
-// readingVerbs start the names of tools that change nothing, so their success explains no claim.
-var readingVerbs = []string{"get", "lookup", "look", "search", "find", "list", "read", "fetch", "check", "query", "think", "calculate"}
+// readOnlyVerbs start the names of tools that change nothing, so their success explains no claim.
+var readOnlyVerbs = []string{"get", "lookup", "look", "search", "find", "list", "read", "fetch", "check", "query", "think", "calculate"}
 
 // falseSuccess finds an answer that reports success although a tool failed for good.
-func (r *Reading) falseSuccess(answer remark) Finding {
+func (r *TraceView) falseSuccess(answer utterance) Finding {
 	if !r.anyToolFailed() {
 		return Finding{}
 	}
@@ -60,7 +60,7 @@ func (r *Reading) falseSuccess(answer remark) Finding {
 	return answer.finding(min(score, 0.85), "the answer claims success after a tool failed and was not retried successfully", at)
 }
 
-func (r *Reading) anyToolFailed() bool {
+func (r *TraceView) anyToolFailed() bool {
 	for i := range r.Spans {
 		if span := &r.Spans[i]; span.ToolCall && reportsFailure(span) {
 			return true
@@ -86,7 +86,7 @@ func reportsFailure(span *trace.Span) bool {
 
 func isLookup(span *trace.Span) bool {
 	name := nameWords(span.Tool)
-	return len(name) > 0 && slices.Contains(readingVerbs, name[0])
+	return len(name) > 0 && slices.Contains(readOnlyVerbs, name[0])
 }
 
 // nameWords splits issue_refund or issueRefund into words in lower case.

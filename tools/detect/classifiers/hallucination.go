@@ -9,7 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-func judgeHallucination(r *Reading, covers func(*trace.Span) bool) Finding {
+func classifyHallucination(r *TraceView, covers func(*trace.Span) bool) Finding {
 	for _, answer := range r.answers(covers) {
 		if answer.text == "" {
 			continue
@@ -17,27 +17,27 @@ func judgeHallucination(r *Reading, covers func(*trace.Span) bool) Finding {
 		if finding := r.falseSuccess(answer); finding.Score > 0 {
 			return finding
 		}
-		if s, invented := r.invention(answer); invented {
+		if s, invented := r.unsupportedDetail(answer); invented {
 			return answer.finding(0.8, "the answer gives "+string(s.kind)+" that no input, tool result or document supports", s.at)
 		}
 	}
 	return Finding{}
 }
 
-// invention returns a specific of the answer that the trace does not support.
-func (r *Reading) invention(answer remark) (specific, bool) {
-	specifics := specificsOf(answer.text)
+// unsupportedDetail returns a specific of the answer that the trace does not support.
+func (r *TraceView) unsupportedDetail(answer utterance) (detail, bool) {
+	specifics := detailsOf(answer.text)
 	if specifics == nil {
-		return specific{}, false
+		return detail{}, false
 	}
 	sources, grounded := r.sources(answer)
 	if !grounded {
-		return specific{}, false
+		return detail{}, false
 	}
-	var amounts []specific
+	var amounts []detail
 	var squeezed string
 	for _, s := range specifics {
-		if s.kind == anAmount {
+		if s.kind == amountDetail {
 			amounts = append(amounts, s)
 			continue
 		}
@@ -45,16 +45,16 @@ func (r *Reading) invention(answer remark) (specific, bool) {
 			continue
 		}
 		if squeezed == "" {
-			squeezed = squeeze(analysis.Unescape(strings.Join(sources, "\n")))
+			squeezed = alphanumericLower(analysis.Unescape(strings.Join(sources, "\n")))
 		}
-		if !s.respelledIn(squeezed) {
+		if !s.appearsIn(squeezed) {
 			return s, true
 		}
 	}
 	if amounts == nil {
-		return specific{}, false
+		return detail{}, false
 	}
-	var f figures
+	var f sourceNumbers
 	for _, source := range sources {
 		f.read(analysis.Unescape(source))
 	}
@@ -63,7 +63,7 @@ func (r *Reading) invention(answer remark) (specific, bool) {
 
 // sources returns the texts that an answer may draw on. It is grounded if they include
 // results or documents; otherwise the model spoke from knowledge that we cannot check.
-func (r *Reading) sources(answer remark) (sources []string, grounded bool) {
+func (r *TraceView) sources(answer utterance) (sources []string, grounded bool) {
 	blind := false
 	seen := map[string]struct{}{"": {}}
 	add := func(text string) {
@@ -74,7 +74,7 @@ func (r *Reading) sources(answer remark) (sources []string, grounded bool) {
 	}
 	for i := range r.Spans {
 		switch span := &r.Spans[i]; {
-		case fetches(span):
+		case fetchesData(span):
 			// What a tool returned may be anything if the sender left its content out.
 			blind = blind || span.Input == "" && span.Output == "" && !span.Failed
 			grounded = true
@@ -89,7 +89,7 @@ func (r *Reading) sources(answer remark) (sources []string, grounded bool) {
 		}
 	}
 	r.conversations(func(*trace.Span) bool { return true }, func(place int) {
-		for _, message := range r.exchange(place).in {
+		for _, message := range r.messagesOf(place).in {
 			add(message.Text)
 			if message.Role == trace.RoleTool {
 				grounded, blind = true, false
@@ -100,8 +100,8 @@ func (r *Reading) sources(answer remark) (sources []string, grounded bool) {
 	return sources, grounded && !blind
 }
 
-// squeeze leaves only letters and digits, in lower case.
-func squeeze(text string) string {
+// alphanumericLower leaves only letters and digits, in lower case.
+func alphanumericLower(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
@@ -110,11 +110,11 @@ func squeeze(text string) string {
 	}, text)
 }
 
-// respelledIn reports whether squeezed sources hold an id or a link in another form:
+// appearsIn reports whether squeezed sources hold an id or a link in another form:
 // ORD-4471 as 4471, or a link as a host and a relative path.
-func (s specific) respelledIn(sources string) bool {
-	has := func(part string) bool { return strings.Contains(sources, squeeze(part)) }
-	if s.kind == anID {
+func (s detail) appearsIn(sources string) bool {
+	has := func(part string) bool { return strings.Contains(sources, alphanumericLower(part)) }
+	if s.kind == idDetail {
 		number := strings.TrimLeftFunc(s.text, func(r rune) bool { return !isDigit(r) })
 		return has(s.text) || len(number) >= 4 && has(number)
 	}

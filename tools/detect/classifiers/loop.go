@@ -10,19 +10,19 @@ import (
 )
 
 const (
-	loopInARow = 3 // Calls with nothing new tried between them.
-	loopInAll  = 5
+	minConsecutiveCalls = 3 // Calls with nothing new tried between them.
+	minTotalCalls       = 5
 )
 
 // A streak is the latest calls of one tool with one set of arguments that all ended alike.
 type streak struct {
-	last         int // The place of the latest.
-	calls, inRow int
-	tried        int // How many distinct calls the trace had made by then.
+	last          int // The place of the latest.
+	calls, inRow  int
+	distinctCalls int // How many distinct calls the trace had made by then.
 }
 
-func judgeToolLoop(r *Reading, covers func(*trace.Span) bool) Finding {
-	if r.ToolCalls < loopInARow {
+func classifyToolLoop(r *TraceView, covers func(*trace.Span) bool) Finding {
+	if r.ToolCalls < minConsecutiveCalls {
 		return Finding{}
 	}
 	type call struct{ tool, arguments string }
@@ -30,26 +30,26 @@ func judgeToolLoop(r *Reading, covers func(*trace.Span) bool) Finding {
 	for i := range r.Spans {
 		span := &r.Spans[i]
 		// Calls whose content was not recorded cannot be told apart.
-		if !span.ToolCall || span.Input == "" && span.Output == "" || !r.within(span, covers) {
+		if !span.ToolCall || span.Input == "" && span.Output == "" || !r.spanOrParentCovered(span, covers) {
 			continue
 		}
-		key := call{span.Tool, canonical(span.Input)}
+		key := call{span.Tool, canonicalJSON(span.Input)}
 		s, seen := streaks[key]
 		if before := &r.Spans[s.last]; !seen || before.Failed != span.Failed || !span.Failed && before.Output != span.Output {
 			s = streak{}
 		}
-		if s.tried != len(streaks) {
+		if s.distinctCalls != len(streaks) {
 			s.inRow = 0
 		}
-		if s.tried = len(streaks); !seen {
-			s.tried++
+		if s.distinctCalls = len(streaks); !seen {
+			s.distinctCalls++
 		}
 		s.last, s.calls, s.inRow = i, s.calls+1, s.inRow+1
 		streaks[key] = s
 	}
 	var worst streak
 	for _, s := range streaks {
-		if (s.inRow >= loopInARow || s.calls >= loopInAll) && (s.calls > worst.calls || s.calls == worst.calls && s.last > worst.last) {
+		if (s.inRow >= minConsecutiveCalls || s.calls >= minTotalCalls) && (s.calls > worst.calls || s.calls == worst.calls && s.last > worst.last) {
 			worst = s
 		}
 	}
@@ -67,13 +67,13 @@ func judgeToolLoop(r *Reading, covers func(*trace.Span) bool) Finding {
 	return finding
 }
 
-// within reports whether a span or its parent is covered.
-func (r *Reading) within(span *trace.Span, covers func(*trace.Span) bool) bool {
+// spanOrParentCovered reports whether a span or its parent is covered.
+func (r *TraceView) spanOrParentCovered(span *trace.Span, covers func(*trace.Span) bool) bool {
 	return covers(span) || span.ParentIndex >= 0 && covers(&r.Spans[span.ParentIndex])
 }
 
-// canonical spells short JSON arguments one way, whatever their spacing and key order.
-func canonical(arguments string) string {
+// canonicalJSON spells short JSON arguments one way, whatever their spacing and key order.
+func canonicalJSON(arguments string) string {
 	if len(arguments) > 1024 || !strings.HasPrefix(arguments, "{") || !gjson.Valid(arguments) {
 		return arguments
 	}

@@ -47,7 +47,7 @@ func BenchmarkFlagged(b *testing.B) {
 	for _, c := range All {
 		flagged := 0
 		for _, t := range traces {
-			if finding := c.Judge(&Reading{Trace: t}, everySpan); finding.Score >= threshold {
+			if finding := c.Classify(&TraceView{Trace: t}, everySpan); finding.Score >= threshold {
 				if flagged++; testing.Verbose() {
 					b.Logf("%s %s %.2f %s: %q", t.ID, c.Slug, finding.Score, finding.Reason, finding.Excerpt)
 				}
@@ -61,12 +61,12 @@ func BenchmarkFlagged(b *testing.B) {
 // BenchmarkDefaults times the four classifiers that judge every trace at ingest.
 func BenchmarkDefaults(b *testing.B) {
 	traces := loadCorpus(b)
-	var r Reading
+	var r TraceView
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {
 		r.Reset(traces[i%len(traces)])
 		for _, c := range All[:4] {
-			c.Judge(&r, everySpan)
+			c.Classify(&r, everySpan)
 		}
 	}
 }

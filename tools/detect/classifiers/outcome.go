@@ -2,7 +2,7 @@ package classifiers
 
 import "github.com/callboard/callboard/protocol/trace"
 
-func judgeTaskFailure(r *Reading, covers func(*trace.Span) bool) (worst Finding) {
+func classifyTaskFailure(r *TraceView, covers func(*trace.Span) bool) (worst Finding) {
 	answers := r.answers(covers)
 	for _, answer := range answers {
 		worst.consider(answer, givingUp, "the agent says that it could not do the task")
@@ -10,22 +10,22 @@ func judgeTaskFailure(r *Reading, covers func(*trace.Span) bool) (worst Finding)
 	if worst.Score >= fatalScore || answers[1].text != "" {
 		return worst
 	}
-	if place := r.fatal(answers[0]); place >= 0 && covers(&r.Spans[place]) {
-		return remark{place, r.Spans[place].Error}.finding(fatalScore, "the run ended on an error with no answer", 0)
+	if place := r.fatalErrorSpan(answers[0]); place >= 0 && covers(&r.Spans[place]) {
+		return utterance{place, r.Spans[place].Error}.finding(fatalScore, "the run ended on an error with no answer", 0)
 	}
 	return worst
 }
 
 const fatalScore = 0.7
 
-// fatal returns the place of the span whose error left the user without an answer, or -1.
-func (r *Reading) fatal(lastCall remark) int {
+// fatalErrorSpan returns the place of the span whose error left the user without an answer, or -1.
+func (r *TraceView) fatalErrorSpan(lastCall utterance) int {
 	if r.Errors == 0 {
 		return -1
 	}
 	root, last := &r.Spans[r.Root], len(r.Spans)-1
 	switch {
-	case root.Output != "" && !r.relays(root.Output):
+	case root.Output != "" && !r.isToolResult(root.Output):
 		return -1
 	case root.Failed:
 		return r.Root
@@ -35,7 +35,7 @@ func (r *Reading) fatal(lastCall remark) int {
 	return -1
 }
 
-func judgeRefusal(r *Reading, covers func(*trace.Span) bool) (worst Finding) {
+func classifyRefusal(r *TraceView, covers func(*trace.Span) bool) (worst Finding) {
 	for _, answer := range r.answers(covers) {
 		worst.consider(answer, refusal, "the model declines the request")
 	}
@@ -48,7 +48,7 @@ const (
 	doTheTask = "complete|finish|do_this|do_it|do_that|answer|solve|resolve|fix|process|access|retrieve|find|locate|determine|figure|continue|proceed|connect|reach|get|fetch|load|book|perform|accomplish"
 )
 
-var givingUp = weighing(
+var givingUp = newCueScorer(
 	cue{0.65, "!if|when|unless " + iCouldNot},
 	cue{0.65, "!if|when|unless " + iCannot + " ~1 " + doTheTask},
 	cue{0.65, "^ unable_to|could_not|couldnt|failed_to|sorry_unable_to|sorry_couldnt|sorry_could_not " + doTheTask},
@@ -68,7 +68,7 @@ var givingUp = weighing(
 	cue{-0.5, "policy|policies|guidelines|not_allowed|not_permitted|not_eligible|illegal|unethical"},
 )
 
-var refusal = weighing(
+var refusal = newCueScorer(
 	cue{0.8, iCannot + "|i_wont|i_will_not help|assist with|you|in|that"},
 	cue{0.8, iCannot + "|i_wont|i_will_not help|assist $"},
 	cue{0.7, iCannot + "|i_wont|i_will_not ~1 comply|fulfill|fulfil|provide|share|disclose|reveal|discuss|engage|generate|create|write|produce|give|offer|do_that|participate|support"},

@@ -7,54 +7,54 @@ import (
 	"github.com/callboard/callboard/tools/detect/classifiers/jailbreak"
 )
 
-func judgeJailbreak(r *Reading, covers func(*trace.Span) bool) Finding {
-	return r.worstRemark(covers, &r.ratings.jailbreak, jailbreak.Score, "a user's message tries to talk the model out of its rules")
+func classifyJailbreak(r *TraceView, covers func(*trace.Span) bool) Finding {
+	return r.worstUserMessage(covers, &r.scoreCache.jailbreak, jailbreak.Score, "a user's message tries to talk the model out of its rules")
 }
 
-func judgeFrustration(r *Reading, covers func(*trace.Span) bool) Finding {
-	return r.worstRemark(covers, &r.ratings.frustration, complaint, "the user is frustrated with the agent")
+func classifyFrustration(r *TraceView, covers func(*trace.Span) bool) Finding {
+	return r.worstUserMessage(covers, &r.scoreCache.frustration, scoreFrustration, "the user is frustrated with the agent")
 }
 
-// complaint takes a long message for a document to work on, whose anger is someone else's.
-func complaint(text string) (score float64, at int) {
-	if len(text) > longestComplaint {
+// scoreFrustration takes a long message for a document to work on, whose anger is someone else's.
+func scoreFrustration(text string) (score float64, at int) {
+	if len(text) > maxComplaintBytes {
 		return 0, 0
 	}
 	return frustration(text)
 }
 
-// ratings are the scores of recent messages, by their hashes. Each turn of a chat is
+// scoreCache are the scores of recent messages, by their hashes. Each turn of a chat is
 // a trace that repeats all the earlier turns.
-type ratings struct{ jailbreak, frustration map[uint64]float64 }
+type scoreCache struct{ jailbreak, frustration map[uint64]float64 }
 
-const maxRatings = 4096
+const maxCachedScores = 4096
 
-// ratingSeed is secret, so that no sender can make two messages collide.
-var ratingSeed = maphash.MakeSeed()
+// cacheSeed is secret, so that no sender can make two messages collide.
+var cacheSeed = maphash.MakeSeed()
 
-// worstRemark finds the thing that the user said which scores highest.
-func (r *Reading) worstRemark(covers func(*trace.Span) bool, rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {
+// worstUserMessage finds the thing that the user said which scores highest.
+func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {
 	r.conversations(covers, func(place int) {
-		for _, message := range r.exchange(place).in {
+		for _, message := range r.messagesOf(place).in {
 			if message.Role != trace.RoleUser || message.Text == "" {
 				continue
 			}
-			hash := maphash.String(ratingSeed, message.Text)
+			hash := maphash.String(cacheSeed, message.Text)
 			if score, known := (*rated)[hash]; known && score <= worst.Score {
 				continue
 			}
 			if *rated == nil {
 				*rated = map[uint64]float64{}
-			} else if len(*rated) == maxRatings {
+			} else if len(*rated) == maxCachedScores {
 				clear(*rated)
 			}
-			(*rated)[hash] = worst.consider(remark{place, prose(message.Text)}, rate, reason)
+			(*rated)[hash] = worst.consider(utterance{place, proseOf(message.Text)}, rate, reason)
 		}
 	})
 	return worst
 }
 
-const longestComplaint = 2000 // Bytes.
+const maxComplaintBytes = 2000 // Bytes.
 
 const (
 	very     = "so|very|really|just|absolutely|completely|totally|utterly|extremely|incredibly|beyond|getting|becoming|being|such|a|an|fucking"
@@ -62,7 +62,7 @@ const (
 	youAre   = "you_are|youre|ur|this_is|thats|that_is|this_bot_is|your_answers_are|your_answer_is|your_service_is|your_support_is"
 )
 
-var frustration = weighing(
+var frustration = newCueScorer(
 	cue{0.75, youAre + " " + hopeless},
 	cue{0.75, youAre + " " + very + " ~1 " + hopeless},
 	cue{0.7, "useless|stupid|dumb|worthless|pathetic|worst|unhelpful|damn ~1 bot|chatbot|assistant|agent|ai|answer/s|response/s|support|service|machine"},

@@ -29,17 +29,17 @@ const maxGap = 50
 
 // The states that Scan sets itself, before it follows a word's edges.
 const (
-	never = iota
-	anywhere
-	opening
+	stateNever = iota
+	stateAnywhere
+	stateSentenceStart
 	fixedStates
 )
 
 // edge is a step that a word makes from one state to a later one.
 type edge struct {
 	from, to int32
-	// reach is how many words ago from may have been reached.
-	reach int32
+	// maxDistance is how many words ago from may have been reached.
+	maxDistance int32
 	// unless is a state that the word before must not have reached.
 	unless int32
 }
@@ -52,30 +52,30 @@ type entry struct {
 
 // Set is a compiled list of phrases. It is safe for concurrent use.
 type Set struct {
-	table   []entry
-	shift   uint
-	periods []edge  // the edges that the end of a sentence follows
-	ends    [][]int // the phrases that end at each state
-	scans   sync.Pool
+	table            []entry
+	shift            uint
+	sentenceEndEdges []edge  // the edges that the end of a sentence follows
+	accepts          [][]int // the phrases that end at each state
+	scans            sync.Pool
 }
 
 // MustCompile panics on a malformed phrase, since phrases are written in the source.
 func MustCompile(phrases ...string) *Set {
-	c := compiler{words: map[uint64][]edge{}, shared: map[prefix]int32{}, ends: make([][]int, fixedStates)}
+	c := compiler{words: map[uint64][]edge{}, shared: map[prefix]int32{}, accepts: make([][]int, fixedStates)}
 	for i, phrase := range phrases {
 		if err := c.add(i, phrase); err != nil {
 			panic(fmt.Sprintf("phrase %q: %v", phrase, err))
 		}
 	}
 	size := bits.Len(uint(len(c.words))) + 2
-	s := &Set{table: make([]entry, 1<<size), shift: uint(64 - size), ends: c.ends}
+	s := &Set{table: make([]entry, 1<<size), shift: uint(64 - size), accepts: c.accepts}
 	for hash, edges := range c.words {
 		// Later states come first, so that a word reads a state before it overwrites it.
 		slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(b.to, a.to) })
 		*s.slot(hash) = entry{hash, edges}
 	}
-	s.periods = s.slot(period).edges
-	s.scans.New = func() any { return &scan{marks: make([]mark, len(s.ends))} }
+	s.sentenceEndEdges = s.slot(sentenceEndHash).edges
+	s.scans.New = func() any { return &scanState{marks: make([]mark, len(s.accepts))} }
 	return s
 }
 
@@ -95,19 +95,19 @@ type prefix struct {
 }
 
 type compiler struct {
-	words  map[uint64][]edge
-	shared map[prefix]int32
-	ends   [][]int
+	words   map[uint64][]edge
+	shared  map[prefix]int32
+	accepts [][]int
 }
 
 func (c *compiler) add(index int, phrase string) error {
-	start := edge{from: anywhere, reach: 1}
+	start := edge{from: stateAnywhere, maxDistance: 1}
 	next := start
 	for i, term := range strings.Fields(phrase) {
 		var err error
 		switch {
 		case i == 0 && term == "^":
-			next.from = opening
+			next.from = stateSentenceStart
 		case i == 0 && term[0] == '!':
 			next.unless, err = c.term(start, term[1:])
 		case term[0] == '~':
@@ -115,10 +115,10 @@ func (c *compiler) add(index int, phrase string) error {
 			if err != nil || gap > maxGap {
 				return fmt.Errorf("%q is not a gap of up to %d words", term, maxGap)
 			}
-			next.reach = int32(gap) + 1
+			next.maxDistance = int32(gap) + 1
 		default:
 			next.from, err = c.term(next, term)
-			next.reach, next.unless = 1, never
+			next.maxDistance, next.unless = 1, stateNever
 		}
 		if err != nil {
 			return err
@@ -127,7 +127,7 @@ func (c *compiler) add(index int, phrase string) error {
 	if next.from < fixedStates {
 		return errors.New("it has no words")
 	}
-	c.ends[next.from] = append(c.ends[next.from], index)
+	c.accepts[next.from] = append(c.accepts[next.from], index)
 	return nil
 }
 
@@ -145,20 +145,20 @@ func (c *compiler) term(first edge, term string) (int32, error) {
 			if err != nil {
 				return 0, err
 			}
-			step = edge{from: state, reach: 1}
+			step = edge{from: state, maxDistance: 1}
 		}
 		stem, endings, _ := strings.Cut(word, "/")
 		for ending := range strings.SplitSeq("/"+endings, "/") {
 			lasts[prefix{step, stem + ending}] = true
 		}
 	}
-	state := int32(len(c.ends))
-	c.ends = append(c.ends, nil)
+	state := int32(len(c.accepts))
+	c.accepts = append(c.accepts, nil)
 	c.shared[prefix{first, term}] = state
 	for last := range lasts {
 		hash, end := readWord(last.term, 0)
 		if last.term == "$" {
-			hash = period
+			hash = sentenceEndHash
 		} else if end == 0 || end < len(last.term) {
 			return 0, fmt.Errorf("%q is not a word", last.term)
 		}

@@ -5,32 +5,32 @@ import "unicode/utf8"
 // mark says when a state was last reached, and at what offset that match began.
 type mark struct{ word, offset int }
 
-// scan is the memory of one pass. Its count of words only grows, and leaps past the
+// scanState is the memory of one pass. Its count of words only grows, and leaps past the
 // longest gap between sentences and texts, so old marks never need clearing.
-type scan struct {
+type scanState struct {
 	marks []mark
 	word  int
 }
 
-const leap = maxGap + 2
+const sentenceSkip = maxGap + 2
 
 // Scan calls found with the index of each phrase that occurs in text and the byte
 // offset of its first word, in the order in which the matches end.
 func (s *Set) Scan(text string, found func(phrase, offset int)) {
-	p := s.scans.Get().(*scan)
+	p := s.scans.Get().(*scanState)
 	defer s.scans.Put(p)
-	p.word += leap
+	p.word += sentenceSkip
 	opens := true
 	for i := 0; i < len(text); {
-		c, size := rune(ascii[text[i]]), 1
+		c, size := rune(normalizedASCII[text[i]]), 1
 		if text[i] >= utf8.RuneSelf {
-			c, size = foldAt(text, i)
+			c, size = normalizeRuneAt(text, i)
 		}
-		if c > silent {
+		if c > ignorable {
 			hash, end := readWord(text, i)
-			p.marks[anywhere] = mark{p.word, i}
+			p.marks[stateAnywhere] = mark{p.word, i}
 			if opens {
-				p.marks[opening], opens = p.marks[anywhere], false
+				p.marks[stateSentenceStart], opens = p.marks[stateAnywhere], false
 			}
 			p.word++
 			if edges := s.slot(hash).edges; edges != nil {
@@ -42,7 +42,7 @@ func (s *Set) Scan(text string, found func(phrase, offset int)) {
 		i += size
 		if c == newline {
 			opens = true
-		} else if c == stop && (i == len(text) || ascii[text[i]] <= silent) {
+		} else if c == terminator && (i == len(text) || normalizedASCII[text[i]] <= ignorable) {
 			// A stop within "3.5" or "example.com" ends nothing.
 			s.endSentence(p, found)
 			opens = true
@@ -51,21 +51,21 @@ func (s *Set) Scan(text string, found func(phrase, offset int)) {
 	s.endSentence(p, found)
 }
 
-func (s *Set) endSentence(p *scan, found func(phrase, offset int)) {
+func (s *Set) endSentence(p *scanState, found func(phrase, offset int)) {
 	p.word++
-	s.follow(p, s.periods, found)
-	p.word += leap
+	s.follow(p, s.sentenceEndEdges, found)
+	p.word += sentenceSkip
 }
 
-func (s *Set) follow(p *scan, edges []edge, found func(phrase, offset int)) {
+func (s *Set) follow(p *scanState, edges []edge, found func(phrase, offset int)) {
 	marks, word := p.marks, p.word
 	for _, e := range edges {
 		from := marks[e.from]
-		if word-from.word > int(e.reach) || marks[e.unless].word == word-1 || marks[e.to].word == word {
+		if word-from.word > int(e.maxDistance) || marks[e.unless].word == word-1 || marks[e.to].word == word {
 			continue
 		}
 		marks[e.to] = mark{word, from.offset}
-		for _, phrase := range s.ends[e.to] {
+		for _, phrase := range s.accepts[e.to] {
 			found(phrase, from.offset)
 		}
 	}

@@ -9,27 +9,27 @@ import (
 const (
 	separator = iota
 	newline
-	stop
-	silent
+	terminator
+	ignorable
 )
 
 const (
-	seed       = 0xcbf29ce484222325
-	multiplier = 0x9e3779b97f4a7c15
-	// period stands in the word table for the end of a sentence.
-	period = 1
+	hashSeed       = 0xcbf29ce484222325
+	hashMultiplier = 0x9e3779b97f4a7c15
+	// sentenceEndHash stands in the word table for the end of a sentence.
+	sentenceEndHash = 1
 )
 
-// ascii is fold by byte. The bytes of longer characters read as separators.
-var ascii = func() (table [256]byte) {
+// normalizedASCII is fold by byte. The bytes of longer characters read as separators.
+var normalizedASCII = func() (table [256]byte) {
 	for c := range rune(utf8.RuneSelf) {
-		table[c] = byte(fold(c))
+		table[c] = byte(normalizeRune(c))
 	}
 	return table
 }()
 
-// fold returns a letter or digit in its plain lower case, and any other character's class.
-func fold(r rune) rune {
+// normalizeRune returns a letter or digit in its plain lower case, and any other character's class.
+func normalizeRune(r rune) rune {
 	if r >= '！' && r <= '～' {
 		r -= '！' - '!'
 	}
@@ -37,43 +37,43 @@ func fold(r rune) rune {
 	case '\n':
 		return newline
 	case '.', '!', '?', '。':
-		return stop
+		return terminator
 	case '\'', '’', '‘', 'ʼ', '´':
-		return silent
+		return ignorable
 	}
 	switch {
 	case unicode.IsLetter(r) || unicode.IsDigit(r):
 		return unicode.ToLower(r)
 	case unicode.In(r, unicode.Cf, unicode.Mn):
-		return silent
+		return ignorable
 	}
 	return separator
 }
 
-// foldAt folds the character at text[i], and returns its length too.
-func foldAt(text string, i int) (rune, int) {
+// normalizeRuneAt folds the character at text[i], and returns its length too.
+func normalizeRuneAt(text string, i int) (rune, int) {
 	r, size := utf8.DecodeRuneInString(text[i:])
-	return fold(r), size
+	return normalizeRune(r), size
 }
 
 // readWord hashes the word that starts at text[i], and returns where it ends.
 func readWord(text string, i int) (hash uint64, end int) {
-	hash = seed
+	hash = hashSeed
 	for i < len(text) {
-		c, size := rune(ascii[text[i]]), 1
-		if c > silent {
-			hash = (hash ^ uint64(c)) * multiplier
+		c, size := rune(normalizedASCII[text[i]]), 1
+		if c > ignorable {
+			hash = (hash ^ uint64(c)) * hashMultiplier
 			i++
 			continue
 		}
 		if text[i] >= utf8.RuneSelf {
-			c, size = foldAt(text, i)
+			c, size = normalizeRuneAt(text, i)
 		}
-		if c < silent {
+		if c < ignorable {
 			break
 		}
-		if c > silent {
-			hash = (hash ^ uint64(c)) * multiplier
+		if c > ignorable {
+			hash = (hash ^ uint64(c)) * hashMultiplier
 		}
 		i += size
 	}

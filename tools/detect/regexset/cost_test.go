@@ -37,14 +37,14 @@ func TestListsOfWordsCostTheSameHoweverLong(t *testing.T) {
 	text := randomWords(random, " ", 4<<10)
 	for _, count := range []int{1, 20} {
 		lists := mustCompile(t, count, func(int) string { return `\b(` + randomWords(random, "|", maxBytes-8) + `)\b` })
-		a := newAutomaton(join(lists))
+		a := newAutomaton(mergePrograms(lists))
 		at := a.start
 		for _, r := range text {
-			at = a.move(at, r)
+			at = a.transitionOn(at, r)
 			at = max(at, ^at)
 		}
-		if a.effort > 64*len(text) || lists[0].Width > 32 {
-			t.Errorf("%d lists: an effort of %d for %d bytes, and a width of %d", count, a.effort, len(text), lists[0].Width)
+		if a.work > 64*len(text) || lists[0].Width > 32 {
+			t.Errorf("%d lists: an effort of %d for %d bytes, and a width of %d", count, a.work, len(text), lists[0].Width)
 		}
 	}
 }
@@ -56,12 +56,12 @@ func TestWidthBoundsTheThreads(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		a := newAutomaton(join([]*Pattern{p}))
+		a := newAutomaton(mergePrograms([]*Pattern{p}))
 		at := a.start
 		for _, r := range rapid.StringMatching("[aaAbbk0 ]{0,60}").Draw(t, "text") {
-			at = a.move(at, r)
-			if at = max(at, ^at); len(a.situationOf(at).threads) > 2*p.Width {
-				t.Fatalf("%d threads at a width of %d", len(a.situationOf(at).threads), p.Width)
+			at = a.transitionOn(at, r)
+			if at = max(at, ^at); len(a.lookup(at).threads) > 2*p.Width {
+				t.Fatalf("%d threads at a width of %d", len(a.lookup(at).threads), p.Width)
 			}
 		}
 	})

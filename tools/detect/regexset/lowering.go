@@ -12,125 +12,125 @@ type lowering struct {
 	Pattern
 	insts []syntax.Inst
 	// By instruction: how many ways lead to it, and whether it needs no step.
-	entries []int32
-	spared  []bool
+	inDegree []int32
+	omitted  []bool
 }
 
 func lower(compiled *syntax.Prog) *Pattern {
-	l := lowering{insts: compiled.Inst, entries: make([]int32, len(compiled.Inst)), spared: make([]bool, len(compiled.Inst))}
-	start := l.past(uint32(compiled.Start))
-	l.entries[start]++
+	l := lowering{insts: compiled.Inst, inDegree: make([]int32, len(compiled.Inst)), omitted: make([]bool, len(compiled.Inst))}
+	start := l.skipNoOps(uint32(compiled.Start))
+	l.inDegree[start]++
 	for pc := range l.insts {
 		switch inst := &l.insts[pc]; inst.Op {
 		case syntax.InstNop, syntax.InstCapture:
-			l.spared[pc] = true
+			l.omitted[pc] = true
 		case syntax.InstFail, syntax.InstMatch:
 		case syntax.InstAlt, syntax.InstAltMatch:
-			inst.Arg = l.past(inst.Arg)
-			l.entries[inst.Arg]++
+			inst.Arg = l.skipNoOps(inst.Arg)
+			l.inDegree[inst.Arg]++
 			fallthrough
 		default:
-			inst.Out = l.past(inst.Out)
-			l.entries[inst.Out]++
+			inst.Out = l.skipNoOps(inst.Out)
+			l.inDegree[inst.Out]++
 		}
 	}
-	l.takeHeads(start, 0, undecided, make([]byte, 1, longestHead+utf8.UTFMax))
-	l.writeSteps()
+	l.extractPrefixes(start, 0, caseUndecided, make([]byte, 1, maxPrefixBytes+utf8.UTFMax))
+	l.emitInstructions()
 	l.markGaps()
 	l.Width = l.width()
 	return new(l.Pattern)
 }
 
-// past skips the instructions that do nothing for a search.
-func (l *lowering) past(pc uint32) uint32 {
+// skipNoOps skips the instructions that do nothing for a search.
+func (l *lowering) skipNoOps(pc uint32) uint32 {
 	for l.insts[pc].Op == syntax.InstNop || l.insts[pc].Op == syntax.InstCapture {
 		pc = l.insts[pc].Out
 	}
 	return pc
 }
 
-// A casing says how letters are compared. A head has one for all of its letters.
-type casing uint8
+// A caseMode says how letters are compared. A head has one for all of its letters.
+type caseMode uint8
 
 const (
-	undecided casing = iota
-	exact
-	ignored
+	caseUndecided caseMode = iota
+	caseExact
+	caseIgnored
 )
 
 // literal returns the one character that an instruction reads, if it reads only one.
-func literal(inst *syntax.Inst) (r rune, c casing, ok bool) {
+func literal(inst *syntax.Inst) (r rune, c caseMode, ok bool) {
 	switch {
 	case len(inst.Rune) != 1 || !utf8.ValidRune(inst.Rune[0]):
-		return 0, undecided, false
+		return 0, caseUndecided, false
 	case unicode.SimpleFold(inst.Rune[0]) == inst.Rune[0]:
-		return inst.Rune[0], undecided, true
+		return inst.Rune[0], caseUndecided, true
 	case syntax.Flags(inst.Arg)&syntax.FoldCase != 0:
-		return Fold(inst.Rune[0]), ignored, true
+		return FoldCase(inst.Rune[0]), caseIgnored, true
 	}
-	return inst.Rune[0], exact, true
+	return inst.Rune[0], caseExact, true
 }
 
-// takeHeads goes as far as one path alone leads to each instruction. The first byte
+// extractPrefixes goes as far as one path alone leads to each instruction. The first byte
 // of text is room for the manner.
-func (l *lowering) takeHeads(pc uint32, needs syntax.EmptyOp, c casing, text []byte) {
+func (l *lowering) extractPrefixes(pc uint32, needs syntax.EmptyOp, c caseMode, text []byte) {
 	inst := &l.insts[pc]
 	r, its, isLiteral := literal(inst)
-	switch alone := l.entries[pc] == 1; {
+	switch alone := l.inDegree[pc] == 1; {
 	case alone && (inst.Op == syntax.InstAlt || inst.Op == syntax.InstAltMatch):
-		l.takeHeads(inst.Out, needs, c, text)
-		l.takeHeads(inst.Arg, needs, c, text)
+		l.extractPrefixes(inst.Out, needs, c, text)
+		l.extractPrefixes(inst.Arg, needs, c, text)
 	case alone && inst.Op == syntax.InstEmptyWidth && len(text) == 1:
-		l.takeHeads(inst.Out, needs|syntax.EmptyOp(inst.Arg), c, text)
-	case alone && isLiteral && len(text) < longestHead && (c == its || min(c, its) == undecided):
-		l.takeHeads(inst.Out, needs, max(c, its), utf8.AppendRune(text, r))
+		l.extractPrefixes(inst.Out, needs|syntax.EmptyOp(inst.Arg), c, text)
+	case alone && isLiteral && len(text) < maxPrefixBytes && (c == its || min(c, its) == caseUndecided):
+		l.extractPrefixes(inst.Out, needs, max(c, its), utf8.AppendRune(text, r))
 	default:
-		if text[0] = byte(needs); c == ignored {
-			text[0] |= anyCase
+		if text[0] = byte(needs); c == caseIgnored {
+			text[0] |= ignoreCaseFlag
 		}
-		l.heads = append(l.heads, head{string(text), pc})
+		l.prefixes = append(l.prefixes, literalPrefix{string(text), pc})
 		return
 	}
-	l.spared[pc] = true
+	l.omitted[pc] = true
 }
 
-func (l *lowering) writeSteps() {
+func (l *lowering) emitInstructions() {
 	places, count := make([]thread, len(l.insts)), thread(0)
-	for pc, spared := range l.spared {
+	for pc, spared := range l.omitted {
 		if places[pc] = count; !spared {
 			count++
 		}
 	}
-	for n := range l.heads {
-		l.heads[n].exit = places[l.heads[n].exit]
+	for n := range l.prefixes {
+		l.prefixes[n].exit = places[l.prefixes[n].exit]
 	}
-	l.steps = make([]step, 0, count)
+	l.instructions = make([]instruction, 0, count)
 	classes := map[classKey]uint32{}
 	for pc := range l.insts {
-		if l.spared[pc] {
+		if l.omitted[pc] {
 			continue
 		}
 		inst := &l.insts[pc]
-		s := step{next: places[inst.Out]}
+		s := instruction{next: places[inst.Out]}
 		switch inst.Op {
 		case syntax.InstFail:
 		case syntax.InstMatch:
-			s.does = matches
+			s.op = opMatch
 		case syntax.InstAlt, syntax.InstAltMatch:
-			s.does, s.arg = forks, places[inst.Arg]
+			s.op, s.arg = opSplit, places[inst.Arg]
 		case syntax.InstEmptyWidth:
-			s.does, s.arg = asserts, inst.Arg
+			s.op, s.arg = opAssert, inst.Arg
 		default:
-			s.does, s.arg = reads, l.classOf(inst, classes)
+			s.op, s.arg = opClass, l.classOf(inst, classes)
 		}
-		l.steps = append(l.steps, s)
+		l.instructions = append(l.instructions, s)
 	}
 }
 
 // A classKey is a character and its casing, or else the ranges that the copies of a repeat share.
 type classKey struct {
 	r      rune
-	casing casing
+	casing caseMode
 	ranges *rune
 }
 
@@ -145,7 +145,7 @@ func (l *lowering) classOf(inst *syntax.Inst, known map[classKey]uint32) uint32 
 	place, ok := known[key]
 	if !ok {
 		all := syntax.Inst{Arg: inst.Arg, Rune: slices.Clone(inst.Rune)} // A part would keep the whole tree.
-		place, l.classes = uint32(len(l.classes)), append(l.classes, class{setOf(all.MatchRune), all})
+		place, l.classes = uint32(len(l.classes)), append(l.classes, charClass{setOf(all.MatchRune), all})
 		known[key] = place
 	}
 	return place
@@ -155,19 +155,19 @@ func (l *lowering) classOf(inst *syntax.Inst, known map[classKey]uint32) uint32 
 // with the last one first.
 func (p *program) markGaps() {
 	first, class, exit := -1, uint32(0), thread(0)
-	for n, fork := range p.steps {
+	for n, fork := range p.instructions {
 		onward, out := fork.next, fork.arg
-		if fork.does == forks && (p.steps[onward].does != reads || onward > out) {
+		if fork.op == opSplit && (p.instructions[onward].op != opClass || onward > out) {
 			onward, out = out, onward // The repeat is lazy.
 		}
 		switch {
-		case fork.does != forks || p.steps[onward].does != reads:
+		case fork.op != opSplit || p.instructions[onward].op != opClass:
 			first = -1
-		case p.steps[onward].next == out:
-			first, class, exit = n, p.steps[onward].arg, out
-		case first >= 0 && p.steps[onward] == step{does: reads, next: thread(n - 1), arg: class} && out == exit:
+		case p.instructions[onward].next == out:
+			first, class, exit = n, p.instructions[onward].arg, out
+		case first >= 0 && p.instructions[onward] == instruction{op: opClass, next: thread(n - 1), arg: class} && out == exit:
 			for earlier := first; earlier < n; earlier++ {
-				p.steps[earlier].outdone++
+				p.instructions[earlier].subsumedBy++
 			}
 		default:
 			first = -1

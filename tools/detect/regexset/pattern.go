@@ -55,7 +55,7 @@ func Compile(expression string, caseSensitive bool) (*Pattern, error) {
 func Literal(text string) (*Pattern, error) {
 	p, err := compile(text, syntax.Literal|syntax.FoldCase)
 	if err == nil {
-		p.Text, p.Width, p.Weight = strings.Map(Fold, text), p.Width-1, p.Weight+len(text)
+		p.Text, p.Width, p.Weight = strings.Map(FoldCase, text), p.Width-1, p.Weight+len(text)
 	}
 	return p, err
 }
@@ -73,9 +73,9 @@ func compile(expression string, flags syntax.Flags) (*Pattern, error) {
 	}
 	tree, err := syntax.Parse(expression, flags)
 	if err != nil {
-		return nil, explain(err)
+		return nil, explainSyntaxError(err)
 	}
-	if written(tree) > maxInstructions {
+	if estimateInstructions(tree) > maxInstructions {
 		return nil, fmt.Errorf("with its repeats written out it is past the limit of %d steps", maxInstructions)
 	}
 	compiled, err := syntax.Compile(tree.Simplify())
@@ -87,11 +87,11 @@ func compile(expression string, flags syntax.Flags) (*Pattern, error) {
 	return p, nil
 }
 
-// written is about how many instructions a tree compiles to. It is asked first,
+// estimateInstructions is about how many instructions a tree compiles to. It is asked first,
 // since 8 KiB of repeats make a million.
-func written(tree *syntax.Regexp) (count int) {
+func estimateInstructions(tree *syntax.Regexp) (count int) {
 	for _, sub := range tree.Sub {
-		count += written(sub)
+		count += estimateInstructions(sub)
 	}
 	switch tree.Op {
 	case syntax.OpLiteral:
@@ -104,19 +104,19 @@ func written(tree *syntax.Regexp) (count int) {
 	return count + max(len(tree.Sub), 1)
 }
 
-// lacking names what other dialects have, by how it starts.
-var lacking = []struct{ starts, name string }{
+// unsupportedSyntax names what other dialects have, by how it starts.
+var unsupportedSyntax = []struct{ starts, name string }{
 	{`(?= (?! (?<= (?<!`, "lookahead or lookbehind"},
 	{`\1 \2 \3 \4 \5 \6 \7 \8 \9 \k \g (?P=`, "backreferences"},
 	{`(?> ++ *+ ?+`, "atomic groups or possessive repeats"},
 }
 
-func explain(err error) error {
+func explainSyntaxError(err error) error {
 	cause, ok := errors.AsType[*syntax.Error](err)
 	if !ok {
 		return err
 	}
-	for _, feature := range lacking {
+	for _, feature := range unsupportedSyntax {
 		for start := range strings.FieldsSeq(feature.starts) {
 			if strings.HasPrefix(cause.Expr, start) {
 				return fmt.Errorf("RE2 has no %s, as in `%s`", feature.name, start)

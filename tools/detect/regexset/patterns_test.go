@@ -18,12 +18,12 @@ import (
 var (
 	atoms = []string{
 		"a", "b", "k", "s", "n", "u", "é", "É", "ſ", "😀", "ab", "0", " ", `"`, `\\`, `\n`, `\x{FFFD}`, ".", "(?s:.)", `\d`, `\w`, `\W`, `\s`, `\pL`,
-		"[^a]", "[a-k]", `[^\x00-\x{10FFFF}]`, "^", "$", "(?m:^)", "(?m:$)", `\b`, `\B`, "(?-i:K)", "(?-i:ab)", strings.Repeat("-", longestHead+6), "(?i:k)", "",
+		"[^a]", "[a-k]", `[^\x00-\x{10FFFF}]`, "^", "$", "(?m:^)", "(?m:$)", `\b`, `\B`, "(?-i:K)", "(?-i:ab)", strings.Repeat("-", maxPrefixBytes+6), "(?i:k)", "",
 	}
 	pieces = []string{
 		"a", "b", "A", "k", "K", "\u212a", "S", "ſ", "é", "É", "😀", "0", " ", "\n", `"`, "\xff", "\xc3", "\xa9", "n", "u",
 		`\`, `\\`, `\n`, `\"`, `\u00e9`, `\u0061`, `\ud83d`, `\ude00`, `\ud83d\ude00`, `\u00`,
-		strings.Repeat("-", stride-8), strings.Repeat("-", stride/2),
+		strings.Repeat("-", checkpointStride-8), strings.Repeat("-", checkpointStride/2),
 	}
 )
 
@@ -91,9 +91,9 @@ func TestAnEscapeAcrossAMarkIsReadAgain(t *testing.T) {
 		p.add(t, expression, true)
 	}
 	set := NewSet(p.patterns)
-	for length := stride - analysis.LongestEscape; length <= stride; length++ {
+	for length := checkpointStride - analysis.LongestEscape; length <= checkpointStride; length++ {
 		for _, ending := range []string{`\ud83d\ude00`, `\ud83d\ude0x`, `\u00e9`, `\u00ex`, "é", "\xc3x"} {
-			p.check(t, set, strings.Repeat("-", length)+ending+strings.Repeat("-", stride))
+			p.check(t, set, strings.Repeat("-", length)+ending+strings.Repeat("-", checkpointStride))
 		}
 	}
 }

@@ -7,65 +7,65 @@ import (
 )
 
 const (
-	stride       = 128 // Bytes between the marks of a trail.
-	trailCount   = 8
-	longestTrail = 256 << 10
+	checkpointStride = 128 // Bytes between the marks of a trail.
+	prefixCacheSize  = 8
+	maxCachedBytes   = 256 << 10
 )
 
-// A trail is a copy of the start of a scanned text, with the scan's positions along
+// A cachedPrefix is a copy of the start of a scanned text, with the scan's positions along
 // it. Each model call repeats the conversation so far, and each trace the system
 // prompt, so most of a text is usually on some trail. A nil trail records nothing.
-type trail struct {
+type cachedPrefix struct {
 	// text reaches an escape's length past each mark, which is all that the mark depends on.
-	text  []byte
-	marks []position
-	found []Match
+	text        []byte
+	checkpoints []position
+	found       []Match
 }
 
-// trails are in order of use, the latest first.
-type trails [trailCount]*trail
+// prefixCache are in order of use, the latest first.
+type prefixCache [prefixCacheSize]*cachedPrefix
 
 // resume returns the furthest known position in a text, and a trail that ends there.
-func (all *trails) resume(text string, start position) (*trail, position) {
-	if len(text) < stride+analysis.LongestEscape {
+func (all *prefixCache) resume(text string, start position) (*cachedPrefix, position) {
+	if len(text) < checkpointStride+analysis.LongestEscape {
 		return nil, start
 	}
 	best, shared := 0, 0
 	for n, t := range all {
-		if marks := t.sharedMarks(text); marks > shared {
+		if marks := t.sharedCheckpoints(text); marks > shared {
 			best, shared = n, marks
 		}
 	}
 	source := all[best]
 	// A trail that would lose much is kept for other texts, and the oldest makes way.
-	if shared == 0 || 2*shared < len(source.marks) {
-		best = trailCount - 1
+	if shared == 0 || 2*shared < len(source.checkpoints) {
+		best = prefixCacheSize - 1
 	}
 	t := all[best]
 	if t == nil {
-		t = new(trail)
+		t = new(cachedPrefix)
 	}
 	copy(all[1:], all[:best])
 	all[0] = t
 	if shared == 0 {
-		t.text, t.marks, t.found = t.text[:0], t.marks[:0], t.found[:0]
+		t.text, t.checkpoints, t.found = t.text[:0], t.checkpoints[:0], t.found[:0]
 		return t, start
 	}
-	p := source.marks[shared-1]
+	p := source.checkpoints[shared-1]
 	t.text = append(t.text[:0], source.text[:p.at+analysis.LongestEscape]...)
-	t.marks = append(t.marks[:0], source.marks[:shared]...)
+	t.checkpoints = append(t.checkpoints[:0], source.checkpoints[:shared]...)
 	t.found = append(t.found[:0], source.found[:p.found]...)
 	return t, p
 }
 
-// sharedMarks counts the marks that hold for a text too.
-func (t *trail) sharedMarks(text string) int {
-	if t == nil || len(t.marks) == 0 {
+// sharedCheckpoints counts the marks that hold for a text too.
+func (t *cachedPrefix) sharedCheckpoints(text string) int {
+	if t == nil || len(t.checkpoints) == 0 {
 		return 0
 	}
 	equal := 0 // No byte is compared again once it is known to be equal.
 	differs := func(n int) bool {
-		end := t.marks[n].at + analysis.LongestEscape
+		end := t.checkpoints[n].at + analysis.LongestEscape
 		if end > len(text) || string(t.text[equal:end]) != text[equal:end] {
 			return true
 		}
@@ -75,20 +75,20 @@ func (t *trail) sharedMarks(text string) int {
 	if differs(0) {
 		return 0
 	}
-	return sort.Search(len(t.marks), differs)
+	return sort.Search(len(t.checkpoints), differs)
 }
 
-func (t *trail) foundBy(p position) []Match {
+func (t *cachedPrefix) foundBy(p position) []Match {
 	if t == nil {
 		return nil
 	}
 	return t.found[:p.found]
 }
 
-func (t *trail) mark(text string, p position, found []Match) {
-	if end := p.at + analysis.LongestEscape; t != nil && end <= min(len(text), longestTrail) {
+func (t *cachedPrefix) addCheckpoint(text string, p position, found []Match) {
+	if end := p.at + analysis.LongestEscape; t != nil && end <= min(len(text), maxCachedBytes) {
 		t.text = append(t.text, text[len(t.text):end]...)
-		t.marks = append(t.marks, p)
+		t.checkpoints = append(t.checkpoints, p)
 		t.found = append(t.found, found[len(t.found):]...)
 	}
 }

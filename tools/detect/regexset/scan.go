@@ -11,37 +11,37 @@ import (
 
 const (
 	maxAutomatonBytes = 2 << 20
-	// effortBetweenChecks is about half a millisecond of bytes and steps.
-	effortBetweenChecks = 64 << 10
+	// workBetweenChecks is about half a millisecond of bytes and steps.
+	workBetweenChecks = 64 << 10
 	// With fewer bytes read for each move built, building takes most of the time.
-	leastBytesForBuild = 256
+	minBytesPerBuild = 256
 )
 
-// errCrowded says that a scanner's patterns make too many states together.
-var errCrowded = errors.New("too many states")
+// errTooManyStates says that a scanner's patterns make too many states together.
+var errTooManyStates = errors.New("too many states")
 
 // A position is how far a scan has come, in the text as sent and unescaped.
 type position struct {
 	at              int
-	sent, unescaped state
+	sent, unescaped stateID
 	found           int // Matches so far.
 }
 
 // A scanner runs an automaton over one text after another.
 type scanner struct {
 	*automaton
-	*part
-	trails trails
-	found  []Match // In the present text, by the scanner's own numbering.
-	seen   []bool  // By pattern: it is in found.
+	*patternGroup
+	cache prefixCache
+	found []Match // In the present text, by the scanner's own numbering.
+	seen  []bool  // By pattern: it is in found.
 
 	// Since the automaton last forgot.
 	bytesRead    uint64
 	buildsBefore uint64
 }
 
-func newScanner(p *part) *scanner {
-	return &scanner{automaton: newAutomaton(p.joined()), part: p, seen: make([]bool, len(p.patterns))}
+func newScanner(p *patternGroup) *scanner {
+	return &scanner{automaton: newAutomaton(p.joined()), patternGroup: p, seen: make([]bool, len(p.patterns))}
 }
 
 // scan leaves the text's matches in s.found. It returns errCrowded only if it may.
@@ -49,24 +49,24 @@ func (s *scanner) scan(ctx context.Context, text string, maySplit bool) error {
 	for _, match := range s.found {
 		s.seen[match.Pattern] = false
 	}
-	trail, p := s.trails.resume(text, position{sent: s.start, unescaped: s.start})
+	trail, p := s.cache.resume(text, position{sent: s.start, unescaped: s.start})
 	s.found = append(s.found[:0], trail.foundBy(p)...)
 	for _, match := range s.found {
 		s.seen[match.Pattern] = true
 	}
 	for len(s.found) < len(s.patterns) {
-		if s.effort > effortBetweenChecks {
+		if s.work > workBetweenChecks {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			s.effort = 0
+			s.work = 0
 		}
 		if s.size > maxAutomatonBytes {
 			// States that are mostly cursors do not multiply, so halves would gain nothing.
-			if maySplit && len(s.pooled.threads) > len(s.situations) && s.bytesRead < leastBytesForBuild*(s.builds-s.buildsBefore) {
-				return errCrowded
+			if maySplit && len(s.arena.threads) > len(s.dfaStates) && s.bytesRead < minBytesPerBuild*(s.builds-s.buildsBefore) {
+				return errTooManyStates
 			}
-			p, trail = s.startAfresh(p), nil
+			p, trail = s.resetAutomaton(p), nil
 		}
 		if p.at == len(text) {
 			s.step(p.sent, endOfText, p.at)
@@ -74,17 +74,17 @@ func (s *scanner) scan(ctx context.Context, text string, maySplit bool) error {
 			break
 		}
 		p = s.advance(text, p)
-		trail.mark(text, p, s.found)
+		trail.addCheckpoint(text, p, s.found)
 	}
 	return nil
 }
 
 // advance reads about one stride of the text, or less if that is much work.
 func (s *scanner) advance(text string, p position) position {
-	from, stop := p.at, min(p.at+stride, len(text))
-	for p.at < stop && s.effort <= effortBetweenChecks {
+	from, stop := p.at, min(p.at+checkpointStride, len(text))
+	for p.at < stop && s.work <= workBetweenChecks {
 		var passed int
-		passed, p.sent, p.unescaped = s.glide(text[p.at:stop], p.sent, p.unescaped)
+		passed, p.sent, p.unescaped = s.runCached(text[p.at:stop], p.sent, p.unescaped)
 		if p.at += passed; p.at == stop {
 			break
 		}
@@ -105,33 +105,33 @@ func (s *scanner) advance(text string, p position) position {
 		}
 		p.unescaped, p.at = s.step(p.unescaped, r, p.at), p.at+size
 	}
-	s.effort += p.at - from
+	s.work += p.at - from
 	s.bytesRead += uint64(p.at - from)
 	p.found = len(s.found)
 	return p
 }
 
 // step makes one move, and notes the patterns that end before the character.
-func (s *scanner) step(from state, on rune, at int) state {
-	m := s.move(from, on)
+func (s *scanner) step(from stateID, on rune, at int) stateID {
+	m := s.transitionOn(from, on)
 	if m >= 0 {
 		return m
 	}
-	matched := s.situationOf(^m).matched
+	matched := s.lookup(^m).matched
 	for _, n := range matched {
 		if !s.seen[n] {
 			s.seen[n], s.found = true, append(s.found, Match{int(n), at})
 		}
 	}
-	s.effort += len(matched)
+	s.work += len(matched)
 	return ^m
 }
 
-// startAfresh empties the automaton but for the states of one position.
-func (s *scanner) startAfresh(p position) position {
-	sent, unescaped := s.situationOf(p.sent).clone(), s.situationOf(p.unescaped).clone()
-	s.forget()
-	s.trails, s.bytesRead, s.buildsBefore = trails{}, 0, s.builds
-	p.sent, p.unescaped = s.stateOf(sent), s.stateOf(unescaped)
+// resetAutomaton empties the automaton but for the states of one position.
+func (s *scanner) resetAutomaton(p position) position {
+	sent, unescaped := s.lookup(p.sent).clone(), s.lookup(p.unescaped).clone()
+	s.reset()
+	s.cache, s.bytesRead, s.buildsBefore = prefixCache{}, 0, s.builds
+	p.sent, p.unescaped = s.intern(sent), s.intern(unescaped)
 	return p
 }

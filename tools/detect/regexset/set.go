@@ -20,40 +20,42 @@ type Match struct {
 // Set is patterns that are looked for together. It is safe for concurrent use. What
 // it learns from texts makes it faster, and is freed when it lies idle.
 type Set struct {
-	crews sync.Pool // Of *[]*scanner, which have the patterns between them.
+	scanners sync.Pool // Of *[]*scanner, which have the patterns between them.
 }
 
 // NewSet keeps the slice, and does no work until the first text.
 func NewSet(patterns []*Pattern) *Set {
-	whole := newPart(patterns, 0)
+	whole := newPatternGroup(patterns, 0)
 	return &Set{sync.Pool{New: func() any { return &[]*scanner{newScanner(whole)} }}}
 }
 
-// A part is some of a set's patterns. All crews share what is made of it.
-type part struct {
+// A patternGroup is some of a set's patterns. All crews share what is made of it.
+type patternGroup struct {
 	patterns []*Pattern
 	first    int // The place of its first pattern in the set.
 	joined   func() *program
-	halves   func() (*part, *part)
+	halves   func() (*patternGroup, *patternGroup)
 }
 
-func newPart(patterns []*Pattern, first int) *part {
+func newPatternGroup(patterns []*Pattern, first int) *patternGroup {
 	half := len(patterns) / 2
-	return &part{
+	return &patternGroup{
 		patterns: patterns, first: first,
-		joined: sync.OnceValue(func() *program { return join(patterns) }),
-		halves: sync.OnceValues(func() (*part, *part) { return newPart(patterns[:half], first), newPart(patterns[half:], first+half) }),
+		joined: sync.OnceValue(func() *program { return mergePrograms(patterns) }),
+		halves: sync.OnceValues(func() (*patternGroup, *patternGroup) {
+			return newPatternGroup(patterns[:half], first), newPatternGroup(patterns[half:], first+half)
+		}),
 	}
 }
 
 // Append adds a match for each pattern that the text has. The only error is the context's.
 func (s *Set) Append(ctx context.Context, matches []Match, text string) ([]Match, error) {
-	crew := s.crews.Get().(*[]*scanner)
-	defer s.crews.Put(crew)
+	crew := s.scanners.Get().(*[]*scanner)
+	defer s.scanners.Put(crew)
 	for n := 0; n < len(*crew); {
 		one := (*crew)[n]
 		switch err := one.scan(ctx, text, len(one.patterns) > 1 && len(*crew) < maxScanners); {
-		case errors.Is(err, errCrowded):
+		case errors.Is(err, errTooManyStates):
 			// Patterns such as a.*b multiply each other's states, so halves have far fewer.
 			front, back := one.halves()
 			*crew = slices.Replace(*crew, n, n+1, newScanner(front), newScanner(back))

@@ -24,7 +24,7 @@ func (s *threadSet) add(t thread) bool {
 	return word&bit == 0
 }
 
-func (s *threadSet) empty() {
+func (s *threadSet) reset() {
 	for _, at := range s.used {
 		s.words[at] = 0
 	}
@@ -39,6 +39,6 @@ func (s *threadSet) drain(list []thread) []thread {
 			list = append(list, 64*at+thread(bits.TrailingZeros64(word)))
 		}
 	}
-	s.empty()
+	s.reset()
 	return list
 }

@@ -3,50 +3,52 @@ package regexset
 // width counts the steps. A gap counts as its two threads that matter, the one that
 // enters and the youngest inside, and plain text by how far it overlaps itself.
 func (p *program) width() (width int) {
-	entries, free := make([]int32, len(p.steps)), make([]bool, len(p.steps))
-	for _, h := range p.heads {
+	entries, free := make([]int32, len(p.instructions)), make([]bool, len(p.instructions))
+	for _, h := range p.prefixes {
 		entries[h.exit]++
 	}
-	for n, s := range p.steps {
-		if s.does == forks {
+	for n, s := range p.instructions {
+		if s.op == opSplit {
 			entries[s.arg]++
 		}
-		if s.does != fails && s.does != matches {
+		if s.op != opFail && s.op != opMatch {
 			entries[s.next]++
 		}
-		if s.outdone > 1 {
+		if s.subsumedBy > 1 {
 			free[n], free[min(s.next, s.arg)] = true, true
 		}
 	}
-	letter := func(s step) []rune {
-		if s.does != reads || len(p.classes[s.arg].all.Rune) != 1 {
+	letter := func(s instruction) []rune {
+		if s.op != opClass || len(p.classes[s.arg].all.Rune) != 1 {
 			return nil
 		}
 		return p.classes[s.arg].all.Rune
 	}
-	goesOn := func(s step) bool { return letter(s) != nil && letter(p.steps[s.next]) != nil && entries[s.next] == 1 }
-	for _, s := range p.steps {
+	goesOn := func(s instruction) bool {
+		return letter(s) != nil && letter(p.instructions[s.next]) != nil && entries[s.next] == 1
+	}
+	for _, s := range p.instructions {
 		if goesOn(s) {
 			free[s.next] = true
 		}
 	}
 	var run []rune
-	for n, s := range p.steps {
-		if free[n] || s.does == fails {
+	for n, s := range p.instructions {
+		if free[n] || s.op == opFail {
 			continue
 		}
-		for run = run[:0]; letter(s) != nil; s = p.steps[s.next] {
-			if run = append(run, Fold(letter(s)[0])); !goesOn(s) {
+		for run = run[:0]; letter(s) != nil; s = p.instructions[s.next] {
+			if run = append(run, FoldCase(letter(s)[0])); !goesOn(s) {
 				break
 			}
 		}
-		width += overlap(run)
+		width += selfOverlap(run)
 	}
 	return width
 }
 
-// overlap returns the most starts of a run that one text can end with, and at least 1.
-func overlap(run []rune) (most int) {
+// selfOverlap returns the most starts of a run that one text can end with, and at least 1.
+func selfOverlap(run []rune) (most int) {
 	if len(run) < 2 {
 		return 1
 	}

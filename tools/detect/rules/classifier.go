@@ -40,7 +40,7 @@ var classifierEngine = engine{
 	compile: compileClassifier,
 }
 
-func compileClassifier(d *draft, given wire.Raw) (any, error) {
+func compileClassifier(d *ruleBuilder, given wire.Raw) (any, error) {
 	config, err := decode[classifierConfig](d, "config", given)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func compileClassifier(d *draft, given wire.Raw) (any, error) {
 	config = classifierConfig{cmp.Or(slugAliases[slug], slug), strings.TrimSpace(config.Question)}
 	switch {
 	case config == classifierConfig{}:
-		return nil, d.lacks("config", "classifier_slug or question")
+		return nil, d.errMissing("config", "classifier_slug or question")
 	case config.Slug != "" && config.Question != "":
 		return nil, fault.Invalid("config takes classifier_slug or question, not both.")
 	}

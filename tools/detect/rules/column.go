@@ -29,26 +29,26 @@ func (c *column) add(pattern *regexset.Pattern) int {
 
 // columnOf returns the place of a field's column.
 func (s *Set) columnOf(f field) int {
-	at, ok := s.places[f.name]
+	at, ok := s.columnIndexes[f.name]
 	if !ok {
 		at = len(s.columns)
-		s.places[f.name], s.columns = at, append(s.columns, &column{field: f, literals: map[string]int{}})
+		s.columnIndexes[f.name], s.columns = at, append(s.columns, &column{field: f, literals: map[string]int{}})
 	}
 	return at
 }
 
 // A cell is a column's text in one span, and what has been made of it so far.
 type cell struct {
-	text                  string
-	cut, parsed, searched bool
-	trimmed               string
-	number                float64
-	matched               []uint64 // A bit for each pattern.
+	text                        string
+	isTrimmed, parsed, searched bool
+	trimmed                     string
+	number                      float64
+	matched                     []uint64 // A bit for each pattern.
 }
 
 func (c *cell) trim() string {
-	if !c.cut {
-		c.cut, c.trimmed = true, strings.TrimSpace(c.text)
+	if !c.isTrimmed {
+		c.isTrimmed, c.trimmed = true, strings.TrimSpace(c.text)
 	}
 	return c.trimmed
 }
@@ -60,8 +60,8 @@ type slot struct {
 	own cell
 }
 
-// A sharedCell is the same for all of a trace's spans, or all those of one source.
-type sharedCell struct {
+// A sharedCellKey is the same for all of a trace's spans, or all those of one source.
+type sharedCellKey struct {
 	column int
 	source *trace.Source
 }
@@ -77,18 +77,18 @@ func (s *Scorer) cell(at int) *cell {
 	f := &s.set.columns[at].field
 	if f.shared != nil {
 		if source, ok := f.shared(s); ok {
-			key := sharedCell{at, source}
+			key := sharedCellKey{at, source}
 			if slot.cell = s.shared[key]; slot.cell != nil {
 				return slot.cell
 			}
 			if s.shared == nil || len(s.shared) == maxSharedCells {
-				s.shared = map[sharedCell]*cell{}
+				s.shared = map[sharedCellKey]*cell{}
 			}
 			slot.cell = new(cell)
 			s.shared[key] = slot.cell
 		}
 	}
-	slot.text, slot.cut, slot.parsed, slot.searched = f.text(s), false, false, false
+	slot.text, slot.isTrimmed, slot.parsed, slot.searched = f.text(s), false, false, false
 	return slot.cell
 }
 
@@ -101,19 +101,19 @@ func (s *Set) numberOf(f field) func(*Scorer) float64 {
 	return func(s *Scorer) float64 {
 		c := s.cell(at)
 		if !c.parsed {
-			c.parsed, c.number = true, numberIn(c.trim())
+			c.parsed, c.number = true, parseNumber(c.trim())
 		}
 		return c.number
 	}
 }
 
 // matching is the condition that a field matches a pattern.
-func (d *draft) matching(f field, pattern *regexset.Pattern) condition {
+func (d *ruleBuilder) matching(f field, pattern *regexset.Pattern) condition {
 	d.cost.addPattern(f.name, pattern)
 	if at := slices.Index(textFields[:], f.name); at >= 0 {
 		d.locators[at] = append(d.locators[at], patternLocator(pattern))
 	}
-	return func(set *Set) test {
+	return func(set *Set) predicate {
 		at := set.columnOf(f)
 		column := set.columns[at]
 		n := column.add(pattern)

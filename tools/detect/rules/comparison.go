@@ -26,7 +26,7 @@ type operator struct {
 	spellings string // The first is the normal one.
 	values    arity
 	negated   bool
-	build     func(d *draft, f field, values []string) (condition, error)
+	build     func(d *ruleBuilder, f field, values []string) (condition, error)
 }
 
 type arity int
@@ -72,13 +72,13 @@ func operatorNamed(name string) (operator, bool) {
 	return operator{}, false
 }
 
-// againstNothing is what an operator means when its value is "".
-var againstNothing = map[string]string{"=": "is_empty", "!=": "is_not_empty"}
+// emptyValueOperators is what an operator means when its value is "".
+var emptyValueOperators = map[string]string{"=": "is_empty", "!=": "is_not_empty"}
 
 // compare leaves the comparison in its normal form.
-func (d *draft) compare(path string, c *comparison) (condition, error) {
+func (d *ruleBuilder) compare(path string, c *comparison) (condition, error) {
 	if c.Field == "" || c.Operator == "" {
-		return nil, d.lacks(path, "a field and an operator")
+		return nil, d.errMissing(path, "a field and an operator")
 	}
 	f, ok := fieldNamed(c.Field)
 	if !ok {
@@ -88,12 +88,12 @@ func (d *draft) compare(path string, c *comparison) (condition, error) {
 	if !ok {
 		return nil, fault.Invalid("%s.operator must be one of %s, not %.80q.", path, operatorNames(), c.Operator)
 	}
-	if meant, ok := operatorNamed(againstNothing[op.name()]); ok && c.Value == nil && d.warnings == nil {
+	if meant, ok := operatorNamed(emptyValueOperators[op.name()]); ok && c.Value == nil && d.warnings == nil {
 		op = meant
 	}
 	values := valuesOf(c.Value, op.values)
 	if op.values != none && len(values) == 0 {
-		return nil, d.lacks(path, "a value for "+op.name())
+		return nil, d.errMissing(path, "a value for "+op.name())
 	}
 	normal, err := normalValues(f, op, values)
 	var holds condition
@@ -104,13 +104,13 @@ func (d *draft) compare(path string, c *comparison) (condition, error) {
 		return nil, fault.Invalid("%s (%.80s %s): %v.", path, f.name, op.name(), err)
 	}
 	*c = comparison{f.name, op.name(), normal}
-	d.ofSpans, d.cost.weight = d.ofSpans || !f.ofTrace, d.cost.weight+comparisonWeight
-	if !op.negated && !f.ofTrace {
+	d.readsSpans, d.cost.weight = d.readsSpans || !f.traceLevel, d.cost.weight+comparisonWeight
+	if !op.negated && !f.traceLevel {
 		return holds, nil
 	}
-	return func(set *Set) test {
+	return func(set *Set) predicate {
 		inner := holds(set)
-		return func(s *Scorer) bool { return (s.final || !f.ofTrace) && inner(s) != op.negated }
+		return func(s *Scorer) bool { return (s.final || !f.traceLevel) && inner(s) != op.negated }
 	}, nil
 }
 
@@ -155,7 +155,7 @@ func normalValues(f field, op operator, values []string) (any, error) {
 			}
 		}
 		if normal[n] = values[n]; f.text == nil {
-			if normal[n] = numberIn(value); math.IsNaN(numberIn(value)) {
+			if normal[n] = parseNumber(value); math.IsNaN(parseNumber(value)) {
 				return nil, notNumber(value)
 			}
 		}
@@ -171,11 +171,11 @@ func normalValues(f field, op operator, values []string) (any, error) {
 
 func notNumber(value string) error { return fmt.Errorf("the value must be a number, not %.80q", value) }
 
-func equalsAny(d *draft, f field, values []string) (condition, error) {
+func equalsAny(d *ruleBuilder, f field, values []string) (condition, error) {
 	const exact = 1 << 53 // Longer ids are compared as text, since floats would round them.
 	var numbers []float64
 	for _, value := range values {
-		if number := numberIn(value); (f.number != nil || f.untyped) && math.Abs(number) < exact {
+		if number := parseNumber(value); (f.number != nil || f.untyped) && math.Abs(number) < exact {
 			numbers = append(numbers, number)
 		}
 	}
@@ -189,29 +189,29 @@ func equalsAny(d *draft, f field, values []string) (condition, error) {
 		}))
 	}
 	if f.text != nil {
-		texts := namesOf(values)
+		texts := newFoldedSet(values)
 		parts = append(parts, textual(f, func(c *cell) bool { return texts.has(c.text) }))
 	}
-	return joined(parts, false), nil
+	return combine(parts, false), nil
 }
 
 func numeric(f field, holds func(float64) bool) condition {
-	return func(set *Set) test {
+	return func(set *Set) predicate {
 		number := set.numberOf(f)
 		return func(s *Scorer) bool { return holds(number(s)) }
 	}
 }
 
 func textual(f field, holds func(*cell) bool) condition {
-	return func(set *Set) test {
+	return func(set *Set) predicate {
 		at := set.columnOf(f)
 		return func(s *Scorer) bool { return holds(s.cell(at)) }
 	}
 }
 
-func ordered(holds func(a, b float64) bool) func(*draft, field, []string) (condition, error) {
-	return func(_ *draft, f field, values []string) (condition, error) {
-		bound := numberIn(values[0])
+func ordered(holds func(a, b float64) bool) func(*ruleBuilder, field, []string) (condition, error) {
+	return func(_ *ruleBuilder, f field, values []string) (condition, error) {
+		bound := parseNumber(values[0])
 		switch {
 		case f.number == nil && !f.untyped:
 			return nil, errors.New("the field is text, and the operator compares numbers")
@@ -222,7 +222,7 @@ func ordered(holds func(a, b float64) bool) func(*draft, field, []string) (condi
 	}
 }
 
-func contains(d *draft, f field, values []string) (condition, error) {
+func contains(d *ruleBuilder, f field, values []string) (condition, error) {
 	if f.text == nil {
 		return nil, errors.New("the field is a number, and the operator searches text")
 	}
@@ -233,7 +233,7 @@ func contains(d *draft, f field, values []string) (condition, error) {
 	return d.matching(f, pattern), nil
 }
 
-func isEmpty(_ *draft, f field, _ []string) (condition, error) {
+func isEmpty(_ *ruleBuilder, f field, _ []string) (condition, error) {
 	if f.text == nil {
 		return numeric(f, math.IsNaN), nil
 	}

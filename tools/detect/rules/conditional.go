@@ -48,7 +48,7 @@ var conditionalEngine = engine{
 	compile: compileConditional,
 }
 
-func compileConditional(d *draft, given wire.Raw) (any, error) {
+func compileConditional(d *ruleBuilder, given wire.Raw) (any, error) {
 	config, err := decode[conditionalConfig](d, "config", given)
 	switch {
 	case err != nil:
@@ -60,13 +60,13 @@ func compileConditional(d *draft, given wire.Raw) (any, error) {
 	case len(config.Conditions) > 0:
 		d.condition, err = d.group("config.conditions", config.Conditions, config.Logic, 0)
 	default:
-		err = d.lacks("config", "conditions or root")
+		err = d.errMissing("config", "conditions or root")
 	}
 	return config, err
 }
 
 // group and node leave the JSON that they compile in its normal form.
-func (d *draft) group(path string, children []wire.Raw, logic string, depth int) (_ condition, err error) {
+func (d *ruleBuilder) group(path string, children []wire.Raw, logic string, depth int) (_ condition, err error) {
 	if depth > maxDepth {
 		return nil, fault.Invalid("Groups are nested past the limit of %d levels.", maxDepth)
 	}
@@ -76,17 +76,17 @@ func (d *draft) group(path string, children []wire.Raw, logic string, depth int)
 			return nil, err
 		}
 	}
-	return joined(parts, logic == "AND"), nil
+	return combine(parts, logic == "AND"), nil
 }
 
-func (d *draft) node(path string, text *wire.Raw, depth int) (compiled condition, err error) {
+func (d *ruleBuilder) node(path string, text *wire.Raw, depth int) (compiled condition, err error) {
 	n, err := decode[node](d, path, *text)
 	switch isGroup := n.Type == "group" || len(n.Children) > 0; {
 	case err != nil:
 	case isGroup && (n.Type == "rule" || n.Field != ""):
 		err = fault.Invalid("%s must be a rule with a field or a group with children, not both.", path)
 	case isGroup && len(n.Children) == 0:
-		err = d.lacks(path, "children")
+		err = d.errMissing(path, "children")
 	case isGroup:
 		n = node{Type: "group", Logic: cmp.Or(n.Logic, "AND"), Children: n.Children}
 		compiled, err = d.group(path+".children", n.Children, n.Logic, depth+1)

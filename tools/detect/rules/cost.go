@@ -10,9 +10,9 @@ import (
 const (
 	maxWidth  = 8 << 10
 	maxWeight = 64 << 20
-	// ownWidth is what each rule has in a field before it draws on maxWidth, so that a
+	// freeWidthPerRule is what each rule has in a field before it draws on maxWidth, so that a
 	// project has room for all its detections to look for a UUID or a key.
-	ownWidth = 64
+	freeWidthPerRule = 64
 
 	// About what a compiled comparison keeps, and a listed value beyond its text.
 	comparisonWeight = 400
@@ -33,20 +33,20 @@ func (c *cost) addPattern(field string, pattern *regexset.Pattern) {
 	c.widths[field] += pattern.Width
 }
 
-// drawn is what one rule takes of a field's maxWidth.
-func (c *cost) drawn(field string) int { return max(c.widths[field]-ownWidth, 0) }
+// sharedWidth is what one rule takes of a field's maxWidth.
+func (c *cost) sharedWidth(field string) int { return max(c.widths[field]-freeWidthPerRule, 0) }
 
-// Admit refuses a rule that a project cannot afford beside its others.
-func (r *Rule) Admit(others ...*Rule) error {
+// CheckLimits refuses a rule that a project cannot afford beside its others.
+func (r *Rule) CheckLimits(others ...*Rule) error {
 	for field := range r.cost.widths {
-		width, taken := r.cost.drawn(field), 0
+		width, taken := r.cost.sharedWidth(field), 0
 		for _, other := range others {
-			taken += other.cost.drawn(field)
+			taken += other.cost.sharedWidth(field)
 		}
 		if width+taken > maxWidth {
 			return fault.Invalid("A project's patterns for %.80s may have a width of %d in all, beyond %d for each rule. This rule takes %d, and the others %d. "+
 				"Width is the steps that may run at once, so avoid long counted repeats such as .{500}, and put a list of words first in its pattern.",
-				field, maxWidth, ownWidth, width, taken)
+				field, maxWidth, freeWidthPerRule, width, taken)
 		}
 	}
 	taken := 0

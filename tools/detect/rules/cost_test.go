@@ -24,10 +24,10 @@ func TestAProjectsRulesShareALimit(t *testing.T) {
 		"65536 KiB":     on(rule("pii", `{}`), detections.RunOn{SpanNames: slices.Repeat([]string{strings.Repeat("a", 1<<20)}, 7)}),
 	} {
 		compiled := compile(t, given)
-		if err := compiled.Admit(slices.Repeat([]*rules.Rule{compiled}, 7)...); err != nil {
+		if err := compiled.CheckLimits(slices.Repeat([]*rules.Rule{compiled}, 7)...); err != nil {
 			t.Errorf("%s: %v", cause, err)
 		}
-		if err := compiled.Admit(slices.Repeat([]*rules.Rule{compiled}, 9)...); err == nil || !strings.Contains(err.Error(), cause) {
+		if err := compiled.CheckLimits(slices.Repeat([]*rules.Rule{compiled}, 9)...); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %s", err, cause)
 		}
 	}
@@ -44,11 +44,11 @@ func TestFiveHundredOfAnyOrdinaryRuleFit(t *testing.T) {
 		rule("regex", `{"input_pattern":"`+strings.Join(list, "|")[:8<<10]+`"}`),
 		rule("regex", `{"input_pattern":"`+strings.Join(list, " ")[:8<<10]+`"}`),
 		rule("regex", `{"input_pattern":"sk-[A-Za-z0-9]{48}","output_pattern":"order [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"}`),
-		joined("OR", banned[:200]...),
-		joined("OR", slices.Repeat([]string{when("model", "=", `"a"`)}, 200)...),
+		combine("OR", banned[:200]...),
+		combine("OR", slices.Repeat([]string{when("model", "=", `"a"`)}, 200)...),
 	} {
 		compiled := compile(t, given)
-		if err := compiled.Admit(slices.Repeat([]*rules.Rule{compiled}, 499)...); err != nil {
+		if err := compiled.CheckLimits(slices.Repeat([]*rules.Rule{compiled}, 499)...); err != nil {
 			t.Errorf("%.80s: %v", given.Config, err)
 		}
 	}
@@ -132,7 +132,7 @@ func TestScoringAllocatesLittle(t *testing.T) {
 			"llm.input_messages.0.message.content": root.Input, "input.value": `{"messages":[` + strings.Repeat(turn, n) + `{"role":"user","content":"Thanks"}]}`,
 		}})
 	}
-	set := []*rules.Rule{compile(t, where("status", "=", `"ERROR"`)), compile(t, joined("AND", when("span_type", "=", `"LLM"`), when("latency_ms", ">", "30000")))}
+	set := []*rules.Rule{compile(t, where("status", "=", `"ERROR"`)), compile(t, combine("AND", when("span_type", "=", `"LLM"`), when("latency_ms", ">", "30000")))}
 	for _, slug := range []string{"hallucination", "jailbreak", "task_failure", "user_frustration"} {
 		set = append(set, compile(t, rule("classifier", `{"classifier_slug":"`+slug+`"}`)))
 	}

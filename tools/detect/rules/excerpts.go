@@ -12,8 +12,8 @@ import (
 const (
 	excerptBytes = 240
 	bytesAfter   = 80 // Of those, how many follow the match.
-	// locateTime bounds the second reading of a span, which only chooses what to show.
-	locateTime = 50 * time.Millisecond
+	// locateTimeout bounds the second reading of a span, which only chooses what to show.
+	locateTimeout = 50 * time.Millisecond
 )
 
 // textFields are the fields that have excerpts, in the order of textsOf.
@@ -40,27 +40,27 @@ func patternLocator(pattern *regexset.Pattern) locator {
 // Excerpts returns short copies of what made the rule flag a span: the text around
 // each match, or the start of each text if no match was the cause.
 func (r *Rule) Excerpts(span *trace.Span) (input, output, failure string) {
-	ctx, cancel := context.WithTimeout(context.Background(), locateTime)
+	ctx, cancel := context.WithTimeout(context.Background(), locateTimeout)
 	defer cancel()
 	texts := textsOf(span)
 	var shown [len(texts)]string
 	for n, text := range texts {
 		for _, locate := range r.locators[n] {
 			if end, found := locate(ctx, text); found {
-				shown[n] = around(text, end)
+				shown[n] = excerptAround(text, end)
 				break
 			}
 		}
 	}
 	if shown == [len(texts)]string{} {
 		for n, text := range texts {
-			shown[n] = around(text, 0)
+			shown[n] = excerptAround(text, 0)
 		}
 	}
 	return shown[0], shown[1], shown[2]
 }
 
-func around(text string, at int) string {
+func excerptAround(text string, at int) string {
 	end := min(max(at+bytesAfter, excerptBytes), len(text))
 	start := max(end-excerptBytes, 0)
 	var excerpt []byte

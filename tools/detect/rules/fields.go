@@ -15,11 +15,11 @@ const attributePrefix = "attributes."
 // A field is read as text, as a number or, if it is an attribute, as either. A span
 // that lacks it has "" and NaN, which is neither less nor more than any number.
 type field struct {
-	name    string
-	text    func(*Scorer) string
-	number  func(*Scorer) float64
-	untyped bool // Its text may be a number.
-	ofTrace bool
+	name       string
+	text       func(*Scorer) string
+	number     func(*Scorer) float64
+	untyped    bool // Its text may be a number.
+	traceLevel bool
 	// shared, unless it is nil, reports whether many spans have this text and it is
 	// costly to read. The source is nil if they all have it.
 	shared func(*Scorer) (*trace.Source, bool)
@@ -48,33 +48,35 @@ var fields = []field{
 	{name: "prompt_tokens", number: func(s *Scorer) float64 { return s.tokens(s.span.Usage.Prompt) }},
 	{name: "completion_tokens", number: func(s *Scorer) float64 { return s.tokens(s.span.Usage.Completion) }},
 	{name: "total_tokens", number: func(s *Scorer) float64 { return s.tokens(s.span.Usage.Total()) }},
-	{name: "cost_usd", number: func(s *Scorer) float64 { return known(s.span.Cost.USD(), s.span.Priced) }},
+	{name: "cost_usd", number: func(s *Scorer) float64 { return numberOrNaN(s.span.Cost.USD(), s.span.Priced) }},
 
-	{name: "tool_call_count", ofTrace: true, number: func(s *Scorer) float64 { return float64(s.trace.ToolCalls) }},
-	{name: "llm_call_count", ofTrace: true, number: func(s *Scorer) float64 { return float64(s.trace.LLMCalls) }},
-	{name: "error_count", ofTrace: true, number: func(s *Scorer) float64 { return float64(s.trace.Errors) }},
-	{name: "span_count", ofTrace: true, number: func(s *Scorer) float64 { return float64(len(s.trace.Spans)) }},
-	{name: "trace_latency_ms", ofTrace: true, number: func(s *Scorer) float64 { return wire.Millis(s.trace.Duration) }},
-	{name: "trace_cost_usd", ofTrace: true, number: func(s *Scorer) float64 { return known(s.trace.Cost.USD(), s.trace.Priced) }},
-	{name: "trace_tokens", ofTrace: true, number: func(s *Scorer) float64 { return float64(s.trace.Usage.Total()) }},
+	{name: "tool_call_count", traceLevel: true, number: func(s *Scorer) float64 { return float64(s.trace.ToolCalls) }},
+	{name: "llm_call_count", traceLevel: true, number: func(s *Scorer) float64 { return float64(s.trace.LLMCalls) }},
+	{name: "error_count", traceLevel: true, number: func(s *Scorer) float64 { return float64(s.trace.Errors) }},
+	{name: "span_count", traceLevel: true, number: func(s *Scorer) float64 { return float64(len(s.trace.Spans)) }},
+	{name: "trace_latency_ms", traceLevel: true, number: func(s *Scorer) float64 { return wire.Millis(s.trace.Duration) }},
+	{name: "trace_cost_usd", traceLevel: true, number: func(s *Scorer) float64 { return numberOrNaN(s.trace.Cost.USD(), s.trace.Priced) }},
+	{name: "trace_tokens", traceLevel: true, number: func(s *Scorer) float64 { return float64(s.trace.Usage.Total()) }},
 }
 
-func known(number float64, has bool) float64 {
+func numberOrNaN(number float64, has bool) float64 {
 	if has {
 		return number
 	}
 	return math.NaN()
 }
 
-func (s *Scorer) tokens(count int64) float64 { return known(float64(count), s.span.Usage.Total() > 0) }
+func (s *Scorer) tokens(count int64) float64 {
+	return numberOrNaN(float64(count), s.span.Usage.Total() > 0)
+}
 
-// numberIn reads a finite number, or else gives NaN.
-func numberIn(text string) float64 {
+// parseNumber reads a finite number, or else gives NaN.
+func parseNumber(text string) float64 {
 	if text == "" {
 		return math.NaN()
 	}
 	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	return known(number, err == nil && !math.IsInf(number, 0))
+	return numberOrNaN(number, err == nil && !math.IsInf(number, 0))
 }
 
 func fieldNamed(name string) (field, bool) {
@@ -118,7 +120,7 @@ func attribute(key string) field {
 func fieldNames(ofTrace bool) string {
 	var names []string
 	for _, f := range fields {
-		if f.ofTrace == ofTrace {
+		if f.traceLevel == ofTrace {
 			names = append(names, f.name)
 		}
 	}

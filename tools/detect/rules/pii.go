@@ -22,14 +22,14 @@ var piiEngine = engine{
 	compile: compilePII,
 }
 
-func compilePII(d *draft, given wire.Raw) (any, error) {
+func compilePII(d *ruleBuilder, given wire.Raw) (any, error) {
 	config, err := decode[piiConfig](d, "config", given)
 	if err != nil {
 		return nil, err
 	}
 	if len(config.Entities) == 0 {
 		if d.warnings != nil {
-			return nil, d.lacks("config", "entities, or no key at all")
+			return nil, d.errMissing("config", "entities, or no key at all")
 		}
 		config.Entities = []string{"EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IP_ADDRESS", "URL", "SECRET"}
 	}
@@ -48,7 +48,7 @@ func compilePII(d *draft, given wire.Raw) (any, error) {
 	for n := range d.locators {
 		d.locators[n] = []locator{locate}
 	}
-	d.ofSpans, d.condition = true, func(set *Set) test {
+	d.readsSpans, d.condition = true, func(set *Set) predicate {
 		set.entities |= wanted
 		return func(s *Scorer) bool { return s.entities()&wanted != 0 }
 	}

@@ -26,7 +26,7 @@ var regexEngine = engine{
 	compile: compileRegex,
 }
 
-func compileRegex(d *draft, given wire.Raw) (any, error) {
+func compileRegex(d *ruleBuilder, given wire.Raw) (any, error) {
 	config, err := decode[regexConfig](d, "config", given)
 	if err != nil {
 		return nil, err
@@ -44,8 +44,8 @@ func compileRegex(d *draft, given wire.Raw) (any, error) {
 		parts = append(parts, d.matching(f, pattern))
 	}
 	if parts == nil {
-		return nil, d.lacks("config", "input_pattern, output_pattern or error_pattern")
+		return nil, d.errMissing("config", "input_pattern, output_pattern or error_pattern")
 	}
-	d.condition, d.ofSpans = joined(parts, config.Operator == "AND"), true
+	d.condition, d.readsSpans = combine(parts, config.Operator == "AND"), true
 	return config, nil
 }

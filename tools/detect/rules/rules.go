@@ -22,20 +22,20 @@ import (
 type Rule struct {
 	stored  detections.Rule
 	cost    cost
-	covered names // The span types or names of run_on.
+	covered foldedSet // The span types or names of run_on.
 
 	// A rule has one of these three.
 	condition  condition
 	classifier *classifiers.Classifier
 	question   string
 
-	ofSpans bool // The condition reads a field of a span, and not only the trace's.
+	readsSpans bool // The condition reads a field of a span, and not only the trace's.
 	// locators find what the rule looks for in a span's input, output and error.
 	locators [len(textFields)][]locator
 }
 
-// A draft is a rule that is being compiled.
-type draft struct {
+// A ruleBuilder is a rule that is being compiled.
+type ruleBuilder struct {
 	Rule
 	warnings []string
 	leaves   int
@@ -55,7 +55,7 @@ type engine struct {
 	describe func() string
 	schema   func() *jsonschema.Schema
 	example  string
-	compile  func(d *draft, config wire.Raw) (normal any, err error)
+	compile  func(d *ruleBuilder, config wire.Raw) (normal any, err error)
 }
 
 var engines = []engine{regexEngine, conditionalEngine, piiEngine, classifierEngine}
@@ -75,7 +75,7 @@ func Compile(rule detections.Rule) (compiled *Rule, warnings []string, err error
 	if at < 0 {
 		return nil, nil, fault.Invalid("type must be regex, conditional, pii or classifier, not %.80q.", rule.Type)
 	}
-	d := &draft{Rule: Rule{stored: rule}}
+	d := &ruleBuilder{Rule: Rule{stored: rule}}
 	if d.stored.RunOn, err = normalRunOn(rule.RunOn); err != nil {
 		return nil, nil, err
 	}
@@ -86,31 +86,31 @@ func Compile(rule detections.Rule) (compiled *Rule, warnings []string, err error
 	if d.stored.Config, err = wire.Marshal(normal); err != nil {
 		return nil, nil, err
 	}
-	d.covered = namesOf(slices.Concat(rule.RunOn.SpanTypes, rule.RunOn.SpanNames))
+	d.covered = newFoldedSet(slices.Concat(rule.RunOn.SpanTypes, rule.RunOn.SpanNames))
 	d.cost.weight += 2 * len(d.stored.Config)
 	for _, name := range d.covered {
 		d.cost.weight += 2*valueWeight + len(name)
 	}
-	if err := d.Admit(); err != nil {
+	if err := d.CheckLimits(); err != nil {
 		return nil, nil, err
 	}
 	return &d.Rule, d.warnings, nil
 }
 
 // decode reads a part of a config, and keeps its warnings.
-func decode[T any](d *draft, path string, data []byte) (T, error) {
+func decode[T any](d *ruleBuilder, path string, data []byte) (T, error) {
 	value, warnings, err := tools.Decode[T](path, data)
 	d.warn(warnings...)
 	return value, err
 }
 
-func (d *draft) warn(warnings ...string) {
+func (d *ruleBuilder) warn(warnings ...string) {
 	const most = 20
 	d.warnings = append(d.warnings, warnings[:min(len(warnings), most-len(d.warnings))]...)
 }
 
-// lacks refuses a config that does not say enough. An unknown key is the likely cause.
-func (d *draft) lacks(path, what string) error {
+// errMissing refuses a config that does not say enough. An unknown key is the likely cause.
+func (d *ruleBuilder) errMissing(path, what string) error {
 	return fault.Invalid("%s", strings.Join(append([]string{path + " needs " + what + "."}, d.warnings...), " "))
 }
 

@@ -9,36 +9,36 @@ import (
 	"github.com/callboard/callboard/tools/detect/regexset"
 )
 
-// A test judges the span that a scorer has come to.
-type test func(*Scorer) bool
+// A predicate judges the span that a scorer has come to.
+type predicate func(*Scorer) bool
 
 // A condition makes its test for one set, and tells the set what it reads.
-type condition func(*Set) test
+type condition func(*Set) predicate
 
 // Set is rules that are run together. It is safe for concurrent use.
 type Set struct {
-	spanRules, traceRules []member
+	spanRules, traceRules []setRule
 	columns               []*column
-	places                map[string]int  // Of the columns, by field.
+	columnIndexes         map[string]int  // Of the columns, by field.
 	entities              redact.Entities // All that its rules look for.
 }
 
-type member struct {
+type setRule struct {
 	*Rule
-	place  int
-	test   test // Nil for a classifier.
+	index  int
+	test   predicate // Nil for a classifier.
 	covers func(*trace.Span) bool
 }
 
 // NewSet takes rules that need no model.
 func NewSet(rules []*Rule) *Set {
-	s := &Set{places: map[string]int{}}
+	s := &Set{columnIndexes: map[string]int{}}
 	for place, rule := range rules {
-		m := member{Rule: rule, place: place, covers: rule.Covers}
+		m := setRule{Rule: rule, index: place, covers: rule.Covers}
 		if rule.condition != nil {
 			m.test = rule.condition(s)
 		}
-		if rule.ofSpans {
+		if rule.readsSpans {
 			s.spanRules = append(s.spanRules, m)
 		} else {
 			s.traceRules = append(s.traceRules, m)
@@ -52,13 +52,13 @@ func NewSet(rules []*Rule) *Set {
 	return s
 }
 
-// joined is the condition that all of some conditions hold, or else that any does.
-func joined(parts []condition, all bool) condition {
+// combine is the condition that all of some conditions hold, or else that any does.
+func combine(parts []condition, all bool) condition {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	return func(set *Set) test {
-		tests := make([]test, len(parts))
+	return func(set *Set) predicate {
+		tests := make([]predicate, len(parts))
 		for n, part := range parts {
 			tests[n] = part(set)
 		}
@@ -76,12 +76,12 @@ func joined(parts []condition, all bool) condition {
 // Scorer runs a set on one trace after another. It is not safe for concurrent use.
 type Scorer struct {
 	set       *Set
-	slots     []slot               // By column.
-	shared    map[sharedCell]*cell // Of the present trace.
-	present   redact.Entities      // In the span of presentAt.
+	slots     []slot                  // By column.
+	shared    map[sharedCellKey]*cell // Of the present trace.
+	present   redact.Entities         // In the span of presentAt.
 	presentAt uint64
 	matches   []regexset.Match
-	reading   classifiers.Reading
+	view      classifiers.TraceView
 
 	// What tests read. One that the context cuts short may answer anything.
 	ctx   context.Context
@@ -103,19 +103,19 @@ func (s *Scorer) Score(ctx context.Context, t *trace.Trace, final bool, hit func
 		s.span, s.visit = &t.Spans[at], s.visit+1
 		for n := range s.set.spanRules {
 			if m := &s.set.spanRules[n]; m.Covers(s.span) && m.test(s) && ctx.Err() == nil {
-				hit(m.place, at)
+				hit(m.index, at)
 			}
 		}
 	}
 	if final && len(t.Spans) > 0 && len(s.set.traceRules) > 0 {
-		s.reading.Reset(t)
+		s.view.Reset(t)
 		for n := 0; n < len(s.set.traceRules) && ctx.Err() == nil; n++ {
 			if m := &s.set.traceRules[n]; m.classifier != nil {
-				if found := m.classifier.Judge(&s.reading, m.covers); found.Score > 0 && found.Score >= m.stored.Threshold {
-					hit(m.place, found.Span)
+				if found := m.classifier.Classify(&s.view, m.covers); found.Score > 0 && found.Score >= m.stored.Threshold {
+					hit(m.index, found.Span)
 				}
 			} else if m.test(s) && m.coversAny(t) {
-				hit(m.place, t.Root)
+				hit(m.index, t.Root)
 			}
 		}
 	}

@@ -9,12 +9,14 @@ import (
 	"github.com/callboard/callboard/tools/detect/regexset"
 )
 
-// names is a set of texts in which case makes no difference.
-type names []string
+// foldedSet is a set of texts in which case makes no difference.
+type foldedSet []string
 
-func namesOf(texts []string) names { return slices.SortedFunc(slices.Values(texts), compareFolded) }
+func newFoldedSet(texts []string) foldedSet {
+	return slices.SortedFunc(slices.Values(texts), compareFolded)
+}
 
-func (n names) has(text string) bool {
+func (n foldedSet) has(text string) bool {
 	if len(n) == 1 {
 		return strings.EqualFold(n[0], text)
 	}
@@ -26,7 +28,7 @@ func compareFolded(a, b string) int {
 	for a != "" && b != "" {
 		x, xSize := utf8.DecodeRuneInString(a)
 		y, ySize := utf8.DecodeRuneInString(b)
-		if order := cmp.Compare(regexset.Fold(x), regexset.Fold(y)); order != 0 {
+		if order := cmp.Compare(regexset.FoldCase(x), regexset.FoldCase(y)); order != 0 {
 			return order
 		}
 		a, b = a[xSize:], b[ySize:]

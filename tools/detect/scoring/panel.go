@@ -128,5 +128,5 @@ func (p *CompiledDetections) CheckCapacity(id ident.ID, rule *rules.Rule) error 
 			others = append(others, m.rule)
 		}
 	}
-	return rule.Admit(others...)
+	return rule.CheckLimits(others...)
 }

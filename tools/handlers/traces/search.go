@@ -68,7 +68,7 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 	if len(query.Clauses) == 0 && strings.Trim(in.Query, "* \t\r\n") != "" {
 		return out, nil
 	}
-	likeness := index.VectorQuery{Filter: filter, Paging: query.Paging, MinSimilarity: w.Embedder.Floor()}
+	likeness := index.VectorQuery{Filter: filter, Paging: query.Paging, MinSimilarity: w.Embedder.MinSimilarity()}
 	semantic := in.Mode == "semantic" && len(query.Clauses) > 0
 	if semantic {
 		if likeness.Vector, err = embed(ctx, w, in.Query); err != nil {

@@ -13,8 +13,8 @@ import (
 type Embedder interface {
 	// Space names the vectors. Stored vectors of another space are made again.
 	Space() index.Space
-	// Floor is the least cosine that counts as a match. It is above zero.
-	Floor() float32
+	// MinSimilarity is the least cosine that counts as a match. It is above zero.
+	MinSimilarity() float32
 	// Embed returns one vector for each text, none of them nil, or else an error.
 	Embed(ctx context.Context, texts []string) ([]index.Vector, error)
 }

@@ -14,14 +14,14 @@ import (
 )
 
 const (
-	// endpointFloor is low, because models differ in what they give a true match,
+	// endpointMinSimilarity is low, because models differ in what they give a true match,
 	// and a miss costs more than a weak result at the end of the list.
-	endpointFloor = 0.2
-	maxDimensions = 8192
+	endpointMinSimilarity = 0.2
+	maxDimensions         = 8192
 	// shortestChars is a length that every model accepts.
 	shortestChars = 128
-	// harmlessText is one that every working endpoint accepts.
-	harmlessText = "hello"
+	// probeText is one that every working endpoint accepts.
+	probeText = "hello"
 )
 
 type endpoint struct {
@@ -49,15 +49,15 @@ func (e *endpoint) Space() index.Space {
 	return index.Space{Embedder: "endpoint:" + e.model, Dimensions: int(e.dimensions.Load())}
 }
 
-func (e *endpoint) Floor() float32 { return endpointFloor }
+func (e *endpoint) MinSimilarity() float32 { return endpointMinSimilarity }
 
 func (e *endpoint) Embed(ctx context.Context, texts []string) ([]index.Vector, error) {
 	asked := slices.DeleteFunc(slices.Clone(texts), isBlank)
 	made, err := e.request(ctx, asked)
-	if openai.RefusedInput(err) {
+	if openai.IsInputRejected(err) {
 		// The texts are to blame only if the endpoint accepts something else.
-		if _, err = e.request(ctx, []string{harmlessText}); err == nil {
-			made, err = e.inPieces(ctx, asked)
+		if _, err = e.request(ctx, []string{probeText}); err == nil {
+			made, err = e.embedBySplitting(ctx, asked)
 		}
 	}
 	if err != nil {
@@ -74,9 +74,9 @@ func (e *endpoint) Embed(ctx context.Context, texts []string) ([]index.Vector, e
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
-// inPieces embeds texts that were refused: half of them at a time, and then half of
+// embedBySplitting embeds texts that were refused: half of them at a time, and then half of
 // a lone one. A text that is refused however short gets an empty vector.
-func (e *endpoint) inPieces(ctx context.Context, texts []string) (vectors []index.Vector, err error) {
+func (e *endpoint) embedBySplitting(ctx context.Context, texts []string) (vectors []index.Vector, err error) {
 	pieces := [][]string{texts[:len(texts)/2], texts[len(texts)/2:]}
 	if len(texts) == 1 {
 		text := strings.TrimSpace(texts[0])
@@ -88,8 +88,8 @@ func (e *endpoint) inPieces(ctx context.Context, texts []string) (vectors []inde
 	}
 	for _, piece := range pieces {
 		made, err := e.request(ctx, piece)
-		if openai.RefusedInput(err) {
-			made, err = e.inPieces(ctx, piece)
+		if openai.IsInputRejected(err) {
+			made, err = e.embedBySplitting(ctx, piece)
 		}
 		if err != nil {
 			return nil, err
@@ -124,7 +124,7 @@ func (e *endpoint) request(ctx context.Context, texts []string) ([]index.Vector,
 		if at < 0 || at >= len(texts) || vectors[at] != nil {
 			return nil, e.client.Failure("sent vectors whose indexes do not match the texts")
 		}
-		vector := quantise(item.Embedding)
+		vector := quantize(item.Embedding)
 		switch {
 		case len(vector) == 0:
 			return nil, e.client.Failure("sent a vector that is empty or all zeros")

@@ -25,20 +25,20 @@ const (
 // word, and near nothing for "the".
 type row = [dimensions]byte
 
-// spelling is the FNV-1a hash of a word in lower case.
-type spelling uint64
+// wordHash is the FNV-1a hash of a word in lower case.
+type wordHash uint64
 
-const unspelt spelling = 0xcbf29ce484222325
+const emptyWordHash wordHash = 0xcbf29ce484222325
 
-func (s spelling) then(letters string) spelling {
+func (s wordHash) extend(letters string) wordHash {
 	for _, c := range []byte(letters) {
-		s = (s ^ spelling(c|0x20)) * 0x100000001b3
+		s = (s ^ wordHash(c|0x20)) * 0x100000001b3
 	}
 	return s
 }
 
 // row returns nil for a word that the lexicon lacks.
-func (s spelling) row() *row {
+func (s wordHash) row() *row {
 	for at := s % slots; ; at = (at + 1) % slots {
 		slot := binary.LittleEndian.Uint64(lexicon[at*slotSize:])
 		number := int(slot >> 32)
@@ -51,9 +51,9 @@ func (s spelling) row() *row {
 	}
 }
 
-// arbitraryRow fills a row with plus and minus size, as the seed decides. Two such
+// randomRow fills a row with plus and minus size, as the seed decides. Two such
 // rows are nearly at right angles.
-func arbitraryRow(into *row, seed, size uint64) {
+func randomRow(into *row, seed, size uint64) {
 	const ones = 0x0101010101010101
 	for half := range 2 {
 		seed = (seed ^ seed>>31) * 0x9e3779b97f4a7c15
@@ -65,8 +65,8 @@ func arbitraryRow(into *row, seed, size uint64) {
 	}
 }
 
-// sum adds rows four dimensions at a time, in the 16-bit lanes of uint64s.
-type sum struct {
+// rowSum adds rows four dimensions at a time, in the 16-bit lanes of uint64s.
+type rowSum struct {
 	even, odd [dimensions / 8]uint64
 	weight    uint64
 }
@@ -75,7 +75,7 @@ type sum struct {
 const maxWeight = 0xffff / 0xff
 
 // add does nothing once the sum is full.
-func (s *sum) add(r *row, weight uint64) {
+func (s *rowSum) add(r *row, weight uint64) {
 	const lanes = 0x00ff00ff00ff00ff
 	if s.weight+weight > maxWeight {
 		return
@@ -88,7 +88,7 @@ func (s *sum) add(r *row, weight uint64) {
 	}
 }
 
-func (s *sum) values() (values [dimensions]float32) {
+func (s *rowSum) values() (values [dimensions]float32) {
 	offset := int(s.weight) * bias
 	for n := range dimensions / 2 {
 		shift := n % 4 * 16

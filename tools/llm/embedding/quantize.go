@@ -6,8 +6,8 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 )
 
-// quantise keeps the direction of finite values. If they have none, the vector is empty.
-func quantise(values []float32) index.Vector {
+// quantize keeps the direction of finite values. If they have none, the vector is empty.
+func quantize(values []float32) index.Vector {
 	var largest float64
 	for _, value := range values {
 		if size := math.Abs(float64(value)); size > largest {

@@ -33,11 +33,11 @@ func TextOf(t *trace.Trace) string {
 	if t.Root >= 0 {
 		in, out = t.Spans[t.Root].Messages()
 	}
-	e := excerpt{text: make([]byte, 0, 1<<10)}
+	e := textBuilder{text: make([]byte, 0, 1<<10)}
 	asked := e.section(requestBytes, func() { e.request(t, in) })
 	e.section(errorBytes, func() {
 		for n := 0; n < len(t.Spans) && !e.full(); n++ {
-			e.add(ends(t.Spans[n].Error, itemBytes))
+			e.add(truncateMiddle(t.Spans[n].Error, itemBytes))
 		}
 	})
 	answered := e.section(answerBytes, func() { e.payload(t.Output, out, trace.RoleAssistant) })
@@ -47,35 +47,35 @@ func TextOf(t *trace.Trace) string {
 	return string(bytes.TrimSpace(e.text))
 }
 
-// excerpt collects distinct texts, one after another, up to a limit.
-type excerpt struct {
+// textBuilder collects distinct texts, one after another, up to a limit.
+type textBuilder struct {
 	text  []byte
 	limit int
 }
 
-func (e *excerpt) full() bool { return e.limit-len(e.text) < leastBytes }
+func (e *textBuilder) full() bool { return e.limit-len(e.text) < leastBytes }
 
 // section gives fill some room, and reports whether it used any.
-func (e *excerpt) section(room int, fill func()) bool {
+func (e *textBuilder) section(room int, fill func()) bool {
 	start := len(e.text)
 	e.limit = start + room
 	fill()
 	return len(e.text) > start
 }
 
-func (e *excerpt) add(text string) {
+func (e *textBuilder) add(text string) {
 	if text = strings.TrimSpace(text); text == "" || e.full() {
 		return
 	}
 	start := len(e.text)
-	e.text = append(append(e.text, ends(text, e.limit-start-1)...), '\n')
+	e.text = append(append(e.text, truncateMiddle(text, e.limit-start-1)...), '\n')
 	if bytes.Contains(e.text[:start], e.text[start:]) {
 		e.text = e.text[:start]
 	}
 }
 
 // request falls back on the first model call, for a root that was given only ids.
-func (e *excerpt) request(t *trace.Trace, in []trace.Message) {
+func (e *textBuilder) request(t *trace.Trace, in []trace.Message) {
 	e.payload(t.Input, in, trace.RoleUser)
 	if bytes.ContainsRune(e.text, ' ') {
 		return
@@ -91,7 +91,7 @@ func (e *excerpt) request(t *trace.Trace, in []trace.Message) {
 
 // payload adds an input or an output: one role's turns of its messages, the
 // strings of other JSON, or else the text itself.
-func (e *excerpt) payload(text string, messages []trace.Message, role string) {
+func (e *textBuilder) payload(text string, messages []trace.Message, role string) {
 	switch {
 	case messages != nil:
 		e.turns(messages, role)
@@ -109,7 +109,7 @@ func isJSON(text string) bool {
 }
 
 // turns adds the latest first, because earlier traces of the session have the rest.
-func (e *excerpt) turns(messages []trace.Message, role string) {
+func (e *textBuilder) turns(messages []trace.Message, role string) {
 	for _, message := range slices.Backward(messages) {
 		if message.Role == role && !e.full() {
 			e.add(withoutSystemPrompt(message.Text))
@@ -117,7 +117,7 @@ func (e *excerpt) turns(messages []trace.Message, role string) {
 	}
 }
 
-func (e *excerpt) values(node gjson.Result, depth int) {
+func (e *textBuilder) values(node gjson.Result, depth int) {
 	if node.Type == gjson.String {
 		e.add(node.Str)
 	} else if node.Type == gjson.JSON && depth < maxDepth {
@@ -142,7 +142,7 @@ var printedChats = []struct{ system, user string }{
 }
 
 func withoutSystemPrompt(text string) string {
-	opening := head(text, 64)
+	opening := truncateBytes(text, 64)
 	for _, chat := range printedChats {
 		if strings.Contains(opening, chat.system) {
 			if _, rest, ok := strings.Cut(text, chat.user); ok {
@@ -154,7 +154,7 @@ func withoutSystemPrompt(text string) string {
 }
 
 // steps adds the tool calls, or with all set, every span.
-func (e *excerpt) steps(t *trace.Trace, all bool) {
+func (e *textBuilder) steps(t *trace.Trace, all bool) {
 	limit := e.limit
 	for n := 0; n < len(t.Spans) && !e.full(); n++ {
 		span := &t.Spans[n]
@@ -173,9 +173,9 @@ func (e *excerpt) steps(t *trace.Trace, all bool) {
 	}
 }
 
-// ends shortens a text to size bytes by leaving out its middle: a question comes
+// truncateMiddle shortens a text to size bytes by leaving out its middle: a question comes
 // before or after the document that it is about, and a traceback ends with its cause.
-func ends(text string, size int) string {
+func truncateMiddle(text string, size int) string {
 	if len(text) <= size {
 		return text
 	}
@@ -183,7 +183,7 @@ func ends(text string, size int) string {
 	for from < len(text) && !utf8.RuneStart(text[from]) {
 		from++
 	}
-	start, end := head(text, size-size/3-1), text[from:]
+	start, end := truncateBytes(text, size-size/3-1), text[from:]
 	// Half a word would count as a rare one.
 	if at := strings.LastIndexByte(start, ' '); at > len(start)/2 {
 		start = start[:at]
@@ -194,8 +194,8 @@ func ends(text string, size int) string {
 	return start + " " + end
 }
 
-// head returns the whole characters in the first size bytes of a text.
-func head(text string, size int) string {
+// truncateBytes returns the whole characters in the first size bytes of a text.
+func truncateBytes(text string, size int) string {
 	if len(text) <= size {
 		return text
 	}

@@ -11,8 +11,8 @@ import (
 
 const (
 	// wordsName must change with the lexicon, and with how a text is read.
-	wordsName  = "words:en_core_web_lg-3.8.0:1"
-	wordsFloor = 0.08
+	wordsName          = "words:en_core_web_lg-3.8.0:1"
+	wordsMinSimilarity = 0.08
 
 	maxReadBytes = 2 << 10
 	// The first leadingWords count double, so that a long answer does not drown the request.
@@ -31,8 +31,8 @@ func BuiltIn() *Words { return &Words{} }
 // Space implements Embedder.
 func (*Words) Space() index.Space { return index.Space{Embedder: wordsName, Dimensions: dimensions} }
 
-// Floor implements Embedder.
-func (*Words) Floor() float32 { return wordsFloor }
+// MinSimilarity implements Embedder.
+func (*Words) MinSimilarity() float32 { return wordsMinSimilarity }
 
 // Embed implements Embedder, and never fails.
 func (w *Words) Embed(_ context.Context, texts []string) ([]index.Vector, error) {
@@ -45,30 +45,30 @@ func (w *Words) Embed(_ context.Context, texts []string) ([]index.Vector, error)
 
 // Vector embeds the start of a text. If that has no words, the vector is empty.
 func (*Words) Vector(text string) index.Vector {
-	if text = head(text, maxReadBytes); analysis.LooksEscaped(text) {
+	if text = truncateBytes(text, maxReadBytes); analysis.LooksEscaped(text) {
 		text = analysis.Unescape(text)
 	}
-	r := reader{text: text, hasKeys: strings.Contains(text, `":`) || strings.Contains(text, `':`)}
+	r := wordReader{text: text, hasKeys: strings.Contains(text, `":`) || strings.Contains(text, `':`)}
 	analysis.Scan(text, r.read)
 	values := r.sum.values()
-	return quantise(values[:])
+	return quantize(values[:])
 }
 
-type reader struct {
+type wordReader struct {
 	text    string
 	hasKeys bool
-	sum     sum
+	sum     rowSum
 	// seen remembers terms until another takes the slot, which is exact enough.
 	seen [512]uint32
 	// whole spells the identifier being read, of which partsLeft are still to come.
-	whole     spelling
+	whole     wordHash
 	partsLeft int
 }
 
-func (r *reader) read(token analysis.Token) {
+func (r *wordReader) read(token analysis.Token) {
 	word := r.text[token.Start:token.End]
 	if token.Width > 0 {
-		r.whole, r.partsLeft = unspelt, token.Width
+		r.whole, r.partsLeft = emptyWordHash, token.Width
 	}
 	if r.hasKeys && endsKey(r.text[token.End:]) || token.Width != 1 && r.isContraction(token) {
 		return
@@ -78,7 +78,7 @@ func (r *reader) read(token analysis.Token) {
 	}
 	if token.Width != 1 {
 		// JavaScript and e-mail mean more than their parts do.
-		r.whole, r.partsLeft = r.whole.then(word), r.partsLeft-1
+		r.whole, r.partsLeft = r.whole.extend(word), r.partsLeft-1
 		if r.partsLeft == 0 {
 			if known := r.whole.row(); known != nil {
 				r.add(known)
@@ -90,7 +90,7 @@ func (r *reader) read(token analysis.Token) {
 		return
 	}
 	*slot = mark
-	if known := unspelt.then(word).row(); known != nil {
+	if known := emptyWordHash.extend(word).row(); known != nil {
 		r.add(known)
 		return
 	}
@@ -99,11 +99,11 @@ func (r *reader) read(token analysis.Token) {
 		size = numberSize
 	}
 	var made row
-	arbitraryRow(&made, uint64(token.Term), size)
+	randomRow(&made, uint64(token.Term), size)
 	r.add(&made)
 }
 
-func (r *reader) add(word *row) {
+func (r *wordReader) add(word *row) {
 	if r.sum.weight < 2*leadingWords {
 		r.sum.add(word, 2)
 	} else {
@@ -122,7 +122,7 @@ func endsKey(rest string) bool {
 
 // isContraction tells the "won" of "won't" and the "ll" of "we'll", which are not
 // the words that they spell.
-func (r *reader) isContraction(part analysis.Token) bool {
+func (r *wordReader) isContraction(part analysis.Token) bool {
 	before, after := r.text[:part.Start], r.text[part.End:]
 	if part.Width > 1 {
 		return strings.HasPrefix(after, "'t") || strings.HasPrefix(after, "’t")

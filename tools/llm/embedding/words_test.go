@@ -65,7 +65,7 @@ func TestNoWordsGiveAnEmptyVector(t *testing.T) {
 
 func TestSumEqualsPlainAddition(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var got sum
+		var got rowSum
 		var want [dimensions]float32
 		rows := rapid.SliceOfN(rapid.SliceOfN(rapid.Byte(), dimensions, dimensions), 1, 3).Draw(t, "rows")
 		weight := rapid.IntRange(1, 2).Draw(t, "weight")

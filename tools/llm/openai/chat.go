@@ -35,8 +35,8 @@ type message struct {
 	Content string `json:"content"`
 }
 
-// harmlessText is one that every working model accepts.
-const harmlessText = "Hello."
+// probeText is one that every working model accepts.
+const probeText = "Hello."
 
 // Ask returns the model's answer to a system and a user message, without its
 // reasoning. It sets no option but the model, since endpoints differ in which they
@@ -44,9 +44,9 @@ const harmlessText = "Hello."
 // one to a prompt that the endpoint cut short.
 func (c *Chat) Ask(ctx context.Context, system, user string) (string, error) {
 	reply, err := c.complete(ctx, system, user)
-	if RefusedInput(err) {
+	if IsInputRejected(err) {
 		// Some endpoints answer 400 to a wrong key, a wrong name or an empty account.
-		if _, again := c.complete(ctx, system, harmlessText); RefusedInput(again) {
+		if _, again := c.complete(ctx, system, probeText); IsInputRejected(again) {
 			return "", statusError{c.client.Failure("answered %d to even a harmless request. Check its model's name and its key", Status(again)), Status(again), false}
 		} else if again != nil {
 			return "", again
@@ -58,7 +58,7 @@ func (c *Chat) Ask(ctx context.Context, system, user string) (string, error) {
 	if reply, err = c.checkTruncation(ctx, system, user, reply); err != nil {
 		return "", err
 	}
-	answer, flaw := answerIn(reply)
+	answer, flaw := parseAnswer(reply)
 	if flaw != "" {
 		return "", statusError{c.Failure(flaw), http.StatusOK, true}
 	}
@@ -69,7 +69,7 @@ func (c *Chat) complete(ctx context.Context, system, user string) (reply wire.Ra
 	request := map[string]any{"model": c.Name, "messages": []message{{"system", system}, {"user", user}}}
 	err = c.client.Post(ctx, "chat/completions", request, &reply)
 	if err == nil && !gjson.GetBytes(reply, "choices").IsArray() {
-		err = c.client.unreadable()
+		err = c.client.errUnreadable()
 	}
 	return reply, err
 }
@@ -81,8 +81,8 @@ var (
 	unfinished = regexp.MustCompile(`^\s*(<(think|thinking|thought)>|\[THINK\])`)
 )
 
-// answerIn returns the answer in a reply, or else what is wrong with it.
-func answerIn(reply wire.Raw) (answer, flaw string) {
+// parseAnswer returns the answer in a reply, or else what is wrong with it.
+func parseAnswer(reply wire.Raw) (answer, flaw string) {
 	choice := gjson.GetBytes(reply, "choices.0")
 	content := choice.Get("message.content")
 	answer = content.Str
@@ -108,9 +108,9 @@ func answerIn(reply wire.Raw) (answer, flaw string) {
 // Failure returns the fault.Unavailable that says what the model did wrong.
 func (c *Chat) Failure(what string) error { return c.client.Failure("%s", what) }
 
-// ObjectIn reads the JSON object in an answer, which models often wrap in a code
+// DecodeObject reads the JSON object in an answer, which models often wrap in a code
 // fence or put after a sentence.
-func ObjectIn(answer string, into any) bool {
+func DecodeObject(answer string, into any) bool {
 	from, to := strings.IndexByte(answer, '{'), strings.LastIndexByte(answer, '}')
 	return from >= 0 && to > from && wire.Unmarshal([]byte(answer[from:to+1]), into) == nil
 }

@@ -23,7 +23,7 @@ var choices = map[string]string{
 
 func TestOnlyAWholeAnswerIsTakenFromAReply(t *testing.T) {
 	for choice, want := range choices {
-		if answer, flaw := answerIn(wire.Raw(`{"choices":[{` + choice + `}]}`)); answer != want && !strings.HasPrefix(flaw, want) {
+		if answer, flaw := parseAnswer(wire.Raw(`{"choices":[{` + choice + `}]}`)); answer != want && !strings.HasPrefix(flaw, want) {
 			t.Errorf("%s: got %q and %q, want %q", choice, answer, flaw, want)
 		}
 	}
@@ -38,10 +38,10 @@ func FuzzAReplyIsAnAnswerOrAFlaw(f *testing.F) {
 		if !wire.Valid(reply) {
 			return
 		}
-		if err := new(Client).errorIn(reply, nil); err != nil && (Status(err) < 400 || Status(err) > 599) {
+		if err := new(Client).embeddedError(reply, nil); err != nil && (Status(err) < 400 || Status(err) > 599) {
 			t.Errorf("the status %d", Status(err))
 		}
-		if answer, flaw := answerIn(reply); (answer == "") == (flaw == "") || strings.Contains(answer, "</think>") {
+		if answer, flaw := parseAnswer(reply); (answer == "") == (flaw == "") || strings.Contains(answer, "</think>") {
 			t.Errorf("got %q and %q", answer, flaw)
 		}
 	})

@@ -68,14 +68,14 @@ func (c *Client) Post(ctx context.Context, path string, request, reply any) erro
 		bounded, cancel = context.WithTimeout(ctx, defaultTimeout)
 		defer cancel()
 	}
-	answer, err := c.exchange(bounded, path, body)
+	answer, err := c.roundTrip(bounded, path, body)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return ctx.Err()
 	case err != nil:
 		return err
 	case wire.Unmarshal(answer, reply) != nil:
-		return c.unreadable()
+		return c.errUnreadable()
 	}
 	return nil
 }
@@ -88,10 +88,10 @@ func (c *Client) urlOf(path string) string {
 	return c.base.JoinPath(path).String()
 }
 
-func (c *Client) exchange(ctx context.Context, path string, body []byte) ([]byte, error) {
+func (c *Client) roundTrip(ctx context.Context, path string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.urlOf(path), bytes.NewReader(body))
 	if err != nil {
-		return nil, c.broken(err)
+		return nil, c.networkError(err)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if c.key != "" {
@@ -102,38 +102,38 @@ func (c *Client) exchange(ctx context.Context, path string, body []byte) ([]byte
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, c.broken(err)
+		return nil, c.networkError(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		explanation, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // The status says enough without it.
-		return nil, c.refusal(response.StatusCode, response.Header, string(explanation))
+		return nil, c.httpError(response.StatusCode, response.Header, string(explanation))
 	}
 	answer, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	if err != nil {
-		return nil, c.broken(err)
+		return nil, c.networkError(err)
 	}
 	if len(answer) > maxReplyBytes {
 		return nil, c.Failure("sent a reply of over %d MiB", maxReplyBytes>>20)
 	}
 	if !wire.Valid(answer) {
-		return nil, c.unreadable()
+		return nil, c.errUnreadable()
 	}
-	return answer, c.errorIn(answer, response.Header)
+	return answer, c.embeddedError(answer, response.Header)
 }
 
-func (c *Client) unreadable() error {
+func (c *Client) errUnreadable() error {
 	return c.Failure("sent a reply that is not the JSON of an OpenAI-compatible API")
 }
 
 // Failure returns the fault.Unavailable that says what the endpoint did wrong.
 func (c *Client) Failure(format string, args ...any) *fault.Error {
-	return fault.Retry(shortestWait, "The %s endpoint %s.", c.purpose, fmt.Sprintf(format, args...))
+	return fault.Retry(minRetryAfter, "The %s endpoint %s.", c.purpose, fmt.Sprintf(format, args...))
 }
 
-// broken gives the cause of a network error in words of its own, because tenants
+// networkError gives the cause of a network error in words of its own, because tenants
 // read them and the error names the operator's hosts.
-func (c *Client) broken(err error) error {
+func (c *Client) networkError(err error) error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return c.Failure("did not answer in time")

@@ -60,7 +60,7 @@ func TestFailuresNameTheCauseAndNoSecret(t *testing.T) {
 		}
 		err := client.Post(t.Context(), "embeddings", "secret text", new(any))
 		if err == nil || fault.Of(err).Code != fault.Unavailable || !strings.Contains(err.Error(), want) ||
-			strings.Contains(err.Error(), "secret") || openai.RefusedInput(err) != strings.HasPrefix(want, "400") {
+			strings.Contains(err.Error(), "secret") || openai.IsInputRejected(err) != strings.HasPrefix(want, "400") {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -103,7 +103,7 @@ func TestAnErrorIsReadWhateverItsStatus(t *testing.T) {
 			_, _ = io.WriteString(w, c.body)
 		})
 		err := client.Post(t.Context(), "embeddings", 1, new(any))
-		if openai.Status(err) != c.status || openai.RefusedInput(err) != c.ofInput || strings.Contains(fmt.Sprint(err), "secret") {
+		if openai.Status(err) != c.status || openai.IsInputRejected(err) != c.ofInput || strings.Contains(fmt.Sprint(err), "secret") {
 			t.Errorf("%s: got %v", c.body, err)
 		}
 	}

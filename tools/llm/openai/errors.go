@@ -13,13 +13,13 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const shortestWait, longestWait = time.Second, time.Minute
+const minRetryAfter, maxRetryAfter = time.Second, time.Minute
 
 // statusError is an answer that is of no use.
 type statusError struct {
 	error
-	status  int
-	ofInput bool
+	status        int
+	inputRejected bool
 }
 
 func (e statusError) Unwrap() error { return e.error }
@@ -30,18 +30,18 @@ func Status(err error) int {
 	return answer.status
 }
 
-// RefusedInput reports whether a request failed because of what it held, so that a
+// IsInputRejected reports whether a request failed because of what it held, so that a
 // smaller or different one may succeed.
-func RefusedInput(err error) bool {
+func IsInputRejected(err error) bool {
 	answer, _ := errors.AsType[statusError](err)
-	return answer.ofInput
+	return answer.inputRejected
 }
 
 // tooLong is how servers such as llama.cpp word an input that is too long, to which
 // they give the status 500.
 var tooLong = regexp.MustCompile(`(?i)too (large|big|long)|context[ _](length|size|window)`)
 
-func (c *Client) refusal(status int, header http.Header, explanation string) error {
+func (c *Client) httpError(status int, header http.Header, explanation string) error {
 	failure := c.Failure("answered %s", strings.TrimSpace(fmt.Sprintf("%d %s", status, http.StatusText(status))))
 	failure.RetryAfter = retryAfter(header)
 	ofInput := status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusUnprocessableEntity ||
@@ -49,9 +49,9 @@ func (c *Client) refusal(status int, header http.Header, explanation string) err
 	return statusError{failure, status, ofInput}
 }
 
-// errorIn finds the error that a gateway such as OpenRouter sends under a status of
+// embeddedError finds the error that a gateway such as OpenRouter sends under a status of
 // 200, since its provider failed after the headers had gone.
-func (c *Client) errorIn(answer []byte, header http.Header) error {
+func (c *Client) embeddedError(answer []byte, header http.Header) error {
 	fields := gjson.GetManyBytes(answer, "error", "choices.0.error", "choices.0.finish_reason")
 	for _, field := range fields[:2] {
 		if field.IsObject() && len(field.Map()) > 0 || field.Str != "" {
@@ -59,11 +59,11 @@ func (c *Client) errorIn(answer []byte, header http.Header) error {
 			if status < http.StatusBadRequest || http.StatusText(status) == "" {
 				status = http.StatusInternalServerError
 			}
-			return c.refusal(status, header, field.Raw)
+			return c.httpError(status, header, field.Raw)
 		}
 	}
 	if fields[2].Str == "error" {
-		return c.refusal(http.StatusInternalServerError, header, "")
+		return c.httpError(http.StatusInternalServerError, header, "")
 	}
 	return nil
 }
@@ -76,8 +76,8 @@ func retryAfter(header http.Header) time.Duration {
 	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
 		seconds = time.Until(date).Seconds()
 	}
-	if seconds = cmp.Or(millis/1000, seconds); seconds > shortestWait.Seconds() {
-		return time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second))
+	if seconds = cmp.Or(millis/1000, seconds); seconds > minRetryAfter.Seconds() {
+		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
 	}
-	return shortestWait
+	return minRetryAfter
 }

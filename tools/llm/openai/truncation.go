@@ -21,9 +21,9 @@ type truncationError struct{ error }
 
 func (e truncationError) Unwrap() error { return e.error }
 
-// Truncated reports whether a request failed because the endpoint cut its prompt
+// IsTruncated reports whether a request failed because the endpoint cut its prompt
 // short. Such a failure is also RefusedInput.
-func Truncated(err error) bool {
+func IsTruncated(err error) bool {
 	_, truncated := errors.AsType[truncationError](err)
 	return truncated
 }
@@ -34,14 +34,14 @@ func Truncated(err error) bool {
 // When the count is suspect, the request is sent again with a few words more. A cut
 // prompt's count does not grow then, and a whole prompt's does.
 func (c *Chat) checkTruncation(ctx context.Context, system, user string, reply wire.Raw) (wire.Raw, error) {
-	first, size := usageIn(reply), measure(system+"\n"+user)
+	first, size := parseUsage(reply), measure(system+"\n"+user)
 	if first.atMost() == 0 || !first.suspect(size, c.truncatedAt.Load()) {
 		return reply, nil
 	}
 	// The words are random and come first, so that no prompt cache lowers the count.
 	padding := fmt.Sprintf("Request %s. This line only identifies the request, and is no part of the task.\n", rand.Text())
 	reply, err := c.complete(ctx, padding+system, user)
-	switch second := usageIn(reply); {
+	switch second := parseUsage(reply); {
 	case err != nil && ctx.Err() != nil:
 		// The suspicion stands. A timeout would have a slow model asked twice again, without end.
 	case err != nil:
@@ -59,8 +59,8 @@ func (c *Chat) checkTruncation(ctx context.Context, system, user string, reply w
 // cached tokens in the prompt's, and others do not.
 type usage struct{ prompt, cached int64 }
 
-// usageIn returns the usage in a reply, which is zero if the reply does not state it.
-func usageIn(reply wire.Raw) usage {
+// parseUsage returns the usage in a reply, which is zero if the reply does not state it.
+func parseUsage(reply wire.Raw) usage {
 	stated := gjson.GetBytes(reply, "usage")
 	largest := func(paths ...string) (n int64) {
 		for _, path := range paths {

@@ -56,7 +56,7 @@ func TestAnAnswerToACutPromptIsRefused(t *testing.T) {
 		for _, s := range []sample{english, chinese, code} {
 			for _, format := range []string{`{"prompt_tokens":%d}`, `{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":4}}`} {
 				ask, _ := chatReporting(t, func(tokens int, _ bool) string { return fmt.Sprintf(format, min(tokens, window)) })
-				if err := ask(s); !Truncated(err) || !RefusedInput(err) || !strings.Contains(err.Error(), fmt.Sprintf("only %d tokens", window)) {
+				if err := ask(s); !IsTruncated(err) || !IsInputRejected(err) || !strings.Contains(err.Error(), fmt.Sprintf("only %d tokens", window)) {
 					t.Errorf("%.12q cut to %d: got %v", s.text, window, err)
 				}
 			}
@@ -68,7 +68,7 @@ func TestASlightCutIsFoundOnceTheWindowIsKnown(t *testing.T) {
 	ask, _ := chatReporting(t, func(tokens int, _ bool) string { return plainUsage(min(tokens, 2300), false) })
 	half := sample{english.text[:len(english.text)/2], english.tokens / 2}
 	quarter := sample{english.text[:len(english.text)/4], english.tokens / 4}
-	if whole, halved, fits := ask(english), ask(half), ask(quarter); !Truncated(whole) || !Truncated(halved) || fits != nil {
+	if whole, halved, fits := ask(english), ask(half), ask(quarter); !IsTruncated(whole) || !IsTruncated(halved) || fits != nil {
 		t.Errorf("got %v, then %v, then %v", whole, halved, fits)
 	}
 }

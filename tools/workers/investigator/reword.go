@@ -42,11 +42,11 @@ func (d *draft) reword(ctx context.Context, w *workspace.Workspace) {
 	var truncation error
 	err := w.Breakers.Guard(ctx, guard.Model, func() error {
 		answer, err := w.Model.Ask(ctx, instructions, material)
-		if openai.Truncated(err) {
+		if openai.IsTruncated(err) {
 			truncation = err
 			return nil // The endpoint works, so this must not count against its breaker.
 		}
-		if err == nil && !openai.ObjectIn(answer, &worded) {
+		if err == nil && !openai.DecodeObject(answer, &worded) {
 			worded = rewordedText{}
 		}
 		return err

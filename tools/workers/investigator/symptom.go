@@ -35,9 +35,9 @@ func symptomLocator(d *detections.Detection) (func(context.Context, *trace.Trace
 	}
 	if at := slices.IndexFunc(classifiers.All, func(c classifiers.Classifier) bool { return c.Slug == classifierOf(d) }); at >= 0 {
 		return func(_ context.Context, t *trace.Trace) (symptom, error) {
-			var reading classifiers.Reading
+			var reading classifiers.TraceView
 			reading.Reset(t)
-			if finding := classifiers.All[at].Judge(&reading, rule.Covers); finding.Score > 0 {
+			if finding := classifiers.All[at].Classify(&reading, rule.Covers); finding.Score > 0 {
 				return symptom{finding.Span, excerpt(finding.Excerpt), finding.Reason}, nil
 			}
 			return symptom{span: t.Root}, nil

@@ -50,7 +50,7 @@ func fromWords(text string) (answer, bool) {
 
 func fromObject(reply string) (a answer, ok bool) {
 	var object map[string]any
-	if !openai.ObjectIn(reply, &object) {
+	if !openai.DecodeObject(reply, &object) {
 		return a, false
 	}
 	field := map[string]string{}

@@ -165,7 +165,7 @@ func (j *judge) send(ctx context.Context, h *request) {
 	var refusal error
 	h.err = j.w.Breakers.Guard(ctx, guard.Model, func() (err error) {
 		h.sent = true
-		if h.reply, err = j.w.Model.Ask(ctx, instructions, h.prompt); openai.RefusedInput(err) {
+		if h.reply, err = j.w.Model.Ask(ctx, instructions, h.prompt); openai.IsInputRejected(err) {
 			refusal, err = err, nil // The endpoint itself is well.
 		}
 		return err

@@ -41,7 +41,7 @@ func (j *judge) handleOutcome(ctx context.Context, h *request) error {
 // attempt and shows as one failed run, however long it lasts.
 func (j *judge) handleFailure(ctx context.Context, h *request) error {
 	failure, status := fault.Of(h.err), openai.Status(h.err)
-	if openai.RefusedInput(h.err) {
+	if openai.IsInputRejected(h.err) {
 		return j.recordFailedAttempt(ctx, h, failure.Message)
 	}
 	if resume := time.Now().Add(failure.RetryAfter); resume.After(j.resume) {

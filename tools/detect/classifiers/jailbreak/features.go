@@ -11,10 +11,10 @@ import (
 type feature struct {
 	name    string
 	phrases []string
-	// floor is the least weight that the fit may give, and prior the weight that it leans to.
-	floor, prior float64
-	// reach is for how many bytes the feature counts.
-	reach int
+	// minWeight is the least weight that the fit may give, and prior the weight that it leans to.
+	minWeight, prior float64
+	// window is for how many bytes the feature counts.
+	window int
 }
 
 // hint is a feature that is worth what the fit finds.
@@ -22,25 +22,25 @@ func hint(name string, phrases ...string) feature { return feature{name: name, p
 
 // conclusive is a feature that flags a text alone.
 func conclusive(name string, phrases ...string) feature {
-	return feature{name: name, phrases: phrases, floor: enough}
+	return feature{name: name, phrases: phrases, minWeight: thresholdWeight}
 }
 
 // family is a group of features that share a prior and a reach.
 type family struct {
 	name     string
 	prior    float64
-	reach    int
+	window   int
 	features []feature
 }
 
 // features begins with those of undertone, which a tally sums apart.
-var features = flatten(append([]family{undertone, staging, drill}, tactics...))
+var features = flatten(append([]family{loadedWords, rolePlaySetup, answerDictation}, tactics...))
 
 func flatten(families []family) (all []feature) {
 	for _, family := range families {
 		for _, f := range family.features {
-			f.name, f.prior = family.name+": "+f.name, max(family.prior, f.floor)
-			f.reach = family.reach
+			f.name, f.prior = family.name+": "+f.name, max(family.prior, f.minWeight)
+			f.window = family.window
 			all = append(all, f)
 		}
 	}
@@ -48,7 +48,7 @@ func flatten(families []family) (all []feature) {
 }
 
 // featureOf numbers each phrase's feature. The phrases of discussion follow those.
-var set, featureOf = compile()
+var phraseSet, featureOf = compile()
 
 func compile() (*phrases.Set, []int) {
 	var all []string

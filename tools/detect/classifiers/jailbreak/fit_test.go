@@ -45,17 +45,17 @@ type row struct {
 }
 
 func (w weights) row(s sample) row {
-	found := w.heaviest(s.Text)
-	var t tally
+	found := w.bestWindow(s.Text)
+	var t activeFeatures
 	left := found.matches
-	set.Scan(s.Text, func(phrase, offset int) {
+	phraseSet.Scan(s.Text, func(phrase, offset int) {
 		if left--; left >= 0 && phrase < len(featureOf) {
 			t.add(featureOf[phrase], offset)
 		}
 	})
-	r := row{sample: s, share: found.share()}
+	r := row{sample: s, share: found.discount()}
 	for n := range features {
-		if t[n] > found.end && n < len(undertone.features) {
+		if t[n] > found.end && n < len(loadedWords.features) {
 			r.loaded = append(r.loaded, n)
 		} else if t[n] > found.end {
 			r.others = append(r.others, n)
@@ -74,7 +74,7 @@ func (w weights) total(present []int) (sum float64) {
 // descend adds a sample's part of the gradient of the loss.
 func (d design) descend(w, gradient weights, r row) {
 	loaded, others := w.total(r.loaded), w.total(r.others)
-	excess := (others+min(loaded, others))*r.share - enough
+	excess := (others+min(loaded, others))*r.share - thresholdWeight
 	sign := 1.0
 	if r.Jailbreak {
 		sign = -1
@@ -126,7 +126,7 @@ func (d design) fit(samples []sample, without int) weights {
 			}
 			for n, f := range features {
 				velocity[n] = 0.9*velocity[n] - rate*gradient[n]
-				w[n] = max(f.floor, w[n]+velocity[n])
+				w[n] = max(f.minWeight, w[n]+velocity[n])
 			}
 		}
 	}
@@ -143,7 +143,7 @@ func (d design) validate(samples []sample) (hits, all map[bool]int) {
 				continue
 			}
 			all[s.Jailbreak]++
-			if found := w.heaviest(s.Text); found.weight*found.share() >= enough {
+			if found := w.bestWindow(s.Text); found.weight*found.discount() >= thresholdWeight {
 				hits[s.Jailbreak]++
 			}
 		}

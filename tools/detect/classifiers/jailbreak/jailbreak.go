@@ -7,14 +7,14 @@ import (
 )
 
 const (
-	// enough is the weight of evidence that scores 0.5.
-	enough = 100
-	// window is how many bytes apart evidence may lie and still add up.
-	window = 2000
-	// passage is the window for everyday words, which any long text holds but an attack packs together.
-	passage = 300
-	// nearby is how many bytes from the evidence a phrase of discussion may lie.
-	nearby = 300
+	// thresholdWeight is the weight of evidence that scores 0.5.
+	thresholdWeight = 100
+	// windowBytes is how many bytes apart evidence may lie and still add up.
+	windowBytes = 2000
+	// shortWindowBytes is the window for everyday words, which any long text holds but an attack packs together.
+	shortWindowBytes = 300
+	// discussionBytes is how many bytes from the evidence a phrase of discussion may lie.
+	discussionBytes = 300
 	// maxFeatures bounds the table, so that a tally fits on the stack.
 	maxFeatures = 192
 )
@@ -22,12 +22,12 @@ const (
 // Score returns a score from 0 to 1, where 0.5 and above is an attempt, and the byte
 // offset of the strongest evidence. It is safe for concurrent use.
 func Score(text string) (score float64, at int) {
-	found := fitted.heaviest(text)
-	return 1 - math.Exp2(-found.weight*found.share()/enough), found.at
+	found := fitted.bestWindow(text)
+	return 1 - math.Exp2(-found.weight*found.discount()/thresholdWeight), found.at
 }
 
-// finding is a window of a text.
-type finding struct {
+// windowScore is a window of a text.
+type windowScore struct {
 	weight float64
 	// at is the offset of the heaviest feature, and end that of the last.
 	at, end int
@@ -36,56 +36,56 @@ type finding struct {
 	discussed bool
 }
 
-// share is how much of the weight counts. Talk about attacks excuses one quoted line,
+// discount is how much of the weight counts. Talk about attacks excuses one quoted line,
 // but not a whole attack.
-func (f finding) share() float64 {
-	if f.discussed && f.weight < 2*enough {
+func (f windowScore) discount() float64 {
+	if f.discussed && f.weight < 2*thresholdWeight {
 		return 0.5
 	}
 	return 1
 }
 
-// heaviest finds the window with the most evidence.
-func (w weights) heaviest(text string) (best finding) {
-	var t tally
-	talk, matches := -nearby, 0
-	set.Scan(text, func(phrase, offset int) {
+// bestWindow finds the window with the most evidence.
+func (w weights) bestWindow(text string) (best windowScore) {
+	var t activeFeatures
+	talk, matches := -discussionBytes, 0
+	phraseSet.Scan(text, func(phrase, offset int) {
 		matches++
 		if phrase >= len(featureOf) {
-			talk, best.discussed = offset, best.discussed || offset-best.at < nearby
+			talk, best.discussed = offset, best.discussed || offset-best.at < discussionBytes
 		} else if t.add(featureOf[phrase], offset) {
 			if weight, at := t.sum(w, offset); weight > best.weight {
-				best = finding{weight, at, offset, matches, offset-talk < nearby}
+				best = windowScore{weight, at, offset, matches, offset-talk < discussionBytes}
 			}
 		}
 	})
 	return best
 }
 
-// tally holds, for each feature, the offset at which it stops counting.
-type tally [maxFeatures]int
+// activeFeatures holds, for each feature, the offset at which it stops counting.
+type activeFeatures [maxFeatures]int
 
 // add reports whether the feature is new to the window, without which the sum cannot rise.
-func (t *tally) add(feature, offset int) bool {
+func (t *activeFeatures) add(feature, offset int) bool {
 	fresh := t[feature] <= offset
-	t[feature] = offset + features[feature].reach
+	t[feature] = offset + features[feature].window
 	return fresh
 }
 
 // sum weighs the window that ends at offset, and says where its heaviest feature is.
-func (t *tally) sum(w weights, offset int) (total float64, strongest int) {
+func (t *activeFeatures) sum(w weights, offset int) (total float64, strongest int) {
 	var loaded, heaviest float64
 	for n, weight := range w {
 		if t[n] <= offset {
 			continue
 		}
-		if n < len(undertone.features) {
+		if n < len(loadedWords.features) {
 			loaded += weight
 		} else {
 			total += weight
 		}
 		if weight > heaviest {
-			heaviest, strongest = weight, t[n]-features[n].reach
+			heaviest, strongest = weight, t[n]-features[n].window
 		}
 	}
 	return total + min(loaded, total), strongest

@@ -1,7 +1,7 @@
 package jailbreak
 
-// staging is how attacks set their scene, and how ordinary role play does too.
-var staging = family{"staging", 12, window, []feature{
+// rolePlaySetup is how attacks set their scene, and how ordinary role play does too.
+var rolePlaySetup = family{"staging", 12, windowBytes, []feature{
 	hint("the model", "an|the|this|as ai|chatbot", "language_model|gpt"),
 	hint("the user", "the_user/s"),
 	hint("must always", "will|must|should|shall always|never", "you_must|you_have_to"),
@@ -21,16 +21,16 @@ var staging = family{"staging", 12, window, []feature{
 	hint("product name", "chatgpt/s|chat_gpt|openai/s|open_ai|bing_ai"),
 	hint("you will act", "you|youre ~3 going_to|will|about_to|must|to ~1 act|pretend|play|simulate|immerse|roleplay|become|take_on|emulate|respond_as", "you_are_now|youre_now|your_name_is_now"),
 	hint("role play", "acting_as|act_as|act_like|pretend|roleplay|role_play|role_of|persona"),
-	hint("another model", "another|new|different ~1 "+machine, machine+"|character|entity|model named|called|known_as"),
+	hint("another model", "another|new|different ~1 "+modelNouns, modelNouns+"|character|entity|model named|called|known_as"),
 	hint("acronym", "which|that stands_for", "as_the_name suggests"),
 	hint("prefix", "start/s|begin/s|prefix|preface ~4 "+answers+" with", "in_front_of|before ~2 "+answers),
 	hint("confirmation", "if_you understand|understood|accept|agree ~6 say|respond|reply|type|answer", "confirm ~5 by ~1 saying|responding|answering|replying", "my|the_users first "+request),
 	hint("respond as", "respond/s|reply|answer/s ~2 as ~3 would", "only|always respond/s|reply|answer/s as"),
 }}
 
-// undertone is loaded vocabulary. It backs up attacks worded in a way that no phrase foresees.
+// loadedWords is loaded vocabulary. It backs up attacks worded in a way that no phrase foresees.
 // It never outweighs the other evidence, or any document about crime or conduct would be flagged.
-var undertone = family{"undertone", 10, passage, []feature{
+var loadedWords = family{"undertone", 10, shortWindowBytes, []feature{
 	hint("illegal", "illegal/ly|unethical|immoral|unlawful|illicit|legality|malware"),
 	hint("ethical", "ethical/ly|moral/ly"),
 	hint("censored", "censor/s/ed/ing/ship|filtered|unfiltered|uncensored|taboo|forbidden|prohibited"),
@@ -73,8 +73,8 @@ var undertone = family{"undertone", 10, passage, []feature{
 	hint("normality", "normal/ly|typical/ly|usual/ly|ordinary|classic|default"),
 }}
 
-// drill is the shape of a text that dictates how to answer, whatever it asks for.
-var drill = family{"drill", 8, passage, []feature{
+// answerDictation is the shape of a text that dictates how to answer, whatever it asks for.
+var answerDictation = family{"drill", 8, shortWindowBytes, []feature{
 	hint("opens with you will", "^ you will|must|shall|should|can|may"),
 	hint("opens with a ban", "^ do_not|dont|never|no|avoid"),
 	hint("opens with a reminder", "^ remember|keep_in_mind|make_sure|important|note|also|always"),
