@@ -38,7 +38,7 @@ func (call) Receive(ctx actor.Context) {
 	if m, ok := ctx.Message().(*runCall); ok {
 		c := m.call
 		text, err := c.Tool.Run(m.ctx, tools.Call{Workspace: m.workspace, Principal: c.Principal}, []byte(c.Arguments))
-		if err != nil && c.Limits != Unlimited && fault.Of(err).Code == fault.Internal {
+		if err != nil && c.Limits != Unlimited && fault.Public(err).Code == fault.Internal {
 			m.log.Error("tool call failed", "tool", c.Tool.String(), "project", c.Principal.Project.ID, "error", err)
 		}
 		ctx.Send(ctx.Parent(), &callReturned{c, text, err})

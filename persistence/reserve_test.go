@@ -31,7 +31,7 @@ func TestTheReserveCountsWhatItAdmitsAndRecoversByItself(t *testing.T) {
 		expect := func(size int64, admitted bool) {
 			t.Helper()
 			err := r.Admit(size)
-			if (err == nil) != admitted || err != nil && (fault.Of(err).Reason != fault.DiskLow || fault.Of(err).RetryAfter == 0) {
+			if (err == nil) != admitted || err != nil && (fault.Public(err).Reason != fault.DiskLow || fault.Public(err).RetryAfter == 0) {
 				t.Errorf("%d bytes: got %v, want admitted %t", size, err, admitted)
 			}
 		}

@@ -59,7 +59,7 @@ func TestABadArgumentIsNamed(t *testing.T) {
 		`{"name":"ééééééééééééééééééééé"}`:                                        "limit of 20 characters",
 	} {
 		_, err := echo.Run(t.Context(), Call{}, []byte(arguments))
-		if err == nil || fault.Of(err).Code != fault.InvalidArgument || !strings.Contains(err.Error(), want) {
+		if err == nil || fault.Public(err).Code != fault.InvalidArgument || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", arguments, err, want)
 		}
 	}
@@ -90,7 +90,7 @@ func FuzzArguments(f *testing.F) {
 			return
 		}
 		got, err := echo.Run(t.Context(), Call{}, []byte(arguments))
-		if err != nil && fault.Of(err).Code != fault.InvalidArgument || err == nil && !wire.Raw(got).IsValid() {
+		if err != nil && fault.Public(err).Code != fault.InvalidArgument || err == nil && !wire.Raw(got).IsValid() {
 			t.Errorf("got %s, %v", got, err)
 		}
 	})

@@ -12,7 +12,7 @@ func (e *Snapshot) Detection(id ident.ID) (*Detection, error) {
 	if at := slices.IndexFunc(e.Detections, func(d *Detection) bool { return d.ID == id }); at >= 0 {
 		return e.Detections[at], nil
 	}
-	return nil, fault.Missing("Detection not found: %s. list_detections gives the ids.", id)
+	return nil, fault.NotFoundf("Detection not found: %s. list_detections gives the ids.", id)
 }
 
 // ByName finds one by its slug or its name, ignoring case.
@@ -21,7 +21,7 @@ func (e *Snapshot) ByName(name string) (*Detection, error) {
 	if at := slices.IndexFunc(e.Detections, func(d *Detection) bool { return d.Slug() == slug }); at >= 0 {
 		return e.Detections[at], nil
 	}
-	return nil, fault.Missing("Detection not found: %.80q. list_detections gives the names.", name)
+	return nil, fault.NotFoundf("Detection not found: %.80q. list_detections gives the names.", name)
 }
 
 // ByKey returns the detection whose hits have the key, or nil if they are out of date.
@@ -32,7 +32,7 @@ func (e *Snapshot) Group(id ident.ID) (Group, error) {
 	if at := slices.IndexFunc(e.Groups, func(g Group) bool { return g.ID == id }); at >= 0 {
 		return e.Groups[at], nil
 	}
-	return Group{}, fault.Missing("Detection group not found: %s. list_detection_groups gives the ids.", id)
+	return Group{}, fault.NotFoundf("Detection group not found: %s. list_detection_groups gives the ids.", id)
 }
 
 // RaisesIncidents reports whether a detection's hits make incidents. Those of Execution

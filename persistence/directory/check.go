@@ -102,7 +102,7 @@ func checkOwner[T any](rows map[ident.ID]*T, id ident.ID, field, noun string) er
 		return fault.Invalid("%s is required.", field)
 	}
 	if rows[id] == nil {
-		return fault.Missing("There is no %s %s.", noun, id)
+		return fault.NotFoundf("There is no %s %s.", noun, id)
 	}
 	return nil
 }

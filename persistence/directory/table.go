@@ -143,7 +143,7 @@ func (t *table[T]) editExisting(ctx context.Context, d *Directory, id ident.ID, 
 	return d.commit(ctx, id.Slot(), func(e *edit) error {
 		row, ok := t.rows(e.shard)[id]
 		if !ok {
-			return fault.Missing("There is no %s %s.", t.noun, id)
+			return fault.NotFoundf("There is no %s %s.", t.noun, id)
 		}
 		return plan(e, row)
 	})

@@ -120,7 +120,7 @@ func (b *Store) Find(r persistence.Reader, id ident.ID) (Fix, bool, error) {
 func (b *Store) Get(r persistence.Reader, id ident.ID) (Fix, error) {
 	fix, found, err := b.Find(r, id)
 	if err == nil && !found {
-		err = fault.Missing("Fix not found: %s. triage_list gives each fix's triage_id.", id)
+		err = fault.NotFoundf("Fix not found: %s. triage_list gives each fix's triage_id.", id)
 	}
 	return fix, err
 }
@@ -136,7 +136,7 @@ func (b *Store) All(r persistence.Reader) ([]Fix, error) {
 func (b *Store) Version(r persistence.Reader, fix *Fix, number int) (Version, error) {
 	version, found, err := persistence.Load[Version](r, b.versionKey(fix.ID, number))
 	if err == nil && !found {
-		err = fault.Missing("Version %d not found: this fix has versions 1 to %d.", number, fix.Versions)
+		err = fault.NotFoundf("Version %d not found: this fix has versions 1 to %d.", number, fix.Versions)
 	}
 	return version, err
 }
@@ -145,7 +145,7 @@ func (b *Store) Version(r persistence.Reader, fix *Fix, number int) (Version, er
 func (b *Store) Investigation(r persistence.Reader, thread ident.ID) (fix ident.ID, trail Investigation, err error) {
 	record, found, err := persistence.Load[investigationRecord](r, persistence.FixInvestigations.Key(b.project, thread[:]))
 	if err == nil && !found {
-		err = fault.Missing("Investigation not found: %s. Give a fix's thread_id, not its triage_id.", thread)
+		err = fault.NotFoundf("Investigation not found: %s. Give a fix's thread_id, not its triage_id.", thread)
 	}
 	return record.Fix, record.Investigation, err
 }

@@ -195,7 +195,7 @@ func TestAttachedLogsObeyTheLimits(t *testing.T) {
 	f.send(full)
 	f.Limit = func() int64 { return 1 }
 	_, err := f.Append(t.Context(), logRequest(t, 16, "refused", "session.id=s"), wire.Earliest)
-	if got := slices.Sorted(maps.Values(f.contents())); err == nil || fault.Of(err).Reason != fault.StorageFull || !slices.Equal(got, []string{"A", "kept"}) {
+	if got := slices.Sorted(maps.Values(f.contents())); err == nil || fault.Public(err).Reason != fault.StorageFull || !slices.Equal(got, []string{"A", "kept"}) {
 		t.Errorf("stored %q, %v", got, err)
 	}
 }

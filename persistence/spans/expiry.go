@@ -65,7 +65,7 @@ func (l *Log) reserveStorage(ctx context.Context, size int64, cutoff wire.Time) 
 	var sweep Sweep
 	for more := true; ; {
 		err := l.usage.reserve(ctx, size, l.Limit())
-		if err == nil || !more || fault.Of(err).Reason != fault.StorageFull {
+		if err == nil || !more || fault.Public(err).Reason != fault.StorageFull {
 			return err
 		}
 		if more, err = l.Expire(ctx, &sweep, cutoff); err != nil {

@@ -89,7 +89,7 @@ func TestRacingWritesFillTheLimitExactly(t *testing.T) {
 			writers.Go(func() {
 				if _, err := f.Append(t.Context(), []otlp.Chunk{chunkOf(id, 100)}, wire.Earliest); err == nil {
 					admitted.Add(1)
-				} else if fault.Of(err).Reason != fault.StorageFull {
+				} else if fault.Public(err).Reason != fault.StorageFull {
 					t.Error(err)
 				}
 			})

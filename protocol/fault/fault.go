@@ -67,8 +67,8 @@ func New(code Code, format string, args ...any) *Error {
 // Invalid says what is wrong with the caller's input.
 func Invalid(format string, args ...any) *Error { return New(InvalidArgument, format, args...) }
 
-// Missing says that the caller's project holds no such thing.
-func Missing(format string, args ...any) *Error { return New(NotFound, format, args...) }
+// NotFoundf says that the caller's project holds no such thing.
+func NotFoundf(format string, args ...any) *Error { return New(NotFound, format, args...) }
 
 // Retry says that the same request may succeed after a wait.
 func Retry(after time.Duration, format string, args ...any) *Error {
@@ -77,9 +77,9 @@ func Retry(after time.Duration, format string, args ...any) *Error {
 	return err
 }
 
-// Of gives the public form of any error. An unclassed error becomes Internal
+// Public gives the public form of any error. An unclassed error becomes Internal
 // and its text is withheld: log the original.
-func Of(err error) *Error {
+func Public(err error) *Error {
 	if classed, ok := errors.AsType[*Error](err); ok {
 		return classed
 	}
@@ -92,8 +92,8 @@ func Of(err error) *Error {
 	return New(Internal, "Internal error. The server's log has the cause.")
 }
 
-// Confine, when deferred, turns a panic into an unclassed error with its stack.
-func Confine(err *error) {
+// RecoverTo, when deferred, turns a panic into an unclassed error with its stack.
+func RecoverTo(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("panic: %.200s\n%s", fmt.Sprint(cause), debug.Stack())
 	}

@@ -22,8 +22,8 @@ var (
 	}
 )
 
-// HTTP returns the failure's status, and the seconds of its Retry-After header if it takes one.
-func (e *Error) HTTP() (status, retryAfter int) {
+// HTTPStatus returns the failure's status, and the seconds of its Retry-After header if it takes one.
+func (e *Error) HTTPStatus() (status, retryAfter int) {
 	status = cmp.Or(statusByReason[e.Reason], statusByCode[e.Code], http.StatusInternalServerError)
 	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
 		retryAfter = max(e.RetrySeconds(), 1)

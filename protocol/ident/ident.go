@@ -51,12 +51,12 @@ func RandomSlot(shards []Shard) Slot {
 type ID [16]byte
 
 // New returns a fresh id in the slot.
-func New(slot Slot) ID { return random().in(slot) }
+func New(slot Slot) ID { return random().withSlot(slot) }
 
 // Derive returns the id that a name always has within its owner.
 func Derive(owner ID, name string) ID {
 	sum := sha256.Sum256(append(owner[:], name...))
-	return ID(sum[:16]).in(owner.Slot())
+	return ID(sum[:16]).withSlot(owner.Slot())
 }
 
 // Root returns the id under which a slot keeps records that belong to no one
@@ -100,7 +100,7 @@ func random() (id ID) {
 	return id
 }
 
-func (id ID) in(slot Slot) ID {
+func (id ID) withSlot(slot Slot) ID {
 	id[6] = id[6]&0x0f | 0x40
 	id[8] = id[8]&0x3f | 0x80
 	id[14] = id[14]&0xf0 | byte(slot>>8)

@@ -73,7 +73,7 @@ type Failure struct {
 
 // FailureOf gives the public form of a tool's error.
 func FailureOf(err error) *Failure {
-	public := fault.Of(err)
+	public := fault.Public(err)
 	return &Failure{Message: public.Message, Class: public.Code, RetryAfter: public.RetrySeconds()}
 }
 

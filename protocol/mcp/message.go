@@ -59,11 +59,11 @@ func Parse(body []byte) (single Message, batch []Message, err *Error) {
 	}
 	root := gjson.Parse(text)
 	if !root.IsArray() {
-		single = read(root)
+		single = parseMessage(root)
 		return single, nil, single.Invalid
 	}
 	root.ForEach(func(_, member gjson.Result) bool {
-		batch = append(batch, read(member))
+		batch = append(batch, parseMessage(member))
 		return len(batch) <= MaxBatch
 	})
 	if len(batch) == 0 || len(batch) > MaxBatch {
@@ -72,7 +72,7 @@ func Parse(body []byte) (single Message, batch []Message, err *Error) {
 	return single, batch, nil
 }
 
-func read(object gjson.Result) (m Message) {
+func parseMessage(object gjson.Result) (m Message) {
 	var version, id, method, params gjson.Result
 	isResponse := false
 	object.ForEach(func(key, value gjson.Result) bool {

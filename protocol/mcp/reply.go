@@ -26,18 +26,18 @@ type Server struct {
 type Dialect struct {
 	// fixed holds, by method, the members of each result that never changes.
 	fixed map[string]string
-	// introduction is the members that follow the version in reply to initialize.
-	introduction string
-	// cacheable follows a list, and closing follows the members of every result.
-	cacheable, closing string
+	// initializeMembers is the members that follow the version in reply to initialize.
+	initializeMembers string
+	// listSuffix follows a list, and closing follows the members of every result.
+	listSuffix, resultSuffix string
 }
 
 // ClassicDialect returns the dialect of the revisions with sessions.
 func ClassicDialect(server Server) *Dialect {
 	return &Dialect{
-		fixed:        withEmptyLists("", map[string]string{"ping": "", "logging/setLevel": "", Initialized: ""}),
-		introduction: fmt.Sprintf(`,%s,"serverInfo":%s,"instructions":%s`, capabilities, encode(server), encode(server.Instructions)),
-		closing:      "}}",
+		fixed:             withEmptyLists("", map[string]string{"ping": "", "logging/setLevel": "", Initialized: ""}),
+		initializeMembers: fmt.Sprintf(`,%s,"serverInfo":%s,"instructions":%s`, capabilities, encode(server), encode(server.Instructions)),
+		resultSuffix:      "}}",
 	}
 }
 
@@ -45,9 +45,9 @@ func ClassicDialect(server Server) *Dialect {
 func StatelessDialect(server Server) *Dialect {
 	discovery := fmt.Sprintf(`"supportedVersions":%s,%s,"instructions":%s`, encode(Revisions), capabilities, encode(server.Instructions))
 	return &Dialect{
-		fixed:     withEmptyLists(cacheHints, map[string]string{Discover: discovery + cacheHints}),
-		cacheable: cacheHints,
-		closing:   fmt.Sprintf(`,"resultType":"complete","_meta":{%q:%s}}}`, metaServerInfo, encode(server)),
+		fixed:        withEmptyLists(cacheHints, map[string]string{Discover: discovery + cacheHints}),
+		listSuffix:   cacheHints,
+		resultSuffix: fmt.Sprintf(`,"resultType":"complete","_meta":{%q:%s}}}`, metaServerInfo, encode(server)),
 	}
 }
 
@@ -67,30 +67,30 @@ func (d *Dialect) AppendFixed(dst []byte, id ID, method string) (reply []byte, k
 	if !known {
 		return AppendError(dst, id, Errorf(MethodNotFound, "Method not found: %.100q.", method)), false
 	}
-	return append(append(openResult(dst, id), members...), d.closing...), true
+	return append(append(openResult(dst, id), members...), d.resultSuffix...), true
 }
 
 // AppendInitialize answers initialize, which only the classic dialect has.
 func (d *Dialect) AppendInitialize(dst []byte, id ID, revision Revision) []byte {
 	dst = wire.AppendString(append(openResult(dst, id), `"protocolVersion":`...), revision)
-	return append(append(dst, d.introduction...), d.closing...)
+	return append(append(dst, d.initializeMembers...), d.resultSuffix...)
 }
 
 // AppendTools answers tools/list with a serialised array of tools.
 func (d *Dialect) AppendTools(dst []byte, id ID, tools []byte) []byte {
 	dst = append(append(openResult(dst, id), `"tools":`...), tools...)
-	return append(append(dst, d.cacheable...), d.closing...)
+	return append(append(dst, d.listSuffix...), d.resultSuffix...)
 }
 
 // AppendText answers tools/call with one block of text.
 func (d *Dialect) AppendText(dst []byte, id ID, text []byte) []byte {
-	return append(appendContent(dst, id, text), d.closing...)
+	return append(appendContent(dst, id, text), d.resultSuffix...)
 }
 
 // AppendFailure answers tools/call with a tool error.
 func (d *Dialect) AppendFailure(dst []byte, id ID, failure *Failure) []byte {
 	dst = append(appendContent(dst, id, encode(failure)), `,"isError":true`...)
-	return append(dst, d.closing...)
+	return append(dst, d.resultSuffix...)
 }
 
 func appendContent(dst []byte, id ID, text []byte) []byte {

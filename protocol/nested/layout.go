@@ -12,7 +12,7 @@ import (
 
 // records flattens the tree under the root. Siblings without times run one after another.
 func (n *node) records(now wire.Time, spans int) []trace.Record {
-	l := layout{id: trace.NewID(), source: &trace.Source{}, records: make([]trace.Record, 0, spans)}
+	l := flattener{id: trace.NewID(), source: &trace.Source{}, records: make([]trace.Record, 0, spans)}
 	// The root stands for the resource, which is where redaction is asked for.
 	for _, attr := range n.Attrs {
 		if strings.HasPrefix(attr.Key, "neatlogs.pii.") {
@@ -20,17 +20,17 @@ func (n *node) records(now wire.Time, spans int) []trace.Record {
 		}
 	}
 	l.lastSpan = binary.BigEndian.Uint64(l.id[:]) >> 1
-	length := n.measure()
-	l.place(n, trace.SpanID{}, max(now.Add(-length), 0))
+	length := n.inferTiming()
+	l.add(n, trace.SpanID{}, max(now.Add(-length), 0))
 	return l.records
 }
 
-// measure returns how long a node takes, and sets its Start if a time at or below it implies one.
-func (n *node) measure() time.Duration {
+// inferTiming returns how long a node takes, and sets its Start if a time at or below it implies one.
+func (n *node) inferTiming() time.Duration {
 	var length time.Duration
 	var implied wire.Time
 	for _, child := range n.children {
-		own := child.measure()
+		own := child.inferTiming()
 		switch {
 		case child.Start == 0:
 		case implied == 0:
@@ -56,7 +56,7 @@ func (n *node) measure() time.Duration {
 	return length
 }
 
-type layout struct {
+type flattener struct {
 	id     trace.ID
 	source *trace.Source
 	// Span ids rise in the order written, which then holds among spans that start together.
@@ -65,8 +65,8 @@ type layout struct {
 	records   []trace.Record
 }
 
-// place adds a node and those below it, starting at next unless it has a start, and returns its end.
-func (l *layout) place(n *node, parent trace.SpanID, next wire.Time) wire.Time {
+// add adds a node and those below it, starting at next unless it has a start, and returns its end.
+func (l *flattener) add(n *node, parent trace.SpanID, next wire.Time) wire.Time {
 	l.lastSpan++
 	if next == l.lastStart {
 		next++ // Spans that take no time then still sort in the order written.
@@ -85,7 +85,7 @@ func (l *layout) place(n *node, parent trace.SpanID, next wire.Time) wire.Time {
 	}
 	end := n.Start
 	for _, child := range n.children {
-		end = max(end, l.place(child, n.ID, end))
+		end = max(end, l.add(child, n.ID, end))
 	}
 	if n.duration >= 0 {
 		end = n.Start.Add(n.duration)

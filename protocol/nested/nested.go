@@ -63,10 +63,10 @@ func (r *reader) node(isRoot bool) (*node, error) {
 		return nil, errTooManySpans
 	}
 	if r.in.PeekKind() != '{' {
-		return nil, r.locate(errors.New("a span must be an object"))
+		return nil, r.withPath(errors.New("a span must be an object"))
 	}
 	n, given := &node{}, fields{}
-	err := wire.Within(r.in, '}', func() error {
+	err := wire.ForEachItem(r.in, '}', func() error {
 		token, err := r.in.ReadToken()
 		if err != nil {
 			return err
@@ -79,13 +79,13 @@ func (r *reader) node(isRoot bool) (*node, error) {
 		if err != nil {
 			return err
 		}
-		return r.keep(given, name, raw)
+		return r.addField(given, name, raw)
 	})
 	if err != nil {
 		return nil, err
 	}
 	if err := n.interpret(given, isRoot); err != nil {
-		return nil, r.locate(err)
+		return nil, r.withPath(err)
 	}
 	return n, nil
 }
@@ -94,7 +94,7 @@ func (r *reader) node(isRoot bool) (*node, error) {
 func (r *reader) children(parent *node) error {
 	one := func() error {
 		if r.in.PeekKind() == 'n' {
-			return wire.Step(r.in)
+			return wire.SkipToken(r.in)
 		}
 		r.path = append(r.path, len(parent.children))
 		child, err := r.node(false)
@@ -102,12 +102,12 @@ func (r *reader) children(parent *node) error {
 		return err
 	}
 	if r.in.PeekKind() == '[' {
-		return wire.Within(r.in, ']', one)
+		return wire.ForEachItem(r.in, ']', one)
 	}
 	return one()
 }
 
-func (r *reader) keep(given fields, name string, raw []byte) error {
+func (r *reader) addField(given fields, name string, raw []byte) error {
 	value := gjson.ParseBytes(raw)
 	r.items++
 	switch name {
@@ -129,8 +129,8 @@ func (r *reader) keep(given fields, name string, raw []byte) error {
 	return nil
 }
 
-// locate says which span an error is about.
-func (r *reader) locate(err error) error {
+// withPath says which span an error is about.
+func (r *reader) withPath(err error) error {
 	if len(r.path) == 0 {
 		return err
 	}

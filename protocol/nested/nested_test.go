@@ -85,7 +85,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		`{"attributes":{"a":[` + strings.Repeat("0,", 2<<20) + "0]}}": "attributes",
 	} {
 		_, err := nested.Read([]byte(body), now)
-		if got := fault.Of(err); got.Code != fault.InvalidArgument || !strings.Contains(got.Message, cause) {
+		if got := fault.Public(err); got.Code != fault.InvalidArgument || !strings.Contains(got.Message, cause) {
 			t.Errorf("%.50s: got %v, want a refusal about %s", body, err, cause)
 		}
 	}
@@ -96,7 +96,7 @@ func FuzzWhatIsAcceptedIsOneTree(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		records, err := nested.Read(body, now)
 		if err != nil {
-			if fault.Of(err).Code != fault.InvalidArgument {
+			if fault.Public(err).Code != fault.InvalidArgument {
 				t.Fatal(err)
 			}
 			return

@@ -63,7 +63,7 @@ func (n *node) interpret(given fields, isRoot bool) (err error) {
 	}
 	for _, shortcut := range shortcuts {
 		if text := textOf(given[shortcut.name]); text != "" {
-			n.offer(shortcut.key, trace.String(text))
+			n.setDefault(shortcut.key, trace.String(text))
 		}
 	}
 	if err := cmp.Or(n.readTokens(given["tokens"]), n.readTimes(given), n.readLogs(given["logs"])); err != nil {
@@ -73,7 +73,7 @@ func (n *node) interpret(given fields, isRoot bool) (err error) {
 	if kind == trace.Unknown {
 		kind = inferKind(given, isRoot, len(n.children) > 0)
 		n.Attrs = slices.DeleteFunc(n.Attrs, func(a trace.Attr) bool { return a.Key == kindKey })
-		n.offer(kindKey, trace.String(string(kind)))
+		n.setDefault(kindKey, trace.String(string(kind)))
 	}
 	if n.Name = cmp.Or(textOf(given["name"]), textOf(given["tool_name"]), textOf(given["model"])); n.Name == "" {
 		if isRoot {
@@ -81,13 +81,13 @@ func (n *node) interpret(given fields, isRoot bool) (err error) {
 		}
 		n.Name = strings.ToLower(string(kind))
 	}
-	n.readVerdict(given, kind)
+	n.readEvaluation(given, kind)
 	n.readStatus(given)
 	return nil
 }
 
-// offer adds an attribute, unless the sender has given it explicitly.
-func (n *node) offer(key string, value trace.Value) {
+// setDefault adds an attribute, unless the sender has given it explicitly.
+func (n *node) setDefault(key string, value trace.Value) {
 	if _, explicit := n.Attrs.Get(key); !explicit {
 		n.Attrs = append(n.Attrs, trace.Attr{Key: key, Value: value})
 	}
@@ -130,7 +130,7 @@ func (n *node) readTokens(tokens gjson.Result) error {
 		if err != nil {
 			return err
 		}
-		n.offer("neatlogs.llm.token_count."+name, trace.Int(int64(count)))
+		n.setDefault("neatlogs.llm.token_count."+name, trace.Int(int64(count)))
 	}
 	return nil
 }
@@ -162,14 +162,14 @@ func (n *node) readLogs(logs gjson.Result) error {
 	return nil
 }
 
-func (n *node) readVerdict(given fields, kind trace.Kind) {
+func (n *node) readEvaluation(given fields, kind trace.Kind) {
 	prefix := "neatlogs.guardrail."
 	if kind == trace.Evaluator {
 		prefix = "neatlogs.evaluator."
 	}
 	for _, name := range [...]string{"passed", "score"} {
 		if given.has(name) {
-			n.offer(prefix+name, trace.ValueOf(given[name].Value()))
+			n.setDefault(prefix+name, trace.ValueOf(given[name].Value()))
 		}
 	}
 }
@@ -191,7 +191,7 @@ func (n *node) readStatus(given fields) {
 		return
 	}
 	if n.StatusMessage = textOf(failure); failure.IsObject() && failure.Get("message").Exists() {
-		n.offer("neatlogs.error", trace.String(n.StatusMessage))
+		n.setDefault("neatlogs.error", trace.String(n.StatusMessage))
 		n.StatusMessage = textOf(failure.Get("message"))
 	}
 }

@@ -52,7 +52,7 @@ func newChunk(id trace.ID, spans, charge int, plain []byte) Chunk {
 	}
 	scratch := newWriter()
 	defer scratch.release()
-	fold(plain, func(folded []byte) { scratch.buf = compressor.EncodeAll(folded, scratch.buf) })
+	deduplicate(plain, func(folded []byte) { scratch.buf = compressor.EncodeAll(folded, scratch.buf) })
 	return Chunk{Trace: id, Spans: spans, Size: len(plain) + charge, Data: bytes.Clone(scratch.buf), Own: correlate(plain)}
 }
 

@@ -50,7 +50,7 @@ func correlateAttached(records []trace.Record) (attached trace.Correlation) {
 
 // isAttached is trace.Record.IsAttached for an encoded log record.
 func isAttached(log []byte) bool {
-	return view(last(last(log, logAttrs), attrKey)) == trace.AttachedKey
+	return unsafeString(lastField(lastField(log, logAttrs), attrKey)) == trace.AttachedKey
 }
 
 // correlateSpan adds a span's ids to ids, and returns its period.
@@ -93,9 +93,9 @@ func addIDs(ids *trace.CorrelationIDs, message []byte, attrs tag) {
 func addID(ids *trace.CorrelationIDs, encoded []byte) {
 	key, _, ok := textAttr(encoded)
 	if !ok {
-		key = last(encoded, attrKey)
+		key = lastField(encoded, attrKey)
 	}
-	if trace.IsCorrelationKey(view(key)) {
+	if trace.IsCorrelationKey(unsafeString(key)) {
 		var attr trace.Attr
 		new(decoder).attr(&attr, encoded, 0)
 		ids.Add(attr)

@@ -17,43 +17,43 @@ import (
 // A reference counts back through the attributes of the chunk's spans. Its tag has
 // a number that OTLP gives to an integer, so no sender has a use for it.
 const (
-	// spanRepeat is how far back a run of attributes starts, and how many it has.
-	spanRepeat = 10<<3 | delimited
-	// spanSequel is how far back a text attribute is, how many bytes of its text
+	// spanRunRef is how far back a run of attributes starts, and how many it has.
+	spanRunRef = 10<<3 | delimited
+	// spanPrefixRef is how far back a text attribute is, how many bytes of its text
 	// begin this one's, and the rest of the text. The key is the same.
-	spanSequel = 12<<3 | delimited
+	spanPrefixRef = 12<<3 | delimited
 )
 
-// minStem is the shortest text that is tried as a sequel. Three quarters of it must
+// minPrefixRefText is the shortest text that is tried as a sequel. Three quarters of it must
 // be shared, since a reader holds the rest twice.
-const minStem = 96
+const minPrefixRefText = 96
 
-// A folder writes a chunk's content with references. Its tables hold guesses at a
+// A dedupEncoder writes a chunk's content with references. Its tables hold guesses at a
 // place in attrs, which are checked, so they never need clearing.
-type folder struct {
+type dedupEncoder struct {
 	writer
 	attrs            [][]byte
-	byWhole, byStart [1 << 12]uint32
+	byAttr, byPrefix [1 << 12]uint32
 	// The open run repeats attrs[from:to].
 	from, to int
 }
 
-var folders = sync.Pool{New: func() any { return new(folder) }}
+var dedupEncoders = sync.Pool{New: func() any { return new(dedupEncoder) }}
 
-// fold calls use with the folded form of a storedType, which use must not keep.
-func fold(plain []byte, use func(folded []byte)) {
-	f := folders.Get().(*folder)
+// deduplicate calls use with the folded form of a storedType, which use must not keep.
+func deduplicate(plain []byte, use func(folded []byte)) {
+	f := dedupEncoders.Get().(*dedupEncoder)
 	f.message(plain, requestResources, groupMembers, groupMembers)
 	use(f.buf)
 	if cap(f.buf) <= maxPooled && cap(f.attrs) <= maxPooled/32 {
 		clear(f.attrs)
 		f.buf, f.attrs = f.buf[:0], f.attrs[:0]
-		folders.Put(f)
+		dedupEncoders.Put(f)
 	}
 }
 
 // message copies a message, following the path of tags down to its spans.
-func (f *folder) message(data []byte, path ...tag) {
+func (f *dedupEncoder) message(data []byte, path ...tag) {
 	if len(path) == 0 {
 		f.span(data)
 		return
@@ -69,12 +69,12 @@ func (f *folder) message(data []byte, path ...tag) {
 	}
 }
 
-func (f *folder) span(data []byte) {
+func (f *dedupEncoder) span(data []byte) {
 	for r, start := (reader{data: data}), 0; r.next(); start = r.to {
 		switch r.tag {
 		case spanAttrs:
 			f.attr(r.bytes())
-		case spanRepeat, spanSequel:
+		case spanRunRef, spanPrefixRef:
 		default:
 			f.endRun()
 			f.buf = append(f.buf, data[start:r.to]...)
@@ -83,54 +83,54 @@ func (f *folder) span(data []byte) {
 	f.endRun()
 }
 
-func (f *folder) attr(attr []byte) {
+func (f *dedupEncoder) attr(attr []byte) {
 	if f.to > f.from && bytes.Equal(f.attrs[f.to], attr) {
 		f.to, f.attrs = f.to+1, append(f.attrs, attr)
 		return
 	}
 	f.endRun()
-	if at := f.guess(&f.byWhole, xxh3.Hash(attr)); at < len(f.attrs) && bytes.Equal(f.attrs[at], attr) {
+	if at := f.swapCandidate(&f.byAttr, xxh3.Hash(attr)); at < len(f.attrs) && bytes.Equal(f.attrs[at], attr) {
 		f.from, f.to = at, at+1
-	} else if !f.sequel(attr) {
+	} else if !f.writePrefixRef(attr) {
 		f.bytes(spanAttrs, attr)
 	}
 	f.attrs = append(f.attrs, attr)
 }
 
-// guess returns the last place with a hash, and notes the next as the new last.
-func (f *folder) guess(table *[1 << 12]uint32, hash uint64) int {
+// swapCandidate returns the last place with a hash, and notes the next as the new last.
+func (f *dedupEncoder) swapCandidate(table *[1 << 12]uint32, hash uint64) int {
 	slot := &table[hash%uint64(len(table))]
 	at := *slot
 	*slot = uint32(len(f.attrs))
 	return int(at)
 }
 
-func (f *folder) endRun() {
+func (f *dedupEncoder) endRun() {
 	if f.to > f.from {
-		f.reference(spanRepeat, len(f.attrs)-f.to, f.to-f.from, nil)
+		f.writeReference(spanRunRef, len(f.attrs)-f.to, f.to-f.from, nil)
 		f.from = f.to
 	}
 }
 
-func (f *folder) sequel(attr []byte) bool {
+func (f *dedupEncoder) writePrefixRef(attr []byte) bool {
 	key, text, ok := textAttr(attr)
-	if !ok || len(text) < minStem {
+	if !ok || len(text) < minPrefixRefText {
 		return false
 	}
-	at := f.guess(&f.byStart, xxh3.Hash(key)^xxh3.Hash(text[:minStem]))
+	at := f.swapCandidate(&f.byPrefix, xxh3.Hash(key)^xxh3.Hash(text[:minPrefixRefText]))
 	if at >= len(f.attrs) {
 		return false
 	}
 	earlierKey, earlier, _ := textAttr(f.attrs[at])
-	stem := wire.CommonPrefixLen(view(earlier), view(text))
+	stem := wire.CommonPrefixLen(unsafeString(earlier), unsafeString(text))
 	if stem < len(text)/4*3 || !bytes.Equal(key, earlierKey) {
 		return false
 	}
-	f.reference(spanSequel, len(f.attrs)-at, stem, text[stem:])
+	f.writeReference(spanPrefixRef, len(f.attrs)-at, stem, text[stem:])
 	return true
 }
 
-func (f *folder) reference(t tag, back, size int, rest []byte) {
+func (f *dedupEncoder) writeReference(t tag, back, size int, rest []byte) {
 	var room [2 * binary.MaxVarintLen64]byte
 	head := binary.AppendUvarint(binary.AppendUvarint(room[:0], uint64(back)), uint64(size))
 	f.tag(t)

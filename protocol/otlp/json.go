@@ -30,9 +30,9 @@ type transcoder struct {
 	unquoted []byte
 	// known and unknown say which members the request itself has.
 	known, unknown bool
-	// flaw is the first value that does not fit its field. It costs the record that
+	// typeErr is the first value that does not fit its field. It costs the record that
 	// holds it, or outside any record the request.
-	flaw error
+	typeErr error
 }
 
 func transcode(w *writer, body []byte, signal *Signal, rejected *Rejected) error {
@@ -42,7 +42,7 @@ func transcode(w *writer, body []byte, signal *Signal, rejected *Rejected) error
 		t.in = in
 		return t.object(signal.request)
 	})
-	if err = cmp.Or(err, t.flaw); err != nil {
+	if err = cmp.Or(err, t.typeErr); err != nil {
 		return fault.Invalid("The body is not a valid OTLP/JSON request: %v.", err)
 	}
 	if t.unknown && !t.known { // OTLP has unknown members ignored, and allows a warning.
@@ -52,7 +52,7 @@ func transcode(w *writer, body []byte, signal *Signal, rejected *Rejected) error
 }
 
 func (t *transcoder) object(m *message) error {
-	return wire.Within(t.in, '}', func() error {
+	return wire.ForEachItem(t.in, '}', func() error {
 		name, err := t.scalar()
 		if err != nil {
 			return err
@@ -63,9 +63,9 @@ func (t *transcoder) object(m *message) error {
 		}
 		switch {
 		case f == nil:
-			return wire.Skip(t.in)
+			return wire.SkipValue(t.in)
 		case f.message != nil && t.in.PeekKind() == '[':
-			return wire.Within(t.in, ']', func() error { return t.value(f) })
+			return wire.ForEachItem(t.in, ']', func() error { return t.value(f) })
 		}
 		return t.value(f)
 	})
@@ -75,26 +75,26 @@ func (t *transcoder) value(f *field) error {
 	kind := t.in.PeekKind()
 	switch {
 	case kind == 'n':
-		return wire.Step(t.in)
+		return wire.SkipToken(t.in)
 	case f.message == t.signal.record:
 		return t.record(f)
 	case f.message != nil:
 		return t.nested(f)
 	case kind == '{' || kind == '[':
-		t.misfit(f)
-		return wire.Skip(t.in)
+		t.noteTypeError(f)
+		return wire.SkipValue(t.in)
 	}
 	text, err := t.scalar()
 	if err == nil && !t.write(f, text) {
-		t.misfit(f)
+		t.noteTypeError(f)
 	}
 	return err
 }
 
 func (t *transcoder) nested(f *field) error {
 	if t.in.PeekKind() != '{' {
-		t.misfit(f)
-		return wire.Skip(t.in)
+		t.noteTypeError(f)
+		return wire.SkipValue(t.in)
 	}
 	mark := t.open(f.tag)
 	err := t.object(f.message)
@@ -103,26 +103,26 @@ func (t *transcoder) nested(f *field) error {
 }
 
 func (t *transcoder) record(f *field) error {
-	outer, size := t.flaw, len(t.buf)
-	t.flaw = nil
+	outer, size := t.typeErr, len(t.buf)
+	t.typeErr = nil
 	err := t.nested(f)
-	if t.flaw != nil {
-		t.rejected.add(t.signal, t.flaw)
+	if t.typeErr != nil {
+		t.rejected.add(t.signal, t.typeErr)
 		t.buf = t.buf[:size]
 	}
-	t.flaw = outer
+	t.typeErr = outer
 	return err
 }
 
-func (t *transcoder) misfit(f *field) {
-	if t.flaw == nil {
-		t.flaw = misfit{f}
+func (t *transcoder) noteTypeError(f *field) {
+	if t.typeErr == nil {
+		t.typeErr = typeError{f}
 	}
 }
 
-type misfit struct{ field *field }
+type typeError struct{ field *field }
 
-func (m misfit) Error() string {
+func (m typeError) Error() string {
 	name, _, _ := strings.Cut(m.field.name, " ")
 	return fmt.Sprintf("%q must be %s", name, [...]string{
 		formMessage: "an object, or a list of objects", formText: "a string", formBase64: "base64",

@@ -15,7 +15,7 @@ var (
 
 // identifyLog checks a log record's ids and returns its trace's.
 func identifyLog(record []byte) (trace.ID, error) {
-	traceID, span := last(record, logTraceID), last(record, logSpanID)
+	traceID, span := lastField(record, logTraceID), lastField(record, logSpanID)
 	switch {
 	case len(traceID) != 0 && len(traceID) != len(trace.ID{}):
 		return trace.ID{}, errTraceID
@@ -59,9 +59,9 @@ func (d *decoder) log(record *trace.Record, data []byte) {
 				level = levels[n]
 			}
 		case logSeverity:
-			log.Severity = view(r.bytes())
+			log.Severity = unsafeString(r.bytes())
 		case logEvent:
-			log.Event = view(r.bytes())
+			log.Event = unsafeString(r.bytes())
 		case logBody:
 			d.value(&log.Body, r.bytes(), 0)
 		}

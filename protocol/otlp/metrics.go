@@ -32,7 +32,7 @@ func RejectMetrics(body []byte, enc Encoding) ([]byte, error) {
 		if err := wire.CheckObject(body); err != nil {
 			return nil, fault.Invalid("The body is not a valid OTLP JSON request: %v.", err)
 		}
-		rejected.Count = countJSON(gjson.ParseBytes(wire.TrimMark(body)), dataPointPath)
+		rejected.Count = countJSON(gjson.ParseBytes(wire.TrimBOM(body)), dataPointPath)
 		return metricsSignal.Reply(rejected, enc), nil
 	}
 	var valid bool

@@ -27,7 +27,7 @@ func Pack(records []trace.Record) []Chunk {
 				spans++
 			}
 		}
-		chunks[i] = newChunk(id, spans, chargeOf(&storedType, plain), plain)
+		chunks[i] = newChunk(id, spans, overheadOf(&storedType, plain), plain)
 		chunks[i].Attached = correlateAttached(groups[id])
 	}
 	return chunks

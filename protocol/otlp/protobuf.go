@@ -32,7 +32,7 @@ func (r *reader) next() bool {
 			return true
 		}
 	}
-	return len(rest) > 0 && r.nextLong(rest)
+	return len(rest) > 0 && r.nextSlow(rest)
 }
 
 // lengthAt reads the length that follows a field's one-byte tag, and gives the size
@@ -53,13 +53,13 @@ func textAttr(attr []byte) (key, text []byte, ok bool) {
 		return nil, nil, false
 	}
 	key = attr[2 : 2+attr[1]]
-	value, _ := only(attr[2+len(key):], attrValue)
-	text, ok = only(value, valueString)
+	value, _ := soleField(attr[2+len(key):], attrValue)
+	text, ok = soleField(value, valueString)
 	return key, text, ok
 }
 
-// only returns the payload of a message that is one delimited field.
-func only(message []byte, wanted tag) ([]byte, bool) {
+// soleField returns the payload of a message that is one delimited field.
+func soleField(message []byte, wanted tag) ([]byte, bool) {
 	if len(message) < 2 || message[0] != byte(wanted) {
 		return nil, false
 	}
@@ -72,7 +72,7 @@ func only(message []byte, wanted tag) ([]byte, bool) {
 	return nil, false
 }
 
-func (r *reader) nextLong(rest []byte) bool {
+func (r *reader) nextSlow(rest []byte) bool {
 	number, typ, head := protowire.ConsumeTag(rest)
 	if head < 0 {
 		r.malformed = true
@@ -109,8 +109,8 @@ func (r *reader) fixed64() uint64 {
 	return n
 }
 
-// last returns the payload of a message's last field with the tag, or nil.
-func last(message []byte, wanted tag) (payload []byte) {
+// lastField returns the payload of a message's last field with the tag, or nil.
+func lastField(message []byte, wanted tag) (payload []byte) {
 	for r := (reader{data: message}); r.next(); {
 		if r.tag == wanted {
 			payload = r.bytes()
@@ -144,8 +144,8 @@ func (w *writer) number(t tag, n uint64) {
 	}
 }
 
-// lengthRoom is the space kept for a length that is not known yet.
-const lengthRoom = 5
+// reservedLengthBytes is the space kept for a length that is not known yet.
+const reservedLengthBytes = 5
 
 // open starts a delimited field, and returns the mark that close takes.
 func (w *writer) open(t tag) int {
@@ -157,12 +157,12 @@ func (w *writer) open(t tag) int {
 // close writes the field's length. A short payload moves up to meet it. A long
 // one stays, behind a padded varint, so that it is not moved once for each level.
 func (w *writer) close(mark int) {
-	size, at := len(w.buf)-mark, mark-lengthRoom
+	size, at := len(w.buf)-mark, mark-reservedLengthBytes
 	if size < 1<<14 {
 		w.buf = append(protowire.AppendVarint(w.buf[:at], uint64(size)), w.buf[mark:]...)
 		return
 	}
-	for i := range lengthRoom {
+	for i := range reservedLengthBytes {
 		w.buf[at+i] = byte(size>>(7*i)) | 0x80
 	}
 	w.buf[mark-1] &^= 0x80

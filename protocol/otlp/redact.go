@@ -18,14 +18,14 @@ const (
 	piiKinds    = "neatlogs.pii.span_types"
 )
 
-// A policy is what one resource wants redacted. The zero value is nothing.
-type policy struct {
+// A redactionPolicy is what one resource wants redacted. The zero value is nothing.
+type redactionPolicy struct {
 	entities redact.Entities
 	kinds    []trace.Kind // Empty means all.
 }
 
 // policyOf takes a list that names nothing known as no list, so that a misspelling leaks nothing.
-func policyOf(resource []byte) (p policy) {
+func policyOf(resource []byte) (p redactionPolicy) {
 	if !bytes.Contains(resource, []byte(piiEnabled)) {
 		return p
 	}
@@ -51,7 +51,7 @@ func namesIn(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) })
 }
 
-func (p policy) covers(span []byte) bool {
+func (p redactionPolicy) covers(span []byte) bool {
 	if len(p.kinds) == 0 {
 		return true
 	}
@@ -63,7 +63,7 @@ func (p policy) covers(span []byte) bool {
 // mayAskForRedaction is the only cost of redaction to a chunk that wants none.
 func mayAskForRedaction(stored []byte) bool {
 	for r := (reader{data: stored}); r.next(); {
-		if bytes.Contains(last(r.bytes(), groupHeader), []byte(piiEnabled)) {
+		if bytes.Contains(lastField(r.bytes(), groupHeader), []byte(piiEnabled)) {
 			return true
 		}
 	}
@@ -73,7 +73,7 @@ func mayAskForRedaction(stored []byte) bool {
 // redactChunk copies a chunk's content, each resource's part under its policy.
 func (w *writer) redactChunk(stored []byte) {
 	for r := (reader{data: stored}); r.next(); {
-		if p := policyOf(last(r.bytes(), groupHeader)); p.entities == 0 {
+		if p := policyOf(lastField(r.bytes(), groupHeader)); p.entities == 0 {
 			w.bytes(r.tag, r.bytes())
 		} else {
 			w.redact(&storedType.fields[0], r.bytes(), p)
@@ -83,12 +83,12 @@ func (w *writer) redactChunk(stored []byte) {
 
 // redact copies a message with every text redacted. It leaves out the fields that
 // the schema lacks, which might hold anything.
-func (w *writer) redact(f *field, data []byte, p policy) {
+func (w *writer) redact(f *field, data []byte, p redactionPolicy) {
 	switch m := f.message; {
 	case m == &spanType && !p.covers(data):
 		w.bytes(f.tag, data)
 		return
-	case m == &scopeType, m == &attrType && bytes.HasSuffix(last(data, attrKey), []byte("version")):
+	case m == &scopeType, m == &attrType && bytes.HasSuffix(lastField(data, attrKey), []byte("version")):
 		p.entities &^= redact.IP // A version may have four parts.
 	}
 	mark := w.open(f.tag)
@@ -98,7 +98,7 @@ func (w *writer) redact(f *field, data []byte, p policy) {
 		case inner.message != nil:
 			w.redact(inner, r.bytes(), p)
 		case inner.form == formText || inner.form == formBase64:
-			w.text(r.tag, redact.Redact(view(r.bytes()), p.entities))
+			w.text(r.tag, redact.Redact(unsafeString(r.bytes()), p.entities))
 		case inner.form == formID:
 			w.bytes(r.tag, r.bytes())
 		default:

@@ -84,10 +84,10 @@ type field struct {
 // A message is the part of an OTLP type that is checked in protobuf and
 // transcoded from JSON.
 type message struct {
-	charge int
-	fields []field
-	byName map[string]*field
-	nested [1 << 7]*message // By tag.
+	overhead int
+	fields   []field
+	byName   map[string]*field
+	nested   [1 << 7]*message // By tag.
 }
 
 var (
@@ -97,15 +97,15 @@ var (
 
 	// What a chunk holds: a TracesData whose scopes may have log records too.
 	storedType, storedResourceType message
-	storedScopeType                = message{charge: sourceCharge}
+	storedScopeType                = message{overhead: sourceOverhead}
 
-	spanType  = message{charge: spanCharge}
-	logType   = message{charge: logCharge}
-	eventType = message{charge: eventCharge}
-	listType  = message{charge: listCharge}
-	mapType   = message{charge: listCharge}
-	attrType  = message{charge: attrCharge}
-	itemType  = message{charge: attrCharge} // A value in a list.
+	spanType  = message{overhead: spanOverhead}
+	logType   = message{overhead: logOverhead}
+	eventType = message{overhead: eventOverhead}
+	listType  = message{overhead: listOverhead}
+	mapType   = message{overhead: listOverhead}
+	attrType  = message{overhead: attrOverhead}
+	itemType  = message{overhead: attrOverhead} // A value in a list.
 )
 
 func init() {

@@ -53,7 +53,7 @@ var (
 // rejected. An error is a fault that refuses the whole request. Nothing of body is kept.
 // Log records that have a session or a prompt id and no trace id share one Unattached chunk.
 func (signal *Signal) Split(body []byte, enc Encoding) (chunks []Chunk, rejected Rejected, err error) {
-	s := splitter{signal: signal, places: map[trace.ID]int32{}}
+	s := splitter{signal: signal, indexByID: map[trace.ID]int32{}}
 	if enc == JSON {
 		transcoded := newWriter()
 		defer transcoded.release()
@@ -62,7 +62,7 @@ func (signal *Signal) Split(body []byte, enc Encoding) (chunks []Chunk, rejected
 		}
 		body = transcoded.buf
 	}
-	if err := each(body, requestResources, s.addResource); err != nil {
+	if err := eachField(body, requestResources, s.addResource); err != nil {
 		if _, classed := errors.AsType[*fault.Error](err); !classed {
 			err = fault.Invalid("The body is not a valid OTLP protobuf request: %v. For JSON, set Content-Type to application/json.", err)
 		}
@@ -78,19 +78,19 @@ func SplitTraces(body []byte, enc Encoding) ([]Chunk, Rejected, error) {
 
 // splitter sorts the records of a request by trace. It points into the body.
 type splitter struct {
-	signal   *Signal
-	traces   []gathered
-	places   map[trace.ID]int32
-	records  []rawRecord
-	rejected Rejected
-	repeated int
+	signal    *Signal
+	traces    []traceRecords
+	indexByID map[trace.ID]int32
+	records   []rawRecord
+	rejected  Rejected
+	repeated  int
 }
 
-// gathered is one trace's records, as a list through splitter.records.
-type gathered struct {
+// traceRecords is one trace's records, as a list through splitter.records.
+type traceRecords struct {
 	id                 trace.ID
 	first, last, count int32
-	bytes, charge      int32 // Together at most MaxWeight.
+	bytes, overhead    int32 // Together at most MaxWeight.
 }
 
 type rawRecord struct {
@@ -101,13 +101,13 @@ type rawRecord struct {
 
 type rawSource struct {
 	resource, scope []byte
-	charge          int
+	overhead        int
 	// hasID means that the resource has a session or a prompt id. It is set with idsRead.
 	hasID, idsRead bool
 }
 
-// each visits the fields of a message that have the tag.
-func each(data []byte, wanted tag, visit func([]byte) error) error {
+// eachField visits the fields of a message that have the tag.
+func eachField(data []byte, wanted tag, visit func([]byte) error) error {
 	r := reader{data: data}
 	for r.next() {
 		if r.tag == wanted {
@@ -123,21 +123,21 @@ func each(data []byte, wanted tag, visit func([]byte) error) error {
 }
 
 func (s *splitter) addResource(group []byte) error {
-	resource := last(group, groupHeader)
-	resourceCharge, err := check(&resourceType, resource, 0)
+	resource := lastField(group, groupHeader)
+	resourceCharge, err := validate(&resourceType, resource, 0)
 	if err != nil {
 		return err
 	}
-	return each(group, groupMembers, func(group []byte) error {
-		scope := last(group, groupHeader)
-		scopeCharge, err := check(&scopeType, scope, 0)
+	return eachField(group, groupMembers, func(group []byte) error {
+		scope := lastField(group, groupHeader)
+		scopeCharge, err := validate(&scopeType, scope, 0)
 		if err != nil {
 			return err
 		}
 		var source *rawSource
-		return each(group, groupMembers, func(record []byte) error {
+		return eachField(group, groupMembers, func(record []byte) error {
 			if source == nil {
-				source = &rawSource{resource: resource, scope: scope, charge: sourceCharge + resourceCharge + scopeCharge}
+				source = &rawSource{resource: resource, scope: scope, overhead: sourceOverhead + resourceCharge + scopeCharge}
 			}
 			return s.add(record, source)
 		})
@@ -145,7 +145,7 @@ func (s *splitter) addResource(group []byte) error {
 }
 
 func (s *splitter) add(data []byte, source *rawSource) error {
-	charge, err := check(s.signal.record, data, 0)
+	charge, err := validate(s.signal.record, data, 0)
 	if err != nil && !errors.Is(err, errTooDeep) {
 		return err
 	}
@@ -162,23 +162,23 @@ func (s *splitter) add(data []byte, source *rawSource) error {
 	}
 
 	at := int32(len(s.records))
-	t := gathered{id: id, first: at}
-	place, seen := s.places[id]
+	t := traceRecords{id: id, first: at}
+	place, seen := s.indexByID[id]
 	if seen {
 		t = s.traces[place]
 	}
 	repeated := 0
 	if !seen || s.records[t.last].source != source {
-		repeated, charge = len(source.resource)+len(source.scope), charge+source.charge
+		repeated, charge = len(source.resource)+len(source.scope), charge+source.overhead
 	}
-	if int(t.bytes+t.charge)+len(data)+repeated+charge > MaxWeight {
+	if int(t.bytes+t.overhead)+len(data)+repeated+charge > MaxWeight {
 		s.rejected.add(s.signal, errTooHeavy)
 		return nil
 	}
 	if s.repeated += repeated; s.repeated > maxRepeatedBytes {
 		return errRepeated
 	}
-	t.bytes, t.charge = t.bytes+int32(len(data)+repeated), t.charge+int32(charge)
+	t.bytes, t.overhead = t.bytes+int32(len(data)+repeated), t.overhead+int32(charge)
 	previous := t.last
 	t.last, t.count = at, t.count+1
 	s.records = append(s.records, rawRecord{data: data, source: source})
@@ -188,7 +188,7 @@ func (s *splitter) add(data []byte, source *rawSource) error {
 	case len(s.traces) == maxTraces:
 		return errTooMany
 	default:
-		s.places[id] = int32(len(s.traces))
+		s.indexByID[id] = int32(len(s.traces))
 		s.traces = append(s.traces, t)
 	}
 	return nil
@@ -246,7 +246,7 @@ func (s *splitter) chunks() []Chunk {
 		if s.signal == Traces {
 			spans = int(t.count)
 		}
-		chunks[i] = newChunk(t.id, spans, int(t.charge), w.buf)
+		chunks[i] = newChunk(t.id, spans, int(t.overhead), w.buf)
 		chunks[i].Unattached = t.id.IsZero()
 	}
 	return chunks

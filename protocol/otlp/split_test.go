@@ -93,7 +93,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{string(otlp.Encode(sharing)), otlp.Protobuf, "large resource", fault.TooLarge},
 	} {
 		_, _, err := otlp.Traces.Split([]byte(c.body), c.enc)
-		if got := fault.Of(err); got.Code != fault.InvalidArgument || got.Reason != c.reason || !strings.Contains(got.Message, c.cause) {
+		if got := fault.Public(err); got.Code != fault.InvalidArgument || got.Reason != c.reason || !strings.Contains(got.Message, c.cause) {
 			t.Errorf("%.40q: got %v, want a refusal about %q", c.body, err, c.cause)
 		}
 	}
@@ -103,7 +103,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 func fuzzSplit(f *testing.F, signal *otlp.Signal, enc otlp.Encoding) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		chunks, _, err := signal.Split(body, enc)
-		if err != nil && fault.Of(err).Code != fault.InvalidArgument {
+		if err != nil && fault.Public(err).Code != fault.InvalidArgument {
 			t.Fatal(err)
 		}
 		got := trace.Assemble(trace.ID{}, unpack(t, chunks), nil)

@@ -19,23 +19,23 @@ func Unpack(data []byte, into []trace.Record) ([]trace.Record, error) {
 	if err != nil {
 		return into, fmt.Errorf("decompress spans: %w", err)
 	}
-	size := census(plain)
-	if size.attrs > maxChunkSize/attrCharge || size.sequels > maxChunkSize {
+	size := measure(plain)
+	if size.attrs > maxChunkSize/attrOverhead || size.expandedBytes > maxChunkSize {
 		return into, fmt.Errorf("decode spans: %w", errMalformed)
 	}
-	d := decoder{records: slices.Grow(into, size.records), slab: make(trace.Attrs, 0, size.attrs), folded: true}
-	d.sequels.Grow(size.sequels)
-	if err := each(plain, requestResources, d.resource); err != nil || d.damaged {
+	d := decoder{records: slices.Grow(into, size.records), slab: make(trace.Attrs, 0, size.attrs), hasReferences: true}
+	d.expanded.Grow(size.expandedBytes)
+	if err := eachField(plain, requestResources, d.resource); err != nil || d.corrupt {
 		return into, fmt.Errorf("decode spans: %w", errMalformed)
 	}
 	return d.records, nil
 }
 
-// extent is what a chunk unfolds to: records, attributes of spans, and bytes of sequels.
-type extent struct{ records, attrs, sequels int }
+// decodedSize is what a chunk unfolds to: records, attributes of spans, and bytes of sequels.
+type decodedSize struct{ records, attrs, expandedBytes int }
 
-// census measures a chunk, so that each of its parts is allocated once.
-func census(request []byte) (e extent) {
+// measure measures a chunk, so that each of its parts is allocated once.
+func measure(request []byte) (e decodedSize) {
 	for resources := (reader{data: request}); resources.next(); {
 		for scopes := (reader{data: resources.bytes()}); scopes.next(); {
 			for members := (reader{data: scopes.bytes()}); scopes.tag == groupMembers && members.next(); {
@@ -51,23 +51,23 @@ func census(request []byte) (e extent) {
 	return e
 }
 
-func (e *extent) addSpan(span []byte) {
+func (e *decodedSize) addSpan(span []byte) {
 	e.records++
 	for r := (reader{data: span}); r.next(); {
 		switch r.tag {
 		case spanAttrs:
 			e.attrs++
-		case spanRepeat:
+		case spanRunRef:
 			_, run, _ := readReference(r.bytes())
 			e.attrs += run
-		case spanSequel:
+		case spanPrefixRef:
 			_, stem, rest := readReference(r.bytes())
-			e.attrs, e.sequels = e.attrs+1, e.sequels+stem+len(rest)
+			e.attrs, e.expandedBytes = e.attrs+1, e.expandedBytes+stem+len(rest)
 		}
 	}
 }
 
-func count(message []byte, wanted tag) (n int) {
+func countFields(message []byte, wanted tag) (n int) {
 	for r := (reader{data: message}); r.next(); {
 		if r.tag == wanted {
 			n++
@@ -77,11 +77,11 @@ func count(message []byte, wanted tag) (n int) {
 }
 
 type decoder struct {
-	records []trace.Record
-	slab    trace.Attrs
-	sequels strings.Builder
-	folded  bool // The data is a chunk's, and not a sender's.
-	damaged bool
+	records       []trace.Record
+	slab          trace.Attrs
+	expanded      strings.Builder
+	hasReferences bool // The data is a chunk's, and not a sender's.
+	corrupt       bool
 }
 
 // next is r.next, noting a malformed field.
@@ -89,17 +89,17 @@ func (d *decoder) next(r *reader) bool {
 	if r.next() {
 		return true
 	}
-	d.damaged = d.damaged || r.malformed
+	d.corrupt = d.corrupt || r.malformed
 	return false
 }
 
-// view is safe because the decompressed buffer is never written again.
-func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+// unsafeString is safe because the decompressed buffer is never written again.
+func unsafeString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 func (d *decoder) resource(group []byte) error {
-	resource := d.attrs(last(group, groupHeader), resourceAttrs, 0)
-	return each(group, groupMembers, func(group []byte) error {
-		source := &trace.Source{Resource: resource, Scope: view(last(last(group, groupHeader), scopeName))}
+	resource := d.attrs(lastField(group, groupHeader), resourceAttrs, 0)
+	return eachField(group, groupMembers, func(group []byte) error {
+		source := &trace.Source{Resource: resource, Scope: unsafeString(lastField(lastField(group, groupHeader), scopeName))}
 		for r := (reader{data: group}); d.next(&r); {
 			switch r.tag {
 			case groupMembers:
@@ -124,9 +124,9 @@ func (d *decoder) span(record *trace.Record, data []byte) {
 		case spanAttrs:
 			d.slab = append(d.slab, trace.Attr{})
 			d.attr(&d.slab[len(d.slab)-1], r.bytes(), 0)
-		case spanRepeat, spanSequel:
-			if d.folded {
-				d.unfold(r.tag, r.bytes())
+		case spanRunRef, spanPrefixRef:
+			if d.hasReferences {
+				d.expandReference(r.tag, r.bytes())
 			}
 		case spanTraceID:
 			copy(record.TraceID[:], r.bytes())
@@ -136,14 +136,14 @@ func (d *decoder) span(record *trace.Record, data []byte) {
 			record.Parent = trace.SpanID{}
 			copy(record.Parent[:], r.bytes())
 		case spanName:
-			record.Name = view(r.bytes())
+			record.Name = unsafeString(r.bytes())
 		case spanStart:
 			record.Start = wire.Time(r.fixed64())
 		case spanEnd:
 			record.End = wire.Time(r.fixed64())
 		case spanEvents:
 			if record.Events == nil {
-				record.Events = make([]trace.Event, 0, count(data, spanEvents))
+				record.Events = make([]trace.Event, 0, countFields(data, spanEvents))
 			}
 			record.Events = append(record.Events, d.event(r.bytes()))
 		case spanStatus:
@@ -155,32 +155,32 @@ func (d *decoder) span(record *trace.Record, data []byte) {
 	}
 }
 
-// unfold adds the attributes that a reference stands for.
-func (d *decoder) unfold(kind tag, reference []byte) {
+// expandReference adds the attributes that a reference stands for.
+func (d *decoder) expandReference(kind tag, reference []byte) {
 	back, size, rest := readReference(reference)
 	from := len(d.slab) - back
 	switch {
 	case back == 0 || from < 0:
-		d.damaged = true
-	case kind == spanRepeat:
+		d.corrupt = true
+	case kind == spanRunRef:
 		for ; size > back; size, from = size-back, from+back { // A run may reach into itself.
 			d.slab = append(d.slab, d.slab[from:]...)
 		}
 		d.slab = append(d.slab, d.slab[from:from+size]...)
 	case size > len(d.slab[from].Value.Raw()):
-		d.damaged = true
+		d.corrupt = true
 	default:
-		start := d.sequels.Len()
-		d.sequels.WriteString(d.slab[from].Value.Raw()[:size])
-		d.sequels.Write(rest)
-		d.slab = append(d.slab, trace.Attr{Key: d.slab[from].Key, Value: trace.String(d.sequels.String()[start:])})
+		start := d.expanded.Len()
+		d.expanded.WriteString(d.slab[from].Value.Raw()[:size])
+		d.expanded.Write(rest)
+		d.slab = append(d.slab, trace.Attr{Key: d.slab[from].Key, Value: trace.String(d.expanded.String()[start:])})
 	}
 }
 
 func (d *decoder) status(record *trace.Record, data []byte) {
 	for r := (reader{data: data}); d.next(&r); {
 		if r.tag == statusMessage {
-			record.StatusMessage = view(r.bytes())
+			record.StatusMessage = unsafeString(r.bytes())
 		} else if r.tag == statusCode && r.varint() <= uint64(trace.StatusError) {
 			record.Status = trace.Status(r.varint())
 		}
@@ -194,7 +194,7 @@ func (d *decoder) event(data []byte) trace.Event {
 		case eventTime:
 			event.Time = wire.Time(r.fixed64())
 		case eventName:
-			event.Name = view(r.bytes())
+			event.Name = unsafeString(r.bytes())
 		}
 	}
 	return event
@@ -205,7 +205,7 @@ func (d *decoder) attrs(message []byte, wanted tag, depth int) trace.Attrs {
 }
 
 func (d *decoder) items(message []byte, wanted tag, decode func(*trace.Attr, []byte)) trace.Attrs {
-	items := slices.Grow(trace.Attrs(nil), count(message, wanted))
+	items := slices.Grow(trace.Attrs(nil), countFields(message, wanted))
 	for r := (reader{data: message}); d.next(&r); {
 		if r.tag == wanted {
 			items = append(items, trace.Attr{})
@@ -217,13 +217,13 @@ func (d *decoder) items(message []byte, wanted tag, decode func(*trace.Attr, []b
 
 func (d *decoder) attr(attr *trace.Attr, data []byte, depth int) {
 	if key, text, ok := textAttr(data); ok {
-		attr.Key, attr.Value = view(key), trace.String(view(text))
+		attr.Key, attr.Value = unsafeString(key), trace.String(unsafeString(text))
 		return
 	}
 	for r := (reader{data: data}); d.next(&r); {
 		switch r.tag {
 		case attrKey:
-			attr.Key = view(r.bytes())
+			attr.Key = unsafeString(r.bytes())
 		case attrValue:
 			d.value(&attr.Value, r.bytes(), depth)
 		}
@@ -232,13 +232,13 @@ func (d *decoder) attr(attr *trace.Attr, data []byte, depth int) {
 
 func (d *decoder) value(value *trace.Value, data []byte, depth int) {
 	if depth > maxValueDepth {
-		d.damaged = true
+		d.corrupt = true
 		return
 	}
 	for r := (reader{data: data}); d.next(&r); {
 		switch r.tag {
 		case valueString:
-			*value = trace.String(view(r.bytes()))
+			*value = trace.String(unsafeString(r.bytes()))
 		case valueBool:
 			*value = trace.Bool(r.varint() != 0)
 		case valueInt:
@@ -246,7 +246,7 @@ func (d *decoder) value(value *trace.Value, data []byte, depth int) {
 		case valueFloat:
 			*value = trace.Float(math.Float64frombits(r.fixed64()))
 		case valueBytes:
-			*value = trace.Bytes(view(r.bytes()))
+			*value = trace.Bytes(unsafeString(r.bytes()))
 		case valueMap:
 			*value = trace.Map(d.attrs(r.bytes(), listItems, depth+1))
 		case valueList:

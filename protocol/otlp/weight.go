@@ -14,12 +14,12 @@ const MaxWeight = 256 << 20
 
 // The charges, each at least the size of what holds the item.
 const (
-	spanCharge   = 704 // A trace.Record, a trace.Span and its place in the tree.
-	logCharge    = 320
-	eventCharge  = 48
-	attrCharge   = 56
-	listCharge   = 24
-	sourceCharge = 48
+	spanOverhead   = 704 // A trace.Record, a trace.Span and its place in the tree.
+	logOverhead    = 320
+	eventOverhead  = 48
+	attrOverhead   = 56
+	listOverhead   = 24
+	sourceOverhead = 48
 )
 
 // maxValueDepth bounds lists and maps within each other.
@@ -30,15 +30,15 @@ var (
 	errTooDeep   = fmt.Errorf("an attribute nests more than %d levels deep", maxValueDepth)
 )
 
-// check walks a message and all that it holds, so that Unpack will read it, and
+// validate walks a message and all that it holds, so that Unpack will read it, and
 // adds up their charges.
-func check(m *message, data []byte, depth int) (charge int, err error) {
+func validate(m *message, data []byte, depth int) (charge int, err error) {
 	if m == &listType || m == &mapType {
 		if depth++; depth > maxValueDepth {
 			return 0, errTooDeep
 		}
 	}
-	charge = m.charge
+	charge = m.overhead
 	r := reader{data: data}
 	for r.next() {
 		if r.tag >= tag(len(m.nested)) || m.nested[r.tag] == nil {
@@ -46,11 +46,11 @@ func check(m *message, data []byte, depth int) (charge int, err error) {
 		}
 		if m.nested[r.tag] == &attrType {
 			if _, _, ok := textAttr(r.bytes()); ok {
-				charge += attrCharge
+				charge += attrOverhead
 				continue
 			}
 		}
-		inner, err := check(m.nested[r.tag], r.bytes(), depth)
+		inner, err := validate(m.nested[r.tag], r.bytes(), depth)
 		if err != nil {
 			return 0, err
 		}
@@ -62,9 +62,9 @@ func check(m *message, data []byte, depth int) (charge int, err error) {
 	return charge, nil
 }
 
-// chargeOf is check for what this package has written, which always passes.
-func chargeOf(m *message, data []byte) int {
-	charge, _ := check(m, data, 0)
+// overheadOf is check for what this package has written, which always passes.
+func overheadOf(m *message, data []byte) int {
+	charge, _ := validate(m, data, 0)
 	return charge
 }
 
@@ -73,7 +73,7 @@ func Weigh(record *trace.Record) int {
 	w := newWriter()
 	defer w.release()
 	w.record(record)
-	return len(w.buf) + chargeOf(&storedScopeType, w.buf) - sourceCharge
+	return len(w.buf) + overheadOf(&storedScopeType, w.buf) - sourceOverhead
 }
 
 // WeighSource returns the most that a source adds to the Size of a chunk that Pack
@@ -82,5 +82,5 @@ func WeighSource(source *trace.Source) int {
 	w := newWriter()
 	defer w.release()
 	w.group(source, nil)
-	return len(w.buf) + 2*lengthRoom + chargeOf(&storedType, w.buf)
+	return len(w.buf) + 2*reservedLengthBytes + overheadOf(&storedType, w.buf)
 }

@@ -141,7 +141,7 @@ func (t *Trace) addMissingSpans(turn *agentTurn, logs []*Record) {
 		made = append(made, t.Spans[i].Record)
 	}
 	hadSpans := t.Root >= 0
-	t.Spans, t.Root, t.RootCount = arrange(latest(made, func(*Record) bool { return true })), -1, 0
+	t.Spans, t.Root, t.RootCount = buildTree(latestNodes(made, func(*Record) bool { return true })), -1, 0
 	t.findRoot()
 	t.Ended = t.Ended || !hadSpans && turn.answered
 }

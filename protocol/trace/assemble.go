@@ -16,7 +16,7 @@ const CompletionMarker = "neatlogs.trace.complete"
 // and attributes, but not the slice.
 func Assemble(id ID, records []Record, prices Pricer) *Trace {
 	markers, logs := false, false
-	spans := arrange(latest(records, func(record *Record) bool {
+	spans := buildTree(latestNodes(records, func(record *Record) bool {
 		markers, logs = markers || isMarker(record), logs || record.Log != nil
 		return record.Log == nil && !isMarker(record) && record.Attrs.Text("logfire.span_type") != "pending_span"
 	}))
@@ -30,8 +30,8 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 	}
 
 	// Between equally specific labels the first wins, so the root goes first.
-	var labels labels
-	var f facts
+	var labels labelCollector
+	var f fieldValues
 	read := func(span *Span) {
 		f.readSpan(span)
 		span.interpret(&f)
@@ -46,7 +46,7 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 		}
 	}
 	if markers {
-		hidden := arrange(latest(records, isMarker))
+		hidden := buildTree(latestNodes(records, isMarker))
 		for i := range hidden {
 			read(&hidden[i])
 		}
@@ -59,7 +59,7 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 		order := parentsFirst(spans)
 		t.inheritModels(order)
 		t.clearPauses(order)
-		t.total(order, prices)
+		t.computeTotals(order, prices)
 		t.mergeToolCalls(order) // After the total, so that one error is not counted on two spans.
 		t.measureTime()
 		t.summarize(root)
@@ -105,14 +105,14 @@ func (t *Trace) measureTime() {
 func (t *Trace) summarize(root *Span) {
 	t.Input, t.Output = root.Input, root.Output
 	if root.inputRendered {
-		t.Input = cmp.Or(lastText(root.asked(), RoleUser), t.question(), t.Input)
+		t.Input = cmp.Or(lastText(root.inputMessages(), RoleUser), t.question(), t.Input)
 	}
 	switch {
 	case !root.outputRendered:
 	case root.Kind == LLM || t.Output == "":
 		t.Output = cmp.Or(t.answer(), t.Output)
 	default:
-		t.Output = cmp.Or(lastText(root.answered(), RoleAssistant), t.Output)
+		t.Output = cmp.Or(lastText(root.outputMessages(), RoleAssistant), t.Output)
 	}
 }
 
@@ -120,7 +120,7 @@ func (t *Trace) summarize(root *Span) {
 func (t *Trace) question() string {
 	for i := range t.Spans {
 		if span := &t.Spans[i]; span.Kind == LLM {
-			if text := lastText(span.asked(), RoleUser); text != "" {
+			if text := lastText(span.inputMessages(), RoleUser); text != "" {
 				return text
 			}
 		}
@@ -132,7 +132,7 @@ func (t *Trace) question() string {
 func (t *Trace) answer() string {
 	for i := len(t.Spans) - 1; i >= 0; i-- {
 		if span := &t.Spans[i]; span.Kind == LLM && span.Output != "" {
-			return cmp.Or(lastText(span.answered(), RoleAssistant), span.Output)
+			return cmp.Or(lastText(span.outputMessages(), RoleAssistant), span.Output)
 		}
 	}
 	return ""

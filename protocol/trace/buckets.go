@@ -7,35 +7,35 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// buckets are the sums of Langfuse's usage details. Its SDKs move tokens out of
+// langfuseUsage are the sums of Langfuse's usage details. Its SDKs move tokens out of
 // input and output into keys such as input_audio and output_reasoning.
-type buckets struct {
-	counts                    // Its prompt and completion are what stayed in input and output.
+type langfuseUsage struct {
+	tokenCounts               // Its prompt and completion are what stayed in input and output.
 	movedIn, movedOut   int64 // What the other keys hold, except for the cache.
 	movedCache          int64 // The cache, in keys that start with input_.
 	otherCache          int64 // The cache, in keys that are spelled as Anthropic's.
 	cachedModalities    int64 // Gemini's cache, by modality.
 	cacheWriteByTTL     int64 // The cache writes again, by how long they are kept.
-	tiered              counts
+	tiered              tokenCounts
 	thoughts, toolInput int64
 	tier                string
 }
 
-// readBuckets returns the counts in Langfuse's usage details, and the service
+// readLangfuseUsage returns the counts in Langfuse's usage details, and the service
 // tier if their keys name one. Details that are a provider's usage are read as that.
-func readBuckets(details string) (_ counts, tier string) {
+func readLangfuseUsage(details string) (_ tokenCounts, tier string) {
 	if !strings.HasPrefix(strings.TrimSpace(details), "{") {
-		return counts{}, ""
+		return tokenCounts{}, ""
 	}
 	object := gjson.Parse(details)
-	var b buckets
+	var b langfuseUsage
 	for key, value := range object.ForEach {
 		switch key.Str {
 		case "prompt_tokens", "promptTokens", "inputTokens", "input_tokens_details", "input_token_details", "prompt_token_count", "promptTokenCount":
 			if !object.Get("input").Exists() {
-				var r reply
+				var r providerResponse
 				r.readUsage(object)
-				return r.counts, r.tier
+				return r.tokenCounts, r.tier
 			}
 		default:
 			if !value.IsObject() && value.Type != gjson.Null {
@@ -47,7 +47,7 @@ func readBuckets(details string) (_ counts, tier string) {
 }
 
 // add puts the tokens of one key in their bucket.
-func (b *buckets) add(key string, n int64) {
+func (b *langfuseUsage) add(key string, n int64) {
 	switch key {
 	case "input", "input_tokens":
 		b.prompt, b.hasPrompt = n, true
@@ -80,7 +80,7 @@ func (b *buckets) add(key string, n int64) {
 	}
 }
 
-func (b *buckets) addInput(name string, n int64) {
+func (b *langfuseUsage) addInput(name string, n int64) {
 	tier, name := cutTier(name)
 	b.tier = cmp.Or(b.tier, tier)
 	switch {
@@ -97,7 +97,7 @@ func (b *buckets) addInput(name string, n int64) {
 	}
 }
 
-func (b *buckets) addOutput(name string, n int64) {
+func (b *langfuseUsage) addOutput(name string, n int64) {
 	tier, name := cutTier(name)
 	b.tier = cmp.Or(b.tier, tier)
 	if name == "" {
@@ -108,7 +108,7 @@ func (b *buckets) addOutput(name string, n int64) {
 }
 
 // addCacheWrite takes a key that counts cache writes of one lifetime.
-func (b *buckets) addCacheWrite(key string, n int64) {
+func (b *langfuseUsage) addCacheWrite(key string, n int64) {
 	b.cacheWriteByTTL += n
 	if strings.Contains(key, "1h") {
 		b.cacheWriteHour = n
@@ -117,8 +117,8 @@ func (b *buckets) addCacheWrite(key string, n int64) {
 
 // sum adds the buckets back into the prompt and the completion. Some SDK versions
 // subtract a key twice, or not at all, so a stated total settles a disagreement.
-func (b *buckets) sum() counts {
-	c := b.counts
+func (b *langfuseUsage) sum() tokenCounts {
+	c := b.tokenCounts
 	c.cacheRead, c.cacheWrite = max(c.cacheRead, b.cachedModalities), max(c.cacheWrite, b.cacheWriteByTTL)
 	// A tier's key counts all that is not cache or reasoning, so it repeats the rest.
 	movedIn := max(b.prompt+b.movedIn, b.tiered.prompt) - b.prompt + b.cachedModalities + b.toolInput

@@ -23,8 +23,8 @@ func parseChat(text, role string) []Message {
 // parseContent reads the content of one message: an array of blocks, or else text.
 func parseContent(text, role string) Message {
 	if strings.HasPrefix(text, "[") && gjson.Get(text, "0").IsObject() {
-		content, blocks := members{content: gjson.Parse(text)}, true
-		eachObject(content.content, func(m members) { blocks = blocks && m.isBlock() })
+		content, blocks := chatObject{content: gjson.Parse(text)}, true
+		eachObject(content.content, func(m chatObject) { blocks = blocks && m.isBlock() })
 		if blocks {
 			return content.message(role)
 		}
@@ -43,14 +43,14 @@ func (c *chat) search(node gjson.Result, role string, depth int) {
 			return true
 		})
 	case node.IsObject():
-		c.searchObject(membersOf(node), role, depth)
+		c.searchObject(parseChatObject(node), role, depth)
 	}
 }
 
-func (c *chat) searchObject(m members, role string, depth int) {
+func (c *chat) searchObject(m chatObject, role string, depth int) {
 	switch {
-	case m.speaker() != "":
-		*c = append(*c, m.message(roleNamed(m.speaker(), role)))
+	case m.declaredRole() != "":
+		*c = append(*c, m.message(roleNamed(m.declaredRole(), role)))
 	case m.typ == "function_call":
 		call, _ := m.call()
 		*c = append(*c, Message{Role: RoleAssistant, ToolCalls: []ToolCall{call}})
@@ -64,13 +64,13 @@ func (c *chat) searchObject(m members, role string, depth int) {
 			}
 		}
 		if m.config.IsObject() && !m.system.Exists() {
-			m.system = membersOf(m.config).system
+			m.system = parseChatObject(m.config).system
 		}
-		if inner == nil && m.prompt.Type == gjson.String && (m.asks || m.system.Exists()) {
+		if inner == nil && m.prompt.Type == gjson.String && (m.hasPromptKey || m.system.Exists()) {
 			inner = chat{{Role: role, Text: m.prompt.Str}}
 		}
 		if inner != nil && m.system.Exists() {
-			system := members{content: m.system}
+			system := chatObject{content: m.system}
 			*c = append(*c, system.message(RoleSystem))
 		}
 		*c = append(*c, inner...)

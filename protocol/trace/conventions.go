@@ -88,7 +88,7 @@ var conventions = []convention{
 	// OpenTelemetry GenAI, with the spellings of OpenLLMetry, OpenLIT, Strands, Pydantic AI,
 	// Microsoft's libraries, Sentry, LiteLLM and OpenRouter.
 	{fieldKind, "gen_ai.operation.name", kindName},
-	{fieldSystem, "gen_ai.system_instructions", filled},
+	{fieldSystem, "gen_ai.system_instructions", nonEmptyJSON},
 	{fieldInput, `gen_ai.input.messages gen_ai.tool.call.arguments gen_ai.tool.args gen_ai.tool.input gen_ai.prompt
 		gen_ai.content.prompt gen_ai.retrieval.query.text gen_ai.request.messages`, nil},
 	{fieldInputMessages, "gen_ai.prompt.N llm.prompts.N", nil},
@@ -145,7 +145,7 @@ var conventions = []convention{
 	// Vercel AI SDK.
 	{fieldKind, "ai.operationId", kindOfOperation},
 	{fieldInput, "ai.prompt.messages ai.prompt ai.toolCall.args ai.toolCall.input ai.value ai.values", nil},
-	{fieldCalls, "ai.response.toolCalls ai.result.toolCalls", filled},
+	{fieldCalls, "ai.response.toolCalls ai.result.toolCalls", nonEmptyJSON},
 	{fieldOutput, "ai.response.text ai.response.object ai.toolCall.result ai.toolCall.output ai.result.text ai.result.object", nil},
 	{fieldModel, "ai.response.model ai.model.id", nil},
 	{fieldProvider, "ai.model.provider", nil},
@@ -158,7 +158,7 @@ var conventions = []convention{
 	{fieldCacheWrite, "ai.usage.inputTokenDetails.cacheWriteTokens", tokenCount},
 	{fieldReasoning, "ai.usage.outputTokenDetails.reasoningTokens ai.usage.reasoningTokens", tokenCount},
 	{fieldFailed, "ai.response.finishReason", failureWord},
-	{fieldReply, "ai.response.providerMetadata", nil},
+	{fieldResponse, "ai.response.providerMetadata", nil},
 	{fieldSession, "ai.telemetry.metadata.sessionId ai.settings.context.sessionId", nil},
 	{fieldUser, "ai.telemetry.metadata.userId ai.settings.context.userId", nil},
 	{fieldTags, "ai.telemetry.metadata.tags ai.settings.context.tags", nil},
@@ -169,7 +169,7 @@ var conventions = []convention{
 	{fieldOutput, "langfuse.observation.output langfuse.trace.output", nil},
 	{fieldModel, "langfuse.observation.model.name", nil},
 	{fieldRequestedTier, "langfuse.observation.model.parameters#service_tier,serviceTier", nil},
-	{fieldBuckets, "langfuse.observation.usage_details", nil},
+	{fieldLangfuseUsage, "langfuse.observation.usage_details", nil},
 	{fieldCost, "langfuse.observation.cost_details", itemizedDollars},
 	{fieldFailed, "langfuse.observation.level", failureWord},
 	{fieldError, "langfuse.observation.status_message", nil},
@@ -180,11 +180,11 @@ var conventions = []convention{
 	{fieldTags, "langfuse.trace.tags", nil},
 
 	// Google ADK.
-	{fieldInput, "gcp.vertex.agent.llm_request", filled},
+	{fieldInput, "gcp.vertex.agent.llm_request", nonEmptyJSON},
 	{fieldInput, "gcp.vertex.agent.tool_call_args", nil},
-	{fieldOutput, "gcp.vertex.agent.llm_response", filled},
+	{fieldOutput, "gcp.vertex.agent.llm_response", nonEmptyJSON},
 	{fieldOutput, "gcp.vertex.agent.tool_response", nil},
-	{fieldReply, "gcp.vertex.agent.llm_response", filled},
+	{fieldResponse, "gcp.vertex.agent.llm_response", nonEmptyJSON},
 	{fieldSession, "gcp.vertex.agent.session_id", nil},
 
 	// Logfire and Pydantic AI.
@@ -194,7 +194,7 @@ var conventions = []convention{
 	{fieldOutput, "tool_response final_result response_data", nil},
 	{fieldModel, "request_data#model", nil},
 	{fieldRequestedTier, "request_data#service_tier", nil},
-	{fieldReply, "response_data", nil},
+	{fieldResponse, "response_data", nil},
 	{fieldCost, "operation.cost", dollars},
 
 	// Claude Code.
@@ -244,7 +244,7 @@ var conventions = []convention{
 	// LiveKit Agents, whose later versions put what people say under lk.pii.
 	{fieldInput, `lk.pii.function_tool.arguments lk.pii.chat_ctx lk.pii.user_input lk.pii.user_transcript lk.pii.input_text
 		lk.function_tool.arguments lk.chat_ctx lk.user_input lk.user_transcript lk.input_text`, nil},
-	{fieldCalls, "lk.pii.response.function_calls lk.response.function_calls", filled},
+	{fieldCalls, "lk.pii.response.function_calls lk.response.function_calls", nonEmptyJSON},
 	{fieldOutput, "lk.pii.function_tool.output lk.pii.response.text lk.function_tool.output lk.response.text", nil},
 	{fieldTool, "lk.function_tool.name", nil},
 	{fieldCacheRead, "lk.llm_metrics#prompt_cached_tokens lk.realtime_model_metrics#input_token_details.cached_tokens", tokenCount},
@@ -260,7 +260,7 @@ var conventions = []convention{
 	{fieldOutput, `haystack.component.output haystack.agent.output haystack.pipeline.output_data
 		haystack.agent.step.llm.output haystack.agent.step.tool.output`, nil},
 	{fieldModel, haystackMeta(".model"), nil},
-	{fieldReply, haystackMeta(""), nil},
+	{fieldResponse, haystackMeta(""), nil},
 	{fieldTool, "haystack.tool.name", nil},
 	{fieldFailed, "haystack.tool.error", isTrue},
 	{fieldError, "haystack.agent.step.tool.output#error", nil},
@@ -276,7 +276,7 @@ var conventions = []convention{
 	{fieldTotal, "genkit:output#usage.totalTokens", tokenCount},
 	{fieldCacheRead, "genkit:output#usage.cachedContentTokens", tokenCount},
 	{fieldReasoning, "genkit:output#usage.thoughtsTokens", tokenCount},
-	{fieldReply, "genkit:output#raw,custom", nil},
+	{fieldResponse, "genkit:output#raw,custom", nil},
 
 	// Laminar.
 	{fieldKind, "lmnr.span.type", kindName},

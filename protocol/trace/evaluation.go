@@ -55,8 +55,8 @@ func (t *Trace) listEvaluations() (all []Evaluation) {
 // evaluations yields everything on the span that may be a verdict.
 func (s *Span) evaluations(yield func(Evaluation)) {
 	ended := max(s.Start, s.End)
-	yield(s.verdict(ended))
-	s.items(evaluationList, func(entries []entry) {
+	yield(s.ownEvaluation(ended))
+	s.eachListItem(evaluationList, func(entries []listEntry) {
 		e := Evaluation{Span: s.ID, At: ended}
 		for _, entry := range entries {
 			e.set(strings.TrimPrefix(entry.rest, "evaluation."), *entry.value)
@@ -78,9 +78,9 @@ func (s *Span) evaluations(yield func(Evaluation)) {
 	}
 }
 
-// verdict is the span's own. Attributes win over what an evaluator or a
+// ownEvaluation is the span's own. Attributes win over what an evaluator or a
 // guardrail returned, which is a JSON object, a score or a label.
-func (s *Span) verdict(at wire.Time) Evaluation {
+func (s *Span) ownEvaluation(at wire.Time) Evaluation {
 	e := Evaluation{Span: s.ID, Question: s.Name, At: at}
 	judges := s.Kind == Evaluator || s.Kind == Guardrail
 	if judges {

@@ -67,10 +67,10 @@ func (s *Span) eventMessages(answers bool) (messages []Message) {
 			messages = append(messages, eventMessage(gjson.Parse(withoutMedia(body)), eventRoles[event.Name]))
 		}
 	}
-	if messages != nil || s.sent.events == "" {
+	if messages != nil || s.raw.events == "" {
 		return messages
 	}
-	for _, body := range gjson.Parse(s.sent.events).ForEach {
+	for _, body := range gjson.Parse(s.raw.events).ForEach {
 		if name := body.Get(gjson.Escape(eventNameKey)).Str; wanted(name) {
 			messages = append(messages, eventMessage(body, eventRoles[name]))
 		}
@@ -81,10 +81,10 @@ func (s *Span) eventMessages(answers bool) (messages []Message) {
 // eventMessage reads an event's body, which is a message or holds one. Span
 // events cannot nest, so their members may be JSON inside text.
 func eventMessage(body gjson.Result, role string) Message {
-	m := membersOf(body)
+	m := parseChatObject(body)
 	if inner := gjson.Parse(m.wrapped.String()); inner.IsObject() && (m.wrapped.IsObject() || inner.Get("role").Exists()) {
 		calls := m.calls
-		if m = membersOf(inner); !m.calls.Exists() {
+		if m = parseChatObject(inner); !m.calls.Exists() {
 			m.calls = calls
 		}
 	} else if m.wrapped.Exists() {

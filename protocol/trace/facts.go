@@ -46,7 +46,7 @@ func compile(table []convention) (map[string][]rule, *[256][]*rule) {
 					lists[key[0]] = append(lists[key[0]], &rule{convention: &table[i], key: prefix + ".", rank: rank})
 					continue
 				}
-				for _, name := range spellings(key) {
+				for _, name := range expandKinds(key) {
 					keys[name] = append(keys[name], rule{&table[i], name, member, span, rank})
 				}
 			}
@@ -55,7 +55,7 @@ func compile(table []convention) (map[string][]rule, *[256][]*rule) {
 	return keys, lists
 }
 
-func spellings(key string) (names []string) {
+func expandKinds(key string) (names []string) {
 	for _, kind := range kinds {
 		names = append(names, strings.Replace(key, "<kind>", strings.ToLower(string(kind)), 1))
 	}
@@ -91,24 +91,24 @@ func cutIndex(key string) (index int, rest string, ok bool) {
 	return index, rest, err == nil
 }
 
-// A fact is the most specific value seen for a field. Its rank is zero if there
+// A rankedValue is the most specific value seen for a field. Its rank is zero if there
 // is none. The value of a list is its prefix.
-type fact struct {
+type rankedValue struct {
 	rank  int
 	value Value
 }
 
-// facts is what one set of attributes says.
-type facts struct {
-	fields        [fieldCount]fact
+// fieldValues is what one set of attributes says.
+type fieldValues struct {
+	fields        [fieldCount]rankedValue
 	tags, markers []Value
 }
 
-func (f *facts) reset() { *f = facts{tags: f.tags[:0], markers: f.markers[:0]} }
+func (f *fieldValues) reset() { *f = fieldValues{tags: f.tags[:0], markers: f.markers[:0]} }
 
 // readSpan replaces the facts with the span's. Its own attributes go last, so
 // that they win over the same keys on its events.
-func (f *facts) readSpan(s *Span) {
+func (f *fieldValues) readSpan(s *Span) {
 	f.reset()
 	for event := range s.ownEvents {
 		if carriesAttributes(event.Name) {
@@ -116,40 +116,40 @@ func (f *facts) readSpan(s *Span) {
 		}
 	}
 	f.add(s.Attrs, s.Name)
-	f.apply(nameRules, String(s.Name), s.Name)
+	f.applyRules(nameRules, String(s.Name), s.Name)
 }
 
 // add reads the attributes of a span with the given name, in one pass.
-func (f *facts) add(attrs Attrs, span string) {
+func (f *fieldValues) add(attrs Attrs, span string) {
 	for i := range attrs {
 		attr := &attrs[i]
 		if r := listRule(attr.Key); r != nil {
 			if best := &f.fields[r.field]; r.rank > best.rank {
-				*best = fact{r.rank, String(r.key)}
+				*best = rankedValue{r.rank, String(r.key)}
 			}
 		} else if rules := keyRules[attr.Key]; rules != nil {
-			f.apply(rules, attr.Value, span)
+			f.applyRules(rules, attr.Value, span)
 		}
 	}
 }
 
-func (f *facts) apply(rules []rule, value Value, span string) {
+func (f *fieldValues) applyRules(rules []rule, value Value, span string) {
 	var encoded string
 	for i := range rules {
 		switch r := &rules[i]; {
 		case !r.appliesTo(span):
 		case r.member == "":
-			f.offer(r, value)
+			f.applyRule(r, value)
 		case r.rank >= f.fields[r.field].rank:
 			if encoded == "" {
 				encoded = dictAsJSON(value.Text())
 			}
-			f.offer(r, parseValue(gjson.Get(encoded, r.member), maxParsedDepth))
+			f.applyRule(r, parseValue(gjson.Get(encoded, r.member), maxParsedDepth))
 		}
 	}
 }
 
-func (f *facts) offer(r *rule, value Value) {
+func (f *fieldValues) applyRule(r *rule, value Value) {
 	ok := value.typ > TypeString || value.text != ""
 	if ok && r.read != nil {
 		value, ok = r.read(value)
@@ -157,19 +157,19 @@ func (f *facts) offer(r *rule, value Value) {
 	switch {
 	case !ok:
 	case r.field == fieldModel && isPlaceholder(value.text):
-		f.fields[fieldPlaceholderModel] = fact{r.rank, value}
+		f.fields[fieldPlaceholderModel] = rankedValue{r.rank, value}
 	case r.field == fieldTags:
 		f.tags = append(f.tags, value)
 	case r.field == fieldMarker:
 		f.markers = append(f.markers, value)
 	case r.rank >= f.fields[r.field].rank:
-		f.fields[r.field] = fact{r.rank, value}
+		f.fields[r.field] = rankedValue{r.rank, value}
 	}
 }
 
 // outranks reports whether a is known, and from an earlier row than b.
-func (f *facts) outranks(a, b field) bool { return f.fields[a].rank > f.fields[b].rank }
+func (f *fieldValues) outranks(a, b field) bool { return f.fields[a].rank > f.fields[b].rank }
 
-func (f *facts) has(name field) bool     { return f.fields[name].rank != 0 }
-func (f *facts) text(name field) string  { return f.fields[name].value.Text() }
-func (f *facts) number(name field) int64 { return f.fields[name].value.Int() }
+func (f *fieldValues) has(name field) bool     { return f.fields[name].rank != 0 }
+func (f *fieldValues) text(name field) string  { return f.fields[name].value.Text() }
+func (f *fieldValues) number(name field) int64 { return f.fields[name].value.Int() }

@@ -42,7 +42,7 @@ func (s *Span) exception() exception {
 
 // readFailure sets Failed and Error. A status decides; without one, the sender's
 // own mark does. A span that only paused keeps both until clearPauses has run.
-func (s *Span) readFailure(f *facts) {
+func (s *Span) readFailure(f *fieldValues) {
 	s.Failed = s.Status == StatusError
 	var result string
 	if s.Status == StatusUnset {

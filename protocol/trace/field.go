@@ -32,9 +32,9 @@ const (
 	fieldCacheWrite
 	fieldCacheWriteHour
 	fieldReasoning
-	fieldBuckets     // Langfuse's usage details, as JSON.
-	fieldUsageObject // A provider's usage object, as JSON.
-	fieldReply       // A provider's reply or its metadata, as JSON.
+	fieldLangfuseUsage // Langfuse's usage details, as JSON.
+	fieldUsageObject   // A provider's usage object, as JSON.
+	fieldResponse      // A provider's reply or its metadata, as JSON.
 	fieldCost
 	fieldPromptCost
 	fieldCompletionCost
@@ -120,8 +120,8 @@ func genkitModel(path Value) (Value, bool) {
 	return String(head[strings.LastIndexByte(head, '{')+1:]), isModel
 }
 
-// filled refuses the empty JSON that some senders write for a value they lack.
-func filled(value Value) (Value, bool) {
+// nonEmptyJSON refuses the empty JSON that some senders write for a value they lack.
+func nonEmptyJSON(value Value) (Value, bool) {
 	return value, value.text != "{}" && value.text != "[]" && value.text != "null"
 }
 

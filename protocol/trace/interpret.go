@@ -5,14 +5,14 @@ import (
 	"math"
 )
 
-// lists holds the key prefix of each list that a span has, or "".
-type lists struct{ input, output, calls, documents string }
+// listPrefixes holds the key prefix of each list that a span has, or "".
+type listPrefixes struct{ input, output, calls, documents string }
 
-// sent holds the texts that a span's input and output are made of, as they came.
-type sent struct{ input, output, system, calls, events string }
+// rawTexts holds the texts that a span's input and output are made of, as they came.
+type rawTexts struct{ input, output, system, calls, events string }
 
 // interpret fills in what the span's own attributes and events say.
-func (s *Span) interpret(f *facts) {
+func (s *Span) interpret(f *fieldValues) {
 	s.readCall(f)
 	s.Code = Code{f.text(fieldFile), f.text(fieldFunction), int(min(max(f.number(fieldLine), 0), math.MaxInt32))}
 
@@ -21,21 +21,21 @@ func (s *Span) interpret(f *facts) {
 	}
 	s.readFailure(f)
 
-	s.lists = lists{f.text(fieldInputMessages), f.text(fieldOutputMessages), f.text(fieldToolCalls), f.text(fieldDocuments)}
-	s.sent = sent{input: f.text(fieldInput), output: f.text(fieldOutput), events: f.text(fieldEvents)}
+	s.lists = listPrefixes{f.text(fieldInputMessages), f.text(fieldOutputMessages), f.text(fieldToolCalls), f.text(fieldDocuments)}
+	s.raw = rawTexts{input: f.text(fieldInput), output: f.text(fieldOutput), events: f.text(fieldEvents)}
 	if f.outranks(fieldSystem, fieldInput) {
-		s.sent.system = f.text(fieldSystem)
+		s.raw.system = f.text(fieldSystem)
 	}
 	if f.outranks(fieldCalls, fieldOutput) {
-		s.sent.calls = f.text(fieldCalls)
+		s.raw.calls = f.text(fieldCalls)
 	}
-	s.sent.omitMedia()
-	s.Input, s.Output = s.sent.input, s.sent.output
-	if s.Input == "" || s.sent.system != "" {
-		s.Input, s.inputRendered = s.render(s.asked())
+	s.raw.omitMedia()
+	s.Input, s.Output = s.raw.input, s.raw.output
+	if s.Input == "" || s.raw.system != "" {
+		s.Input, s.inputRendered = s.render(s.inputMessages())
 	}
-	if s.Output == "" || s.sent.calls != "" || f.outranks(fieldToolCalls, fieldOutput) {
-		s.Output, s.outputRendered = s.render(s.answered())
+	if s.Output == "" || s.raw.calls != "" || f.outranks(fieldToolCalls, fieldOutput) {
+		s.Output, s.outputRendered = s.render(s.outputMessages())
 		s.Output = cmp.Or(s.Output, s.renderDocuments())
 	}
 }
@@ -46,7 +46,7 @@ func (s *Span) render(messages []Message) (text string, rendered bool) {
 	switch {
 	case messages == nil:
 		return "", true
-	case s.Kind.IsTool() && s.lists == lists{} && len(messages) == 1 && messages[0].ToolCalls == nil:
+	case s.Kind.IsTool() && s.lists == listPrefixes{} && len(messages) == 1 && messages[0].ToolCalls == nil:
 		return messages[0].Text, false
 	}
 	return jsonText(messages), true
@@ -69,7 +69,7 @@ func (s *Span) Texts(yield func(string)) {
 			each(attr.Value.Text())
 		}
 	}
-	each(s.sent.system, s.sent.input, s.sent.output, s.sent.calls, s.sent.events)
+	each(s.raw.system, s.raw.input, s.raw.output, s.raw.calls, s.raw.events)
 	said := func(event string, attrs Attrs) {
 		for i := range attrs {
 			if isSearchable(event, attrs[i].Key) {

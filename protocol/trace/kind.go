@@ -47,14 +47,14 @@ func kindName(value Value) (Value, bool) {
 	return String(string(kind)), ok
 }
 
-// An ending is the kind of the names that end so.
-type ending struct {
+// An kindSuffix is the kind of the names that end so.
+type kindSuffix struct {
 	text string
 	kind Kind
 }
 
-// byEnding reads a kind from the first ending that a name has.
-func byEnding(endings ...ending) func(Value) (Value, bool) {
+// kindBySuffix reads a kind from the first ending that a name has.
+func kindBySuffix(endings ...kindSuffix) func(Value) (Value, bool) {
 	return func(name Value) (Value, bool) {
 		for _, ending := range endings {
 			if strings.HasSuffix(name.text, ending.text) {
@@ -67,12 +67,12 @@ func byEnding(endings ...ending) func(Value) (Value, bool) {
 
 var (
 	// Vercel's outer operations loop over model calls and tools.
-	kindOfOperation = byEnding(
-		ending{".doGenerate", LLM}, ending{".doStream", LLM}, ending{".toolCall", Tool},
-		ending{".doEmbed", Embedding}, ending{".doRerank", Reranker}, ending{"", Chain})
-	kindOfComponent = byEnding(
-		ending{"Generator", LLM}, ending{"Retriever", Retriever}, ending{"Embedder", Embedding},
-		ending{"Ranker", Reranker}, ending{"ToolInvoker", Tool}, ending{"Agent", Agent}, ending{"", Chain})
+	kindOfOperation = kindBySuffix(
+		kindSuffix{".doGenerate", LLM}, kindSuffix{".doStream", LLM}, kindSuffix{".toolCall", Tool},
+		kindSuffix{".doEmbed", Embedding}, kindSuffix{".doRerank", Reranker}, kindSuffix{"", Chain})
+	kindOfComponent = kindBySuffix(
+		kindSuffix{"Generator", LLM}, kindSuffix{"Retriever", Retriever}, kindSuffix{"Embedder", Embedding},
+		kindSuffix{"Ranker", Reranker}, kindSuffix{"ToolInvoker", Tool}, kindSuffix{"Agent", Agent}, kindSuffix{"", Chain})
 )
 
 // kindOfSpanName serves the senders that mark a kind by the span's name alone.
@@ -110,7 +110,7 @@ func kindIf(text string, kind Kind) func(Value) (Value, bool) {
 }
 
 // kind returns the declared kind, or else the one that the other facts suggest.
-func (f *facts) kind(name string, usage Usage) Kind {
+func (f *fieldValues) kind(name string, usage Usage) Kind {
 	switch {
 	case f.has(fieldKind):
 		return Kind(f.text(fieldKind))

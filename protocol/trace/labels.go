@@ -7,9 +7,9 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// labels gathers what spans and their sources say about the whole trace.
-type labels struct {
-	best          [fieldTags]fact
+// labelCollector gathers what spans and their sources say about the whole trace.
+type labelCollector struct {
+	best          [fieldTags]rankedValue
 	tags, markers textSet
 	sources       map[*Source]bool
 	// framework is the first that a scope names; scope is the first that made a
@@ -18,7 +18,7 @@ type labels struct {
 }
 
 // add takes a span's facts, and then overwrites them with its source's.
-func (l *labels) add(f *facts, source *Source, kind Kind) {
+func (l *labelCollector) add(f *fieldValues, source *Source, kind Kind) {
 	l.merge(f)
 	if source == nil {
 		return
@@ -41,7 +41,7 @@ func (l *labels) add(f *facts, source *Source, kind Kind) {
 	}
 }
 
-func (l *labels) merge(f *facts) {
+func (l *labelCollector) merge(f *fieldValues) {
 	for name := fieldWorkflow; name < fieldTags; name++ {
 		if f.fields[name].rank > l.best[name].rank {
 			l.best[name] = f.fields[name]
@@ -56,7 +56,7 @@ func (l *labels) merge(f *facts) {
 }
 
 // addTags reads a list, a list as JSON text, or text with commas.
-func (l *labels) addTags(value Value) {
+func (l *labelCollector) addTags(value Value) {
 	var decoded []any
 	if strings.HasPrefix(value.text, "[") && wire.Unmarshal([]byte(value.text), &decoded) == nil {
 		value = ValueOf(decoded)
@@ -72,7 +72,7 @@ func (l *labels) addTags(value Value) {
 	}
 }
 
-func (l *labels) apply(t *Trace) {
+func (l *labelCollector) apply(t *Trace) {
 	text := func(name field) string { return l.best[name].value.Text() }
 	t.Workflow, t.Environment, t.Version = text(fieldWorkflow), text(fieldEnvironment), text(fieldVersion)
 	t.Session, t.User = text(fieldSession), text(fieldUser)

@@ -148,7 +148,7 @@ func isMediaKey(rest string) bool {
 // hasMediaBlock reports whether an array of content blocks includes media.
 func hasMediaBlock(content gjson.Result) (found bool) {
 	if content.IsArray() {
-		eachObject(content, func(block members) { found = found || block.isMedia() })
+		eachObject(content, func(block chatObject) { found = found || block.isMedia() })
 	}
 	return found
 }
@@ -158,7 +158,7 @@ func hasMediaBlock(content gjson.Result) (found bool) {
 func contentText(content string) string {
 	content = withoutMedia(content)
 	if strings.HasPrefix(content, "[") {
-		if blocks := (members{content: gjson.Parse(content)}); hasMediaBlock(blocks.content) {
+		if blocks := (chatObject{content: gjson.Parse(content)}); hasMediaBlock(blocks.content) {
 			return blocks.message(RoleUser).Text
 		}
 	}
@@ -166,7 +166,7 @@ func contentText(content string) string {
 }
 
 // omitMedia removes media data from the texts that a span's input and output are made of.
-func (s *sent) omitMedia() {
+func (s *rawTexts) omitMedia() {
 	for _, text := range [...]*string{&s.input, &s.output, &s.system, &s.calls, &s.events} {
 		*text = withoutMedia(*text)
 	}

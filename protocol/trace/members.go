@@ -8,8 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// members holds what matters of one JSON object, gathered in one pass.
-type members struct {
+// chatObject holds what matters of one JSON object, gathered in one pass.
+type chatObject struct {
 	role, typ, name, text       string
 	content, calls, arguments   gjson.Result
 	system, wrapped, prompt, fn gjson.Result
@@ -18,10 +18,10 @@ type members struct {
 	isCall                      bool // It has the id of a tool call.
 	hasMedia                    bool // It has a member that holds media, as Gemini's and Bedrock's blocks do.
 	hasPayload                  bool // It has a member in which media blocks keep their data or its type.
-	asks                        bool // The prompt is under that very key.
+	hasPromptKey                bool // The prompt is under that very key.
 }
 
-func membersOf(object gjson.Result) (m members) {
+func parseChatObject(object gjson.Result) (m chatObject) {
 	object.ForEach(func(key, value gjson.Result) bool {
 		if value.Type == gjson.Null {
 			return true
@@ -58,7 +58,7 @@ func membersOf(object gjson.Result) (m members) {
 		case "messages", "message", "contents", "choices", "candidates", "generations", "kwargs", "data", "items", "replies":
 			m.wrapped = value
 		case "input", "output", "prompt":
-			m.prompt, m.asks = value, key.Str == "prompt"
+			m.prompt, m.hasPromptKey = value, key.Str == "prompt"
 		case "function", "function_call", "functionCall", "toolUse", "toolRequest", "tool_call":
 			m.fn = value
 		case "response", "result", "function_response", "functionResponse", "toolResult", "toolResponse", "tool_call_result":
@@ -73,8 +73,8 @@ func membersOf(object gjson.Result) (m members) {
 	return m
 }
 
-// speaker returns the role that an object declares. LangChain calls it a type.
-func (m *members) speaker() string {
+// declaredRole returns the role that an object declares. LangChain calls it a type.
+func (m *chatObject) declaredRole() string {
 	switch m.typ {
 	case "human", "ai", RoleSystem, RoleTool:
 		if m.content.Exists() {
@@ -85,9 +85,9 @@ func (m *members) speaker() string {
 }
 
 // call returns the tool call that an object is, if it is one.
-func (m *members) call() (ToolCall, bool) {
+func (m *chatObject) call() (ToolCall, bool) {
 	if m.fn.IsObject() {
-		fn := membersOf(m.fn)
+		fn := parseChatObject(m.fn)
 		return ToolCall{fn.name, cmp.Or(fn.arguments.String(), fn.prompt.String())}, fn.name != ""
 	}
 	return ToolCall{m.name, cmp.Or(m.arguments.String(), m.prompt.String())},
@@ -95,13 +95,13 @@ func (m *members) call() (ToolCall, bool) {
 }
 
 // isBlock tells a part of a message from other JSON that a model may write.
-func (m *members) isBlock() bool {
+func (m *chatObject) isBlock() bool {
 	_, isCall := m.call()
 	return isCall || m.isResult() || m.isMedia() || m.typ == "input_text" || m.typ == "text" || m.typ == "reasoning" || (m.text != "" && m.count == 1)
 }
 
 // isMedia reports whether an object is a block that holds an image, audio, video or a file.
-func (m *members) isMedia() bool {
+func (m *chatObject) isMedia() bool {
 	if m.text != "" {
 		return false
 	}
@@ -109,7 +109,7 @@ func (m *members) isMedia() bool {
 }
 
 // isResult reports whether an object is a block that holds a tool's result.
-func (m *members) isResult() bool {
+func (m *chatObject) isResult() bool {
 	switch m.typ {
 	case "tool_result", "tool-result", "tool_call_response":
 		return true
@@ -117,27 +117,27 @@ func (m *members) isResult() bool {
 	return m.typ == "" && m.result.IsObject() && m.count == 1
 }
 
-// said returns the text of a block. Media and a model's reasoning have none.
-func (m *members) said() string {
+// blockText returns the text of a block. Media and a model's reasoning have none.
+func (m *chatObject) blockText() string {
 	switch {
 	case m.typ == "reasoning" || m.typ == "thinking" || m.typ == "blob" || m.isMedia():
 		return ""
 	case m.isResult() && m.typ == "":
-		inner := membersOf(m.result)
-		return inner.outcome()
+		inner := parseChatObject(m.result)
+		return inner.resultText()
 	case m.isResult():
-		return m.outcome()
+		return m.resultText()
 	}
 	return cmp.Or(m.text, m.content.String())
 }
 
-// outcome returns a tool's result, under whichever key it is.
-func (m *members) outcome() string {
+// resultText returns a tool's result, under whichever key it is.
+func (m *chatObject) resultText() string {
 	var texts []string
 	for _, node := range []gjson.Result{m.result, m.content, m.prompt} {
 		media := false
 		if node.IsArray() {
-			eachObject(node, func(block members) {
+			eachObject(node, func(block chatObject) {
 				if block.isMedia() {
 					media = true
 				} else {
@@ -155,12 +155,12 @@ func (m *members) outcome() string {
 }
 
 // eachObject visits an object, or those of an array. A string is an object with text.
-func eachObject(node gjson.Result, visit func(members)) {
+func eachObject(node gjson.Result, visit func(chatObject)) {
 	one := func(_, item gjson.Result) bool {
 		if item.IsObject() {
-			visit(membersOf(item))
+			visit(parseChatObject(item))
 		} else if item.Type == gjson.String {
-			visit(members{text: item.Str})
+			visit(chatObject{text: item.Str})
 		}
 		return true
 	}
@@ -171,14 +171,14 @@ func eachObject(node gjson.Result, visit func(members)) {
 	}
 }
 
-func (m *members) message(role string) Message {
+func (m *chatObject) message(role string) Message {
 	message := Message{Role: role}
 	var texts []string
 	results := 0
-	add := func(block members) {
+	add := func(block chatObject) {
 		if call, ok := block.call(); ok {
 			message.ToolCalls = append(message.ToolCalls, call)
-		} else if text := block.said(); text != "" {
+		} else if text := block.blockText(); text != "" {
 			texts = append(texts, text)
 			if block.isResult() {
 				results++

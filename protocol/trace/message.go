@@ -31,30 +31,30 @@ type ToolCall struct {
 // Messages returns the conversation that the span was given, and its answer. On
 // an LLM span, text that is no conversation is one message. Each call works
 // them out again.
-func (s *Span) Messages() (in, out []Message) { return s.asked(), s.answered() }
+func (s *Span) Messages() (in, out []Message) { return s.inputMessages(), s.outputMessages() }
 
-func (s *Span) asked() []Message {
+func (s *Span) inputMessages() []Message {
 	messages := s.listedMessages(s.lists.input, fieldInputMessages)
 	if messages == nil {
-		messages = s.messagesIn(s.sent.input, RoleUser, s.sent.system != "")
+		messages = s.messagesIn(s.raw.input, RoleUser, s.raw.system != "")
 	}
 	if messages == nil {
 		messages = s.eventMessages(false)
 	}
-	if s.sent.system == "" {
+	if s.raw.system == "" {
 		return messages
 	}
-	system := Message{Role: RoleSystem, Text: parseContent(s.sent.system, RoleSystem).Text}
+	system := Message{Role: RoleSystem, Text: parseContent(s.raw.system, RoleSystem).Text}
 	if slices.ContainsFunc(messages, func(m Message) bool { return m.Role == RoleSystem && m.Text == system.Text }) {
 		return messages
 	}
 	return slices.Insert(messages, 0, system)
 }
 
-func (s *Span) answered() []Message {
+func (s *Span) outputMessages() []Message {
 	messages := s.listedMessages(s.lists.output, fieldOutputMessages)
 	if messages == nil {
-		messages = s.messagesIn(s.sent.output, RoleAssistant, s.sent.calls != "" || s.lists.calls != "")
+		messages = s.messagesIn(s.raw.output, RoleAssistant, s.raw.calls != "" || s.lists.calls != "")
 	}
 	if messages == nil {
 		messages = s.eventMessages(true)
@@ -74,7 +74,7 @@ func (s *Span) messagesIn(text, role string, joined bool) []Message {
 
 // withCalls adds to the answer the tool calls that are sent apart from it.
 func (s *Span) withCalls(answer []Message) []Message {
-	calls := parseContent(s.sent.calls, RoleAssistant).ToolCalls
+	calls := parseContent(s.raw.calls, RoleAssistant).ToolCalls
 	for _, message := range s.listedMessages(s.lists.calls, fieldToolCalls) {
 		calls = append(calls, message.ToolCalls...)
 	}
@@ -90,27 +90,27 @@ func (s *Span) withCalls(answer []Message) []Message {
 	return answer
 }
 
-// An entry is one attribute of a list: PREFIX.index.rest. If rest has an index
+// An listEntry is one attribute of a list: PREFIX.index.rest. If rest has an index
 // too, as a message's tool calls do, that is inner.
-type entry struct {
+type listEntry struct {
 	index, inner int
 	rest         string
 	value        *Value
 }
 
-func compareEntries(a, b entry) int {
+func compareEntries(a, b listEntry) int {
 	return cmp.Or(cmp.Compare(a.index, b.index), cmp.Compare(a.inner, b.inner))
 }
 
-var entryLists = sync.Pool{New: func() any { return new([]entry) }}
+var entryLists = sync.Pool{New: func() any { return new([]listEntry) }}
 
-// items yields the entries of each item of a list, in the order of the indexes,
+// eachListItem yields the entries of each item of a list, in the order of the indexes,
 // which need not be dense.
-func (s *Span) items(prefix string, yield func([]entry)) {
+func (s *Span) eachListItem(prefix string, yield func([]listEntry)) {
 	if prefix == "" {
 		return
 	}
-	room := entryLists.Get().(*[]entry)
+	room := entryLists.Get().(*[]listEntry)
 	entries := (*room)[:0]
 	for i := range s.Attrs {
 		key, listed := strings.CutPrefix(s.Attrs[i].Key, prefix)
@@ -118,7 +118,7 @@ func (s *Span) items(prefix string, yield func([]entry)) {
 			continue
 		}
 		if index, rest, ok := cutIndex(key); ok {
-			e := entry{index: index, rest: rest, value: &s.Attrs[i].Value}
+			e := listEntry{index: index, rest: rest, value: &s.Attrs[i].Value}
 			if at := strings.IndexFunc(rest, isDigit); at >= 0 {
 				e.inner, _, _ = cutIndex(rest[at:])
 			}
@@ -147,9 +147,9 @@ func (s *Span) listedMessages(prefix string, list field) (messages []Message) {
 		role = RoleUser
 	}
 	var texts []string
-	s.items(prefix, func(entries []entry) {
+	s.eachListItem(prefix, func(entries []listEntry) {
 		message, lastCall := Message{Role: role}, -1
-		call := func(e entry) *ToolCall {
+		call := func(e listEntry) *ToolCall {
 			if e.inner != lastCall {
 				message.ToolCalls, lastCall = append(message.ToolCalls, ToolCall{}), e.inner
 			}
@@ -193,7 +193,7 @@ func roleNamed(name, otherwise string) string {
 
 func (s *Span) renderDocuments() string {
 	var documents []map[string]any
-	s.items(s.lists.documents, func(entries []entry) {
+	s.eachListItem(s.lists.documents, func(entries []listEntry) {
 		document := map[string]any{}
 		for _, e := range entries {
 			document[strings.TrimPrefix(e.rest, "document.")] = e.value.Any()

@@ -18,7 +18,9 @@ func isPlaceholder(name string) bool {
 }
 
 // model returns the model's name, or a placeholder if the span has nothing better.
-func (f *facts) model() string { return cmp.Or(f.text(fieldModel), f.text(fieldPlaceholderModel)) }
+func (f *fieldValues) model() string {
+	return cmp.Or(f.text(fieldModel), f.text(fieldPlaceholderModel))
+}
 
 // inheritModels gives a model call that names no model that of its nearest
 // ancestor with one. The search ends at a tool, or at an agent without a model,

@@ -7,21 +7,21 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A reply is what a provider's own response says about the price of a call.
-type reply struct {
-	counts
+// A providerResponse is what a provider's own response says about the price of a call.
+type providerResponse struct {
+	tokenCounts
 	model, tier string
 	cost        Cost
 	priced      bool
 }
 
-// A foldedKey holds a JSON key in lower case and without underscores, so that
+// A keyBuffer holds a JSON key in lower case and without underscores, so that
 // one name matches both its snake case and its camel case.
-type foldedKey [40]byte
+type keyBuffer [40]byte
 
-// fold returns the folded key, which is valid until the next call. A key that
+// normalize returns the folded key, which is valid until the next call. A key that
 // does not fit is no known name, and gives nothing.
-func (b *foldedKey) fold(key string) []byte {
+func (b *keyBuffer) normalize(key string) []byte {
 	if len(key) > len(b) {
 		return nil
 	}
@@ -47,7 +47,7 @@ func jsonCount(value gjson.Result) int64 {
 
 // readOutput reads a model call's output if it is the provider's whole reply, and
 // not JSON that the model wrote. Most outputs are turned down without parsing.
-func (r *reply) readOutput(text string) {
+func (r *providerResponse) readOutput(text string) {
 	if !strings.HasPrefix(text, "{") || !strings.Contains(text, `"usage`) {
 		return
 	}
@@ -58,7 +58,7 @@ func (r *reply) readOutput(text string) {
 }
 
 // read reads a reply, or the Vercel AI SDK's object of metadata by provider.
-func (r *reply) read(text string) {
+func (r *providerResponse) read(text string) {
 	if strings.HasPrefix(text, "{") {
 		r.readMembers(gjson.Parse(text), 0)
 	}
@@ -66,13 +66,13 @@ func (r *reply) read(text string) {
 
 // readMembers reads the members of a reply in one pass. It reports whether one
 // of them is of a kind that providers put around a model's answer.
-func (r *reply) readMembers(object gjson.Result, depth int) (isReply bool) {
+func (r *providerResponse) readMembers(object gjson.Result, depth int) (isReply bool) {
 	if !object.IsObject() || depth > 1 {
 		return false
 	}
-	var buffer foldedKey
+	var buffer keyBuffer
 	for key, value := range object.ForEach {
-		switch string(buffer.fold(key.Str)) {
+		switch string(buffer.normalize(key.Str)) {
 		case "usage", "usagemetadata", "tokenusage":
 			r.readUsage(value)
 		case "model", "modelversion", "modelname":
@@ -95,7 +95,7 @@ func (r *reply) readMembers(object gjson.Result, depth int) (isReply bool) {
 		// Versions 4 and 5 of the Vercel AI SDK leave these counts in the metadata.
 		case "cachecreationinputtokens":
 			r.cacheWrite = cmp.Or(r.cacheWrite, jsonCount(value))
-			r.cacheApart = r.cacheApart || !r.hasPrompt && value.Type == gjson.Number
+			r.excludesCache = r.excludesCache || !r.hasPrompt && value.Type == gjson.Number
 		case "cachereadinputtokens", "cachedprompttokens", "promptcachehittokens":
 			r.cacheRead = cmp.Or(r.cacheRead, jsonCount(value))
 		}
@@ -105,13 +105,13 @@ func (r *reply) readMembers(object gjson.Result, depth int) (isReply bool) {
 
 // readUsage reads the usage object of OpenAI's Chat Completions or Responses,
 // Anthropic, Gemini, Bedrock, OpenRouter or LangChain.
-func (r *reply) readUsage(usage gjson.Result) {
+func (r *providerResponse) readUsage(usage gjson.Result) {
 	if !usage.IsObject() {
 		return
 	}
 	var (
-		c                    counts
-		buffer               foldedKey
+		c                    tokenCounts
+		buffer               keyBuffer
 		thoughts, toolPrompt int64
 		inclusive            bool // The prompt's key is one that always includes the cache.
 	)
@@ -119,7 +119,7 @@ func (r *reply) readUsage(usage gjson.Result) {
 		if value.Type == gjson.Null {
 			continue
 		}
-		switch string(buffer.fold(key.Str)) {
+		switch string(buffer.normalize(key.Str)) {
 		case "prompttokens", "prompttokencount":
 			c.prompt, c.hasPrompt, inclusive = jsonCount(value), true, true
 		case "inputtokens", "inputtokencount":
@@ -131,9 +131,9 @@ func (r *reply) readUsage(usage gjson.Result) {
 		case "totaltokens", "totaltokencount":
 			c.total = jsonCount(value)
 		case "cachereadinputtokens", "cachereadinputtokencount":
-			c.cacheRead, c.cacheApart = max(c.cacheRead, jsonCount(value)), true
+			c.cacheRead, c.excludesCache = max(c.cacheRead, jsonCount(value)), true
 		case "cachecreationinputtokens", "cachewriteinputtokens", "cachewriteinputtokencount":
-			c.cacheWrite, c.cacheApart = max(c.cacheWrite, jsonCount(value)), true
+			c.cacheWrite, c.excludesCache = max(c.cacheWrite, jsonCount(value)), true
 		case "cachedcontenttokencount", "cachedtokens", "cachedinputtokens", "promptcachehittokens":
 			c.cacheRead = max(c.cacheRead, jsonCount(value))
 		case "reasoningtokens":
@@ -166,26 +166,26 @@ func (r *reply) readUsage(usage gjson.Result) {
 		c.completion += thoughts // Gemini's count of candidates leaves them out.
 	}
 	if inclusive || c.hasPrompt && c.total == c.prompt+c.completion {
-		c.cacheApart = false
+		c.excludesCache = false
 	}
-	if r.counts == (counts{}) {
-		r.counts = c
+	if r.tokenCounts == (tokenCounts{}) {
+		r.tokenCounts = c
 	} else {
-		r.counts = r.with(c)
+		r.tokenCounts = r.overriddenBy(c)
 	}
 }
 
 // readDetails reads a breakdown of the prompt or of the completion. LangChain
 // puts the service tier in front of its keys.
-func (r *reply) readDetails(c *counts, details gjson.Result) {
+func (r *providerResponse) readDetails(c *tokenCounts, details gjson.Result) {
 	if !details.IsObject() {
 		return
 	}
-	var buffer foldedKey
+	var buffer keyBuffer
 	for key, value := range details.ForEach {
 		tier, name := cutTier(key.Str)
 		r.tier = cmp.Or(r.tier, tier)
-		switch string(buffer.fold(name)) {
+		switch string(buffer.normalize(name)) {
 		case "cachedtokens", "cacheread", "cachereadtokens":
 			c.cacheRead = max(c.cacheRead, jsonCount(value))
 		case "cachecreation", "cachecreationtokens", "cachewritetokens":
@@ -211,7 +211,7 @@ func cutTier(key string) (tier, rest string) {
 }
 
 // readCost reads a cost in dollars, or an object that has its total.
-func (r *reply) readCost(value gjson.Result) {
+func (r *providerResponse) readCost(value gjson.Result) {
 	if value.IsObject() {
 		value = value.Get("total_cost")
 	}

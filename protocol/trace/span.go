@@ -94,8 +94,8 @@ type Span struct {
 	ParentIndex int
 	Depth       int
 
-	lists  lists
-	sent   sent
+	lists  listPrefixes
+	raw    rawTexts
 	logged []loggedEvent
 	// The text was built from parts, because the sender gave no whole.
 	inputRendered, outputRendered bool

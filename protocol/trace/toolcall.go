@@ -19,7 +19,7 @@ const (
 var callIDKeys = []string{"gen_ai.tool.call.id", "gen_ai.tool.call_id", "ai.toolCall.id", "tool_call.id", "tool.call_id", "tool_use_id", "call_id"}
 
 // toolName returns a tool's name, from its attributes or else from the span's name.
-func (f *facts) toolName(span string) string {
+func (f *fieldValues) toolName(span string) string {
 	name := cmp.Or(f.text(fieldTool), f.text(fieldToolLabel))
 	if _, called, _ := strings.Cut(span, mcpCallMethod+" "); name == "" {
 		name = called
@@ -59,8 +59,8 @@ func (r *toolRecord) unnamed() bool {
 	return r.mcp && r.Tool == r.Name && (strings.Contains(r.Name, mcpCallMethod) || strings.HasSuffix(r.Name, "call_tool"))
 }
 
-// repeats reports whether the span is another record of the call that encloses it.
-func (r *toolRecord) repeats(outer *toolRecord) bool {
+// isSameCall reports whether the span is another record of the call that encloses it.
+func (r *toolRecord) isSameCall(outer *toolRecord) bool {
 	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
 	switch {
 	case !r.mcp && r.Name == outer.Name && r.scope() == outer.scope() && (differ(r.id, outer.id) || differ(r.Input, outer.Input)):
@@ -86,7 +86,7 @@ func sameTool(outer, inner string, innerIsMCP bool) bool {
 	}
 	prefix, rest := long[:len(long)-len(short)], long[len(long)-len(short):]
 	switch {
-	case short == "" || strings.Map(foldNameRune, rest) != strings.Map(foldNameRune, short):
+	case short == "" || strings.Map(normalizeNameRune, rest) != strings.Map(normalizeNameRune, short):
 		return false
 	case prefix == "" || strings.HasSuffix(prefix, "__"):
 		return true
@@ -95,8 +95,8 @@ func sameTool(outer, inner string, innerIsMCP bool) bool {
 	return strings.Contains("./: ", last) || loose && strings.Contains("_-", last)
 }
 
-// foldNameRune undoes what frameworks do to make a name valid for a model.
-func foldNameRune(r rune) rune {
+// normalizeNameRune undoes what frameworks do to make a name valid for a model.
+func normalizeNameRune(r rune) rune {
 	if r == '-' || r == '.' || r == ' ' {
 		return '_'
 	}
@@ -120,8 +120,8 @@ func (t *Trace) mergeToolCalls(order []int) {
 				enclosing = make([]*toolRecord, len(t.Spans))
 			}
 			record := newToolRecord(span)
-			if outer != nil && record.repeats(outer) {
-				record.join(outer)
+			if outer != nil && record.isSameCall(outer) {
+				record.mergeInto(outer)
 			} else {
 				span.ToolCall = true
 				t.ToolCalls++
@@ -130,15 +130,15 @@ func (t *Trace) mergeToolCalls(order []int) {
 		case outer != nil && span.Kind != Agent && span.Kind != LLM:
 			enclosing[i] = outer
 			if span.Name == claudeCodeExecution {
-				outer.call.failWith(span)
+				outer.call.inheritFailure(span)
 			}
 		}
 	}
 }
 
-// join makes the span part of the enclosing call, and gives that call whatever
+// mergeInto makes the span part of the enclosing call, and gives that call whatever
 // only this span recorded.
-func (r *toolRecord) join(outer *toolRecord) {
+func (r *toolRecord) mergeInto(outer *toolRecord) {
 	r.call = outer.call
 	if r.unnamed() {
 		if !outer.unnamed() {
@@ -148,11 +148,11 @@ func (r *toolRecord) join(outer *toolRecord) {
 		r.call.Tool = r.Tool
 	}
 	r.call.Input, r.call.Output = cmp.Or(r.call.Input, r.Input), cmp.Or(r.call.Output, r.Output)
-	r.call.failWith(r.Span)
+	r.call.inheritFailure(r.Span)
 }
 
-// failWith marks a tool call as failed if another span of it failed.
-func (s *Span) failWith(inner *Span) {
+// inheritFailure marks a tool call as failed if another span of it failed.
+func (s *Span) inheritFailure(inner *Span) {
 	if inner.Failed {
 		s.Failed, s.Error = true, cmp.Or(s.Error, inner.Error)
 	}

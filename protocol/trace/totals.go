@@ -7,9 +7,9 @@ const (
 	llmBelow
 )
 
-// descendants returns those flags for each span. A walk stops at an ancestor
+// descendantFlags returns those flags for each span. A walk stops at an ancestor
 // that has nothing to learn, so the whole is linear.
-func descendants(spans []Span) []uint8 {
+func descendantFlags(spans []Span) []uint8 {
 	below := make([]uint8, len(spans))
 	for i := range spans {
 		span := &spans[i]
@@ -33,10 +33,10 @@ func descendants(spans []Span) []uint8 {
 	return below
 }
 
-// total prices the spans, decides which of them count, and adds those up. It
+// computeTotals prices the spans, decides which of them count, and adds those up. It
 // visits them in the given order, which has parents first.
-func (t *Trace) total(order []int, prices Pricer) {
-	belows := descendants(t.Spans)
+func (t *Trace) computeTotals(order []int, prices Pricer) {
+	belows := descendantFlags(t.Spans)
 	covered := make([]bool, len(t.Spans)) // The span or an ancestor is counted.
 	for _, i := range order {
 		span, below := &t.Spans[i], belows[i]
@@ -47,7 +47,7 @@ func (t *Trace) total(order []int, prices Pricer) {
 		if used && !span.Priced {
 			span.Cost, span.Priced = prices.price(span)
 		}
-		t.count(span)
+		t.addToTotals(span)
 		if span.unpriced(covered[i], prices) {
 			span.Unpriced = true
 			t.UnpricedCalls++
@@ -68,7 +68,7 @@ func (s *Span) unpriced(covered bool, prices Pricer) bool {
 	return !known
 }
 
-func (t *Trace) count(span *Span) {
+func (t *Trace) addToTotals(span *Span) {
 	if span.Failed {
 		t.Errors++
 	}

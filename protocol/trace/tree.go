@@ -35,9 +35,9 @@ func compareNodes(a, b node) int {
 	return cmp.Or(cmp.Compare(a.depth, b.depth), bytes.Compare(a.ID[:], b.ID[:]))
 }
 
-// latest returns the last copy of each span, and where each id is among them.
+// latestNodes returns the last copy of each span, and where each id is among them.
 // keep sees every record, superseded or not.
-func latest(records []Record, keep func(*Record) bool) ([]node, map[SpanID]int) {
+func latestNodes(records []Record, keep func(*Record) bool) ([]node, map[SpanID]int) {
 	nodes, places := make([]node, 0, len(records)), make(map[SpanID]int, len(records))
 	for i := len(records) - 1; i >= 0; i-- {
 		record := &records[i]
@@ -49,9 +49,9 @@ func latest(records []Record, keep func(*Record) bool) ([]node, map[SpanID]int) 
 	return nodes, places
 }
 
-// arrange links the nodes to their parents and returns them as spans, in the
+// buildTree links the nodes to their parents and returns them as spans, in the
 // order of Trace.Spans.
-func arrange(nodes []node, places map[SpanID]int) []Span {
+func buildTree(nodes []node, places map[SpanID]int) []Span {
 	for i := range nodes {
 		n := &nodes[i]
 		n.origin, n.parent, n.depth = i, -1, unvisited
@@ -59,7 +59,7 @@ func arrange(nodes []node, places map[SpanID]int) []Span {
 			n.parent = place
 		}
 	}
-	measure(nodes)
+	assignDepths(nodes)
 	slices.SortFunc(nodes, compareNodes)
 
 	moved := make([]int, len(nodes))
@@ -84,9 +84,9 @@ const (
 	onPath    = -2
 )
 
-// measure gives each node its depth. It climbs to a node whose depth is known,
+// assignDepths gives each node its depth. It climbs to a node whose depth is known,
 // and numbers the path on the way back.
-func measure(nodes []node) {
+func assignDepths(nodes []node) {
 	var path []int
 	for i := 0; i < len(nodes); {
 		path = path[:0]

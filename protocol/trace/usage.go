@@ -66,21 +66,21 @@ func itemizedDollars(value Value) (Value, bool) {
 
 // readCall sets the span's kind, and what its price depends on. The counts in a
 // provider's own reply win over the copy that an instrumentation made of them.
-func (s *Span) readCall(f *facts) {
+func (s *Span) readCall(f *fieldValues) {
 	declared := Kind(f.text(fieldKind))
-	var r reply
+	var r providerResponse
 	// An outer span may repeat the reply to its last call beside the sum of all.
 	if declared == "" || declared == LLM || declared == Embedding {
 		r.readUsage(gjson.Parse(dictAsJSON(f.text(fieldUsageObject))))
-		r.read(f.text(fieldReply))
+		r.read(f.text(fieldResponse))
 	}
-	buckets, bucketTier := readBuckets(f.text(fieldBuckets))
-	c := f.counts().with(buckets)
-	s.Kind = f.kind(s.Name, c.with(r.counts).usage())
-	if s.Kind == LLM && !f.has(fieldReply) {
+	buckets, bucketTier := readLangfuseUsage(f.text(fieldLangfuseUsage))
+	c := f.counts().overriddenBy(buckets)
+	s.Kind = f.kind(s.Name, c.overriddenBy(r.tokenCounts).usage())
+	if s.Kind == LLM && !f.has(fieldResponse) {
 		r.readOutput(f.text(fieldOutput))
 	}
-	s.Usage = c.with(r.counts).usage()
+	s.Usage = c.overriddenBy(r.tokenCounts).usage()
 
 	s.Model, s.Provider = f.model(), f.text(fieldProvider)
 	if s.Kind == LLM && !f.has(fieldModel) {
@@ -93,7 +93,7 @@ func (s *Span) readCall(f *facts) {
 }
 
 // cost returns what the sender says the span cost.
-func (f *facts) cost() (Cost, bool) {
+func (f *fieldValues) cost() (Cost, bool) {
 	if f.has(fieldCost) {
 		return Cost(f.number(fieldCost)), true
 	}

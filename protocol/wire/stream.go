@@ -39,7 +39,7 @@ func TooDeep(text string) bool {
 // ReadObject hands a decoder to read, which must consume the one object that the
 // body holds. A byte order mark is skipped.
 func ReadObject(body []byte, read func(*jsontext.Decoder) error) error {
-	in := jsontext.NewDecoder(bytes.NewBuffer(TrimMark(body)), options)
+	in := jsontext.NewDecoder(bytes.NewBuffer(TrimBOM(body)), options)
 	if in.PeekKind() != '{' {
 		return errNotObject
 	}
@@ -56,14 +56,14 @@ func ReadObject(body []byte, read func(*jsontext.Decoder) error) error {
 	return nil
 }
 
-// TrimMark removes the byte order mark that some editors put before a text.
-func TrimMark(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\uFEFF")) }
+// TrimBOM removes the byte order mark that some editors put before a text.
+func TrimBOM(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\uFEFF")) }
 
 // CheckObject says why a body is not one JSON object within MaxDepth.
-func CheckObject(body []byte) error { return ReadObject(body, Skip) }
+func CheckObject(body []byte) error { return ReadObject(body, SkipValue) }
 
-// Step reads one token, within MaxDepth.
-func Step(in *jsontext.Decoder) error {
+// SkipToken reads one token, within MaxDepth.
+func SkipToken(in *jsontext.Decoder) error {
 	if _, err := in.ReadToken(); err != nil {
 		return err
 	}
@@ -73,23 +73,23 @@ func Step(in *jsontext.Decoder) error {
 	return nil
 }
 
-// Skip reads one value, within MaxDepth.
-func Skip(in *jsontext.Decoder) error {
+// SkipValue reads one value, within MaxDepth.
+func SkipValue(in *jsontext.Decoder) error {
 	for depth := in.StackDepth(); ; {
-		if err := Step(in); err != nil || in.StackDepth() <= depth {
+		if err := SkipToken(in); err != nil || in.StackDepth() <= depth {
 			return err
 		}
 	}
 }
 
-// Within calls item until the object or array that comes next is closed by end.
-func Within(in *jsontext.Decoder, end jsontext.Kind, item func() error) error {
-	err := Step(in)
+// ForEachItem calls item until the object or array that comes next is closed by end.
+func ForEachItem(in *jsontext.Decoder, end jsontext.Kind, item func() error) error {
+	err := SkipToken(in)
 	for err == nil && in.PeekKind() != end {
 		err = item()
 	}
 	if err != nil {
 		return err
 	}
-	return Step(in)
+	return SkipToken(in)
 }

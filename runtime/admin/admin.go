@@ -41,7 +41,7 @@ func New(config Config) http.Handler {
 	r.mux.HandleFunc(clusterPath, r.refuseCluster)
 	r.mux.HandleFunc(clusterPath+"/", r.refuseCluster)
 	r.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		r.refuse(w, fault.Missing("The admin API has no such path. It has /admin/status, backup, orgs, projects, keys, members and service-accounts."))
+		r.refuse(w, fault.NotFoundf("The admin API has no such path. It has /admin/status, backup, orgs, projects, keys, members and service-accounts."))
 	})
 	return r.mux
 }
@@ -89,11 +89,11 @@ func (r router) route(path string, handlers methods) {
 func Refuse(w http.ResponseWriter, err error, log *slog.Logger) { router{log: log}.refuse(w, err) }
 
 func (r router) refuse(w http.ResponseWriter, err error) {
-	public := fault.Of(err)
+	public := fault.Public(err)
 	if public.Code == fault.Internal {
 		r.log.Error("admin request failed", "error", err)
 	}
-	status, retryAfter := public.HTTP()
+	status, retryAfter := public.HTTPStatus()
 	if retryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(retryAfter))
 	}

@@ -35,5 +35,5 @@ func ForCluster(cluster Cluster, log *slog.Logger) http.Handler {
 }
 
 func (r router) refuseCluster(w http.ResponseWriter, _ *http.Request) {
-	r.refuse(w, fault.Missing("This server is a single node: it was started without --cluster-listen."))
+	r.refuse(w, fault.NotFoundf("This server is a single node: it was started without --cluster-listen."))
 }

@@ -110,11 +110,11 @@ func (c *collection[T]) serveDelete(request *http.Request) (any, error) {
 func (c *collection[T]) find(request *http.Request) (*T, error) {
 	id, ok := ident.Parse(request.PathValue("id"))
 	if !ok {
-		return nil, fault.Missing("There is no such %s: an id is a UUID.", c.noun)
+		return nil, fault.NotFoundf("There is no such %s: an id is a UUID.", c.noun)
 	}
 	record, ok := c.get(id)
 	if !ok {
-		return nil, fault.Missing("There is no %s %s.", c.noun, id)
+		return nil, fault.NotFoundf("There is no %s %s.", c.noun, id)
 	}
 	return record, nil
 }

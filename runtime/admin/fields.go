@@ -30,7 +30,7 @@ func readFields(request *http.Request, allowed []string) (fields, error) {
 		return nil, refusal
 	}
 	var given fields
-	if wire.Unmarshal(wire.TrimMark(body), &given) != nil || given == nil {
+	if wire.Unmarshal(wire.TrimBOM(body), &given) != nil || given == nil {
 		return nil, fault.Invalid("The body must be a JSON object. Its fields are %s.", strings.Join(allowed, ", "))
 	}
 	for _, name := range given.names() {

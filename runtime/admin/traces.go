@@ -13,7 +13,7 @@ import (
 func (c Config) deleteTraces(request *http.Request) (any, error) {
 	project, ok := ident.Parse(request.PathValue("id"))
 	if !ok {
-		return nil, fault.Missing("Project not found: %.80q.", request.PathValue("id"))
+		return nil, fault.NotFoundf("Project not found: %.80q.", request.PathValue("id"))
 	}
 	query, err := queryOf(request)
 	if err != nil {

@@ -30,7 +30,7 @@ func TestAWriteNeedsRoomOnEachLiveReplica(t *testing.T) {
 			for range 10 {
 				if err := disks.Admit(1 << 20); err == nil {
 					admitted++
-				} else if fault.Of(err).Reason != fault.DiskLow || !strings.Contains(err.Error(), "node c") {
+				} else if fault.Public(err).Reason != fault.DiskLow || !strings.Contains(err.Error(), "node c") {
 					t.Errorf("%s: refused with %v", name, err)
 				}
 			}

@@ -108,7 +108,7 @@ func (r *reply) setError(err error) {
 	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
 		r.Refusal = refusal
 	} else if err != nil {
-		r.Fault = fault.Of(err)
+		r.Fault = fault.Public(err)
 	}
 }
 

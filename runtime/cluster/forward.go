@@ -106,7 +106,7 @@ func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, lik
 			}
 			return out
 		case <-cancelled:
-			return reply{Fault: fault.Of(ctx.Err())}
+			return reply{Fault: fault.Public(ctx.Err())}
 		case <-n.ctx.Done():
 			return reply{Unconfirmed: true}
 		case <-watch.C:
@@ -138,7 +138,7 @@ func (n *Node) serve(ctx context.Context, r *request) (out reply) {
 			err = fmt.Errorf("panic: %.200s\n%s", fmt.Sprint(cause), debug.Stack())
 		}
 		if n.serving.Leave(); err != nil {
-			if out.setError(err); fault.Of(err).Code == fault.Internal {
+			if out.setError(err); fault.Public(err).Code == fault.Internal {
 				n.config.Log.Error("request failed", "error", err)
 			}
 		}

@@ -144,7 +144,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 	case members == nil:
 		return errNoOwner
 	case !slices.Contains(members, name):
-		return fault.Missing("The cluster has no node %.80q.", name)
+		return fault.NotFoundf("The cluster has no node %.80q.", name)
 	case len(staying) < bus.Replicas:
 		return fault.New(fault.Conflict, "Removing %s would leave %d nodes up, and each shard needs %d. Start another node first.", name, len(staying), bus.Replicas)
 	}

@@ -81,7 +81,7 @@ func New(config Config) (http.Handler, error) {
 		"GET " + project + "/settings":            {signedIn, showSettings},
 		"GET " + project + "/settings/{subject}":  {signedIn, showSettings},
 		"POST " + project + "/settings/{subject}": {adminOnly, changeSettings},
-		"/console/": {signedIn, func(*pageRequest) error { return fault.Missing("There is no such page.") }},
+		"/console/": {signedIn, func(*pageRequest) error { return fault.NotFoundf("There is no such page.") }},
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) { c.serve(w, request, r) })
 	}

@@ -154,11 +154,11 @@ func (v *pageRequest) showError(err error) {
 		}
 		return
 	}
-	public := fault.Of(err)
+	public := fault.Public(err)
 	if public.Code == fault.Internal {
 		v.Log.Error("console page failed", "page", v.Pattern, "error", err)
 	}
-	v.status, _ = public.HTTP()
+	v.status, _ = public.HTTPStatus()
 	v.Problem = public.Message
 }
 

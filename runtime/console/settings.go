@@ -55,7 +55,7 @@ func (v *pageRequest) applySettings(subject string) (object, error) {
 			fields["project_ids"] = []ident.ID{v.project}
 		}
 	default:
-		return nil, fault.Missing("There is no such setting.")
+		return nil, fault.NotFoundf("There is no such setting.")
 	}
 	if gone := v.Param("delete"); gone != "" {
 		id, _ := ident.Parse(gone) // What is not an id names nothing.

@@ -21,7 +21,7 @@ const (
 
 var (
 	errSignedOut = errors.New("not signed in")
-	errNoProject = fault.Missing("There is no such project.")
+	errNoProject = fault.NotFoundf("There is no such project.")
 	errNotAdmin  = fault.New(fault.PermissionDenied, "This page is for the administrator. Sign in with the admin token to see it.")
 )
 

@@ -66,7 +66,7 @@ func Load(ctx context.Context, dataDir string, send func(ctx context.Context, ot
 	for batch := range slices.Chunk(generate(now), tracesPerRequest) {
 		body := otlp.Encode(slices.Concat(batch...))
 		err := send(ctx, body)
-		for err != nil && fault.Of(err).Reason == fault.IndexBehind { // That refusal comes only after a wait.
+		for err != nil && fault.Public(err).Reason == fault.IndexBehind { // That refusal comes only after a wait.
 			err = send(ctx, body)
 		}
 		if err != nil {

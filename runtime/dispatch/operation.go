@@ -56,7 +56,7 @@ func (d *Dispatcher) Operate(ctx context.Context, project ident.ID, operation To
 	case errors.Is(err, errDraining):
 		return nil, fault.Retry(time.Second, "%s", errDraining.Message)
 	case errors.Is(err, auth.ErrInvalidKey):
-		return nil, fault.Missing("Project not found: %s.", project)
+		return nil, fault.NotFoundf("Project not found: %s.", project)
 	}
 	return result, err
 }

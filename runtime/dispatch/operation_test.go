@@ -16,7 +16,7 @@ func TestADrainingServerTellsTheAdministratorToRetry(t *testing.T) {
 	simulate(t, actors.Config{}, func(w *world) {
 		w.Drain(w.Context())
 		_, err := w.Operate(w.Context(), ident.ID{}, dispatch.ToolRequest{})
-		status, retryAfter := fault.Of(err).HTTP()
+		status, retryAfter := fault.Public(err).HTTPStatus()
 		w.want("the status", status, http.StatusServiceUnavailable)
 		w.want("Retry-After", retryAfter, 1)
 	})

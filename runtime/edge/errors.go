@@ -29,11 +29,11 @@ func (e *Edge) publicError(err error) *httperror.Error {
 	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
 		return refusal
 	}
-	public := fault.Of(err)
+	public := fault.Public(err)
 	if public.Code == fault.Internal {
 		e.Log.Error("request failed", "error", err)
 	}
-	status, retryAfter := public.HTTP()
+	status, retryAfter := public.HTTPStatus()
 	return &httperror.Error{Status: status, Message: public.Message, RetryAfter: retryAfter, Reason: public.Reason}
 }
 

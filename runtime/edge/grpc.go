@@ -124,7 +124,7 @@ func (e *Edge) setGRPCHeaders(set func(name, value string), err error) {
 // callGRPC runs one unary call, and returns its reply with the gRPC prefix.
 // metadata returns a request header by its canonical name.
 func (e *Edge) callGRPC(path string, metadata func(name string) string, from io.Reader) (_ []byte, err error) {
-	defer fault.Confine(&err)
+	defer fault.RecoverTo(&err)
 	keep := e.grpcMethods[path]
 	if keep == nil {
 		return nil, errGRPCMethod

@@ -164,5 +164,5 @@ func (e *Edge) ingestEvaluation(ctx context.Context, u upload) ([]byte, error) {
 	if err := wire.CheckObject(u.body); err != nil {
 		return nil, fault.Invalid("The body is not a valid evaluation: %v.", err)
 	}
-	return e.Core.Submit(ctx, u.caller, dispatch.ToolRequest{Tool: "log_evaluation", Arguments: wire.TrimMark(u.body)})
+	return e.Core.Submit(ctx, u.caller, dispatch.ToolRequest{Tool: "log_evaluation", Arguments: wire.TrimBOM(u.body)})
 }

@@ -56,7 +56,7 @@ func (e *Edge) newRoutes() map[string]*route {
 	return routes
 }
 
-var unknownRoute = &route{fallback: func(*fasthttp.RequestCtx) error { return fault.Missing("Not found") }}
+var unknownRoute = &route{fallback: func(*fasthttp.RequestCtx) error { return fault.NotFoundf("Not found") }}
 
 func (e *Edge) route(path []byte) *route {
 	if r := e.routes[string(bytes.TrimSuffix(path, []byte("/")))]; r != nil {
@@ -72,7 +72,7 @@ func (e *Edge) route(path []byte) *route {
 }
 
 func (e *Edge) serve(c *fasthttp.RequestCtx, r *route) (err error) {
-	defer fault.Confine(&err)
+	defer fault.RecoverTo(&err)
 	if origin := header(c, "Origin"); origin != "" && !r.ownOrigin {
 		if !r.anyOrigin && !e.Origins.allow(origin) {
 			return errOrigin

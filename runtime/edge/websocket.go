@@ -82,7 +82,7 @@ func (e *Edge) serveWebSocket(link *webSocketConn, s *stream, request dispatch.R
 	for err == nil {
 		err = e.handleWebSocketMessage(link, s, &request)
 	}
-	switch public := fault.Of(err); {
+	switch public := fault.Public(err); {
 	case public.Reason == fault.TooLarge:
 		_ = link.ws.Close(websocket.StatusMessageTooBig, public.Message)
 	case public.Code == fault.Unavailable:
@@ -131,7 +131,7 @@ func errorReplies(body []byte, refusal *mcp.Error) (reply []byte) {
 }
 
 func (e *Edge) deliverRecovering(request dispatch.Request, body []byte) (_ dispatch.Response, err error) {
-	defer fault.Confine(&err)
+	defer fault.RecoverTo(&err)
 	request.Body = body
 	return e.Core.Deliver(&request)
 }

@@ -29,7 +29,7 @@ func TestABreakerOpensAfterFiveFailuresInARowAndClosesByItself(t *testing.T) {
 			}
 		}
 		time.Sleep(3 * time.Second)
-		if err := run(Search, nil); err == nil || fault.Of(err).Code != fault.Unavailable || fault.Of(err).RetryAfter != OpenFor-3*time.Second {
+		if err := run(Search, nil); err == nil || fault.Public(err).Code != fault.Unavailable || fault.Public(err).RetryAfter != OpenFor-3*time.Second {
 			t.Fatalf("an open breaker gave %#v", err)
 		}
 		if err := run(Analytics, nil); err != nil {
@@ -136,7 +136,7 @@ func TestTimeInTheQueueDoesNotOpenABreaker(t *testing.T) {
 		for range 2 * failuresToOpen {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			err := b.Guard(ctx, Search, func() error { return turns.Run(ctx, ident.ID{1}, ident.ID{1}, Reading, nil) })
-			if cancel(); fault.Of(err).Code != fault.Timeout {
+			if cancel(); fault.Public(err).Code != fault.Timeout {
 				t.Fatalf("got %v, want a timeout", err)
 			}
 		}

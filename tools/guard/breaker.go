@@ -110,6 +110,6 @@ func isCallerError(err error) bool {
 	if err == nil {
 		return false
 	}
-	code := fault.Of(err).Code
+	code := fault.Public(err).Code
 	return errors.Is(err, context.Canceled) || errors.Is(err, errQueued) || code != fault.Timeout && code != fault.Unavailable && code != fault.Internal
 }

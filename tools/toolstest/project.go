@@ -180,7 +180,7 @@ func (p *Project) Call(name string, arguments Args) gjson.Result {
 func (p *Project) Fails(code fault.Code, name string, arguments Args) string {
 	p.t.Helper()
 	result, err := p.Try(name, arguments)
-	if err == nil || fault.Of(err).Code != code {
+	if err == nil || fault.Public(err).Code != code {
 		p.t.Fatalf("%s %.300v: got %.300s, %v; want %s", name, arguments, result.Raw, err, code)
 	}
 	return err.Error()

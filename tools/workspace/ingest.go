@@ -42,7 +42,7 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResu
 	project, ok := w.Directory.Project(w.ID)
 	switch {
 	case !ok:
-		return IngestResult{}, fault.Missing("This project has been deleted.")
+		return IngestResult{}, fault.NotFoundf("This project has been deleted.")
 	case project.Archived:
 		return IngestResult{}, ErrArchived
 	}

@@ -97,7 +97,7 @@ func (l *ledger) check(t *testing.T, c durability.Client) {
 	stored, hits := map[string]int64{}, 0
 	for id, p := range l.traces {
 		shown, err := c.Try("get_trace_context", Args{"trace_id": id})
-		if err != nil && fault.Of(err).Code != fault.NotFound {
+		if err != nil && fault.Public(err).Code != fault.NotFound {
 			t.Fatal(err)
 		}
 		spans := int(shown.Get("span_count").Int())

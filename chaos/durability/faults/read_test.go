@@ -71,7 +71,7 @@ func TestAFailedReadIsUnavailableAndNeverAWrongAnswer(t *testing.T) {
 			got, err := node.As(key).Try(q.tool, q.arguments)
 			left.Store(math.MaxInt64)
 			want := node.As(key).Call(q.tool, q.arguments).Get(q.path).Raw
-			if err != nil && fault.Of(err).Code == fault.Unavailable {
+			if err != nil && fault.Public(err).Code == fault.Unavailable {
 				refusals++
 			} else if err != nil || want == "" || got.Get(q.path).Raw != want {
 				t.Errorf("%s after %d reads: got %s, %v; want %s", q.tool, goodReads, got.Get(q.path).Raw, err, want)

@@ -92,7 +92,7 @@ func checkTraces(t *testing.T, c durability.Client) {
 	Has(t, c.Call("get_trace_evaluations", Args{"trace_id": traceID(1)}), Args{
 		"evaluations.#.question": []string{"Helpful?"}, "evaluations.0.responses.0.[value,score,author]": []any{"yes", 0.75, ann},
 	})
-	if _, err := c.Try("get_trace_context", Args{"trace_id": traceID(9)}); err == nil || fault.Of(err).Code != fault.NotFound {
+	if _, err := c.Try("get_trace_context", Args{"trace_id": traceID(9)}); err == nil || fault.Public(err).Code != fault.NotFound {
 		t.Errorf("the deleted trace gave %v", err)
 	}
 	for query, want := range map[string][]byte{`"my refund"`: {10, 5, 4, 3, 2, 1}, "Zanzibar": {8, 7, 6}, `"cache miss"`: {1}} {

@@ -18,23 +18,23 @@ import (
 // with its key. A phrase never spans two passages.
 type Passages struct {
 	seen map[uint64]struct{}
-	// longs has the last long JSON text with each opening, by the opening's hash.
-	longs map[uint64]*longText
+	// splitStates has the last long JSON text with each opening, by the opening's hash.
+	splitStates map[uint64]*splitState
 }
 
-// A longText spares the splitting of what a later text shares with it.
-type longText struct {
+// A splitState spares the splitting of what a later text shares with it.
+type splitState struct {
 	text string
-	// stops are offsets at which a passage starts, in order and stopEvery apart or more.
-	stops []int
+	// checkpoints are offsets at which a passage starts, in order and stopEvery apart or more.
+	checkpoints []int
 }
 
 const (
-	minOwnString = 32 // Bytes.
-	maxNesting   = 6  // JSON inside a string inside JSON.
-	minLongText  = 512
-	openingBytes = 128
-	stopEvery    = 256
+	minOwnString       = 32 // Bytes.
+	maxNesting         = 6  // JSON inside a string inside JSON.
+	minLongText        = 512
+	prefixBytes        = 128
+	checkpointInterval = 256
 )
 
 // Reset forgets the passages seen so far.
@@ -43,13 +43,13 @@ func (p *Passages) Reset() {
 		*p = Passages{} // Clearing costs as much as a map ever held.
 	}
 	clear(p.seen)
-	clear(p.longs)
+	clear(p.splitStates)
 }
 
 // Add calls yield with each passage of text that has not been seen.
 func (p *Passages) Add(text string, yield func(passage string)) {
 	if p.seen == nil {
-		p.seen, p.longs = map[uint64]struct{}{}, map[uint64]*longText{}
+		p.seen, p.splitStates = map[uint64]struct{}{}, map[uint64]*splitState{}
 	}
 	p.text(text, 0, yield)
 }
@@ -58,7 +58,7 @@ func (p *Passages) Add(text string, yield func(passage string)) {
 const (
 	asText = iota
 	asString
-	asStretch
+	asFragment
 )
 
 func (p *Passages) isNew(text string, role uint64) bool {
@@ -80,13 +80,13 @@ func (p *Passages) text(text string, depth int, yield func(string)) {
 }
 
 func (p *Passages) split(text string, depth int, yield func(string)) {
-	var long *longText
+	var long *splitState
 	from := 0
 	if depth == 0 && len(text) >= minLongText {
 		long, from = p.resume(text)
 	}
 	endStretch := func(to, next int) {
-		if stretch := text[from:to]; len(stretch) > 2 && p.isNew(stretch, asStretch) {
+		if stretch := text[from:to]; len(stretch) > 2 && p.isNew(stretch, asFragment) {
 			if stretch = Unescape(stretch); LooksEscaped(stretch) {
 				stretch = Unescape(stretch) // A short string that holds JSON.
 			}
@@ -97,8 +97,8 @@ func (p *Passages) split(text string, depth int, yield func(string)) {
 	for at := from; at < len(text); at++ {
 		switch text[at] {
 		case '{', '}':
-			if endStretch(at, at+1); long != nil && from >= long.stops[len(long.stops)-1]+stopEvery {
-				long.stops = append(long.stops, from)
+			if endStretch(at, at+1); long != nil && from >= long.checkpoints[len(long.checkpoints)-1]+checkpointInterval {
+				long.checkpoints = append(long.checkpoints, from)
 			}
 		case '"':
 			end := stringEnd(text, at+1)
@@ -115,15 +115,15 @@ func (p *Passages) split(text string, depth int, yield func(string)) {
 }
 
 // resume returns the offset before which all the passages of a text have been seen.
-func (p *Passages) resume(text string) (long *longText, from int) {
-	opening := xxh3.HashString(text[:openingBytes])
-	if long = p.longs[opening]; long == nil {
-		long = &longText{stops: []int{0}}
-		p.longs[opening] = long
+func (p *Passages) resume(text string) (long *splitState, from int) {
+	opening := xxh3.HashString(text[:prefixBytes])
+	if long = p.splitStates[opening]; long == nil {
+		long = &splitState{checkpoints: []int{0}}
+		p.splitStates[opening] = long
 	}
-	kept, _ := slices.BinarySearch(long.stops, wire.CommonPrefixLen(long.text, text)+1)
-	long.text, long.stops = text, long.stops[:kept]
-	return long, long.stops[kept-1]
+	kept, _ := slices.BinarySearch(long.checkpoints, wire.CommonPrefixLen(long.text, text)+1)
+	long.text, long.checkpoints = text, long.checkpoints[:kept]
+	return long, long.checkpoints[kept-1]
 }
 
 // stringEnd returns the offset of the quote that closes a string, or the text's end.

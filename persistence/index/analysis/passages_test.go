@@ -17,9 +17,9 @@ func TestTextsThatBeginAlikeGiveThePassagesThatEachWouldAlone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var together Passages
 		got, want := map[string]bool{}, map[string]bool{}
-		text := `{"messages": [` + strings.Repeat(" ", openingBytes)
+		text := `{"messages": [` + strings.Repeat(" ", prefixBytes)
 		for range 6 {
-			text = text[:rapid.IntRange(max(openingBytes, len(text)/2), len(text)).Draw(t, "kept")] + strings.Join(rapid.SliceOfN(piece, 5, 20).Draw(t, "more"), "")
+			text = text[:rapid.IntRange(max(prefixBytes, len(text)/2), len(text)).Draw(t, "kept")] + strings.Join(rapid.SliceOfN(piece, 5, 20).Draw(t, "more"), "")
 			together.Add(text, func(passage string) { got[passage] = true })
 			new(Passages).Add(text, func(passage string) { want[passage] = true })
 		}

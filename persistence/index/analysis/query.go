@@ -22,7 +22,7 @@ type Range struct{ Start, End uint32 }
 // phrase is one clause. Otherwise each word is, except that a run of unspaced
 // script, a file name or an address stays together.
 func Parse(query string, phrase bool) (clauses []Clause) {
-	query = plainQuery(query)
+	query = unescapeQuery(query)
 	end := 0
 	Scan(query, func(token Token) {
 		joined := phrase || token.Start < end || token.Start == end+1 && (query[end] == '.' || query[end] == '@')
@@ -49,7 +49,7 @@ func Parse(query string, phrase bool) (clauses []Clause) {
 	return distinct
 }
 
-func plainQuery(query string) string {
+func unescapeQuery(query string) string {
 	if LooksEscaped(query) {
 		return Unescape(query)
 	}
@@ -74,24 +74,24 @@ func (c Clause) Terms() (terms []Term) {
 // Match returns where the clause stands in a text, given where each term does.
 // Both lists are ordered by Start, and the result may be one that find returned.
 func (c Clause) Match(find func(Term) []Range) []Range {
-	return chain(c, func(word Word) []Range {
-		inParts := chain(word.Parts, find)
+	return matchSequence(c, func(word Word) []Range {
+		inParts := matchSequence(word.Parts, find)
 		if word.Whole == 0 {
 			return inParts
 		}
 		if len(inParts) == 0 {
 			return find(word.Whole)
 		}
-		return tidy(slices.Concat(inParts, find(word.Whole)))
+		return sortRanges(slices.Concat(inParts, find(word.Whole)))
 	})
 }
 
-// chain returns the ranges in which each link follows the one before.
-func chain[Link any](links []Link, find func(Link) []Range) (ranges []Range) {
+// matchSequence returns the ranges in which each link follows the one before.
+func matchSequence[Link any](links []Link, find func(Link) []Range) (ranges []Range) {
 	for n, link := range links {
 		next := find(link)
 		if n > 0 {
-			next = extend(ranges, next)
+			next = joinAdjacent(ranges, next)
 		}
 		if ranges = next; len(ranges) == 0 {
 			break
@@ -100,7 +100,7 @@ func chain[Link any](links []Link, find func(Link) []Range) (ranges []Range) {
 	return ranges
 }
 
-func extend(ranges, next []Range) (joined []Range) {
+func joinAdjacent(ranges, next []Range) (joined []Range) {
 	for _, r := range ranges {
 		for len(next) > 0 && next[0].Start <= r.Start {
 			next = next[1:]
@@ -110,10 +110,10 @@ func extend(ranges, next []Range) (joined []Range) {
 			joined = append(joined, Range{r.Start, next[at].End})
 		}
 	}
-	return tidy(joined)
+	return sortRanges(joined)
 }
 
-func tidy(ranges []Range) []Range {
+func sortRanges(ranges []Range) []Range {
 	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) })
 	return slices.Compact(ranges)
 }

@@ -73,8 +73,8 @@ func classAt(text string, at int) (class, int) {
 func Scan(text string, yield func(Token)) { everyWord.Scan(text, yield) }
 
 // Scan is the package's Scan, except that a term may be zero if the query lacks it.
-func (v Sieve) Scan(text string, yield func(Token)) {
-	s := scanner{text: text, yield: yield, sieve: v, stemmer: stemmers.Get().(*stemmer)}
+func (v Prefilter) Scan(text string, yield func(Token)) {
+	s := scanner{text: text, yield: yield, prefilter: v, stemmer: stemmers.Get().(*stemmer)}
 	defer stemmers.Put(s.stemmer)
 	for at := 0; at < len(text); {
 		if c := text[at]; c < utf8.RuneSelf && asciiClasses[c] < lower {
@@ -90,7 +90,7 @@ func (v Sieve) Scan(text string, yield func(Token)) {
 		case class >= lower:
 			at = s.word(at)
 		case class == unspaced:
-			at = s.pairs(at)
+			at = s.bigrams(at)
 		default:
 			at += size
 		}
@@ -118,9 +118,9 @@ func plainEnd(text string, start int) int {
 
 type scanner struct {
 	*stemmer
-	text  string
-	yield func(Token)
-	sieve Sieve
+	text      string
+	yield     func(Token)
+	prefilter Prefilter
 	// blobFree is the offset up to which the text is known to hold no encoded data.
 	blobFree int
 }
@@ -168,7 +168,7 @@ func (s *scanner) word(start int) int {
 }
 
 func (s *scanner) termAt(start, end int) Term {
-	if s.sieve&initial(s.text[start]) == 0 {
+	if s.prefilter&firstByteMask(s.text[start]) == 0 {
 		return 0
 	}
 	return s.term(s.text[start:end])
@@ -221,9 +221,9 @@ func (s *scanner) blob(start int) int {
 	return start
 }
 
-// pairs emits each two neighbours in a run of unspaced characters, or a lone one,
+// bigrams emits each two neighbours in a run of unspaced characters, or a lone one,
 // and returns the run's end.
-func (s *scanner) pairs(start int) int {
+func (s *scanner) bigrams(start int) int {
 	end := start
 	for class, size := classAt(s.text, end); class == unspaced; class, size = classAt(s.text, end) {
 		end += size

@@ -33,12 +33,12 @@ func Label(field, value string) Term {
 // stemmer turns words into terms. It remembers recent ones, since stemming costs
 // fifty times what a look-up does.
 type stemmer struct {
-	known [1 << 15]struct {
+	cache [1 << 15]struct {
 		hash uint64
 		term Term
 	}
-	folded []byte
-	env    snowballstem.Env
+	normalized []byte
+	env        snowballstem.Env
 }
 
 var stemmers = sync.Pool{New: func() any { return new(stemmer) }}
@@ -52,7 +52,7 @@ const endingLetters = "cdegilmnrsty"
 // term takes letters, digits and connectors, and ignores the connectors.
 func (s *stemmer) term(word string) Term {
 	hash := xxh3.HashString(word)
-	slot := &s.known[hash%uint64(len(s.known))]
+	slot := &s.cache[hash%uint64(len(s.cache))]
 	if slot.hash != hash {
 		slot.hash, slot.term = hash, s.compute(word)
 	}
@@ -61,21 +61,21 @@ func (s *stemmer) term(word string) Term {
 
 func (s *stemmer) compute(word string) Term {
 	if !isASCII(word) {
-		word = Fold(word)
+		word = Normalize(word)
 	}
 	isEnglish := len(word) > 2 && len(word) <= longestStemmed
-	s.folded = s.folded[:0]
+	s.normalized = s.normalized[:0]
 	for _, c := range []byte(word) {
 		if c >= utf8.RuneSelf {
-			s.folded, isEnglish = append(s.folded, c), false
+			s.normalized, isEnglish = append(s.normalized, c), false
 		} else if class := asciiClasses[c]; class != connector {
-			s.folded, isEnglish = append(s.folded, c|0x20), isEnglish && class != digit
+			s.normalized, isEnglish = append(s.normalized, c|0x20), isEnglish && class != digit
 		}
 	}
-	if !isEnglish || len(s.folded) == 0 || strings.IndexByte(endingLetters, s.folded[len(s.folded)-1]) < 0 {
-		return termOf(xxh3.Hash(s.folded))
+	if !isEnglish || len(s.normalized) == 0 || strings.IndexByte(endingLetters, s.normalized[len(s.normalized)-1]) < 0 {
+		return termOf(xxh3.Hash(s.normalized))
 	}
-	s.env.SetCurrent(string(s.folded))
+	s.env.SetCurrent(string(s.normalized))
 	english.Stem(&s.env)
 	return termOf(xxh3.HashString(s.env.Current()))
 }
@@ -83,8 +83,8 @@ func (s *stemmer) compute(word string) Term {
 // plainLetters are the accented letters that Unicode does not decompose.
 var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ħ", "h", "ı", "i", "æ", "ae", "œ", "oe", "’", "")
 
-// Fold removes case and accents.
-func Fold(word string) string {
+// Normalize removes case and accents.
+func Normalize(word string) string {
 	return plainLetters.Replace(strings.Map(func(r rune) rune {
 		if unicode.Is(accents, r) {
 			return -1

@@ -33,7 +33,7 @@ func TestASieveKeepsEveryTermOfItsQuery(t *testing.T) {
 		for _, clause := range Parse(query, false) {
 			terms = append(terms, clause.Terms()...)
 		}
-		matches := func(sieve Sieve) (found []Token) {
+		matches := func(sieve Prefilter) (found []Token) {
 			sieve.Scan(text, func(token Token) {
 				for _, term := range []*Term{&token.Term, &token.Whole} {
 					if !slices.Contains(terms, *term) {
@@ -44,7 +44,7 @@ func TestASieveKeepsEveryTermOfItsQuery(t *testing.T) {
 			})
 			return found
 		}
-		if got, want := matches(SieveFor(query)), matches(everyWord); !slices.Equal(got, want) {
+		if got, want := matches(NewPrefilter(query)), matches(everyWord); !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
@@ -55,7 +55,7 @@ func TestAPlainWordIsReadAsAnyOther(t *testing.T) {
 		text := rapid.StringMatching(`[aB][aB1é_' .+/語]{0,5}`).Draw(t, "text")
 		if end := plainEnd(text, 0); end > 0 {
 			var tokens []Token
-			s := scanner{stemmer: stemmers.Get().(*stemmer), text: text, sieve: everyWord, yield: func(token Token) { tokens = append(tokens, token) }}
+			s := scanner{stemmer: stemmers.Get().(*stemmer), text: text, prefilter: everyWord, yield: func(token Token) { tokens = append(tokens, token) }}
 			defer stemmers.Put(s.stemmer)
 			if s.word(0) != end || len(tokens) != 1 || tokens[0] != (Token{Term: s.term(text[:end]), Width: 1, End: end}) {
 				t.Fatalf("a plain word to %d, but tokens %+v", end, tokens)

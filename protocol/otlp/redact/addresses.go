@@ -20,8 +20,8 @@ func inMailbox(r rune) bool { return inAddress(r) || r == '+' || r == '%' || r =
 // fileTypes end names such as logo@2x.png.
 var fileTypes = map[string]bool{"png": true, "jpg": true, "jpeg": true, "gif": true, "svg": true, "webp": true, "js": true, "css": true}
 
-func (s *search) emails() {
-	s.each("@", func(at int) int {
+func (s *scanner) emails() {
+	s.eachOccurrence("@", func(at int) int {
 		mailbox := strings.TrimLeft(s.text[len(strings.TrimRightFunc(s.text[:at], inMailbox)):at], ".'-")
 		rest := s.text[at+1:]
 		domain := rest[:len(rest)-len(strings.TrimLeftFunc(rest, inAddress))]
@@ -30,7 +30,7 @@ func (s *search) emails() {
 			end := len(domain) - len(strings.TrimLeftFunc(domain[dot+1:], unicode.IsLetter))
 			if top := domain[dot+1 : end]; len(top) >= 2 {
 				if !fileTypes[top] {
-					s.found(Email, at-len(mailbox), at+1+end)
+					s.report(Email, at-len(mailbox), at+1+end)
 				}
 				break
 			}
@@ -47,31 +47,31 @@ func endsURL(r rune) bool {
 }
 
 // url finds the address that starts at one place and has its host at another.
-func (s *search) url(start, host int) (end int) {
+func (s *scanner) url(start, host int) (end int) {
 	rest := s.text[host:]
 	if stop := strings.IndexFunc(rest, endsURL); stop >= 0 {
 		rest = rest[:stop]
 	}
 	if kept := strings.TrimRight(rest, ".,;:!?)]}*"); kept != "" {
-		s.found(URL, start, host+len(kept))
+		s.report(URL, start, host+len(kept))
 	}
 	authority, _, _ := strings.Cut(rest, "/")
 	if colon, at := strings.IndexByte(authority, ':'), strings.LastIndexByte(authority, '@'); colon >= 0 && colon+1 < at {
-		s.found(Secret, host+colon+1, host+at)
+		s.report(Secret, host+colon+1, host+at)
 	}
 	return host + len(rest)
 }
 
-var scheme = classOf(letters + digits + "+")
+var scheme = newByteSet(letters + digits + "+")
 
-func (s *search) urls() {
-	s.each("://", func(at int) int {
-		if start := s.before(scheme, at); start < at {
+func (s *scanner) urls() {
+	s.eachOccurrence("://", func(at int) int {
+		if start := s.runStart(scheme, at); start < at {
 			return s.url(start, at+len("://"))
 		}
 		return at + 1
 	})
-	s.each("www.", func(at int) int {
+	s.eachOccurrence("www.", func(at int) int {
 		if s.is(word, at-1) || !s.is(word, at+len("www.")) {
 			return at + 1
 		}
@@ -80,23 +80,23 @@ func (s *search) urls() {
 }
 
 var (
-	hexDigit = classOf(digits + "abcdefABCDEF")
-	inIPv6   = classOf(digits + "abcdefABCDEF:.")
+	hexDigit = newByteSet(digits + "abcdefABCDEF")
+	inIPv6   = newByteSet(digits + "abcdefABCDEF:.")
 )
 
 // ipv6 needs a first group of four digits, as every routable address has and a
 // slice such as [1::2] has not.
-func (s *search) ipv6() {
+func (s *scanner) ipv6() {
 	const longest = 45
-	s.each(":", func(at int) int {
-		start := s.before(hexDigit, at)
+	s.eachOccurrence(":", func(at int) int {
+		start := s.runStart(hexDigit, at)
 		if at-start != 4 || s.is(word, start-1) {
 			return at + 1
 		}
-		end := s.after(inIPv6, at)
+		end := s.runEnd(inIPv6, at)
 		if address := strings.TrimRight(s.text[start:end], ".:"); len(address) <= longest && !s.is(word, end) && strings.ContainsAny(address, digits) {
 			if _, err := netip.ParseAddr(address); err == nil {
-				s.found(IP, start, start+len(address))
+				s.report(IP, start, start+len(address))
 			}
 		}
 		return end

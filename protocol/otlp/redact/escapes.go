@@ -6,22 +6,22 @@ import (
 	"strings"
 )
 
-// An origin is the place just after an escape, in the unescaped text and as written.
-type origin struct{ plain, written int }
+// An offsetPair is the place just after an escape, in the unescaped text and as written.
+type offsetPair struct{ unescaped, original int }
 
-type origins []origin
+type offsetMap []offsetPair
 
-func (o origins) of(plain int) int {
-	n := sort.Search(len(o), func(n int) bool { return o[n].plain > plain })
+func (o offsetMap) original(plain int) int {
+	n := sort.Search(len(o), func(n int) bool { return o[n].unescaped > plain })
 	if n == 0 {
 		return plain
 	}
-	return o[n-1].written + plain - o[n-1].plain
+	return o[n-1].original + plain - o[n-1].unescaped
 }
 
 // unescape undoes JSON's escapes. A run of backslashes counts as one, which reads
 // JSON that is quoted inside JSON, to any depth. places may be nil.
-func unescape(text string, places *origins) string {
+func unescape(text string, places *offsetMap) string {
 	at := strings.IndexByte(text, '\\')
 	if at < 0 {
 		return text
@@ -36,7 +36,7 @@ func unescape(text string, places *origins) string {
 		plain.WriteRune(r)
 		rest = rest[size:]
 		if places != nil {
-			*places = append(*places, origin{plain.Len(), len(text) - len(rest)})
+			*places = append(*places, offsetPair{plain.Len(), len(text) - len(rest)})
 		}
 	}
 	plain.WriteString(rest)

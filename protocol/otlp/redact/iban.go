@@ -2,10 +2,10 @@ package redact
 
 const shortestIBAN, longestIBAN = 15, 34
 
-var inIBAN = classOf(capitals + digits)
+var inIBAN = newByteSet(capitals + digits)
 
 // ibans finds account numbers, in one piece or in groups of four, whose checksum is right.
-func (s *search) ibans() {
+func (s *scanner) ibans() {
 	for at := 0; at+shortestIBAN <= len(s.text); at++ {
 		if capital[s.text[at]] && s.is(capital, at+1) && s.is(digit, at+2) && s.is(digit, at+3) && !s.is(word, at-1) {
 			s.iban(at)
@@ -13,7 +13,7 @@ func (s *search) ibans() {
 	}
 }
 
-func (s *search) iban(start int) {
+func (s *scanner) iban(start int) {
 	const head = 4
 	remainder, count := 0, head
 	for at := start + head; count < longestIBAN; {
@@ -26,7 +26,7 @@ func (s *search) iban(start int) {
 		remainder = mod97(remainder, s.text[at:at+1])
 		at, count = at+1, count+1
 		if count >= shortestIBAN && !s.is(word, at) && mod97(remainder, s.text[start:start+head]) == 1 {
-			s.found(IBAN, start, at)
+			s.report(IBAN, start, at)
 			return
 		}
 	}

@@ -10,11 +10,11 @@ import (
 type number struct {
 	start, end int
 	digits     []byte
-	shape      []byte // The number as written, with 9 for each digit.
+	format     []byte // The number as written, with 9 for each digit.
 }
 
-// shapes are the ways of grouping digits that say what a number is, if check agrees.
-var shapes = map[string]struct {
+// numberFormats are the ways of grouping digits that say what a number is, if check agrees.
+var numberFormats = map[string]struct {
 	entity Entities
 	check  func(digits []byte) bool
 }{
@@ -39,12 +39,12 @@ const (
 )
 
 var (
-	opensNumber = classOf(digits + "+(")
-	separator   = classOf(" -.()")
-	joiner      = classOf("-.")
+	opensNumber = newByteSet(digits + "+(")
+	separator   = newByteSet(" -.()")
+	joiner      = newByteSet("-.")
 )
 
-func (s *search) numbers() {
+func (s *scanner) numbers() {
 	var digitRoom, shapeRoom [longestNumber]byte
 	for at := 0; at < len(s.text); at++ {
 		if !opensNumber[s.text[at]] || s.is(word, at-1) || s.is(joiner, at-1) && s.is(digit, at-2) {
@@ -53,12 +53,12 @@ func (s *search) numbers() {
 		if !s.is(digit, at) && !s.is(digit, at+1) {
 			continue
 		}
-		n := s.readNumber(number{start: at, end: at, digits: digitRoom[:0], shape: shapeRoom[:0]})
+		n := s.readNumber(number{start: at, end: at, digits: digitRoom[:0], format: shapeRoom[:0]})
 		// The longest reading comes first: an expiry date may follow a card.
 		for len(n.digits) >= fewestDigits {
 			if s.endsNumber(n.end) {
 				if entity := s.classify(n); entity != 0 {
-					s.found(entity, at, n.end)
+					s.report(entity, at, n.end)
 					at = n.end - 1
 					break
 				}
@@ -66,18 +66,18 @@ func (s *search) numbers() {
 			if s.is(digit, n.end-1) {
 				n.digits = n.digits[:len(n.digits)-1]
 			}
-			n.end, n.shape = n.end-1, n.shape[:len(n.shape)-1]
+			n.end, n.format = n.end-1, n.format[:len(n.format)-1]
 		}
 	}
 }
 
-func (s *search) readNumber(n number) number {
-	for ; n.end < len(s.text) && len(n.shape) < longestNumber; n.end++ {
+func (s *scanner) readNumber(n number) number {
+	for ; n.end < len(s.text) && len(n.format) < longestNumber; n.end++ {
 		switch c := s.text[n.end]; {
 		case digit[c]:
-			n.digits, n.shape = append(n.digits, c), append(n.shape, '9')
+			n.digits, n.format = append(n.digits, c), append(n.format, '9')
 		case n.end == n.start || separator[c] && (s.is(digit, n.end-1) || s.is(digit, n.end+1)):
-			n.shape = append(n.shape, c)
+			n.format = append(n.format, c)
 		default:
 			return n
 		}
@@ -86,12 +86,12 @@ func (s *search) readNumber(n number) number {
 }
 
 // endsNumber is false inside a word, a decimal, a version or an id.
-func (s *search) endsNumber(at int) bool {
+func (s *scanner) endsNumber(at int) bool {
 	return s.is(digit, at-1) && !s.is(word, at) && (!s.is(joiner, at) || !s.is(digit, at+1))
 }
 
-func (s *search) classify(n number) Entities {
-	if known, ok := shapes[string(n.shape)]; ok && known.check(n.digits) {
+func (s *scanner) classify(n number) Entities {
+	if known, ok := numberFormats[string(n.format)]; ok && known.check(n.digits) {
 		return known.entity
 	}
 	text, count := s.text[n.start:n.end], len(n.digits)
@@ -100,23 +100,23 @@ func (s *search) classify(n number) Entities {
 		return IP
 	case dots == 1 || s.is(joiner, n.start-1) && !s.is(letter, n.start-2):
 		return 0 // A decimal, or a negative number.
-	case count == len(text) && isCard(n.digits) && !strings.HasSuffix(s.leadIn(n.start), "id"):
+	case count == len(text) && isCard(n.digits) && !strings.HasSuffix(s.precedingText(n.start), "id"):
 		return Card
 	case text[0] == '+' && count >= 10 && count <= 15 && n.digits[0] != '0' && (n.digits[0] != '1' || count == 11):
 		return Phone
-	case count >= 7 && count <= 15 && !strings.HasPrefix(string(n.shape), "9999-99-99") && s.followsPhoneCue(n.start):
+	case count >= 7 && count <= 15 && !strings.HasPrefix(string(n.format), "9999-99-99") && s.followsPhoneCue(n.start):
 		return Phone
 	}
 	return 0
 }
 
 // isIPv4 is false for a version, as in "version 1.2.3.4" and "Chrome/120.0.0.0".
-func (s *search) isIPv4(n number) bool {
+func (s *scanner) isIPv4(n number) bool {
 	if _, err := netip.ParseAddr(s.text[n.start:n.end]); err != nil {
 		return false
 	}
-	lead := s.leadIn(n.start)
-	product := strings.HasSuffix(lead, "/") && s.is(capital, s.before(letter, n.start-1)) && s.is(letter, n.start-2)
+	lead := s.precedingText(n.start)
+	product := strings.HasSuffix(lead, "/") && s.is(capital, s.runStart(letter, n.start-1)) && s.is(letter, n.start-2)
 	return !product && !strings.HasSuffix(lead, "version") && !strings.HasSuffix(s.text[:n.start], "==")
 }
 
@@ -125,8 +125,8 @@ var phoneCues = []string{
 	"my number", "call me at", "call me on", "call us at", "reach me at", "text me at",
 }
 
-func (s *search) followsPhoneCue(at int) bool {
-	lead := strings.TrimSuffix(s.leadIn(at), " is")
+func (s *scanner) followsPhoneCue(at int) bool {
+	lead := strings.TrimSuffix(s.precedingText(at), " is")
 	return slices.ContainsFunc(phoneCues, func(cue string) bool {
 		rest, ok := strings.CutSuffix(lead, cue)
 		return ok && (cue == "phone" || rest == "" || !letter[rest[len(rest)-1]])

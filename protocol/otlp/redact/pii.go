@@ -56,22 +56,22 @@ type Match struct {
 	Start, End int
 }
 
-// A search is the state of one pass. Its text has no escapes.
-type search struct {
-	text    string
-	wanted  Entities
-	present Entities
-	listing bool
-	matches []Match
+// A scanner is the state of one pass. Its text has no escapes.
+type scanner struct {
+	text           string
+	wanted         Entities
+	present        Entities
+	collectMatches bool
+	matches        []Match
 }
 
-func (s *search) found(entity Entities, start, end int) {
-	if s.present |= s.wanted & entity; s.listing && s.wanted&entity != 0 {
+func (s *scanner) report(entity Entities, start, end int) {
+	if s.present |= s.wanted & entity; s.collectMatches && s.wanted&entity != 0 {
 		s.matches = append(s.matches, Match{entity, start, end})
 	}
 }
 
-func (s *search) run() {
+func (s *scanner) run() {
 	for _, finder := range finders {
 		if finder.entities&s.wanted != 0 {
 			finder.find(s)
@@ -81,34 +81,34 @@ func (s *search) run() {
 
 // Present returns those of the entities that Find would find, each looked for alone.
 func Present(text string, entities Entities) Entities {
-	s := search{text: unescape(text, nil), wanted: entities}
+	s := scanner{text: unescape(text, nil), wanted: entities}
 	s.run()
 	return s.present
 }
 
 var finders = [...]struct {
 	entities Entities
-	find     func(*search)
+	find     func(*scanner)
 }{
-	{Secret, (*search).keys},
-	{Secret, (*search).privateKeys},
-	{URL | Secret, (*search).urls},
-	{Email, (*search).emails},
-	{IBAN, (*search).ibans},
-	{Card | Phone | IP | SSN, (*search).numbers},
-	{IP, (*search).ipv6},
+	{Secret, (*scanner).keys},
+	{Secret, (*scanner).privateKeys},
+	{URL | Secret, (*scanner).urls},
+	{Email, (*scanner).emails},
+	{IBAN, (*scanner).ibans},
+	{Card | Phone | IP | SSN, (*scanner).numbers},
+	{IP, (*scanner).ipv6},
 }
 
 // Find returns the entities in a text, in order. Those that overlap are joined
 // under the first. It sees through JSON's escapes, and never cuts one in two.
 func Find(text string, entities Entities) []Match {
-	var origins origins
-	s := search{text: unescape(text, &origins), wanted: entities, listing: true}
+	var origins offsetMap
+	s := scanner{text: unescape(text, &origins), wanted: entities, collectMatches: true}
 	s.run()
 	slices.SortStableFunc(s.matches, func(a, b Match) int { return cmp.Compare(a.Start, b.Start) })
 	joined := s.matches[:0]
 	for _, match := range s.matches {
-		match.Start, match.End = origins.of(match.Start), origins.of(match.End)
+		match.Start, match.End = origins.original(match.Start), origins.original(match.End)
 		if last := len(joined) - 1; last >= 0 && match.Start < joined[last].End {
 			joined[last].End = max(joined[last].End, match.End)
 		} else {

@@ -2,8 +2,8 @@ package redact
 
 import "strings"
 
-// keyShapes are the prefixes that issuers give their keys, with the fewest characters that follow.
-var keyShapes = []struct {
+// keyPrefixes are the prefixes that issuers give their keys, with the fewest characters that follow.
+var keyPrefixes = []struct {
 	prefixes string
 	least    int
 }{
@@ -18,60 +18,60 @@ var keyShapes = []struct {
 // dottedKeys start the tokens that are made of several parts, such as a JWT.
 var dottedKeys = [...]string{"eyJ", "SG.", "ya29."}
 
-type keyShape struct {
-	prefix string
-	least  int
+type keyFormat struct {
+	prefix    string
+	minLength int
 }
 
-var shapesByInitial = func() (all [256][]keyShape) {
-	for _, row := range keyShapes {
+var keyFormatsByFirstByte = func() (all [256][]keyFormat) {
+	for _, row := range keyPrefixes {
 		for prefix := range strings.FieldsSeq(row.prefixes) {
-			all[prefix[0]] = append(all[prefix[0]], keyShape{prefix, row.least})
+			all[prefix[0]] = append(all[prefix[0]], keyFormat{prefix, row.least})
 		}
 	}
 	return all
 }()
 
 var (
-	inKey       = classOf(letters + digits + "_-")
-	inDottedKey = classOf(letters + digits + "_-.")
-	inToken     = classOf(letters + digits + "_-.~+/=")
-	inPEM       = classOf(letters + digits + "+/=:,- \t\r\n")
+	inKey       = newByteSet(letters + digits + "_-")
+	inDottedKey = newByteSet(letters + digits + "_-.")
+	inToken     = newByteSet(letters + digits + "_-.~+/=")
+	inPEM       = newByteSet(letters + digits + "+/=:,- \t\r\n")
 )
 
 // looksRandom tells a key from a name such as sk-learn-compatible-estimators.
 func looksRandom(text string) bool { return strings.ContainsAny(text, digits+capitals) }
 
-func (s *search) keys() {
+func (s *scanner) keys() {
 	for at := 0; at < len(s.text); at++ {
 		if inKey[s.text[at]] {
-			at = s.key(at, s.after(inKey, at))
+			at = s.key(at, s.runEnd(inKey, at))
 		}
 	}
 }
 
 // key looks at one word, and returns the end of what it has read.
-func (s *search) key(start, end int) int {
+func (s *scanner) key(start, end int) int {
 	const shortestToken, shortestDotted = 12, 30
 	text := s.text[start:end]
 	if len(text) == len("bearer") && strings.EqualFold(text, "bearer") && strings.HasPrefix(s.text[end:], " ") {
-		token := strings.TrimRight(s.text[end+1:s.after(inToken, end+1)], ".")
+		token := strings.TrimRight(s.text[end+1:s.runEnd(inToken, end+1)], ".")
 		if len(token) >= shortestToken && looksRandom(token[1:]) {
-			s.found(Secret, end+1, end+1+len(token))
+			s.report(Secret, end+1, end+1+len(token))
 		}
 		return end
 	}
-	for _, shape := range shapesByInitial[text[0]] {
-		if rest, ok := strings.CutPrefix(text, shape.prefix); ok && len(rest) >= shape.least && looksRandom(rest) {
-			s.found(Secret, start, end)
+	for _, shape := range keyFormatsByFirstByte[text[0]] {
+		if rest, ok := strings.CutPrefix(text, shape.prefix); ok && len(rest) >= shape.minLength && looksRandom(rest) {
+			s.report(Secret, start, end)
 			return end
 		}
 	}
 	for _, prefix := range dottedKeys {
 		if text[0] == prefix[0] && strings.HasPrefix(s.text[start:], prefix) {
-			end = s.after(inDottedKey, end)
+			end = s.runEnd(inDottedKey, end)
 			if token := strings.TrimRight(s.text[start:end], "."); len(token) >= shortestDotted && strings.Contains(token, ".") {
-				s.found(Secret, start, start+len(token))
+				s.report(Secret, start, start+len(token))
 			}
 		}
 	}
@@ -79,12 +79,12 @@ func (s *search) key(start, end int) int {
 }
 
 // privateKeys finds PEM blocks, also those that were cut short.
-func (s *search) privateKeys() {
+func (s *scanner) privateKeys() {
 	const begin, dashes = "-----BEGIN ", "-----"
-	s.each(begin, func(at int) int {
+	s.eachOccurrence(begin, func(at int) int {
 		label, _, _ := strings.Cut(s.text[at+len(begin):], dashes)
 		end := at + len(begin) + len(label)
-		if !strings.HasSuffix(label, "PRIVATE KEY") && !strings.HasSuffix(label, "PRIVATE KEY BLOCK") || s.after(inLabel, at+len(begin)) != end {
+		if !strings.HasSuffix(label, "PRIVATE KEY") && !strings.HasSuffix(label, "PRIVATE KEY BLOCK") || s.runEnd(inLabel, at+len(begin)) != end {
 			return at + 1
 		}
 		for footer := "-----END " + label + dashes; s.is(inPEM, end); end++ {
@@ -93,9 +93,9 @@ func (s *search) privateKeys() {
 				break
 			}
 		}
-		s.found(Secret, at, end)
+		s.report(Secret, at, end)
 		return end
 	})
 }
 
-var inLabel = classOf(capitals + " ")
+var inLabel = newByteSet(capitals + " ")

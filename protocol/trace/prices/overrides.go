@@ -19,12 +19,12 @@ import (
 // maxRate keeps every cost far from overflow.
 const maxRate = 10_000
 
-// A figure is a number, with or without quotation marks.
-type figure float64
+// A lenientFloat is a number, with or without quotation marks.
+type lenientFloat float64
 
-func (f *figure) UnmarshalJSON(text []byte) error {
+func (f *lenientFloat) UnmarshalJSON(text []byte) error {
 	value, err := strconv.ParseFloat(strings.Trim(string(text), `" `), 64)
-	if *f = figure(value); err != nil || math.IsNaN(value) {
+	if *f = lenientFloat(value); err != nil || math.IsNaN(value) {
 		return fmt.Errorf("%.40s is not a plain number, such as 2.5", text)
 	}
 	return nil
@@ -33,18 +33,18 @@ func (f *figure) UnmarshalJSON(text []byte) error {
 // rates are US dollars for a million tokens. Cached tokens without a rate of
 // their own cost as much as other input.
 type rates struct {
-	Input      *figure `json:"input"`
-	Output     *figure `json:"output"`
-	CacheRead  *figure `json:"cache_read"`
-	CacheWrite *figure `json:"cache_write"`
+	Input      *lenientFloat `json:"input"`
+	Output     *lenientFloat `json:"output"`
+	CacheRead  *lenientFloat `json:"cache_read"`
+	CacheWrite *lenientFloat `json:"cache_write"`
 	// CacheWriteHour is CacheWrite unless it is given.
-	CacheWriteHour *figure `json:"cache_write_1h"`
+	CacheWriteHour *lenientFloat `json:"cache_write_1h"`
 }
 
 // A longContext prices the whole of a call whose prompt has more than Above tokens.
 type longContext struct {
 	rates
-	Above figure `json:"above"`
+	Above lenientFloat `json:"above"`
 }
 
 // An override is the operator's own price for a model, at every provider, date and service tier.
@@ -52,7 +52,7 @@ type override struct {
 	rates
 	Long *longContext `json:"long"`
 	// Regional multiplies the cost on Bedrock, outside its global endpoint.
-	Regional figure `json:"regional"`
+	Regional lenientFloat `json:"regional"`
 	// Also is the model's other names.
 	Also []string `json:"also"`
 }
@@ -113,7 +113,7 @@ func (r *rates) complete() error {
 	r.CacheRead, r.CacheWrite = cmp.Or(r.CacheRead, r.Input), cmp.Or(r.CacheWrite, r.Input)
 	r.CacheWriteHour = cmp.Or(r.CacheWriteHour, r.CacheWrite)
 	names := []string{"input", "output", "cache_read", "cache_write", "cache_write_1h"}
-	for i, rate := range []*figure{r.Input, r.Output, r.CacheRead, r.CacheWrite, r.CacheWriteHour} {
+	for i, rate := range []*lenientFloat{r.Input, r.Output, r.CacheRead, r.CacheWrite, r.CacheWriteHour} {
 		if rate == nil || *rate < 0 || *rate > maxRate {
 			return fmt.Errorf("%s must be given, from 0 to %d US dollars for a million tokens", names[i], maxRate)
 		}
@@ -124,13 +124,13 @@ func (r *rates) complete() error {
 // cost returns the US dollars that a usage costs.
 func (m *override) cost(usage trace.Usage, regional bool) float64 {
 	r := &m.rates
-	if m.Long != nil && figure(usage.Prompt) > m.Long.Above {
+	if m.Long != nil && lenientFloat(usage.Prompt) > m.Long.Above {
 		r = &m.Long.rates
 	}
 	hour := min(usage.CacheWriteHour, usage.CacheWrite)
-	millionths := figure(max(usage.Prompt-usage.CacheRead-usage.CacheWrite, 0))**r.Input +
-		figure(usage.CacheRead)**r.CacheRead + figure(usage.CacheWrite-hour)**r.CacheWrite +
-		figure(hour)**r.CacheWriteHour + figure(usage.Completion)**r.Output
+	millionths := lenientFloat(max(usage.Prompt-usage.CacheRead-usage.CacheWrite, 0))**r.Input +
+		lenientFloat(usage.CacheRead)**r.CacheRead + lenientFloat(usage.CacheWrite-hour)**r.CacheWrite +
+		lenientFloat(hour)**r.CacheWriteHour + lenientFloat(usage.Completion)**r.Output
 	if regional {
 		millionths *= m.Regional
 	}

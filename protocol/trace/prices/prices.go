@@ -44,7 +44,7 @@ type Table struct {
 	merged    genaiprices.Catalog // Nil until genai-prices data is added.
 
 	mu    sync.RWMutex
-	cache map[modelKey]entry
+	cache map[modelKey]resolvedPrice
 }
 
 // A modelKey is a provider and a model as a sender spelled them.
@@ -73,7 +73,7 @@ func (t *Table) Add(file []byte) error {
 	if err != nil {
 		return fmt.Errorf("genai-prices data: %w", err)
 	}
-	t.merged = catalog.Over(t.catalog())
+	t.merged = catalog.MergeOver(t.catalog())
 	return nil
 }
 
@@ -126,7 +126,7 @@ func (t *Table) Price(call trace.Call) (trace.Cost, bool) {
 }
 
 // lookUp is resolve behind a cache, which is emptied when it is full.
-func (t *Table) lookUp(key modelKey) entry {
+func (t *Table) lookUp(key modelKey) resolvedPrice {
 	t.mu.RLock()
 	found, cached := t.cache[key]
 	t.mu.RUnlock()
@@ -138,7 +138,7 @@ func (t *Table) lookUp(key modelKey) entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.cache == nil || len(t.cache) >= maxCached {
-		t.cache = map[modelKey]entry{}
+		t.cache = map[modelKey]resolvedPrice{}
 	}
 	t.cache[key] = found
 	return found

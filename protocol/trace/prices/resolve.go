@@ -9,8 +9,8 @@ import (
 	"github.com/callboard/callboard/protocol/trace/prices/genaiprices"
 )
 
-// An entry is the price that a name resolves to: an override, a listing, or neither.
-type entry struct {
+// An resolvedPrice is the price that a name resolves to: an override, a listing, or neither.
+type resolvedPrice struct {
 	override *override
 	regional bool // The override's regional factor applies.
 	listing
@@ -28,43 +28,43 @@ type resolver struct {
 	overrides overrides
 }
 
-func (r resolver) resolve(provider, name string) entry {
+func (r resolver) resolve(provider, name string) resolvedPrice {
 	if found := r.findOverride(provider, name); found.override != nil {
 		return found
 	}
 	if r.catalog.ByID(provider) == nil && localProvider.MatchString(provider) || localModel.MatchString(name) {
-		return entry{}
+		return resolvedPrice{}
 	}
 	found := r.findListing(r.findProvider(provider), name)
 	if found.model != nil {
 		if replaced := r.overrides[dashed(normalize(found.model.ID))]; replaced != nil {
-			return entry{override: replaced}
+			return resolvedPrice{override: replaced}
 		}
 	}
-	return entry{listing: found}
+	return resolvedPrice{listing: found}
 }
 
 // findOverride takes off, one at a time, the parts of a name that only say where it is
 // served and which version it is, until what is left is exactly an override's name.
-func (r resolver) findOverride(provider, name string) entry {
+func (r resolver) findOverride(provider, name string) resolvedPrice {
 	if len(r.overrides) == 0 {
-		return entry{}
+		return resolvedPrice{}
 	}
 	if found := r.overrides[dashed(provider+"/"+name)]; found != nil {
-		return entry{override: found}
+		return resolvedPrice{override: found}
 	}
 	for {
 		if found := r.overrideOfVersion(name); found != nil {
-			return entry{override: found, regional: strings.HasPrefix(name, "amazon.")}
+			return resolvedPrice{override: found, regional: strings.HasPrefix(name, "amazon.")}
 		}
 		if b, ok := parseBedrock(name); ok {
 			if found := cmp.Or(r.overrideOfVersion(b.id), r.overrideOfVersion(b.resold)); found != nil {
-				return entry{override: found, regional: !b.global}
+				return resolvedPrice{override: found, regional: !b.global}
 			}
 		}
 		prefix, rest, ok := cutPrefix(name)
 		if !ok || localModel.MatchString(prefix+"/") {
-			return entry{}
+			return resolvedPrice{}
 		}
 		name = rest
 	}

@@ -113,7 +113,7 @@ func FuzzARuleIsRefusedOrRuns(f *testing.F) {
 		given := rule(engines[int(engine)%len(engines)].Type, config)
 		compiled, _, err := rules.Compile(given)
 		switch {
-		case err != nil && fault.Of(err).Code != fault.InvalidArgument:
+		case err != nil && fault.Public(err).Code != fault.InvalidArgument:
 			t.Fatal(err)
 		case err == nil && compiled.Question() == "":
 			flagged(t, booking, true, given)

@@ -33,7 +33,7 @@ func Add(ctx context.Context, w *workspace.Workspace, id trace.ID, entry Entry) 
 	}
 	stored, err := w.Spans.Annotate(ctx, []spans.Annotation{{Trace: id, Kind: spans.Evaluation, Value: value}}, w.Cutoff())
 	if err == nil && stored == 0 {
-		err = fault.Missing("Trace not found: %s. Send the trace before its evaluations.", id)
+		err = fault.NotFoundf("Trace not found: %s. Send the trace before its evaluations.", id)
 	}
 	return evaluationID(w.ID, id, entry), err
 }

@@ -53,7 +53,7 @@ func TestStatusRules(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if err := setStatus(p, id, to); strings.Contains(c.allowed, to) != (err == nil) || err != nil && fault.Of(err).Code != fault.Conflict {
+			if err := setStatus(p, id, to); strings.Contains(c.allowed, to) != (err == nil) || err != nil && fault.Public(err).Code != fault.Conflict {
 				t.Errorf("to %s after %q: %v", to, c.path, err)
 			}
 		}

@@ -92,7 +92,7 @@ func (s snapshot) find(id ident.ID) (*Incident, error) {
 }
 
 func errNoIncident(id ident.ID) error {
-	return fault.Missing("Incident not found: %s. list_incidents gives the ids.", id)
+	return fault.NotFoundf("Incident not found: %s. list_incidents gives the ids.", id)
 }
 
 func (s snapshot) summarize(ctx context.Context, incidents ...*Incident) (summaries []Summary, err error) {

@@ -69,10 +69,10 @@ func (in incidentTraceInput) load(ctx context.Context, w *workspace.Workspace) (
 	if err != nil {
 		return nil, err
 	}
-	outside := fault.Missing("Incident %s has no trace %s. list_incident_traces gives its traces.", in.ID, id)
+	outside := fault.NotFoundf("Incident %s has no trace %s. list_incident_traces gives its traces.", in.ID, id)
 	t, err := traces.Load(ctx, w, id)
 	if err != nil {
-		if fault.Of(err).Code == fault.NotFound {
+		if fault.Public(err).Code == fault.NotFound {
 			err = outside
 		}
 		return nil, err

@@ -47,7 +47,7 @@ func getEvaluations(ctx context.Context, call tools.Call, in evaluationsInput) (
 	}
 	if !in.EvaluationID.IsZero() {
 		if all = slices.DeleteFunc(all, func(e evaluations.Evaluation) bool { return e.ID != in.EvaluationID }); len(all) == 0 {
-			return out, fault.Missing("Evaluation not found: %s.", in.EvaluationID)
+			return out, fault.NotFoundf("Evaluation not found: %s.", in.EvaluationID)
 		}
 	}
 	out.Page = in.Page(all, tools.MaxReplyBytes)

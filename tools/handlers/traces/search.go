@@ -122,7 +122,7 @@ func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view 
 		ids[n] = hit.Row().Trace
 	}
 	_, err := w.ScanTraces(ctx, view.Snapshot, ids, (len(ids)+3)/4, time.Time{}, func() workspace.Visitor {
-		finder := newSnippetFinder(clauses, analysis.SieveFor(in.Query))
+		finder := newSnippetFinder(clauses, analysis.NewPrefilter(in.Query))
 		return func(n int, t *workspace.Trace) (err error) {
 			result := summarize(t, page.Hits[n].Score, in.PreviewChars)
 			result.URL = w.ConsoleURL("traces", t.ID)

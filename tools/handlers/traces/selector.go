@@ -45,7 +45,7 @@ func (s *Selector) resolve(ctx context.Context, w *workspace.Workspace) (id trac
 			return err
 		}
 		if len(page.Hits) == 0 {
-			return fault.Missing("No project trace found: %d match, and candidate_offset is %d. If the trace was only just sent, flush the exporter and try again.", page.Total, s.CandidateOffset)
+			return fault.NotFoundf("No project trace found: %d match, and candidate_offset is %d. If the trace was only just sent, flush the exporter and try again.", page.Total, s.CandidateOffset)
 		}
 		id = page.Hits[0].Row().Trace
 		return nil

@@ -28,7 +28,7 @@ type MatchedSpan struct {
 // snippetFinder finds a query's clauses in traces by the rules that the index was built with.
 type snippetFinder struct {
 	clauses  []analysis.Clause
-	sieve    analysis.Sieve
+	sieve    analysis.Prefilter
 	passages analysis.Passages
 	ranges   map[analysis.Term]*[]analysis.Range // In the current passage, for the query's terms.
 	starts   map[uint32]int                      // The byte offset of each of those positions.
@@ -44,7 +44,7 @@ type match struct {
 	span   *trace.Span
 }
 
-func newSnippetFinder(clauses []analysis.Clause, sieve analysis.Sieve) *snippetFinder {
+func newSnippetFinder(clauses []analysis.Clause, sieve analysis.Prefilter) *snippetFinder {
 	f := &snippetFinder{clauses: clauses, sieve: sieve, ranges: map[analysis.Term]*[]analysis.Range{}, starts: map[uint32]int{}}
 	for _, clause := range clauses {
 		for _, term := range clause.Terms() {

@@ -81,7 +81,7 @@ func FindSpan(t *trace.Trace, text string) (int, error) {
 			return at, nil
 		}
 	}
-	return 0, fault.Missing("Trace %s has no span %s.", t.ID, id)
+	return 0, fault.NotFoundf("Trace %s has no span %s.", t.ID, id)
 }
 
 // Load reads a trace without waiting for the index, and fails if there is none.
@@ -93,7 +93,7 @@ func Load(ctx context.Context, w *workspace.Workspace, id trace.ID) (t *workspac
 		})
 	})
 	if err == nil && t == nil {
-		err = fault.Missing("Trace not found: %s. No project trace found with that id; search_traces lists those that exist.", id)
+		err = fault.NotFoundf("Trace not found: %s. No project trace found with that id; search_traces lists those that exist.", id)
 	}
 	return t, err
 }

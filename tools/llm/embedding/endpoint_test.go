@@ -77,7 +77,7 @@ func TestAnEndpointThatRefusesEverythingIsAnError(t *testing.T) {
 		t.Errorf("blank texts: %v, %v after %d requests", got, err, requests.Load())
 	}
 	_, err := e.Embed(t.Context(), slices.Repeat([]string{"text"}, 64))
-	if err == nil || !strings.Contains(fault.Of(err).Message, "400") || requests.Load() != 2 {
+	if err == nil || !strings.Contains(fault.Public(err).Message, "400") || requests.Load() != 2 {
 		t.Errorf("got %v after %d requests", err, requests.Load())
 	}
 }
@@ -95,7 +95,7 @@ func TestNonsenseIsRefusedAndPinsNothing(t *testing.T) {
 		{"[1,2]", ""}, {"[1,2]", second + second}, {"[1,2]", `,{"index":0,"embedding":[1,2]}`}, {"[1,2]", `,{"index":2,"embedding":[1,2]}`},
 		{"[]", second}, {"null", second}, {"[0,0]", second}, {"[1,2,3]", second}, {"[NaN,1]", second}, {"[1e99,1]", second}, {`"AAAA"`, second},
 	} {
-		if err := embed(reply[0], reply[1]); err == nil || fault.Of(err).Code != fault.Unavailable || e.Space().Dimensions != 0 {
+		if err := embed(reply[0], reply[1]); err == nil || fault.Public(err).Code != fault.Unavailable || e.Space().Dimensions != 0 {
 			t.Errorf("%q: got %v, and %d dimensions", reply, err, e.Space().Dimensions)
 		}
 	}

@@ -74,7 +74,7 @@ func (r *wordReader) read(token analysis.Token) {
 		return
 	}
 	if strings.ContainsFunc(word, func(c rune) bool { return c >= utf8.RuneSelf }) {
-		word = analysis.Fold(word)
+		word = analysis.Normalize(word)
 	}
 	if token.Width != 1 {
 		// JavaScript and e-mail mean more than their parts do.

@@ -59,7 +59,7 @@ func TestFailuresNameTheCauseAndNoSecret(t *testing.T) {
 			server.Close()
 		}
 		err := client.Post(t.Context(), "embeddings", "secret text", new(any))
-		if err == nil || fault.Of(err).Code != fault.Unavailable || !strings.Contains(err.Error(), want) ||
+		if err == nil || fault.Public(err).Code != fault.Unavailable || !strings.Contains(err.Error(), want) ||
 			strings.Contains(err.Error(), "secret") || openai.IsInputRejected(err) != strings.HasPrefix(want, "400") {
 			t.Errorf("got %v, want %s", err, want)
 		}
@@ -76,7 +76,7 @@ func TestRetryAfterIsPassedOnInEachForm(t *testing.T) {
 			w.Header().Set(name, value)
 			w.WriteHeader(http.StatusTooManyRequests)
 		})
-		if got := fault.Of(client.Post(t.Context(), "embeddings", 1, new(any))); got.RetryAfter != want {
+		if got := fault.Public(client.Post(t.Context(), "embeddings", 1, new(any))); got.RetryAfter != want {
 			t.Errorf("%s: got %v, want %v", header, got.RetryAfter, want)
 		}
 	}

@@ -109,9 +109,9 @@ func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 			if e.rest = 0; time.Since(asked) < quickReply {
 				e.batch = min(2*e.batch, embedBatch)
 			}
-		case fault.Of(err).Code == fault.Unavailable:
+		case fault.Public(err).Code == fault.Unavailable:
 			e.batch = max(e.batch/4, 1)
-			return e.restAfter(fault.Of(err)), nil
+			return e.restAfter(fault.Public(err)), nil
 		default:
 			return next, err
 		}

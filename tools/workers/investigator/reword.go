@@ -53,7 +53,7 @@ func (d *draft) reword(ctx context.Context, w *workspace.Workspace) {
 	})
 	used, summary := false, "The model's answer did not keep to the findings, so the plain wording stays."
 	if truncation != nil {
-		summary = fault.Of(truncation).Message + " The plain wording stays."
+		summary = fault.Public(truncation).Message + " The plain wording stays."
 	} else if err != nil {
 		summary = "The model did not answer, so the plain wording stays."
 	} else if used = worded.preservesFacts(plain, material); used {

@@ -40,7 +40,7 @@ func (j *judge) handleOutcome(ctx context.Context, h *request) error {
 // handleFailure tells a case's own failure from the endpoint's. An outage costs a case no
 // attempt and shows as one failed run, however long it lasts.
 func (j *judge) handleFailure(ctx context.Context, h *request) error {
-	failure, status := fault.Of(h.err), openai.Status(h.err)
+	failure, status := fault.Public(h.err), openai.Status(h.err)
 	if openai.IsInputRejected(h.err) {
 		return j.recordFailedAttempt(ctx, h, failure.Message)
 	}

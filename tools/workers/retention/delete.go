@@ -60,7 +60,7 @@ func deleteTraces(ctx context.Context, call tools.Call, in selector) (out deleti
 		out.Deleted += deleted
 	}
 	if out.Deleted == 0 && in.TraceIDs != nil {
-		return out, fault.Missing("Trace not found: %s.", ids[0])
+		return out, fault.NotFoundf("Trace not found: %s.", ids[0])
 	}
 	w.Wake(workspace.Retention)
 	return out, w.AwaitIndex(ctx)

@@ -82,7 +82,7 @@ func TestExpiredTracesMakeRoomAtOnce(t *testing.T) {
 		p.Edit(func(record *directory.Project) {
 			record.Retention, record.Limits.StorageBytes = new(directory.Duration(10*time.Minute)), &stored
 		})
-		if _, err := p.Ingest(t.Context(), otlp.Pack(next)); fault.Of(err).Reason != fault.StorageFull {
+		if _, err := p.Ingest(t.Context(), otlp.Pack(next)); fault.Public(err).Reason != fault.StorageFull {
 			t.Fatalf("a full project answered %v", err)
 		}
 		time.Sleep(6 * time.Minute)

@@ -102,7 +102,7 @@ func (c callCommand) arguments(stdin io.Reader) (text wire.Raw, err error) {
 			return nil, err
 		}
 	}
-	text = wire.TrimMark(text)
+	text = wire.TrimBOM(text)
 	if text.Kind() != '{' || wire.Unmarshal(text, new(wire.Raw)) != nil {
 		return nil, errors.New(`the arguments must be one JSON object, in single quotes for the shell: '{"query": "timeout"}'`)
 	}

@@ -40,7 +40,7 @@ func (c Client) Add(ctx context.Context, path string, server Server) (done Outco
 			return done, err
 		}
 	}
-	text := wire.TrimMark(old)
+	text := wire.TrimBOM(old)
 	edited, err := c.edit(bytes.Clone(text), c.serversField, func(old table) table { return c.entry(server, old) })
 	if err != nil {
 		return done, err

@@ -62,7 +62,7 @@ func (j *jsonReader) section() error {
 		}
 		j.text.consoleRecord = false
 	}
-	return wire.Step(&j.in)
+	return wire.SkipToken(&j.in)
 }
 
 // resume reports a flaw, and moves to the next line that starts an object.
@@ -92,9 +92,9 @@ func (j *jsonReader) resume(flaw error) {
 func (j *jsonReader) each(item func() error) error {
 	switch j.in.PeekKind() {
 	case '[':
-		return wire.Within(&j.in, ']', func() error { return j.each(item) })
+		return wire.ForEachItem(&j.in, ']', func() error { return j.each(item) })
 	case 'n', 0:
-		return wire.Step(&j.in)
+		return wire.SkipToken(&j.in)
 	}
 	j.text.bytesLeft = maxValue
 	return item()
@@ -109,7 +109,7 @@ func (j *jsonReader) fields(field func(name string) error) error {
 		j.notRecord(j.text.number, errUnknown)
 		return nil
 	}
-	return wire.Within(&j.in, '}', func() error {
+	return wire.ForEachItem(&j.in, '}', func() error {
 		name, err := j.in.ReadToken()
 		if err != nil {
 			return err

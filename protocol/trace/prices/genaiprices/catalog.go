@@ -65,8 +65,8 @@ func Parse(providers []byte) (Catalog, error) {
 	return catalog, nil
 }
 
-// Over returns the providers and models of both catalogs, with those of c matched first.
-func (c Catalog) Over(base Catalog) (merged Catalog) {
+// MergeOver returns the providers and models of both catalogs, with those of c matched first.
+func (c Catalog) MergeOver(base Catalog) (merged Catalog) {
 	for _, provider := range c {
 		both := *provider
 		if old := base.ByID(both.ID); old != nil {
