@@ -23,6 +23,13 @@ type Backfill struct {
 	Failures int `json:"failures,omitzero"`
 }
 
+// Failed reports whether the backfill has failed so many times in a row that it shows
+// as failed. It is still retried, after the others.
+func (f Backfill) Failed() bool {
+	const maxFailures = 5
+	return f.Failures >= maxFailures
+}
+
 // A key leads with the time, so that backfills are done in the order asked. Stored
 // times keep milliseconds only.
 func backfillKey(project, detection ident.ID, asked wire.Time) persistence.Key {

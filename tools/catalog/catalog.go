@@ -12,6 +12,7 @@ import (
 	"github.com/callboard/callboard/tools/handlers/fixes"
 	"github.com/callboard/callboard/tools/handlers/incidents"
 	"github.com/callboard/callboard/tools/handlers/traces"
+	"github.com/callboard/callboard/tools/workers/backfill"
 	"github.com/callboard/callboard/tools/workers/indexer"
 	"github.com/callboard/callboard/tools/workers/investigator"
 	"github.com/callboard/callboard/tools/workers/judge"
@@ -21,10 +22,10 @@ import (
 
 // All returns the tools in the order that clients see.
 func All() []*tools.Tool {
-	return slices.Concat(connection.Tools, traces.Tools, analytics.Tools, detections.Tools, fixes.Tools, incidents.Tools, retention.Tools)
+	return slices.Concat(connection.Tools, traces.Tools, analytics.Tools, detections.Tools, fixes.Tools, incidents.Tools)
 }
 
 // Workers returns the background work of one project.
 func Workers(w *workspace.Workspace) []workspace.Worker {
-	return append(indexer.Workers(w), retention.Worker(w), detections.Backfiller(w), investigator.Worker(w), judge.Worker(w))
+	return append(indexer.Workers(w), retention.Worker(w), backfill.Worker(w), investigator.Worker(w), judge.Worker(w))
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/workers/indexer"
 )
 
 // A searcher times one engine on one query.
@@ -84,7 +83,7 @@ func (s *Suite) searchIndex(ctx context.Context, d *dataset, q query) (_ bench.S
 		defer view.Close()
 		asked := index.Query{Clauses: analysis.Parse(q.Text, false), All: q.All, Paging: index.Paging{Relevance: true, Limit: pageSize}}
 		if q.Workflow != "" {
-			asked.Labels = []analysis.Term{analysis.Label(indexer.Workflow, q.Workflow)}
+			asked.Labels = []analysis.Term{analysis.Label(analysis.WorkflowField, q.Workflow)}
 		}
 		page, err := view.Search(ctx, asked)
 		if err != nil {

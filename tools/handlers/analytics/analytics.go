@@ -16,7 +16,6 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/guard"
-	"github.com/callboard/callboard/tools/workers/indexer"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -102,7 +101,7 @@ func Get(ctx context.Context, call tools.Call, in Input) (Output, error) {
 		return out, err
 	}
 	if in.Workflow != "" {
-		s.labels = []analysis.Term{analysis.Label(indexer.Workflow, in.Workflow)}
+		s.labels = []analysis.Term{analysis.Label(analysis.WorkflowField, in.Workflow)}
 	}
 	err = w.RunGuarded(ctx, guard.Analytics, func() (err error) {
 		switch in.View {

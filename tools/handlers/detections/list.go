@@ -142,7 +142,7 @@ func backfillStatus(r persistence.Reader, project ident.ID, d *stored.Detection)
 	switch {
 	case err != nil:
 		return "", 0, err
-	case f.Failures >= maxFailures:
+	case f.Failed():
 		return "failed", f.Progress, nil
 	case unfinished && f.Progress == 0:
 		return "pending", 0, nil

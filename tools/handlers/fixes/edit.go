@@ -12,9 +12,8 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/handlers/incidents"
+	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/handlers/traces"
-	"github.com/callboard/callboard/tools/workers/investigator"
 )
 
 // optionalFields is the editable fields that a new fix may lack.
@@ -142,8 +141,8 @@ func create(ctx context.Context, call tools.Call, in createInput) (out createOut
 	if isBlank(in.Title) || isBlank(in.RootCause) {
 		return out, fault.Invalid("title and root_cause must not be blank.")
 	}
-	if len(in.Traces) > incidents.LinkedTraces {
-		return out, fault.Invalid("linked_trace_ids has %d traces, over the limit of %d.", len(in.Traces), incidents.LinkedTraces)
+	if len(in.Traces) > scoring.LinkedTraces {
+		return out, fault.Invalid("linked_trace_ids has %d traces, over the limit of %d.", len(in.Traces), scoring.LinkedTraces)
 	}
 	for _, text := range in.Traces {
 		id, err := traces.ParseID("linked_trace_ids", text)
@@ -155,7 +154,7 @@ func create(ctx context.Context, call tools.Call, in createInput) (out createOut
 			return out, err
 		}
 		if workflowLabels(&fix) == nil {
-			investigator.SetWorkflow(&fix, t.Workflow)
+			fix.SetWorkflow(t.Workflow)
 		}
 		if !slices.Contains(fix.Traces, id.String()) {
 			fix.Traces = append(fix.Traces, id.String())

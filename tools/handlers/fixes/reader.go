@@ -9,7 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/handlers/incidents"
+	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -18,7 +18,7 @@ type reader struct {
 	w      *workspace.Workspace
 	view   *index.View
 	cutoff wire.Time
-	linked map[ident.ID][]incidents.Occurrence // By incident, once needed.
+	linked map[ident.ID][]scoring.Occurrence // By incident, once needed.
 }
 
 // read does not wait for the index, since incidents and fixes may lag.
@@ -111,9 +111,9 @@ func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace
 		if err != nil {
 			return nil, err
 		}
-		r.linked = map[ident.ID][]incidents.Occurrence{}
+		r.linked = map[ident.ID][]scoring.Occurrence{}
 		err = r.w.RunFair(ctx, func() error {
-			all, err := incidents.Aggregate(ctx, r.w.ID, r.view, edition, index.Filter{})
+			all, err := scoring.Aggregate(ctx, r.w.ID, r.view, edition, index.Filter{})
 			for _, incident := range all {
 				r.linked[incident.ID] = incident.Newest
 			}

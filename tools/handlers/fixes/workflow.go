@@ -8,7 +8,6 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/workers/indexer"
 )
 
 // maxWorkflowChars is the most of a workflow's name that a fix shows.
@@ -21,14 +20,14 @@ func workflowLabels(fix *stored.Fix) []analysis.Term {
 	case fix.WorkflowTerm != 0:
 		return []analysis.Term{fix.WorkflowTerm}
 	case fix.Workflow != "":
-		return []analysis.Term{analysis.Label(indexer.Workflow, fix.Workflow)}
+		return []analysis.Term{analysis.Label(analysis.WorkflowField, fix.Workflow)}
 	}
 	return nil
 }
 
 // inWorkflow reports whether a fix belongs to the named workflow, ignoring case.
 func inWorkflow(fix *stored.Fix, name string) bool {
-	return strings.EqualFold(fix.Workflow, name) || fix.WorkflowTerm == analysis.Label(indexer.Workflow, name)
+	return strings.EqualFold(fix.Workflow, name) || fix.WorkflowTerm == analysis.Label(analysis.WorkflowField, name)
 }
 
 // workflow returns the name of a fix's workflow. One that the fix does not store is known

@@ -62,7 +62,7 @@ type snapshot struct {
 	workspace.View
 	w          *workspace.Workspace
 	detections *detections.Snapshot
-	all        []*Incident
+	all        []*scoring.Incident
 }
 
 func withSnapshot(ctx context.Context, w *workspace.Workspace, use func(snapshot) error) error {
@@ -76,7 +76,7 @@ func withSnapshot(ctx context.Context, w *workspace.Workspace, use func(snapshot
 		return err
 	}
 	return w.RunGuarded(ctx, guard.Analytics, func() error {
-		all, err := Aggregate(ctx, w.ID, view.View, edition, index.Filter{})
+		all, err := scoring.Aggregate(ctx, w.ID, view.View, edition, index.Filter{})
 		if err != nil {
 			return err
 		}
@@ -84,8 +84,8 @@ func withSnapshot(ctx context.Context, w *workspace.Workspace, use func(snapshot
 	})
 }
 
-func (s snapshot) find(id ident.ID) (*Incident, error) {
-	if at := slices.IndexFunc(s.all, func(i *Incident) bool { return i.ID == id }); at >= 0 {
+func (s snapshot) find(id ident.ID) (*scoring.Incident, error) {
+	if at := slices.IndexFunc(s.all, func(i *scoring.Incident) bool { return i.ID == id }); at >= 0 {
 		return s.all[at], nil
 	}
 	return nil, errNoIncident(id)
@@ -95,12 +95,12 @@ func errNoIncident(id ident.ID) error {
 	return fault.NotFoundf("Incident not found: %s. list_incidents gives the ids.", id)
 }
 
-func (s snapshot) summarize(ctx context.Context, incidents ...*Incident) (summaries []Summary, err error) {
-	if err := CountWorkflowTraces(ctx, s.View.View, incidents...); err != nil {
+func (s snapshot) summarize(ctx context.Context, incidents ...*scoring.Incident) (summaries []Summary, err error) {
+	if err := scoring.CountWorkflowTraces(ctx, s.View.View, incidents...); err != nil {
 		return nil, err
 	}
 	for _, i := range incidents {
-		link, err := scoring.LinkIncident(s.Snapshot, s.w.ID, i.signatureName)
+		link, err := scoring.LinkIncident(s.Snapshot, s.w.ID, i.SignatureName)
 		if err != nil {
 			return nil, err
 		}
@@ -139,7 +139,7 @@ func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, e
 	err = withSnapshot(ctx, call.Workspace, func(s snapshot) error {
 		inWindow := s.all
 		if in.From != nil || in.To != nil {
-			if inWindow, err = Aggregate(ctx, s.w.ID, s.View.View, s.detections, index.Filter{Bounds: []index.Bound{index.StartsIn(from, to)}}); err != nil {
+			if inWindow, err = scoring.Aggregate(ctx, s.w.ID, s.View.View, s.detections, index.Filter{Bounds: []index.Bound{index.StartsIn(from, to)}}); err != nil {
 				return err
 			}
 		}
@@ -147,7 +147,7 @@ func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, e
 		for _, i := range inWindow {
 			wanted[i.ID] = in.Workflow == "" || strings.EqualFold(in.Workflow, i.Workflow)
 		}
-		matching := slices.DeleteFunc(s.all, func(i *Incident) bool { return !wanted[i.ID] })
+		matching := slices.DeleteFunc(s.all, func(i *scoring.Incident) bool { return !wanted[i.ID] })
 		page, next := tools.Page(matching, in.Offset, in.Limit)
 		out.Total, out.NextOffset = len(matching), next
 		out.Incidents, err = s.summarize(ctx, page...)

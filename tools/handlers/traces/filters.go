@@ -9,7 +9,6 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/workers/indexer"
 )
 
 // Filters narrow a search. Names are exact but for case, and bounds are inclusive.
@@ -47,9 +46,9 @@ func (f *Filters) compile(edition *detections.Snapshot) (filter index.Filter, er
 		filter.Aggregates = []index.AggregateKey{{Dimension: index.Detections, Name: d.Key()}}
 	}
 	for _, label := range [...][2]string{
-		{indexer.Session, f.Session}, {indexer.User, f.User}, {indexer.Tag, f.Tag}, {indexer.Tool, f.Tool},
-		{indexer.Workflow, f.Workflow}, {indexer.Model, f.Model}, {indexer.Version, f.Version},
-		{indexer.Framework, f.Framework}, {indexer.Environment, f.Environment},
+		{analysis.SessionField, f.Session}, {analysis.UserField, f.User}, {analysis.TagField, f.Tag}, {analysis.ToolField, f.Tool},
+		{analysis.WorkflowField, f.Workflow}, {analysis.ModelField, f.Model}, {analysis.VersionField, f.Version},
+		{analysis.FrameworkField, f.Framework}, {analysis.EnvironmentField, f.Environment},
 	} {
 		if label[1] != "" {
 			filter.Labels = append(filter.Labels, analysis.Label(label[0], label[1]))

@@ -10,7 +10,6 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/guard"
-	"github.com/callboard/callboard/tools/workers/indexer"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -30,7 +29,7 @@ func (s *Selector) resolve(ctx context.Context, w *workspace.Workspace) (id trac
 	case [3]bool{1: true}:
 		query.Bounds = []index.Bound{{Field: index.Stored, Min: int64(s.CreatedAfter.Add(1)), Max: math.MaxInt64}}
 	case [3]bool{2: true}:
-		query.Labels = []analysis.Term{analysis.Label(indexer.Marker, s.Marker)}
+		query.Labels = []analysis.Term{analysis.Label(analysis.MarkerField, s.Marker)}
 	default:
 		return id, fault.Invalid("Give exactly one of trace_id, created_after and verification_marker.")
 	}

@@ -48,6 +48,7 @@ var Tools = []*tools.Tool{
 			"The difference in cost leaves out the unpriced calls of both, and counts them. Next, read that span with get_trace_context and span_id.",
 	}, compare),
 	tools.Define(tools.Tool{Name: "outline_trace", Set: tools.Operations}, outline),
+	tools.Define(tools.Tool{Name: "delete_traces", Set: tools.Operations}, deleteTraces),
 }
 
 // maxName bounds the names in a reply, which senders may make any length.

@@ -10,20 +10,6 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// The fields by which traces are labelled, for analysis.Label.
-const (
-	Workflow    = "workflow"
-	Framework   = "framework"
-	Model       = "model"
-	Environment = "environment"
-	Session     = "session"
-	User        = "user"
-	Tag         = "tag"
-	Tool        = "tool"
-	Version     = "version"
-	Marker      = "marker"
-)
-
 // deriver makes the documents of one segment, in one pass over each trace.
 type deriver struct {
 	builder    index.Builder
@@ -53,18 +39,18 @@ func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.
 			models = append(models, span.Model)
 		}
 	}
-	d.label(Model, models...)
-	d.label(Workflow, t.Workflow)
-	d.label(Framework, t.Framework)
-	d.label(Environment, t.Environment)
-	d.label(Session, t.Session)
-	d.label(User, t.User)
-	d.label(Version, t.Version)
-	d.label(Tag, t.Tags...)
-	d.label(Marker, t.Markers...)
+	d.label(analysis.ModelField, models...)
+	d.label(analysis.WorkflowField, t.Workflow)
+	d.label(analysis.FrameworkField, t.Framework)
+	d.label(analysis.EnvironmentField, t.Environment)
+	d.label(analysis.SessionField, t.Session)
+	d.label(analysis.UserField, t.User)
+	d.label(analysis.VersionField, t.Version)
+	d.label(analysis.TagField, t.Tags...)
+	d.label(analysis.MarkerField, t.Markers...)
 	for _, tally := range d.aggregates {
 		if tally.Dimension == index.Tools {
-			d.label(Tool, tally.Name)
+			d.label(analysis.ToolField, tally.Name)
 		}
 	}
 	d.builder.End(&index.Row{

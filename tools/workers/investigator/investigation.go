@@ -12,7 +12,7 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/handlers/incidents"
+	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -26,7 +26,7 @@ const (
 // investigation is one investigation of an incident.
 type investigation struct {
 	w              *workspace.Workspace
-	incident       *incidents.Incident
+	incident       *scoring.Incident
 	workflowTraces int
 	previousBasis  *fixes.Basis // Nil if the incident has no fix yet.
 
@@ -137,16 +137,16 @@ func (q *investigation) observePassing(ctx context.Context, view *index.View, id
 // data gives the same sample.
 func (q *investigation) sample(ctx context.Context, view *index.View, filter index.Filter, size int, keeper func(*index.Part) func(doc uint32) bool) (ids []trace.ID, err error) {
 	err = q.w.RunFair(ctx, func() error {
-		var all []incidents.Occurrence
+		var all []scoring.Occurrence
 		err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 			keep := keeper(part)
 			for _, doc := range docs {
 				if keep(doc) {
-					all = append(all, incidents.Occurrence{Trace: part.Trace[doc], Start: wire.Time(part.Start[doc])})
+					all = append(all, scoring.Occurrence{Trace: part.Trace[doc], Start: wire.Time(part.Start[doc])})
 				}
 			}
 		})
-		slices.SortFunc(all, func(a, b incidents.Occurrence) int { return cmp.Compare(a.Start, b.Start) })
+		slices.SortFunc(all, func(a, b scoring.Occurrence) int { return cmp.Compare(a.Start, b.Start) })
 		random := rand.New(rand.NewPCG(binary.BigEndian.Uint64(q.incident.ID[8:]), 0))
 		size = min(size, len(all))
 		for run := range size {

@@ -76,7 +76,7 @@ func (q *investigation) writeDraft() *draft {
 		Severity: q.incident.Severity(), Category: r.category, Label: r.label, Source: author,
 		Confidence: confidence(r.record.Factors), Basis: &fixes.Basis{Failing: q.incident.Count, Traces: q.workflowTraces},
 	}
-	SetWorkflow(&r.fix, q.incident.Workflow)
+	r.fix.SetWorkflow(q.incident.Workflow)
 	if r.suspect != q.incident.Workflow {
 		r.fix.Title += " in " + r.workflow
 	}

@@ -3,7 +3,6 @@ package investigator
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -15,9 +14,6 @@ import (
 const (
 	maxQuotationChars = 160
 	maxNameChars      = 80
-	maxPathChars      = 200
-	// More words than maxNameWords, however they are joined, make a sentence.
-	maxNameWords = 6
 )
 
 // untrustedTextQuoter is the only way in which a trace's text enters a fix. Anyone may write into a
@@ -52,7 +48,7 @@ func (p *untrustedTextQuoter) quote(from trace.ID, text string) string {
 
 // nameOrQuote shows a name in code marks, or as a quotation if it could be more than a name.
 func (p *untrustedTextQuoter) nameOrQuote(from trace.ID, name string) string {
-	if !isSafeName(name) {
+	if !fixes.IsSafeName(name) {
 		return p.quote(from, name)
 	}
 	return safeNameOr(name, "")
@@ -60,30 +56,19 @@ func (p *untrustedTextQuoter) nameOrQuote(from trace.ID, name string) string {
 
 // safeNameOr is name for an action, which holds no quotations.
 func safeNameOr(name, instead string) string {
-	if !isSafeName(name) {
+	if !fixes.IsSafeName(name) {
 		return instead
 	}
 	return "`" + sanitize(name, maxNameChars) + "`"
 }
 
-var (
-	safeNamePattern = regexp.MustCompile(`^[\pL\pN_./:@+\[\]\\-]+( [\pL\pN_./:@+{}-]+)?$`)
-	// A wordPattern is a run of one case, or two characters of a script that has no case.
-	wordPattern = regexp.MustCompile(`\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}|\p{Lo}{2}`)
-)
-
-func isSafeName(text string) bool {
-	return len(text) <= maxPathChars && safeNamePattern.MatchString(text) && !strings.Contains(text, "://") &&
-		len(wordPattern.FindAllString(text, maxNameWords+1)) <= maxNameWords
-}
-
 // safeLocation returns file:line, or nil if the file is unknown or is no plain path.
 func safeLocation(code trace.Code) *string {
-	if code.File == "" || len(code.File) > maxPathChars || strings.Contains(code.File, "://") || strings.Count(code.File, " ") > 1 {
+	if code.File == "" || len(code.File) > fixes.MaxPathChars || strings.Contains(code.File, "://") || strings.Count(code.File, " ") > 1 {
 		return nil
 	}
 	for part := range strings.FieldsFuncSeq(code.File, func(r rune) bool { return r == '/' || r == '\\' }) {
-		if !isSafeName(part) {
+		if !fixes.IsSafeName(part) {
 			return nil
 		}
 	}

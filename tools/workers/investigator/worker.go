@@ -15,7 +15,6 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/detect/scoring"
-	"github.com/callboard/callboard/tools/handlers/incidents"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -133,7 +132,7 @@ type candidates struct {
 }
 
 type candidate struct {
-	*incidents.Incident
+	*scoring.Incident
 	fix    fixes.Fix
 	hasFix bool
 }
@@ -152,11 +151,11 @@ func (k *worker) findCandidates(ctx context.Context, view *index.View) (c candid
 	err = k.w.RunFair(ctx, func() error {
 		began := time.Now()
 		defer func() { k.nextPassAt = time.Now().Add(max(minPause, pauseFactor*time.Since(began))) }()
-		all, err := incidents.Aggregate(ctx, k.w.ID, view, edition, index.Filter{})
+		all, err := scoring.Aggregate(ctx, k.w.ID, view, edition, index.Filter{})
 		if err != nil {
 			return err
 		}
-		var kept []*incidents.Incident
+		var kept []*scoring.Incident
 		for _, incident := range all {
 			fix, fixed, err := k.w.Fixes.Find(view.Snapshot, scoring.FixID(incident.ID))
 			if err != nil {
@@ -166,7 +165,7 @@ func (k *worker) findCandidates(ctx context.Context, view *index.View) (c candid
 				kept, c.incidents = append(kept, incident), append(c.incidents, candidate{incident, fix, fixed})
 			}
 		}
-		return errors.Join(c.countTraces(ctx, view), incidents.CountWorkflowTraces(ctx, view, kept...))
+		return errors.Join(c.countTraces(ctx, view), scoring.CountWorkflowTraces(ctx, view, kept...))
 	})
 	return c, err
 }

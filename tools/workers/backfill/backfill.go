@@ -1,4 +1,6 @@
-package detections
+// Package backfill has the worker that applies a new or changed detection to the traces
+// that are already stored. It imports scoring, the workspace, persistence and protocol.
+package backfill
 
 import (
 	"bytes"
@@ -10,7 +12,7 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
-	stored "github.com/callboard/callboard/persistence/detections"
+	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
@@ -25,27 +27,25 @@ const (
 	// One processor of a backfill naps after each stint. While all are busy, Go looks
 	// at the network only every 10 ms, and the project's own calls would wait for that.
 	stint, nap = 2 * time.Millisecond, 200 * time.Microsecond
-	// After maxFailures a backfill shows as failed, and goes behind the others.
-	maxFailures = 5
 )
 
-// Backfiller returns the worker that scores stored traces with a new rule. It works
+// Worker returns the worker that scores stored traces with a new rule. It works
 // in short turns, so live calls pass it. Its cursor is committed with its hits.
-func Backfiller(w *workspace.Workspace) workspace.Worker {
+func Worker(w *workspace.Workspace) workspace.Worker {
 	return workspace.Worker{Name: workspace.Backfiller, Step: (&backfiller{w: w}).step}
 }
 
 type backfiller struct {
 	w *workspace.Workspace
 	// left is the traces that the backfill in hand has yet to do, in order of id.
-	inHand stored.Backfill
+	inHand detections.Backfill
 	left   []trace.ID
 }
 
 func (b *backfiller) step(ctx context.Context) (time.Time, error) {
 	f, d, err := b.next(ctx)
 	if err != nil || d == nil {
-		b.inHand, b.left = stored.Backfill{}, nil
+		b.inHand, b.left = detections.Backfill{}, nil
 		return time.Time{}, err
 	}
 	if err = b.advance(ctx, f, d); errors.Is(err, scoring.ErrEdited) {
@@ -63,10 +63,10 @@ func (b *backfiller) step(ctx context.Context) (time.Time, error) {
 
 // next picks the oldest backfill that can go on, and drops those that a later change
 // has replaced. That of a paused detection waits.
-func (b *backfiller) next(ctx context.Context) (f stored.Backfill, d *stored.Detection, err error) {
-	var queue []stored.Backfill
+func (b *backfiller) next(ctx context.Context) (f detections.Backfill, d *detections.Detection, err error) {
+	var queue []detections.Backfill
 	err = b.w.Read(ctx, func(r persistence.Reader) (err error) {
-		queue, err = stored.Backfills(r, b.w.ID)
+		queue, err = detections.Backfills(r, b.w.ID)
 		return err
 	})
 	if err != nil || len(queue) == 0 {
@@ -81,7 +81,7 @@ func (b *backfiller) next(ctx context.Context) (f stored.Backfill, d *stored.Det
 			switch its := wanting(edition, queued); {
 			case its == nil:
 				queued.Delete(batch, b.w.ID)
-			case !its.Paused && (d == nil || f.Failures >= maxFailures && queued.Failures < f.Failures):
+			case !its.Paused && (d == nil || f.Failed() && queued.Failures < f.Failures):
 				f, d = queued, its
 			}
 		}
@@ -91,14 +91,14 @@ func (b *backfiller) next(ctx context.Context) (f stored.Backfill, d *stored.Det
 }
 
 // wanting returns the detection that a backfill is for, unless it has gone or asked for another.
-func wanting(edition *stored.Snapshot, f stored.Backfill) *stored.Detection {
+func wanting(edition *detections.Snapshot, f detections.Backfill) *detections.Detection {
 	if d, _ := edition.Detection(f.Detection); d != nil && d.Backfill == f.RequestedAt {
 		return d
 	}
 	return nil
 }
 
-func (b *backfiller) advance(ctx context.Context, f stored.Backfill, d *stored.Detection) error {
+func (b *backfiller) advance(ctx context.Context, f detections.Backfill, d *detections.Detection) error {
 	w := b.w
 	panel, err := scoring.CompileOne(ctx, w, d)
 	if err != nil {
@@ -132,7 +132,7 @@ func (b *backfiller) advance(ctx context.Context, f stored.Backfill, d *stored.D
 
 // list finds the traces that are left. It first lets the indexer finish what it may
 // be scoring without the new rule; all that it takes after that, it scores with it.
-func (b *backfiller) list(ctx context.Context, f stored.Backfill) error {
+func (b *backfiller) list(ctx context.Context, f detections.Backfill) error {
 	if err := b.w.AwaitIndex(ctx); err != nil {
 		return err
 	}
@@ -141,10 +141,10 @@ func (b *backfiller) list(ctx context.Context, f stored.Backfill) error {
 		return err
 	}
 	defer view.Close()
-	ids, err := view.Traces(ctx, since(f.RequestedAt.Add(-stored.BackfillPeriod)))
+	ids, err := view.Traces(ctx, index.Filter{Bounds: []index.Bound{index.StartsIn(f.RequestedAt.Add(-detections.BackfillPeriod), wire.Latest)}})
 	ids = slices.DeleteFunc(ids, func(id trace.ID) bool { return bytes.Compare(id[:], f.Cursor[:]) <= 0 })
 	slices.SortFunc(ids, func(x, y trace.ID) int { return bytes.Compare(x[:], y[:]) })
-	b.inHand, b.left = stored.Backfill{}, ids
+	b.inHand, b.left = detections.Backfill{}, ids
 	return err
 }
 

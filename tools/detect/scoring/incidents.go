@@ -1,4 +1,4 @@
-package incidents
+package scoring
 
 import (
 	"bytes"
@@ -13,14 +13,13 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/detect/scoring"
 )
 
 // Incident is the traces that share a signature. It is counted from the index when
 // asked for, so it always agrees with it.
 type Incident struct {
 	ID ident.ID
-	scoring.Signature
+	Signature
 	// Detected is the signature's detection, if it has one.
 	Detected *detections.Detection
 	// Count is its traces, and Traffic those of its workflow from First on.
@@ -30,7 +29,7 @@ type Incident struct {
 	// Newest is its latest traces, up to LinkedTraces of them, the latest first.
 	Newest []Occurrence
 
-	signatureName string
+	SignatureName string
 }
 
 // Occurrence is one trace of an incident.
@@ -44,7 +43,7 @@ const LinkedTraces = 10
 
 // Filter selects the incident's traces.
 func (i *Incident) Filter() index.Filter {
-	return index.Filter{Aggregates: []index.AggregateKey{{Dimension: index.Incidents, Name: i.signatureName}}}
+	return index.Filter{Aggregates: []index.AggregateKey{{Dimension: index.Incidents, Name: i.SignatureName}}}
 }
 
 // Title says in a line what goes wrong.
@@ -99,7 +98,7 @@ func Aggregate(ctx context.Context, project ident.ID, view *index.View, edition 
 				if known[place] == nil {
 					name := part.Names[place]
 					if byName[name] == nil {
-						byName[name] = &Incident{signatureName: name, First: wire.Latest, Last: wire.Earliest}
+						byName[name] = &Incident{SignatureName: name, First: wire.Latest, Last: wire.Earliest}
 					}
 					known[place] = byName[name]
 				}
@@ -109,13 +108,13 @@ func Aggregate(ctx context.Context, project ident.ID, view *index.View, edition 
 	})
 	var all []*Incident
 	for name, i := range byName {
-		if i.Signature = scoring.ParseSignature(name); i.Exists(edition) {
-			i.ID, i.Detected = scoring.IncidentID(project, name), edition.ByKey(i.Detection)
+		if i.Signature = ParseSignature(name); i.Exists(edition) {
+			i.ID, i.Detected = IncidentID(project, name), edition.ByKey(i.Detection)
 			all = append(all, i)
 		}
 	}
 	slices.SortFunc(all, func(a, b *Incident) int {
-		return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(a.signatureName, b.signatureName))
+		return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(a.SignatureName, b.SignatureName))
 	})
 	return all, err
 }

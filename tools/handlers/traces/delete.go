@@ -1,4 +1,4 @@
-package retention
+package traces
 
 import (
 	"context"
@@ -10,49 +10,44 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/handlers/traces"
-	"github.com/callboard/callboard/tools/workers/indexer"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-const batchSize = 1000
+// deleteBatch is how many traces one commit deletes.
+const deleteBatch = 1000
 
-// Tools lists the package's tools.
-var Tools = []*tools.Tool{
-	tools.Define(tools.Tool{Name: "delete_traces", Set: tools.Operations}, deleteTraces),
-}
-
-type selector struct {
+type deleteInput struct {
 	TraceIDs []string `json:"trace_id"`
 	UserIDs  []string `json:"user_id"`
 }
 
-type deletion struct {
+type deleteOutput struct {
 	Deleted int `json:"deleted"`
 }
 
-// deleteTraces returns once the traces have left every answer.
-func deleteTraces(ctx context.Context, call tools.Call, in selector) (out deletion, err error) {
+// deleteTraces deletes traces by id or by user. It returns once no tool can show them; the
+// retention worker takes them off the disk later.
+func deleteTraces(ctx context.Context, call tools.Call, in deleteInput) (out deleteOutput, err error) {
 	w := call.Workspace
 	if (in.TraceIDs == nil) == (in.UserIDs == nil) || slices.Contains(in.UserIDs, "") {
 		return out, fault.Invalid("Give trace_id or user_id, and not both.")
 	}
 	var ids []trace.ID
 	for _, text := range in.TraceIDs {
-		id, err := traces.ParseID("trace_id", text)
+		id, err := ParseID("trace_id", text)
 		if err != nil {
 			return out, err
 		}
 		ids = append(ids, id)
 	}
 	for _, user := range in.UserIDs {
-		theirs, err := tracesOf(ctx, w, user)
+		owned, err := tracesOfUser(ctx, w, user)
 		if err != nil {
 			return out, err
 		}
-		ids = append(ids, theirs...)
+		ids = append(ids, owned...)
 	}
-	for batch := range slices.Chunk(ids, batchSize) {
+	for batch := range slices.Chunk(ids, deleteBatch) {
 		deleted, err := w.Spans.Delete(ctx, batch, wire.Latest)
 		if err != nil {
 			return out, err
@@ -66,9 +61,9 @@ func deleteTraces(ctx context.Context, call tools.Call, in selector) (out deleti
 	return out, w.AwaitIndex(ctx)
 }
 
-// tracesOf matches a user exactly, unlike a search: ids that differ in case may be
-// different people.
-func tracesOf(ctx context.Context, w *workspace.Workspace, user string) (theirs []trace.ID, err error) {
+// tracesOfUser returns the ids of a user's traces. It matches the user exactly, unlike a
+// search: ids that differ in case may be different people.
+func tracesOfUser(ctx context.Context, w *workspace.Workspace, user string) (owned []trace.ID, err error) {
 	if err := w.AwaitIndex(ctx); err != nil {
 		return nil, err
 	}
@@ -77,18 +72,18 @@ func tracesOf(ctx context.Context, w *workspace.Workspace, user string) (theirs 
 		return nil, err
 	}
 	defer view.Close()
-	alike, err := view.Traces(ctx, index.Filter{Labels: []analysis.Term{analysis.Label(indexer.User, user)}})
+	candidates, err := view.Traces(ctx, index.Filter{Labels: []analysis.Term{analysis.Label(analysis.UserField, user)}})
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range alike {
+	for _, id := range candidates {
 		t, err := w.LoadUncached(ctx, view.Snapshot, id)
 		if err != nil {
 			return nil, err
 		}
 		if t != nil && t.User == user {
-			theirs = append(theirs, id)
+			owned = append(owned, id)
 		}
 	}
-	return theirs, nil
+	return owned, nil
 }
