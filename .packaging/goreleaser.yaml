@@ -1,4 +1,4 @@
-# docs/install.md says how to run this. Paths are relative to the repository's root.
+# docs/operations.md says how to run this. Paths are relative to the repository's root.
 version: 2
 project_name: callboard
 
@@ -13,7 +13,7 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
-  - files: [LICENSE, README.md, CHANGELOG.md, docs/*]
+  - files: [LICENSE, README.md, CHANGELOG.md, docs/*, docs/internals/*]
 
 nfpms:
   - formats: [deb]

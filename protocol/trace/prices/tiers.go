@@ -16,7 +16,7 @@ const (
 
 // tierFactors multiply the standard cost, by provider and tier, for models that have no
 // rates for the tier in the catalog. They are the providers' published figures, and
-// docs/prices.md gives the sources.
+// docs/conventions.md gives the sources.
 var tierFactors = map[string]map[string]float64{
 	"anthropic": {batch: 0.5},
 	"aws":       {batch: 0.5, flex: 0.5, priority: 1.75},
