@@ -40,15 +40,15 @@ func WriteFile(dataDir, name, line string) error {
 
 // WriteAtomically is WriteFile for any path in a folder that exists, and any content.
 func WriteAtomically(path string, write func(io.Writer) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(draft.Name()) }() // After the rename there is nothing to remove.
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
+	defer func() { _ = os.Remove(temp.Name()) }() // After the rename there is nothing to remove.
+	if err := errors.Join(write(temp), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Name(), path); err != nil {
+	if err := os.Rename(temp.Name(), path); err != nil {
 		return err
 	}
 	folder, err := os.Open(filepath.Dir(path))

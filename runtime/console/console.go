@@ -58,7 +58,7 @@ func New(config Config) (http.Handler, error) {
 	mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
 	mux.Handle("GET /console/static/{file}", http.StripPrefix("/console", http.FileServerFS(static)))
 	const project = "/console/p/{project}"
-	for pattern, r := range map[string]route{
+	for pattern, route := range map[string]route{
 		"GET /console/login":   {anyone, showLogin},
 		"POST /console/login":  {anyone, signIn},
 		"POST /console/logout": {anyone, signOut},
@@ -83,7 +83,7 @@ func New(config Config) (http.Handler, error) {
 		"POST " + project + "/settings/{subject}": {adminOnly, changeSettings},
 		"/console/": {signedIn, func(*pageRequest) error { return fault.NotFoundf("There is no such page.") }},
 	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) { c.serve(w, request, r) })
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) { c.serve(w, request, route) })
 	}
 	protection := http.NewCrossOriginProtection()
 	if config.PublicURL != "" {
@@ -115,16 +115,16 @@ type route struct {
 	handle func(*pageRequest) error
 }
 
-func (c *console) serve(w http.ResponseWriter, request *http.Request, r route) {
+func (c *console) serve(w http.ResponseWriter, request *http.Request, route route) {
 	ctx, cancel := context.WithTimeout(request.Context(), c.CallTimeout)
 	defer cancel()
 	w.Header().Set("Cache-Control", "no-store")
-	v := &pageRequest{console: c, w: w, Request: request.WithContext(ctx), Data: object{}}
-	err := v.authorize(r.access)
+	r := &pageRequest{console: c, w: w, Request: request.WithContext(ctx), Data: object{}}
+	err := r.authorize(route.access)
 	if err == nil {
-		err = r.handle(v)
+		err = route.handle(r)
 	}
 	if err != nil {
-		v.renderError(err)
+		r.renderError(err)
 	}
 }

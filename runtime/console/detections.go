@@ -2,54 +2,54 @@ package console
 
 const detectionsPerPage = 12
 
-func (v *pageRequest) trendArguments(id string) object {
-	return object{"detection_id": id, "period": v.Period(), "granularity": v.granularity()}
+func (r *pageRequest) trendArguments(id string) object {
+	return object{"detection_id": id, "period": r.Period(), "granularity": r.granularity()}
 }
 
-func showDetections(v *pageRequest) error {
-	v.Section = "detections"
-	if err := v.load(toolQuery{"list", "list_detections", object{"limit": detectionsPerPage, "offset": v.Param("offset")}}); err != nil {
+func showDetections(r *pageRequest) error {
+	r.Section = "detections"
+	if err := r.load(toolQuery{"list", "list_detections", object{"limit": detectionsPerPage, "offset": r.Param("offset")}}); err != nil {
 		return err
 	}
 	var trends []toolQuery
-	for _, detection := range field[[]any](v.Data, "list", "detections") {
+	for _, detection := range field[[]any](r.Data, "list", "detections") {
 		id := field[string](detection, "id")
-		trends = append(trends, v.optionalQuery(id, "get_detection_trend", v.trendArguments(id)))
+		trends = append(trends, r.optionalQuery(id, "get_detection_trend", r.trendArguments(id)))
 	}
-	if err := v.load(trends...); err != nil {
+	if err := r.load(trends...); err != nil {
 		return err
 	}
-	return v.render("detections", "Detections")
+	return r.render("detections", "Detections")
 }
 
-func showDetection(v *pageRequest) error {
-	v.Section = "detections"
-	id := v.PathValue("id")
-	if err := v.load(toolQuery{"status", "get_detection_status", object{"detection_id": id}}, toolQuery{"trend", "get_detection_trend", v.trendArguments(id)}); err != nil {
+func showDetection(r *pageRequest) error {
+	r.Section = "detections"
+	id := r.PathValue("id")
+	if err := r.load(toolQuery{"status", "get_detection_status", object{"detection_id": id}}, toolQuery{"trend", "get_detection_trend", r.trendArguments(id)}); err != nil {
 		return err
 	}
-	flagged := object{"detection_name": field[string](v.Data, "trend", "detection_name"), "limit": 10, "preview_chars": 200}
-	if err := v.load(v.optionalQuery("search", "search_traces", flagged)); err != nil {
+	flagged := object{"detection_name": field[string](r.Data, "trend", "detection_name"), "limit": 10, "preview_chars": 200}
+	if err := r.load(r.optionalQuery("search", "search_traces", flagged)); err != nil {
 		return err
 	}
-	return v.render("detection", field[string](v.Data, "status", "display_name"))
+	return r.render("detection", field[string](r.Data, "status", "display_name"))
 }
 
-func showIncidents(v *pageRequest) error {
-	v.Section = "incidents"
-	if err := v.load(toolQuery{"list", "list_incidents", v.params("offset")}); err != nil {
+func showIncidents(r *pageRequest) error {
+	r.Section = "incidents"
+	if err := r.load(toolQuery{"list", "list_incidents", r.params("offset")}); err != nil {
 		return err
 	}
-	return v.render("incidents", "Incidents")
+	return r.render("incidents", "Incidents")
 }
 
-func showIncident(v *pageRequest) error {
-	v.Section = "incidents"
-	arguments := object{"incident_id": v.PathValue("id")}
-	err := v.load(toolQuery{"incident", "get_incident", arguments},
-		toolQuery{"list", "list_incident_traces", object{"incident_id": v.PathValue("id"), "offset": v.Param("offset")}})
+func showIncident(r *pageRequest) error {
+	r.Section = "incidents"
+	arguments := object{"incident_id": r.PathValue("id")}
+	err := r.load(toolQuery{"incident", "get_incident", arguments},
+		toolQuery{"list", "list_incident_traces", object{"incident_id": r.PathValue("id"), "offset": r.Param("offset")}})
 	if err != nil {
 		return err
 	}
-	return v.render("incident", "Incident")
+	return r.render("incident", "Incident")
 }

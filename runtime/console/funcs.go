@@ -90,14 +90,14 @@ var codeSpanPattern = regexp.MustCompile("\"`([^`]*)`\" \\(quoted\\)|`([^`]*)`")
 type textSegment struct{ Text, Code string }
 
 // splitCodeSpans splits a line at its code marks. Unlike Markdown it makes no link, so it may stand inside one.
-func splitCodeSpans(value any) (phrases []textSegment) {
+func splitCodeSpans(value any) (segments []textSegment) {
 	line := field[string](value)
 	for {
 		at := codeSpanPattern.FindStringSubmatchIndex(line)
 		if at == nil {
-			return append(phrases, textSegment{Text: line})
+			return append(segments, textSegment{Text: line})
 		}
-		phrases = append(phrases, textSegment{line[:at[0]], string(codeSpanPattern.ExpandString(nil, "$1$2", line, at))})
+		segments = append(segments, textSegment{line[:at[0]], string(codeSpanPattern.ExpandString(nil, "$1$2", line, at))})
 		line = line[at[1]:]
 	}
 }

@@ -11,23 +11,23 @@ import (
 var periods = map[string]time.Duration{"24h": 24 * time.Hour, "7d": 7 * 24 * time.Hour, "14d": 14 * 24 * time.Hour, "30d": 30 * 24 * time.Hour}
 
 // Period is the chosen length of time, up to now.
-func (v *pageRequest) Period() string {
-	if _, known := periods[v.Param("period")]; known {
-		return v.Param("period")
+func (r *pageRequest) Period() string {
+	if _, known := periods[r.Param("period")]; known {
+		return r.Param("period")
 	}
 	return "7d"
 }
 
-func (v *pageRequest) granularity() string {
-	if v.Period() == "24h" {
+func (r *pageRequest) granularity() string {
+	if r.Period() == "24h" {
 		return "hour"
 	}
 	return "day"
 }
 
-func (v *pageRequest) analyticsQuery(view string) toolQuery {
+func (r *pageRequest) analyticsQuery(view string) toolQuery {
 	to := wire.Now().Add(time.Millisecond)
-	return toolQuery{view, "get_project_analytics", object{"view": view, "from": to.Add(-periods[v.Period()]), "to": to, "granularity": v.granularity()}}
+	return toolQuery{view, "get_project_analytics", object{"view": view, "from": to.Add(-periods[r.Period()]), "to": to, "granularity": r.granularity()}}
 }
 
 // minSignificantChange is the least change that is shown as good or bad.
@@ -39,14 +39,14 @@ type kpi struct {
 	Change, Tone         string
 }
 
-func showOverview(v *pageRequest) error {
-	v.Section = "overview"
-	err := v.load(v.analyticsQuery("kpis"), v.analyticsQuery("timeseries"), v.analyticsQuery("cost"), v.analyticsQuery("models"),
-		v.optionalQuery("drafts", "triage_list", object{"status": "draft", "limit": 5}))
+func showOverview(r *pageRequest) error {
+	r.Section = "overview"
+	err := r.load(r.analyticsQuery("kpis"), r.analyticsQuery("timeseries"), r.analyticsQuery("cost"), r.analyticsQuery("models"),
+		r.optionalQuery("drafts", "triage_list", object{"status": "draft", "limit": 5}))
 	if err != nil {
 		return err
 	}
-	current, baseline := field[any](v.Data, "kpis", "data", "current"), field[any](v.Data, "kpis", "data", "baseline")
+	current, baseline := field[any](r.Data, "kpis", "data", "current"), field[any](r.Data, "kpis", "data", "baseline")
 	var kpis []kpi
 	for _, k := range []struct {
 		label   string
@@ -71,13 +71,13 @@ func showOverview(v *pageRequest) error {
 		}
 		if _, known := now.(float64); known && field[float64](before) > 0 {
 			change := field[float64](now)/field[float64](before) - 1
-			way := cmp.Compare(math.Round(change*1000), 0) + 1
-			if shown.Change = [...]string{"▼ ", "", "▲ "}[way] + formatPercent(math.Abs(change)); !k.neutral && math.Abs(change) >= minSignificantChange {
-				shown.Tone = [...]string{"good", "", "bad"}[way]
+			direction := cmp.Compare(math.Round(change*1000), 0) + 1
+			if shown.Change = [...]string{"▼ ", "", "▲ "}[direction] + formatPercent(math.Abs(change)); !k.neutral && math.Abs(change) >= minSignificantChange {
+				shown.Tone = [...]string{"good", "", "bad"}[direction]
 			}
 		}
 		kpis = append(kpis, shown)
 	}
-	v.Data["tiles"] = kpis
-	return v.render("overview", "Overview")
+	r.Data["tiles"] = kpis
+	return r.render("overview", "Overview")
 }

@@ -45,26 +45,26 @@ type pageRequest struct {
 }
 
 // callTool runs a tool in the page's project, once [visit.admit] has paid for the page.
-func (v *pageRequest) callTool(tool string, arguments object) (object, error) {
-	if !v.mayCall(tool) {
+func (r *pageRequest) callTool(tool string, arguments object) (object, error) {
+	if !r.mayCall(tool) {
 		return nil, fault.New(fault.PermissionDenied, "This needs the tool %s, which this server does not offer to project keys.", tool)
 	}
-	return v.callToolWithLimits(actors.InFlight, tool, arguments)
+	return r.callToolWithLimits(actors.InFlight, tool, arguments)
 }
 
 // mayCall reports whether the visitor may use a tool.
-func (v *pageRequest) mayCall(tool string) bool { return v.IsAdmin || !v.IsToolDisabled(tool) }
+func (r *pageRequest) mayCall(tool string) bool { return r.IsAdmin || !r.IsToolDisabled(tool) }
 
 // callToolWithLimits holds a visitor with a key to the limits, and the administrator to none.
-func (v *pageRequest) callToolWithLimits(limits actors.Limits, tool string, arguments object) (result object, err error) {
-	if v.IsAdmin {
+func (r *pageRequest) callToolWithLimits(limits actors.Limits, tool string, arguments object) (result object, err error) {
+	if r.IsAdmin {
 		limits = actors.Unlimited
 	}
 	encoded, err := wire.Marshal(arguments)
 	if err != nil {
 		return nil, err
 	}
-	if encoded, err = v.Core.Operate(v.Context(), v.project, dispatch.ToolRequest{Tool: tool, Arguments: encoded, Key: v.key, Limits: limits}); err != nil {
+	if encoded, err = r.Core.Operate(r.Context(), r.project, dispatch.ToolRequest{Tool: tool, Arguments: encoded, Key: r.key, Limits: limits}); err != nil {
 		return nil, err
 	}
 	return result, wire.Unmarshal(encoded, &result)
@@ -77,8 +77,8 @@ type toolQuery struct {
 }
 
 // optionalQuery is an ask that the page does without if its tool is withheld.
-func (v *pageRequest) optionalQuery(name, tool string, arguments object) toolQuery {
-	if !v.mayCall(tool) {
+func (r *pageRequest) optionalQuery(name, tool string, arguments object) toolQuery {
+	if !r.mayCall(tool) {
 		return toolQuery{}
 	}
 	return toolQuery{name, tool, arguments}
@@ -86,40 +86,40 @@ func (v *pageRequest) optionalQuery(name, tool string, arguments object) toolQue
 
 // load calls the tools together. Each may wait for an indexer that is behind, and in
 // turn those waits would add up.
-func (v *pageRequest) load(asks ...toolQuery) error {
+func (r *pageRequest) load(queries ...toolQuery) error {
 	var group errgroup.Group
-	asks = slices.DeleteFunc(asks, func(a toolQuery) bool { return a.tool == "" })
-	results := make([]object, len(asks))
-	for n, a := range asks {
+	queries = slices.DeleteFunc(queries, func(a toolQuery) bool { return a.tool == "" })
+	results := make([]object, len(queries))
+	for n, a := range queries {
 		group.Go(func() (err error) {
-			results[n], err = v.callTool(a.tool, a.arguments)
+			results[n], err = r.callTool(a.tool, a.arguments)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for n, a := range asks {
-		v.Data[a.name] = results[n]
+	for n, a := range queries {
+		r.Data[a.name] = results[n]
 	}
 	return nil
 }
 
 // administer calls the admin API. Only an administrator's visit may.
-func (v *pageRequest) administer(method, path string, fields object) (result object, err error) {
-	if !v.IsAdmin {
+func (r *pageRequest) administer(method, path string, fields object) (result object, err error) {
+	if !r.IsAdmin {
 		return nil, errNotAdmin
 	}
 	body, err := wire.Marshal(fields)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(v.Context(), method, "/admin/"+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(r.Context(), method, "/admin/"+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	answer := httptest.NewRecorder()
-	if v.Admin.ServeHTTP(answer, request); answer.Body.Len() > 0 {
+	if r.Admin.ServeHTTP(answer, request); answer.Body.Len() > 0 {
 		err = wire.Unmarshal(answer.Body.Bytes(), &result)
 	}
 	if answer.Code >= http.StatusBadRequest {
@@ -129,88 +129,88 @@ func (v *pageRequest) administer(method, path string, fields object) (result obj
 	return result, err
 }
 
-func (v *pageRequest) render(page, title string) error {
-	v.Title = title
+func (r *pageRequest) render(page, title string) error {
+	r.Title = title
 	var out bytes.Buffer
-	if err := v.pages.get(page).ExecuteTemplate(&out, "layout", v); err != nil {
+	if err := r.pages.get(page).ExecuteTemplate(&out, "layout", r); err != nil {
 		return err
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(cmp.Or(v.status, http.StatusOK))
-	_, _ = v.w.Write(out.Bytes()) // A visitor who has gone needs no page.
+	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	r.w.WriteHeader(cmp.Or(r.status, http.StatusOK))
+	_, _ = r.w.Write(out.Bytes()) // A visitor who has gone needs no page.
 	return nil
 }
 
-func (v *pageRequest) redirect(path string) error {
-	http.Redirect(v.w, v.Request, path, http.StatusSeeOther)
+func (r *pageRequest) redirect(path string) error {
+	http.Redirect(r.w, r.Request, path, http.StatusSeeOther)
 	return nil
 }
 
 // showError shows an error on the page that is about to be rendered.
-func (v *pageRequest) showError(err error) {
-	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
-		if v.status, v.Problem = refusal.Status, refusal.Message; refusal.RetryAfter > 0 {
-			v.setRetryHeaders(refusal)
+func (r *pageRequest) showError(err error) {
+	if httpErr, ok := errors.AsType[*httperror.Error](err); ok {
+		if r.status, r.Problem = httpErr.Status, httpErr.Message; httpErr.RetryAfter > 0 {
+			r.setRetryHeaders(httpErr)
 		}
 		return
 	}
 	public := fault.Public(err)
 	if public.Code == fault.Internal {
-		v.Log.Error("console page failed", "page", v.Pattern, "error", err)
+		r.Log.Error("console page failed", "page", r.Pattern, "error", err)
 	}
-	v.status, _ = public.HTTPStatus()
-	v.Problem = public.Message
+	r.status, _ = public.HTTPStatus()
+	r.Problem = public.Message
 }
 
 // setRetryHeaders has a page load again by itself. A form is not sent again unasked.
-func (v *pageRequest) setRetryHeaders(refusal *httperror.Error) {
-	seconds := strconv.Itoa(refusal.RetryAfter)
-	v.w.Header().Set("Retry-After", seconds)
-	if refusal.Quota.Counted() {
-		v.Problem = fmt.Sprintf("The project has used its %d calls for this minute, and each page is one", refusal.Quota.Limit)
+func (r *pageRequest) setRetryHeaders(httpErr *httperror.Error) {
+	seconds := strconv.Itoa(httpErr.RetryAfter)
+	r.w.Header().Set("Retry-After", seconds)
+	if httpErr.Quota.Counted() {
+		r.Problem = fmt.Sprintf("The project has used its %d calls for this minute, and each page is one", httpErr.Quota.Limit)
 	}
-	if v.Method == http.MethodPost {
-		v.Problem += ". Reload in " + seconds + " s to send the form again."
+	if r.Method == http.MethodPost {
+		r.Problem += ". Reload in " + seconds + " s to send the form again."
 		return
 	}
-	v.w.Header().Set("Refresh", seconds)
-	v.Problem += ". This page loads again in " + seconds + " s."
+	r.w.Header().Set("Refresh", seconds)
+	r.Problem += ". This page loads again in " + seconds + " s."
 }
 
-func (v *pageRequest) renderError(err error) {
+func (r *pageRequest) renderError(err error) {
 	if errors.Is(err, errSignedOut) {
-		_ = v.redirect("/console/login?" + url.Values{"next": {v.URL.RequestURI()}}.Encode())
+		_ = r.redirect("/console/login?" + url.Values{"next": {r.URL.RequestURI()}}.Encode())
 		return
 	}
-	if v.showError(err); v.Project == nil {
-		v.Base = ""
+	if r.showError(err); r.Project == nil {
+		r.Base = ""
 	}
-	if err := v.render("problem", http.StatusText(v.status)); err != nil {
-		http.Error(v.w, v.Problem, v.status)
+	if err := r.render("problem", http.StatusText(r.status)); err != nil {
+		http.Error(r.w, r.Problem, r.status)
 	}
 }
 
 // Param returns a parameter of the query, or a field of the form that was sent.
-func (v *pageRequest) Param(name string) string { return v.FormValue(name) }
+func (r *pageRequest) Param(name string) string { return r.FormValue(name) }
 
-// With returns this page's address with one parameter changed, and from its first page
+// URLWith returns this page's address with one parameter changed, and from its first page
 // unless that is the one.
-func (v *pageRequest) With(name string, value any) string {
-	query := v.URL.Query()
+func (r *pageRequest) URLWith(name string, value any) string {
+	query := r.URL.Query()
 	query.Del("offset")
 	if number, ok := value.(float64); ok {
 		value = strconv.FormatFloat(number, 'f', -1, 64)
 	}
 	text, _ := value.(string)
 	query.Set(name, text)
-	return v.URL.EscapedPath() + "?" + query.Encode()
+	return r.URL.EscapedPath() + "?" + query.Encode()
 }
 
 // params returns the named parameters as a tool's arguments, which reads text by its declared type.
-func (v *pageRequest) params(names ...string) object {
+func (r *pageRequest) params(names ...string) object {
 	arguments := object{}
 	for _, name := range names {
-		arguments[name] = v.Param(name)
+		arguments[name] = r.Param(name)
 	}
 	return arguments
 }

@@ -47,37 +47,37 @@ type revocations struct {
 func newCookieCodec(adminToken string) *cookieCodec {
 	key := sha256.Sum256([]byte("callboard console\x00" + adminToken))
 	block, _ := aes.NewCipher(key[:]) // Neither fails with a key of this size.
-	seal, _ := cipher.NewGCMWithRandomNonce(block)
-	return &cookieCodec{aead: seal, revoked: map[directory.Digest]revocations{}}
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return &cookieCodec{aead: aead, revoked: map[directory.Digest]revocations{}}
 }
 
-func (all *cookieCodec) encode(p loginSession) (string, error) {
-	p.ID, p.Expires = ident.New(0), wire.Now().Add(sessionLifetime)
-	plain, err := wire.Marshal(p)
-	return base64.RawURLEncoding.EncodeToString(all.aead.Seal(nil, nil, plain, nil)), err
+func (c *cookieCodec) encode(session loginSession) (string, error) {
+	session.ID, session.Expires = ident.New(0), wire.Now().Add(sessionLifetime)
+	plain, err := wire.Marshal(session)
+	return base64.RawURLEncoding.EncodeToString(c.aead.Seal(nil, nil, plain, nil)), err
 }
 
-func (all *cookieCodec) decode(cookie string) (p loginSession, ok bool) {
+func (c *cookieCodec) decode(cookie string) (session loginSession, ok bool) {
 	sealed, err := base64.RawURLEncoding.DecodeString(cookie)
 	if err != nil {
-		return p, false
+		return session, false
 	}
-	plain, err := all.aead.Open(nil, nil, sealed, nil)
-	if err != nil || wire.Unmarshal(plain, &p) != nil {
-		return p, false
+	plain, err := c.aead.Open(nil, nil, sealed, nil)
+	if err != nil || wire.Unmarshal(plain, &session) != nil {
+		return session, false
 	}
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	ended := all.revoked[p.Key]
-	return p, p.Expires > max(wire.Now(), ended.revokedThrough) && !slices.Contains(ended.latest, p)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	revoked := c.revoked[session.Key]
+	return session, session.Expires > max(wire.Now(), revoked.revokedThrough) && !slices.Contains(revoked.latest, session)
 }
 
-func (all *cookieCodec) revoke(p loginSession) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	ended := all.revoked[p.Key]
-	if ended.latest = append(ended.latest, p); len(ended.latest) > maxRevocations {
-		ended.revokedThrough, ended.latest = max(ended.revokedThrough, ended.latest[0].Expires), ended.latest[1:]
+func (c *cookieCodec) revoke(session loginSession) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	revoked := c.revoked[session.Key]
+	if revoked.latest = append(revoked.latest, session); len(revoked.latest) > maxRevocations {
+		revoked.revokedThrough, revoked.latest = max(revoked.revokedThrough, revoked.latest[0].Expires), revoked.latest[1:]
 	}
-	all.revoked[p.Key] = ended
+	c.revoked[session.Key] = revoked
 }

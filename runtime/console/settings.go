@@ -11,64 +11,64 @@ import (
 )
 
 // showSettings shows a project key only how to connect. The rest is the administrator's.
-func showSettings(v *pageRequest) (err error) {
-	v.Section = "settings"
-	ofOrg := "?limit=1000&org_id=" + field[string](v.Project, "org_id")
+func showSettings(r *pageRequest) (err error) {
+	r.Section = "settings"
+	ofOrg := "?limit=1000&org_id=" + field[string](r.Project, "org_id")
 	for name, path := range map[string]string{
-		"project": "projects/" + v.project.String(), "keys": "keys?limit=1000&project_id=" + v.project.String(),
+		"project": "projects/" + r.project.String(), "keys": "keys?limit=1000&project_id=" + r.project.String(),
 		"members": "members" + ofOrg, "accounts": "service-accounts" + ofOrg,
 	} {
-		if v.IsAdmin && err == nil {
-			v.Data[name], err = v.administer(http.MethodGet, path, nil)
+		if r.IsAdmin && err == nil {
+			r.Data[name], err = r.administer(http.MethodGet, path, nil)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return v.render("settings", "Settings")
+	return r.render("settings", "Settings")
 }
 
-func changeSettings(v *pageRequest) error {
-	made, err := v.applySettings(v.PathValue("subject"))
+func changeSettings(r *pageRequest) error {
+	made, err := r.applySettings(r.PathValue("subject"))
 	secret := cmp.Or(field[string](made, "key"), field[string](made, "token"))
 	switch {
 	case err != nil:
-		v.showError(err)
+		r.showError(err)
 	case secret == "":
-		return v.redirect(v.Base + "/settings#" + v.PathValue("subject"))
+		return r.redirect(r.Base + "/settings#" + r.PathValue("subject"))
 	}
-	v.Data["made"], v.Data["secret"] = made, secret // A redirect would have to carry it.
-	return showSettings(v)
+	r.Data["made"], r.Data["secret"] = made, secret // A redirect would have to carry it.
+	return showSettings(r)
 }
 
-func (v *pageRequest) applySettings(subject string) (object, error) {
-	fields := object{"org_id": v.Project["org_id"], "name": v.Param("name")}
+func (r *pageRequest) applySettings(subject string) (object, error) {
+	fields := object{"org_id": r.Project["org_id"], "name": r.Param("name")}
 	switch subject {
 	case "limits":
-		return v.setLimits()
+		return r.setLimits()
 	case "keys":
-		fields = object{"project_id": v.project, "name": v.Param("name"), "access": v.Param("access")}
+		fields = object{"project_id": r.project, "name": r.Param("name"), "access": r.Param("access")}
 	case "members":
-		fields = object{"org_id": v.Project["org_id"], "email": v.Param("email")}
+		fields = object{"org_id": r.Project["org_id"], "email": r.Param("email")}
 	case "service-accounts":
-		if fields["scopes"] = append([]string{}, v.PostForm["scope"]...); v.Param("projects") != "all" {
-			fields["project_ids"] = []ident.ID{v.project}
+		if fields["scopes"] = append([]string{}, r.PostForm["scope"]...); r.Param("projects") != "all" {
+			fields["project_ids"] = []ident.ID{r.project}
 		}
 	default:
 		return nil, fault.NotFoundf("There is no such setting.")
 	}
-	if gone := v.Param("delete"); gone != "" {
+	if gone := r.Param("delete"); gone != "" {
 		id, _ := ident.Parse(gone) // What is not an id names nothing.
-		return v.administer(http.MethodDelete, subject+"/"+id.String(), nil)
+		return r.administer(http.MethodDelete, subject+"/"+id.String(), nil)
 	}
-	return v.administer(http.MethodPost, subject, fields)
+	return r.administer(http.MethodPost, subject, fields)
 }
 
 // setLimits takes an empty field for the server's own limit.
-func (v *pageRequest) setLimits() (object, error) {
+func (r *pageRequest) setLimits() (object, error) {
 	limits, fields := object{}, object{"retention": nil}
 	for _, name := range []string{"sessions", "calls_per_minute", "storage_bytes"} {
-		text := strings.TrimSpace(v.Param(name))
+		text := strings.TrimSpace(r.Param(name))
 		if limits[name] = nil; text == "" {
 			continue
 		}
@@ -78,9 +78,9 @@ func (v *pageRequest) setLimits() (object, error) {
 		}
 		limits[name] = number
 	}
-	if retention := strings.TrimSpace(v.Param("retention")); retention != "" {
+	if retention := strings.TrimSpace(r.Param("retention")); retention != "" {
 		fields["retention"] = retention
 	}
 	fields["limits"] = limits
-	return v.administer(http.MethodPatch, "projects/"+v.project.String(), fields)
+	return r.administer(http.MethodPatch, "projects/"+r.project.String(), fields)
 }

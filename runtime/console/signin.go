@@ -27,90 +27,90 @@ var (
 
 // authorize finds out who is asking, and whether they may see the page and its project.
 // A project's page is one call of its budget, however many tools it takes.
-func (v *pageRequest) authorize(audience accessLevel) (err error) {
-	if audience == anyone {
+func (r *pageRequest) authorize(access accessLevel) (err error) {
+	if access == anyone {
 		return nil
 	}
-	p, ok := v.cookies.decode(v.cookie(sessionCookie))
+	session, ok := r.cookies.decode(r.cookie(sessionCookie))
 	if !ok {
 		return errSignedOut
 	}
-	if v.IsAdmin = p.Admin; !p.Admin {
-		v.key = &auth.Caller{Digest: p.Key}
-		if v.keyProject, err = v.projectOf(p.Key); err != nil {
+	if r.IsAdmin = session.Admin; !session.Admin {
+		r.key = &auth.Caller{Digest: session.Key}
+		if r.keyProject, err = r.projectOf(session.Key); err != nil {
 			return err
 		}
 	}
-	if v.SignedIn = true; audience == adminOnly && !p.Admin {
+	if r.SignedIn = true; access == adminOnly && !session.Admin {
 		return errNotAdmin
 	}
-	named := v.PathValue("project")
+	named := r.PathValue("project")
 	if named == "" {
 		return nil
 	}
-	if v.project, ok = ident.Parse(named); !ok || !p.Admin && v.project != v.keyProject {
+	if r.project, ok = ident.Parse(named); !ok || !session.Admin && r.project != r.keyProject {
 		return errNoProject
 	}
-	v.Base = projectPath(v.project)
-	v.Project, err = v.callToolWithLimits(actors.Budgeted, "whoami", nil)
+	r.Base = projectPath(r.project)
+	r.Project, err = r.callToolWithLimits(actors.Budgeted, "whoami", nil)
 	return err
 }
 
 func projectPath(project ident.ID) string { return "/console/p/" + project.String() }
 
 // projectOf accepts only a key that may use MCP.
-func (v *pageRequest) projectOf(key directory.Digest) (ident.ID, error) {
-	who, err := v.Core.Authenticate(auth.Caller{Digest: key}, auth.ForMCP)
-	if refusal, ok := errors.AsType[*httperror.Error](err); ok && refusal.Status != http.StatusServiceUnavailable {
+func (r *pageRequest) projectOf(key directory.Digest) (ident.ID, error) {
+	who, err := r.Core.Authenticate(auth.Caller{Digest: key}, auth.ForMCP)
+	if httpErr, ok := errors.AsType[*httperror.Error](err); ok && httpErr.Status != http.StatusServiceUnavailable {
 		return ident.ID{}, errSignedOut
 	}
 	return who.Project, err
 }
 
-func showLogin(v *pageRequest) error {
-	v.Data["next"] = v.FormValue("next")
-	return v.render("login", "Sign in")
+func showLogin(r *pageRequest) error {
+	r.Data["next"] = r.FormValue("next")
+	return r.render("login", "Sign in")
 }
 
-func signIn(v *pageRequest) error {
-	secret := strings.TrimSpace(v.PostFormValue("secret"))
-	p := loginSession{Admin: auth.IsAdminToken(secret, v.AdminToken)}
-	if !p.Admin {
+func signIn(r *pageRequest) error {
+	secret := strings.TrimSpace(r.PostFormValue("secret"))
+	session := loginSession{Admin: auth.IsAdminToken(secret, r.AdminToken)}
+	if !session.Admin {
 		err := errSignedOut
-		if key, shaped := directory.DigestOf([]byte(secret)); shaped {
-			p.Key = key
-			_, err = v.projectOf(key)
+		if key, wellFormed := directory.DigestOf([]byte(secret)); wellFormed {
+			session.Key = key
+			_, err = r.projectOf(key)
 		}
 		if errors.Is(err, errSignedOut) {
-			v.status, v.Problem = http.StatusUnauthorized, "That is neither the admin token nor a project key with full access."
-			return showLogin(v)
+			r.status, r.Problem = http.StatusUnauthorized, "That is neither the admin token nor a project key with full access."
+			return showLogin(r)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	sealed, err := v.cookies.encode(p)
+	sealed, err := r.cookies.encode(session)
 	if err != nil {
 		return err
 	}
-	v.setCookie(sessionCookie, sealed, int(sessionLifetime.Seconds()))
-	next, err := url.Parse(v.PostFormValue("next"))
+	r.setCookie(sessionCookie, sealed, int(sessionLifetime.Seconds()))
+	next, err := url.Parse(r.PostFormValue("next"))
 	if err != nil || !strings.HasPrefix(next.Path, "/console/") || strings.Contains(next.Path, "..") {
 		next = &url.URL{Path: "/console/"}
 	}
-	return v.redirect(next.RequestURI())
+	return r.redirect(next.RequestURI())
 }
 
-func signOut(v *pageRequest) error {
-	if p, ok := v.cookies.decode(v.cookie(sessionCookie)); ok {
-		v.cookies.revoke(p)
+func signOut(r *pageRequest) error {
+	if session, ok := r.cookies.decode(r.cookie(sessionCookie)); ok {
+		r.cookies.revoke(session)
 	}
-	v.setCookie(sessionCookie, "", -1)
-	return v.redirect("/console/login")
+	r.setCookie(sessionCookie, "", -1)
+	return r.redirect("/console/login")
 }
 
-func (v *pageRequest) cookie(name string) string {
-	cookie, err := v.Cookie(name)
+func (r *pageRequest) cookie(name string) string {
+	cookie, err := r.Cookie(name)
 	if err != nil {
 		return ""
 	}
@@ -119,20 +119,20 @@ func (v *pageRequest) cookie(name string) string {
 }
 
 // setCookie is Lax, not Strict, so that a link in a tool's result opens signed in.
-func (v *pageRequest) setCookie(name, value string, seconds int) {
-	http.SetCookie(v.w, &http.Cookie{
+func (r *pageRequest) setCookie(name, value string, seconds int) {
+	http.SetCookie(r.w, &http.Cookie{
 		Name: name, Value: url.QueryEscape(value), Path: "/console", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: strings.HasPrefix(v.Origin(), "https:"),
+		Secure: strings.HasPrefix(r.Origin(), "https:"),
 	})
 }
 
 // Origin is the server's address as this visitor reaches it.
-func (v *pageRequest) Origin() string {
+func (r *pageRequest) Origin() string {
 	switch {
-	case v.PublicURL != "":
-		return v.PublicURL
-	case v.Config.TLS:
-		return "https://" + v.Host
+	case r.PublicURL != "":
+		return r.PublicURL
+	case r.Config.TLS:
+		return "https://" + r.Host
 	}
-	return "http://" + v.Host
+	return "http://" + r.Host
 }

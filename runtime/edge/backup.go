@@ -31,10 +31,10 @@ func (e *Edge) sendBackup(c *fasthttp.RequestCtx) error {
 	conn := c.Conn()
 	defer context.AfterFunc(e.ctx, func() { _ = conn.Close() })()
 	response := &backupResponse{c: c}
-	pieces := bufio.NewWriterSize(response, backupChunkSize)
-	err := e.Backup(e.ctx, pieces)
+	buffered := bufio.NewWriterSize(response, backupChunkSize)
+	err := e.Backup(e.ctx, buffered)
 	if err == nil {
-		err = pieces.Flush()
+		err = buffered.Flush()
 	}
 	if err == nil {
 		err = response.finish()
@@ -59,7 +59,7 @@ type backupResponse struct {
 	sent int64
 }
 
-func (d *backupResponse) Write(piece []byte) (int, error) {
+func (d *backupResponse) Write(chunk []byte) (int, error) {
 	if err := d.c.Conn().SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return 0, err
 	}
@@ -68,8 +68,8 @@ func (d *backupResponse) Write(piece []byte) (int, error) {
 			return 0, err
 		}
 	}
-	d.sent += int64(len(piece))
-	return d.body.Write(piece)
+	d.sent += int64(len(chunk))
+	return d.body.Write(chunk)
 }
 
 func (d *backupResponse) writeHeaders() error {

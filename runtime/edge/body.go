@@ -30,11 +30,11 @@ const prefetchedBodyBytes = 8 << 10
 
 // readBody returns the request's body, which is valid until the handler returns
 // or the lease is released.
-func readBody(c *fasthttp.RequestCtx, memory *reservation, most bodyLimit) ([]byte, error) {
+func readBody(c *fasthttp.RequestCtx, memory *reservation, limit bodyLimit) ([]byte, error) {
 	if !hasUnreadBody(c) {
 		return c.Request.Body(), nil
 	}
-	body, err := readLimited(&minRateReader{body: c.RequestBodyStream(), conn: c.Conn()}, memory, c.Request.Header.ContentLength(), most)
+	body, err := readLimited(&minRateReader{body: c.RequestBodyStream(), conn: c.Conn()}, memory, c.Request.Header.ContentLength(), limit)
 	if err != nil {
 		return nil, err
 	}
@@ -49,15 +49,15 @@ func hasUnreadBody(c *fasthttp.RequestCtx) bool {
 
 // readLimited reads to the end, into a leased buffer. declared is the length that
 // the sender stated, or negative.
-func readLimited(from io.Reader, memory *reservation, declared int, most bodyLimit) ([]byte, error) {
-	if declared > int(most) {
-		return nil, most.exceeded()
+func readLimited(from io.Reader, memory *reservation, declared int, limit bodyLimit) ([]byte, error) {
+	if declared > int(limit) {
+		return nil, limit.exceeded()
 	}
 	buffer, err := memory.newBuffer(declared)
 	if err != nil {
 		return nil, err
 	}
-	body, err := readToEOF(buffer, from, memory, most)
+	body, err := readToEOF(buffer, from, memory, limit)
 	if err == nil && declared >= 0 && len(body) != declared {
 		return nil, fault.Invalid("The body has %d bytes, not the %d that it states.", len(body), declared)
 	}
@@ -65,7 +65,7 @@ func readLimited(from io.Reader, memory *reservation, declared int, most bodyLim
 }
 
 // readToEOF reads to the end, into the buffer that the lease took last or a larger one.
-func readToEOF(data []byte, from io.Reader, memory *reservation, most bodyLimit) (_ []byte, err error) {
+func readToEOF(data []byte, from io.Reader, memory *reservation, limit bodyLimit) (_ []byte, err error) {
 	for err == nil {
 		var n int
 		if len(data) < cap(data) {
@@ -78,8 +78,8 @@ func readToEOF(data []byte, from io.Reader, memory *reservation, most bodyLimit)
 		if _, err = io.ReadFull(from, next[:]); err != nil {
 			break
 		}
-		if len(data) >= int(most) {
-			return nil, most.exceeded()
+		if len(data) >= int(limit) {
+			return nil, limit.exceeded()
 		}
 		if data, err = memory.grow(data); err == nil {
 			data = append(data, next[0])

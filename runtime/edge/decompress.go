@@ -31,43 +31,43 @@ type decompressor struct {
 }
 
 func newDecompressorPool() decompressorPool {
-	all := make(decompressorPool, min(runtime.GOMAXPROCS(0), 8))
-	for range cap(all) {
-		all <- &decompressor{}
+	pool := make(decompressorPool, min(runtime.GOMAXPROCS(0), 8))
+	for range cap(pool) {
+		pool <- &decompressor{}
 	}
-	return all
+	return pool
 }
 
 // decompress undoes a Content-Encoding or a Grpc-Encoding. The result is valid until the lease is released.
-func (all decompressorPool) decompress(encoding string, body []byte, memory *reservation, inTurn fairRunner) ([]byte, error) {
+func (pool decompressorPool) decompress(encoding string, body []byte, memory *reservation, runFair fairRunner) ([]byte, error) {
 	switch strings.ToLower(encoding) {
 	case "", "identity":
 		return body, nil
 	case "gzip", "x-gzip":
-		return all.gunzip(body, memory, inTurn)
+		return pool.gunzip(body, memory, runFair)
 	case "zstd":
-		return all.unzstd(body, memory, inTurn)
+		return pool.unzstd(body, memory, runFair)
 	case "zlib", "deflate":
-		return all.readStream("zlib or deflate", openDeflate, body, memory, inTurn)
+		return pool.readStream("zlib or deflate", openDeflate, body, memory, runFair)
 	case "snappy", "x-snappy-framed":
 		// Under the name snappy, gRPC and older Collectors send frames, and newer Collectors a block.
 		if len(body) == 0 || bytes.HasPrefix(body, []byte(snappyStreamHeader)) {
-			return all.readStream("snappy", openSnappy, body, memory, inTurn)
+			return pool.readStream("snappy", openSnappy, body, memory, runFair)
 		}
-		return decodeSnappyBlock(body, memory, inTurn)
+		return decodeSnappyBlock(body, memory, runFair)
 	case "lz4":
-		return all.readStream("lz4", openLZ4, body, memory, inTurn)
+		return pool.readStream("lz4", openLZ4, body, memory, runFair)
 	}
 	return nil, httperror.New(fasthttp.StatusUnsupportedMediaType, "The compression must be gzip, zstd, zlib, deflate, snappy, x-snappy-framed, lz4 or none.")
 }
 
 // readStream inflates a format that does not state its size, with the reader that open returns.
-func (all decompressorPool) readStream(format string, open func([]byte) io.Reader, body []byte, memory *reservation, inTurn fairRunner) ([]byte, error) {
+func (pool decompressorPool) readStream(format string, open func([]byte) io.Reader, body []byte, memory *reservation, runFair fairRunner) ([]byte, error) {
 	buffer, err := memory.newBuffer(estimateSize(0, body))
 	if err != nil {
 		return nil, err
 	}
-	return all.use(inTurn, func(*decompressor) ([]byte, error) {
+	return pool.use(runFair, func(*decompressor) ([]byte, error) {
 		return readToEOF(buffer, formatReader{open(body), format}, memory, ingestLimit)
 	})
 }
@@ -109,7 +109,7 @@ const (
 var errNotSnappy = fault.Invalid("The body is not valid snappy, in either the block or the framed format.")
 
 // decodeSnappyBlock inflates snappy's block format, which starts with its inflated size.
-func decodeSnappyBlock(body []byte, memory *reservation, inTurn fairRunner) (data []byte, err error) {
+func decodeSnappyBlock(body []byte, memory *reservation, runFair fairRunner) (data []byte, err error) {
 	size, err := snappy.DecodedLen(body)
 	switch {
 	case err == nil && size > int(ingestLimit):
@@ -121,7 +121,7 @@ func decodeSnappyBlock(body []byte, memory *reservation, inTurn fairRunner) (dat
 	if err != nil {
 		return nil, err
 	}
-	err = inTurn(func() (err error) {
+	err = runFair(func() (err error) {
 		if data, err = snappy.Decode(buffer[:size], body); err != nil {
 			return errNotSnappy
 		}
@@ -132,7 +132,7 @@ func decodeSnappyBlock(body []byte, memory *reservation, inTurn fairRunner) (dat
 
 var errNotGzip = fault.Invalid("The body is not gzip, though its Content-Encoding says so.")
 
-func (all decompressorPool) gunzip(body []byte, memory *reservation, inTurn fairRunner) ([]byte, error) {
+func (pool decompressorPool) gunzip(body []byte, memory *reservation, runFair fairRunner) ([]byte, error) {
 	if len(body) < 4 {
 		return nil, errNotGzip
 	}
@@ -140,19 +140,19 @@ func (all decompressorPool) gunzip(body []byte, memory *reservation, inTurn fair
 	if err != nil {
 		return nil, err
 	}
-	return all.use(inTurn, func(one *decompressor) ([]byte, error) {
-		if one.gzip.Reset(bytes.NewReader(body)) != nil {
+	return pool.use(runFair, func(d *decompressor) ([]byte, error) {
+		if d.gzip.Reset(bytes.NewReader(body)) != nil {
 			return nil, errNotGzip
 		}
-		return readToEOF(buffer, &one.gzip, memory, ingestLimit)
+		return readToEOF(buffer, &d.gzip, memory, ingestLimit)
 	})
 }
 
-func (all decompressorPool) use(inTurn fairRunner, inflate func(*decompressor) ([]byte, error)) (data []byte, err error) {
-	err = inTurn(func() error {
-		one := <-all
-		defer func() { all <- one }()
-		data, err = inflate(one)
+func (pool decompressorPool) use(runFair fairRunner, decompress func(*decompressor) ([]byte, error)) (data []byte, err error) {
+	err = runFair(func() error {
+		d := <-pool
+		defer func() { pool <- d }()
+		data, err = decompress(d)
 		return err
 	})
 	return data, err
@@ -161,7 +161,7 @@ func (all decompressorPool) use(inTurn fairRunner, inflate func(*decompressor) (
 // maxCachedWindow is the largest zstd window that stays allocated between requests.
 const maxCachedWindow = 8 << 20
 
-func (all decompressorPool) unzstd(body []byte, memory *reservation, inTurn fairRunner) ([]byte, error) {
+func (pool decompressorPool) unzstd(body []byte, memory *reservation, runFair fairRunner) ([]byte, error) {
 	var header zstd.Header
 	if header.Decode(body) != nil {
 		return nil, fault.Invalid("The body is not zstd, though its Content-Encoding says so.")
@@ -179,8 +179,8 @@ func (all decompressorPool) unzstd(body []byte, memory *reservation, inTurn fair
 	if err != nil {
 		return nil, err
 	}
-	return all.use(inTurn, func(one *decompressor) ([]byte, error) {
-		decoder, err := one.zstdDecoder(window)
+	return pool.use(runFair, func(d *decompressor) ([]byte, error) {
+		decoder, err := d.zstdDecoder(window)
 		if err != nil {
 			return nil, err
 		}
@@ -193,13 +193,13 @@ func (all decompressorPool) unzstd(body []byte, memory *reservation, inTurn fair
 }
 
 // zstdDecoder returns a decoder that starts no goroutine, and so needs no closing.
-func (f *decompressor) zstdDecoder(window uint64) (*zstd.Decoder, error) {
-	if window == maxCachedWindow && f.zstd != nil {
-		return f.zstd, nil
+func (d *decompressor) zstdDecoder(window uint64) (*zstd.Decoder, error) {
+	if window == maxCachedWindow && d.zstd != nil {
+		return d.zstd, nil
 	}
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 	if window == maxCachedWindow {
-		f.zstd = decoder
+		d.zstd = decoder
 	}
 	return decoder, err
 }

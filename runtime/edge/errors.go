@@ -17,17 +17,17 @@ import (
 
 // recordError counts a refusal, and gives its public form.
 func (e *Edge) recordError(err error) *httperror.Error {
-	refusal := e.publicError(err)
+	httpErr := e.publicError(err)
 	if e.OnRefused != nil {
-		e.OnRefused(refusal)
+		e.OnRefused(httpErr)
 	}
-	return refusal
+	return httpErr
 }
 
 // publicError logs the cause that it withholds.
 func (e *Edge) publicError(err error) *httperror.Error {
-	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
-		return refusal
+	if httpErr, ok := errors.AsType[*httperror.Error](err); ok {
+		return httpErr
 	}
 	public := fault.Public(err)
 	if public.Code == fault.Internal {
@@ -52,42 +52,42 @@ var rpcCodes = map[int]code.Code{
 }
 
 // rpcCode classes a refusal for OTLP, over HTTP and gRPC alike.
-func rpcCode(refusal *httperror.Error) int {
-	return int(cmp.Or(rpcCodes[refusal.Status], code.Code_INVALID_ARGUMENT))
+func rpcCode(httpErr *httperror.Error) int {
+	return int(cmp.Or(rpcCodes[httpErr.Status], code.Code_INVALID_ARGUMENT))
 }
 
 // writeError is the one place where an error becomes an HTTP response.
 func (e *Edge) writeError(c *fasthttp.RequestCtx, r *route, err error) {
-	refusal := e.recordError(err)
-	writeJSONError(c, refusal)
+	httpErr := e.recordError(err)
+	writeJSONError(c, httpErr)
 	if r.otlp {
 		encoding, _ := encodingOf(c)
-		c.Success(encoding.ContentType(), otlp.Status(rpcCode(refusal), refusal.Message, encoding))
+		c.Success(encoding.ContentType(), otlp.Status(rpcCode(httpErr), httpErr.Message, encoding))
 	}
 }
 
-func writeJSONError(c *fasthttp.RequestCtx, refusal *httperror.Error) {
-	body, _ := wire.Marshal(refusal) // Strings and numbers cannot fail.
+func writeJSONError(c *fasthttp.RequestCtx, httpErr *httperror.Error) {
+	body, _ := wire.Marshal(httpErr) // Strings and numbers cannot fail.
 	c.Success(jsonType, body)
-	c.SetStatusCode(refusal.Status)
-	setRateLimitHeaders(c, refusal.Quota)
-	if refusal.RetryAfter > 0 {
-		setIntHeader(c, "Retry-After", refusal.RetryAfter)
+	c.SetStatusCode(httpErr.Status)
+	setRateLimitHeaders(c, httpErr.Quota)
+	if httpErr.RetryAfter > 0 {
+		setIntHeader(c, "Retry-After", httpErr.RetryAfter)
 	}
-	if refusal.Status == http.StatusUnauthorized {
+	if httpErr.Status == http.StatusUnauthorized {
 		c.Response.Header.SetCanonical([]byte("WWW-Authenticate"), []byte("Bearer"))
 	}
 }
 
 // handleMalformed answers what fasthttp could not read as a request.
 func (e *Edge) handleMalformed(c *fasthttp.RequestCtx, err error) {
-	refusal := httperror.New(http.StatusBadRequest, "The request is not valid HTTP/1.1")
+	httpErr := httperror.New(http.StatusBadRequest, "The request is not valid HTTP/1.1")
 	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
-		refusal = httperror.New(http.StatusRequestHeaderFieldsTooLarge, "The headers are larger than the limit of 16 KiB")
+		httpErr = httperror.New(http.StatusRequestHeaderFieldsTooLarge, "The headers are larger than the limit of 16 KiB")
 	} else if isTimeout(err) {
-		refusal = httperror.New(http.StatusRequestTimeout, "The request arrived too slowly")
+		httpErr = httperror.New(http.StatusRequestTimeout, "The request arrived too slowly")
 	}
-	writeJSONError(c, e.recordError(refusal))
+	writeJSONError(c, e.recordError(httpErr))
 }
 
 func isTimeout(err error) bool {

@@ -112,11 +112,11 @@ func (e *Edge) setGRPCHeaders(set func(name, value string), err error) {
 	if err == nil {
 		return
 	}
-	refusal := e.recordError(err)
-	set("Grpc-Status", strconv.Itoa(rpcCode(refusal)))
-	set("Grpc-Message", url.PathEscape(refusal.Message))
-	if refusal.RetryAfter > 0 {
-		status := otlp.RetryStatus(rpcCode(refusal), refusal.Message, refusal.RetryAfter)
+	httpErr := e.recordError(err)
+	set("Grpc-Status", strconv.Itoa(rpcCode(httpErr)))
+	set("Grpc-Message", url.PathEscape(httpErr.Message))
+	if httpErr.RetryAfter > 0 {
+		status := otlp.RetryStatus(rpcCode(httpErr), httpErr.Message, httpErr.RetryAfter)
 		set("Grpc-Status-Details-Bin", base64.RawStdEncoding.EncodeToString(status))
 	}
 }
@@ -125,8 +125,8 @@ func (e *Edge) setGRPCHeaders(set func(name, value string), err error) {
 // metadata returns a request header by its canonical name.
 func (e *Edge) callGRPC(path string, metadata func(name string) string, from io.Reader) (_ []byte, err error) {
 	defer fault.RecoverTo(&err)
-	keep := e.grpcMethods[path]
-	if keep == nil {
+	ingest := e.grpcMethods[path]
+	if ingest == nil {
 		return nil, errGRPCMethod
 	}
 	caller, err := auth.NewCaller(metadata("X-Project-Id"), credentialOf(metadata("Authorization"), "Bearer"), metadata("X-Api-Key"))
@@ -148,7 +148,7 @@ func (e *Edge) callGRPC(path string, metadata func(name string) string, from io.
 	if compressed {
 		compression = metadata("Grpc-Encoding")
 	}
-	reply, err := e.decompressAndIngest(e.ctx, keep, upload{caller, body, otlp.Protobuf, e.fairRunnerFor(identity)}, compression, &memory)
+	reply, err := e.decompressAndIngest(e.ctx, ingest, upload{caller, body, otlp.Protobuf, e.fairRunnerFor(identity)}, compression, &memory)
 	if err != nil {
 		return nil, err
 	}

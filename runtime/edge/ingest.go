@@ -45,7 +45,7 @@ var (
 
 // ingestRoute does what every ingest route needs, around its keeper. A route that
 // is not OTLP takes JSON under any Content-Type, as curl and sendBeacon send it.
-func (e *Edge) ingestRoute(keep ingestFunc, isOTLP bool, status int) *route {
+func (e *Edge) ingestRoute(ingest ingestFunc, isOTLP bool, status int) *route {
 	handle := func(c *fasthttp.RequestCtx) error {
 		caller, identity, err := e.authenticate(c, auth.ForIngest)
 		if err != nil {
@@ -70,7 +70,7 @@ func (e *Edge) ingestRoute(keep ingestFunc, isOTLP bool, status int) *route {
 		if err != nil {
 			return err
 		}
-		reply, err := e.decompressAndIngest(e.ctx, keep, upload{caller, body, encoding, e.fairRunnerFor(identity)}, header(c, "Content-Encoding"), &memory)
+		reply, err := e.decompressAndIngest(e.ctx, ingest, upload{caller, body, encoding, e.fairRunnerFor(identity)}, header(c, "Content-Encoding"), &memory)
 		if err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func (e *Edge) ingestRoute(keep ingestFunc, isOTLP bool, status int) *route {
 }
 
 // decompressAndIngest takes an upload from either transport, as it was read into the lease.
-func (e *Edge) decompressAndIngest(ctx context.Context, keep ingestFunc, u upload, compression string, memory *reservation) (_ []byte, err error) {
+func (e *Edge) decompressAndIngest(ctx context.Context, ingest ingestFunc, u upload, compression string, memory *reservation) (_ []byte, err error) {
 	if u.body, err = e.decompressors.decompress(compression, u.body, memory, u.runFair); err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (e *Edge) decompressAndIngest(ctx context.Context, keep ingestFunc, u uploa
 	if err := work.reserve(max(len(u.body), minBuffer)); err != nil {
 		return nil, err
 	}
-	return keep(ctx, u)
+	return ingest(ctx, u)
 }
 
 // encodingOf gives JSON for a Content-Type that it does not know, so that a person can read the refusal.

@@ -24,7 +24,7 @@ func (l retryListener) Accept() (net.Conn, error) {
 		if err == nil {
 			return conn, nil
 		}
-		if _, passing := errors.AsType[syscall.Errno](err); !passing {
+		if _, temporary := errors.AsType[syscall.Errno](err); !temporary {
 			return nil, err
 		}
 		if !warned {

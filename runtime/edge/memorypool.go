@@ -57,12 +57,12 @@ func (l *reservation) reserve(size int) error {
 	if freed == nil {
 		return nil
 	}
-	patience := time.NewTimer(memoryWaitTimeout)
-	defer patience.Stop()
+	timeout := time.NewTimer(memoryWaitTimeout)
+	defer timeout.Stop()
 	for ; freed != nil; freed = l.tryReserve(size) {
 		select {
 		case <-freed:
-		case <-patience.C:
+		case <-timeout.C:
 			return errBusy
 		}
 	}

@@ -49,17 +49,17 @@ func (e *Edge) streamEvents(c *fasthttp.RequestCtx, s *stream, opening string) {
 	c.SetConnectionClose()
 	c.Response.Header.Set("Cache-Control", "no-cache, no-transform")
 	c.Response.Header.Set("X-Accel-Buffering", "no")
-	head := append(encodeResponseHeader(c), opening...)
+	header := append(encodeResponseHeader(c), opening...)
 	hijack(c, func(conn net.Conn) {
-		link := &sseConn{conn: conn, header: head}
+		sse := &sseConn{conn: conn, header: header}
 		// A comment follows at once, because some proxies hold headers back until there is a body.
-		if link.write([][]byte{nil}) != nil {
-			link.close()
+		if sse.write([][]byte{nil}) != nil {
+			sse.close()
 		}
-		s.attach(link)
+		s.attach(sse)
 		// A new goroutine has the smallest stack, and lets fasthttp have its request back.
 		go func() {
-			link.heartbeatUntilClosed(s)
+			sse.heartbeatUntilClosed(s)
 			e.releaseStream(s)
 		}()
 	})
@@ -78,10 +78,10 @@ type sseConn struct {
 }
 
 // heartbeatUntilClosed returns when the connection has ended. Meanwhile it sends the heartbeats.
-func (l *sseConn) heartbeatUntilClosed(s *stream) {
+func (sse *sseConn) heartbeatUntilClosed(s *stream) {
 	ignored := make([]byte, 16)
-	for l.conn.SetReadDeadline(time.Now().Add(heartbeatInterval)) == nil {
-		if _, err := l.conn.Read(ignored); isTimeout(err) {
+	for sse.conn.SetReadDeadline(time.Now().Add(heartbeatInterval)) == nil {
+		if _, err := sse.conn.Read(ignored); isTimeout(err) {
 			s.send(nil)
 		} else if err != nil {
 			return
@@ -92,20 +92,20 @@ func (l *sseConn) heartbeatUntilClosed(s *stream) {
 // eventWriters join the parts of events into one write, and one TLS record.
 var eventWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
 
-func (l *sseConn) write(messages [][]byte) error {
-	if err := l.conn.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
+func (sse *sseConn) write(messages [][]byte) error {
+	if err := sse.conn.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return err
 	}
 	w := eventWriters.Get().(*bufio.Writer)
 	defer eventWriters.Put(w)
-	w.Reset(l.conn)
+	w.Reset(sse.conn)
 	put := func(parts ...[]byte) {
 		for _, part := range parts {
 			_, _ = w.Write(part) // Flush reports it.
 		}
 	}
-	put(l.header)
-	l.header = nil
+	put(sse.header)
+	sse.header = nil
 	for _, message := range messages {
 		if len(message) == 0 {
 			put(heartbeatComment)
@@ -116,4 +116,4 @@ func (l *sseConn) write(messages [][]byte) error {
 	return w.Flush()
 }
 
-func (l *sseConn) close() { _ = l.conn.Close() }
+func (sse *sseConn) close() { _ = sse.conn.Close() }

@@ -36,20 +36,20 @@ func (e *Edge) postMCP(c *fasthttp.RequestCtx) error {
 	var memory reservation
 	defer memory.release()
 	x := &struct { // One allocation for both.
-		request  dispatch.Request
-		presence disconnectContext
+		request dispatch.Request
+		ctx     disconnectContext
 	}{
 		request: dispatch.Request{
 			Session: header(c, sessionHeader),
 			Headers: mcp.Headers{Version: header(c, versionHeader), Method: header(c, "Mcp-Method"), Name: header(c, "Mcp-Name")},
 		},
-		presence: disconnectContext{conn: c.Conn()},
+		ctx: disconnectContext{conn: c.Conn()},
 	}
 	if err := e.readMCPRequest(c, &x.request, &memory); err != nil {
 		return err
 	}
-	response, err := e.Core.Post(&x.presence, &x.request, c.Response.SwapBody(nil)[:0])
-	if !x.presence.stop() {
+	response, err := e.Core.Post(&x.ctx, &x.request, c.Response.SwapBody(nil)[:0])
+	if !x.ctx.stop() {
 		c.SetConnectionClose()
 	}
 	if err != nil {

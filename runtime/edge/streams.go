@@ -20,21 +20,21 @@ type Streams struct {
 }
 
 // Send queues a message, and keeps it.
-func (all *Streams) Send(id actors.StreamID, message []byte) {
-	all.mu.RLock()
-	s := all.byID[id]
-	all.mu.RUnlock()
+func (ss *Streams) Send(id actors.StreamID, message []byte) {
+	ss.mu.RLock()
+	s := ss.byID[id]
+	ss.mu.RUnlock()
 	if s != nil {
 		s.send(message)
 	}
 }
 
 // Close ends a stream after what is queued.
-func (all *Streams) Close(id actors.StreamID) {
-	all.mu.Lock()
-	s := all.byID[id]
-	delete(all.byID, id)
-	all.mu.Unlock()
+func (ss *Streams) Close(id actors.StreamID) {
+	ss.mu.Lock()
+	s := ss.byID[id]
+	delete(ss.byID, id)
+	ss.mu.Unlock()
 	if s != nil {
 		s.closeAfterFlush()
 	}
@@ -42,22 +42,22 @@ func (all *Streams) Close(id actors.StreamID) {
 
 // open registers a stream and lets bind give it to a session. Unless that fails,
 // [Edge.hangUp] must follow.
-func (all *Streams) open(bind func(actors.StreamID) (ident.ID, error)) (*stream, error) {
-	all.mu.Lock()
-	if all.byID == nil {
-		all.byID, all.backlogs = map[actors.StreamID]*stream{}, newMemoryPool(backlogMemory)
+func (ss *Streams) open(bind func(actors.StreamID) (ident.ID, error)) (*stream, error) {
+	ss.mu.Lock()
+	if ss.byID == nil {
+		ss.byID, ss.backlogs = map[actors.StreamID]*stream{}, newMemoryPool(backlogMemory)
 	}
-	all.last++
-	s := &stream{id: all.last, memory: reservation{pool: all.backlogs}}
-	all.byID[s.id] = s
-	all.mu.Unlock()
+	ss.last++
+	s := &stream{id: ss.last, memory: reservation{pool: ss.backlogs}}
+	ss.byID[s.id] = s
+	ss.mu.Unlock()
 
 	var err error
 	if s.session, err = bind(s.id); err != nil {
-		all.Close(s.id)
+		ss.Close(s.id)
 		return nil, err
 	}
-	all.live.Add(1)
+	ss.live.Add(1)
 	return s, nil
 }
 
@@ -68,15 +68,15 @@ func (e *Edge) releaseStream(s *stream) {
 	e.Streams.live.Done()
 }
 
-func (all *Streams) closeAll(ctx context.Context) error {
-	all.mu.RLock()
-	for _, s := range all.byID {
+func (ss *Streams) closeAll(ctx context.Context) error {
+	ss.mu.RLock()
+	for _, s := range ss.byID {
 		s.closeAfterFlush()
 	}
-	all.mu.RUnlock()
+	ss.mu.RUnlock()
 	closed := make(chan struct{})
 	go func() {
-		all.live.Wait()
+		ss.live.Wait()
 		close(closed)
 	}()
 	select {

@@ -38,10 +38,10 @@ func (e *Edge) connectWebSocket(c *fasthttp.RequestCtx) error {
 	}
 	head := encodeResponseHeader(c)
 	hijack(c, func(conn net.Conn) {
-		link := &webSocketConn{ws: ws, conn: conn}
+		socket := &webSocketConn{ws: ws, conn: conn}
 		_, _ = conn.Write(head) // If it fails, so does the first read.
-		s.attach(link)
-		go e.serveWebSocket(link, s, dispatch.Request{Caller: caller, Transport: actors.WebSocket, Session: s.session.String()})
+		s.attach(socket)
+		go e.serveWebSocket(socket, s, dispatch.Request{Caller: caller, Transport: actors.WebSocket, Session: s.session.String()})
 	})
 	return nil
 }
@@ -72,28 +72,28 @@ func (u hijackableWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 var _ http.Hijacker = hijackableWriter{}
 
 // serveWebSocket hands each message to the core until the connection ends.
-func (e *Edge) serveWebSocket(link *webSocketConn, s *stream, request dispatch.Request) {
+func (e *Edge) serveWebSocket(socket *webSocketConn, s *stream, request dispatch.Request) {
 	defer e.releaseStream(s)
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	go link.ping(ctx)
+	go socket.ping(ctx)
 
 	var err error
 	for err == nil {
-		err = e.handleWebSocketMessage(link, s, &request)
+		err = e.handleWebSocketMessage(socket, s, &request)
 	}
 	switch public := fault.Public(err); {
 	case public.Reason == fault.TooLarge:
-		_ = link.ws.Close(websocket.StatusMessageTooBig, public.Message)
+		_ = socket.ws.Close(websocket.StatusMessageTooBig, public.Message)
 	case public.Code == fault.Unavailable:
-		_ = link.ws.Close(websocket.StatusTryAgainLater, public.Message)
+		_ = socket.ws.Close(websocket.StatusTryAgainLater, public.Message)
 	}
 }
 
-func (e *Edge) handleWebSocketMessage(link *webSocketConn, s *stream, request *dispatch.Request) (err error) {
+func (e *Edge) handleWebSocketMessage(socket *webSocketConn, s *stream, request *dispatch.Request) (err error) {
 	memory := reservation{pool: e.messagePool, tenant: request.Caller.Digest.Slot}
 	defer memory.release()
-	body, err := link.read(&memory)
+	body, err := socket.read(&memory)
 	if err != nil {
 		return err
 	}
@@ -102,8 +102,8 @@ func (e *Edge) handleWebSocketMessage(link *webSocketConn, s *stream, request *d
 		return err // A refusal might be the request's second reply, so the connection ends instead.
 	}
 	if err != nil {
-		refusal := e.recordError(err)
-		response.Body = errorReplies(body, mcp.Refusal(refusal.Status, refusal.Message, refusal.RetryAfter))
+		httpErr := e.recordError(err)
+		response.Body = errorReplies(body, mcp.Refusal(httpErr.Status, httpErr.Message, httpErr.RetryAfter))
 	}
 	if len(response.Body) > 0 {
 		s.send(response.Body)
@@ -113,15 +113,15 @@ func (e *Edge) handleWebSocketMessage(link *webSocketConn, s *stream, request *d
 
 // errorReplies answers each request in a body, since there is no status to refuse with
 // and the client must not be left waiting. Notifications and responses get no answer.
-func errorReplies(body []byte, refusal *mcp.Error) (reply []byte) {
+func errorReplies(body []byte, httpErr *mcp.Error) (reply []byte) {
 	single, batch, invalid := mcp.Parse(body)
 	if invalid != nil || single.IsRequest() {
-		return mcp.AppendError(nil, single.ID, refusal)
+		return mcp.AppendError(nil, single.ID, httpErr)
 	}
 	separator := byte('[')
 	for _, message := range batch {
 		if message.IsRequest() {
-			reply, separator = mcp.AppendError(append(reply, separator), message.ID, refusal), ','
+			reply, separator = mcp.AppendError(append(reply, separator), message.ID, httpErr), ','
 		}
 	}
 	if reply == nil {
@@ -143,45 +143,45 @@ type webSocketConn struct {
 	conn net.Conn
 }
 
-func (l *webSocketConn) read(memory *reservation) ([]byte, error) {
-	if err := l.conn.SetReadDeadline(time.Time{}); err != nil {
+func (c *webSocketConn) read(memory *reservation) ([]byte, error) {
+	if err := c.conn.SetReadDeadline(time.Time{}); err != nil {
 		return nil, err
 	}
-	_, message, err := l.ws.Reader(context.Background())
+	_, message, err := c.ws.Reader(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	return readLimited(&minRateReader{body: message, conn: l.conn}, memory, -1, messageLimit)
+	return readLimited(&minRateReader{body: message, conn: c.conn}, memory, -1, messageLimit)
 }
 
-func (l *webSocketConn) write(messages [][]byte) error {
-	if err := l.conn.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
+func (c *webSocketConn) write(messages [][]byte) error {
+	if err := c.conn.SetWriteDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return err
 	}
 	for _, message := range messages {
-		if err := l.ws.Write(context.Background(), websocket.MessageText, message); err != nil {
+		if err := c.ws.Write(context.Background(), websocket.MessageText, message); err != nil {
 			return err
 		}
 	}
-	return l.conn.SetWriteDeadline(time.Time{}) // Control frames have the library's own.
+	return c.conn.SetWriteDeadline(time.Time{}) // Control frames have the library's own.
 }
 
 // ping sends the heartbeats. A missing pong is forgiven, since a busy client may not be reading.
-func (l *webSocketConn) ping(ctx context.Context) {
-	beats := time.NewTicker(heartbeatInterval)
-	defer beats.Stop()
+func (c *webSocketConn) ping(ctx context.Context) {
+	ticker := time.NewTicker(heartbeatInterval)
+	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-beats.C:
-			pong, giveUp := context.WithTimeout(ctx, heartbeatInterval)
-			_ = l.ws.Ping(pong)
-			giveUp()
+		case <-ticker.C:
+			pong, cancel := context.WithTimeout(ctx, heartbeatInterval)
+			_ = c.ws.Ping(pong)
+			cancel()
 		}
 	}
 }
 
-func (l *webSocketConn) close() {
-	_ = l.ws.Close(websocket.StatusNormalClosure, "The session has ended")
+func (c *webSocketConn) close() {
+	_ = c.ws.Close(websocket.StatusNormalClosure, "The session has ended")
 }

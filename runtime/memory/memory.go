@@ -33,19 +33,19 @@ const (
 func TuneGC(ctx context.Context) {
 	ceiling := debug.SetMemoryLimit(-1)
 	defer debug.SetMemoryLimit(ceiling)
-	chosen := ceiling != math.MaxInt64
-	if container, err := memlimit.FromCgroup(); err == nil && !chosen { // An error means that there is no limit to find.
+	userLimit := ceiling != math.MaxInt64
+	if container, err := memlimit.FromCgroup(); err == nil && !userLimit { // An error means that there is no limit to find.
 		ceiling = int64(container / 10 * 9)
 	}
-	seconds := time.NewTicker(time.Second)
-	defer seconds.Stop()
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
 	var recent [steadyWindowSeconds]int64
 	for second, before, released := 0, uint64(0), uint64(0); ; second++ {
 		metrics.Read(samples)
 		// Stacks count against the limit too, and with many streams they outweigh the heap.
 		live, allocated := int64(samples[0].Value.Uint64()+samples[1].Value.Uint64()), samples[2].Value.Uint64()
-		if recent[second%steadyWindowSeconds] = live; !chosen {
+		if recent[second%steadyWindowSeconds] = live; !userLimit {
 			debug.SetMemoryLimit(min(ceiling, limitFor(live, slices.Min(recent[:]))))
 		}
 		if allocated-released > burstBytes && allocated-before < idleBytes {
@@ -57,15 +57,15 @@ func TuneGC(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-seconds.C:
+		case <-ticker.C:
 		}
 	}
 }
 
 // limitFor always leaves some room, or the collector would run without pause.
-func limitFor(live, settled int64) int64 {
+func limitFor(live, steady int64) int64 {
 	if live > unlimitedAboveLive {
 		return math.MaxInt64
 	}
-	return max(targetLimit, live+max(live/6, settled))
+	return max(targetLimit, live+max(live/6, steady))
 }

@@ -35,7 +35,7 @@ type backend struct {
 	close func(context.Context) error
 }
 
-func (s *Server) startSingle(ctx context.Context, plan serviceFactory, streams dispatch.StreamSender) error {
+func (s *Server) startSingle(ctx context.Context, factory serviceFactory, streams dispatch.StreamSender) error {
 	replicas, err := s.store.InCluster()
 	if err != nil {
 		return err
@@ -43,19 +43,19 @@ func (s *Server) startSingle(ctx context.Context, plan serviceFactory, streams d
 	if replicas {
 		return errors.New("this data directory belongs to a node of a cluster: start it with its --node and --cluster-listen, or restore a backup into another")
 	}
-	whole, err := plan.open(s.store, nil, streams)
+	svc, err := factory.open(s.store, nil, streams)
 	if err != nil {
 		return err
 	}
-	s.backend = &backend{core: whole.Dispatcher, admin: whole.Admin, backupSource: backup.Local(s.store), drain: whole.Drain, close: whole.Close}
-	s.backend.trees = func() []*actors.Tree { return []*actors.Tree{whole.Tree} }
-	if s.First, err = bootstrap.EnsureFirstProject(ctx, s.config.Data, whole.directory); err != nil || !s.config.Demo {
+	s.backend = &backend{core: svc.Dispatcher, admin: svc.Admin, backupSource: backup.Local(s.store), drain: svc.Drain, close: svc.Close}
+	s.backend.trees = func() []*actors.Tree { return []*actors.Tree{svc.Tree} }
+	if s.First, err = bootstrap.EnsureFirstProject(ctx, s.config.Data, svc.directory); err != nil || !s.config.Demo {
 		return err
 	}
-	return s.loadDemo(ctx, whole)
+	return s.loadDemo(ctx, svc)
 }
 
-func (s *Server) startNode(ctx context.Context, plan serviceFactory, streams dispatch.StreamSender) error {
+func (s *Server) startNode(ctx context.Context, factory serviceFactory, streams dispatch.StreamSender) error {
 	c := s.config
 	node, err := cluster.Start(ctx, cluster.Config{
 		Config: bus.Config{
@@ -64,7 +64,7 @@ func (s *Server) startNode(ctx context.Context, plan serviceFactory, streams dis
 		},
 		Store: s.store, Streams: streams, CallTimeout: c.CallTimeout,
 		Open: func(store *persistence.Store, shard ident.Shard, outlet dispatch.StreamSender) (cluster.Service, error) {
-			part, err := plan.open(store, []ident.Shard{shard}, outlet)
+			part, err := factory.open(store, []ident.Shard{shard}, outlet)
 			return part.Service, err
 		},
 	})

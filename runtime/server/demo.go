@@ -13,8 +13,8 @@ import (
 )
 
 // loadDemo ingests the sample traces as an exporter with a key of the first project would.
-func (s *Server) loadDemo(ctx context.Context, whole service) error {
-	credentials := whole.directory.AllCredentials()
+func (s *Server) loadDemo(ctx context.Context, svc service) error {
+	credentials := svc.directory.AllCredentials()
 	key := slices.IndexFunc(credentials, func(c *directory.Credential) bool {
 		return c.Access != directory.Account && c.Project == s.First.Project
 	})
@@ -26,7 +26,7 @@ func (s *Server) loadDemo(ctx context.Context, whole service) error {
 		if err != nil {
 			return err
 		}
-		_, err = whole.Ingest(ctx, auth.Caller{Digest: credentials[key].Digest}, chunks)
+		_, err = svc.Ingest(ctx, auth.Caller{Digest: credentials[key].Digest}, chunks)
 		return err
 	})
 	if err != nil {

@@ -53,7 +53,7 @@ func rebuild(dataDir string, load func(*persistence.Store) error) (err error) {
 	}) {
 		return fmt.Errorf("%s is not empty: give --data an empty or a new directory", dataDir)
 	}
-	created, draft := missingFolders(dataDir), filepath.Join(dataDir, stagingFolder)
+	created, staging := missingFolders(dataDir), filepath.Join(dataDir, stagingFolder)
 	if len(created) > 0 {
 		created = slices.Insert(created, 0, filepath.Join(dataDir, bootstrap.IgnoreFile))
 	}
@@ -65,13 +65,13 @@ func rebuild(dataDir string, load func(*persistence.Store) error) (err error) {
 	if err := bootstrap.MakeDataDir(dataDir); err != nil {
 		return fmt.Errorf("--data: %w", err)
 	}
-	if err := os.Mkdir(draft, 0o700); err != nil {
+	if err := os.Mkdir(staging, 0o700); err != nil {
 		return fmt.Errorf("--data: %w", err)
 	}
-	if err := loadStore(draft, load); err != nil {
-		return errors.Join(err, os.RemoveAll(draft))
+	if err := loadStore(staging, load); err != nil {
+		return errors.Join(err, os.RemoveAll(staging))
 	}
-	return commitRestore(draft, dataDir)
+	return commitRestore(staging, dataDir)
 }
 
 // missingFolders returns those that os.MkdirAll would make, the deepest first.
@@ -98,10 +98,10 @@ func loadStore(folder string, load func(*persistence.Store) error) error {
 	return <-ended
 }
 
-func commitRestore(draft, dataDir string) error {
+func commitRestore(staging, dataDir string) error {
 	folder := filepath.Join(dataDir, storeFolder)
-	if err := os.Rename(draft, folder); err != nil {
-		return errors.Join(err, os.RemoveAll(draft))
+	if err := os.Rename(staging, folder); err != nil {
+		return errors.Join(err, os.RemoveAll(staging))
 	}
 	// Writing this file also makes the rename durable.
 	if err := demo.MarkLoaded(dataDir); err != nil {

@@ -96,20 +96,20 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 
-	measured := metrics.New(metrics.Config{Version: Version(), Tools: declared, Store: s.store, Trees: func() []*actors.Tree { return s.backend.trees() }})
-	shared.Log, shared.Ingested = s.log, measured.Ingested
-	plan, streams, startBackend := serviceFactory{config, offered, workspace.NewServices(shared), actors.NewSystem(s.log), measured, s.log}, &edge.Streams{}, s.startSingle
+	observer := metrics.New(metrics.Config{Version: Version(), Tools: declared, Store: s.store, Trees: func() []*actors.Tree { return s.backend.trees() }})
+	shared.Log, shared.Ingested = s.log, observer.Ingested
+	factory, streams, startBackend := serviceFactory{config, offered, workspace.NewServices(shared), actors.NewSystem(s.log), observer, s.log}, &edge.Streams{}, s.startSingle
 	if config.clustered() {
 		startBackend = s.startNode
 	}
-	if err := startBackend(ctx, plan, streams); err != nil {
+	if err := startBackend(ctx, factory, streams); err != nil {
 		return err
 	}
 
 	api := http.NewServeMux()
-	api.Handle("GET /metrics", measured)
+	api.Handle("GET /metrics", observer)
 	api.Handle("/", s.backend.admin)
-	pages, err := console.New(console.Config{
+	consoleHandler, err := console.New(console.Config{
 		Core: s.backend.core, Admin: s.backend.admin, AdminToken: token, PublicURL: shared.PublicURL, TLS: config.TLSCert != "",
 		IsToolDisabled: offered.Excludes, CallTimeout: config.CallTimeout, Log: s.log,
 	})
@@ -117,8 +117,8 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	s.edge = edge.New(edge.Config{
-		Core: s.backend.core, Ready: s.ready, RunFair: plan.shared.RunIngest, Streams: streams, Origins: origins,
-		Console: pages, Admin: api, AdminToken: token, Backup: s.backup, OnRefused: measured.Refused, Log: s.log,
+		Core: s.backend.core, Ready: s.ready, RunFair: factory.shared.RunIngest, Streams: streams, Origins: origins,
+		Console: consoleHandler, Admin: api, AdminToken: token, Backup: s.backup, OnRefused: observer.Refused, Log: s.log,
 	})
 	s.serve(s.edge.Serve, s.listener)
 	if s.grpcListener != nil {

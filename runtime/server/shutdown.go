@@ -34,21 +34,21 @@ func (s *Server) Shutdown(ctx context.Context) error {
 }
 
 // stopWithin waits for stop until the limit, or only briefly once broken has ended.
-func stopWithin(broken context.Context, limit time.Duration, stop func() error) error {
+func stopWithin(failed context.Context, limit time.Duration, stop func() error) error {
 	stopped := make(chan error, 1)
 	go func() { stopped <- stop() }()
 	select {
 	case err := <-stopped:
-		return errors.Join(context.Cause(broken), err)
+		return errors.Join(context.Cause(failed), err)
 	case <-time.After(limit):
 		return fmt.Errorf("the shutdown did not finish within %s: what was acknowledged is safe", limit)
-	case <-broken.Done():
+	case <-failed.Done():
 	}
 	select {
 	case <-stopped:
 	case <-time.After(failedNodeGrace):
 	}
-	return context.Cause(broken)
+	return context.Cause(failed)
 }
 
 func (s *Server) stopServing(ctx context.Context) error {
@@ -58,9 +58,9 @@ func (s *Server) stopServing(ctx context.Context) error {
 		defer cancel()
 		s.backend.drain(running)
 
-		leaving, cancel := context.WithTimeout(ctx, replyFlushTimeout)
+		flushing, cancel := context.WithTimeout(ctx, replyFlushTimeout)
 		defer cancel()
-		if err := s.edge.Shutdown(leaving); err != nil {
+		if err := s.edge.Shutdown(flushing); err != nil {
 			s.log.Info("not waiting for the remaining connections", "cause", err)
 		}
 	}

@@ -31,7 +31,7 @@ type grantFlags struct {
 	Projects *string `env:"-" xor:"projects" placeholder:"NAME,..." help:"The projects that it may read. A new account has all of its organization's."`
 }
 
-func (g grantFlags) add(ctx context.Context, o *adminClient, named ownerNames, fields client.Fields) (err error) {
+func (g grantFlags) add(ctx context.Context, admin *adminClient, named ownerNames, fields client.Fields) (err error) {
 	if g.Scopes != nil {
 		fields["scopes"] = splitList(*g.Scopes)
 	}
@@ -40,7 +40,7 @@ func (g grantFlags) add(ctx context.Context, o *adminClient, named ownerNames, f
 	}
 	projects := splitList(*g.Projects)
 	for i, name := range projects {
-		if projects[i], err = o.resolveID(ctx, client.Projects, name, named); err != nil {
+		if projects[i], err = admin.resolveID(ctx, client.Projects, name, named); err != nil {
 			return err
 		}
 	}
@@ -63,12 +63,12 @@ type accountCreate struct {
 	grantFlags
 }
 
-func (c accountCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+func (c accountCreate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
 	fields := client.Fields{"name": c.Name}
-	if err := c.add(ctx, o, c.scope(), fields); err != nil {
+	if err := c.add(ctx, admin, c.scope(), fields); err != nil {
 		return err
 	}
-	return o.createInOrg(ctx, k, c.Org, fields)
+	return admin.createInOrg(ctx, k, c.Org, fields)
 }
 
 type accountUpdate struct {
@@ -79,13 +79,13 @@ type accountUpdate struct {
 	AllProjects bool `env:"-" xor:"projects" help:"Let it read every project of its organization, future ones too."`
 }
 
-func (c accountUpdate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
+func (c accountUpdate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
 	fields := c.withNewName(client.Fields{})
-	if err := c.add(ctx, o, c.scope(), fields); err != nil {
+	if err := c.add(ctx, admin, c.scope(), fields); err != nil {
 		return err
 	}
 	if c.AllProjects {
 		fields["project_ids"] = nil
 	}
-	return o.update(ctx, k, c.Name, c.scope(), fields)
+	return admin.update(ctx, k, c.Name, c.scope(), fields)
 }

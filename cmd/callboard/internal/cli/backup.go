@@ -25,17 +25,17 @@ type backupCommand struct {
 	File string `arg:"" help:"The file to write, or - for standard output. An earlier one is replaced only by a whole backup."`
 }
 
-func (c backupCommand) Run(ctx context.Context, o *adminClient) error {
+func (c backupCommand) Run(ctx context.Context, admin *adminClient) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	download := func(to io.Writer) error {
-		return o.Backup(ctx, func(from io.Reader) error { return backup.Verify(io.TeeReader(from, to)) })
+		return admin.Backup(ctx, func(from io.Reader) error { return backup.Verify(io.TeeReader(from, to)) })
 	}
 	if c.File == standardStream {
-		if isTerminal(o.Out) {
+		if isTerminal(admin.Out) {
 			return errors.New("a backup is not text: name a file, or redirect the output")
 		}
-		return download(o.Out)
+		return download(admin.Out)
 	}
 	if old, err := os.Lstat(c.File); err == nil && !old.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file: name one, or - for standard output", c.File)
@@ -50,10 +50,10 @@ func (c backupCommand) Run(ctx context.Context, o *adminClient) error {
 	if err != nil {
 		return err
 	}
-	if o.JSON {
-		return o.printJSON(map[string]any{"file": c.File, "bytes": written.Size()})
+	if admin.JSON {
+		return admin.printJSON(map[string]any{"file": c.File, "bytes": written.Size()})
 	}
-	return o.print(fmt.Sprintf("Wrote and verified %s: %d bytes.\n", render.Safe(c.File), written.Size()))
+	return admin.print(fmt.Sprintf("Wrote and verified %s: %d bytes.\n", render.Safe(c.File), written.Size()))
 }
 
 type restoreCommand struct {
@@ -61,11 +61,11 @@ type restoreCommand struct {
 	Data string `placeholder:"DIR" default:"./callboard-data" help:"The data directory to make. It must be empty or missing (default: ${default})."`
 }
 
-func (c restoreCommand) Run(ctx context.Context, console Stdio) error {
+func (c restoreCommand) Run(ctx context.Context, stdio Stdio) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // If the input has stalled, a second signal ends the process.
-	from := console.In
+	from := stdio.In
 	if c.File != standardStream {
 		file, err := os.Open(c.File)
 		if err != nil {
@@ -77,5 +77,5 @@ func (c restoreCommand) Run(ctx context.Context, console Stdio) error {
 	if err := server.Restore(ctx, from, c.Data); err != nil {
 		return fmt.Errorf("%s was not restored: %w", c.File, err)
 	}
-	return console.print(fmt.Sprintf("Restored into %s. Give that to `callboard serve` as --data.\n", render.Safe(c.Data)))
+	return stdio.print(fmt.Sprintf("Restored into %s. Give that to `callboard serve` as --data.\n", render.Safe(c.Data)))
 }

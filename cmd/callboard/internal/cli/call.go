@@ -23,8 +23,8 @@ type callCommand struct {
 	toolFlags
 }
 
-func (c callCommand) Run(ctx context.Context, console Stdio) error {
-	arguments, err := c.arguments(console.In)
+func (c callCommand) Run(ctx context.Context, stdio Stdio) error {
+	arguments, err := c.arguments(stdio.In)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (c callCommand) Run(ctx context.Context, console Stdio) error {
 		return err
 	}
 	if c.Tool == "" || c.Describe {
-		return c.describe(ctx, tools, console)
+		return c.describe(ctx, tools, stdio)
 	}
 	result, refused, err := tools.Call(ctx, c.Tool, arguments)
 	if errors.Is(err, client.ErrNoTool) {
@@ -43,9 +43,9 @@ func (c callCommand) Run(ctx context.Context, console Stdio) error {
 		return err
 	}
 	if c.JSON {
-		err = console.print(render.JSON(result))
+		err = stdio.print(render.JSON(result))
 	} else if !refused {
-		err = console.print(render.Outline(result))
+		err = stdio.print(render.Outline(result))
 	}
 	switch {
 	case result.Get("errorCode").Str == "invalid_argument":
@@ -64,25 +64,25 @@ func toolError(result gjson.Result) error {
 	return fmt.Errorf("%s: %s", result.Get("errorCode").Str, result.Get("error").Str)
 }
 
-func (c callCommand) describe(ctx context.Context, tools client.Tools, console Stdio) error {
+func (c callCommand) describe(ctx context.Context, tools client.Tools, stdio Stdio) error {
 	listed, err := tools.List(ctx)
 	if err != nil {
 		return err
 	}
 	if c.Tool == "" {
-		return c.list(listed, console)
+		return c.list(listed, stdio)
 	}
 	at := slices.IndexFunc(listed, func(tool gjson.Result) bool { return tool.Get("name").Str == c.Tool })
 	if at < 0 {
 		return c.noTool()
 	}
 	if c.JSON {
-		return console.print(render.JSON(listed[at]))
+		return stdio.print(render.JSON(listed[at]))
 	}
-	return console.print(render.Tool(listed[at]))
+	return stdio.print(render.Tool(listed[at]))
 }
 
-func (c callCommand) list(tools []gjson.Result, console Stdio) error {
+func (c callCommand) list(tools []gjson.Result, stdio Stdio) error {
 	var rows [][]string
 	var raw []wire.Raw
 	for _, tool := range tools {
@@ -91,9 +91,9 @@ func (c callCommand) list(tools []gjson.Result, console Stdio) error {
 		raw = append(raw, wire.Raw(tool.Raw))
 	}
 	if c.JSON {
-		return console.printJSON(client.Fields{"tools": raw})
+		return stdio.printJSON(client.Fields{"tools": raw})
 	}
-	return console.print(render.Table([]string{"tool", "purpose"}, rows) + "\nFor a tool's arguments: callboard call TOOL --describe\n")
+	return stdio.print(render.Table([]string{"tool", "purpose"}, rows) + "\nFor a tool's arguments: callboard call TOOL --describe\n")
 }
 
 func (c callCommand) arguments(stdin io.Reader) (text wire.Raw, err error) {

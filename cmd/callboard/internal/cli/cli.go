@@ -56,7 +56,7 @@ type commands struct {
 }
 
 // Run runs one command line, and returns its exit status.
-func Run(ctx context.Context, args []string, console Stdio) int {
+func Run(ctx context.Context, args []string, stdio Stdio) int {
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(1, len(args)):], "--help")
 	}
@@ -64,8 +64,8 @@ func Run(ctx context.Context, args []string, console Stdio) int {
 		args = []string{"version"}
 	}
 	helped := false
-	parser := newParser(kong.Writers(console.Out, console.Err), kong.Exit(func(int) { helped = true }),
-		kong.Bind(console), kong.BindTo(ctx, (*context.Context)(nil)))
+	parser := newParser(kong.Writers(stdio.Out, stdio.Err), kong.Exit(func(int) { helped = true }),
+		kong.Bind(stdio), kong.BindTo(ctx, (*context.Context)(nil)))
 	parsed, err := parser.Parse(args)
 	if helped {
 		return exitOK
@@ -75,14 +75,14 @@ func Run(ctx context.Context, args []string, console Stdio) int {
 		if selected := misuse.Context.Selected(); selected != nil {
 			command = selected
 		}
-		console.printError(fmt.Errorf("%w (see `%s --help`)", err, command.FullPath()))
+		stdio.printError(fmt.Errorf("%w (see `%s --help`)", err, command.FullPath()))
 		return exitUsage
 	}
 	if err == nil {
 		err = parsed.Run()
 	}
 	if err != nil {
-		console.printError(err)
+		stdio.printError(err)
 		return exitFailure
 	}
 	return exitOK

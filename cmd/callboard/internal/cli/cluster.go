@@ -24,20 +24,20 @@ type clusterStatusCommand struct {
 	Shards bool `env:"-" help:"List every shard too."`
 }
 
-func (c clusterStatusCommand) Run(ctx context.Context, o *adminClient) error {
-	status, err := o.Cluster(ctx)
+func (c clusterStatusCommand) Run(ctx context.Context, admin *adminClient) error {
+	status, err := admin.Cluster(ctx)
 	if err != nil {
 		return err
 	}
-	if o.JSON {
-		return o.print(render.JSON(status))
+	if admin.JSON {
+		return admin.print(render.JSON(status))
 	}
 	text := render.Outline(status.Get("{healthy}")) + "\n" + tableOf(status.Get("nodes"), "name", "state", "coordinator", "owned", "replicas", "lag", "free_bytes", "disk_low")
 	if c.Shards {
 		shards := status.Get("shards.#.{shard,owner,epoch,replicas:replicas.#.node,lag:replicas.#.lag}")
 		text += "\n" + tableOf(shards, "shard", "owner", "epoch", "replicas", "lag")
 	}
-	return o.print(text)
+	return admin.print(text)
 }
 
 func tableOf(list gjson.Result, keys ...string) string {
@@ -57,24 +57,24 @@ type clusterRemoveCommand struct {
 }
 
 // Run only watches once the removal has begun, so it is safe to interrupt.
-func (c clusterRemoveCommand) Run(ctx context.Context, o *adminClient) error {
-	if err := o.RemoveNode(ctx, c.Node); err != nil {
+func (c clusterRemoveCommand) Run(ctx context.Context, admin *adminClient) error {
+	if err := admin.RemoveNode(ctx, c.Node); err != nil {
 		return err
 	}
 	for left, isSelf := int64(-1), false; ; {
-		status, err := o.Cluster(ctx)
+		status, err := admin.Cluster(ctx)
 		nodes := status.Get("nodes").Array()
 		at := slices.IndexFunc(nodes, func(node gjson.Result) bool { return node.Get("name").Str == c.Node })
 		// A node stops once it is removed, so if it was the one answering, none is now.
 		if err == nil && at < 0 && status.Get("healthy").Bool() || isSelf && errors.Is(err, syscall.ECONNREFUSED) {
-			return o.print(fmt.Sprintf("Removed %s. Its data directory may be deleted.\n", render.Safe(c.Node)))
+			return admin.print(fmt.Sprintf("Removed %s. Its data directory may be deleted.\n", render.Safe(c.Node)))
 		}
 		if err != nil && !isSelf {
 			return err
 		}
 		if at >= 0 && nodes[at].Get("replicas").Int() != left {
 			left, isSelf = nodes[at].Get("replicas").Int(), status.Get("node").Str == c.Node
-			fmt.Fprintf(o.Err, "%s has %d replicas left\n", render.Safe(c.Node), left)
+			fmt.Fprintf(admin.Err, "%s has %d replicas left\n", render.Safe(c.Node), left)
 		}
 		select {
 		case <-ctx.Done():

@@ -21,7 +21,7 @@ type connectCommand struct {
 }
 
 // Run writes only what has been seen to work, so a wrong key never replaces a right one.
-func (c connectCommand) Run(ctx context.Context, console Stdio) error {
+func (c connectCommand) Run(ctx context.Context, stdio Stdio) error {
 	app := clientconfig.Clients[c.Client]
 	path, err := c.path(app)
 	if err != nil {
@@ -41,7 +41,7 @@ func (c connectCommand) Run(ctx context.Context, console Stdio) error {
 		return fmt.Errorf("%s was not changed: %w", path, err)
 	}
 	if c.JSON {
-		return console.printJSON(client.Fields{"url": url, "configuration": done, "whoami": wire.Raw(identity.Raw)})
+		return stdio.printJSON(client.Fields{"url": url, "configuration": done, "whoami": wire.Raw(identity.Raw)})
 	}
 	file := render.Safe(done.File)
 	text := fmt.Sprintf("%s answers ping, and whoami names the project %s.\n", render.Safe(url), render.Cell(identity.Get("project_name")))
@@ -56,7 +56,7 @@ func (c connectCommand) Run(ctx context.Context, console Stdio) error {
 	if done.MadePrivate {
 		text += "The file holds the key, so only you can now read it.\n"
 	}
-	return console.print(text + fmt.Sprintf("\nRestart %s, and ask it: \"What is failing in my agent? Use callboard.\"\n", app.Title))
+	return stdio.print(text + fmt.Sprintf("\nRestart %s, and ask it: \"What is failing in my agent? Use callboard.\"\n", app.Title))
 }
 
 func (c connectCommand) path(app clientconfig.Client) (string, error) {

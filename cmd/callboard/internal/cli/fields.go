@@ -70,8 +70,8 @@ func (f renameFlag) withNewName(fields client.Fields) client.Fields {
 // listInOrg and deleteInOrg serve each kind of record that an organization owns.
 type listInOrg struct{ orgFlag }
 
-func (c listInOrg) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.list(ctx, k, c.scope())
+func (c listInOrg) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.list(ctx, k, c.scope())
 }
 
 type deleteInOrg struct {
@@ -79,6 +79,6 @@ type deleteInOrg struct {
 	orgFlag
 }
 
-func (c deleteInOrg) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.delete(ctx, k, c.Name, c.scope(), confirmFlag{})
+func (c deleteInOrg) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.delete(ctx, k, c.Name, c.scope(), confirmFlag{})
 }

@@ -29,9 +29,9 @@ type importCommand struct {
 	Key string `group:"Server" placeholder:"KEY" help:"A key of the project to import into. By default DATA/first-key, which is sent only to this machine."`
 }
 
-func (c importCommand) Run(ctx context.Context, console Stdio) error {
+func (c importCommand) Run(ctx context.Context, stdio Stdio) error {
 	if len(c.Files) == 0 {
-		if isTerminal(console.In) {
+		if isTerminal(stdio.In) {
 			return errors.New("name a file, or pipe one in: callboard import traces.jsonl")
 		}
 		c.Files = []string{standardStream}
@@ -44,23 +44,23 @@ func (c importCommand) Run(ctx context.Context, console Stdio) error {
 	if err != nil {
 		return err
 	}
-	bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(console.Err), progressbar.OptionSetVisibility(isTerminal(console.Err)),
+	bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(stdio.Err), progressbar.OptionSetVisibility(isTerminal(stdio.Err)),
 		progressbar.OptionSetDescription("Importing"), progressbar.OptionShowBytes(true), progressbar.OptionShowCount(),
 		progressbar.OptionSetWidth(20), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	sources := make([]importer.Source, len(c.Files))
 	for i, name := range c.Files {
-		sources[i] = newSource(name, console.In, bar)
+		sources[i] = newSource(name, stdio.In, bar)
 	}
-	var told sync.Map
+	var printed sync.Map
 	report, err := importer.Run(ctx, sources, ingest.Export, func(reason error) {
-		if _, repeated := told.LoadOrStore(reason.Error(), true); !repeated {
+		if _, repeated := printed.LoadOrStore(reason.Error(), true); !repeated {
 			_ = bar.Clear() // A bar that cannot be drawn harms nothing.
-			console.printError(fmt.Errorf("waiting to try again: %w", reason))
+			stdio.printError(fmt.Errorf("waiting to try again: %w", reason))
 		}
 	})
 	_ = bar.Finish()
 	project, projectErr := ingest.Project(ctx)
-	return c.printResult(console, importResult{project, report}, cmp.Or(err, projectErr))
+	return c.printResult(stdio, importResult{project, report}, cmp.Or(err, projectErr))
 }
 
 // totalSize also finds a mistyped name before anything is sent.
@@ -115,20 +115,20 @@ type importResult struct {
 }
 
 // printResult prints the result, and returns an error unless everything was stored.
-func (c importCommand) printResult(console Stdio, report importResult, stopped error) (err error) {
+func (c importCommand) printResult(stdio Stdio, report importResult, stopped error) (err error) {
 	stored := report.Spans+report.LogRecords > 0
 	if c.JSON {
-		err = console.printJSON(report)
+		err = stdio.printJSON(report)
 	} else {
 		for _, problem := range report.Problems {
-			fmt.Fprintln(console.Err, render.Safe(problem.String()))
+			fmt.Fprintln(stdio.Err, render.Safe(problem.String()))
 		}
 		summary := fmt.Sprintf("Imported %s and %s", pluralize(report.Spans, "span"), pluralize(report.LogRecords, "log record"))
 		if report.Project != nil {
 			summary += fmt.Sprintf(" into project %q (%s)", report.Project.Name, render.Safe(report.Project.ID))
 		}
 		if stored || report.Project != nil {
-			err = console.print(summary + ".\n")
+			err = stdio.print(summary + ".\n")
 		}
 	}
 	if stopped != nil {

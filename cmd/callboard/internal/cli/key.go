@@ -38,18 +38,18 @@ type keyCreate struct {
 	Access string `enum:"full,ingest" default:"full" env:"-" help:"full, or ingest for a key that may only send data."`
 }
 
-func (c keyCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	project, err := o.resolveID(ctx, client.Projects, c.Project, c.orgFlag.scope())
+func (c keyCreate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	project, err := admin.resolveID(ctx, client.Projects, c.Project, c.orgFlag.scope())
 	if err != nil {
 		return err
 	}
-	return o.create(ctx, k, client.Fields{"project_id": project, "name": c.Name, "access": c.Access})
+	return admin.create(ctx, k, client.Fields{"project_id": project, "name": c.Name, "access": c.Access})
 }
 
 type keyList struct{ projectFlags }
 
-func (c keyList) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.list(ctx, k, c.scope())
+func (c keyList) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.list(ctx, k, c.scope())
 }
 
 type keyDelete struct {
@@ -57,6 +57,6 @@ type keyDelete struct {
 	projectFlags
 }
 
-func (c keyDelete) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.delete(ctx, k, c.Name, c.scope(), confirmFlag{})
+func (c keyDelete) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.delete(ctx, k, c.Name, c.scope(), confirmFlag{})
 }

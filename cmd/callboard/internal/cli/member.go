@@ -23,6 +23,6 @@ type memberCreate struct {
 	orgFlag
 }
 
-func (c memberCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.createInOrg(ctx, k, c.Org, client.Fields{"email": c.Email})
+func (c memberCreate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.createInOrg(ctx, k, c.Org, client.Fields{"email": c.Email})
 }

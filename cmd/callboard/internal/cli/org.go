@@ -33,14 +33,14 @@ type orgCreate struct {
 	orgSettings
 }
 
-func (c orgCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.create(ctx, k, c.add(client.Fields{"name": c.Name}))
+func (c orgCreate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.create(ctx, k, c.add(client.Fields{"name": c.Name}))
 }
 
 type orgList struct{}
 
-func (orgList) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.list(ctx, k, ownerNames{})
+func (orgList) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.list(ctx, k, ownerNames{})
 }
 
 type orgUpdate struct {
@@ -49,8 +49,8 @@ type orgUpdate struct {
 	orgSettings
 }
 
-func (c orgUpdate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.update(ctx, k, c.Name, ownerNames{}, c.withNewName(c.add(client.Fields{})))
+func (c orgUpdate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.update(ctx, k, c.Name, ownerNames{}, c.withNewName(c.add(client.Fields{})))
 }
 
 type orgDelete struct {
@@ -58,6 +58,6 @@ type orgDelete struct {
 	confirmFlag
 }
 
-func (c orgDelete) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.delete(ctx, k, c.Name, ownerNames{}, c.confirmFlag)
+func (c orgDelete) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.delete(ctx, k, c.Name, ownerNames{}, c.confirmFlag)
 }

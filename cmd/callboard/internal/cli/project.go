@@ -53,8 +53,8 @@ type projectCreate struct {
 	projectSettings
 }
 
-func (c projectCreate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.createInOrg(ctx, k, c.Org, c.add(client.Fields{"name": c.Name}))
+func (c projectCreate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.createInOrg(ctx, k, c.Org, c.add(client.Fields{"name": c.Name}))
 }
 
 type projectUpdate struct {
@@ -64,8 +64,8 @@ type projectUpdate struct {
 	projectSettings
 }
 
-func (c projectUpdate) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.update(ctx, k, c.Name, c.scope(), c.withNewName(c.add(client.Fields{})))
+func (c projectUpdate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.update(ctx, k, c.Name, c.scope(), c.withNewName(c.add(client.Fields{})))
 }
 
 type projectDelete struct {
@@ -74,6 +74,6 @@ type projectDelete struct {
 	confirmFlag
 }
 
-func (c projectDelete) Run(ctx context.Context, o *adminClient, k resourceKind) error {
-	return o.delete(ctx, k, c.Name, c.scope(), c.confirmFlag)
+func (c projectDelete) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.delete(ctx, k, c.Name, c.scope(), c.confirmFlag)
 }

@@ -44,81 +44,81 @@ var (
 type ownerNames struct{ org, project string }
 
 // resolveOwners finds the ids of the owners that are named.
-func (o *adminClient) resolveOwners(ctx context.Context, named ownerNames) (within client.OwnerFilter, err error) {
+func (admin *adminClient) resolveOwners(ctx context.Context, named ownerNames) (within client.OwnerFilter, err error) {
 	if named.org != "" {
-		within.Org, err = o.Resolve(ctx, client.Orgs, named.org, client.OwnerFilter{})
+		within.Org, err = admin.Resolve(ctx, client.Orgs, named.org, client.OwnerFilter{})
 	}
 	if err == nil && named.project != "" {
-		within.Project, err = o.Resolve(ctx, client.Projects, named.project, within)
+		within.Project, err = admin.Resolve(ctx, client.Projects, named.project, within)
 	}
 	return within, err
 }
 
-func (o *adminClient) resolveID(ctx context.Context, c *client.Collection, name string, named ownerNames) (id string, err error) {
-	within, err := o.resolveOwners(ctx, named)
+func (admin *adminClient) resolveID(ctx context.Context, c *client.Collection, name string, named ownerNames) (id string, err error) {
+	within, err := admin.resolveOwners(ctx, named)
 	if err != nil {
 		return "", err
 	}
-	return o.Resolve(ctx, c, name, within)
+	return admin.Resolve(ctx, c, name, within)
 }
 
 // resolveRequiredID is find for a record that is about to change, which is never chosen by default.
-func (o *adminClient) resolveRequiredID(ctx context.Context, k resourceKind, name string, named ownerNames) (id string, err error) {
+func (admin *adminClient) resolveRequiredID(ctx context.Context, k resourceKind, name string, named ownerNames) (id string, err error) {
 	if strings.TrimSpace(name) == "" {
 		return "", fmt.Errorf("the %s's name is empty: give a name or an id from `callboard %s list`", k.Noun, k.Command)
 	}
-	return o.resolveID(ctx, k.Collection, name, named)
+	return admin.resolveID(ctx, k.Collection, name, named)
 }
 
-func (o *adminClient) create(ctx context.Context, k resourceKind, fields client.Fields) error {
-	made, err := o.Create(ctx, k.Collection, fields)
+func (admin *adminClient) create(ctx context.Context, k resourceKind, fields client.Fields) error {
+	made, err := admin.Create(ctx, k.Collection, fields)
 	if err != nil {
 		return err
 	}
-	err = o.printRecords(ctx, k, made, made)
-	if k.secretField == "" || o.JSON {
+	err = admin.printRecords(ctx, k, made, made)
+	if k.secretField == "" || admin.JSON {
 		return err
 	}
-	return errors.Join(err, o.print(fmt.Sprintf("\nCopy the %s now. It is not shown again:\n%s\n", k.secretField, render.Cell(made.Get(k.secretField)))))
+	return errors.Join(err, admin.print(fmt.Sprintf("\nCopy the %s now. It is not shown again:\n%s\n", k.secretField, render.Cell(made.Get(k.secretField)))))
 }
 
 // createInOrg creates a record in the named organization, or in the only one.
-func (o *adminClient) createInOrg(ctx context.Context, k resourceKind, org string, fields client.Fields) (err error) {
-	if fields["org_id"], err = o.resolveID(ctx, client.Orgs, org, ownerNames{}); err != nil {
+func (admin *adminClient) createInOrg(ctx context.Context, k resourceKind, org string, fields client.Fields) (err error) {
+	if fields["org_id"], err = admin.resolveID(ctx, client.Orgs, org, ownerNames{}); err != nil {
 		return err
 	}
-	return o.create(ctx, k, fields)
+	return admin.create(ctx, k, fields)
 }
 
-func (o *adminClient) update(ctx context.Context, k resourceKind, name string, named ownerNames, fields client.Fields) error {
+func (admin *adminClient) update(ctx context.Context, k resourceKind, name string, named ownerNames, fields client.Fields) error {
 	if len(fields) == 0 {
 		return fmt.Errorf("nothing to change: see `callboard %s update --help`", k.Command)
 	}
-	id, err := o.resolveRequiredID(ctx, k, name, named)
+	id, err := admin.resolveRequiredID(ctx, k, name, named)
 	if err != nil {
 		return err
 	}
-	changed, err := o.Update(ctx, k.Collection, id, fields)
+	changed, err := admin.Update(ctx, k.Collection, id, fields)
 	if err != nil {
 		return err
 	}
-	return o.printRecords(ctx, k, changed, changed)
+	return admin.printRecords(ctx, k, changed, changed)
 }
 
-func (o *adminClient) list(ctx context.Context, k resourceKind, named ownerNames) error {
-	within, err := o.resolveOwners(ctx, named)
+func (admin *adminClient) list(ctx context.Context, k resourceKind, named ownerNames) error {
+	within, err := admin.resolveOwners(ctx, named)
 	if err != nil {
 		return err
 	}
-	listed, err := o.List(ctx, k.Collection, within)
+	listed, err := admin.List(ctx, k.Collection, within)
 	if err != nil {
 		return err
 	}
 	records := listed.Get("items").Array()
-	if len(records) == 0 && !o.JSON {
-		return o.print(fmt.Sprintf("No %ss. Make one with `callboard %s create`.\n", k.Noun, k.Command))
+	if len(records) == 0 && !admin.JSON {
+		return admin.print(fmt.Sprintf("No %ss. Make one with `callboard %s create`.\n", k.Noun, k.Command))
 	}
-	return o.printRecords(ctx, k, listed, records...)
+	return admin.printRecords(ctx, k, listed, records...)
 }
 
 // nameArg is the argument of each update and delete command.
@@ -131,35 +131,35 @@ type confirmFlag struct {
 	Yes bool `short:"y" env:"-" help:"Do not ask first."`
 }
 
-func (o *adminClient) delete(ctx context.Context, k resourceKind, name string, named ownerNames, given confirmFlag) error {
-	id, err := o.resolveRequiredID(ctx, k, name, named)
+func (admin *adminClient) delete(ctx context.Context, k resourceKind, name string, named ownerNames, given confirmFlag) error {
+	id, err := admin.resolveRequiredID(ctx, k, name, named)
 	if err != nil {
 		return err
 	}
-	if k.deleteWarning != "" && !given.Yes && isTerminal(o.In) {
-		fmt.Fprintf(o.Err, "Delete the %s %q with %s? This cannot be undone. [y/N] ", k.Noun, name, k.deleteWarning)
-		answer, _ := bufio.NewReader(o.In).ReadString('\n') // No answer is a no.
+	if k.deleteWarning != "" && !given.Yes && isTerminal(admin.In) {
+		fmt.Fprintf(admin.Err, "Delete the %s %q with %s? This cannot be undone. [y/N] ", k.Noun, name, k.deleteWarning)
+		answer, _ := bufio.NewReader(admin.In).ReadString('\n') // No answer is a no.
 		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 			return errors.New("nothing was deleted")
 		}
 	}
-	if err := o.Delete(ctx, k.Collection, id); err != nil {
+	if err := admin.Delete(ctx, k.Collection, id); err != nil {
 		return err
 	}
-	if o.JSON {
-		return o.print(fmt.Sprintf("{\"deleted\": %q}\n", id))
+	if admin.JSON {
+		return admin.print(fmt.Sprintf("{\"deleted\": %q}\n", id))
 	}
-	return o.print(fmt.Sprintf("Deleted the %s %s.\n", k.Noun, render.Safe(id)))
+	return admin.print(fmt.Sprintf("Deleted the %s %s.\n", k.Noun, render.Safe(id)))
 }
 
 // printRecords prints the records as a table, or with --json the answer that holds them.
-func (o *adminClient) printRecords(ctx context.Context, k resourceKind, answer gjson.Result, records ...gjson.Result) error {
-	if o.JSON {
-		return o.print(render.JSON(answer))
+func (admin *adminClient) printRecords(ctx context.Context, k resourceKind, answer gjson.Result, records ...gjson.Result) error {
+	if admin.JSON {
+		return admin.print(render.JSON(answer))
 	}
 	headings, rows := make([]string, len(k.columns)), make([][]string, len(records))
 	for i, c := range k.columns {
-		names, err := o.namesByID(ctx, c.refersTo)
+		names, err := admin.namesByID(ctx, c.refersTo)
 		if err != nil {
 			return err
 		}
@@ -168,16 +168,16 @@ func (o *adminClient) printRecords(ctx context.Context, k resourceKind, answer g
 			rows[row] = append(rows[row], c.cell(record.Get(c.field), names))
 		}
 	}
-	return o.print(render.Table(headings, rows))
+	return admin.print(render.Table(headings, rows))
 }
 
 // namesByID maps the ids of a collection, if there is one, to their names.
-func (o *adminClient) namesByID(ctx context.Context, c *client.Collection) (map[string]string, error) {
+func (admin *adminClient) namesByID(ctx context.Context, c *client.Collection) (map[string]string, error) {
 	names := map[string]string{}
 	if c == nil {
 		return names, nil
 	}
-	listed, err := o.List(ctx, c, client.OwnerFilter{})
+	listed, err := admin.List(ctx, c, client.OwnerFilter{})
 	for _, record := range listed.Get("items").Array() {
 		names[record.Get("id").Str] = render.Cell(record.Get("name"))
 	}

@@ -44,8 +44,8 @@ type adminClient struct {
 }
 
 func (f *adminFlags) AfterApply(parsed *kong.Context) error {
-	return parsed.BindToProvider(func(console Stdio) (*adminClient, error) {
+	return parsed.BindToProvider(func(stdio Stdio) (*adminClient, error) {
 		admin, err := client.NewAdmin(f.target(f.AdminToken))
-		return &adminClient{admin, console, f.remoteFlags}, err
+		return &adminClient{admin, stdio, f.remoteFlags}, err
 	})
 }

@@ -16,7 +16,7 @@ type salvageCommand struct {
 	Data    string `placeholder:"DIR" required:"" help:"The data directory to make. It must be empty or missing."`
 }
 
-func (c salvageCommand) Run(ctx context.Context, console Stdio) error {
+func (c salvageCommand) Run(ctx context.Context, stdio Stdio) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	report, err := server.Salvage(ctx, c.Damaged, c.Data)
@@ -31,5 +31,5 @@ func (c salvageCommand) Run(ctx context.Context, console Stdio) error {
 		text += fmt.Sprintf("The project %s (%s) may have lost spans, evaluations, detections or fixes. Traces known to be lost: %d.\n",
 			render.Safe(project.Name), project.ID, project.Traces)
 	}
-	return console.print(text + fmt.Sprintf("Salvaged into %s. Give that to `callboard serve` as --data.\n", render.Safe(c.Data)))
+	return stdio.print(text + fmt.Sprintf("Salvaged into %s. Give that to `callboard serve` as --data.\n", render.Safe(c.Data)))
 }

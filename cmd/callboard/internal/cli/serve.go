@@ -21,12 +21,12 @@ type serveCommand struct {
 	LogLevel slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error (default: ${default})."`
 }
 
-func (c serveCommand) Run(ctx context.Context, console Stdio) error {
+func (c serveCommand) Run(ctx context.Context, stdio Stdio) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once, during the start too.
 	go memory.TuneGC(ctx)
-	log := slog.New(slog.NewTextHandler(console.Err, &slog.HandlerOptions{Level: c.LogLevel}))
+	log := slog.New(slog.NewTextHandler(stdio.Err, &slog.HandlerOptions{Level: c.LogLevel}))
 	running, err := server.Start(ctx, c.Config, log)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return nil
@@ -34,7 +34,7 @@ func (c serveCommand) Run(ctx context.Context, console Stdio) error {
 	if err != nil {
 		return err
 	}
-	if err = c.announce(running, log, console); err == nil {
+	if err = c.announce(running, log, stdio); err == nil {
 		select {
 		case <-ctx.Done():
 		case <-running.Done():
@@ -46,7 +46,7 @@ func (c serveCommand) Run(ctx context.Context, console Stdio) error {
 }
 
 // announce tells the operator, and the other commands, how to reach the server.
-func (c serveCommand) announce(running *server.Server, log *slog.Logger, console Stdio) error {
+func (c serveCommand) announce(running *server.Server, log *slog.Logger, stdio Stdio) error {
 	if err := bootstrap.WriteFile(c.Data, client.URLFile, running.URL()); err != nil {
 		return err
 	}
@@ -56,10 +56,10 @@ func (c serveCommand) announce(running *server.Server, log *slog.Logger, console
 		return nil
 	}
 	log.Info("created the first project and its key", "key_file", first.KeyPath)
-	if !isTerminal(console.Out) {
+	if !isTerminal(stdio.Out) {
 		return nil
 	}
-	return console.print(fmt.Sprintf(welcome, running.URL(), first.Key, first.KeyPath))
+	return stdio.print(fmt.Sprintf(welcome, running.URL(), first.Key, first.KeyPath))
 }
 
 const welcome = `
@@ -88,6 +88,6 @@ The key is not shown again. It is in %[3]s.
 
 type versionCommand struct{}
 
-func (versionCommand) Run(console Stdio) error {
-	return console.print("callboard " + server.Version() + "\n")
+func (versionCommand) Run(stdio Stdio) error {
+	return stdio.print("callboard " + server.Version() + "\n")
 }

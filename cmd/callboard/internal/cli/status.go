@@ -11,13 +11,13 @@ import (
 
 type statusCommand struct{ adminFlags }
 
-func (statusCommand) Run(ctx context.Context, o *adminClient) error {
-	status, err := o.Status(ctx)
+func (statusCommand) Run(ctx context.Context, admin *adminClient) error {
+	status, err := admin.Status(ctx)
 	if err != nil {
 		return err
 	}
-	if o.JSON {
-		return o.print(render.JSON(status))
+	if admin.JSON {
+		return admin.print(render.JSON(status))
 	}
 	var rows [][]string
 	for _, org := range status.Get("organizations").Array() {
@@ -31,7 +31,7 @@ func (statusCommand) Run(ctx context.Context, o *adminClient) error {
 		}
 	}
 	headings := []string{"organization", "sessions", "project", "sessions", "in flight", "calls/min", "bytes stored", "index lag ms", "breakers"}
-	return o.print(render.Outline(status.Get("{sessions,calls_in_flight,goroutines}")) + "\n" + render.Table(headings, rows) + unpricedModels(status))
+	return admin.print(render.Outline(status.Get("{sessions,calls_in_flight,goroutines}")) + "\n" + render.Table(headings, rows) + unpricedModels(status))
 }
 
 // unpricedModels lists the models that have no price, if there are any, and how to price them.

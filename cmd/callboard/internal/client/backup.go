@@ -13,8 +13,8 @@ import (
 func (a Admin) Backup(ctx context.Context, use func(io.Reader) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(requestTimeout, func() { cancel(fmt.Errorf("%s has sent nothing for %v", a.base, requestTimeout)) })
-	defer silence.Stop()
+	idle := time.AfterFunc(requestTimeout, func() { cancel(fmt.Errorf("%s has sent nothing for %v", a.base, requestTimeout)) })
+	defer idle.Stop()
 	response, err := a.send(ctx, http.MethodGet, "/admin/backup", nil, nil)
 	if err != nil {
 		return err
@@ -25,7 +25,7 @@ func (a Admin) Backup(ctx context.Context, use func(io.Reader) error) error {
 			return err
 		}
 	}
-	return use(idleTimeoutReader{response.Body, silence})
+	return use(idleTimeoutReader{response.Body, idle})
 }
 
 // idleTimeoutReader puts off a timer with each read.

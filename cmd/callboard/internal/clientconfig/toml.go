@@ -17,8 +17,8 @@ import (
 func editTOML(text []byte, servers string, revise func(table) table) ([]byte, error) {
 	want := table{}
 	if err := toml.Unmarshal(text, &want); err != nil {
-		if flaw, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := flaw.Position()
+		if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := decodeErr.Position()
 			err = fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
 		}
 		return nil, fmt.Errorf("it is not valid TOML (%w): correct it, and run this again", err)
@@ -26,10 +26,10 @@ func editTOML(text []byte, servers string, revise func(table) table) ([]byte, er
 	if want[servers] == nil {
 		want[servers] = table{}
 	}
-	unfit := fmt.Errorf("its %s cannot take another table: write each server as [%[1]s.NAME], and run this again", servers)
+	errCannotEdit := fmt.Errorf("its %s cannot take another table: write each server as [%[1]s.NAME], and run this again", servers)
 	list, ok := want[servers].(table)
 	if !ok {
-		return nil, unfit
+		return nil, errCannotEdit
 	}
 	old, _ := list[entryName].(table)
 	if list[entryName] = revise(old); reflect.DeepEqual(list[entryName], old) {
@@ -52,7 +52,7 @@ func editTOML(text []byte, servers string, revise func(table) table) ([]byte, er
 	}
 	edited := slices.Concat(before, withLineEndsOf(text, entry), after)
 	if got := (table{}); toml.Unmarshal(edited, &got) != nil || !reflect.DeepEqual(got, want) {
-		return nil, unfit
+		return nil, errCannotEdit
 	}
 	return edited, nil
 }

@@ -64,10 +64,10 @@ type batcher struct {
 // Run imports the sources in order. A bad record is a problem in the report, and costs
 // no other. An error means that the import stopped, and the report says how far it got.
 // waiting is told, concurrently, why the import pauses.
-func Run(ctx context.Context, sources []Source, export Exporter, waiting func(reason error)) (Report, error) {
+func Run(ctx context.Context, sources []Source, export Exporter, onRetry func(reason error)) (Report, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxConcurrentRequests)
-	b := batcher{sender: sender{export: export, onRetry: waiting, reportBuilder: reportBuilder{sources: sources}}, group: group}
+	b := batcher{sender: sender{export: export, onRetry: onRetry, reportBuilder: reportBuilder{sources: sources}}, group: group}
 	var err error
 	for file := 0; file < len(sources) && err == nil; file++ {
 		err = b.read(ctx, file)
@@ -104,7 +104,7 @@ func (b *batcher) read(ctx context.Context, file int) error {
 		}
 		filling[record.Signal].add(record)
 		return nil
-	}, func(enc otlp.Encoding, place int, reason error) { b.addProblem(file, enc, place, reason.Error()) })
+	}, func(enc otlp.Encoding, position int, reason error) { b.addProblem(file, enc, position, reason.Error()) })
 	if err != nil {
 		return err
 	}

@@ -57,12 +57,12 @@ func (l *reportBuilder) addStored(signal *otlp.Signal, count int) {
 	}
 }
 
-func (l *reportBuilder) addProblem(file int, enc otlp.Encoding, place int, reason string) {
+func (l *reportBuilder) addProblem(file int, enc otlp.Encoding, position int, reason string) {
 	problem := Problem{File: l.sources[file].Name, Reason: reason, source: file}
 	if enc == otlp.JSON {
-		problem.Line = place
+		problem.Line = position
 	} else {
-		problem.Record = place
+		problem.Record = position
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

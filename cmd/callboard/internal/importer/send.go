@@ -46,8 +46,8 @@ func (s *sender) send(ctx context.Context, file int, records []otlpfile.Record) 
 		}
 		return s.send(ctx, file, records[len(records)/2:])
 	case errors.Is(err, client.ErrInvalid):
-		if sound := s.filterValid(file, records); len(sound) < len(records) {
-			return s.send(ctx, file, sound)
+		if valid := s.filterValid(file, records); len(valid) < len(records) {
+			return s.send(ctx, file, valid)
 		}
 	}
 	return err
@@ -58,10 +58,10 @@ func (s *sender) reportRejected(file int, records []otlpfile.Record, rejected ot
 	if rejected.Count == 0 {
 		return
 	}
-	flawed := len(records) - len(s.filterValid(file, records))
-	if others := rejected.Count - flawed; others > 0 {
+	invalid := len(records) - len(s.filterValid(file, records))
+	if others := rejected.Count - invalid; others > 0 {
 		reason := rejected.Reason
-		if flawed > 0 { // Then the server's reason is about one of those.
+		if invalid > 0 { // Then the server's reason is about one of those.
 			reason = "A trace is at its limit."
 		}
 		s.addProblem(file, records[0].Encoding, records[0].Position,
@@ -71,7 +71,7 @@ func (s *sender) reportRejected(file int, records []otlpfile.Record, rejected ot
 
 // filterValid runs the server's own check on each record, reports those that fail, and
 // returns the others. Only a refusal pays for it.
-func (s *sender) filterValid(file int, records []otlpfile.Record) (sound []otlpfile.Record) {
+func (s *sender) filterValid(file int, records []otlpfile.Record) (valid []otlpfile.Record) {
 	for i, record := range records {
 		switch _, rejected, err := record.Signal.Split(otlpfile.Request(records[i:i+1]), record.Encoding); {
 		case err != nil:
@@ -79,10 +79,10 @@ func (s *sender) filterValid(file int, records []otlpfile.Record) (sound []otlpf
 		case rejected.Count > 0:
 			s.addProblem(file, record.Encoding, record.Position, rejected.Reason)
 		default:
-			sound = append(sound, record)
+			valid = append(valid, record)
 		}
 	}
-	return sound
+	return valid
 }
 
 // exportWithRetry sends one request until it has an answer other than "later".

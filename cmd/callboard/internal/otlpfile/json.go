@@ -66,25 +66,25 @@ func (j *jsonReader) section() error {
 }
 
 // resume reports a flaw, and moves to the next line that starts an object.
-func (j *jsonReader) resume(flaw error) {
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](flaw); ok {
-		flaw = fmt.Errorf("this is not valid JSON (%w)", syntax.Err)
+func (j *jsonReader) resume(cause error) {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](cause); ok {
+		cause = fmt.Errorf("this is not valid JSON (%w)", syntax.Err)
 	}
-	if errors.Is(flaw, io.ErrUnexpectedEOF) {
-		flaw = errors.New("the JSON is cut short")
+	if errors.Is(cause, io.ErrUnexpectedEOF) {
+		cause = errors.New("the JSON is cut short")
 	}
-	if errors.Is(flaw, errTooLarge) {
-		flaw = errTooLarge
+	if errors.Is(cause, errTooLarge) {
+		cause = errTooLarge
 	}
 	line := j.text.number
 	if j.text.skipSection(); j.text.number > line {
-		flaw = fmt.Errorf("%w; skipped to the end of line %d", flaw, j.text.number)
+		cause = fmt.Errorf("%w; skipped to the end of line %d", cause, j.text.number)
 	}
 	if j.text.consoleRecord {
 		j.setKind(programOutput)
-		j.onError(otlp.JSON, line, flaw)
+		j.onError(otlp.JSON, line, cause)
 	} else {
-		j.notRecord(line, flaw)
+		j.notRecord(line, cause)
 	}
 }
 

@@ -63,7 +63,7 @@ type header struct {
 
 type reader struct {
 	onRecord func(Record) error
-	onError  func(enc otlp.Encoding, place int, reason error)
+	onError  func(enc otlp.Encoding, position int, reason error)
 	open     [levels]*header
 	pending  []Record
 	position int
@@ -75,43 +75,43 @@ type reader struct {
 
 // Read gives keep each record in order, and tells skip of all that it cannot read,
 // damage to the file included. Its only error is keep's.
-func Read(in io.Reader, keep func(Record) error, skip func(enc otlp.Encoding, place int, reason error)) error {
-	r := reader{onRecord: keep, onError: skip}
+func Read(in io.Reader, onRecord func(Record) error, onError func(enc otlp.Encoding, position int, reason error)) error {
+	r := reader{onRecord: onRecord, onError: onError}
 	if err := r.detectAndRead(in, 0); err != nil && r.callbackErr == nil {
-		skip(otlp.Protobuf, 0, fmt.Errorf("it cannot be read to its end: %w", err))
+		onError(otlp.Protobuf, 0, fmt.Errorf("it cannot be read to its end: %w", err))
 	}
 	r.reportUnknownFormat()
 	return r.callbackErr
 }
 
 // detectAndRead goes by content, since standard input has no name.
-func (r *reader) detectAndRead(from io.Reader, wrappers int) error {
+func (r *reader) detectAndRead(from io.Reader, depth int) error {
 	in := bufio.NewReaderSize(from, bufferSize)
 	head, err := in.Peek(headSize)
 	if err != nil && err != io.EOF {
 		return err
 	}
 	switch {
-	case wrappers > maxNesting:
+	case depth > maxNesting:
 		return errors.New("it is compressed too many times over")
 	case bytes.HasPrefix(head, gzipMagic):
 		inflated, err := gzip.NewReader(in)
 		if err != nil {
 			return err
 		}
-		return r.detectAndRead(inflated, wrappers+1)
+		return r.detectAndRead(inflated, depth+1)
 	case bytes.HasPrefix(head, zstdMagic):
 		inflated, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return err
 		}
 		defer inflated.Close()
-		return r.detectAndRead(inflated, wrappers+1)
+		return r.detectAndRead(inflated, depth+1)
 	case bytes.HasPrefix(head, parquetMagic):
 		r.onError(otlp.JSON, 0, errParquet)
 		return nil
 	case isLengthPrefixed(head):
-		return r.readLengthPrefixed(in, wrappers)
+		return r.readLengthPrefixed(in, depth)
 	case isProtobuf(head):
 		r.readProtobuf(in)
 		return r.callbackErr
@@ -135,7 +135,7 @@ func isLengthPrefixed(head []byte) bool {
 	return len(head) > prefixSize && head[0] < '\t' && slices.Contains([]byte{'\n', '{', zstdMagic[0]}, head[prefixSize])
 }
 
-func (r *reader) readLengthPrefixed(in io.Reader, wrappers int) error {
+func (r *reader) readLengthPrefixed(in io.Reader, depth int) error {
 	for {
 		var size uint32
 		if err := binary.Read(in, binary.BigEndian, &size); errors.Is(err, io.EOF) {
@@ -144,7 +144,7 @@ func (r *reader) readLengthPrefixed(in io.Reader, wrappers int) error {
 			return err
 		}
 		message := &io.LimitedReader{R: in, N: int64(size)}
-		if err := r.detectAndRead(message, wrappers+1); err != nil {
+		if err := r.detectAndRead(message, depth+1); err != nil {
 			return err
 		}
 		if _, err := io.CopyN(io.Discard, message, message.N); err != nil {
