@@ -26,7 +26,8 @@ const defaultName = "default"
 // AdminToken returns the given token, or else the one in the data directory, which
 // it generates if there is none. A given token is not written down.
 func AdminToken(dataDir, given string) (string, error) {
-	if given = strings.TrimSpace(given); given != "" {
+	given = strings.TrimSpace(given)
+	if given != "" {
 		return given, nil
 	}
 	token, err := ReadFile(dataDir, AdminTokenFile)

@@ -72,7 +72,8 @@ func showOverview(r *pageRequest) error {
 		if _, known := now.(float64); known && field[float64](before) > 0 {
 			change := field[float64](now)/field[float64](before) - 1
 			direction := cmp.Compare(math.Round(change*1000), 0) + 1
-			if shown.Change = [...]string{"▼ ", "", "▲ "}[direction] + formatPercent(math.Abs(change)); !k.neutral && math.Abs(change) >= minSignificantChange {
+			shown.Change = [...]string{"▼ ", "", "▲ "}[direction] + formatPercent(math.Abs(change))
+			if !k.neutral && math.Abs(change) >= minSignificantChange {
 				shown.Tone = [...]string{"good", "", "bad"}[direction]
 			}
 		}

@@ -29,7 +29,8 @@ func plot(title, tone string, points any, key, unit string) chart {
 			height = max(100*value/top, 1)
 		}
 		c.Bars = append(c.Bars, bar{slot * (float64(n) + 0.12), 100 - height, slot * 0.76, height, slot, fmt.Sprintf("%s: %s", date, units[unit](value))})
-		if c.Last = date; n == 0 {
+		c.Last = date
+		if n == 0 {
 			c.First = date
 		}
 	}

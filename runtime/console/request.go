@@ -149,7 +149,8 @@ func (r *pageRequest) redirect(path string) error {
 // showError shows an error on the page that is about to be rendered.
 func (r *pageRequest) showError(err error) {
 	if httpErr, ok := errors.AsType[*httperror.Error](err); ok {
-		if r.status, r.Problem = httpErr.Status, httpErr.Message; httpErr.RetryAfter > 0 {
+		r.status, r.Problem = httpErr.Status, httpErr.Message
+		if httpErr.RetryAfter > 0 {
 			r.setRetryHeaders(httpErr)
 		}
 		return
@@ -182,7 +183,8 @@ func (r *pageRequest) renderError(err error) {
 		_ = r.redirect("/console/login?" + url.Values{"next": {r.URL.RequestURI()}}.Encode())
 		return
 	}
-	if r.showError(err); r.Project == nil {
+	r.showError(err)
+	if r.Project == nil {
 		r.Base = ""
 	}
 	if err := r.render("problem", http.StatusText(r.status)); err != nil {

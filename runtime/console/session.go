@@ -76,7 +76,8 @@ func (c *cookieCodec) revoke(session loginSession) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	revoked := c.revoked[session.Key]
-	if revoked.latest = append(revoked.latest, session); len(revoked.latest) > maxRevocations {
+	revoked.latest = append(revoked.latest, session)
+	if len(revoked.latest) > maxRevocations {
 		revoked.revokedThrough, revoked.latest = max(revoked.revokedThrough, revoked.latest[0].Expires), revoked.latest[1:]
 	}
 	c.revoked[session.Key] = revoked

@@ -51,7 +51,8 @@ func (r *pageRequest) applySettings(subject string) (object, error) {
 	case "members":
 		fields = object{"org_id": r.Project["org_id"], "email": r.Param("email")}
 	case "service-accounts":
-		if fields["scopes"] = append([]string{}, r.PostForm["scope"]...); r.Param("projects") != "all" {
+		fields["scopes"] = append([]string{}, r.PostForm["scope"]...)
+		if r.Param("projects") != "all" {
 			fields["project_ids"] = []ident.ID{r.project}
 		}
 	default:
@@ -69,7 +70,8 @@ func (r *pageRequest) setLimits() (object, error) {
 	limits, fields := object{}, object{"retention": nil}
 	for _, name := range []string{"sessions", "calls_per_minute", "storage_bytes"} {
 		text := strings.TrimSpace(r.Param(name))
-		if limits[name] = nil; text == "" {
+		limits[name] = nil
+		if text == "" {
 			continue
 		}
 		number, err := strconv.ParseInt(strings.ReplaceAll(text, ",", ""), 10, 64)

@@ -35,13 +35,15 @@ func (r *pageRequest) authorize(access accessLevel) (err error) {
 	if !ok {
 		return errSignedOut
 	}
-	if r.IsAdmin = session.Admin; !session.Admin {
+	r.IsAdmin = session.Admin
+	if !session.Admin {
 		r.key = &auth.Caller{Digest: session.Key}
 		if r.keyProject, err = r.projectOf(session.Key); err != nil {
 			return err
 		}
 	}
-	if r.SignedIn = true; access == adminOnly && !session.Admin {
+	r.SignedIn = true
+	if access == adminOnly && !session.Admin {
 		return errNotAdmin
 	}
 	named := r.PathValue("project")

@@ -128,7 +128,8 @@ func (l *reservation) unreserve(size int) {
 	defer p.mu.Unlock()
 	p.free += size
 	l.held -= size
-	if p.held[l.tenant] -= size; p.held[l.tenant] == 0 {
+	p.held[l.tenant] -= size
+	if p.held[l.tenant] == 0 {
 		delete(p.held, l.tenant)
 	}
 	if p.freed != nil {

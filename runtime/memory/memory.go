@@ -45,7 +45,8 @@ func TuneGC(ctx context.Context) {
 		metrics.Read(samples)
 		// Stacks count against the limit too, and with many streams they outweigh the heap.
 		live, allocated := int64(samples[0].Value.Uint64()+samples[1].Value.Uint64()), samples[2].Value.Uint64()
-		if recent[second%steadyWindowSeconds] = live; !userLimit {
+		recent[second%steadyWindowSeconds] = live
+		if !userLimit {
 			debug.SetMemoryLimit(min(ceiling, limitFor(live, slices.Min(recent[:]))))
 		}
 		if allocated-released > burstBytes && allocated-before < idleBytes {

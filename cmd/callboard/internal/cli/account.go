@@ -50,7 +50,8 @@ func (g grantFlags) add(ctx context.Context, admin *adminClient, named ownerName
 
 func splitList(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

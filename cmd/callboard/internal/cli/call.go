@@ -97,7 +97,8 @@ func (c callCommand) list(tools []gjson.Result, stdio Stdio) error {
 }
 
 func (c callCommand) arguments(stdin io.Reader) (text wire.Raw, err error) {
-	if text = wire.Raw(c.Arguments); c.Arguments == "-" {
+	text = wire.Raw(c.Arguments)
+	if c.Arguments == "-" {
 		if text, err = io.ReadAll(stdin); err != nil {
 			return nil, err
 		}

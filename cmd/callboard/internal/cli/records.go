@@ -139,7 +139,8 @@ func (admin *adminClient) delete(ctx context.Context, k resourceKind, name strin
 	if k.deleteWarning != "" && !given.Yes && isTerminal(admin.In) {
 		fmt.Fprintf(admin.Err, "Delete the %s %q with %s? This cannot be undone. [y/N] ", k.Noun, name, k.deleteWarning)
 		answer, _ := bufio.NewReader(admin.In).ReadString('\n') // No answer is a no.
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		answer = strings.ToLower(strings.TrimSpace(answer))
+		if answer != "y" && answer != "yes" {
 			return errors.New("nothing was deleted")
 		}
 	}

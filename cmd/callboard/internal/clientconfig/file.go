@@ -33,7 +33,8 @@ func (c Client) Add(ctx context.Context, path string, server Server) (done Outco
 	var old []byte
 	mode := fs.FileMode(0o600)
 	if info, err := os.Stat(done.File); err == nil {
-		if mode = info.Mode(); !mode.IsRegular() {
+		mode = info.Mode()
+		if !mode.IsRegular() {
 			return done, errors.New("it is not a regular file: name one with --file")
 		}
 		if old, err = os.ReadFile(done.File); err != nil {

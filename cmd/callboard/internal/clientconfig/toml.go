@@ -32,7 +32,8 @@ func editTOML(text []byte, servers string, revise func(table) table) ([]byte, er
 		return nil, errCannotEdit
 	}
 	old, _ := list[entryName].(table)
-	if list[entryName] = revise(old); reflect.DeepEqual(list[entryName], old) {
+	list[entryName] = revise(old)
+	if reflect.DeepEqual(list[entryName], old) {
 		return text, nil
 	}
 	encoded, err := toml.Marshal(table{servers: table{entryName: list[entryName]}})

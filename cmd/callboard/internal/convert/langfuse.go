@@ -23,7 +23,8 @@ func langfuseFields(object gjson.Result) fields {
 		} else if strings.HasPrefix(value.Str, `"`) {
 			value = decoded(value)
 		}
-		if name = langfuseName(name); isBlank(f[name]) { // A score's column may share a field's name.
+		name = langfuseName(name)
+		if isBlank(f[name]) { // A score's column may share a field's name.
 			f[name] = value
 		}
 	}

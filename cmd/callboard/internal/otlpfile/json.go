@@ -48,7 +48,8 @@ func (r *reader) readJSON(in *bufio.Reader) error {
 			j.resume(err)
 		}
 	}
-	if r.position = text.number; errors.Is(text.err, io.EOF) {
+	r.position = text.number
+	if errors.Is(text.err, io.EOF) {
 		return r.callbackErr
 	}
 	return errors.Join(r.callbackErr, text.err)
@@ -77,7 +78,8 @@ func (j *jsonReader) resume(cause error) {
 		cause = errTooLarge
 	}
 	line := j.text.number
-	if j.text.skipSection(); j.text.number > line {
+	j.text.skipSection()
+	if j.text.number > line {
 		cause = fmt.Errorf("%w; skipped to the end of line %d", cause, j.text.number)
 	}
 	if j.text.consoleRecord {
@@ -151,7 +153,8 @@ func (j *jsonReader) streamMembers() (rest []byte, streamed bool, err error) {
 			return j.each(j.request)
 		case (name == "result" || name == "trace") && kind == '{': // As Jaeger and Tempo wrap a request.
 			inner, innerStreamed, err := j.streamMembers()
-			if streamed = streamed || innerStreamed; inner != nil {
+			streamed = streamed || innerStreamed
+			if inner != nil {
 				others.add(name, inner)
 			}
 			return err

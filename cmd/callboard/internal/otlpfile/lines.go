@@ -65,7 +65,8 @@ func (l *lineReader) Read(p []byte) (int, error) {
 	}
 	text, _ := l.in.Peek(min(len(p), l.in.Buffered()))
 	end := bytes.IndexByte(text, '\n')
-	if l.midLine = end < 0; !l.midLine {
+	l.midLine = end < 0
+	if !l.midLine {
 		text = text[:end+1]
 	}
 	if content := bytes.TrimSpace(text); len(content) > 0 {
@@ -93,7 +94,8 @@ func (l *lineReader) atObject() (starts, console bool) {
 			prefix = len(match[1])
 		}
 	}
-	if head = head[prefix:]; !bytes.HasPrefix(head, []byte("{")) {
+	head = head[prefix:]
+	if !bytes.HasPrefix(head, []byte("{")) {
 		return false, false
 	}
 	console = consoleStart.Match(head)

@@ -60,7 +60,8 @@ func appendJSON(body []byte, records []Record, level int) []byte {
 	body = fmt.Appendf(body, `"%s":[`, listNames[records[0].Signal][level][0])
 	for len(records) > 0 {
 		var member []Record
-		if member, records = firstMember(records, level); level == levels {
+		member, records = firstMember(records, level)
+		if level == levels {
 			body = append(body, member[0].Data...)
 		} else {
 			body = append(body, '{')
