@@ -38,9 +38,9 @@ func AdminToken(dataDir, given string) (string, error) {
 	return token, WriteFile(dataDir, AdminTokenFile, token)
 }
 
-// FirstProject describes the first project.
+// FirstProject describes the project that the server creates on its first start.
 type FirstProject struct {
-	// Project is zero if it has been deleted.
+	// Project is the project's id, or zero if it has been deleted.
 	Project ident.ID
 	// Created means that this was the first start. Only then is Key set.
 	Created bool
@@ -49,7 +49,8 @@ type FirstProject struct {
 }
 
 // EnsureFirstProject creates the first organization, project and key, unless the store has
-// ever held them. A start that crashed before their commit counts for nothing.
+// ever held them. If an earlier start crashed before it committed them, they are created
+// again.
 func EnsureFirstProject(ctx context.Context, dataDir string, dir *directory.Directory) (FirstProject, error) {
 	result := FirstProject{KeyPath: filepath.Join(dataDir, FirstKeyFile)}
 	if _, made := dir.First(); !made {

@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// IgnoreFile keeps a data directory out of git.
+// IgnoreFile is the name of the file that keeps a data directory out of git.
 const IgnoreFile = ".gitignore"
 
-// MakeDataDir makes the data directory if it is missing. It is then the server's alone,
-// often in a repository, and will hold secrets, so git is told to ignore it.
+// MakeDataDir creates the data directory if it is missing, with a .gitignore that ignores
+// everything: it is often inside a repository, and will hold secrets.
 func MakeDataDir(dataDir string) error {
 	if _, err := os.Stat(dataDir); !errors.Is(err, os.ErrNotExist) {
 		return err
@@ -38,7 +38,8 @@ func WriteFile(dataDir, name, line string) error {
 	})
 }
 
-// WriteAtomically is WriteFile for any path in a folder that exists, and any content.
+// WriteAtomically replaces the file at path with what write produces, durably and whole or not
+// at all. The folder must exist. Only the file's owner can read it.
 func WriteAtomically(path string, write func(io.Writer) error) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
 	if err != nil {

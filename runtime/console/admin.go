@@ -10,7 +10,8 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// redirectHome goes to the visitor's project, or to the list if there is a choice.
+// redirectHome redirects to the user's project, or to the list of projects if there is a
+// choice.
 func redirectHome(r *pageRequest) error {
 	if !r.IsAdmin {
 		return r.redirect(projectPath(r.keyProject) + "/")
@@ -49,7 +50,8 @@ func showProjects(r *pageRequest) error {
 	return r.render("projects", "Projects")
 }
 
-// createProject makes an organization of the same name unless one is chosen.
+// createProject creates a project in the chosen organization, or in a new one of the same
+// name.
 func createProject(r *pageRequest) (err error) {
 	made := object{"id": r.Param("org_id")}
 	if made["id"] == "" {
@@ -65,7 +67,8 @@ func createProject(r *pageRequest) (err error) {
 	return r.redirect("/console/p/" + field[string](made, "id") + "/settings")
 }
 
-// maxRuntimeRows bounds the runtime page, which is fetched again every two seconds.
+// maxRuntimeRows bounds the organizations, and the projects of each, on the runtime page,
+// which is fetched again every two seconds.
 const maxRuntimeRows = 50
 
 func showRuntime(r *pageRequest) error {

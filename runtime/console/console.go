@@ -1,6 +1,6 @@
-// Package console is the web console: pages rendered on the server from what the tools
-// and the admin API answer, so it shows nothing that they would not. It imports actors
-// and the packages below them.
+// Package console is the web console. Its pages are rendered on the server from the results of
+// the tools and the admin API, so it shows nothing that they would not. It imports runtime's
+// auth, dispatch, httperror and admin packages, and the layers below runtime.
 package console
 
 import (
@@ -22,13 +22,14 @@ type Core interface {
 	Operate(ctx context.Context, project ident.ID, operation dispatch.ToolRequest) ([]byte, error)
 }
 
-// Config is what the console is made of.
+// Config holds the console's dependencies and settings.
 type Config struct {
 	Core Core
 	// Admin serves the admin API, with no check of its own.
 	Admin      http.Handler
 	AdminToken string
-	// IsToolDisabled reports whether --tools keeps a tool from a visitor with a key.
+	// IsToolDisabled reports whether --tools hides a tool from a user who signed in with a
+	// project key.
 	IsToolDisabled func(tool string) bool
 	// PublicURL is where browsers reach the server, if the operator has said.
 	PublicURL   string
@@ -37,6 +38,7 @@ type Config struct {
 	Log         *slog.Logger
 }
 
+// console is the state that all requests share.
 type console struct {
 	Config
 	cookies *cookieCodec
@@ -46,8 +48,8 @@ type console struct {
 //go:embed static
 var static embed.FS
 
-// contentSecurityPolicy lets a page use this server's own files and nothing else. Nothing is inline,
-// so text that escaped its escaping still would not run.
+// contentSecurityPolicy lets a page use this server's own files and nothing else. Nothing is
+// inline, so injected markup would not run even if it got past the templates' escaping.
 const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 
@@ -101,7 +103,8 @@ func New(config Config) (http.Handler, error) {
 	}), nil
 }
 
-// accessLevel is who may use a route. A project's pages are also closed to another project's key.
+// accessLevel says who may use a route. A project's pages are also closed to another project's
+// key.
 type accessLevel int
 
 const (
@@ -115,6 +118,7 @@ type route struct {
 	handle func(*pageRequest) error
 }
 
+// serve authorizes a request, runs the route's handler and renders any error.
 func (c *console) serve(w http.ResponseWriter, request *http.Request, route route) {
 	ctx, cancel := context.WithTimeout(request.Context(), c.CallTimeout)
 	defer cancel()

@@ -2,6 +2,7 @@ package console
 
 const detectionsPerPage = 12
 
+// trendArguments returns the arguments of get_detection_trend for the chosen period.
 func (r *pageRequest) trendArguments(id string) object {
 	return object{"detection_id": id, "period": r.Period(), "granularity": r.granularity()}
 }

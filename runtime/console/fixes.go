@@ -6,6 +6,7 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 )
 
+// showBoard shows the fixes in a column for each status.
 func showBoard(r *pageRequest) error {
 	r.Section = "fixes"
 	statuses := []string{"draft", "open", "in_progress", "resolved"}
@@ -39,10 +40,11 @@ func showFix(r *pageRequest) error {
 	return r.render("fix", codeSpanPattern.ReplaceAllString(field[string](r.Data, "fix", "title"), "$1$2"))
 }
 
-// Email is the address that the visitor last gave.
+// Email returns the email address that the user last entered, to prefill a form.
 func (r *pageRequest) Email() string { return r.Entered("user_email", r.cookie(emailCookie)) }
 
-// Entered returns what was typed into a field of a form that was refused, or else its stored value.
+// Entered returns what the user typed into a field of a rejected form, or else the stored
+// value.
 func (r *pageRequest) Entered(name string, stored any) string {
 	if r.PostForm.Has(name) {
 		return strings.ReplaceAll(r.PostForm.Get(name), "\r\n", "\n")
@@ -50,6 +52,7 @@ func (r *pageRequest) Entered(name string, stored any) string {
 	return field[string](stored)
 }
 
+// changeFix applies a form on a fix's page.
 func changeFix(r *pageRequest) error {
 	arguments := object{"triage_id": r.PathValue("id"), "user_email": r.Param("user_email")}
 	tool, err := r.fixTool(arguments)
@@ -64,7 +67,8 @@ func changeFix(r *pageRequest) error {
 	return r.redirect(r.URL.EscapedPath())
 }
 
-// fixTool names the tool that a form asks for, if it asks for any change, and completes its arguments.
+// fixTool returns the tool that carries out the form's action, or "" if nothing changes, and
+// adds the tool's arguments to the map.
 func (r *pageRequest) fixTool(arguments object) (string, error) {
 	switch action := r.Param("action"); action {
 	case "accept":
@@ -81,9 +85,9 @@ func (r *pageRequest) fixTool(arguments object) (string, error) {
 	return "", fault.Invalid("Choose what to do with the fix.")
 }
 
-// editArguments sends only the sections that differ from the version that the form showed. The
-// others keep whatever a colleague has written since, and their quotations stay tied to
-// their traces.
+// editArguments adds to arguments the sections that differ from the version that the form
+// showed, and returns the tool to call, or "" if none differs. The other sections keep
+// whatever a colleague has written since, and their quotations stay tied to their traces.
 func (r *pageRequest) editArguments(arguments object) (tool string, err error) {
 	shown, err := r.callTool("triage_get_version", object{"triage_id": arguments["triage_id"], "version_no": r.Param("version_no")})
 	if err != nil {

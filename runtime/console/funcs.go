@@ -14,9 +14,11 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
+// placeholder is shown for a missing value.
 const placeholder = "–"
 
-// templateFuncs are the templates' functions. They take values as JSON gives them, so null too.
+// templateFuncs are the functions that templates may call. They take decoded JSON values,
+// including null.
 var templateFuncs = template.FuncMap{
 	"count": orPlaceholder(formatCount), "millis": orPlaceholder(formatMillis), "cost": formatCost, "percent": orPlaceholder(formatPercent),
 	"bytes": orPlaceholder(func(n float64) string { return humanize.IBytes(uint64(n)) }),
@@ -27,6 +29,8 @@ var templateFuncs = template.FuncMap{
 	"depth": func(depth float64) int { return int(min(depth, 10)) },
 }
 
+// orPlaceholder adapts a number formatter to any JSON value. A value that is not a number is
+// shown as the placeholder.
 func orPlaceholder(format func(float64) string) func(any) string {
 	return func(value any) string {
 		if n, ok := value.(float64); ok {
@@ -57,7 +61,8 @@ func formatUSD(dollars float64) string {
 	return "$" + humanize.FormatFloat("#,###.##", dollars)
 }
 
-// formatCost shows dollars with the count of calls that they leave out. An unknown cost is not shown as zero.
+// formatCost formats dollars with the number of unpriced calls that they leave out. An unknown
+// cost is not shown as zero.
 func formatCost(dollars, unpriced any) string {
 	calls := field[float64](unpriced)
 	switch {
@@ -86,10 +91,11 @@ func svgPercent(part, whole any) string {
 // codeSpanPattern finds a name or a quotation in a fix's title. The label on a quotation is a warning to agents.
 var codeSpanPattern = regexp.MustCompile("\"`([^`]*)`\" \\(quoted\\)|`([^`]*)`")
 
-// textSegment is plain text and the code that follows it, for the template "coded".
+// textSegment is plain text and the code span that follows it, for the template "coded".
 type textSegment struct{ Text, Code string }
 
-// splitCodeSpans splits a line at its code marks. Unlike Markdown it makes no link, so it may stand inside one.
+// splitCodeSpans splits a line into text and code spans. Unlike Markdown it makes no link, so
+// the result may stand inside one.
 func splitCodeSpans(value any) (segments []textSegment) {
 	line := field[string](value)
 	for {

@@ -12,7 +12,8 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// markdownConverter has no parser for HTML, so markup in a text is shown as the text that it is.
+// markdownConverter renders Markdown. It has no parser for HTML, so markup in the source is
+// shown as text.
 var markdownConverter = goldmark.New(
 	goldmark.WithParser(parser.NewParser(
 		parser.WithBlockParsers(
@@ -39,7 +40,8 @@ func (imagesAsText) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) 
 	})
 }
 
-// renderMarkdown relies on goldmark to escape all text, and to drop links that would run a script.
+// renderMarkdown converts Markdown to HTML. It relies on goldmark to escape all text, and to
+// drop links that would run a script.
 func renderMarkdown(value any) (template.HTML, error) {
 	source, _ := value.(string)
 	var out strings.Builder

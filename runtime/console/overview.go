@@ -10,7 +10,7 @@ import (
 
 var periods = map[string]time.Duration{"24h": 24 * time.Hour, "7d": 7 * 24 * time.Hour, "14d": 14 * 24 * time.Hour, "30d": 30 * 24 * time.Hour}
 
-// Period is the chosen length of time, up to now.
+// Period returns the time range that the user chose, such as "7d". It ends now.
 func (r *pageRequest) Period() string {
 	if _, known := periods[r.Param("period")]; known {
 		return r.Param("period")
@@ -25,15 +25,17 @@ func (r *pageRequest) granularity() string {
 	return "day"
 }
 
+// analyticsQuery returns the query for one view of get_project_analytics over the chosen
+// period.
 func (r *pageRequest) analyticsQuery(view string) toolQuery {
 	to := wire.Now().Add(time.Millisecond)
 	return toolQuery{view, "get_project_analytics", object{"view": view, "from": to.Add(-periods[r.Period()]), "to": to, "granularity": r.granularity()}}
 }
 
-// minSignificantChange is the least change that is shown as good or bad.
+// minSignificantChange is the smallest relative change that is coloured as good or bad.
 const minSignificantChange = 0.05
 
-// kpi is one figure beside its baseline.
+// kpi is a tile of the overview: a metric beside its value in the previous period.
 type kpi struct {
 	Label, Value, Before string
 	Change, Tone         string

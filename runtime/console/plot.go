@@ -2,7 +2,7 @@ package console
 
 import "fmt"
 
-// chart is bars for the template "plot", in a box 100 units square.
+// chart is a bar chart for the template "plot", in a box 100 units square.
 type chart struct {
 	Title, Tone      string
 	Top, First, Last string

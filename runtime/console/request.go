@@ -25,26 +25,31 @@ import (
 // object is a JSON object: a tool's arguments or result, or an admin record.
 type object = map[string]any
 
-// pageRequest is one request for a page. Its exported fields and methods are what templates see.
+// pageRequest is one request for a page. Templates read its exported fields and methods by
+// name.
 type pageRequest struct {
 	*console
 	*http.Request
 	w      http.ResponseWriter
 	status int
-	// keyProject is the project of the visitor's key, and project the one that the page is about.
+	// keyProject is the project of the user's key, and project is the one that the page shows.
 	keyProject, project ident.ID
 	key                 *auth.Caller // Nil for the administrator.
 
 	SignedIn, IsAdmin bool
 	// Project is whoami's result, and Base the path of its pages.
-	Project        object
-	Base           string
+	Project object
+	Base    string
+	// Title is the page's title, and Section the highlighted item of the navigation.
 	Title, Section string
-	Problem        string
-	Data           object
+	// Problem is the error message to show, if any.
+	Problem string
+	// Data holds the results that the template shows, by name.
+	Data object
 }
 
-// callTool runs a tool in the page's project, once [visit.admit] has paid for the page.
+// callTool runs a tool in the page's project. It is not charged to the budget, since
+// [pageRequest.authorize] has charged the page.
 func (r *pageRequest) callTool(tool string, arguments object) (object, error) {
 	if !r.mayCall(tool) {
 		return nil, fault.New(fault.PermissionDenied, "This needs the tool %s, which this server does not offer to project keys.", tool)
@@ -52,10 +57,11 @@ func (r *pageRequest) callTool(tool string, arguments object) (object, error) {
 	return r.callToolWithLimits(actors.InFlight, tool, arguments)
 }
 
-// mayCall reports whether the visitor may use a tool.
+// mayCall reports whether the user may call a tool.
 func (r *pageRequest) mayCall(tool string) bool { return r.IsAdmin || !r.IsToolDisabled(tool) }
 
-// callToolWithLimits holds a visitor with a key to the limits, and the administrator to none.
+// callToolWithLimits runs a tool and decodes its result. The limits apply to a user with a
+// key, and none to the administrator.
 func (r *pageRequest) callToolWithLimits(limits actors.Limits, tool string, arguments object) (result object, err error) {
 	if r.IsAdmin {
 		limits = actors.Unlimited
@@ -70,13 +76,13 @@ func (r *pageRequest) callToolWithLimits(limits actors.Limits, tool string, argu
 	return result, wire.Unmarshal(encoded, &result)
 }
 
-// toolQuery is one tool's result that a page shows, by its name in the template.
+// toolQuery is a tool call whose result a page shows. name is the result's key in Data.
 type toolQuery struct {
 	name, tool string
 	arguments  object
 }
 
-// optionalQuery is an ask that the page does without if its tool is withheld.
+// optionalQuery returns a query that load skips if the user may not call its tool.
 func (r *pageRequest) optionalQuery(name, tool string, arguments object) toolQuery {
 	if !r.mayCall(tool) {
 		return toolQuery{}
@@ -84,8 +90,8 @@ func (r *pageRequest) optionalQuery(name, tool string, arguments object) toolQue
 	return toolQuery{name, tool, arguments}
 }
 
-// load calls the tools together. Each may wait for an indexer that is behind, and in
-// turn those waits would add up.
+// load runs the queries concurrently and stores their results in Data. Each may wait for an
+// indexer that is behind, and one after another those waits would add up.
 func (r *pageRequest) load(queries ...toolQuery) error {
 	var group errgroup.Group
 	queries = slices.DeleteFunc(queries, func(a toolQuery) bool { return a.tool == "" })
@@ -105,7 +111,7 @@ func (r *pageRequest) load(queries ...toolQuery) error {
 	return nil
 }
 
-// administer calls the admin API. Only an administrator's visit may.
+// administer calls the admin API. Only the administrator may.
 func (r *pageRequest) administer(method, path string, fields object) (result object, err error) {
 	if !r.IsAdmin {
 		return nil, errNotAdmin
@@ -129,6 +135,7 @@ func (r *pageRequest) administer(method, path string, fields object) (result obj
 	return result, err
 }
 
+// render writes a page from its template.
 func (r *pageRequest) render(page, title string) error {
 	r.Title = title
 	var out bytes.Buffer
@@ -137,7 +144,7 @@ func (r *pageRequest) render(page, title string) error {
 	}
 	r.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	r.w.WriteHeader(cmp.Or(r.status, http.StatusOK))
-	_, _ = r.w.Write(out.Bytes()) // A visitor who has gone needs no page.
+	_, _ = r.w.Write(out.Bytes()) // A client that has gone needs no page.
 	return nil
 }
 
@@ -163,7 +170,8 @@ func (r *pageRequest) showError(err error) {
 	r.Problem = public.Message
 }
 
-// setRetryHeaders has a page load again by itself. A form is not sent again unasked.
+// setRetryHeaders tells the user how long to wait, and has a GET reload by itself. A form is
+// never resubmitted automatically.
 func (r *pageRequest) setRetryHeaders(httpErr *httperror.Error) {
 	seconds := strconv.Itoa(httpErr.RetryAfter)
 	r.w.Header().Set("Retry-After", seconds)
@@ -178,6 +186,8 @@ func (r *pageRequest) setRetryHeaders(httpErr *httperror.Error) {
 	r.Problem += ". This page loads again in " + seconds + " s."
 }
 
+// renderError shows the error page, or redirects to the login page if the user is not signed
+// in.
 func (r *pageRequest) renderError(err error) {
 	if errors.Is(err, errSignedOut) {
 		_ = r.redirect("/console/login?" + url.Values{"next": {r.URL.RequestURI()}}.Encode())
@@ -195,8 +205,8 @@ func (r *pageRequest) renderError(err error) {
 // Param returns a parameter of the query, or a field of the form that was sent.
 func (r *pageRequest) Param(name string) string { return r.FormValue(name) }
 
-// URLWith returns this page's address with one parameter changed, and from its first page
-// unless that is the one.
+// URLWith returns this page's URL with one query parameter changed. It resets the offset,
+// unless that is the parameter.
 func (r *pageRequest) URLWith(name string, value any) string {
 	query := r.URL.Query()
 	query.Del("offset")
@@ -208,7 +218,8 @@ func (r *pageRequest) URLWith(name string, value any) string {
 	return r.URL.EscapedPath() + "?" + query.Encode()
 }
 
-// params returns the named parameters as a tool's arguments, which reads text by its declared type.
+// params returns the named parameters as tool arguments. The tool converts each string to its
+// declared type.
 func (r *pageRequest) params(names ...string) object {
 	arguments := object{}
 	for _, name := range names {
@@ -222,7 +233,8 @@ func asList(value any) []any {
 	return items
 }
 
-// field reads a path of keys from an object.
+// field returns the value at a path of keys in decoded JSON, or the zero T if it is missing or
+// of another type.
 func field[T any](value any, path ...string) T {
 	for _, key := range path {
 		inner, _ := value.(object)

@@ -16,8 +16,8 @@ import (
 
 const sessionLifetime = 12 * time.Hour
 
-// loginSession is a sign-in. It holds no secret, and a key's is checked again on every page, so
-// deleting the key ends it.
+// loginSession is the content of the session cookie. It holds no secret. A key's session is
+// checked again on every page, so deleting the key ends it.
 type loginSession struct {
 	ID      ident.ID         `json:"id"`
 	Admin   bool             `json:"admin,omitzero"`
@@ -25,8 +25,9 @@ type loginSession struct {
 	Expires wire.Time        `json:"expires"`
 }
 
-// cookieCodec seals sign-ins into cookies under a key made from the admin token. They
-// therefore hold on every node and across restarts, until that token changes.
+// cookieCodec encrypts login sessions into cookies, and remembers those that were signed out.
+// Its key is derived from the admin token, so a cookie is valid on every node and across
+// restarts, until that token changes.
 type cookieCodec struct {
 	aead cipher.AEAD
 
@@ -37,8 +38,8 @@ type cookieCodec struct {
 // maxRevocations bounds the memory that the holder of a key can take by signing in and out.
 const maxRevocations = 256
 
-// revocations are the latest passes of one key that were given up. To forget one is to end
-// every pass that is as old.
+// revocations records the signed-out sessions of one key. When the list overflows, its oldest
+// entry is dropped, and every session that expires no later is revoked instead.
 type revocations struct {
 	latest         []loginSession
 	revokedThrough wire.Time // The last expiry of those that are not in latest.
@@ -51,12 +52,15 @@ func newCookieCodec(adminToken string) *cookieCodec {
 	return &cookieCodec{aead: aead, revoked: map[directory.Digest]revocations{}}
 }
 
+// encode gives a session its id and expiry, and returns it as a cookie value.
 func (c *cookieCodec) encode(session loginSession) (string, error) {
 	session.ID, session.Expires = ident.New(0), wire.Now().Add(sessionLifetime)
 	plain, err := wire.Marshal(session)
 	return base64.RawURLEncoding.EncodeToString(c.aead.Seal(nil, nil, plain, nil)), err
 }
 
+// decode returns the session in a cookie value, and whether it is authentic, unexpired and not
+// revoked.
 func (c *cookieCodec) decode(cookie string) (session loginSession, ok bool) {
 	sealed, err := base64.RawURLEncoding.DecodeString(cookie)
 	if err != nil {
@@ -72,6 +76,7 @@ func (c *cookieCodec) decode(cookie string) (session loginSession, ok bool) {
 	return session, session.Expires > max(wire.Now(), revoked.revokedThrough) && !slices.Contains(revoked.latest, session)
 }
 
+// revoke makes this node reject a session's cookie.
 func (c *cookieCodec) revoke(session loginSession) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -10,7 +10,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// showSettings shows a project key only how to connect. The rest is the administrator's.
+// showSettings shows a project's settings. A user with a project key sees only how to connect.
 func showSettings(r *pageRequest) (err error) {
 	r.Section = "settings"
 	ofOrg := "?limit=1000&org_id=" + field[string](r.Project, "org_id")
@@ -28,6 +28,7 @@ func showSettings(r *pageRequest) (err error) {
 	return r.render("settings", "Settings")
 }
 
+// changeSettings applies a settings form. It shows a new key or token once.
 func changeSettings(r *pageRequest) error {
 	made, err := r.applySettings(r.PathValue("subject"))
 	secret := cmp.Or(field[string](made, "key"), field[string](made, "token"))
@@ -41,6 +42,8 @@ func changeSettings(r *pageRequest) error {
 	return showSettings(r)
 }
 
+// applySettings makes the admin call for a settings form, and returns the record that it
+// created or changed.
 func (r *pageRequest) applySettings(subject string) (object, error) {
 	fields := object{"org_id": r.Project["org_id"], "name": r.Param("name")}
 	switch subject {
@@ -65,7 +68,8 @@ func (r *pageRequest) applySettings(subject string) (object, error) {
 	return r.administer(http.MethodPost, subject, fields)
 }
 
-// setLimits takes an empty field for the server's own limit.
+// setLimits updates the project's limits and retention. An empty field restores the server's
+// default.
 func (r *pageRequest) setLimits() (object, error) {
 	limits, fields := object{}, object{"retention": nil}
 	for _, name := range []string{"sessions", "calls_per_minute", "storage_bytes"} {

@@ -25,8 +25,8 @@ var (
 	errNotAdmin  = fault.New(fault.PermissionDenied, "This page is for the administrator. Sign in with the admin token to see it.")
 )
 
-// authorize finds out who is asking, and whether they may see the page and its project.
-// A project's page is one call of its budget, however many tools it takes.
+// authorize identifies the user, and checks that they may see the page and its project. It
+// charges a project's page as one call of its budget, however many tools the page calls.
 func (r *pageRequest) authorize(access accessLevel) (err error) {
 	if access == anyone {
 		return nil
@@ -60,7 +60,7 @@ func (r *pageRequest) authorize(access accessLevel) (err error) {
 
 func projectPath(project ident.ID) string { return "/console/p/" + project.String() }
 
-// projectOf accepts only a key that may use MCP.
+// projectOf returns a key's project, or errSignedOut if the key may not use MCP.
 func (r *pageRequest) projectOf(key directory.Digest) (ident.ID, error) {
 	who, err := r.Core.Authenticate(auth.Caller{Digest: key}, auth.ForMCP)
 	if httpErr, ok := errors.AsType[*httperror.Error](err); ok && httpErr.Status != http.StatusServiceUnavailable {
@@ -74,6 +74,8 @@ func showLogin(r *pageRequest) error {
 	return r.render("login", "Sign in")
 }
 
+// signIn checks the submitted admin token or project key, sets the session cookie and
+// redirects.
 func signIn(r *pageRequest) error {
 	secret := strings.TrimSpace(r.PostFormValue("secret"))
 	session := loginSession{Admin: auth.IsAdminToken(secret, r.AdminToken)}
@@ -120,7 +122,8 @@ func (r *pageRequest) cookie(name string) string {
 	return value
 }
 
-// setCookie is Lax, not Strict, so that a link in a tool's result opens signed in.
+// setCookie sets a cookie that lasts for the given seconds. It is SameSite Lax, not Strict, so
+// that a link in a tool's result opens signed in.
 func (r *pageRequest) setCookie(name, value string, seconds int) {
 	http.SetCookie(r.w, &http.Cookie{
 		Name: name, Value: url.QueryEscape(value), Path: "/console", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteLaxMode,
@@ -128,7 +131,7 @@ func (r *pageRequest) setCookie(name, value string, seconds int) {
 	})
 }
 
-// Origin is the server's address as this visitor reaches it.
+// Origin returns the server's base URL as this user reaches it.
 func (r *pageRequest) Origin() string {
 	switch {
 	case r.PublicURL != "":

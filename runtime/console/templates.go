@@ -9,11 +9,12 @@ import (
 //go:embed templates
 var templates embed.FS
 
-// templateCache are the templates by name. Each is parsed when it is first shown: together they
-// are a quarter of an idle server's heap, which every collection would have to trace.
+// templateCache holds the parsed templates by name. Each is parsed when it is first shown:
+// together they are a quarter of an idle server's heap, which every collection would have to
+// trace.
 type templateCache struct{ parsed sync.Map }
 
-// get returns a page with the layout and the parts that all share.
+// get returns a page's template, with the shared layout and parts.
 func (p *templateCache) get(name string) *template.Template {
 	page, known := p.parsed.Load(name)
 	if !known {

@@ -10,7 +10,7 @@ import (
 
 type message struct{ role, content string }
 
-// model has illustrative prices, in dollars for a million tokens.
+// model is an LLM with illustrative prices, in dollars for a million tokens.
 type model struct {
 	name, provider     string
 	prompt, completion float64
@@ -25,7 +25,7 @@ var (
 	flash     = model{"gemini-2.5-flash", "google", 0.3, 2.5}
 )
 
-// agent is a model that holds a run's conversation.
+// agent simulates an LLM agent: it adds model and tool spans to a trace.
 type agent struct {
 	*traceBuilder
 
@@ -35,6 +35,7 @@ type agent struct {
 	extraPromptTokens int
 }
 
+// agent returns an agent whose system prompt is instructions.
 func (r *traceBuilder) agent(m model, code trace.Code, instructions string) *agent {
 	r.addMessage("system", instructions)
 	return &agent{traceBuilder: r, model: m, code: code, extraPromptTokens: r.between(300, 900)}
@@ -53,7 +54,7 @@ func (r *traceBuilder) lastMessage(role string) string {
 	return ""
 }
 
-// request is a model call on the conversation so far, with no outcome yet.
+// request returns the span of a model call on the conversation so far, with no outcome yet.
 func (a *agent) request() spanSpec {
 	attrs := object{"llm.model_name": a.model.name, "llm.provider": a.model.provider}
 	var messages []object
@@ -65,7 +66,7 @@ func (a *agent) request() spanSpec {
 	return spanSpec{kind: trace.LLM, name: a.code.Function, code: a.code, input: encode(object{"messages": messages}), attrs: attrs}
 }
 
-// respond is a model call that succeeds. Its time grows with its tokens.
+// respond returns the span of a successful model call. Its duration grows with its tokens.
 func (a *agent) respond(output string) spanSpec {
 	const bytesPerToken = 4
 	s := a.request()
@@ -80,7 +81,7 @@ func (a *agent) respond(output string) spanSpec {
 	return s
 }
 
-// answer has the model speak to the user.
+// answer adds a model call that replies to the user.
 func (a *agent) answer(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	s := a.respond(text)
@@ -89,12 +90,13 @@ func (a *agent) answer(format string, args ...any) {
 	a.addMessage("assistant", text)
 }
 
-// useTool has the model call a tool that succeeds. The tool is named after its function.
+// useTool adds a model call that chooses a tool, and a successful call of it. The tool is
+// named after its function.
 func (a *agent) useTool(tool trace.Code, arguments, result object) {
 	a.callTool(tool, arguments, spanSpec{output: encode(result), duration: a.millis(40, 700)})
 }
 
-// callTool has the model call a tool with the given outcome.
+// callTool adds a model call that chooses a tool, and a call of it with the given outcome.
 func (a *agent) callTool(tool trace.Code, arguments object, outcome spanSpec) {
 	decision := a.respond(encode(object{"tool": tool.Function, "arguments": arguments}))
 	decision.attrs["llm.output_messages.0.message.tool_calls.0.tool_call.function.name"] = tool.Function

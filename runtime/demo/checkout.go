@@ -18,7 +18,8 @@ var products = []product{
 
 func (r *traceBuilder) orderID() string { return fmt.Sprintf("ORD-%d", r.between(10000, 99999)) }
 
-// checkout has had a canary release for six days, and payments time out only there.
+// checkout simulates a purchase. A canary release has run for six days, and payments time out
+// only there.
 func checkout(r *traceBuilder) {
 	const stable, canary = "2.3.1", "2.4.0"
 	r.entry, r.version, r.tags = codeAt("storefront/checkout/agent.py", "run_checkout", 31), stable, []string{pick(r, "web", "mobile")}

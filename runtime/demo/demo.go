@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	// progressFile holds the time that the traces lead up to, and at last loaded.
+	// progressFile holds the time that the traces lead up to while they are being sent, and
+	// the word "loaded" afterwards.
 	progressFile = "demo"
 	loaded       = "loaded"
 
@@ -32,7 +33,7 @@ const (
 	margin = 5 * time.Minute
 )
 
-// workflow is one agent. Its script is called once for each trace.
+// workflow is one sample agent. Its scenario is called once for each trace.
 type workflow struct {
 	name, service, framework string
 	traces                   int
@@ -66,7 +67,7 @@ func Load(ctx context.Context, dataDir string, send func(ctx context.Context, ot
 	for batch := range slices.Chunk(generate(now), tracesPerRequest) {
 		body := otlp.Encode(slices.Concat(batch...))
 		err := send(ctx, body)
-		for err != nil && fault.Public(err).Reason == fault.IndexBehind { // That refusal comes only after a wait.
+		for err != nil && fault.Public(err).Reason == fault.IndexBehind { // The server has already waited before it returns this.
 			err = send(ctx, body)
 		}
 		if err != nil {
@@ -76,7 +77,8 @@ func Load(ctx context.Context, dataDir string, send func(ctx context.Context, ot
 	return MarkLoaded(dataDir)
 }
 
-// MarkLoaded makes Load send nothing to the data directory from now on.
+// MarkLoaded records that the data directory needs no sample traces, so that [Load] sends
+// nothing.
 func MarkLoaded(dataDir string) error { return bootstrap.WriteFile(dataDir, progressFile, loaded) }
 
 // generate returns the records of each trace. They depend on now alone.

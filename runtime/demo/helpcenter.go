@@ -26,7 +26,8 @@ var warrantyQuestions = []string{
 	"How long is the warranty on a headlamp?",
 }
 
-// helpCenter answers from articles. Retrieval finds nothing in one collection.
+// helpCenter simulates answering a question from articles. Retrieval finds nothing in one
+// collection.
 func helpCenter(r *traceBuilder) {
 	r.entry, r.version, r.tags = codeAt("help_center/pipeline.py", "answer_question", 24), "0.9.4", []string{"rag"}
 	a := r.agent(pick(r, flash, gpt4oMini), codeAt("help_center/synthesis.py", "write_answer", 41),

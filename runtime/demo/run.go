@@ -19,18 +19,18 @@ func (r *traceBuilder) between(low, high int) int { return low + r.random.IntN(h
 
 func pick[T any](r *traceBuilder, choices ...T) T { return choices[r.random.IntN(len(choices))] }
 
-// every is true of one trace in n. Faults are planted by count and not by chance,
-// so that each is sure to recur.
+// every reports true for one trace in n. Faults are planted by count and not by chance, so
+// that each is sure to recur.
 func (r *traceBuilder) every(n, phase int) bool { return r.number%n == phase }
 
-// traceBuilder is one trace being written. Its spans follow each other on one clock.
+// traceBuilder builds one trace. Its spans follow each other on one clock.
 type traceBuilder struct {
 	random *rand.Rand
 	number int           // Of this trace in its workflow, oldest first.
 	age    time.Duration // How long ago it started.
 	clock  wire.Time
 
-	// A script sets these.
+	// A scenario sets these.
 	version string
 	entry   trace.Code
 	tags    []string
@@ -55,7 +55,7 @@ type spanSpec struct {
 
 var customers = []string{"amara", "bjorn", "chen", "dalia", "emeka", "farah", "goran", "hana", "ines", "jonas", "kavya", "luis"}
 
-// generateTrace runs a workflow's script under a root span.
+// generateTrace runs a workflow's scenario under a root span, and returns the spans.
 func generateTrace(w workflow, r *traceBuilder) []trace.Record {
 	binary.BigEndian.PutUint64(r.id[:], r.random.Uint64())
 	binary.BigEndian.PutUint64(r.id[8:], r.random.Uint64())
@@ -139,6 +139,6 @@ func codeAt(file, function string, line int) trace.Code {
 func dollars(cents int) string { return fmt.Sprintf("$%d.%02d", cents/100, cents%100) }
 
 func encode(value any) string {
-	text, _ := wire.Marshal(value) // Scripts hold only maps, lists, text and numbers.
+	text, _ := wire.Marshal(value) // Scenarios hold only maps, lists, text and numbers.
 	return string(text)
 }

@@ -16,7 +16,8 @@ import (
 
 var errAdminToken = httperror.New(fasthttp.StatusUnauthorized, "Admin token required")
 
-// newAdminRoute serves the paths that need the admin token.
+// newAdminRoute returns the route for the paths that need the admin token: the admin API,
+// backups, metrics and pprof.
 func (e *Edge) newAdminRoute() *route {
 	mux := http.NewServeMux()
 	mux.Handle("/", e.Admin)
@@ -36,14 +37,15 @@ func (e *Edge) newAdminRoute() *route {
 	}}
 }
 
-// The tenants of bodies that belong to no organization. A console's is read before
-// its sender is known, so it must not draw on anyone else's share.
+// These are the memoryPool tenants of requests that belong to no organization. A console
+// request is read before its sender is known, so it must not draw on anyone else's share.
 const (
 	adminTenant ident.Slot = ident.Slots + iota
 	consoleTenant
 )
 
-// serveNetHTTP lets a net/http handler answer a request whose body is small.
+// serveNetHTTP serves a request with a net/http handler. The body may be at most adminLimit,
+// and counts against the tenant's memory.
 func (e *Edge) serveNetHTTP(c *fasthttp.RequestCtx, handler http.Handler, tenant ident.Slot) error {
 	memory := reservation{pool: e.messagePool, tenant: tenant}
 	defer memory.release()
@@ -72,7 +74,7 @@ func newNetHTTPRequest(ctx context.Context, c *fasthttp.RequestCtx, body []byte)
 	return request, nil
 }
 
-// A netHTTPWriter lets net/http code fill in the response.
+// netHTTPWriter is an [http.ResponseWriter] that writes to a fasthttp response.
 type netHTTPWriter struct {
 	c       *fasthttp.RequestCtx
 	header  http.Header

@@ -15,14 +15,14 @@ import (
 
 const (
 	backupPath = "/admin/backup"
-	// backupChunkSize is how much a client must take within each stallTimeout. The store
-	// keeps a snapshot while it waits, so one that only trickles is cut off too.
+	// backupChunkSize is how much of a backup a client must accept within each stallTimeout.
+	// The store keeps a snapshot open while it waits, so a very slow client is cut off too.
 	backupChunkSize = 1 << 20
 )
 
-// sendBackup writes to the connection from inside the handler, so Shutdown waits for
-// the snapshot to be closed. Until the first piece has gone, a failure is answered
-// like any other.
+// sendBackup serves GET /admin/backup. It writes to the connection from inside the handler, so
+// Shutdown waits for the snapshot to be closed. A failure before the first chunk has been sent
+// gets an ordinary error response.
 func (e *Edge) sendBackup(c *fasthttp.RequestCtx) error {
 	if !c.IsGet() {
 		c.Response.Header.Set("Allow", get)
@@ -51,8 +51,8 @@ func (e *Edge) sendBackup(c *fasthttp.RequestCtx) error {
 	return nil
 }
 
-// A backupResponse is a response of unknown length. It is chunked if the client's HTTP
-// allows, so that any client can tell one that was cut.
+// backupResponse streams a response of unknown length. It uses chunked encoding if the
+// client's HTTP version allows, so that the client can detect a truncated backup.
 type backupResponse struct {
 	c    *fasthttp.RequestCtx
 	body io.Writer // Nil until the first write.
@@ -85,6 +85,7 @@ func (d *backupResponse) writeHeaders() error {
 	return err
 }
 
+// finish writes the final chunk, which marks the body as complete.
 func (d *backupResponse) finish() (err error) {
 	if d.c.Request.Header.IsHTTP11() {
 		_, err = io.WriteString(d.c.Conn(), "0\r\n\r\n")

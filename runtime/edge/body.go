@@ -12,7 +12,7 @@ import (
 	"github.com/callboard/callboard/protocol/mcp"
 )
 
-// A bodyLimit is the most bytes that a body may have.
+// bodyLimit is the maximum size of a request body, in bytes.
 type bodyLimit int
 
 const (
@@ -21,6 +21,7 @@ const (
 	ingestLimit  bodyLimit = 64 << 20
 )
 
+// exceeded returns the error for a body that is over the limit.
 func (l bodyLimit) exceeded() error {
 	return fault.Oversize("The request is larger than the limit of %d MiB.", l>>20)
 }
@@ -28,8 +29,8 @@ func (l bodyLimit) exceeded() error {
 // prefetchedBodyBytes is how much of a body fasthttp reads before it calls the handler.
 const prefetchedBodyBytes = 8 << 10
 
-// readBody returns the request's body, which is valid until the handler returns
-// or the lease is released.
+// readBody returns the request's body, which is valid until the handler returns or the
+// reservation is released.
 func readBody(c *fasthttp.RequestCtx, memory *reservation, limit bodyLimit) ([]byte, error) {
 	if !hasUnreadBody(c) {
 		return c.Request.Body(), nil
@@ -47,8 +48,8 @@ func hasUnreadBody(c *fasthttp.RequestCtx) bool {
 	return (length > prefetchedBodyBytes || length < 0) && c.Request.IsBodyStream()
 }
 
-// readLimited reads to the end, into a leased buffer. declared is the length that
-// the sender stated, or negative.
+// readLimited reads a body of at most limit bytes into a buffer from the reservation. declared
+// is the length that the sender stated, or negative if it stated none.
 func readLimited(from io.Reader, memory *reservation, declared int, limit bodyLimit) ([]byte, error) {
 	if declared > int(limit) {
 		return nil, limit.exceeded()
@@ -64,7 +65,8 @@ func readLimited(from io.Reader, memory *reservation, declared int, limit bodyLi
 	return body, err
 }
 
-// readToEOF reads to the end, into the buffer that the lease took last or a larger one.
+// readToEOF appends the rest of the input to data, which must be the reservation's newest
+// buffer. It grows the buffer as needed, up to limit bytes.
 func readToEOF(data []byte, from io.Reader, memory *reservation, limit bodyLimit) (_ []byte, err error) {
 	for err == nil {
 		var n int
@@ -91,7 +93,7 @@ func readToEOF(data []byte, from io.Reader, memory *reservation, limit bodyLimit
 	return nil, classifyReadError(err)
 }
 
-// classifyReadError classes the failure of a read.
+// classifyReadError converts the error of a body read into the error that the client is sent.
 func classifyReadError(err error) error {
 	if classed, ok := errors.AsType[*fault.Error](err); ok {
 		return classed
@@ -102,11 +104,11 @@ func classifyReadError(err error) error {
 	return fault.Invalid("The body cannot be read: %v.", err)
 }
 
-// minBytesPerSecond is the fewest bytes a second at which a body may arrive.
+// minBytesPerSecond is the slowest rate at which a body may arrive.
 const minBytesPerSecond = 16 << 10
 
-// A minRateReader fails when the sender falls stallTimeout behind the slowest
-// rate allowed. A fast start earns no time for later.
+// minRateReader is a reader that times out when the sender falls stallTimeout behind
+// minBytesPerSecond. A fast start earns no credit for later.
 type minRateReader struct {
 	body     io.Reader
 	conn     interface{ SetReadDeadline(time.Time) error }
@@ -125,12 +127,12 @@ func (r *minRateReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// lingerTimeout is how long a refused client may go on sending.
+// lingerTimeout is how long a client may go on sending after its request was rejected.
 const lingerTimeout = 10 * time.Second
 
-// lingeringClose sends the response and then discards input until the client leaves.
-// Closing with input unread would reset the connection, and the client would see
-// that instead of the refusal.
+// lingeringClose sends the response and then discards input until the client disconnects.
+// Closing with input unread would reset the connection, and the client would see the reset
+// instead of the response.
 func lingeringClose(c *fasthttp.RequestCtx) {
 	c.SetConnectionClose()
 	c.Response.SkipBody = c.IsHead()
@@ -141,13 +143,13 @@ func lingeringClose(c *fasthttp.RequestCtx) {
 			return
 		}
 		if _, err := io.WriteString(conn, response); err == nil {
-			_, _ = io.Copy(io.Discard, conn) // However it ends, the refusal was sent.
+			_, _ = io.Copy(io.Discard, conn) // However it ends, the response was sent.
 		}
 	})
 }
 
-// hijack hands the bare connection to use once the handler has returned, with
-// nothing written and without fasthttp's buffers. use must see that it is closed.
+// hijack passes the raw connection to use once the handler has returned, with nothing written
+// and without fasthttp's buffers. use must make sure that it is closed.
 func hijack(c *fasthttp.RequestCtx, use func(net.Conn)) {
 	conn := unwrapSniffConn(c.Conn())
 	c.HijackSetNoResponse(true)

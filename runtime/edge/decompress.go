@@ -21,10 +21,11 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// decompressorPool hand out decompressors. Their number is fixed, because each may keep
-// a window that no pool counts. Nothing waits for memory while it holds one.
+// decompressorPool is a fixed-size pool of decompressors. The size is fixed because each may
+// keep a window that no memoryPool counts. Nothing waits for memory while it holds one.
 type decompressorPool chan *decompressor
 
+// decompressor holds the gzip and zstd state that is reused between requests.
 type decompressor struct {
 	gzip gzip.Reader
 	zstd *zstd.Decoder
@@ -38,7 +39,8 @@ func newDecompressorPool() decompressorPool {
 	return pool
 }
 
-// decompress undoes a Content-Encoding or a Grpc-Encoding. The result is valid until the lease is released.
+// decompress decodes a body by its Content-Encoding or Grpc-Encoding. The result is valid
+// until the reservation is released.
 func (pool decompressorPool) decompress(encoding string, body []byte, memory *reservation, runFair fairRunner) ([]byte, error) {
 	switch strings.ToLower(encoding) {
 	case "", "identity":
@@ -61,7 +63,8 @@ func (pool decompressorPool) decompress(encoding string, body []byte, memory *re
 	return nil, httperror.New(fasthttp.StatusUnsupportedMediaType, "The compression must be gzip, zstd, zlib, deflate, snappy, x-snappy-framed, lz4 or none.")
 }
 
-// readStream inflates a format that does not state its size, with the reader that open returns.
+// readStream decompresses a format that does not state its size, with the reader that open
+// returns.
 func (pool decompressorPool) readStream(format string, open func([]byte) io.Reader, body []byte, memory *reservation, runFair fairRunner) ([]byte, error) {
 	buffer, err := memory.newBuffer(estimateSize(0, body))
 	if err != nil {
@@ -102,13 +105,14 @@ func openLZ4(body []byte) io.Reader { return lz4.NewReader(bytes.NewReader(body)
 const (
 	// snappyStreamHeader starts snappy's framed format. No valid block starts with it.
 	snappyStreamHeader = "\xff\x06\x00\x00sNaPpY"
-	// maxSnappyRatio is more than a block can inflate by: at best, 3 bytes stand for 64.
+	// maxSnappyRatio is more than a block can expand by: at best, 3 bytes stand for 64.
 	maxSnappyRatio = 22
 )
 
 var errNotSnappy = fault.Invalid("The body is not valid snappy, in either the block or the framed format.")
 
-// decodeSnappyBlock inflates snappy's block format, which starts with its inflated size.
+// decodeSnappyBlock decompresses snappy's block format, which starts with the decompressed
+// size.
 func decodeSnappyBlock(body []byte, memory *reservation, runFair fairRunner) (data []byte, err error) {
 	size, err := snappy.DecodedLen(body)
 	switch {
@@ -132,6 +136,7 @@ func decodeSnappyBlock(body []byte, memory *reservation, runFair fairRunner) (da
 
 var errNotGzip = fault.Invalid("The body is not gzip, though its Content-Encoding says so.")
 
+// gunzip decompresses gzip, whose last four bytes state the decompressed size.
 func (pool decompressorPool) gunzip(body []byte, memory *reservation, runFair fairRunner) ([]byte, error) {
 	if len(body) < 4 {
 		return nil, errNotGzip
@@ -148,6 +153,7 @@ func (pool decompressorPool) gunzip(body []byte, memory *reservation, runFair fa
 	})
 }
 
+// use calls decompress with a decompressor from the pool, under the fair scheduler.
 func (pool decompressorPool) use(runFair fairRunner, decompress func(*decompressor) ([]byte, error)) (data []byte, err error) {
 	err = runFair(func() error {
 		d := <-pool
@@ -161,6 +167,8 @@ func (pool decompressorPool) use(runFair fairRunner, decompress func(*decompress
 // maxCachedWindow is the largest zstd window that stays allocated between requests.
 const maxCachedWindow = 8 << 20
 
+// unzstd decompresses zstd. A window larger than maxCachedWindow counts against the
+// reservation.
 func (pool decompressorPool) unzstd(body []byte, memory *reservation, runFair fairRunner) ([]byte, error) {
 	var header zstd.Header
 	if header.Decode(body) != nil {
@@ -192,7 +200,8 @@ func (pool decompressorPool) unzstd(body []byte, memory *reservation, runFair fa
 	})
 }
 
-// zstdDecoder returns a decoder that starts no goroutine, and so needs no closing.
+// zstdDecoder returns a decoder for the window size. It starts no goroutine, and so needs no
+// closing.
 func (d *decompressor) zstdDecoder(window uint64) (*zstd.Decoder, error) {
 	if window == maxCachedWindow && d.zstd != nil {
 		return d.zstd, nil
@@ -204,8 +213,9 @@ func (d *decompressor) zstdDecoder(window uint64) (*zstd.Decoder, error) {
 	return decoder, err
 }
 
-// estimateSize guesses an inflated size from what the compressed bytes state, which
-// may be nothing or false. A few bytes cannot reserve a large buffer.
+// estimateSize guesses the decompressed size from the one that the compressed bytes state,
+// which may be missing or false. The ratio is capped, so a few bytes cannot reserve a large
+// buffer.
 func estimateSize(stated uint64, compressed []byte) int {
 	size := uint64(len(compressed))
 	return int(min(cmp.Or(stated, 8*size), 128*size, uint64(ingestLimit)))

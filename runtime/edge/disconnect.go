@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// A disconnectContext is a context that ends when the client disconnects. Watching costs a
-// goroutine and system calls, so it starts only at the first call of Done.
+// disconnectContext is a context that is cancelled when the client disconnects. Watching the
+// connection costs a goroutine and system calls, so it starts only at the first call of Done.
 type disconnectContext struct {
 	conn net.Conn
 
@@ -45,8 +45,9 @@ func (p *disconnectContext) Err() error {
 	}
 }
 
-// watch may swallow the first byte of a pipelined request. The connection then
-// closes after this reply, which tells the client to send that request again.
+// watch blocks in a read until the client disconnects or stop is called. It may swallow the
+// first byte of a pipelined request. The connection then closes after this reply, which tells
+// the client to send that request again.
 func (p *disconnectContext) watch() {
 	_, err := p.conn.Read(make([]byte, 1))
 	if err != nil && !isTimeout(err) {

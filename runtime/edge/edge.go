@@ -1,7 +1,7 @@
-// Package edge is the HTTP side of the server: MCP over Streamable HTTP, HTTP+SSE
-// and WebSocket, OTLP over HTTP and gRPC, and the way in to the admin API, all on one
-// listener. It owns the connections and hands plain values to a [Core].
-// It imports actors and the packages below them.
+// Package edge is the HTTP side of the server. On one listener it serves MCP over Streamable
+// HTTP, HTTP+SSE and WebSocket, and OTLP over HTTP and gRPC, and it forwards requests to the
+// admin API and the console. It owns the connections and hands plain values to a [Core]. It
+// imports runtime/auth, runtime/dispatch, runtime/httperror and the layers below runtime.
 package edge
 
 import (
@@ -39,24 +39,27 @@ type Core interface {
 	Submit(context.Context, auth.Caller, dispatch.ToolRequest) ([]byte, error)
 }
 
-// Config is what an Edge is made of.
+// Config holds the dependencies and settings of an [Edge].
 type Config struct {
 	Core Core
-	// RunFair does heavy work in a project's fair share of the processor.
+	// RunFair runs CPU-heavy work within a project's fair share of the processors.
 	RunFair func(ctx context.Context, org, project ident.ID, work func() error) error
-	// Streams must be the Outlet that Core sends to.
+	// Streams holds the open SSE and WebSocket streams. Core must send its messages to the
+	// same value.
 	Streams *Streams
 	// Admin serves /admin, to requests that bear AdminToken.
 	Admin      http.Handler
 	AdminToken string
 	// Backup writes the body of GET /admin/backup.
 	Backup func(context.Context, io.Writer) error
-	// Console serves / and /console. It signs its own visitors in, and has its own Origin rule.
+	// Console serves / and /console. It does its own authentication and Origin check.
 	Console http.Handler
+	// Origins lists the web origins whose pages may call the server.
 	Origins Origins
-	// OnRefused, unless it is nil, is told of each refusal, concurrently.
+	// OnRefused is called, concurrently, with each error that is sent to a client. It may be
+	// nil.
 	OnRefused func(*httperror.Error)
-	// Ready says whether the core can serve. Nil means always.
+	// Ready reports whether Core can serve, for /readyz. Nil means always.
 	Ready func() bool
 	Log   *slog.Logger
 }
@@ -65,8 +68,8 @@ const (
 	// stallTimeout is how long a client may take to send its headers, to accept a
 	// reply, or to send more of a body.
 	stallTimeout = 20 * time.Second
-	// idleTimeout outlasts the idle connections of common clients and proxies, so
-	// that they are the ones to close.
+	// idleTimeout is how long an idle connection stays open. It outlasts the timeouts of
+	// common clients and proxies, so that they are the ones to close.
 	idleTimeout    = 11 * time.Minute
 	maxHeaderBytes = 16 << 10
 )
@@ -80,10 +83,11 @@ const (
 	messageMemory = 64 << 20
 )
 
-// discardLogger takes what the HTTP libraries would log: the mistakes of clients, which may quote a secret.
+// discardLogger drops what the HTTP libraries would log: clients' mistakes, which may quote a
+// secret.
 var discardLogger = log.New(io.Discard, "", 0)
 
-// Edge is safe for concurrent use.
+// Edge is the server for HTTP, WebSocket and gRPC connections. It is safe for concurrent use.
 type Edge struct {
 	Config
 	http        fasthttp.Server
@@ -97,7 +101,7 @@ type Edge struct {
 	messagePool, uploadPool, decodePool *memoryPool
 	decompressors                       decompressorPool
 
-	// ctx ends at Shutdown.
+	// ctx is cancelled by Shutdown.
 	ctx    context.Context
 	cancel context.CancelFunc
 }
@@ -149,6 +153,7 @@ func (e *Edge) Shutdown(ctx context.Context) error {
 	return errors.Join(e.http.ShutdownWithContext(ctx), e.Streams.closeAll(ctx), <-grpc)
 }
 
+// handle is the fasthttp handler: it routes a request, serves it and writes any error.
 func (e *Edge) handle(c *fasthttp.RequestCtx) {
 	r := e.route(c.Path())
 	if err := e.serve(c, r); err != nil {

@@ -15,7 +15,8 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// recordError counts a refusal, and gives its public form.
+// recordError converts an error to the form that a client may see, and reports it to
+// OnRefused.
 func (e *Edge) recordError(err error) *httperror.Error {
 	httpErr := e.publicError(err)
 	if e.OnRefused != nil {
@@ -24,7 +25,8 @@ func (e *Edge) recordError(err error) *httperror.Error {
 	return httpErr
 }
 
-// publicError logs the cause that it withholds.
+// publicError converts an error to the form that a client may see. It logs the cause of an
+// internal error, which the client is not told.
 func (e *Edge) publicError(err error) *httperror.Error {
 	if httpErr, ok := errors.AsType[*httperror.Error](err); ok {
 		return httpErr
@@ -51,12 +53,13 @@ var rpcCodes = map[int]code.Code{
 	http.StatusServiceUnavailable:    code.Code_UNAVAILABLE,
 }
 
-// rpcCode classes a refusal for OTLP, over HTTP and gRPC alike.
+// rpcCode returns the google.rpc.Code of an error, for OTLP over HTTP and gRPC alike.
 func rpcCode(httpErr *httperror.Error) int {
 	return int(cmp.Or(rpcCodes[httpErr.Status], code.Code_INVALID_ARGUMENT))
 }
 
-// writeError is the one place where an error becomes an HTTP response.
+// writeError writes an error as the response, in the route's format. It is the one place where
+// a handler's error becomes an HTTP response.
 func (e *Edge) writeError(c *fasthttp.RequestCtx, r *route, err error) {
 	httpErr := e.recordError(err)
 	writeJSONError(c, httpErr)
@@ -66,6 +69,7 @@ func (e *Edge) writeError(c *fasthttp.RequestCtx, r *route, err error) {
 	}
 }
 
+// writeJSONError writes an error's status, headers and JSON body.
 func writeJSONError(c *fasthttp.RequestCtx, httpErr *httperror.Error) {
 	body, _ := wire.Marshal(httpErr) // Strings and numbers cannot fail.
 	c.Success(jsonType, body)

@@ -22,11 +22,12 @@ import (
 
 const (
 	grpcType = "application/grpc"
-	// A message follows a flag that says whether it is compressed, and its length.
+	// grpcPrefixSize is the size of the header before each message: a flag that says whether
+	// it is compressed, and its length.
 	grpcPrefixSize = 5
 )
 
-// newGRPCMethods returns the keeper of each gRPC method, by its path.
+// newGRPCMethods returns the ingestFunc of each gRPC method, by its path.
 func (e *Edge) newGRPCMethods() map[string]ingestFunc {
 	return map[string]ingestFunc{
 		"/opentelemetry.proto.collector.trace.v1.TraceService/Export":     e.ingestSignal(otlp.Traces),
@@ -40,8 +41,8 @@ var (
 	errNotGRPC    = httperror.New(http.StatusUnsupportedMediaType, "This path takes gRPC. OTLP over HTTP goes to /v1/traces and /v1/logs.")
 )
 
-// newGRPCServer serves unary calls straight from HTTP/2. grpc-go would read and
-// inflate a whole message before a handler could claim memory for it.
+// newGRPCServer returns an HTTP/2 server for unary gRPC calls. grpc-go is not used, because it
+// would read and decompress a whole message before a handler could reserve memory for it.
 func (e *Edge) newGRPCServer() *http.Server {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true) // Only to say that the port is the wrong one.
@@ -98,7 +99,7 @@ func (e *Edge) handleGRPCOverHTTP1(c *fasthttp.RequestCtx) error {
 	reply, err := e.callGRPC(string(c.Path()), func(name string) string { return header(c, name) }, body)
 	e.setGRPCHeaders(c.Response.Header.Set, err)
 	if err != nil {
-		return nil //nolint:nilerr // The headers carry the refusal.
+		return nil //nolint:nilerr // The headers carry the error.
 	}
 	c.Response.Header.Set("Grpc-Status", "0")
 	c.SetBodyStream(bytes.NewReader(reply), -1) // Only a chunked body can have trailers.
@@ -155,7 +156,7 @@ func (e *Edge) callGRPC(path string, metadata func(name string) string, from io.
 	return append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(reply))), reply...), nil
 }
 
-// readGRPCMessage reads the one message of a unary call into the lease.
+// readGRPCMessage reads the one message of a unary call into a buffer from the reservation.
 func readGRPCMessage(from io.Reader, memory *reservation) (body []byte, compressed bool, err error) {
 	var prefix [grpcPrefixSize]byte
 	if _, err := io.ReadFull(from, prefix[:]); err != nil {

@@ -33,6 +33,8 @@ func authorization(c *fasthttp.RequestCtx, scheme string) string {
 	return credentialOf(header(c, "Authorization"), scheme)
 }
 
+// credentialOf returns the credential in an Authorization header's value, or "" if its scheme
+// is another.
 func credentialOf(authorization, scheme string) string {
 	given, credential, _ := strings.Cut(authorization, " ")
 	if !strings.EqualFold(given, scheme) {
@@ -41,6 +43,7 @@ func credentialOf(authorization, scheme string) string {
 	return strings.TrimSpace(credential)
 }
 
+// basicPassword returns the password of HTTP Basic authentication, or "".
 func basicPassword(c *fasthttp.RequestCtx) string {
 	pair, err := base64.StdEncoding.DecodeString(authorization(c, "Basic"))
 	if err != nil {
@@ -50,11 +53,13 @@ func basicPassword(c *fasthttp.RequestCtx) string {
 	return password
 }
 
-// callerOf reads who a request says it is from, without asking the core.
+// callerOf reads the credentials that a request presents, without verifying them. otherSecret
+// is used if the headers hold none.
 func callerOf(c *fasthttp.RequestCtx, otherSecret string) (auth.Caller, error) {
 	return auth.NewCaller(header(c, "X-Project-Id"), authorization(c, "Bearer"), header(c, "X-Api-Key"), otherSecret)
 }
 
+// authenticate reads a request's credentials and verifies them for the purpose.
 func (e *Edge) authenticate(c *fasthttp.RequestCtx, purpose auth.Purpose) (auth.Caller, auth.Identity, error) {
 	caller, err := callerOf(c, "")
 	if err != nil {
@@ -64,7 +69,8 @@ func (e *Edge) authenticate(c *fasthttp.RequestCtx, purpose auth.Purpose) (auth.
 	return caller, identity, err
 }
 
-// setRateLimitHeaders writes the budget's headers, if the request drew on it.
+// setRateLimitHeaders writes the RateLimit headers, if the request counted against the call
+// budget.
 func setRateLimitHeaders(c *fasthttp.RequestCtx, quota budget.Quota) {
 	if quota.Counted() {
 		setIntHeader(c, "RateLimit-Limit", quota.Limit)
@@ -73,7 +79,7 @@ func setRateLimitHeaders(c *fasthttp.RequestCtx, quota budget.Quota) {
 	}
 }
 
-// setIntHeader writes the name as it is spelt.
+// setIntHeader sets a numeric response header, keeping the name's capitalization.
 func setIntHeader(c *fasthttp.RequestCtx, name string, n int) {
 	var digits [20]byte
 	c.Response.Header.SetCanonical([]byte(name), strconv.AppendInt(digits[:0], int64(n), 10))

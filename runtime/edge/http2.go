@@ -52,6 +52,8 @@ func (c *sniffConn) Read(p []byte) (int, error) {
 	return c.sniff(p)
 }
 
+// sniff reads until the input differs from the preface, or else serves the connection as
+// HTTP/2.
 func (c *sniffConn) sniff(p []byte) (n int, err error) {
 	if len(p) < len(http2Preface) {
 		return 0, io.ErrShortBuffer

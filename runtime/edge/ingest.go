@@ -19,7 +19,8 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// An upload is a body from a known caller. The body is borrowed.
+// upload is an ingest request from an authenticated caller. The body is valid only until the
+// request ends.
 type upload struct {
 	caller   auth.Caller
 	body     []byte
@@ -27,14 +28,15 @@ type upload struct {
 	runFair  fairRunner
 }
 
-// A fairRunner does work on an upload in its project's fair share of the processor.
+// fairRunner runs CPU-heavy work within one project's fair share of the processors.
 type fairRunner func(work func() error) error
 
 func (e *Edge) fairRunnerFor(who auth.Identity) fairRunner {
 	return func(work func() error) error { return e.RunFair(e.ctx, who.Org, who.Project, work) }
 }
 
-// A ingestFunc stores one kind of upload, once inflated, and returns the encoded reply. It knows nothing of the transport.
+// ingestFunc stores one kind of decompressed upload, and returns the encoded reply. It is
+// independent of the transport.
 type ingestFunc func(context.Context, upload) ([]byte, error)
 
 var (
@@ -43,8 +45,9 @@ var (
 	errContentType = httperror.New(fasthttp.StatusUnsupportedMediaType, "Content-Type must be application/x-protobuf or application/json.")
 )
 
-// ingestRoute does what every ingest route needs, around its keeper. A route that
-// is not OTLP takes JSON under any Content-Type, as curl and sendBeacon send it.
+// ingestRoute returns a route that authenticates, reads and decompresses a request, and passes
+// it to ingest. A route that is not OTLP takes JSON under any Content-Type, as curl and
+// sendBeacon send it.
 func (e *Edge) ingestRoute(ingest ingestFunc, isOTLP bool, status int) *route {
 	handle := func(c *fasthttp.RequestCtx) error {
 		caller, identity, err := e.authenticate(c, auth.ForIngest)
@@ -81,7 +84,8 @@ func (e *Edge) ingestRoute(ingest ingestFunc, isOTLP bool, status int) *route {
 	return &route{methods: map[string]handler{post: handle}, anyOrigin: true, otlp: isOTLP}
 }
 
-// decompressAndIngest takes an upload from either transport, as it was read into the lease.
+// decompressAndIngest decompresses an upload from HTTP or gRPC, reserves the memory to decode
+// it, and passes it to ingest.
 func (e *Edge) decompressAndIngest(ctx context.Context, ingest ingestFunc, u upload, compression string, memory *reservation) (_ []byte, err error) {
 	if u.body, err = e.decompressors.decompress(compression, u.body, memory, u.runFair); err != nil {
 		return nil, err
@@ -94,7 +98,8 @@ func (e *Edge) decompressAndIngest(ctx context.Context, ingest ingestFunc, u upl
 	return ingest(ctx, u)
 }
 
-// encodingOf gives JSON for a Content-Type that it does not know, so that a person can read the refusal.
+// encodingOf returns the OTLP encoding that a request's Content-Type names. For an unknown
+// type it returns JSON, so that a person can read the error.
 func encodingOf(c *fasthttp.RequestCtx) (encoding otlp.Encoding, known bool) {
 	mediaType, _, _ := strings.Cut(header(c, "Content-Type"), ";")
 	switch strings.ToLower(strings.TrimSpace(mediaType)) {
@@ -106,6 +111,7 @@ func encodingOf(c *fasthttp.RequestCtx) (encoding otlp.Encoding, known bool) {
 	return otlp.JSON, false
 }
 
+// ingestSignal returns the ingestFunc for OTLP traces or logs.
 func (e *Edge) ingestSignal(signal *otlp.Signal) ingestFunc {
 	return func(ctx context.Context, u upload) ([]byte, error) {
 		var chunks []otlp.Chunk
@@ -136,6 +142,7 @@ func rejectMetrics(_ context.Context, u upload) (reply []byte, err error) {
 	return reply, err
 }
 
+// ingestNested stores the one trace of POST /v1/trace, whose spans are nested JSON.
 func (e *Edge) ingestNested(ctx context.Context, u upload) ([]byte, error) {
 	var chunks []otlp.Chunk
 	err := u.runFair(func() error {
@@ -157,6 +164,7 @@ func (e *Edge) ingestNested(ctx context.Context, u upload) ([]byte, error) {
 	return fmt.Appendf(nil, `{"trace_id":"%s","spans":%d}`, chunks[0].Trace, chunks[0].Spans), nil
 }
 
+// ingestEvaluation stores the evaluation of POST /v1/evaluations.
 func (e *Edge) ingestEvaluation(ctx context.Context, u upload) ([]byte, error) {
 	if len(u.body) > int(messageLimit) {
 		return nil, messageLimit.exceeded()

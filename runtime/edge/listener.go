@@ -11,8 +11,9 @@ import (
 // acceptRetryDelay is how long a listener that has run out of descriptors or memory waits.
 const acceptRetryDelay = 100 * time.Millisecond
 
-// A retryListener outlasts a flood of connections. fasthttp stops serving at the first
-// failure to accept, so anyone could end the process by using up its descriptors.
+// retryListener retries an Accept that fails with a system error. fasthttp stops serving at
+// the first failure, so anyone could otherwise end the process by using up its file
+// descriptors.
 type retryListener struct {
 	net.Listener
 	log *slog.Logger

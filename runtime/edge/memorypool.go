@@ -9,7 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Buffers come in powers of two, from minBuffer to the largest body.
+// minBuffer is the smallest buffer. Sizes are powers of two, up to the largest body.
 const minBuffer = 16 << 10
 
 // memoryWaitTimeout is how long a request waits for memory.
@@ -17,11 +17,11 @@ const memoryWaitTimeout = 2 * time.Second
 
 var errBusy = fault.Retry(time.Second, "The server is busy with other large requests. Nothing was stored: try again.")
 
-// A memoryPool bounds the memory that request bodies hold, and recycles it.
+// memoryPool bounds the memory that request bodies hold, and recycles their buffers.
 //
-// A tenant's other requests may together hold no more than would be left free.
-// One tenant therefore stops near half of the pool and the next near half of the
-// rest, while any one request can use all that is free.
+// A tenant's other requests may together hold no more than would be left free. One tenant
+// therefore stops near half of the pool and the next near half of the rest, while any one
+// request can use all that is free.
 type memoryPool struct {
 	buffers [bits.UintSize]sync.Pool // Of *[]byte, by the logarithm of the size.
 
@@ -42,7 +42,8 @@ func (p *memoryPool) get(size int) *[]byte {
 
 func (p *memoryPool) put(buffer *[]byte) { p.buffers[bits.Len(uint(cap(*buffer)))].Put(buffer) }
 
-// A reservation is one request's part of a pool. It is not safe for concurrent use.
+// reservation is the memory that one request holds from a memoryPool. It is not safe for
+// concurrent use.
 type reservation struct {
 	pool    *memoryPool
 	tenant  ident.Slot
@@ -50,8 +51,8 @@ type reservation struct {
 	held    int
 }
 
-// reserve counts size bytes against the pool until release. It waits a little for
-// them, and then fails with errBusy.
+// reserve counts size bytes against the pool until release. It waits up to memoryWaitTimeout
+// for them, and then fails with errBusy.
 func (l *reservation) reserve(size int) error {
 	freed := l.tryReserve(size)
 	if freed == nil {
@@ -69,7 +70,7 @@ func (l *reservation) reserve(size int) error {
 	return nil
 }
 
-// newBuffer claims an empty buffer with room for size bytes.
+// newBuffer reserves and returns an empty buffer with room for size bytes.
 func (l *reservation) newBuffer(size int) ([]byte, error) {
 	size = 1 << bits.Len(uint(max(size, minBuffer)-1))
 	if err := l.reserve(size); err != nil {
@@ -80,8 +81,8 @@ func (l *reservation) newBuffer(size int) ([]byte, error) {
 	return *buffer, nil
 }
 
-// grow moves data, which is in the buffer taken last, to one twice as large. It
-// does not wait, or requests that are half read would all wait for each other.
+// grow moves data, which is in the newest buffer, to one twice as large. It fails at once if
+// the pool is full, or half-read requests would all wait for each other.
 func (l *reservation) grow(data []byte) ([]byte, error) {
 	if l.tryReserve(2*cap(data)) != nil {
 		return nil, errBusy
@@ -94,7 +95,7 @@ func (l *reservation) grow(data []byte) ([]byte, error) {
 	return data, nil
 }
 
-// release gives back everything. The lease's buffers must not be used again.
+// release returns all the reserved memory to the pool. The buffers must not be used again.
 func (l *reservation) release() {
 	for _, buffer := range l.buffers {
 		l.pool.put(buffer)
@@ -105,7 +106,8 @@ func (l *reservation) release() {
 	}
 }
 
-// tryReserve returns nil on success, or else a channel that says when to try again.
+// tryReserve reserves size bytes without waiting. It returns nil on success, or else a channel
+// that is closed when it is worth trying again.
 func (l *reservation) tryReserve(size int) <-chan struct{} {
 	p := l.pool
 	p.mu.Lock()
@@ -122,6 +124,7 @@ func (l *reservation) tryReserve(size int) <-chan struct{} {
 	return nil
 }
 
+// unreserve returns size bytes to the pool, and wakes the requests that wait for memory.
 func (l *reservation) unreserve(size int) {
 	p := l.pool
 	p.mu.Lock()

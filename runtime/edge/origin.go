@@ -11,13 +11,13 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// Origins are the web origins that may use the server, beside loopback ones.
+// Origins is the set of web origins that may use the server, besides loopback ones.
 //
-// This rule is also the defence against DNS rebinding: a rebound page sends its
-// own Origin, and has no key. Host is not checked, so any proxy may stand in front.
+// The Origin check is also the defence against DNS rebinding: a rebound page sends its own
+// Origin, and has no key. Host is not checked, so any proxy may stand in front.
 type Origins map[string]bool
 
-// ParseOrigins adds the allowed origins, or * for all, to the built-in ones.
+// ParseOrigins returns the built-in origins together with the allowed ones. "*" allows all.
 func ParseOrigins(allowed []string) (Origins, error) {
 	set := Origins{"https://claude.ai": true}
 	for _, text := range allowed {
@@ -62,7 +62,7 @@ func setCORSHeaders(c *fasthttp.RequestCtx, origin string) {
 	header.Set("Vary", "Origin")
 }
 
-// answerPreflight answers a browser's question about an origin that was let through.
+// answerPreflight answers a CORS preflight request from an allowed origin.
 func answerPreflight(c *fasthttp.RequestCtx) {
 	header := &c.Response.Header
 	header.Set("Access-Control-Allow-Methods", "GET, POST, PATCH, DELETE")

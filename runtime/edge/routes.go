@@ -14,17 +14,18 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// A handler writes its response, or returns an error for [Edge.fail] to write.
+// handler writes its response, or returns an error for [Edge.writeError] to write.
 type handler func(*fasthttp.RequestCtx) error
 
-// A route is what one path takes.
+// route holds the handlers of one path, and its rules for origins and errors.
 type route struct {
 	methods map[string]handler
-	// fallback serves the other methods. Nil refuses them.
+	// fallback serves the methods that are not listed. If it is nil, they get 405.
 	fallback handler
-	// anyOrigin leaves the Origin rule to the handler, which knows the key.
+	// anyOrigin leaves the Origin check to the handler, which knows the key.
 	anyOrigin bool
-	// ownOrigin is for pages, which share nothing with another origin.
+	// ownOrigin skips the Origin check and CORS, for pages that share nothing with another
+	// origin.
 	ownOrigin bool
 	// otlp means that failures are a google.rpc.Status.
 	otlp bool
@@ -58,6 +59,7 @@ func (e *Edge) newRoutes() map[string]*route {
 
 var unknownRoute = &route{fallback: func(*fasthttp.RequestCtx) error { return fault.NotFoundf("Not found") }}
 
+// route returns the route for a path, ignoring a trailing slash.
 func (e *Edge) route(path []byte) *route {
 	if r := e.routes[string(bytes.TrimSuffix(path, []byte("/")))]; r != nil {
 		return r
@@ -71,6 +73,8 @@ func (e *Edge) route(path []byte) *route {
 	return unknownRoute
 }
 
+// serve checks a request's origin and calls the handler for its method. A panic becomes an
+// error.
 func (e *Edge) serve(c *fasthttp.RequestCtx, r *route) (err error) {
 	defer fault.RecoverTo(&err)
 	if origin := header(c, "Origin"); origin != "" && !r.ownOrigin {
@@ -108,6 +112,7 @@ func (e *Edge) serveReady(c *fasthttp.RequestCtx) error {
 	return serveHealth(c)
 }
 
+// serveKeyCheck serves GET /mcp/health, which succeeds if the key may use MCP.
 func (e *Edge) serveKeyCheck(c *fasthttp.RequestCtx) error {
 	if _, _, err := e.authenticate(c, auth.ForMCP); err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 	"github.com/callboard/callboard/runtime/dispatch"
 )
 
-// connectSSE serves GET /mcp/sse.
+// connectSSE serves GET /mcp/sse, which opens a session of the HTTP+SSE transport.
 func (e *Edge) connectSSE(c *fasthttp.RequestCtx) error {
 	caller, err := callerOf(c, "")
 	if err != nil {
@@ -27,7 +27,8 @@ func (e *Edge) connectSSE(c *fasthttp.RequestCtx) error {
 	return nil
 }
 
-// postSSEMessage serves POST /mcp/messages.
+// postSSEMessage serves POST /mcp/messages, which carries the client's messages in an HTTP+SSE
+// session.
 func (e *Edge) postSSEMessage(c *fasthttp.RequestCtx) error {
 	var memory reservation
 	defer memory.release()
@@ -71,13 +72,14 @@ var (
 	heartbeatComment = []byte(": keep-alive\n\n")
 )
 
-// sseConn is a link of server-sent events. An empty message is a comment.
+// sseConn is a streamConn that writes server-sent events. An empty message is sent as a
+// heartbeat comment.
 type sseConn struct {
 	conn   net.Conn
 	header []byte // Goes out with the first write.
 }
 
-// heartbeatUntilClosed returns when the connection has ended. Meanwhile it sends the heartbeats.
+// heartbeatUntilClosed sends heartbeats, and returns when the connection has ended.
 func (sse *sseConn) heartbeatUntilClosed(s *stream) {
 	ignored := make([]byte, 16)
 	for sse.conn.SetReadDeadline(time.Now().Add(heartbeatInterval)) == nil {

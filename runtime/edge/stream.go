@@ -9,7 +9,7 @@ import (
 )
 
 // A stream is closed when its client falls maxBacklog bytes behind. What it queues
-// past ownBacklog comes from a pool of backlogMemory, and it is closed too if its
+// past unpooledBacklog comes from a pool of backlogMemory, and it is closed too if its
 // tenant's part of that is used up.
 const (
 	maxBacklog      = 16 << 20
@@ -17,10 +17,11 @@ const (
 	backlogMemory   = 128 << 20
 )
 
-// heartbeatInterval is how often a quiet stream gets a sign of life, which keeps proxies from cutting it.
+// heartbeatInterval is how often an idle stream gets a heartbeat, which keeps proxies from
+// closing it.
 const heartbeatInterval = 15 * time.Second
 
-// A streamConn is the connection under a stream: server-sent events, or a WebSocket.
+// streamConn is the connection under a stream: server-sent events, or a WebSocket.
 type streamConn interface {
 	// write sends messages in order, and fails if the client stalls. Calls
 	// never overlap with each other or with close.
@@ -41,10 +42,11 @@ type stream struct {
 	queue   [][]byte
 	backlog int
 	memory  reservation // For the queue.
-	writing bool        // Stays set once the link is closed.
-	closing bool        // Nothing more is queued, and the link closes when the queue is empty.
+	writing bool        // Stays set once conn is closed.
+	closing bool        // Nothing more is queued, and conn closes when the queue is empty.
 }
 
+// attach gives the stream its connection, and starts to write the queued messages.
 func (s *stream) attach(to streamConn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -52,7 +54,8 @@ func (s *stream) attach(to streamConn) {
 	s.startFlush()
 }
 
-// send keeps the message, which must not change afterwards.
+// send queues a message, or aborts the stream if its client is too far behind. The message
+// must not change afterwards.
 func (s *stream) send(message []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -67,11 +70,14 @@ func (s *stream) send(message []byte) {
 	s.startFlush()
 }
 
+// reserve counts size bytes against the tenant's part of the backlog pool, and reports whether
+// they fit.
 func (s *stream) reserve(size int) bool {
 	s.memory.tenant = s.session.Slot()
 	return s.memory.tryReserve(size) == nil
 }
 
+// abort drops the queue and marks the stream as closing. The caller holds mu.
 func (s *stream) abort() {
 	s.queue, s.closing = nil, true
 	s.memory.release()
@@ -85,6 +91,8 @@ func (s *stream) closeAfterFlush() {
 	s.startFlush()
 }
 
+// startFlush starts the writing goroutine, if there is work for it and it is not running. The
+// caller holds mu.
 func (s *stream) startFlush() {
 	if s.conn != nil && !s.writing && (s.closing || len(s.queue) > 0) {
 		s.writing = true
@@ -92,6 +100,8 @@ func (s *stream) startFlush() {
 	}
 }
 
+// flush writes until the queue is empty, and then closes the connection if the stream is
+// closing.
 func (s *stream) flush() {
 	s.mu.Lock()
 	for len(s.queue) > 0 {

@@ -15,7 +15,8 @@ import (
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// readMCPRequest fills in what every POST of MCP messages has.
+// readMCPRequest reads the caller, options and body of a POST of MCP messages into request. It
+// authenticates before it reads a large body.
 func (e *Edge) readMCPRequest(c *fasthttp.RequestCtx, request *dispatch.Request, memory *reservation) (err error) {
 	if hasUnreadBody(c) {
 		request.Caller, _, err = e.authenticate(c, auth.ForMCP)
@@ -31,7 +32,8 @@ func (e *Edge) readMCPRequest(c *fasthttp.RequestCtx, request *dispatch.Request,
 	return err
 }
 
-// postMCP serves POST /mcp.
+// postMCP serves POST /mcp, which carries the client's messages in the Streamable HTTP
+// transport.
 func (e *Edge) postMCP(c *fasthttp.RequestCtx) error {
 	var memory reservation
 	defer memory.release()
@@ -59,9 +61,12 @@ func (e *Edge) postMCP(c *fasthttp.RequestCtx) error {
 	return nil
 }
 
-// maxReusedReplyBuffer is the largest reply whose buffer a connection keeps for the next.
+// maxReusedReplyBuffer is the largest reply buffer that a connection keeps for its next
+// request.
 const maxReusedReplyBuffer = 128 << 10
 
+// writeMCPResponse writes the core's response as JSON, or as one event if the client accepts
+// only an event stream.
 func writeMCPResponse(c *fasthttp.RequestCtx, response dispatch.Response) {
 	c.SetStatusCode(response.Status)
 	setRateLimitHeaders(c, response.Quota)
@@ -90,7 +95,8 @@ func acceptsOnlyEventStream(accept string) bool {
 		!strings.Contains(accept, "*/*") && !strings.Contains(accept, "application/*")
 }
 
-// checkRevision refuses a GET or a DELETE, from a known caller, in a revision that is not served.
+// checkRevision rejects a GET or a DELETE that names an unsupported MCP revision. An
+// authentication error takes precedence.
 func (e *Edge) checkRevision(c *fasthttp.RequestCtx) error {
 	version := header(c, versionHeader)
 	if version == "" || mcp.Revision(version).Supported() {
@@ -100,7 +106,7 @@ func (e *Edge) checkRevision(c *fasthttp.RequestCtx) error {
 	return cmp.Or[error](err, httperror.New(fasthttp.StatusBadRequest, mcp.Unsupported(version).Message))
 }
 
-// getMCP serves GET /mcp.
+// getMCP serves GET /mcp, which opens a session's stream for messages from the server.
 func (e *Edge) getMCP(c *fasthttp.RequestCtx) error {
 	caller, _, err := e.authenticate(c, auth.ForMCP)
 	if err != nil {
@@ -122,7 +128,7 @@ func (e *Edge) getMCP(c *fasthttp.RequestCtx) error {
 	return nil
 }
 
-// deleteMCP serves DELETE /mcp.
+// deleteMCP serves DELETE /mcp, which ends a session.
 func (e *Edge) deleteMCP(c *fasthttp.RequestCtx) error {
 	caller, err := callerOf(c, "")
 	if err = cmp.Or(err, e.checkRevision(c)); err != nil {

@@ -8,8 +8,8 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Streams holds the open streams by id, and is the [dispatch.Outlet] of an edge. The
-// zero value is ready, and safe for concurrent use.
+// Streams is the registry of open SSE and WebSocket streams, through which the core sends
+// messages to clients. The zero value is ready, and safe for concurrent use.
 type Streams struct {
 	mu       sync.RWMutex
 	last     actors.StreamID
@@ -19,7 +19,8 @@ type Streams struct {
 	live sync.WaitGroup
 }
 
-// Send queues a message, and keeps it.
+// Send queues a message on a stream without blocking, and ignores an unknown id. The message
+// must not change afterwards.
 func (ss *Streams) Send(id actors.StreamID, message []byte) {
 	ss.mu.RLock()
 	s := ss.byID[id]
@@ -29,7 +30,7 @@ func (ss *Streams) Send(id actors.StreamID, message []byte) {
 	}
 }
 
-// Close ends a stream after what is queued.
+// Close ends a stream once its queued messages have been written.
 func (ss *Streams) Close(id actors.StreamID) {
 	ss.mu.Lock()
 	s := ss.byID[id]
@@ -40,8 +41,8 @@ func (ss *Streams) Close(id actors.StreamID) {
 	}
 }
 
-// open registers a stream and lets bind give it to a session. Unless that fails,
-// [Edge.hangUp] must follow.
+// open registers a new stream, and calls bind to attach it to a session. After a success the
+// caller must call [Edge.releaseStream].
 func (ss *Streams) open(bind func(actors.StreamID) (ident.ID, error)) (*stream, error) {
 	ss.mu.Lock()
 	if ss.byID == nil {
@@ -61,13 +62,15 @@ func (ss *Streams) open(bind func(actors.StreamID) (ident.ID, error)) (*stream, 
 	return s, nil
 }
 
-// releaseStream is called once for each stream, when its connection has ended.
+// releaseStream unregisters a stream and tells the core. It is called once for each stream,
+// when its connection has ended.
 func (e *Edge) releaseStream(s *stream) {
 	e.Streams.Close(s.id)
 	e.Core.Hangup(s.session, s.id)
 	e.Streams.live.Done()
 }
 
+// closeAll closes every stream, and waits for their connections to end or for ctx.
 func (ss *Streams) closeAll(ctx context.Context) error {
 	ss.mu.RLock()
 	for _, s := range ss.byID {

@@ -58,10 +58,11 @@ func upgrade(c *fasthttp.RequestCtx) (*websocket.Conn, error) {
 	if err != nil {
 		return nil, httperror.New(c.Response.StatusCode(), strings.TrimSpace(string(c.Response.Body())))
 	}
-	ws.SetReadLimit(-1) // readAll has the limit.
+	ws.SetReadLimit(-1) // webSocketConn.read enforces the limit.
 	return ws, nil
 }
 
+// hijackableWriter lets the WebSocket library take the connection from a netHTTPWriter.
 type hijackableWriter struct{ *netHTTPWriter }
 
 func (u hijackableWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
@@ -71,7 +72,7 @@ func (u hijackableWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 
 var _ http.Hijacker = hijackableWriter{}
 
-// serveWebSocket hands each message to the core until the connection ends.
+// serveWebSocket passes each message to the core until the connection ends.
 func (e *Edge) serveWebSocket(socket *webSocketConn, s *stream, request dispatch.Request) {
 	defer e.releaseStream(s)
 	ctx, stop := context.WithCancel(context.Background())
@@ -90,6 +91,8 @@ func (e *Edge) serveWebSocket(socket *webSocketConn, s *stream, request dispatch
 	}
 }
 
+// handleWebSocketMessage reads one message, passes it to the core and queues any reply. An
+// error ends the connection.
 func (e *Edge) handleWebSocketMessage(socket *webSocketConn, s *stream, request *dispatch.Request) (err error) {
 	memory := reservation{pool: e.messagePool, tenant: request.Caller.Digest.Slot}
 	defer memory.release()
@@ -99,7 +102,7 @@ func (e *Edge) handleWebSocketMessage(socket *webSocketConn, s *stream, request 
 	}
 	response, err := e.deliverRecovering(*request, body)
 	if errors.Is(err, dispatch.ErrAnswerLost) {
-		return err // A refusal might be the request's second reply, so the connection ends instead.
+		return err // An error might be the request's second reply, so the connection ends instead.
 	}
 	if err != nil {
 		httpErr := e.recordError(err)
@@ -111,8 +114,9 @@ func (e *Edge) handleWebSocketMessage(socket *webSocketConn, s *stream, request 
 	return nil
 }
 
-// errorReplies answers each request in a body, since there is no status to refuse with
-// and the client must not be left waiting. Notifications and responses get no answer.
+// errorReplies returns a JSON-RPC error for each request in a body, since a WebSocket has no
+// HTTP status to fail with and the client must not be left waiting. Notifications and
+// responses get no answer.
 func errorReplies(body []byte, httpErr *mcp.Error) (reply []byte) {
 	single, batch, invalid := mcp.Parse(body)
 	if invalid != nil || single.IsRequest() {
@@ -130,14 +134,15 @@ func errorReplies(body []byte, httpErr *mcp.Error) (reply []byte) {
 	return append(reply, ']')
 }
 
+// deliverRecovering passes a message to the core, and turns a panic into an error.
 func (e *Edge) deliverRecovering(request dispatch.Request, body []byte) (_ dispatch.Response, err error) {
 	defer fault.RecoverTo(&err)
 	request.Body = body
 	return e.Core.Deliver(&request)
 }
 
-// webSocketConn is a link of WebSocket text frames. Its deadlines are the connection's,
-// which cost less than a context for each message.
+// webSocketConn is a streamConn that writes WebSocket text frames. It uses the connection's
+// deadlines, which cost less than a context for each message.
 type webSocketConn struct {
 	ws   *websocket.Conn
 	conn net.Conn
@@ -166,7 +171,8 @@ func (c *webSocketConn) write(messages [][]byte) error {
 	return c.conn.SetWriteDeadline(time.Time{}) // Control frames have the library's own.
 }
 
-// ping sends the heartbeats. A missing pong is forgiven, since a busy client may not be reading.
+// ping sends heartbeats until ctx ends. A missing pong is ignored, since a busy client may not
+// be reading.
 func (c *webSocketConn) ping(ctx context.Context) {
 	ticker := time.NewTicker(heartbeatInterval)
 	defer ticker.Stop()

@@ -1,4 +1,5 @@
-// Package memory tunes the collector for the whole process. It imports nothing of the project.
+// Package memory tunes the garbage collector for the whole process. It imports nothing of the
+// project.
 package memory
 
 import (
@@ -14,22 +15,27 @@ import (
 )
 
 const (
-	// targetLimit is what the process keeps under while its live data allows. Left alone, the
-	// collector lets the heap double, and the largest requests would take over 1 GiB.
+	// targetLimit is the soft memory limit while the live data fits well within it. Left
+	// alone, the collector lets the heap double, and the largest requests would take over 1
+	// GiB.
 	targetLimit = 700 << 20
-	// With more live data than roomy, the machine evidently has memory to trade for speed.
+	// unlimitedAboveLive is the amount of live data above which the soft limit is lifted: the
+	// machine evidently has memory to trade for speed.
 	unlimitedAboveLive = 1 << 30
-	// What stays live for settling seconds is no burst. It gets the usual room, or a
-	// crowd of sessions would be traced over and over.
+	// steadyWindowSeconds is how long data must stay live to count as steady and not as a
+	// burst. Steady data gets the usual headroom, or many open sessions would be traced over
+	// and over.
 	steadyWindowSeconds = 60
 
-	// After a burst of allocation, the first quiet second gives back what is unused.
+	// After burstBytes have been allocated, the first second that allocates less than
+	// idleBytes returns unused memory to the operating system.
 	burstBytes = 256 << 20
 	idleBytes  = 1 << 20
 )
 
-// TuneGC runs until ctx ends. It keeps the heap within the container's limit, or
-// within GOMEMLIMIT if that is set.
+// TuneGC adjusts the Go runtime's soft memory limit every second, and frees memory after
+// bursts, until ctx ends. It keeps the heap within the container's limit, or within GOMEMLIMIT
+// if that is set.
 func TuneGC(ctx context.Context) {
 	ceiling := debug.SetMemoryLimit(-1)
 	defer debug.SetMemoryLimit(ceiling)
@@ -63,7 +69,9 @@ func TuneGC(ctx context.Context) {
 	}
 }
 
-// limitFor always leaves some room, or the collector would run without pause.
+// limitFor returns the soft memory limit for the live bytes, of which steady have been live
+// for the whole window. It always leaves some headroom, or the collector would run without
+// pause.
 func limitFor(live, steady int64) int64 {
 	if live > unlimitedAboveLive {
 		return math.MaxInt64

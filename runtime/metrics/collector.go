@@ -7,14 +7,16 @@ import (
 	"github.com/callboard/callboard/tools/guard"
 )
 
-// stateCollector reads the trees and the store at each scrape. It keeps nothing, so a tree
-// that has stopped leaves no trace in the gauges.
+// stateCollector is a [prometheus.Collector] that reads the actor trees and the store at each
+// scrape. It keeps nothing, so a tree that has stopped drops out of the gauges.
 type stateCollector struct{ Config }
 
-// Describe names nothing, which lets Collect describe each metric where it reads it.
+// Describe sends no descriptors. That makes the collector unchecked, so Collect can describe
+// each metric where it reads it.
 func (stateCollector) Describe(chan<- *prometheus.Desc) {}
 
-// Collect costs time in the number of running projects, not of stored ones.
+// Collect sends the current values. Its cost grows with the number of running projects, not of
+// stored ones.
 func (s stateCollector) Collect(metrics chan<- prometheus.Metric) {
 	out := metricSink(metrics)
 	out.add(prometheus.GaugeValue, "build_info", "Always 1.", 1, prometheus.Labels{"version": s.Version})
@@ -65,6 +67,7 @@ func (s stateCollector) collectStore(out metricSink) {
 	}
 }
 
+// metricSink sends constant metrics to a scrape.
 type metricSink chan<- prometheus.Metric
 
 func (s metricSink) gauge(name, help string, value int64) {

@@ -1,6 +1,6 @@
-// Package metrics is what Prometheus scrapes. Every label takes its values from a
-// fixed set, so no caller can add a series and none names a tenant. It imports
-// actors and the packages below them.
+// Package metrics serves the Prometheus metrics. Every label takes its values from a fixed
+// set, so no caller can add a series and none names a tenant. It imports runtime/dispatch,
+// runtime/httperror and the layers below runtime.
 package metrics
 
 import (
@@ -24,21 +24,22 @@ import (
 
 const prefix = "callboard_"
 
-// Config is what is measured.
+// Config lists the parts of the server that are measured.
 type Config struct {
 	Version string
 	Tools   []*tools.Tool
 	Store   *persistence.Store
-	// Trees lists the trees that are running. It is called for each scrape.
+	// Trees returns the running actor trees. It is called for each scrape.
 	Trees func() []*actors.Tree
 }
 
-// Metrics is an [dispatch.Observer] for every tree of a process, and the handler of
-// /metrics. It is safe for concurrent use.
+// Metrics counts sessions, calls, errors and ingest for the whole process. It is a
+// [dispatch.Observer] and the handler of /metrics, and is safe for concurrent use.
 type Metrics struct {
 	http.Handler
 
-	// The series of a call are found beforehand: by their labels it takes a lock and a hash.
+	// byTool holds each tool's series, resolved in advance because a lookup by labels takes a
+	// lock and a hash.
 	byTool   map[*tools.Tool]*toolSeries
 	opened   [len(transports)]prometheus.Counter
 	refusals *prometheus.CounterVec
@@ -61,7 +62,7 @@ var (
 	callSeconds = []float64{0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 15}
 )
 
-// New starts nothing, and needs no closing.
+// New registers all the metrics. It starts no goroutine, so there is nothing to close.
 func New(config Config) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), stateCollector{config})
@@ -118,7 +119,7 @@ func (m *Metrics) Called(tool *tools.Tool, result fault.Code, took time.Duration
 	series.duration.Observe(took.Seconds())
 }
 
-// Refused counts a refusal, from the edge or from a tree.
+// Refused counts a rejected request or call, by its reason.
 func (m *Metrics) Refused(refusal *httperror.Error) {
 	m.refusals.WithLabelValues(reasonOf(refusal)).Inc()
 }

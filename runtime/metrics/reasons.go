@@ -34,6 +34,7 @@ var (
 	}
 )
 
+// reasonOf returns the reason label for an error.
 func reasonOf(refusal *httperror.Error) string {
 	return cmp.Or(reasonByCause[cmp.Or(refusal.Code, string(refusal.Reason))], reasonByStatus[refusal.Status], badRequest)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/callboard/callboard/runtime/edge"
 )
 
-// backend is what stands behind the edge: one service, or a cluster of them.
+// backend serves the requests that the edge receives: one service, or a node of a cluster.
 type backend struct {
 	core interface {
 		edge.Core
@@ -27,7 +27,7 @@ type backend struct {
 	}
 	admin http.Handler
 	ready func() bool
-	// trees lists those that run in this process.
+	// trees returns the actor trees that run in this process.
 	trees        func() []*actors.Tree
 	backupSource backup.Source
 	// drain lets the running requests finish. Once close has returned nil, nothing uses the store.
@@ -35,6 +35,8 @@ type backend struct {
 	close func(context.Context) error
 }
 
+// startSingle starts the backend of a server that is not in a cluster, and creates the first
+// project.
 func (s *Server) startSingle(ctx context.Context, factory serviceFactory, streams dispatch.StreamSender) error {
 	replicas, err := s.store.InCluster()
 	if err != nil {
@@ -55,6 +57,7 @@ func (s *Server) startSingle(ctx context.Context, factory serviceFactory, stream
 	return s.loadDemo(ctx, svc)
 }
 
+// startNode joins a cluster, and makes its node the backend.
 func (s *Server) startNode(ctx context.Context, factory serviceFactory, streams dispatch.StreamSender) error {
 	c := s.config
 	node, err := cluster.Start(ctx, cluster.Config{

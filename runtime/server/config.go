@@ -16,8 +16,8 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// Config is the flags of `callboard serve`. The defaults are in the tags, where
-// kong finds them: the zero value is not valid.
+// Config holds the flags of `callboard serve`. The defaults are in the tags, where kong finds
+// them: the zero value is not valid.
 type Config struct {
 	Data       string `default:"./callboard-data" placeholder:"DIR" help:"Data directory, created if missing (default: ${default})."`
 	Listen     string `default:"127.0.0.1:4318" placeholder:"HOST:PORT" help:"Address for MCP, ingest and the admin API (default: ${default})."`

@@ -8,6 +8,7 @@ import (
 	"slices"
 )
 
+// listen opens the main listener and any gRPC listener, with TLS if it is configured.
 func (s *Server) listen(ctx context.Context) (err error) {
 	var certificates []tls.Certificate
 	if s.config.TLSCert != "" {
@@ -35,6 +36,8 @@ func (s *Server) listen(ctx context.Context) (err error) {
 	return err
 }
 
+// serve runs accept on the listener in the background. When it returns, [Server.Done] is
+// closed.
 func (s *Server) serve(accept func(net.Listener) error, listener net.Listener) {
 	s.serving.Go(func() error {
 		defer s.cancelServing()

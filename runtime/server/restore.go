@@ -29,7 +29,8 @@ func Restore(ctx context.Context, from io.Reader, dataDir string) error {
 	return rebuild(dataDir, func(store *persistence.Store) error { return backup.Load(ctx, from, store) })
 }
 
-// Salvage is Restore from what can still be read of a damaged data directory.
+// Salvage makes a data directory from what can still be read of a damaged one. As with
+// [Restore], dataDir must be empty or missing.
 func Salvage(ctx context.Context, damagedDir, dataDir string) (report salvage.Report, err error) {
 	damaged := filepath.Join(damagedDir, storeFolder)
 	if _, err := os.Stat(damaged); err != nil {
@@ -42,6 +43,8 @@ func Salvage(ctx context.Context, damagedDir, dataDir string) (report salvage.Re
 	return report, err
 }
 
+// rebuild creates a store in an empty data directory and fills it with load. It works in the
+// staging folder, and after a failure removes what it created.
 func rebuild(dataDir string, load func(*persistence.Store) error) (err error) {
 	entries, err := os.ReadDir(dataDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -74,7 +77,8 @@ func rebuild(dataDir string, load func(*persistence.Store) error) (err error) {
 	return commitRestore(staging, dataDir)
 }
 
-// missingFolders returns those that os.MkdirAll would make, the deepest first.
+// missingFolders returns the folders that os.MkdirAll would create for path, the deepest
+// first.
 func missingFolders(path string) (missing []string) {
 	for path = filepath.Clean(path); path != filepath.Dir(path); path = filepath.Dir(path) {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -85,7 +89,8 @@ func missingFolders(path string) (missing []string) {
 	return missing
 }
 
-// loadStore works on another goroutine, which a store that halts never gives back.
+// loadStore opens a store in folder, calls load and closes it. It uses another goroutine,
+// because a store that halts blocks its caller forever.
 func loadStore(folder string, load func(*persistence.Store) error) error {
 	ended := make(chan error, 2)
 	go func() {
@@ -98,6 +103,8 @@ func loadStore(folder string, load func(*persistence.Store) error) error {
 	return <-ended
 }
 
+// commitRestore renames the staging folder to the store's, and keeps --demo from adding to the
+// restored data.
 func commitRestore(staging, dataDir string) error {
 	folder := filepath.Join(dataDir, storeFolder)
 	if err := os.Rename(staging, folder); err != nil {
@@ -110,7 +117,8 @@ func commitRestore(staging, dataDir string) error {
 	return nil
 }
 
-// checkNoRestoreInProgress keeps a server from starting afresh beside half of a backup.
+// checkNoRestoreInProgress fails if a restore has not finished, so that a server does not
+// start empty beside half of a backup.
 func checkNoRestoreInProgress(dataDir string) error {
 	if _, err := os.Lstat(filepath.Join(dataDir, stagingFolder)); err == nil {
 		return fmt.Errorf("a restore into %s has not ended: wait for it, or empty the directory and restore again", dataDir)

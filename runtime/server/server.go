@@ -1,5 +1,5 @@
-// Package server assembles a running Callboard from its parts, and takes it apart
-// again in the right order. It may import everything but cmd and chaos.
+// Package server assembles a running Callboard from its parts, and shuts them down in the
+// right order. It may import everything but cmd and chaos.
 package server
 
 import (
@@ -27,7 +27,8 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// Server is safe for concurrent use.
+// Server is a running Callboard: its listeners, store and backend. It is safe for concurrent
+// use.
 type Server struct {
 	// First describes the first project, and holds its key if this start made it.
 	First bootstrap.FirstProject
@@ -45,8 +46,8 @@ type Server struct {
 	serving       errgroup.Group
 	servingCtx    context.Context // Ends when either listener stops.
 	cancelServing context.CancelFunc
-	background    sync.WaitGroup // The work that ends with served.
-	// failed ends, with the cause, when a node of a cluster cannot go on.
+	background    sync.WaitGroup // The goroutines that end with servingCtx.
+	// failed is cancelled, with the cause, when a node of a cluster cannot go on.
 	failed context.Context
 	fail   context.CancelCauseFunc
 
@@ -54,7 +55,8 @@ type Server struct {
 	shutdownErr error
 }
 
-// Start returns once the server is ready. ctx bounds the start alone.
+// Start opens the data directory and starts serving. It returns once the server is ready. ctx
+// bounds only the start.
 func Start(ctx context.Context, config Config, log *slog.Logger) (*Server, error) {
 	s := &Server{config: config, log: log}
 	s.servingCtx, s.cancelServing = context.WithCancel(context.Background())
@@ -65,7 +67,8 @@ func Start(ctx context.Context, config Config, log *slog.Logger) (*Server, error
 	return s, nil
 }
 
-// start checks every flag and takes the ports before it touches the disk.
+// start starts the parts in order. It checks every flag and binds the ports before it touches
+// the disk.
 func (s *Server) start(ctx context.Context) error {
 	config := s.config
 	if err := config.validate(); err != nil {
@@ -144,7 +147,8 @@ func (s *Server) openStore() (err error) {
 	return err
 }
 
-// maintainBallast looks after the store's ballast for as long as the server runs.
+// maintainBallast maintains the store's ballast file, which holds disk space in reserve, once
+// a second while the server runs.
 func (s *Server) maintainBallast() {
 	for s.servingCtx.Err() == nil {
 		s.store.Reserve.AdjustBallast()
@@ -155,7 +159,7 @@ func (s *Server) maintainBallast() {
 	}
 }
 
-// ready is the answer of /readyz.
+// ready reports whether the server can serve, for /readyz.
 func (s *Server) ready() bool {
 	return !s.store.Stalled() && (s.backend.ready == nil || s.backend.ready())
 }

@@ -28,7 +28,8 @@ type service struct {
 	directory *directory.Directory
 }
 
-// serviceFactory is what every service is made from.
+// serviceFactory holds the dependencies that all of a process's services share, and opens
+// services.
 type serviceFactory struct {
 	config   Config
 	catalog  *tools.Catalog
@@ -38,7 +39,7 @@ type serviceFactory struct {
 	log      *slog.Logger
 }
 
-// open starts a service from the store. A nil part is every shard.
+// open starts a service for the shards in part, or for every shard if part is nil.
 func (b serviceFactory) open(store *persistence.Store, part []ident.Shard, outlet dispatch.StreamSender) (s service, err error) {
 	if part == nil {
 		s.directory, err = directory.Open(store)
@@ -86,6 +87,7 @@ func (s service) status() any {
 // stopTimeout is how long cancelled work gets to notice.
 const stopTimeout = 10 * time.Second
 
+// close stops the actors and closes the directory.
 func (s service) close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()

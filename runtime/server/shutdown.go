@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// replyFlushTimeout is how long clients get to take their last replies.
+	// replyFlushTimeout is how long clients get to read their last replies.
 	replyFlushTimeout = 2 * time.Second
 	// shutdownGrace is how much longer than a call a whole shutdown may take.
 	shutdownGrace = 14 * time.Second
-	// failedNodeGrace is how long a node that has failed tries to leave in good order. Its
+	// failedNodeGrace is how long a node that has failed tries to shut down cleanly. Its
 	// shards may have no owner until its process has ended.
 	failedNodeGrace = 2 * time.Second
 )
@@ -33,7 +33,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	return s.shutdownErr
 }
 
-// stopWithin waits for stop until the limit, or only briefly once broken has ended.
+// stopWithin runs stop and waits for it until the limit, or only for failedNodeGrace once
+// failed is cancelled.
 func stopWithin(failed context.Context, limit time.Duration, stop func() error) error {
 	stopped := make(chan error, 1)
 	go func() { stopped <- stop() }()
@@ -51,6 +52,7 @@ func stopWithin(failed context.Context, limit time.Duration, stop func() error) 
 	return context.Cause(failed)
 }
 
+// stopServing lets the running requests finish, and closes the connections and listeners.
 func (s *Server) stopServing(ctx context.Context) error {
 	if s.edge != nil {
 		s.edge.Drain()
@@ -72,6 +74,7 @@ func (s *Server) stopServing(ctx context.Context) error {
 	return s.serving.Wait()
 }
 
+// closeData stops the background work and the backend, and then closes the store.
 func (s *Server) closeData(ctx context.Context) error {
 	s.cancelServing()
 	s.background.Wait()

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Project is a project as one of its keys sees it.
+// Project is a client of one project, which authenticates with one key or service account.
 type Project struct {
 	ID, OrgID  string
 	Key, KeyID string
@@ -27,7 +27,7 @@ func (s *Server) NewProject() *Project {
 	return s.NewProjectIn(s.create("orgs", Object{"name": "test-" + rand.Text()})("id"))
 }
 
-// NewProjectIn is NewProject in an organization that exists.
+// NewProjectIn makes a project and a full key in an existing organization.
 func (s *Server) NewProjectIn(org string) *Project {
 	s.t.Helper()
 	project := s.create("projects", Object{"org_id": org, "name": "test-" + rand.Text()})("id")
@@ -42,21 +42,23 @@ func (s *Server) FirstProject() *Project {
 	return &Project{Key: string(bytes.TrimSpace(key)), server: s}
 }
 
-// NewKey returns the project as a new key sees it. Access is full or ingest.
+// NewKey makes a key, and returns a client that uses it. Access is full or ingest.
 func (p *Project) NewKey(access string) *Project {
 	p.server.t.Helper()
 	key := p.server.create("keys", Object{"project_id": p.ID, "access": access})
 	return &Project{ID: p.ID, OrgID: p.OrgID, Key: key("key"), KeyID: key("id"), server: p.server}
 }
 
-// NewAccount returns the project as a new service account of its organization sees it.
+// NewAccount makes a service account in the project's organization, and returns a client that
+// uses it.
 func (p *Project) NewAccount(scopes ...string) *Project {
 	p.server.t.Helper()
 	account := p.server.create("service-accounts", Object{"org_id": p.OrgID, "name": "test", "scopes": scopes})
 	return &Project{ID: p.ID, OrgID: p.OrgID, Key: account("token"), KeyID: account("id"), server: p.server, account: true}
 }
 
-// create returns a reader of the new object's text fields.
+// create creates a record through the admin API, and returns a function that reads its text
+// fields.
 func (s *Server) create(collection string, fields Object) func(name string) string {
 	s.t.Helper()
 	made := s.Admin(http.MethodPost, "/admin/"+collection, fields)
@@ -66,7 +68,7 @@ func (s *Server) create(collection string, fields Object) func(name string) stri
 	}
 }
 
-// Do is [Server.Do] with the key.
+// Do sends a request with the project's key, as [Server.Do] does.
 func (p *Project) Do(method, path string, body io.Reader, headers ...string) Response {
 	p.server.t.Helper()
 	if p.account {

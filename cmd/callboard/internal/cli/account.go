@@ -16,6 +16,7 @@ type accountCommands struct {
 	Delete deleteInOrg   `cmd:"" help:"Delete a service account, which closes its sessions." example:"service-account delete ci"`
 }
 
+// ProvideKind tells kong which resource the group's commands manage.
 func (accountCommands) ProvideKind() resourceKind {
 	return resourceKind{Collection: client.Accounts, secretField: "token", columns: []column{
 		idColumn, nameColumn, orgColumn,
@@ -25,12 +26,14 @@ func (accountCommands) ProvideKind() resourceKind {
 	}}
 }
 
-// grantFlags are text and not lists, so that an empty flag differs from an absent one.
+// grantFlags say what a service account may read. They are strings and not lists, so that an
+// empty flag differs from an absent one.
 type grantFlags struct {
 	Scopes   *string `env:"-" placeholder:"SCOPE,..." help:"Any of traces:read, analytics:read, detections:read and incidents:read. A new account has all."`
 	Projects *string `env:"-" xor:"projects" placeholder:"NAME,..." help:"The projects that it may read. A new account has all of its organization's."`
 }
 
+// add adds the given scopes and projects to fields, with project names resolved to ids.
 func (g grantFlags) add(ctx context.Context, admin *adminClient, named ownerNames, fields client.Fields) (err error) {
 	if g.Scopes != nil {
 		fields["scopes"] = splitList(*g.Scopes)

@@ -25,6 +25,7 @@ type backupCommand struct {
 	File string `arg:"" help:"The file to write, or - for standard output. An earlier one is replaced only by a whole backup."`
 }
 
+// Run downloads a backup, and verifies it as it arrives.
 func (c backupCommand) Run(ctx context.Context, admin *adminClient) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -23,6 +23,7 @@ type callCommand struct {
 	toolFlags
 }
 
+// Run calls the tool and prints its result, or else lists or describes tools.
 func (c callCommand) Run(ctx context.Context, stdio Stdio) error {
 	arguments, err := c.arguments(stdio.In)
 	if err != nil {
@@ -64,6 +65,7 @@ func toolError(result gjson.Result) error {
 	return fmt.Errorf("%s: %s", result.Get("errorCode").Str, result.Get("error").Str)
 }
 
+// describe prints one tool's help, or the list of tools if none is named.
 func (c callCommand) describe(ctx context.Context, tools client.Tools, stdio Stdio) error {
 	listed, err := tools.List(ctx)
 	if err != nil {
@@ -96,6 +98,7 @@ func (c callCommand) list(tools []gjson.Result, stdio Stdio) error {
 	return stdio.print(render.Table([]string{"tool", "purpose"}, rows) + "\nFor a tool's arguments: callboard call TOOL --describe\n")
 }
 
+// arguments returns the JSON object from the command line or standard input.
 func (c callCommand) arguments(stdin io.Reader) (text wire.Raw, err error) {
 	text = wire.Raw(c.Arguments)
 	if c.Arguments == "-" {

@@ -1,5 +1,6 @@
-// Package cli defines the commands of the callboard binary. It imports runtime,
-// persistence/backup, protocol and its sibling packages.
+// Package cli defines the commands of the callboard binary. Kong parses a command line into
+// the structs here and calls their Run methods. It imports runtime, persistence/backup,
+// protocol and its sibling packages.
 package cli
 
 import (
@@ -27,16 +28,17 @@ const (
 	exitUsage
 )
 
-// Stdio is a command's standard streams.
+// Stdio holds a command's standard streams.
 type Stdio struct {
 	In       io.Reader
 	Out, Err io.Writer
 }
 
-// commands is the grammar. Each command has an example tag, which its help shows.
+// commands is the command-line grammar, which kong reads. Each command has an example tag,
+// which its help shows.
 //
-// A flag that sets a field of a record is tagged env:"-". Otherwise a variable meant
-// for the server, such as CALLBOARD_CALLS_PER_MINUTE, would change records unasked.
+// A flag that sets a field of a record is tagged env:"-". Otherwise a variable meant for the
+// server, such as CALLBOARD_CALLS_PER_MINUTE, would change records unasked.
 type commands struct {
 	Serve          serveCommand    `cmd:"" help:"Run the server." example:"serve --demo"`
 	Connect        connectCommand  `cmd:"" help:"Add this server to an editor or agent." example:"connect claude-code"`
@@ -98,7 +100,8 @@ func newParser(options ...kong.Option) *kong.Kong {
 	)...)
 }
 
-// customizeModel shows each command's example, and reads each flag that names a file as a path.
+// customizeModel adds each command's example to its help, and makes each DIR or FILE flag use
+// decodePath.
 func customizeModel(parser *kong.Kong) error {
 	return kong.Visit(parser.Model, func(visited kong.Visitable, next kong.Next) error {
 		switch part := visited.(type) {

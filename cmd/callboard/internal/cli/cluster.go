@@ -40,6 +40,7 @@ func (c clusterStatusCommand) Run(ctx context.Context, admin *adminClient) error
 	return admin.print(text)
 }
 
+// tableOf formats the given keys of a list of objects as a table.
 func tableOf(list gjson.Result, keys ...string) string {
 	var rows [][]string
 	for _, item := range list.Array() {
@@ -56,7 +57,8 @@ type clusterRemoveCommand struct {
 	Node string `arg:"" help:"The node's name."`
 }
 
-// Run only watches once the removal has begun, so it is safe to interrupt.
+// Run starts the node's removal and polls until it is done. The cluster does the work, so the
+// command is safe to interrupt.
 func (c clusterRemoveCommand) Run(ctx context.Context, admin *adminClient) error {
 	if err := admin.RemoveNode(ctx, c.Node); err != nil {
 		return err

@@ -20,7 +20,8 @@ type connectCommand struct {
 	toolFlags
 }
 
-// Run writes only what has been seen to work, so a wrong key never replaces a right one.
+// Run tests the connection, and then adds the server to the client's configuration. So a wrong
+// key never replaces a right one.
 func (c connectCommand) Run(ctx context.Context, stdio Stdio) error {
 	app := clientconfig.Clients[c.Client]
 	path, err := c.path(app)
@@ -69,7 +70,7 @@ func (c connectCommand) path(app clientconfig.Client) (string, error) {
 	return app.UserFile()
 }
 
-// checkConnection returns the answer of whoami.
+// checkConnection calls ping and whoami, and returns whoami's result.
 func checkConnection(ctx context.Context, tools client.Tools) (result gjson.Result, err error) {
 	for _, tool := range []string{"ping", "whoami"} {
 		var refused bool

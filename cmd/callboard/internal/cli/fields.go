@@ -11,7 +11,7 @@ import (
 // serverDefault, as a flag's value, clears a record's own setting.
 const serverDefault = "default"
 
-// limitValue is the value of a flag that is a number or serverDefault.
+// limitValue is the value of a flag that takes a number or serverDefault.
 type limitValue struct {
 	given bool
 	value *int64
@@ -67,13 +67,15 @@ func (f renameFlag) withNewName(fields client.Fields) client.Fields {
 	return fields
 }
 
-// listInOrg and deleteInOrg serve each kind of record that an organization owns.
+// listInOrg is the list command for any resource that an organization owns.
 type listInOrg struct{ orgFlag }
 
 func (c listInOrg) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
 	return admin.list(ctx, k, c.scope())
 }
 
+// deleteInOrg is the delete command for a resource that an organization owns and that needs no
+// confirmation.
 type deleteInOrg struct {
 	nameArg
 	orgFlag

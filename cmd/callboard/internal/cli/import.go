@@ -63,7 +63,8 @@ func (c importCommand) Run(ctx context.Context, stdio Stdio) error {
 	return c.printResult(stdio, importResult{project, report}, cmp.Or(err, projectErr))
 }
 
-// totalSize also finds a mistyped name before anything is sent.
+// totalSize returns the size of the files, or unknownSize. It also catches a mistyped name
+// before anything is sent.
 func totalSize(files []string) (int64, error) {
 	size, known := int64(0), true
 	for _, name := range files {
@@ -98,6 +99,8 @@ func (m progressReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// newSource returns a file, or standard input, as an import source that advances the progress
+// bar.
 func newSource(name string, stdin io.Reader, bar *progressbar.ProgressBar) importer.Source {
 	if name == standardStream {
 		return importer.Source{Name: "standard input", Open: func() (io.ReadCloser, error) { return progressReader{io.NopCloser(stdin), bar}, nil }}

@@ -14,6 +14,7 @@ type keyCommands struct {
 	Delete keyDelete `cmd:"" help:"Delete a key, which closes its sessions." example:"key delete laptop"`
 }
 
+// ProvideKind tells kong which resource the group's commands manage.
 func (keyCommands) ProvideKind() resourceKind {
 	return resourceKind{Collection: client.Keys, secretField: "key", columns: []column{
 		idColumn, nameColumn,

@@ -14,6 +14,7 @@ type memberCommands struct {
 	Delete deleteInOrg  `cmd:"" help:"Remove a member, given by email or id." example:"member delete ann@example.com"`
 }
 
+// ProvideKind tells kong which resource the group's commands manage.
 func (memberCommands) ProvideKind() resourceKind {
 	return resourceKind{Collection: client.Members, columns: []column{idColumn, {heading: "email", field: "email"}, orgColumn}}
 }

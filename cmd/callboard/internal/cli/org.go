@@ -15,7 +15,7 @@ type orgCommands struct {
 	Delete orgDelete `cmd:"" help:"Delete an organization and all that it owns." example:"org delete acme"`
 }
 
-// ProvideKind is called by kong, for the commands of the group.
+// ProvideKind tells kong which resource the group's commands manage.
 func (orgCommands) ProvideKind() resourceKind {
 	return resourceKind{Collection: client.Orgs, deleteWarning: "all its projects and their traces", columns: []column{idColumn, nameColumn, limitsColumn}}
 }

@@ -15,6 +15,7 @@ type projectCommands struct {
 	Delete projectDelete `cmd:"" help:"Delete a project, its keys and its traces." example:"project delete shop"`
 }
 
+// ProvideKind tells kong which resource the group's commands manage.
 func (projectCommands) ProvideKind() resourceKind {
 	return resourceKind{Collection: client.Projects, deleteWarning: "its keys and all its traces", columns: []column{
 		idColumn, nameColumn, orgColumn,

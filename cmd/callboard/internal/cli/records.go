@@ -13,17 +13,19 @@ import (
 	"github.com/callboard/callboard/cmd/callboard/internal/render"
 )
 
-// resourceKind is how the commands treat one collection.
+// resourceKind describes how the commands show and delete one kind of admin record.
 type resourceKind struct {
 	*client.Collection
 
 	columns []column
 	// secretField is the field that is shown once, on creation.
 	secretField string
-	// deleteWarning is what a deletion takes with it. If set, a terminal is asked first.
+	// deleteWarning says what else a deletion removes. If it is set, a user at a terminal is
+	// asked to confirm.
 	deleteWarning string
 }
 
+// column is a column of a table of records.
 type column struct {
 	heading, field string
 	// refersTo is set if the field holds ids, which are shown as names.
@@ -40,7 +42,8 @@ var (
 	lastUseColumn = column{heading: "last used", field: "last_used_at", nullText: "never"}
 )
 
-// ownerNames is the owners that a command line names. The flags fill it in.
+// ownerNames holds the organization and project that the flags name, each by name or id.
+// Either may be empty.
 type ownerNames struct{ org, project string }
 
 // resolveOwners finds the ids of the owners that are named.
@@ -54,6 +57,8 @@ func (admin *adminClient) resolveOwners(ctx context.Context, named ownerNames) (
 	return within, err
 }
 
+// resolveID returns the id of the record with the given name or id. For an empty name it
+// returns the only record's.
 func (admin *adminClient) resolveID(ctx context.Context, c *client.Collection, name string, named ownerNames) (id string, err error) {
 	within, err := admin.resolveOwners(ctx, named)
 	if err != nil {
@@ -62,7 +67,8 @@ func (admin *adminClient) resolveID(ctx context.Context, c *client.Collection, n
 	return admin.Resolve(ctx, c, name, within)
 }
 
-// resolveRequiredID is find for a record that is about to change, which is never chosen by default.
+// resolveRequiredID returns the id of the named record, and rejects an empty name: a record
+// that is about to change is never chosen by default.
 func (admin *adminClient) resolveRequiredID(ctx context.Context, k resourceKind, name string, named ownerNames) (id string, err error) {
 	if strings.TrimSpace(name) == "" {
 		return "", fmt.Errorf("the %s's name is empty: give a name or an id from `callboard %s list`", k.Noun, k.Command)
@@ -70,6 +76,7 @@ func (admin *adminClient) resolveRequiredID(ctx context.Context, k resourceKind,
 	return admin.resolveID(ctx, k.Collection, name, named)
 }
 
+// create creates a record and prints it, with its secret if it has one.
 func (admin *adminClient) create(ctx context.Context, k resourceKind, fields client.Fields) error {
 	made, err := admin.Create(ctx, k.Collection, fields)
 	if err != nil {
@@ -126,7 +133,7 @@ type nameArg struct {
 	Name string `arg:"" help:"Its name or id."`
 }
 
-// confirmFlag is taken by the deletions that lose traces.
+// confirmFlag skips the confirmation of a deletion that loses traces.
 type confirmFlag struct {
 	Yes bool `short:"y" env:"-" help:"Do not ask first."`
 }
@@ -185,6 +192,7 @@ func (admin *adminClient) namesByID(ctx context.Context, c *client.Collection) (
 	return names, err
 }
 
+// cell formats a value, with ids replaced by their names.
 func (c column) cell(value gjson.Result, names map[string]string) string {
 	if value.Type == gjson.Null && c.nullText != "" {
 		return c.nullText

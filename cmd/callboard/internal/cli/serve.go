@@ -21,6 +21,7 @@ type serveCommand struct {
 	LogLevel slog.Level `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error (default: ${default})."`
 }
 
+// Run runs the server until a signal arrives or it fails, and then shuts it down.
 func (c serveCommand) Run(ctx context.Context, stdio Stdio) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -45,7 +46,8 @@ func (c serveCommand) Run(ctx context.Context, stdio Stdio) error {
 	return errors.Join(err, running.Shutdown(context.WithoutCancel(ctx)))
 }
 
-// announce tells the operator, and the other commands, how to reach the server.
+// announce writes the server's URL to the data directory for the other commands, and logs it.
+// On the first start it also shows a terminal how to connect.
 func (c serveCommand) announce(running *server.Server, log *slog.Logger, stdio Stdio) error {
 	if err := bootstrap.WriteFile(c.Data, client.URLFile, running.URL()); err != nil {
 		return err

@@ -15,9 +15,10 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Collection is one kind of record in the admin API.
+// Collection describes one kind of record in the admin API, such as projects or keys.
 type Collection struct {
-	// Command is also the name of the flag that chooses one.
+	// Command is the subcommand for these records, and the name of the flag that chooses one.
+	// Noun is what messages call a record.
 	Command, Noun   string
 	path, nameField string
 }
@@ -31,7 +32,7 @@ var (
 	Accounts = &Collection{"service-account", "service account", "/admin/service-accounts", "name"}
 )
 
-// Fields is the body of a request.
+// Fields is a JSON object, such as the body of a request.
 type Fields = map[string]any
 
 // OwnerFilter narrows a list to the owners with these ids. Either may be empty.
@@ -46,7 +47,7 @@ func NewAdmin(target Target) (Admin, error) {
 	return Admin{c}, err
 }
 
-// Status returns the server's live figures.
+// Status returns the server's current sessions, calls and budgets.
 func (a Admin) Status(ctx context.Context) (gjson.Result, error) {
 	return a.doJSON(ctx, http.MethodGet, "/admin/status", nil, nil)
 }
@@ -62,12 +63,12 @@ func (a Admin) RemoveNode(ctx context.Context, name string) error {
 	return err
 }
 
-// Create returns the new record.
+// Create creates a record and returns it.
 func (a Admin) Create(ctx context.Context, c *Collection, fields Fields) (gjson.Result, error) {
 	return a.doJSON(ctx, http.MethodPost, c.path, fields, nil)
 }
 
-// Update returns the changed record.
+// Update changes the given fields of a record and returns it.
 func (a Admin) Update(ctx context.Context, c *Collection, id string, fields Fields) (gjson.Result, error) {
 	return a.doJSON(ctx, http.MethodPatch, c.path+"/"+url.PathEscape(id), fields, nil)
 }

@@ -28,7 +28,7 @@ func (a Admin) Backup(ctx context.Context, use func(io.Reader) error) error {
 	return use(idleTimeoutReader{response.Body, idle})
 }
 
-// idleTimeoutReader puts off a timer with each read.
+// idleTimeoutReader restarts an idle timer at each read.
 type idleTimeoutReader struct {
 	io.Reader
 	timer *time.Timer

@@ -26,15 +26,17 @@ import (
 )
 
 const (
-	// URLFile is where, in its data directory, a server leaves its address.
+	// URLFile is the file in its data directory where a server writes its address.
 	URLFile        = "url"
 	defaultURL     = "http://127.0.0.1:4318"
 	requestTimeout = 5 * time.Minute
 )
 
+// routeSuffix matches the part of a URL's path that is one of the server's own routes.
 var routeSuffix = regexp.MustCompile(`/((mcp|v1|console|admin)(/.*)?)?$`)
 
-// Target is a server and the secret for it. What is empty is looked for in Data.
+// Target is a server's URL and the secret for it. If either is empty, it is read from the data
+// directory Data.
 type Target struct{ URL, Secret, Data string }
 
 // secretKind says where a secret is found, and how a user gives one.
@@ -45,12 +47,15 @@ var (
 	projectKey = secretKind{"key", bootstrap.FirstKeyFile, "set CALLBOARD_KEY or --key"}
 )
 
+// connection is an HTTP client with a server's base URL and a secret.
 type connection struct {
 	base, secret string
 	kind         secretKind
 	http         *http.Client
 }
 
+// connect resolves a target's address and secret. It sends nothing, and uses a secret from the
+// data directory only for a loopback address.
 func connect(target Target, kind secretKind) (*connection, error) {
 	base, err := target.address()
 	if err != nil {
@@ -74,7 +79,8 @@ func connect(target Target, kind secretKind) (*connection, error) {
 	}}, nil
 }
 
-// address also takes a bare host and port, and the URL of any of the server's routes.
+// address returns the server's base URL. It also accepts a bare host and port, and the URL of
+// any of the server's routes.
 func (t Target) address() (*url.URL, error) {
 	given := strings.TrimSpace(t.URL)
 	left, _ := bootstrap.ReadFile(t.Data, URLFile) // Without the file, the default serves.
@@ -154,7 +160,8 @@ func (c *connection) readJSON(response *http.Response) (gjson.Result, error) {
 	return gjson.ParseBytes(answer), c.responseError(response, answer)
 }
 
-// responseError explains any answer other than a success.
+// responseError returns nil for a successful response, and otherwise an error that says what
+// to do.
 func (c *connection) responseError(response *http.Response, answer []byte) error {
 	status, isJSON := response.StatusCode, gjson.ValidBytes(answer)
 	message := cmp.Or(gjson.GetBytes(answer, "error.message").Str, gjson.GetBytes(answer, "error").Str)

@@ -20,14 +20,16 @@ import (
 	"github.com/callboard/callboard/protocol/otlp"
 )
 
-// These class an export's failure by what the sender does next. Any other is final.
+// These errors classify a failed export by what the sender should do next. Any other
+// error, except a BusyError, is final.
 var (
 	ErrInvalid     = errors.New("the server refused it")
 	ErrTooLarge    = errors.New("it is larger than the server, or a proxy before it, takes")
 	ErrUnreachable = errors.New("cannot reach")
 )
 
-// BusyError asks for the same request again later.
+// BusyError means that the server is overloaded, and the request should be sent again after
+// Wait.
 type BusyError struct {
 	Wait   time.Duration
 	Reason string
@@ -93,6 +95,8 @@ func (i Ingest) Export(ctx context.Context, signal *otlp.Signal, enc otlp.Encodi
 	return otlp.Rejected{}, i.exportError(response, answer)
 }
 
+// partialSuccess reads the rejected records from an export's reply. ok is false if the reply
+// is malformed.
 func partialSuccess(answer []byte, enc otlp.Encoding) (rejected otlp.Rejected, ok bool) {
 	if enc == otlp.JSON {
 		partial := gjson.GetBytes(answer, "partialSuccess")
@@ -104,6 +108,7 @@ func partialSuccess(answer []byte, enc otlp.Encoding) (rejected otlp.Rejected, o
 	return otlp.Rejected{Count: int(partial.GetRejectedSpans()), Reason: partial.GetErrorMessage()}, err == nil
 }
 
+// exportError converts a failed export's response to an error.
 func (i Ingest) exportError(response *http.Response, answer []byte) error {
 	message := gjson.GetBytes(answer, "message").Str
 	if refused := new(status.Status); response.Header.Get("Content-Type") == otlp.Protobuf.ContentType() && proto.Unmarshal(answer, refused) == nil {

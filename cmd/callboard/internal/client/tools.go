@@ -33,7 +33,7 @@ func NewTools(target Target, project string) (Tools, error) {
 // Endpoint returns what another MCP client needs to make the same connection.
 func (t Tools) Endpoint() (url, secret string) { return t.base + mcpPath, t.secret }
 
-// Call returns a tool's JSON, which describes the error if the tool failed.
+// Call calls a tool and returns its JSON result, which describes the error if failed is true.
 func (t Tools) Call(ctx context.Context, tool string, arguments wire.Raw) (result gjson.Result, failed bool, err error) {
 	reply, err := t.request(ctx, "tools/call", Fields{"name": tool, "arguments": arguments}, map[string]string{"Mcp-Name": tool})
 	if strings.HasPrefix(reply.Get("error.message").Str, "Unknown tool") {
@@ -48,7 +48,8 @@ func (t Tools) List(ctx context.Context) ([]gjson.Result, error) {
 	return reply.Get("result.tools").Array(), err
 }
 
-// request opens no session, so it works even at the session cap.
+// request sends one stateless MCP request. It opens no session, so it works even at the
+// session cap.
 func (t Tools) request(ctx context.Context, method string, params Fields, headers map[string]string) (gjson.Result, error) {
 	const revision = string(mcp.Stateless)
 	headers["Accept"], headers["MCP-Protocol-Version"], headers["Mcp-Method"] = "application/json, text/event-stream", revision, method

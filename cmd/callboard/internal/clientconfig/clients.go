@@ -13,27 +13,31 @@ import (
 // entryName is the server's name in every client.
 const entryName = "callboard"
 
-// Client is an editor or agent, and how it is configured.
+// Client describes the configuration file of an MCP client, such as an editor or agent.
 type Client struct {
 	Title string
-	// LocalFile applies to the folder that it is relative to.
+	// LocalFile is the path, relative to a folder, of the file that applies to that folder
+	// alone.
 	LocalFile string
-	// The user's file is userFile in the folder that the variable names, or else in folder under base.
+	// The user's file is userFile, in the folder that dirEnvVar names or else in folder under
+	// base.
 	base                        func() (string, error)
 	dirEnvVar, folder, userFile string
-	// serversField and headers are the names of those fields. typed says that an entry names its transport.
+	// serversField and headersField are the names of those fields in the file.
 	serversField, headersField string
-	needsTypeField             bool
-	edit                       editor
+	// needsTypeField says that an entry must name its transport.
+	needsTypeField bool
+	edit           editor
 }
 
 // An editor returns a file's text with the server's entry revised, or the same text
 // if the entry is right. revise gets nil if there is no entry.
 type editor func(text []byte, servers string, revise func(old table) table) ([]byte, error)
 
+// table is a decoded JSON object or TOML table.
 type table = map[string]any
 
-// Clients are by their names on the command line.
+// Clients holds the supported clients, by their names on the command line.
 var Clients = map[string]Client{
 	"claude-code": {
 		Title: "Claude Code", LocalFile: ".mcp.json", base: os.UserHomeDir, dirEnvVar: "CLAUDE_CONFIG_DIR", userFile: ".claude.json",
@@ -65,13 +69,15 @@ func (c Client) UserFile() (string, error) {
 // Server is what a client needs to connect. Project is only for a service account.
 type Server struct{ URL, Key, Project string }
 
-// These would make a client start a process, or send another credential.
+// These are removed from an existing entry, because they would make a client start a
+// process or send another credential.
 var (
 	conflictingFields  = []string{"type", "command", "args", "env", "env_vars", "envfile", "cwd", "bearer_token", "bearer_token_env_var"}
 	conflictingHeaders = []string{"authorization", "x-api-key", "x-project-id"}
 )
 
-// entry keeps the user's own settings of an earlier entry, such as a timeout or a proxy's header.
+// entry returns the server's entry. It keeps the user's own settings from the old entry, such
+// as a timeout or a proxy's header.
 func (c Client) entry(server Server, old table) table {
 	oldHeaders, _ := old[c.headersField].(table)
 	entry, headers := without(old, conflictingFields), without(oldHeaders, conflictingHeaders)

@@ -14,7 +14,7 @@ import (
 	"github.com/callboard/callboard/runtime/bootstrap"
 )
 
-// Outcome is what Add did.
+// Outcome reports what [Client.Add] did.
 type Outcome struct {
 	// File is the real file, past any links.
 	File    string `json:"file"`

@@ -13,8 +13,8 @@ import (
 
 var patternSyntax = regexp.MustCompile(`[\\*?\[ ]`)
 
-// keepOutOfGit makes sure that git ignores the file, and returns the list that it had
-// to add the file to, if any. That is the clone's own, so there is nothing to commit.
+// keepOutOfGit makes sure that git ignores the file. If it had to add the file to the clone's
+// info/exclude, which is never committed, it returns that list's path.
 func keepOutOfGit(ctx context.Context, file string) (excludedIn string, err error) {
 	root, found := workTree(file)
 	if !found {
@@ -53,7 +53,8 @@ func keepOutOfGit(ctx context.Context, file string) (excludedIn string, err erro
 	return excludedIn, nil
 }
 
-// workTree does not ask git, whose absence or failure must not pass for "no repository".
+// workTree returns the root of the git work tree that holds path. It does not ask git, whose
+// absence or failure must not pass for "no repository".
 func workTree(path string) (root string, found bool) {
 	for root = filepath.Dir(path); root != path; path, root = root, filepath.Dir(root) {
 		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {

@@ -14,7 +14,8 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// lineEnd is lent to a file, since the parser refuses a last comment without one.
+// lineEnd is appended to a file before parsing, since the parser rejects a final comment
+// without one.
 var lineEnd = []byte("\n")
 
 // editJSON is the editor of JSON, which may have comments and trailing commas.
@@ -58,7 +59,8 @@ func editJSON(text []byte, servers string, revise func(table) table) ([]byte, er
 	return bytes.TrimSuffix(document.Pack(), lineEnd), err
 }
 
-// jsonStyle makes additions look like the rest of the file.
+// jsonStyle holds a file's indentation and line ends, so that additions look like the rest of
+// it.
 type jsonStyle struct {
 	file   []byte
 	indent string

@@ -32,7 +32,7 @@ type Record struct {
 	Data, Resource, Scope []byte
 }
 
-// Result is what one object holds.
+// Result holds the records that one JSON object converts to.
 type Result struct {
 	Format  Format
 	Records []Record

@@ -22,13 +22,13 @@ const (
 // Exporter sends one request, and fails as client.Ingest does. It is called concurrently.
 type Exporter func(ctx context.Context, signal *otlp.Signal, enc otlp.Encoding, body []byte) (otlp.Rejected, error)
 
-// Source is a file. It is opened when its turn comes.
+// Source is a file to import. It is opened only when the importer reaches it.
 type Source struct {
 	Name string
 	Open func() (io.ReadCloser, error)
 }
 
-// A batch is records of one file, signal and encoding.
+// batch holds the records of one request. They share a file, a signal and an encoding.
 type batch struct {
 	file    int
 	records []otlpfile.Record
@@ -55,15 +55,16 @@ func (b *batch) isDone() bool {
 	}
 }
 
+// batcher groups records into batches, and sends these concurrently.
 type batcher struct {
 	sender
 	group    *errgroup.Group
 	inFlight []*batch
 }
 
-// Run imports the sources in order. A bad record is a problem in the report, and costs
-// no other. An error means that the import stopped, and the report says how far it got.
-// waiting is told, concurrently, why the import pauses.
+// Run imports the sources in order. A bad record is listed in the report, and does not affect
+// the others. An error means that the import stopped, and the report says how far it got.
+// onRetry is called, concurrently, with the reason for each retry.
 func Run(ctx context.Context, sources []Source, export Exporter, onRetry func(reason error)) (Report, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxConcurrentRequests)
@@ -78,6 +79,7 @@ func Run(ctx context.Context, sources []Source, export Exporter, onRetry func(re
 	return b.report, err
 }
 
+// read reads one source and dispatches its records in batches.
 func (b *batcher) read(ctx context.Context, file int) error {
 	in, err := b.sources[file].Open()
 	if err != nil {
@@ -122,8 +124,9 @@ func (b *batch) add(record otlpfile.Record) {
 	}
 }
 
-// dispatch blocks while every sender is busy. The server keeps the last copy of a
-// span, so a batch also waits for those that hold an earlier copy.
+// dispatch starts to send a batch, and blocks while maxConcurrentRequests are in flight. The
+// server keeps the last copy of a span, so a batch also waits for those that hold an earlier
+// copy.
 func (b *batcher) dispatch(ctx context.Context, next *batch) {
 	b.inFlight = slices.DeleteFunc(b.inFlight, (*batch).isDone)
 	for _, earlier := range b.inFlight {

@@ -40,7 +40,7 @@ func (p Problem) String() string {
 	return p.File + ": " + p.Reason
 }
 
-// A reportBuilder keeps the report for the reader and the senders.
+// reportBuilder collects the Report. It is safe for concurrent use.
 type reportBuilder struct {
 	sources []Source
 	mu      sync.Mutex
@@ -57,6 +57,7 @@ func (l *reportBuilder) addStored(signal *otlp.Signal, count int) {
 	}
 }
 
+// addProblem counts a problem, and lists it if it is among the first in the input.
 func (l *reportBuilder) addProblem(file int, enc otlp.Encoding, position int, reason string) {
 	problem := Problem{File: l.sources[file].Name, Reason: reason, source: file}
 	if enc == otlp.JSON {

@@ -16,16 +16,19 @@ import (
 // maxRetryTime is how long one request is tried again.
 const maxRetryTime = 5 * time.Minute
 
+// sender exports records with retries, and reports the outcome of each.
 type sender struct {
 	reportBuilder
 	export  Exporter
 	onRetry func(reason error)
-	// reached is set once the server has answered. From then on, silence may be a restart.
+	// reached is set once the server has answered. From then on a connection error may be a
+	// restart, and is retried.
 	reached atomic.Bool
 	backoff sharedBackoff
 }
 
-// send stores what it can of the records, and accounts for the rest.
+// send exports the records, and reports those that cannot be stored. It halves a request that
+// is too large, and resends an invalid one without its invalid records.
 func (s *sender) send(ctx context.Context, file int, records []otlpfile.Record) error {
 	if len(records) == 0 {
 		return nil
@@ -53,7 +56,8 @@ func (s *sender) send(ctx context.Context, file int, records []otlpfile.Record) 
 	return err
 }
 
-// reportRejected finds the records behind a partial success, which gives only a count.
+// reportRejected finds and reports the records behind a partial success, which gives only a
+// count.
 func (s *sender) reportRejected(file int, records []otlpfile.Record, rejected otlp.Rejected) {
 	if rejected.Count == 0 {
 		return
@@ -69,8 +73,8 @@ func (s *sender) reportRejected(file int, records []otlpfile.Record, rejected ot
 	}
 }
 
-// filterValid runs the server's own check on each record, reports those that fail, and
-// returns the others. Only a refusal pays for it.
+// filterValid runs the server's own validation on each record, reports those that fail, and
+// returns the others. It runs only after the server has rejected something.
 func (s *sender) filterValid(file int, records []otlpfile.Record) (valid []otlpfile.Record) {
 	for i, record := range records {
 		switch _, rejected, err := record.Signal.Split(otlpfile.Request(records[i:i+1]), record.Encoding); {
@@ -85,7 +89,8 @@ func (s *sender) filterValid(file int, records []otlpfile.Record) (valid []otlpf
 	return valid
 }
 
-// exportWithRetry sends one request until it has an answer other than "later".
+// exportWithRetry sends one request, and retries for up to maxRetryTime while the server is
+// busy or restarting.
 func (s *sender) exportWithRetry(ctx context.Context, records []otlpfile.Record) (otlp.Rejected, error) {
 	body := otlpfile.Request(records)
 	for start := time.Now(); ; {
@@ -109,7 +114,8 @@ func (s *sender) exportWithRetry(ctx context.Context, records []otlpfile.Record)
 	}
 }
 
-// A sharedBackoff holds back every sender, since Retry-After speaks of the server and not of one request.
+// sharedBackoff delays all requests together, since Retry-After applies to the server and not
+// to one request.
 type sharedBackoff struct {
 	mu    sync.Mutex
 	until time.Time

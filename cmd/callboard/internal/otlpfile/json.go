@@ -32,12 +32,15 @@ var (
 
 var errMetrics = errors.New("these are metrics, and only traces and logs are stored")
 
+// jsonReader reads records from JSON text.
 type jsonReader struct {
 	*reader
 	text *lineReader
 	in   jsontext.Decoder
 }
 
+// readJSON reads JSON values to the end of the text. After a syntax error it resumes at the
+// next top-level object.
 func (r *reader) readJSON(in *bufio.Reader) error {
 	text := &lineReader{in: in, number: r.position}
 	j := jsonReader{reader: r, text: text}
@@ -55,7 +58,8 @@ func (r *reader) readJSON(in *bufio.Reader) error {
 	return errors.Join(r.callbackErr, text.err)
 }
 
-// section returns io.EOF if it ends between requests.
+// section reads the values of one section. It returns io.EOF if the section ends between
+// requests.
 func (j *jsonReader) section() error {
 	for j.in.PeekKind() != 0 {
 		if err := j.each(j.request); err != nil {
@@ -66,7 +70,7 @@ func (j *jsonReader) section() error {
 	return wire.SkipToken(&j.in)
 }
 
-// resume reports a flaw, and moves to the next line that starts an object.
+// resume reports a parse error, and skips to the next line that starts an object.
 func (j *jsonReader) resume(cause error) {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](cause); ok {
 		cause = fmt.Errorf("this is not valid JSON (%w)", syntax.Err)

@@ -25,13 +25,14 @@ const (
 
 var errMalformed = errors.New("a field is malformed")
 
+// protobufReader reads records from OTLP protobuf.
 type protobufReader struct {
 	*reader
 	in     *bufio.Reader
 	offset uint64
 }
 
-// readProtobuf reads to the first flaw, after which nothing marks the next record.
+// readProtobuf reads up to the first error, after which nothing marks the next record.
 // Requests that follow each other read as one.
 func (r *reader) readProtobuf(in *bufio.Reader) {
 	p := protobufReader{reader: r, in: in}
@@ -93,7 +94,8 @@ func (p *protobufReader) member(level int, size uint64) error {
 	})
 }
 
-// field gives read the size of a payload to consume. Above the records, every field of OTLP has one.
+// field reads a field's tag and length, and calls read to consume its payload. Above the
+// records, every field of OTLP is length-delimited.
 func (p *protobufReader) field(end uint64, read func(number protowire.Number, size uint64) error) error {
 	tag, tagErr := binary.ReadUvarint(p)
 	size, sizeErr := binary.ReadUvarint(p)

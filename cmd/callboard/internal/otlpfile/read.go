@@ -54,13 +54,14 @@ const (
 	levels
 )
 
-// A header is a group's resource or scope. It may come after the group's records, or
-// not at all, so they are held until it is settled. After that it never changes.
+// header is a group's resource or scope. It may come after the group's records, or not at all,
+// so they stay pending until it is resolved. After that it never changes.
 type header struct {
 	data     []byte
 	resolved bool
 }
 
+// reader holds the state of one call of [Read].
 type reader struct {
 	onRecord func(Record) error
 	onError  func(enc otlp.Encoding, position int, reason error)
@@ -69,12 +70,12 @@ type reader struct {
 	position int
 	kind     textKind
 	deferred []deferredProblem
-	// callbackErr is keep's error.
+	// callbackErr is onRecord's error, which stops the reading.
 	callbackErr error
 }
 
-// Read gives keep each record in order, and tells skip of all that it cannot read,
-// damage to the file included. Its only error is keep's.
+// Read calls onRecord with each record in order, and onError for all that it cannot read,
+// damage to the file included. It returns an error only if onRecord does.
 func Read(in io.Reader, onRecord func(Record) error, onError func(enc otlp.Encoding, position int, reason error)) error {
 	r := reader{onRecord: onRecord, onError: onError}
 	if err := r.detectAndRead(in, 0); err != nil && r.callbackErr == nil {
@@ -84,7 +85,8 @@ func Read(in io.Reader, onRecord func(Record) error, onError func(enc otlp.Encod
 	return r.callbackErr
 }
 
-// detectAndRead goes by content, since standard input has no name.
+// detectAndRead detects the compression and format of the input, and reads it. It goes by
+// content, since standard input has no name. depth counts the layers already removed.
 func (r *reader) detectAndRead(from io.Reader, depth int) error {
 	in := bufio.NewReaderSize(from, bufferSize)
 	head, err := in.Peek(headSize)
@@ -123,7 +125,8 @@ func (r *reader) detectAndRead(from io.Reader, depth int) error {
 	return r.readJSON(text)
 }
 
-// A request's first tag is also a line feed, but JSON has no other control characters.
+// isProtobuf reports whether the input starts as an OTLP protobuf request. Its first tag is
+// also a line feed, but JSON has no other control characters.
 func isProtobuf(head []byte) bool {
 	return bytes.HasPrefix(head, []byte{'\n'}) &&
 		slices.ContainsFunc(head, func(b byte) bool { return b < ' ' && b != '\n' && b != '\r' && b != '\t' })
@@ -164,6 +167,8 @@ func (r *reader) group(level int, read func() error) error {
 	return r.resolveHeader(level, nil)
 }
 
+// resolveHeader sets the header of the open group at a level, unless it has one, and flushes
+// the pending records.
 func (r *reader) resolveHeader(level int, data []byte) error {
 	if h := r.open[level]; !h.resolved {
 		h.data, h.resolved = data, true
@@ -171,12 +176,15 @@ func (r *reader) resolveHeader(level int, data []byte) error {
 	return r.flushPending()
 }
 
+// add puts a record in the open groups, and passes it on as soon as their headers are
+// resolved.
 func (r *reader) add(record Record) error {
 	record.headers = r.open
 	r.pending = append(r.pending, record)
 	return r.flushPending()
 }
 
+// flushPending passes the pending records to onRecord, if both their headers are resolved.
 func (r *reader) flushPending() error {
 	if len(r.pending) == 0 || !r.open[resourceLevel].resolved || !r.open[scopeLevel].resolved {
 		return nil

@@ -71,7 +71,8 @@ func outlineItems(items []gjson.Result) (lines []string) {
 	return lines
 }
 
-// tabulate takes records that have the same flat fields.
+// tabulate formats records as a table, if they have the same flat fields and fit in
+// maxTableWidth.
 func tabulate(records []gjson.Result) (lines []string, fits bool) {
 	var headings []string
 	var rows [][]string

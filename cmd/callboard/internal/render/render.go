@@ -13,8 +13,8 @@ import (
 
 const emptyCell = "-"
 
-// Safe writes as \uXXXX each character that could command a terminal, break a
-// line or reorder text. That is also its escape in JSON.
+// Safe escapes, as \uXXXX, each character that could command a terminal, break a line or
+// reorder text. That is also its escape in JSON.
 func Safe(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
@@ -27,7 +27,7 @@ func Safe(text string) string {
 	return safe.String()
 }
 
-// JSON indents a value.
+// JSON returns a value as indented JSON.
 func JSON(value gjson.Result) string {
 	lines := strings.Split(strings.TrimSpace(value.Get("@pretty").Raw), "\n")
 	for i, line := range lines {
@@ -36,7 +36,7 @@ func JSON(value gjson.Result) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// Cell puts a value on one line.
+// Cell formats a value on one line, for a table.
 func Cell(value gjson.Result) string {
 	var parts []string
 	switch {
