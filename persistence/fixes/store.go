@@ -116,6 +116,11 @@ func (b *Store) Find(r persistence.Reader, id ident.ID) (Fix, bool, error) {
 	return persistence.Load[Fix](r, b.fixKey(id))
 }
 
+// Exists reports whether a project has the fix, without decoding it.
+func Exists(r persistence.Reader, project, id ident.ID) (bool, error) {
+	return r.View(persistence.Fixes.Key(project, id[:]), func([]byte) error { return nil })
+}
+
 // Get reads a fix, and fails if there is none.
 func (b *Store) Get(r persistence.Reader, id ident.ID) (Fix, error) {
 	fix, found, err := b.Find(r, id)

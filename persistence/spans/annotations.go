@@ -33,6 +33,11 @@ func AnnotationKey(project ident.ID, id trace.ID, kind AnnotationKind, name ...[
 	return persistence.Annotations.Key(project, append([][]byte{id[:], {byte(kind)}}, name...)...)
 }
 
+// ReadAnnotation returns the value of one annotation of a trace, or nil.
+func ReadAnnotation(r persistence.Reader, project ident.ID, id trace.ID, kind AnnotationKind, name []byte) ([]byte, error) {
+	return persistence.Get(r, AnnotationKey(project, id, kind, name))
+}
+
 // Annotation is a note to store.
 type Annotation struct {
 	Trace trace.ID

@@ -9,17 +9,12 @@ import (
 	"github.com/callboard/callboard/persistence/spans"
 )
 
-// queues are the tables in which any key is work for a worker.
-var queues = []persistence.Table{persistence.IndexQueue, persistence.Removals, persistence.Backfills, persistence.JudgeTasks, persistence.InvestigationQueue}
-
 // NeedsWork reports whether a project's workers have something to do, without
 // opening it.
 func (s *Services) NeedsWork(ctx context.Context, project *directory.Project) (needs bool, err error) {
 	err = s.Store.Read(ctx, project.ID.Slot(), func(r persistence.Reader) error {
-		for _, table := range queues {
-			if needs, err = persistence.Any(r, table.Key(project.ID)); needs || err != nil {
-				return err
-			}
+		if needs, err = persistence.HasQueuedWork(r, project.ID); needs || err != nil {
+			return err
 		}
 		manifest, err := index.ReadManifest(r, project.ID)
 		if needs = !manifest.Embedded(s.Embedder.Space()); needs || err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/detections"
+	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
@@ -33,7 +34,7 @@ func (s Signature) Exists(edition *detections.Snapshot) bool {
 func LinkIncident(r persistence.Reader, project ident.ID, name string) (IncidentLink, error) {
 	link := IncidentLink{IncidentID: IncidentID(project, name)}
 	fix := FixID(link.IncidentID)
-	found, err := r.View(persistence.Fixes.Key(project, fix[:]), func([]byte) error { return nil })
+	found, err := fixes.Exists(r, project, fix)
 	if found {
 		link.TriageID = &fix
 	}

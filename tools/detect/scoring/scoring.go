@@ -9,7 +9,7 @@ import (
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/index"
-	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/tools/detect/rules"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -23,7 +23,7 @@ type Scorer struct {
 	counts []uint32
 
 	// What the traces so far leave to be done.
-	tasks   []Case
+	tasks   []judgments.Task
 	failing bool
 }
 
@@ -125,11 +125,10 @@ type Scorers []*Scorer
 func (all Scorers) Queue(b *persistence.Batch) {
 	for _, s := range all {
 		for _, c := range s.tasks {
-			b.Set(c.Key(s.w.ID), nil)
+			c.Enqueue(b, s.w.ID)
 		}
 		if s.failing {
-			unique := ident.New(0)
-			b.Set(persistence.InvestigationQueue.Key(s.w.ID, unique[:]), nil)
+			judgments.RequestInvestigation(b, s.w.ID)
 		}
 	}
 }

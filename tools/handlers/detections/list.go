@@ -7,11 +7,11 @@ import (
 
 	"github.com/callboard/callboard/persistence"
 	stored "github.com/callboard/callboard/persistence/detections"
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/detect/rules"
-	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -152,8 +152,8 @@ func backfillStatus(r persistence.Reader, project ident.ID, d *stored.Detection)
 	// The backfill of a question only queues cases for the model. A detection's cases
 	// are in order of revision and then of age.
 	status, progress = "completed", 1
-	err = r.ScanFrom(persistence.JudgeTasks.Key(project, d.ID[:]), scoring.Case{Detection: d.ID, Revision: d.Revision}.Key(project), func(key persistence.Key, _ []byte) error {
-		if scoring.ParseCase(key).Updated <= d.Backfill {
+	err = judgments.ScanTasks(r, project, judgments.Task{Detection: d.ID, Revision: d.Revision}, func(oldest judgments.Task) error {
+		if oldest.Detection == d.ID && oldest.Updated <= d.Backfill {
 			status, progress = "running", 0.5
 		}
 		return persistence.Stop

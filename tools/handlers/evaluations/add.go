@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/persistence/spans"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
@@ -14,7 +15,7 @@ import (
 )
 
 // Add stores an entry with a trace, and returns its evaluation's id.
-func Add(ctx context.Context, w *workspace.Workspace, id trace.ID, entry Entry) (ident.ID, error) {
+func Add(ctx context.Context, w *workspace.Workspace, id trace.ID, entry judgments.Entry) (ident.ID, error) {
 	if entry.Question = strings.TrimSpace(entry.Question); entry.Question == "" {
 		return ident.ID{}, fault.Invalid("question is required.")
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
@@ -19,33 +20,6 @@ const (
 	maxText = 8000
 )
 
-// Response is one answer to an evaluation's question.
-type Response struct {
-	Source      string    `json:"source" enum:"human,ai" default:"human"`
-	Value       any       `json:"value" doc:"The answer, such as yes or no."`
-	Score       *float64  `json:"score"`
-	Explanation string    `json:"explanation" maxlen:"8000"`
-	Author      string    `json:"author" maxlen:"1000"`
-	CreatedAt   wire.Time `json:"created_at" doc:"ISO 8601. Now, if absent."`
-}
-
-// Run is one attempt by a judge to answer it.
-type Run struct {
-	Status    string    `json:"status" enum:"pending,completed,failed" required:"true"`
-	Judge     string    `json:"judge" maxlen:"1000"`
-	Error     string    `json:"error_message" maxlen:"8000"`
-	CreatedAt wire.Time `json:"created_at" doc:"ISO 8601. Now, if absent."`
-}
-
-// Entry adds a response, a run, both or neither to a question. It is the stored
-// form of a note of kind spans.Evaluation.
-type Entry struct {
-	SpanID   string    `json:"span_id,omitzero"`
-	Question string    `json:"question"`
-	Response *Response `json:"response,omitzero"`
-	Run      *Run      `json:"run,omitzero"`
-}
-
 // Counts says how much of a list a reply holds.
 type Counts struct {
 	Total    int `json:"total"`
@@ -54,26 +28,29 @@ type Counts struct {
 
 // Evaluation is one question about a trace or a span.
 type Evaluation struct {
-	ID             ident.ID   `json:"evaluation_id"`
-	Question       string     `json:"question"`
-	SpanID         *string    `json:"span_id"`
-	ResponseCounts Counts     `json:"response_counts"`
-	RunCounts      Counts     `json:"run_counts"`
-	Responses      []Response `json:"responses"`
-	Runs           []Run      `json:"runs"`
+	ID             ident.ID             `json:"evaluation_id"`
+	Question       string               `json:"question"`
+	SpanID         *string              `json:"span_id"`
+	ResponseCounts Counts               `json:"response_counts"`
+	RunCounts      Counts               `json:"run_counts"`
+	Responses      []judgments.Response `json:"responses"`
+	Runs           []judgments.Run      `json:"runs"`
 }
 
 // evaluationID makes the same trace, span and question the same evaluation.
-func evaluationID(project ident.ID, id trace.ID, e Entry) ident.ID {
+func evaluationID(project ident.ID, id trace.ID, e judgments.Entry) ident.ID {
 	return ident.Derive(project, strings.Join([]string{"evaluation", id.String(), e.SpanID, e.Question}, "\x00"))
 }
 
 // ForTrace returns a trace's evaluations, in the order that their questions were first asked.
 func ForTrace(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (all []Evaluation, err error) {
-	var entries []Entry
+	var entries []judgments.Entry
 	for _, e := range t.Evaluations() {
-		response := &Response{e.Source, wire.OrNull(wire.Clip(e.Value, maxText)), e.Score, wire.Clip(e.Explanation, maxText), wire.Clip(e.Author, maxName), e.At}
-		entry := Entry{Question: wire.Clip(e.Question, maxName), Response: response}
+		response := &judgments.Response{
+			Source: e.Source, Value: wire.OrNull(wire.Clip(e.Value, maxText)), Score: e.Score,
+			Explanation: wire.Clip(e.Explanation, maxText), Author: wire.Clip(e.Author, maxName), CreatedAt: e.At,
+		}
+		entry := judgments.Entry{Question: wire.Clip(e.Question, maxName), Response: response}
 		if !e.Span.IsZero() {
 			entry.SpanID = e.Span.String()
 		}

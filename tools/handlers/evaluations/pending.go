@@ -5,7 +5,7 @@ import (
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/detections"
-	"github.com/callboard/callboard/persistence/spans"
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/workspace"
@@ -14,7 +14,7 @@ import (
 // storedAndPendingEntries returns a trace's stored entries, and then a pending run for each question
 // that the model has yet to close. Those runs are never stored, so no crash or change
 // of a detection can leave one behind.
-func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (entries []Entry, err error) {
+func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (entries []judgments.Entry, err error) {
 	// Asked before the read, so that a trace on its way from the backlog to the queue of cases is seen in one.
 	unscored, err := w.Spans.Backlog.Has(ctx, t.ID)
 	if err != nil {
@@ -26,7 +26,7 @@ func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *wor
 		return nil, err
 	}
 	err = w.Read(ctx, func(r persistence.Reader) error {
-		if entries, err = persistence.LoadAll[Entry](r, spans.AnnotationKey(w.ID, t.ID, spans.Evaluation)); err != nil {
+		if entries, err = judgments.ReadEntries(r, w.ID, t.ID); err != nil {
 			return err
 		}
 		for _, q := range panel.Questions() {
@@ -40,7 +40,7 @@ func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *wor
 			if w.Model != nil {
 				run.Judge = w.Model.Name
 			}
-			entries = append(entries, Entry{Question: q.Rule.Question(), Run: run})
+			entries = append(entries, judgments.Entry{Question: q.Rule.Question(), Run: run})
 		}
 		return nil
 	})
@@ -48,7 +48,7 @@ func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *wor
 }
 
 // pendingRun returns nil unless the question's case is queued, or is about to be.
-func pendingRun(r persistence.Reader, project ident.ID, q scoring.Question, t *workspace.Trace, unscored bool) (*Run, error) {
+func pendingRun(r persistence.Reader, project ident.ID, q scoring.Question, t *workspace.Trace, unscored bool) (*judgments.Run, error) {
 	c, covered := q.Task(t)
 	if !covered {
 		return nil, nil
@@ -57,13 +57,13 @@ func pendingRun(r persistence.Reader, project ident.ID, q scoring.Question, t *w
 	if err != nil || verdict.Closed {
 		return nil, err
 	}
-	queued, err := persistence.Any(r, c.Key(project))
+	queued, err := c.Queued(r, project)
 	if err != nil {
 		return nil, err
 	}
 	f, backfilling, err := detections.BackfillOf(r, project, q.Detection)
 	if unscored || queued || backfilling && t.Start >= f.RequestedAt.Add(-detections.BackfillPeriod) {
-		return &Run{Status: "pending", CreatedAt: max(c.Updated, q.Detection.Backfill, verdict.At)}, err
+		return &judgments.Run{Status: "pending", CreatedAt: max(c.Updated, q.Detection.Backfill, verdict.At)}, err
 	}
 	return nil, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
@@ -55,11 +56,11 @@ func getEvaluations(ctx context.Context, call tools.Call, in evaluationsInput) (
 }
 
 type evaluationInput struct {
-	TraceID  string                `json:"trace_id" required:"true"`
-	SpanID   string                `json:"span_id" doc:"Omit it to evaluate the whole trace."`
-	Question string                `json:"question" required:"true" maxlen:"1000" doc:"The same trace, span and question are one evaluation."`
-	Response *evaluations.Response `json:"response" doc:"An answer to add."`
-	Run      *evaluations.Run      `json:"run" doc:"A judge's attempt to add."`
+	TraceID  string              `json:"trace_id" required:"true"`
+	SpanID   string              `json:"span_id" doc:"Omit it to evaluate the whole trace."`
+	Question string              `json:"question" required:"true" maxlen:"1000" doc:"The same trace, span and question are one evaluation."`
+	Response *judgments.Response `json:"response" doc:"An answer to add."`
+	Run      *judgments.Run      `json:"run" doc:"A judge's attempt to add."`
 }
 
 type evaluationOutput struct {
@@ -72,7 +73,7 @@ func logEvaluation(ctx context.Context, call tools.Call, in evaluationInput) (ou
 	if out.TraceID, err = ParseID("trace_id", in.TraceID); err != nil {
 		return out, err
 	}
-	entry := evaluations.Entry{Question: in.Question, Response: in.Response, Run: in.Run}
+	entry := judgments.Entry{Question: in.Question, Response: in.Response, Run: in.Run}
 	if in.SpanID != "" {
 		span, err := parseSpanID(in.SpanID)
 		if err != nil {

@@ -43,7 +43,7 @@ func vectorOf(w *workspace.Workspace, r persistence.Reader, t *workspace.Trace) 
 	if t.Head.AnnotationBytes == 0 {
 		return nil, nil
 	}
-	note, err := persistence.Get(r, spans.AnnotationKey(w.ID, t.ID, spans.Embedding, vectorNote))
+	note, err := spans.ReadAnnotation(r, w.ID, t.ID, spans.Embedding, vectorNote)
 	space := w.Embedder.Space()
 	vector, current := bytes.CutPrefix(note, fingerprint(space.Embedder, text))
 	if !current || !space.Compatible(index.Space{Embedder: space.Embedder, Dimensions: len(vector)}) {

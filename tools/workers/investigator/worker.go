@@ -13,6 +13,7 @@ import (
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/workspace"
@@ -53,15 +54,13 @@ func (k *worker) step(ctx context.Context) (time.Time, error) {
 	if time.Now().Before(k.nextPassAt) {
 		return k.nextPassAt, nil
 	}
-	// The keys are read before the index, so the pass sees all that they stand for.
-	var keys []persistence.Key
-	err := k.w.Read(ctx, func(r persistence.Reader) error {
-		return r.Scan(persistence.InvestigationQueue.Key(k.w.ID), func(key persistence.Key, _ []byte) error {
-			keys = append(keys, slices.Clone(key))
-			return nil
-		})
+	// The requests are read before the index, so the pass sees all that they stand for.
+	var requests []judgments.InvestigationRequest
+	err := k.w.Read(ctx, func(r persistence.Reader) (err error) {
+		requests, err = judgments.InvestigationRequests(r, k.w.ID)
+		return err
 	})
-	if err != nil || len(keys) == 0 {
+	if err != nil || len(requests) == 0 {
 		return time.Time{}, err
 	}
 	began := time.Now()
@@ -72,8 +71,8 @@ func (k *worker) step(ctx context.Context) (time.Time, error) {
 		return k.recheckAt, nil
 	}
 	return time.Time{}, k.w.Update(ctx, func(batch *persistence.Batch) error {
-		for _, key := range keys {
-			batch.Delete(key)
+		for _, request := range requests {
+			request.Delete(batch)
 		}
 		return nil
 	})

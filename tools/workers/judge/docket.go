@@ -7,7 +7,7 @@ import (
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/detections"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -23,10 +23,10 @@ const (
 // case of each lane. Losing its memory only brings retries forward.
 type retryQueue struct {
 	w     *workspace.Workspace
-	round []scoring.Case
+	round []judgments.Task
 	// inFlight are the cases in hand.
-	inFlight map[scoring.Case]bool
-	delays   map[scoring.Case]delay
+	inFlight map[judgments.Task]bool
+	delays   map[judgments.Task]delay
 }
 
 type delay struct {
@@ -35,7 +35,7 @@ type delay struct {
 }
 
 // take returns the next case, or else when one is due: never, if the time is zero.
-func (d *retryQueue) take(ctx context.Context) (c scoring.Case, ok bool, next time.Time, err error) {
+func (d *retryQueue) take(ctx context.Context) (c judgments.Task, ok bool, next time.Time, err error) {
 	if len(d.round) == 0 {
 		if next, err = d.planRound(ctx); err != nil || len(d.round) == 0 {
 			return c, false, next, err
@@ -46,18 +46,18 @@ func (d *retryQueue) take(ctx context.Context) (c scoring.Case, ok bool, next ti
 	return c, true, next, nil
 }
 
-func (d *retryQueue) postpone(c scoring.Case) {
+func (d *retryQueue) postpone(c judgments.Task) {
 	length := min(max(2*d.delays[c].length, firstDelay), lastDelay)
 	d.delays[c] = delay{length, time.Now().Add(length)}
 }
 
-func (d *retryQueue) forget(c scoring.Case) {
+func (d *retryQueue) forget(c judgments.Task) {
 	delete(d.inFlight, c)
 	delete(d.delays, c)
 }
 
 // isCurrent reports whether a case is one that a detection, which may be nil, still asks.
-func isCurrent(c scoring.Case, d *detections.Detection) bool {
+func isCurrent(c judgments.Task, d *detections.Detection) bool {
 	return d != nil && !d.Paused && d.ID == c.Detection && d.Revision == c.Revision
 }
 
@@ -65,7 +65,7 @@ func isCurrent(c scoring.Case, d *detections.Detection) bool {
 // of a paused one that a resumed one has just queued again.
 func (d *retryQueue) planRound(ctx context.Context) (next time.Time, err error) {
 	err = d.w.Detections.WithLock(ctx, func(edition *detections.Snapshot) error {
-		var stale []scoring.Case
+		var stale []judgments.Task
 		err := d.w.Read(ctx, func(r persistence.Reader) (err error) {
 			stale, next, err = d.scan(r, edition)
 			return err
@@ -76,7 +76,7 @@ func (d *retryQueue) planRound(ctx context.Context) (next time.Time, err error) 
 		next = time.Now()
 		return d.w.Update(ctx, func(b *persistence.Batch) error {
 			for _, c := range stale {
-				b.Delete(c.Key(d.w.ID))
+				c.Dequeue(b, d.w.ID)
 				delete(d.delays, c)
 			}
 			return nil
@@ -86,15 +86,14 @@ func (d *retryQueue) planRound(ctx context.Context) (next time.Time, err error) 
 }
 
 // scan fills the round, seeking from each case that it picks to the next lane.
-func (d *retryQueue) scan(r persistence.Reader, edition *detections.Snapshot) (stale []scoring.Case, next time.Time, err error) {
-	all, now := persistence.JudgeTasks.Key(d.w.ID), time.Now()
-	for from := all; from != nil && err == nil; {
-		first := from
+func (d *retryQueue) scan(r persistence.Reader, edition *detections.Snapshot) (stale []judgments.Task, next time.Time, err error) {
+	now := time.Now()
+	for from := new(judgments.Task); from != nil && err == nil; {
+		first := *from
 		from = nil
-		err = r.ScanFrom(all, first, func(key persistence.Key, _ []byte) error {
-			c := scoring.ParseCase(key)
+		err = judgments.ScanTasks(r, d.w.ID, first, func(c judgments.Task) error {
 			detection, _ := edition.Detection(c.Detection)
-			laneEnd := scoring.Case{Detection: c.Detection, Revision: c.Revision, Updated: math.MaxInt64}
+			laneEnd := judgments.Task{Detection: c.Detection, Revision: c.Revision, Updated: math.MaxInt64}
 			switch until := d.delays[c].until; {
 			case !isCurrent(c, detection):
 				if stale = append(stale, c); len(stale) < maxDropped {
@@ -112,7 +111,7 @@ func (d *retryQueue) scan(r persistence.Reader, edition *detections.Snapshot) (s
 					laneEnd.Updated = detection.Backfill + 1
 				}
 			}
-			from = laneEnd.Key(d.w.ID)
+			from = &laneEnd
 			return persistence.Stop
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/guard"
 	"github.com/callboard/callboard/tools/llm/openai"
@@ -29,7 +30,7 @@ var requestTimeout = time.Minute
 
 // Worker returns the project's judge. Without a model it leaves the cases queued.
 func Worker(w *workspace.Workspace) workspace.Worker {
-	j := &judge{w: w, queue: retryQueue{w: w, delays: map[scoring.Case]delay{}}}
+	j := &judge{w: w, queue: retryQueue{w: w, delays: map[judgments.Task]delay{}}}
 	return workspace.Worker{Name: workspace.Judge, Step: j.step}
 }
 
@@ -45,10 +46,10 @@ type judge struct {
 
 // request is one request about a case.
 type request struct {
-	scoring.Case
+	judgments.Task
 	question  string
 	threshold float64
-	verdict   scoring.Verdict // As it stood before.
+	verdict   judgments.Verdict // As it stood before.
 	prompt    string
 
 	// The outcome. A request that the breaker refused was not sent.
@@ -68,7 +69,7 @@ func (j *judge) step(ctx context.Context) (next time.Time, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ended := make(chan *request, maxRequests)
-	j.queue.inFlight = map[scoring.Case]bool{}
+	j.queue.inFlight = map[judgments.Task]bool{}
 	for ctx.Err() == nil {
 		for next = j.resume; len(j.queue.inFlight) < maxRequests && !time.Now().Before(j.resume); {
 			var h *request
@@ -116,7 +117,7 @@ func (j *judge) nextRequest(ctx context.Context) (*request, time.Time, error) {
 	}
 }
 
-func (j *judge) prepare(ctx context.Context, c scoring.Case) (h *request, err error) {
+func (j *judge) prepare(ctx context.Context, c judgments.Task) (h *request, err error) {
 	w := j.w
 	panel, err := scoring.CompileAll(ctx, w)
 	if err != nil {
@@ -139,13 +140,13 @@ func (j *judge) prepare(ctx context.Context, c scoring.Case) (h *request, err er
 	}
 	j.queue.forget(c)
 	return nil, w.Update(ctx, func(b *persistence.Batch) error {
-		b.Delete(c.Key(w.ID))
+		c.Dequeue(b, w.ID)
 		return nil
 	})
 }
 
 // buildRequest returns nil if the case is closed, or its trace has gone or changed.
-func (j *judge) buildRequest(ctx context.Context, r persistence.Reader, c scoring.Case, q scoring.Question) (*request, error) {
+func (j *judge) buildRequest(ctx context.Context, r persistence.Reader, c judgments.Task, q scoring.Question) (*request, error) {
 	verdict, err := c.Verdict(r, j.w.ID)
 	if err != nil || verdict.Closed || c.Updated < j.w.Cutoff() {
 		return nil, err
@@ -156,7 +157,7 @@ func (j *judge) buildRequest(ctx context.Context, r persistence.Reader, c scorin
 	}
 	// A shorter transcript may fit a model that refused or lost its way in a longer one.
 	prompt, err := promptFor(t.Trace, q.Rule, transcriptBytes>>verdict.Attempts)
-	return &request{Case: c, question: q.Rule.Question(), threshold: q.Detection.Rule.Threshold, verdict: verdict, prompt: prompt}, err
+	return &request{Task: c, question: q.Rule.Question(), threshold: q.Detection.Rule.Threshold, verdict: verdict, prompt: prompt}, err
 }
 
 func (j *judge) send(ctx context.Context, h *request) {

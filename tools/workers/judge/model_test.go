@@ -16,8 +16,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/llm/openai"
 	"github.com/callboard/callboard/tools/toolstest"
 	"github.com/callboard/callboard/tools/workspace"
@@ -149,8 +149,8 @@ func (b *bench) hasFlagged(question string, want int) {
 func (b *bench) hasNoCases() {
 	b.t.Helper()
 	err := b.Read(b.t.Context(), func(r persistence.Reader) error {
-		return r.Scan(persistence.JudgeTasks.Key(b.ID), func(key persistence.Key, _ []byte) error {
-			return fmt.Errorf("the case %v is still queued", scoring.ParseCase(key))
+		return judgments.ScanTasks(r, b.ID, judgments.Task{}, func(task judgments.Task) error {
+			return fmt.Errorf("the case %v is still queued", task)
 		})
 	})
 	if err != nil {

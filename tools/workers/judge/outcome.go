@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/persistence/spans"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/handlers/evaluations"
 	"github.com/callboard/callboard/tools/llm/openai"
 )
 
@@ -20,7 +20,7 @@ const maxAttempts = 3
 
 // handleOutcome decides what a hearing's outcome means for its case, and stores that.
 func (j *judge) handleOutcome(ctx context.Context, h *request) error {
-	delete(j.queue.inFlight, h.Case)
+	delete(j.queue.inFlight, h.Task)
 	if h.err != nil {
 		return j.handleFailure(ctx, h)
 	}
@@ -30,11 +30,11 @@ func (j *judge) handleOutcome(ctx context.Context, h *request) error {
 		return j.recordFailedAttempt(ctx, h, "The model's answer was neither yes nor no.")
 	}
 	h.verdict.Closed, h.verdict.Flagged = true, a.flags(h.threshold)
-	response := &evaluations.Response{Source: "ai", Value: "no", Score: a.score, Explanation: a.explanation, Author: j.w.Model.Name, CreatedAt: wire.Now()}
+	response := &judgments.Response{Source: "ai", Value: "no", Score: a.score, Explanation: a.explanation, Author: j.w.Model.Name, CreatedAt: wire.Now()}
 	if a.yes {
 		response.Value = "yes"
 	}
-	return j.record(ctx, h, evaluations.Run{Status: "completed"}, response)
+	return j.record(ctx, h, judgments.Run{Status: "completed"}, response)
 }
 
 // handleFailure tells a case's own failure from the endpoint's. An outage costs a case no
@@ -54,11 +54,11 @@ func (j *judge) handleFailure(ctx context.Context, h *request) error {
 	j.answering = false
 	switch {
 	case h.verdict.At == 0:
-		return j.record(ctx, h, evaluations.Run{Status: "failed", Error: failure.Message}, nil)
+		return j.record(ctx, h, judgments.Run{Status: "failed", Error: failure.Message}, nil)
 	case othersAnswered && !busy:
 		return j.recordFailedAttempt(ctx, h, failure.Message)
 	}
-	j.queue.postpone(h.Case)
+	j.queue.postpone(h.Task)
 	return nil
 }
 
@@ -68,27 +68,27 @@ func (j *judge) recordFailedAttempt(ctx context.Context, h *request, message str
 		h.verdict.Closed = true
 		message += fmt.Sprintf(" Given up after %d attempts.", maxAttempts)
 	}
-	return j.record(ctx, h, evaluations.Run{Status: "failed", Error: message}, nil)
+	return j.record(ctx, h, judgments.Run{Status: "failed", Error: message}, nil)
 }
 
 // record commits a run with the verdict, and takes a closed case off the queue.
-func (j *judge) record(ctx context.Context, h *request, run evaluations.Run, response *evaluations.Response) error {
+func (j *judge) record(ctx context.Context, h *request, run judgments.Run, response *judgments.Response) error {
 	run.Judge, run.CreatedAt = j.w.Model.Name, wire.Now()
 	h.verdict.At = run.CreatedAt
-	verdict, verdictErr := wire.Marshal(h.verdict)
-	entry, entryErr := wire.Marshal(evaluations.Entry{Question: h.question, Response: response, Run: &run})
+	verdict, verdictErr := h.VerdictAnnotation(h.verdict)
+	entry, entryErr := wire.Marshal(judgments.Entry{Question: h.question, Response: response, Run: &run})
 	if err := errors.Join(verdictErr, entryErr); err != nil {
 		return err
 	}
 	if h.verdict.Closed {
-		j.queue.forget(h.Case)
+		j.queue.forget(h.Task)
 	} else {
-		j.queue.postpone(h.Case)
+		j.queue.postpone(h.Task)
 	}
-	notes := []spans.Annotation{{Trace: h.Trace, Kind: spans.Verdict, Name: h.Name(), Value: verdict}, {Trace: h.Trace, Kind: spans.Evaluation, Value: entry}}
+	notes := []spans.Annotation{verdict, {Trace: h.Trace, Kind: spans.Evaluation, Value: entry}}
 	return j.w.Spans.AnnotateRevision(ctx, h.Updated, notes, func(b *persistence.Batch) {
 		if h.verdict.Closed {
-			b.Delete(h.Key(j.w.ID))
+			h.Dequeue(b, j.w.ID)
 		}
 	})
 }

@@ -18,9 +18,6 @@ const (
 	longestBackoff = time.Minute
 )
 
-// aboutTraces are the small tables whose old records may refer to any trace.
-var aboutTraces = []persistence.Table{persistence.JudgeTasks, persistence.Fixes, persistence.Versions, persistence.FixInvestigations}
-
 // purgeIfDue takes the oldest removals off the disk if it is time to, and returns when
 // to call it again: never, if the time is zero.
 func (j *worker) purgeIfDue(ctx context.Context) (time.Time, error) {
@@ -84,10 +81,7 @@ func (j *worker) rewriteSegments(ctx context.Context, removals spans.Removals) e
 // earlier, the indexer's queue, and the old versions of records about traces.
 func (j *worker) purgeDerived(ctx context.Context, removals spans.Removals) error {
 	project := j.w.ID
-	ranges := []persistence.Range{removals.QueueRange(project)}
-	for _, table := range aboutTraces {
-		ranges = append(ranges, table.Key(project).Range())
-	}
+	ranges := append(persistence.TraceReferenceRanges(project), removals.QueueRange(project))
 	err := j.w.Store.Read(ctx, project.Slot(), func(r persistence.Reader) error {
 		manifest, err := index.ReadManifest(r, project)
 		ranges = append(ranges, manifest.DeletedRanges(project)...)
