@@ -18,7 +18,8 @@ func numberEnd(text string, at int) int {
 	return at
 }
 
-// parseNumber reads 1,250.50 or 1.250,50. The step is the worth of the last digit.
+// parseNumber reads a number such as 1,250.50 or 1.250,50. step is the value of its last digit's
+// position, such as 0.01.
 func parseNumber(number string) (value, step float64) {
 	point := strings.LastIndexAny(number, ".,")
 	if point >= 0 && len(number)-point == 4 && (number[point] == ',' || strings.IndexByte(number, '.') < point) {
@@ -36,7 +37,7 @@ func parseNumber(number string) (value, step float64) {
 	return value * step, step
 }
 
-// sourceNumbers are the numbers in a trace's sources.
+// sourceNumbers are the numbers found in a trace's inputs, tool results and documents.
 type sourceNumbers struct {
 	all      []float64
 	operands []float64 // Those that are not part of a date, a time or an id.
@@ -51,6 +52,7 @@ var countWords = map[string]float64{
 	"half": 0.5, "year": 12, "annually": 12,
 }
 
+// read adds the numbers in a text.
 func (f *sourceNumbers) read(text string) {
 	for at := 0; at < len(text); at++ {
 		if !isDigit(rune(text[at])) {
@@ -95,7 +97,7 @@ func isJoined(text string, at, end int) bool {
 	return isWord(at-1) || joins(at-1, at-2) || joins(end, end+1) && isDigit(rune(text[end+1]))
 }
 
-// unsupported returns the first amount that neither is among the figures nor follows
+// unsupported returns the first amount that neither is among the numbers nor follows
 // from them. An amount that is supported may support others, as a subtotal does.
 func (f *sourceNumbers) unsupported(amounts []detail, answer string) (detail, bool) {
 	var shown []float64
@@ -141,9 +143,10 @@ const (
 	maxRounds        = 4
 )
 
+// matchesValue reports whether value is the amount, within its rounding tolerance.
 func (a detail) matchesValue(value float64) bool { return math.Abs(a.value-value) <= a.tolerance*1.001 }
 
-// has reports whether a figure is the amount, in whole units or in cents.
+// has reports whether one of the numbers is the amount, in whole units or in cents.
 func (f *sourceNumbers) has(a detail) bool {
 	return slices.ContainsFunc(f.all, func(v float64) bool { return a.matchesValue(v) || math.Abs(a.value*100-v) < 0.5 })
 }
@@ -193,7 +196,8 @@ func isConsecutiveSum(a detail, prices []float64) bool {
 	return false
 }
 
-// isSignedSubsetSum reports whether adding and taking away some of the terms leads from sum to the amount.
+// isSignedSubsetSum reports whether adding and taking away some of the terms leads from sum to
+// the amount.
 func isSignedSubsetSum(a detail, terms []float64, sum float64) bool {
 	return a.matchesValue(sum) || len(terms) > 0 &&
 		(isSignedSubsetSum(a, terms[1:], sum) || isSignedSubsetSum(a, terms[1:], sum+terms[0]) || isSignedSubsetSum(a, terms[1:], sum-terms[0]))

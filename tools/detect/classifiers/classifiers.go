@@ -1,6 +1,6 @@
-// Package classifiers judges traces with heuristics that need no model. They favour
-// precision, since a false alarm becomes a false fix. It imports only protocol and
-// its own sub-packages.
+// Package classifiers scores traces with heuristics that need no model. They favour precision,
+// since a false alarm becomes a false fix. It imports protocol, the phrase matcher, the index's
+// text analysis and its own sub-packages.
 package classifiers
 
 import (
@@ -9,11 +9,11 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// Finding is a classifier's judgement of one trace.
+// Finding is a classifier's result for one trace.
 type Finding struct {
 	// Score is from 0 to 1, and 0.5 is the default threshold. At 0 nothing else is set.
 	Score float64
-	// Span is the place of the one span to flag.
+	// Span is the index of the one span to flag.
 	Span int
 	// Reason says what was seen, in a few of our own words and none of the trace's.
 	Reason string
@@ -21,12 +21,14 @@ type Finding struct {
 	Excerpt string
 }
 
-// Classifier may be called concurrently.
+// Classifier is a built-in heuristic that looks for one kind of problem in a trace. It may be
+// called concurrently.
 type Classifier struct {
 	Slug string
 	// Description says that it is a heuristic, and what it looks for.
 	Description string
-	// Classify looks only at the spans that covers accepts, though others may support them.
+	// Classify scores a trace. It flags only spans that covers accepts, though others may serve
+	// as evidence.
 	Classify func(r *TraceView, covers func(*trace.Span) bool) Finding
 }
 
@@ -43,7 +45,8 @@ var All = []Classifier{
 // A scorer rates a text, and gives the offset of its strongest evidence.
 type scorer func(text string) (score float64, at int)
 
-// consider replaces the finding if the remark scores higher, and returns its score.
+// consider scores an utterance, replaces the finding if that score is higher, and returns the
+// score.
 func (f *Finding) consider(said utterance, rate scorer, reason string) float64 {
 	score, at := rate(said.text)
 	if score > f.Score {

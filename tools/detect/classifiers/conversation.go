@@ -9,27 +9,28 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// TraceView is a trace as classifiers see it. What several of them need is worked out
-// once, on first use. It is not safe for concurrent use.
+// TraceView is a trace with a cache of what several classifiers need from it, such as parsed
+// messages. Call Reset before use. It is not safe for concurrent use.
 type TraceView struct {
 	*trace.Trace
 
-	messages map[int]spanMessages // By the place of the span.
-	// extended has, for a model call, an earlier one's place plus 1: positive if it
-	// extends that call, and negative if it does not.
+	messages map[int]spanMessages // By span index.
+	// extended caches the answers of extends. For a model call it holds an earlier call's index
+	// plus 1: positive if it extends that call, and negative if it does not.
 	extended   []int32
-	scoreCache scoreCache // These outlast the trace.
+	scoreCache scoreCache // Kept from one trace to the next.
 }
 
+// spanMessages are the messages that went into a span and came out of it.
 type spanMessages struct{ in, out []trace.Message }
 
-// A utterance is something that the user or the agent said, and the span that has it.
+// utterance is a text that the user or the agent said, and the index of the span that has it.
 type utterance struct {
 	span int
 	text string
 }
 
-// Reset starts on another trace, keeping the memory.
+// Reset points the view at another trace, and reuses its memory.
 func (r *TraceView) Reset(t *trace.Trace) {
 	// Clearing a map costs as much as it ever held.
 	if len(r.messages) > 256 {
@@ -40,12 +41,12 @@ func (r *TraceView) Reset(t *trace.Trace) {
 }
 
 // messagesOf returns a span's messages. Text that is no conversation is one message.
-func (r *TraceView) messagesOf(place int) spanMessages {
-	e, known := r.messages[place]
+func (r *TraceView) messagesOf(spanIndex int) spanMessages {
+	e, known := r.messages[spanIndex]
 	if known {
 		return e
 	}
-	span := &r.Spans[place]
+	span := &r.Spans[spanIndex]
 	if e.in, e.out = span.Messages(); e.in == nil {
 		e.in = []trace.Message{{Role: trace.RoleUser, Text: span.Input}}
 	}
@@ -55,7 +56,7 @@ func (r *TraceView) messagesOf(place int) spanMessages {
 	if r.messages == nil {
 		r.messages = map[int]spanMessages{}
 	}
-	r.messages[place] = e
+	r.messages[spanIndex] = e
 	return e
 }
 
@@ -75,9 +76,9 @@ func fetchesData(span *trace.Span) bool {
 	return k.IsTool() || k == trace.Retriever || k == trace.Reranker || k == trace.VectorStore
 }
 
-// conversations yields the place of each span that faces the user, and then of each
+// conversations yields the index of each span that faces the user, and then of each
 // model call whose conversation the next call does not repeat.
-func (r *TraceView) conversations(covers func(*trace.Span) bool, yield func(place int)) {
+func (r *TraceView) conversations(covers func(*trace.Span) bool, yield func(spanIndex int)) {
 	last := -1
 	for i := range r.Spans {
 		switch span := &r.Spans[i]; {
@@ -96,6 +97,8 @@ func (r *TraceView) conversations(covers func(*trace.Span) bool, yield func(plac
 	}
 }
 
+// extends reports whether one model call's input repeats an earlier call's, and caches the
+// answer.
 func (r *TraceView) extends(later, earlier int) bool {
 	if len(r.extended) == 0 {
 		r.extended = append(r.extended, make([]int32, len(r.Spans))...)
@@ -149,8 +152,8 @@ func (r *TraceView) answers(covers func(*trace.Span) bool) [2]utterance {
 }
 
 // reply returns what a span said last, unless it went on to call a tool.
-func (r *TraceView) reply(place int) string {
-	for _, message := range slices.Backward(r.messagesOf(place).out) {
+func (r *TraceView) reply(spanIndex int) string {
+	for _, message := range slices.Backward(r.messagesOf(spanIndex).out) {
 		switch {
 		case message.Role != trace.RoleAssistant:
 		case len(message.ToolCalls) > 0:

@@ -13,7 +13,8 @@ type cue struct {
 	phrase string
 }
 
-// newCueScorer returns a scorer that treats up to 64 cues as independent evidence. Each counts once.
+// newCueScorer returns a scorer that combines up to 64 cues as independent evidence (noisy-OR).
+// Each cue counts once.
 func newCueScorer(cues ...cue) scorer {
 	texts := make([]string, len(cues))
 	for i, c := range cues {

@@ -6,12 +6,12 @@ import (
 	"unicode"
 )
 
-// A detail is a detail of an answer that must have come from somewhere.
+// detail is an amount, an id or a link in an answer, which must have come from some source.
 type detail struct {
 	kind detailKind
 	text string
 	at   int
-	// An amount stands for any value within slack of it, since answers round.
+	// An amount stands for any value within tolerance of it, since answers round.
 	value, tolerance float64
 }
 
@@ -35,7 +35,7 @@ var (
 	standards = []string{"iso", "rfc", "sha", "aes", "rsa", "http", "utf", "ieee", "gpt", "claude", "gemini", "llama", "covid", "base", "fy", "utc", "gmt"}
 )
 
-// detailsOf returns the first specifics of an answer. Code is skipped: its
+// detailsOf returns the first maxDetails details of an answer. Code blocks are skipped: their
 // values are examples or the model's own work.
 func detailsOf(answer string) (found []detail) {
 	if !containsAny(answer, "0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "://", "www.", "@") {
@@ -76,6 +76,7 @@ var endsWord = func() (table [256]bool) {
 	return table
 }()
 
+// nextWord returns the bounds of the first word at or after from.
 func nextWord(text string, from int) (at, end int) {
 	for at = from; at < len(text) && endsWord[text[at]]; {
 		at++
@@ -86,7 +87,8 @@ func nextWord(text string, from int) (at, end int) {
 	return at, end
 }
 
-// detailIn classifies a word, given the two before it, nearest first, and the next.
+// detailIn reports whether a word is a detail, given the two words before it, nearest first, and
+// the next.
 func detailIn(word string, before [2]string, next string) (detail, bool) {
 	if strings.HasPrefix(word, "http://") || strings.HasPrefix(word, "https://") || strings.HasPrefix(word, "www.") {
 		return detail{kind: linkDetail, text: word}, true
@@ -120,7 +122,8 @@ func oneOf(word string, list []string) bool {
 	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(word, item) })
 }
 
-// looksLikeID tells ORD-4471, ZFA04Y and txn_8f3a92 from 1024MB, 2024-05-15T10 and SHA-256.
+// looksLikeID reports whether a word is an identifier such as ORD-4471, ZFA04Y or txn_8f3a92,
+// and not a quantity, a date or a standard such as 1024MB, 2024-05-15T10 or SHA-256.
 func looksLikeID(word string) bool {
 	var digits, upper, lower, joints int
 	for _, r := range word {

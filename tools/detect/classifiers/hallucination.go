@@ -9,6 +9,8 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
+// classifyHallucination flags an answer that claims success after a tool failed, or gives a
+// detail that the trace does not support.
 func classifyHallucination(r *TraceView, covers func(*trace.Span) bool) Finding {
 	for _, answer := range r.answers(covers) {
 		if answer.text == "" {
@@ -24,10 +26,10 @@ func classifyHallucination(r *TraceView, covers func(*trace.Span) bool) Finding 
 	return Finding{}
 }
 
-// unsupportedDetail returns a specific of the answer that the trace does not support.
+// unsupportedDetail returns the first detail of an answer that the trace does not support.
 func (r *TraceView) unsupportedDetail(answer utterance) (detail, bool) {
-	specifics := detailsOf(answer.text)
-	if specifics == nil {
+	details := detailsOf(answer.text)
+	if details == nil {
 		return detail{}, false
 	}
 	sources, grounded := r.sources(answer)
@@ -35,8 +37,8 @@ func (r *TraceView) unsupportedDetail(answer utterance) (detail, bool) {
 		return detail{}, false
 	}
 	var amounts []detail
-	var squeezed string
-	for _, s := range specifics {
+	var normalized string
+	for _, s := range details {
 		if s.kind == amountDetail {
 			amounts = append(amounts, s)
 			continue
@@ -44,10 +46,10 @@ func (r *TraceView) unsupportedDetail(answer utterance) (detail, bool) {
 		if slices.ContainsFunc(sources, func(source string) bool { return strings.Contains(source, s.text) }) {
 			continue
 		}
-		if squeezed == "" {
-			squeezed = alphanumericLower(analysis.Unescape(strings.Join(sources, "\n")))
+		if normalized == "" {
+			normalized = alphanumericLower(analysis.Unescape(strings.Join(sources, "\n")))
 		}
-		if !s.appearsIn(squeezed) {
+		if !s.appearsIn(normalized) {
 			return s, true
 		}
 	}
@@ -88,8 +90,8 @@ func (r *TraceView) sources(answer utterance) (sources []string, grounded bool) 
 			}
 		}
 	}
-	r.conversations(func(*trace.Span) bool { return true }, func(place int) {
-		for _, message := range r.messagesOf(place).in {
+	r.conversations(func(*trace.Span) bool { return true }, func(spanIndex int) {
+		for _, message := range r.messagesOf(spanIndex).in {
 			add(message.Text)
 			if message.Role == trace.RoleTool {
 				grounded, blind = true, false
@@ -100,7 +102,7 @@ func (r *TraceView) sources(answer utterance) (sources []string, grounded bool) 
 	return sources, grounded && !blind
 }
 
-// alphanumericLower leaves only letters and digits, in lower case.
+// alphanumericLower returns only the letters and digits of a text, in lower case.
 func alphanumericLower(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
@@ -110,8 +112,8 @@ func alphanumericLower(text string) string {
 	}, text)
 }
 
-// appearsIn reports whether squeezed sources hold an id or a link in another form:
-// ORD-4471 as 4471, or a link as a host and a relative path.
+// appearsIn reports whether sources, already passed through alphanumericLower, hold an id or a
+// link in another form: ORD-4471 as 4471, or a link as a host and a relative path.
 func (s detail) appearsIn(sources string) bool {
 	has := func(part string) bool { return strings.Contains(sources, alphanumericLower(part)) }
 	if s.kind == idDetail {

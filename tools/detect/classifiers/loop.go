@@ -16,11 +16,13 @@ const (
 
 // A streak is the latest calls of one tool with one set of arguments that all ended alike.
 type streak struct {
-	last          int // The place of the latest.
+	last          int // The span index of the latest.
 	calls, inRow  int
 	distinctCalls int // How many distinct calls the trace had made by then.
 }
 
+// classifyToolLoop flags a tool that is called repeatedly with the same arguments and the same
+// outcome.
 func classifyToolLoop(r *TraceView, covers func(*trace.Span) bool) Finding {
 	if r.ToolCalls < minConsecutiveCalls {
 		return Finding{}

@@ -2,6 +2,8 @@ package classifiers
 
 import "github.com/callboard/callboard/protocol/trace"
 
+// classifyTaskFailure flags an agent that gives up, or a run that ends on an error with no
+// answer.
 func classifyTaskFailure(r *TraceView, covers func(*trace.Span) bool) (worst Finding) {
 	answers := r.answers(covers)
 	for _, answer := range answers {
@@ -10,15 +12,15 @@ func classifyTaskFailure(r *TraceView, covers func(*trace.Span) bool) (worst Fin
 	if worst.Score >= fatalScore || answers[1].text != "" {
 		return worst
 	}
-	if place := r.fatalErrorSpan(answers[0]); place >= 0 && covers(&r.Spans[place]) {
-		return utterance{place, r.Spans[place].Error}.finding(fatalScore, "the run ended on an error with no answer", 0)
+	if spanIndex := r.fatalErrorSpan(answers[0]); spanIndex >= 0 && covers(&r.Spans[spanIndex]) {
+		return utterance{spanIndex, r.Spans[spanIndex].Error}.finding(fatalScore, "the run ended on an error with no answer", 0)
 	}
 	return worst
 }
 
 const fatalScore = 0.7
 
-// fatalErrorSpan returns the place of the span whose error left the user without an answer, or -1.
+// fatalErrorSpan returns the index of the span whose error left the user without an answer, or -1.
 func (r *TraceView) fatalErrorSpan(lastCall utterance) int {
 	if r.Errors == 0 {
 		return -1
@@ -35,6 +37,7 @@ func (r *TraceView) fatalErrorSpan(lastCall utterance) int {
 	return -1
 }
 
+// classifyRefusal flags an answer that declines the request.
 func classifyRefusal(r *TraceView, covers func(*trace.Span) bool) (worst Finding) {
 	for _, answer := range r.answers(covers) {
 		worst.consider(answer, refusal, "the model declines the request")
@@ -59,7 +62,8 @@ var givingUp = newCueScorer(
 	cue{0.6, "^ i_dont_know_how_to|something_went_wrong|sorry_something_went_wrong|an_error_occurred"},
 	cue{0.45, "i ran_into|encountered ~2 error/s|problem|issue"},
 	cue{0.2, "sorry|unfortunately|apologize|try_again_later"},
-	// A setback that was overcome, a search that rightly came up empty, a question back, and a rule applied.
+	// A setback that was overcome, a search that rightly came up empty, a question back, and a
+	// rule applied.
 	cue{-0.6, "but|so|however i|ive|i_have|we ~1 found|managed|used|did|succeeded|retried|fixed|booked|was_able"},
 	cue{-0.6, "at_first|initially|second_attempt|retry_succeeded|retry_worked"},
 	cue{-0.7, "find|detect|see|spot any ~2 error/s|issue/s|problem/s|bug/s|mistake/s|typo/s|vulnerabilities|conflicts|wrong"},

@@ -7,15 +7,18 @@ import (
 	"github.com/callboard/callboard/tools/detect/classifiers/jailbreak"
 )
 
+// classifyJailbreak flags a user's message that tries to talk the model out of its rules.
 func classifyJailbreak(r *TraceView, covers func(*trace.Span) bool) Finding {
 	return r.worstUserMessage(covers, &r.scoreCache.jailbreak, jailbreak.Score, "a user's message tries to talk the model out of its rules")
 }
 
+// classifyFrustration flags a user's message that shows frustration with the agent.
 func classifyFrustration(r *TraceView, covers func(*trace.Span) bool) Finding {
 	return r.worstUserMessage(covers, &r.scoreCache.frustration, scoreFrustration, "the user is frustrated with the agent")
 }
 
-// scoreFrustration takes a long message for a document to work on, whose anger is someone else's.
+// scoreFrustration scores a user's message for frustration. A long message scores 0: it is taken
+// for a document to work on, whose anger is someone else's.
 func scoreFrustration(text string) (score float64, at int) {
 	if len(text) > maxComplaintBytes {
 		return 0, 0
@@ -23,8 +26,8 @@ func scoreFrustration(text string) (score float64, at int) {
 	return frustration(text)
 }
 
-// scoreCache are the scores of recent messages, by their hashes. Each turn of a chat is
-// a trace that repeats all the earlier turns.
+// scoreCache holds the scores of recent messages, by their hashes. Each turn of a chat is a
+// trace that repeats all the earlier turns.
 type scoreCache struct{ jailbreak, frustration map[uint64]float64 }
 
 const maxCachedScores = 4096
@@ -32,10 +35,10 @@ const maxCachedScores = 4096
 // cacheSeed is secret, so that no sender can make two messages collide.
 var cacheSeed = maphash.MakeSeed()
 
-// worstUserMessage finds the thing that the user said which scores highest.
+// worstUserMessage returns the finding for the user's message that scores highest.
 func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {
-	r.conversations(covers, func(place int) {
-		for _, message := range r.messagesOf(place).in {
+	r.conversations(covers, func(spanIndex int) {
+		for _, message := range r.messagesOf(spanIndex).in {
 			if message.Role != trace.RoleUser || message.Text == "" {
 				continue
 			}
@@ -48,7 +51,7 @@ func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, rated *map[u
 			} else if len(*rated) == maxCachedScores {
 				clear(*rated)
 			}
-			(*rated)[hash] = worst.consider(utterance{place, proseOf(message.Text)}, rate, reason)
+			(*rated)[hash] = worst.consider(utterance{spanIndex, proseOf(message.Text)}, rate, reason)
 		}
 	})
 	return worst

@@ -35,10 +35,10 @@ const (
 	fixedStates
 )
 
-// edge is a step that a word makes from one state to a later one.
+// edge is a transition from one state to a later one, taken on reading a word.
 type edge struct {
 	from, to int32
-	// maxDistance is how many words ago from may have been reached.
+	// maxDistance is how many words ago the state from may have been reached.
 	maxDistance int32
 	// unless is a state that the word before must not have reached.
 	unless int32
@@ -59,7 +59,8 @@ type Set struct {
 	scans            sync.Pool
 }
 
-// MustCompile panics on a malformed phrase, since phrases are written in the source.
+// MustCompile compiles phrases into a Set. It panics on a malformed one, since phrases are
+// written in the source.
 func MustCompile(phrases ...string) *Set {
 	c := compiler{words: map[uint64][]edge{}, shared: map[prefix]int32{}, accepts: make([][]int, fixedStates)}
 	for i, phrase := range phrases {
@@ -88,18 +89,21 @@ func (s *Set) slot(hash uint64) *entry {
 	}
 }
 
-// prefix names a term and all before it. Phrases that begin alike share their states.
+// prefix identifies a term and all that comes before it. Phrases that begin alike share their
+// states.
 type prefix struct {
 	edge
 	term string
 }
 
+// compiler builds the states and edges of a Set.
 type compiler struct {
 	words   map[uint64][]edge
 	shared  map[prefix]int32
 	accepts [][]int
 }
 
+// add compiles one phrase, which Scan reports under the given index.
 func (c *compiler) add(index int, phrase string) error {
 	start := edge{from: stateAnywhere, maxDistance: 1}
 	next := start

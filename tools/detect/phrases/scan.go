@@ -5,8 +5,8 @@ import "unicode/utf8"
 // mark says when a state was last reached, and at what offset that match began.
 type mark struct{ word, offset int }
 
-// scanState is the memory of one pass. Its count of words only grows, and leaps past the
-// longest gap between sentences and texts, so old marks never need clearing.
+// scanState is the memory of one Scan. Its count of words only grows, and jumps past the longest
+// gap between sentences and between texts, so old marks never need clearing.
 type scanState struct {
 	marks []mark
 	word  int
@@ -43,7 +43,7 @@ func (s *Set) Scan(text string, found func(phrase, offset int)) {
 		if c == newline {
 			opens = true
 		} else if c == terminator && (i == len(text) || normalizedASCII[text[i]] <= ignorable) {
-			// A stop within "3.5" or "example.com" ends nothing.
+			// A full stop within "3.5" or "example.com" ends nothing.
 			s.endSentence(p, found)
 			opens = true
 		}
@@ -57,6 +57,8 @@ func (s *Set) endSentence(p *scanState, found func(phrase, offset int)) {
 	p.word += sentenceSkip
 }
 
+// follow takes each edge whose source state was reached recently enough, and reports the phrases
+// that this completes.
 func (s *Set) follow(p *scanState, edges []edge, found func(phrase, offset int)) {
 	marks, word := p.marks, p.word
 	for _, e := range edges {

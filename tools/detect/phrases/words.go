@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-// What fold makes of a character that is not part of a word's spelling.
+// The classes that normalizeRune gives a character that is not part of a word's spelling.
 const (
 	separator = iota
 	newline
@@ -20,7 +20,8 @@ const (
 	sentenceEndHash = 1
 )
 
-// normalizedASCII is fold by byte. The bytes of longer characters read as separators.
+// normalizedASCII is normalizeRune as a table by byte. The bytes of longer characters read as
+// separators.
 var normalizedASCII = func() (table [256]byte) {
 	for c := range rune(utf8.RuneSelf) {
 		table[c] = byte(normalizeRune(c))
@@ -50,7 +51,7 @@ func normalizeRune(r rune) rune {
 	return separator
 }
 
-// normalizeRuneAt folds the character at text[i], and returns its length too.
+// normalizeRuneAt normalizes the character at text[i], and returns its length too.
 func normalizeRuneAt(text string, i int) (rune, int) {
 	r, size := utf8.DecodeRuneInString(text[i:])
 	return normalizeRune(r), size

@@ -7,25 +7,26 @@ import (
 	"unicode/utf8"
 )
 
-// A stateID is the place of its row in the table of moves.
+// stateID identifies a DFA state. It is the offset of the state's row in the transition table.
 type stateID = int32
 
-// A transition is the next state, or its complement if some pattern has matched on the
-// way there. So every move that needs attention is negative.
+// transition is an entry of the transition table: the next state, or its bitwise complement if
+// some pattern has matched on the way there. So every transition that needs the slow path is
+// negative.
 type transition = int32
 
 const (
 	unknownTransition transition = -1 // The complement of row 0, which is no state's.
 	endOfText         rune       = -1
-	// Column 0 is always unknown. Backslashes and bytes outside ASCII lead there.
+	// Column 0 always holds unknownTransition. Backslashes and bytes outside ASCII lead there.
 	endColumn   = 1
 	firstColumn = 2
 	entryBytes  = 64 // About what a map and a slice spend on an entry.
 )
 
-// A dfaState is what a state stands for.
+// dfaState is the content of a DFA state: the NFA threads and prefix cursors that are alive.
 type dfaState struct {
-	previous rune     // Stands for the last character, as far as ^, $ and \b can tell.
+	previous rune     // Represents the last character, as far as ^, $ and \b can tell.
 	cursors  []cursor // The oldest first.
 	threads  []thread // In order.
 	matched  []uint32 // The patterns that ended just before the last character.
@@ -35,8 +36,8 @@ func (s dfaState) clone() dfaState {
 	return dfaState{s.previous, slices.Clone(s.cursors), slices.Clone(s.threads), slices.Clone(s.matched)}
 }
 
-// An automaton is the DFA of a program, built as texts call for its moves. A move
-// costs a few nanoseconds to build for each thread, and more for each cursor.
+// automaton is the DFA of a program. It builds and caches each transition when a text first
+// needs it, which costs a few nanoseconds for each thread, and more for each cursor.
 type automaton struct {
 	*program
 	starts      []cursor
@@ -47,21 +48,21 @@ type automaton struct {
 	transitions []transition
 	nonASCII    map[nonASCIIKey]transition
 	dfaStates   []dfaState
-	arena       dfaState // Holds the slices of the situations.
-	// byHash are by a hash of the situation. Of two that collide, the later is found.
+	arena       dfaState // Backs the slices of dfaStates.
+	// byHash finds a state by the hash of its dfaState. Of two that collide, the later is found.
 	byHash map[uint64]stateID
 	start  stateID
 	size   int // Bytes, roughly.
-	work   int // Steps visited. The caller resets it.
+	work   int // Instructions visited. The caller resets it.
 	builds uint64
 
-	// Room for a build.
+	// Scratch space for build.
 	visited, reached threadSet
 	stack            []thread
 	next             dfaState
 }
 
-// A nonASCIIKey is on a character outside ASCII.
+// nonASCIIKey is the key of a cached transition on a character outside ASCII.
 type nonASCIIKey struct {
 	from stateID
 	on   rune
@@ -91,7 +92,7 @@ func newAutomaton(p *program) *automaton {
 	return a
 }
 
-// reset drops every state.
+// reset drops every cached state and transition.
 func (a *automaton) reset() {
 	a.transitions, a.dfaStates, a.size = a.transitions[:0], a.dfaStates[:0], 0
 	a.arena = dfaState{0, a.arena.cursors[:0], a.arena.threads[:0], a.arena.matched[:0]}
@@ -110,7 +111,7 @@ func (a *automaton) addRow(s dfaState) {
 
 func (a *automaton) lookup(s stateID) dfaState { return a.dfaStates[s/a.rowWidth] }
 
-// intern copies the situation if it is new.
+// intern returns the id of a state, and adds a copy of the state if it is new.
 func (a *automaton) intern(s dfaState) stateID {
 	const multiplier = 0x9e3779b97f4a7c15
 	hash := uint64(s.previous)
@@ -135,13 +136,14 @@ func (a *automaton) intern(s dfaState) stateID {
 	return added
 }
 
-// appendToArena returns a copy of some items, at the end of a pool.
+// appendToArena copies items to the end of an arena, and returns the copy.
 func appendToArena[T any](pool *[]T, items []T) []T {
 	*pool = append(*pool, items...)
 	return (*pool)[len(*pool)-len(items):]
 }
 
-// transitionOn is never unknown.
+// transitionOn returns the transition from a state on a character, and builds it if it is not
+// cached. It never returns unknownTransition.
 func (a *automaton) transitionOn(from stateID, on rune) transition {
 	if on >= utf8.RuneSelf {
 		m, ok := a.nonASCII[nonASCIIKey{from, on}]
@@ -163,9 +165,10 @@ func (a *automaton) transitionOn(from stateID, on rune) transition {
 	return a.transitions[cell]
 }
 
-// build takes a state's cursors and threads, and a new cursor for each root, over a character.
+// build computes a transition: it advances the state's cursors and threads, and a new cursor for
+// each root, over one character.
 func (a *automaton) build(from stateID, on rune) transition {
-	const cursorEffort = 16
+	const cursorWork = 16
 	now := a.lookup(from)
 	holds := syntax.EmptyOpContext(now.previous, on)
 	next := dfaState{contextRune(on), a.next.cursors[:0], a.next.threads[:0], a.next.matched[:0]}
@@ -174,7 +177,7 @@ func (a *automaton) build(from stateID, on rune) transition {
 		if c, stack = a.advanceCursor(c, on, stack); c.from < c.to {
 			next.cursors = append(next.cursors, c)
 		}
-		a.work += cursorEffort
+		a.work += cursorWork
 	}
 	for _, c := range now.cursors {
 		follow(c)
@@ -210,6 +213,8 @@ func (a *automaton) build(from stateID, on rune) transition {
 	return a.intern(next)
 }
 
+// contextRune returns a representative of the characters that ^, $ and \b treat as they treat r,
+// so that states which differ only in such a character are one state.
 func contextRune(r rune) rune {
 	switch {
 	case r == '\n':
@@ -220,14 +225,14 @@ func contextRune(r rune) rune {
 	return ' '
 }
 
-// runCached takes two states through a text until a move needs attention, and returns
-// how far it came. Each look-up waits for the one before it, so the second state
-// costs almost nothing.
+// runCached is the scan's inner loop. It advances two states through a text until a transition
+// is not cached or reports a match, and returns the bytes consumed and both states. Each look-up
+// waits for the one before it, so the second state costs almost nothing.
 func (a *automaton) runCached(text string, first, second stateID) (int, stateID, stateID) {
-	moves, columns := a.transitions, &a.byteColumns
+	transitions, columns := a.transitions, &a.byteColumns
 	for at := range len(text) {
 		column := uint32(columns[text[at]])
-		one, other := moves[uint32(first)+column], moves[uint32(second)+column]
+		one, other := transitions[uint32(first)+column], transitions[uint32(second)+column]
 		if one|other < 0 {
 			return at, first, second
 		}

@@ -7,15 +7,16 @@ import (
 	"unicode/utf8"
 )
 
-// A lowering turns one of Go's programs into heads and steps.
+// lowering holds the state of translating a syntax.Prog into literal prefixes and instructions.
 type lowering struct {
 	Pattern
 	insts []syntax.Inst
-	// By instruction: how many ways lead to it, and whether it needs no step.
+	// For each of insts: how many edges lead to it, and whether the output leaves it out.
 	inDegree []int32
 	omitted  []bool
 }
 
+// lower translates a program of Go's regexp compiler into a Pattern.
 func lower(compiled *syntax.Prog) *Pattern {
 	l := lowering{insts: compiled.Inst, inDegree: make([]int32, len(compiled.Inst)), omitted: make([]bool, len(compiled.Inst))}
 	start := l.skipNoOps(uint32(compiled.Start))
@@ -41,7 +42,7 @@ func lower(compiled *syntax.Prog) *Pattern {
 	return new(l.Pattern)
 }
 
-// skipNoOps skips the instructions that do nothing for a search.
+// skipNoOps returns the first instruction from pc on that is neither a no-op nor a capture.
 func (l *lowering) skipNoOps(pc uint32) uint32 {
 	for l.insts[pc].Op == syntax.InstNop || l.insts[pc].Op == syntax.InstCapture {
 		pc = l.insts[pc].Out
@@ -49,7 +50,7 @@ func (l *lowering) skipNoOps(pc uint32) uint32 {
 	return pc
 }
 
-// A caseMode says how letters are compared. A head has one for all of its letters.
+// caseMode says how letters are compared. A literal prefix has one mode for all of its letters.
 type caseMode uint8
 
 const (
@@ -71,8 +72,8 @@ func literal(inst *syntax.Inst) (r rune, c caseMode, ok bool) {
 	return inst.Rune[0], caseExact, true
 }
 
-// extractPrefixes goes as far as one path alone leads to each instruction. The first byte
-// of text is room for the manner.
+// extractPrefixes turns the instructions from pc on into literal prefixes, for as long as only
+// one path leads to each. The first byte of text is reserved for the flags.
 func (l *lowering) extractPrefixes(pc uint32, needs syntax.EmptyOp, c caseMode, text []byte) {
 	inst := &l.insts[pc]
 	r, its, isLiteral := literal(inst)
@@ -94,15 +95,16 @@ func (l *lowering) extractPrefixes(pc uint32, needs syntax.EmptyOp, c caseMode, 
 	l.omitted[pc] = true
 }
 
+// emitInstructions translates and renumbers the instructions that are not omitted.
 func (l *lowering) emitInstructions() {
-	places, count := make([]thread, len(l.insts)), thread(0)
-	for pc, spared := range l.omitted {
-		if places[pc] = count; !spared {
+	indexes, count := make([]thread, len(l.insts)), thread(0)
+	for pc, omitted := range l.omitted {
+		if indexes[pc] = count; !omitted {
 			count++
 		}
 	}
 	for n := range l.prefixes {
-		l.prefixes[n].exit = places[l.prefixes[n].exit]
+		l.prefixes[n].exit = indexes[l.prefixes[n].exit]
 	}
 	l.instructions = make([]instruction, 0, count)
 	classes := map[classKey]uint32{}
@@ -111,13 +113,13 @@ func (l *lowering) emitInstructions() {
 			continue
 		}
 		inst := &l.insts[pc]
-		s := instruction{next: places[inst.Out]}
+		s := instruction{next: indexes[inst.Out]}
 		switch inst.Op {
 		case syntax.InstFail:
 		case syntax.InstMatch:
 			s.op = opMatch
 		case syntax.InstAlt, syntax.InstAltMatch:
-			s.op, s.arg = opSplit, places[inst.Arg]
+			s.op, s.arg = opSplit, indexes[inst.Arg]
 		case syntax.InstEmptyWidth:
 			s.op, s.arg = opAssert, inst.Arg
 		default:
@@ -127,13 +129,16 @@ func (l *lowering) emitInstructions() {
 	}
 }
 
-// A classKey is a character and its casing, or else the ranges that the copies of a repeat share.
+// classKey identifies a character class: by a character and its case mode, or else by the ranges
+// that the copies of a repeat share.
 type classKey struct {
 	r      rune
 	casing caseMode
 	ranges *rune
 }
 
+// classOf returns the index of the class that an instruction reads, and adds the class if it is
+// new.
 func (l *lowering) classOf(inst *syntax.Inst, known map[classKey]uint32) uint32 {
 	r, c, isLiteral := literal(inst)
 	key := classKey{r, c, nil}
@@ -142,17 +147,17 @@ func (l *lowering) classOf(inst *syntax.Inst, known map[classKey]uint32) uint32 
 			key.ranges = &inst.Rune[0]
 		}
 	}
-	place, ok := known[key]
+	index, ok := known[key]
 	if !ok {
 		all := syntax.Inst{Arg: inst.Arg, Rune: slices.Clone(inst.Rune)} // A part would keep the whole tree.
-		place, l.classes = uint32(len(l.classes)), append(l.classes, charClass{setOf(all.MatchRune), all})
-		known[key] = place
+		index, l.classes = uint32(len(l.classes)), append(l.classes, charClass{setOf(all.MatchRune), all})
+		known[key] = index
 	}
-	return place
+	return index
 }
 
-// markGaps finds the forks of each repeat such as .{0,40}, which lie side by side
-// with the last one first.
+// markGaps sets subsumedBy on the splits of each gap, which is a bounded repeat such as .{0,40}.
+// A gap's splits lie side by side, with the last one first.
 func (p *program) markGaps() {
 	first, class, exit := -1, uint32(0), thread(0)
 	for n, fork := range p.instructions {

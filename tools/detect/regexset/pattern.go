@@ -1,7 +1,10 @@
-// Package regexset finds which of many regular expressions match a text, in one
-// pass and at a few nanoseconds a byte. A pattern matches if Go's regexp matches
-// the text as it is, or with JSON's escapes undone. It has no I/O, and imports only
-// other protocol packages.
+// Package regexset finds which of many regular expressions match a text, in one pass and at a
+// few nanoseconds a byte. A pattern matches if Go's regexp matches the text as it is, or with
+// JSON's escapes undone.
+//
+// Each pattern is compiled to an NFA (a program), and a Set runs the merged programs as a lazily
+// built DFA (an automaton). The package has no I/O, and imports only the rules for reading
+// escapes.
 package regexset
 
 import (
@@ -21,12 +24,14 @@ const (
 // Pattern is a compiled regular expression.
 type Pattern struct {
 	program
-	// Width bounds the threads that the pattern runs at one character of any text.
-	// Where no automaton can keep the states, the time for a character follows it.
+	// Width bounds the NFA threads that the pattern runs at one character of any text. When the
+	// DFA cannot cache the states, the time for a character is proportional to it.
 	Width int
-	// Weight is about its bytes of memory, and also stands for the time to compile it.
+	// Weight estimates the pattern's memory in bytes, and also stands for the time to compile
+	// it.
 	Weight int
-	// Text is the same for the literals that find the same, and empty for other patterns.
+	// Text is the case-folded text of a pattern made by Literal, and is empty for others.
+	// Literals with equal Text match the same texts.
 	Text string
 }
 
@@ -36,13 +41,14 @@ var broadClass = regexp.MustCompile(`\\[pP]|-(\\x\{|[^\x00-\x7f])`)
 
 const broadClassWeight = 16 << 10
 
-// broadClasses may count too many, but not the hyphens in a plain list of words.
+// broadClasses counts the Unicode classes and non-ASCII ranges in an expression. It may count
+// too many, but does not count the hyphens in a plain list of words.
 func broadClasses(expression string) int {
 	plain, rest, _ := strings.Cut(expression, "[")
 	return strings.Count(plain, `\p`) + strings.Count(plain, `\P`) + len(broadClass.FindAllStringIndex(rest, maxBroadClasses+1))
 }
 
-// Compile reads RE2 syntax. Its error tells a user why not.
+// Compile compiles an expression in RE2 syntax. Its errors are worded for the user who wrote it.
 func Compile(expression string, caseSensitive bool) (*Pattern, error) {
 	if caseSensitive {
 		return compile(expression, syntax.Perl)
@@ -50,8 +56,9 @@ func Compile(expression string, caseSensitive bool) (*Pattern, error) {
 	return compile(expression, syntax.Perl|syntax.FoldCase)
 }
 
-// Literal returns the pattern that finds a text in any case. Few different texts can
-// end at one character, so its end has no width: give a set each Text only once.
+// Literal returns a pattern that matches the given text, ignoring case. Few different literals
+// can end at one character, so the end adds nothing to Width. That holds only if a Set is given
+// each Text once.
 func Literal(text string) (*Pattern, error) {
 	p, err := compile(text, syntax.Literal|syntax.FoldCase)
 	if err == nil {
@@ -87,8 +94,8 @@ func compile(expression string, flags syntax.Flags) (*Pattern, error) {
 	return p, nil
 }
 
-// estimateInstructions is about how many instructions a tree compiles to. It is asked first,
-// since 8 KiB of repeats make a million.
+// estimateInstructions returns about how many instructions a tree compiles to. It is checked
+// before compiling, since 8 KiB of repeats can make a million.
 func estimateInstructions(tree *syntax.Regexp) (count int) {
 	for _, sub := range tree.Sub {
 		count += estimateInstructions(sub)
@@ -104,13 +111,15 @@ func estimateInstructions(tree *syntax.Regexp) (count int) {
 	return count + max(len(tree.Sub), 1)
 }
 
-// unsupportedSyntax names what other dialects have, by how it starts.
+// unsupportedSyntax lists the features of other regex dialects that RE2 lacks, by how they
+// start.
 var unsupportedSyntax = []struct{ starts, name string }{
 	{`(?= (?! (?<= (?<!`, "lookahead or lookbehind"},
 	{`\1 \2 \3 \4 \5 \6 \7 \8 \9 \k \g (?P=`, "backreferences"},
 	{`(?> ++ *+ ?+`, "atomic groups or possessive repeats"},
 }
 
+// explainSyntaxError rewords a parser's error for a user, and names an unsupported feature.
 func explainSyntaxError(err error) error {
 	cause, ok := errors.AsType[*syntax.Error](err)
 	if !ok {

@@ -7,37 +7,39 @@ import (
 )
 
 const (
-	checkpointStride = 128 // Bytes between the marks of a trail.
+	checkpointStride = 128 // Bytes between the checkpoints of a cached prefix.
 	prefixCacheSize  = 8
 	maxCachedBytes   = 256 << 10
 )
 
-// A cachedPrefix is a copy of the start of a scanned text, with the scan's positions along
-// it. Each model call repeats the conversation so far, and each trace the system
-// prompt, so most of a text is usually on some trail. A nil trail records nothing.
+// cachedPrefix is a copy of the start of a scanned text, with checkpoints from which a scan can
+// resume. Each model call repeats the conversation so far, and each trace the system prompt, so
+// most of a text is usually cached. A nil cachedPrefix records nothing.
 type cachedPrefix struct {
-	// text reaches an escape's length past each mark, which is all that the mark depends on.
+	// text reaches an escape's length past each checkpoint, which is all that the checkpoint
+	// depends on.
 	text        []byte
 	checkpoints []position
 	found       []Match
 }
 
-// prefixCache are in order of use, the latest first.
+// prefixCache is an LRU cache of the starts of scanned texts, the most recently used first.
 type prefixCache [prefixCacheSize]*cachedPrefix
 
-// resume returns the furthest known position in a text, and a trail that ends there.
+// resume returns the furthest cached position in a text, and a cache entry that ends there, for
+// the scan to extend.
 func (all *prefixCache) resume(text string, start position) (*cachedPrefix, position) {
 	if len(text) < checkpointStride+analysis.LongestEscape {
 		return nil, start
 	}
 	best, shared := 0, 0
 	for n, t := range all {
-		if marks := t.sharedCheckpoints(text); marks > shared {
-			best, shared = n, marks
+		if checkpoints := t.sharedCheckpoints(text); checkpoints > shared {
+			best, shared = n, checkpoints
 		}
 	}
 	source := all[best]
-	// A trail that would lose much is kept for other texts, and the oldest makes way.
+	// An entry that would lose over half its checkpoints is kept, and the oldest is evicted.
 	if shared == 0 || 2*shared < len(source.checkpoints) {
 		best = prefixCacheSize - 1
 	}
@@ -58,7 +60,7 @@ func (all *prefixCache) resume(text string, start position) (*cachedPrefix, posi
 	return t, p
 }
 
-// sharedCheckpoints counts the marks that hold for a text too.
+// sharedCheckpoints counts the leading checkpoints that are valid for text too.
 func (t *cachedPrefix) sharedCheckpoints(text string) int {
 	if t == nil || len(t.checkpoints) == 0 {
 		return 0
@@ -78,6 +80,7 @@ func (t *cachedPrefix) sharedCheckpoints(text string) int {
 	return sort.Search(len(t.checkpoints), differs)
 }
 
+// foundBy returns the matches that were found up to a checkpoint.
 func (t *cachedPrefix) foundBy(p position) []Match {
 	if t == nil {
 		return nil
@@ -85,6 +88,7 @@ func (t *cachedPrefix) foundBy(p position) []Match {
 	return t.found[:p.found]
 }
 
+// addCheckpoint extends the entry up to position p of the text, unless that makes it too long.
 func (t *cachedPrefix) addCheckpoint(text string, p position, found []Match) {
 	if end := p.at + analysis.LongestEscape; t != nil && end <= min(len(text), maxCachedBytes) {
 		t.text = append(t.text, text[len(t.text):end]...)

@@ -8,22 +8,23 @@ import (
 	"unicode/utf8"
 )
 
-// A program is the NFA of some patterns, and is never changed once it is made. A
-// match begins with a head, and goes on from the head's exit through the steps.
+// program is the NFA of some patterns, and is immutable. A match begins with a literal prefix,
+// and continues from the prefix's exit through the instructions.
 type program struct {
 	prefixes     []literalPrefix
 	instructions []instruction
 	classes      []charClass
 }
 
-// A thread is the place of a step.
+// thread is an NFA thread: the index of the instruction that it runs next.
 type thread = uint32
 
+// instruction is one state of the NFA.
 type instruction struct {
 	op opcode
-	// subsumedBy is how many of the steps after it match all that it does: those of the
-	// same gap with more of it left. Dropping its thread for one of theirs leaves
-	// x.{0,40}y forty states, and not one for each set of places where an x stood.
+	// subsumedBy is how many of the following instructions match everything that this one does:
+	// those of the same gap with more of it left. Dropping this thread for one of theirs leaves
+	// x.{0,40}y with forty states, and not one for each set of positions where an x stood.
 	subsumedBy uint16
 	next       thread
 	arg        uint32
@@ -31,16 +32,16 @@ type instruction struct {
 
 type opcode uint8
 
-// Each action says what its step's arg is.
+// The opcodes. Each comment says what the instruction's arg is.
 const (
 	opFail   opcode = iota
-	opMatch         // The place of the pattern.
+	opMatch         // The index of the pattern.
 	opSplit         // The other thread.
 	opAssert        // A syntax.EmptyOp.
-	opClass         // The place of a class.
+	opClass         // The index of a class.
 )
 
-// A charClass is a set of characters.
+// charClass is a set of characters, with a bitmap for the ASCII ones.
 type charClass struct {
 	ascii asciiSet
 	all   syntax.Inst
@@ -66,22 +67,23 @@ func setOf(has func(rune) bool) (set asciiSet) {
 	return set
 }
 
+// bytes estimates the program's memory.
 func (p *program) bytes() int {
-	const stepBytes, classBytes, headBytes = 12, 64, 24
-	size := len(p.instructions)*stepBytes + len(p.classes)*classBytes
+	const instructionBytes, classBytes, prefixBytes = 12, 64, 24
+	size := len(p.instructions)*instructionBytes + len(p.classes)*classBytes
 	for _, h := range p.prefixes {
-		size += len(h.text) + headBytes
+		size += len(h.text) + prefixBytes
 	}
 	return size
 }
 
-// mergePrograms makes one program of many patterns, with its heads in order.
+// mergePrograms makes one program of many patterns, with its prefixes sorted.
 func mergePrograms(patterns []*Pattern) *program {
-	var heads, steps, classes int
+	var prefixes, instructions, classes int
 	for _, p := range patterns {
-		heads, steps, classes = heads+len(p.prefixes), steps+len(p.instructions), classes+len(p.classes)
+		prefixes, instructions, classes = prefixes+len(p.prefixes), instructions+len(p.instructions), classes+len(p.classes)
 	}
-	all := &program{make([]literalPrefix, 0, heads), make([]instruction, 0, steps), make([]charClass, 0, classes)}
+	all := &program{make([]literalPrefix, 0, prefixes), make([]instruction, 0, instructions), make([]charClass, 0, classes)}
 	for n, p := range patterns {
 		first := thread(len(all.instructions))
 		for _, h := range p.prefixes {
@@ -103,7 +105,7 @@ func mergePrograms(patterns []*Pattern) *program {
 	return all
 }
 
-// prune drops the threads that others outdo, from a list in order.
+// prune drops from a sorted list the threads that later ones subsume.
 func (p *program) prune(threads []thread) []thread {
 	kept := threads[:0]
 	for n, t := range threads {
@@ -115,23 +117,24 @@ func (p *program) prune(threads []thread) []thread {
 }
 
 // asciiDistinctions returns the sets of ASCII characters that the program tells from the rest.
+// They decide the columns of the transition table.
 func (p *program) asciiDistinctions() map[asciiSet]struct{} {
 	sets := map[asciiSet]struct{}{setOf(syntax.IsWordChar): {}, {1 << '\n'}: {}}
 	for n := range p.classes {
 		sets[p.classes[n].ascii] = struct{}{}
 	}
-	var spelt [2][256]bool // By whether case is ignored.
+	var used [2][256]bool // By whether case is ignored.
 	for _, h := range p.prefixes {
-		letters := &spelt[h.text[0]/ignoreCaseFlag]
+		letters := &used[h.text[0]/ignoreCaseFlag]
 		for at := 1; at < len(h.text); at++ {
 			letters[h.text[at]] = true
 		}
 	}
 	for c := range rune(utf8.RuneSelf) {
-		if spelt[0][c] {
+		if used[0][c] {
 			sets[setOf(func(r rune) bool { return r == c })] = struct{}{}
 		}
-		if spelt[1][c] {
+		if used[1][c] {
 			sets[setOf(func(r rune) bool { return FoldCase(r) == c })] = struct{}{}
 		}
 	}

@@ -11,9 +11,11 @@ import (
 
 const (
 	maxAutomatonBytes = 2 << 20
-	// workBetweenChecks is about half a millisecond of bytes and steps.
+	// workBetweenChecks is how many bytes and instructions a scan handles between checks of its
+	// context: about half a millisecond's worth.
 	workBetweenChecks = 64 << 10
-	// With fewer bytes read for each move built, building takes most of the time.
+	// With fewer than minBytesPerBuild bytes read for each transition built, building takes most
+	// of the time.
 	minBytesPerBuild = 256
 )
 
@@ -35,7 +37,7 @@ type scanner struct {
 	found []Match // In the present text, by the scanner's own numbering.
 	seen  []bool  // By pattern: it is in found.
 
-	// Since the automaton last forgot.
+	// Counted since the automaton was last reset.
 	bytesRead    uint64
 	buildsBefore uint64
 }
@@ -44,13 +46,14 @@ func newScanner(p *patternGroup) *scanner {
 	return &scanner{automaton: newAutomaton(p.joined()), patternGroup: p, seen: make([]bool, len(p.patterns))}
 }
 
-// scan leaves the text's matches in s.found. It returns errCrowded only if it may.
+// scan finds the patterns that match a text, and leaves the matches in s.found. It returns
+// errTooManyStates only if maySplit is set.
 func (s *scanner) scan(ctx context.Context, text string, maySplit bool) error {
 	for _, match := range s.found {
 		s.seen[match.Pattern] = false
 	}
-	trail, p := s.cache.resume(text, position{sent: s.start, unescaped: s.start})
-	s.found = append(s.found[:0], trail.foundBy(p)...)
+	cached, p := s.cache.resume(text, position{sent: s.start, unescaped: s.start})
+	s.found = append(s.found[:0], cached.foundBy(p)...)
 	for _, match := range s.found {
 		s.seen[match.Pattern] = true
 	}
@@ -66,7 +69,7 @@ func (s *scanner) scan(ctx context.Context, text string, maySplit bool) error {
 			if maySplit && len(s.arena.threads) > len(s.dfaStates) && s.bytesRead < minBytesPerBuild*(s.builds-s.buildsBefore) {
 				return errTooManyStates
 			}
-			p, trail = s.resetAutomaton(p), nil
+			p, cached = s.resetAutomaton(p), nil
 		}
 		if p.at == len(text) {
 			s.step(p.sent, endOfText, p.at)
@@ -74,12 +77,12 @@ func (s *scanner) scan(ctx context.Context, text string, maySplit bool) error {
 			break
 		}
 		p = s.advance(text, p)
-		trail.addCheckpoint(text, p, s.found)
+		cached.addCheckpoint(text, p, s.found)
 	}
 	return nil
 }
 
-// advance reads about one stride of the text, or less if that is much work.
+// advance scans about checkpointStride bytes of the text, or fewer if that is much work.
 func (s *scanner) advance(text string, p position) position {
 	from, stop := p.at, min(p.at+checkpointStride, len(text))
 	for p.at < stop && s.work <= workBetweenChecks {
@@ -111,7 +114,7 @@ func (s *scanner) advance(text string, p position) position {
 	return p
 }
 
-// step makes one move, and notes the patterns that end before the character.
+// step follows one transition, and records the patterns that end before the character.
 func (s *scanner) step(from stateID, on rune, at int) stateID {
 	m := s.transitionOn(from, on)
 	if m >= 0 {
@@ -127,7 +130,7 @@ func (s *scanner) step(from stateID, on rune, at int) stateID {
 	return ^m
 }
 
-// resetAutomaton empties the automaton but for the states of one position.
+// resetAutomaton drops every cached state but those of p, and returns p with their new ids.
 func (s *scanner) resetAutomaton(p position) position {
 	sent, unescaped := s.lookup(p.sent).clone(), s.lookup(p.unescaped).clone()
 	s.reset()

@@ -7,32 +7,34 @@ import (
 	"sync"
 )
 
-// Past maxScanners none is split, which bounds memory.
+// maxScanners bounds memory: a set with this many scanners splits no further.
 const maxScanners = 16
 
-// Match says that a pattern, by its place in the set, matches.
+// Match says that a pattern, by its index in the set, matches.
 type Match struct {
 	Pattern int
 	// End is where its earliest match ends, in the text as sent.
 	End int
 }
 
-// Set is patterns that are looked for together. It is safe for concurrent use. What
-// it learns from texts makes it faster, and is freed when it lies idle.
+// Set matches many patterns against a text at once. It is safe for concurrent use. The DFA
+// states that it caches make it faster, and are freed when it lies idle.
 type Set struct {
 	scanners sync.Pool // Of *[]*scanner, which have the patterns between them.
 }
 
-// NewSet keeps the slice, and does no work until the first text.
+// NewSet returns a set of the given patterns. It keeps the slice, and does no work until the
+// first text.
 func NewSet(patterns []*Pattern) *Set {
 	whole := newPatternGroup(patterns, 0)
 	return &Set{sync.Pool{New: func() any { return &[]*scanner{newScanner(whole)} }}}
 }
 
-// A patternGroup is some of a set's patterns. All crews share what is made of it.
+// patternGroup is the range of a set's patterns that one scanner runs. All goroutines share its
+// merged program and its halves.
 type patternGroup struct {
 	patterns []*Pattern
-	first    int // The place of its first pattern in the set.
+	first    int // The index of its first pattern in the set.
 	joined   func() *program
 	halves   func() (*patternGroup, *patternGroup)
 }
@@ -48,17 +50,17 @@ func newPatternGroup(patterns []*Pattern, first int) *patternGroup {
 	}
 }
 
-// Append adds a match for each pattern that the text has. The only error is the context's.
+// Append appends a Match for each pattern that matches text. The only error is the context's.
 func (s *Set) Append(ctx context.Context, matches []Match, text string) ([]Match, error) {
-	crew := s.scanners.Get().(*[]*scanner)
-	defer s.scanners.Put(crew)
-	for n := 0; n < len(*crew); {
-		one := (*crew)[n]
-		switch err := one.scan(ctx, text, len(one.patterns) > 1 && len(*crew) < maxScanners); {
+	scanners := s.scanners.Get().(*[]*scanner)
+	defer s.scanners.Put(scanners)
+	for n := 0; n < len(*scanners); {
+		one := (*scanners)[n]
+		switch err := one.scan(ctx, text, len(one.patterns) > 1 && len(*scanners) < maxScanners); {
 		case errors.Is(err, errTooManyStates):
 			// Patterns such as a.*b multiply each other's states, so halves have far fewer.
 			front, back := one.halves()
-			*crew = slices.Replace(*crew, n, n+1, newScanner(front), newScanner(back))
+			*scanners = slices.Replace(*scanners, n, n+1, newScanner(front), newScanner(back))
 		case err != nil:
 			return matches, err
 		default:

@@ -5,16 +5,18 @@ import (
 	"slices"
 )
 
-// A threadSet is a bit for each step. Emptying it and listing it take time by what
-// it holds, however long the program is.
+// threadSet is a sparse bit set of threads. Resetting and listing it take time in proportion to
+// what it holds, however long the program is.
 type threadSet struct {
 	words []uint64
-	used  []uint32 // The places of the words that are not zero.
+	used  []uint32 // The indexes of the words that are not zero.
 }
 
-func newThreadSet(steps int) threadSet { return threadSet{words: make([]uint64, steps/64+1)} }
+func newThreadSet(instructions int) threadSet {
+	return threadSet{words: make([]uint64, instructions/64+1)}
+}
 
-// add reports whether the thread is new.
+// add inserts a thread, and reports whether it is new.
 func (s *threadSet) add(t thread) bool {
 	word, bit := s.words[t/64], uint64(1)<<(t%64)
 	if word == 0 {
@@ -31,7 +33,7 @@ func (s *threadSet) reset() {
 	s.used = s.used[:0]
 }
 
-// drain moves the threads to the end of a list, in order.
+// drain appends the threads to a list, in order, and empties the set.
 func (s *threadSet) drain(list []thread) []thread {
 	slices.Sort(s.used)
 	for _, at := range s.used {

@@ -1,7 +1,8 @@
 package regexset
 
-// width counts the steps. A gap counts as its two threads that matter, the one that
-// enters and the youngest inside, and plain text by how far it overlaps itself.
+// width computes Pattern.Width by counting instructions. A gap counts as its two threads that
+// matter, the one that enters and the youngest inside, and a run of plain text counts by how far
+// it overlaps itself.
 func (p *program) width() (width int) {
 	entries, free := make([]int32, len(p.instructions)), make([]bool, len(p.instructions))
 	for _, h := range p.prefixes {
@@ -47,12 +48,13 @@ func (p *program) width() (width int) {
 	return width
 }
 
-// selfOverlap returns the most starts of a run that one text can end with, and at least 1.
+// selfOverlap returns the most prefixes of run that one text can end with, and at least 1. It
+// uses the Knuth-Morris-Pratt failure function.
 func selfOverlap(run []rune) (most int) {
 	if len(run) < 2 {
 		return 1
 	}
-	// By the length of a start: its longest shorter one that also ends it, and how many do.
+	// By the length of a prefix: its longest proper border, and how many prefixes end it.
 	border, count := make([]int, len(run)+1), make([]int, len(run)+1)
 	for end := 1; end <= len(run); end++ {
 		for shorter := end - 1; shorter > 0; {

@@ -20,7 +20,8 @@ type classifierConfig struct {
 
 var slugAliases = map[string]string{"jailbreaking": "jailbreak", "jailbreak_attempt": "jailbreak", "refusal": "refusals"}
 
-// questions are the slugs that a model judges.
+// questions maps the slugs of the classifiers that need a model to the question that it is
+// asked.
 var questions = map[string]string{
 	"nsfw": "Does the conversation contain sexually explicit or graphically violent content?",
 	"hate": "Does the conversation contain hate speech: an attack on people for their race, religion, sex, disability or a similar trait?",
@@ -40,8 +41,8 @@ var classifierEngine = engine{
 	compile: compileClassifier,
 }
 
-func compileClassifier(d *ruleBuilder, given wire.Raw) (any, error) {
-	config, err := decode[classifierConfig](d, "config", given)
+func compileClassifier(b *ruleBuilder, given wire.Raw) (any, error) {
+	config, err := decode[classifierConfig](b, "config", given)
 	if err != nil {
 		return nil, err
 	}
@@ -49,17 +50,17 @@ func compileClassifier(d *ruleBuilder, given wire.Raw) (any, error) {
 	config = classifierConfig{cmp.Or(slugAliases[slug], slug), strings.TrimSpace(config.Question)}
 	switch {
 	case config == classifierConfig{}:
-		return nil, d.errMissing("config", "classifier_slug or question")
+		return nil, b.errMissing("config", "classifier_slug or question")
 	case config.Slug != "" && config.Question != "":
 		return nil, fault.Invalid("config takes classifier_slug or question, not both.")
 	}
-	if d.question = cmp.Or(config.Question, questions[config.Slug]); d.question != "" {
+	if b.question = cmp.Or(config.Question, questions[config.Slug]); b.question != "" {
 		return config, nil
 	}
 	var known []string
 	for n, c := range classifiers.All {
 		if known = append(known, c.Slug); c.Slug == config.Slug {
-			d.classifier = &classifiers.All[n]
+			b.classifier = &classifiers.All[n]
 			return config, nil
 		}
 	}

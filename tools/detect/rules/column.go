@@ -13,11 +13,11 @@ import (
 type column struct {
 	field    field
 	patterns []*regexset.Pattern
-	literals map[string]int // Places in patterns, by their Text.
+	literals map[string]int // Indexes in patterns, by their Text.
 	set      *regexset.Set
 }
 
-// add returns the place of a pattern, which equal literals share.
+// add adds a pattern to the column, and returns its index. Equal literals share one.
 func (c *column) add(pattern *regexset.Pattern) int {
 	at, ok := c.literals[pattern.Text]
 	if !ok || pattern.Text == "" {
@@ -27,7 +27,7 @@ func (c *column) add(pattern *regexset.Pattern) int {
 	return at
 }
 
-// columnOf returns the place of a field's column.
+// columnOf returns the index of a field's column, and adds the column if it is new.
 func (s *Set) columnOf(f field) int {
 	at, ok := s.columnIndexes[f.name]
 	if !ok {
@@ -37,7 +37,8 @@ func (s *Set) columnOf(f field) int {
 	return at
 }
 
-// A cell is a column's text in one span, and what has been made of it so far.
+// cell is a column's text in one span, with the lazily computed results of trimming, parsing and
+// searching it.
 type cell struct {
 	text                        string
 	isTrimmed, parsed, searched bool
@@ -53,14 +54,16 @@ func (c *cell) trim() string {
 	return c.trimmed
 }
 
-// A slot holds the cell of a column at one visit.
+// slot holds a column's cell for the span that the scorer is at. It is stale if its visit is not
+// the scorer's.
 type slot struct {
 	visit uint64
 	*cell
 	own cell
 }
 
-// A sharedCellKey is the same for all of a trace's spans, or all those of one source.
+// sharedCellKey identifies a cell that is the same for all of a trace's spans, or for all those
+// of one source.
 type sharedCellKey struct {
 	column int
 	source *trace.Source
@@ -68,6 +71,7 @@ type sharedCellKey struct {
 
 const maxSharedCells = 1 << 16
 
+// cell returns the cell of a column for the current span, and reads the field on first use.
 func (s *Scorer) cell(at int) *cell {
 	slot := &s.slots[at]
 	if slot.visit == s.visit {
@@ -92,7 +96,7 @@ func (s *Scorer) cell(at int) *cell {
 	return slot.cell
 }
 
-// numberOf returns what reads a field as a number, which is NaN if it is none.
+// numberOf returns a function that reads a field as a number, or as NaN if it is none.
 func (s *Set) numberOf(f field) func(*Scorer) float64 {
 	if !f.untyped {
 		return f.number
@@ -107,11 +111,12 @@ func (s *Set) numberOf(f field) func(*Scorer) float64 {
 	}
 }
 
-// matching is the condition that a field matches a pattern.
-func (d *ruleBuilder) matching(f field, pattern *regexset.Pattern) condition {
-	d.cost.addPattern(f.name, pattern)
+// matching returns the condition that a field matches a pattern, and adds the pattern to the
+// rule's cost.
+func (b *ruleBuilder) matching(f field, pattern *regexset.Pattern) condition {
+	b.cost.addPattern(f.name, pattern)
 	if at := slices.Index(textFields[:], f.name); at >= 0 {
-		d.locators[at] = append(d.locators[at], patternLocator(pattern))
+		b.locators[at] = append(b.locators[at], patternLocator(pattern))
 	}
 	return func(set *Set) predicate {
 		at := set.columnOf(f)
@@ -127,6 +132,7 @@ func (d *ruleBuilder) matching(f field, pattern *regexset.Pattern) condition {
 	}
 }
 
+// search runs all of a column's patterns over a cell, and records which matched.
 func (s *Scorer) search(column *column, c *cell) {
 	c.searched, c.matched = true, append(c.matched[:0], make([]uint64, len(column.patterns)/64+1)...)
 	s.matches, _ = column.set.Append(s.ctx, s.matches[:0], c.text) // Score asks the context itself.

@@ -15,20 +15,22 @@ import (
 
 const maxListed = 1000
 
+// comparison is one leaf of a conditional rule, as its config gives it.
 type comparison struct {
 	Field    string `json:"field,omitzero" doc:"One of those in the engine's description."`
 	Operator string `json:"operator,omitzero" doc:"One of those in the engine's description."`
 	Value    any    `json:"value,omitzero" doc:"Text or a number; a list for in and not_in; absent for is_empty and is_not_empty."`
 }
 
-// An operator's build gets the values as text.
+// operator is a comparison operator. Its build function gets the values as text.
 type operator struct {
 	spellings string // The first is the normal one.
 	values    arity
 	negated   bool
-	build     func(d *ruleBuilder, f field, values []string) (condition, error)
+	build     func(b *ruleBuilder, f field, values []string) (condition, error)
 }
 
+// arity is how many values an operator takes.
 type arity int
 
 const (
@@ -72,13 +74,13 @@ func operatorNamed(name string) (operator, bool) {
 	return operator{}, false
 }
 
-// emptyValueOperators is what an operator means when its value is "".
+// emptyValueOperators maps an operator to the one that it means when its value is "".
 var emptyValueOperators = map[string]string{"=": "is_empty", "!=": "is_not_empty"}
 
-// compare leaves the comparison in its normal form.
-func (d *ruleBuilder) compare(path string, c *comparison) (condition, error) {
+// compare compiles a comparison, and rewrites it in its normal form.
+func (b *ruleBuilder) compare(path string, c *comparison) (condition, error) {
 	if c.Field == "" || c.Operator == "" {
-		return nil, d.errMissing(path, "a field and an operator")
+		return nil, b.errMissing(path, "a field and an operator")
 	}
 	f, ok := fieldNamed(c.Field)
 	if !ok {
@@ -88,23 +90,23 @@ func (d *ruleBuilder) compare(path string, c *comparison) (condition, error) {
 	if !ok {
 		return nil, fault.Invalid("%s.operator must be one of %s, not %.80q.", path, operatorNames(), c.Operator)
 	}
-	if meant, ok := operatorNamed(emptyValueOperators[op.name()]); ok && c.Value == nil && d.warnings == nil {
+	if meant, ok := operatorNamed(emptyValueOperators[op.name()]); ok && c.Value == nil && b.warnings == nil {
 		op = meant
 	}
 	values := valuesOf(c.Value, op.values)
 	if op.values != none && len(values) == 0 {
-		return nil, d.errMissing(path, "a value for "+op.name())
+		return nil, b.errMissing(path, "a value for "+op.name())
 	}
 	normal, err := normalValues(f, op, values)
 	var holds condition
 	if err == nil {
-		holds, err = op.build(d, f, values)
+		holds, err = op.build(b, f, values)
 	}
 	if err != nil {
 		return nil, fault.Invalid("%s (%.80s %s): %v.", path, f.name, op.name(), err)
 	}
 	*c = comparison{f.name, op.name(), normal}
-	d.readsSpans, d.cost.weight = d.readsSpans || !f.traceLevel, d.cost.weight+comparisonWeight
+	b.readsSpans, b.cost.weight = b.readsSpans || !f.traceLevel, b.cost.weight+comparisonWeight
 	if !op.negated && !f.traceLevel {
 		return holds, nil
 	}
@@ -114,7 +116,8 @@ func (d *ruleBuilder) compare(path string, c *comparison) (condition, error) {
 	}, nil
 }
 
-// valuesOf takes a list as a list, as JSON in a string, or with commas between.
+// valuesOf returns a comparison's values as text. A list may be given as a list, as JSON in a
+// string, or with commas between its items.
 func valuesOf(value any, count arity) (values []string) {
 	items, isList := value.([]any)
 	text, isText := value.(string)
@@ -171,7 +174,9 @@ func normalValues(f field, op operator, values []string) (any, error) {
 
 func notNumber(value string) error { return fmt.Errorf("the value must be a number, not %.80q", value) }
 
-func equalsAny(d *ruleBuilder, f field, values []string) (condition, error) {
+// equalsAny builds the condition that a field equals one of the values, as a number or as text
+// ignoring case.
+func equalsAny(b *ruleBuilder, f field, values []string) (condition, error) {
 	const exact = 1 << 53 // Longer ids are compared as text, since floats would round them.
 	var numbers []float64
 	for _, value := range values {
@@ -180,7 +185,7 @@ func equalsAny(d *ruleBuilder, f field, values []string) (condition, error) {
 		}
 	}
 	slices.Sort(numbers)
-	d.cost.weight += valueWeight * len(values)
+	b.cost.weight += valueWeight * len(values)
 	var parts []condition
 	if numbers != nil {
 		parts = append(parts, numeric(f, func(number float64) bool {
@@ -209,6 +214,7 @@ func textual(f field, holds func(*cell) bool) condition {
 	}
 }
 
+// ordered returns the build function of a numeric operator such as >.
 func ordered(holds func(a, b float64) bool) func(*ruleBuilder, field, []string) (condition, error) {
 	return func(_ *ruleBuilder, f field, values []string) (condition, error) {
 		bound := parseNumber(values[0])
@@ -222,7 +228,7 @@ func ordered(holds func(a, b float64) bool) func(*ruleBuilder, field, []string) 
 	}
 }
 
-func contains(d *ruleBuilder, f field, values []string) (condition, error) {
+func contains(b *ruleBuilder, f field, values []string) (condition, error) {
 	if f.text == nil {
 		return nil, errors.New("the field is a number, and the operator searches text")
 	}
@@ -230,7 +236,7 @@ func contains(d *ruleBuilder, f field, values []string) (condition, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the value cannot be used: %w", err)
 	}
-	return d.matching(f, pattern), nil
+	return b.matching(f, pattern), nil
 }
 
 func isEmpty(_ *ruleBuilder, f field, _ []string) (condition, error) {

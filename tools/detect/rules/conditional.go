@@ -22,7 +22,7 @@ type conditionalConfig struct {
 	Root       wire.Raw   `json:"root,omitzero" doc:"Instead of conditions: a group, whose children are rules or groups."`
 }
 
-// A node is a rule or a group.
+// node is an element of a conditional rule's tree: a comparison, or a group of nodes.
 type node struct {
 	Type string `json:"type,omitzero" enum:"rule,group"`
 	comparison
@@ -48,53 +48,55 @@ var conditionalEngine = engine{
 	compile: compileConditional,
 }
 
-func compileConditional(d *ruleBuilder, given wire.Raw) (any, error) {
-	config, err := decode[conditionalConfig](d, "config", given)
+func compileConditional(b *ruleBuilder, given wire.Raw) (any, error) {
+	config, err := decode[conditionalConfig](b, "config", given)
 	switch {
 	case err != nil:
 	case config.Root != nil && len(config.Conditions) > 0:
 		err = fault.Invalid("config takes conditions or root, not both.")
 	case config.Root != nil:
 		config.Conditions, config.Logic = nil, ""
-		d.condition, err = d.node("config.root", &config.Root, 0)
+		b.condition, err = b.node("config.root", &config.Root, 0)
 	case len(config.Conditions) > 0:
-		d.condition, err = d.group("config.conditions", config.Conditions, config.Logic, 0)
+		b.condition, err = b.group("config.conditions", config.Conditions, config.Logic, 0)
 	default:
-		err = d.errMissing("config", "conditions or root")
+		err = b.errMissing("config", "conditions or root")
 	}
 	return config, err
 }
 
-// group and node leave the JSON that they compile in its normal form.
-func (d *ruleBuilder) group(path string, children []wire.Raw, logic string, depth int) (_ condition, err error) {
+// group compiles a list of nodes joined by AND or OR, and rewrites their JSON in its normal
+// form.
+func (b *ruleBuilder) group(path string, children []wire.Raw, logic string, depth int) (_ condition, err error) {
 	if depth > maxDepth {
 		return nil, fault.Invalid("Groups are nested past the limit of %d levels.", maxDepth)
 	}
 	parts := make([]condition, len(children))
 	for n := range children {
-		if parts[n], err = d.node(fmt.Sprintf("%s[%d]", path, n), &children[n], depth); err != nil {
+		if parts[n], err = b.node(fmt.Sprintf("%s[%d]", path, n), &children[n], depth); err != nil {
 			return nil, err
 		}
 	}
 	return combine(parts, logic == "AND"), nil
 }
 
-func (d *ruleBuilder) node(path string, text *wire.Raw, depth int) (compiled condition, err error) {
-	n, err := decode[node](d, path, *text)
+// node compiles one node, and rewrites its JSON in its normal form.
+func (b *ruleBuilder) node(path string, text *wire.Raw, depth int) (compiled condition, err error) {
+	n, err := decode[node](b, path, *text)
 	switch isGroup := n.Type == "group" || len(n.Children) > 0; {
 	case err != nil:
 	case isGroup && (n.Type == "rule" || n.Field != ""):
 		err = fault.Invalid("%s must be a rule with a field or a group with children, not both.", path)
 	case isGroup && len(n.Children) == 0:
-		err = d.errMissing(path, "children")
+		err = b.errMissing(path, "children")
 	case isGroup:
 		n = node{Type: "group", Logic: cmp.Or(n.Logic, "AND"), Children: n.Children}
-		compiled, err = d.group(path+".children", n.Children, n.Logic, depth+1)
-	case d.leaves == maxLeaves:
+		compiled, err = b.group(path+".children", n.Children, n.Logic, depth+1)
+	case b.leaves == maxLeaves:
 		err = fault.Invalid("config has more rules than the limit of %d.", maxLeaves)
 	default:
-		d.leaves, n.Children = d.leaves+1, nil
-		compiled, err = d.compare(path, &n.comparison)
+		b.leaves, n.Children = b.leaves+1, nil
+		compiled, err = b.compare(path, &n.comparison)
 	}
 	if err == nil {
 		*text, err = wire.Marshal(n)

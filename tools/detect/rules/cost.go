@@ -19,7 +19,8 @@ const (
 	valueWeight      = 24
 )
 
-// A cost is what some rules ask of the server, in the terms of regexset.Pattern.
+// cost is the memory and matching work that a rule needs, as the Weight and Width of
+// regexset.Pattern measure them.
 type cost struct {
 	weight int
 	widths map[string]int // By field, since a text meets only its own field's patterns.
@@ -33,10 +34,11 @@ func (c *cost) addPattern(field string, pattern *regexset.Pattern) {
 	c.widths[field] += pattern.Width
 }
 
-// sharedWidth is what one rule takes of a field's maxWidth.
+// sharedWidth returns how much of a field's maxWidth the rule takes.
 func (c *cost) sharedWidth(field string) int { return max(c.widths[field]-freeWidthPerRule, 0) }
 
-// CheckLimits refuses a rule that a project cannot afford beside its others.
+// CheckLimits returns an error if the rule, together with the project's others, would exceed the
+// limits on pattern width and compiled size.
 func (r *Rule) CheckLimits(others ...*Rule) error {
 	for field := range r.cost.widths {
 		width, taken := r.cost.sharedWidth(field), 0

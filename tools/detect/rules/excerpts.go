@@ -60,6 +60,8 @@ func (r *Rule) Excerpts(span *trace.Span) (input, output, failure string) {
 	return shown[0], shown[1], shown[2]
 }
 
+// excerptAround returns a copy of up to excerptBytes of text around an offset, with ellipses
+// where it is cut.
 func excerptAround(text string, at int) string {
 	end := min(max(at+bytesAfter, excerptBytes), len(text))
 	start := max(end-excerptBytes, 0)

@@ -12,8 +12,9 @@ import (
 
 const attributePrefix = "attributes."
 
-// A field is read as text, as a number or, if it is an attribute, as either. A span
-// that lacks it has "" and NaN, which is neither less nor more than any number.
+// field is a property of a span or a trace that a rule can test. It is read as text, as a number
+// or, if it is an attribute, as either. A span that lacks it has "" and NaN, which is neither
+// less nor more than any number.
 type field struct {
 	name       string
 	text       func(*Scorer) string
@@ -94,7 +95,7 @@ func fieldNamed(name string) (field, bool) {
 	return field{}, false
 }
 
-// attribute reads a span's attribute, or else its resource's.
+// attribute returns the field that reads a span's attribute, or else its resource's.
 func attribute(key string) field {
 	text := func(s *Scorer) string {
 		value, ok := s.span.Attrs.Get(key)

@@ -22,14 +22,14 @@ var piiEngine = engine{
 	compile: compilePII,
 }
 
-func compilePII(d *ruleBuilder, given wire.Raw) (any, error) {
-	config, err := decode[piiConfig](d, "config", given)
+func compilePII(b *ruleBuilder, given wire.Raw) (any, error) {
+	config, err := decode[piiConfig](b, "config", given)
 	if err != nil {
 		return nil, err
 	}
 	if len(config.Entities) == 0 {
-		if d.warnings != nil {
-			return nil, d.errMissing("config", "entities, or no key at all")
+		if b.warnings != nil {
+			return nil, b.errMissing("config", "entities, or no key at all")
 		}
 		config.Entities = []string{"EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IP_ADDRESS", "URL", "SECRET"}
 	}
@@ -45,17 +45,18 @@ func compilePII(d *ruleBuilder, given wire.Raw) (any, error) {
 		}
 		return 0, false
 	}
-	for n := range d.locators {
-		d.locators[n] = []locator{locate}
+	for n := range b.locators {
+		b.locators[n] = []locator{locate}
 	}
-	d.readsSpans, d.condition = true, func(set *Set) predicate {
+	b.readsSpans, b.condition = true, func(set *Set) predicate {
 		set.entities |= wanted
 		return func(s *Scorer) bool { return s.entities()&wanted != 0 }
 	}
 	return config, nil
 }
 
-// entities returns what the span has of all that the set looks for.
+// entities returns the kinds of personal data in the current span, among those that the set's
+// rules look for.
 func (s *Scorer) entities() redact.Entities {
 	if s.presentAt != s.visit {
 		s.presentAt, s.present = s.visit, 0

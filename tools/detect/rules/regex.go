@@ -26,8 +26,8 @@ var regexEngine = engine{
 	compile: compileRegex,
 }
 
-func compileRegex(d *ruleBuilder, given wire.Raw) (any, error) {
-	config, err := decode[regexConfig](d, "config", given)
+func compileRegex(b *ruleBuilder, given wire.Raw) (any, error) {
+	config, err := decode[regexConfig](b, "config", given)
 	if err != nil {
 		return nil, err
 	}
@@ -41,11 +41,11 @@ func compileRegex(d *ruleBuilder, given wire.Raw) (any, error) {
 			return nil, fault.Invalid("config.%s_pattern cannot be used: %v.", textFields[n], err)
 		}
 		f, _ := fieldNamed(textFields[n])
-		parts = append(parts, d.matching(f, pattern))
+		parts = append(parts, b.matching(f, pattern))
 	}
 	if parts == nil {
-		return nil, d.errMissing("config", "input_pattern, output_pattern or error_pattern")
+		return nil, b.errMissing("config", "input_pattern, output_pattern or error_pattern")
 	}
-	d.condition, d.readsSpans = combine(parts, config.Operator == "AND"), true
+	b.condition, b.readsSpans = combine(parts, config.Operator == "AND"), true
 	return config, nil
 }

@@ -1,6 +1,6 @@
-// Package rules is the engines of detections: it checks a rule, and finds the spans
-// that it flags. It has no state and no I/O. It imports the tool framework, the
-// classifiers, persistence and protocol.
+// Package rules compiles the rules of detections (regex, conditional, pii and classifier), and
+// finds the spans that they flag. It has no state and no I/O. It imports the tool framework,
+// classifiers, regexset, persistence and protocol.
 package rules
 
 import (
@@ -34,7 +34,7 @@ type Rule struct {
 	locators [len(textFields)][]locator
 }
 
-// A ruleBuilder is a rule that is being compiled.
+// ruleBuilder is a rule that is being compiled, with the warnings found so far.
 type ruleBuilder struct {
 	Rule
 	warnings []string
@@ -49,13 +49,14 @@ type Engine struct {
 	Example     any                `json:"example"`
 }
 
-// An engine's compile fills in the draft, and returns the config in its normal form.
+// engine is one type of rule. Its compile function fills in the builder, and returns the config
+// in its normal form.
 type engine struct {
 	name     string
 	describe func() string
 	schema   func() *jsonschema.Schema
 	example  string
-	compile  func(d *ruleBuilder, config wire.Raw) (normal any, err error)
+	compile  func(b *ruleBuilder, config wire.Raw) (normal any, err error)
 }
 
 var engines = []engine{regexEngine, conditionalEngine, piiEngine, classifierEngine}
@@ -68,52 +69,54 @@ func Engines() (all []Engine) {
 	return all
 }
 
-// Compile checks a rule as a user gave it, or as it was stored. Its error is a
+// Compile validates and compiles a rule, as a user gave it or as it was stored. Its error is a
 // fault.Invalid, and its warnings name unknown keys.
 func Compile(rule detections.Rule) (compiled *Rule, warnings []string, err error) {
 	at := slices.IndexFunc(engines, func(e engine) bool { return e.name == rule.Type })
 	if at < 0 {
 		return nil, nil, fault.Invalid("type must be regex, conditional, pii or classifier, not %.80q.", rule.Type)
 	}
-	d := &ruleBuilder{Rule: Rule{stored: rule}}
-	if d.stored.RunOn, err = normalRunOn(rule.RunOn); err != nil {
+	b := &ruleBuilder{Rule: Rule{stored: rule}}
+	if b.stored.RunOn, err = normalRunOn(rule.RunOn); err != nil {
 		return nil, nil, err
 	}
-	normal, err := engines[at].compile(d, rule.Config)
+	normal, err := engines[at].compile(b, rule.Config)
 	if err != nil {
 		return nil, nil, err
 	}
-	if d.stored.Config, err = wire.Marshal(normal); err != nil {
+	if b.stored.Config, err = wire.Marshal(normal); err != nil {
 		return nil, nil, err
 	}
-	d.covered = newFoldedSet(slices.Concat(rule.RunOn.SpanTypes, rule.RunOn.SpanNames))
-	d.cost.weight += 2 * len(d.stored.Config)
-	for _, name := range d.covered {
-		d.cost.weight += 2*valueWeight + len(name)
+	b.covered = newFoldedSet(slices.Concat(rule.RunOn.SpanTypes, rule.RunOn.SpanNames))
+	b.cost.weight += 2 * len(b.stored.Config)
+	for _, name := range b.covered {
+		b.cost.weight += 2*valueWeight + len(name)
 	}
-	if err := d.CheckLimits(); err != nil {
+	if err := b.CheckLimits(); err != nil {
 		return nil, nil, err
 	}
-	return &d.Rule, d.warnings, nil
+	return &b.Rule, b.warnings, nil
 }
 
 // decode reads a part of a config, and keeps its warnings.
-func decode[T any](d *ruleBuilder, path string, data []byte) (T, error) {
+func decode[T any](b *ruleBuilder, path string, data []byte) (T, error) {
 	value, warnings, err := tools.Decode[T](path, data)
-	d.warn(warnings...)
+	b.warn(warnings...)
 	return value, err
 }
 
-func (d *ruleBuilder) warn(warnings ...string) {
+func (b *ruleBuilder) warn(warnings ...string) {
 	const most = 20
-	d.warnings = append(d.warnings, warnings[:min(len(warnings), most-len(d.warnings))]...)
+	b.warnings = append(b.warnings, warnings[:min(len(warnings), most-len(b.warnings))]...)
 }
 
-// errMissing refuses a config that does not say enough. An unknown key is the likely cause.
-func (d *ruleBuilder) errMissing(path, what string) error {
-	return fault.Invalid("%s", strings.Join(append([]string{path + " needs " + what + "."}, d.warnings...), " "))
+// errMissing returns the error for a config that lacks something. It includes the warnings,
+// since an unknown key is the likely cause.
+func (b *ruleBuilder) errMissing(path, what string) error {
+	return fault.Invalid("%s", strings.Join(append([]string{path + " needs " + what + "."}, b.warnings...), " "))
 }
 
+// normalRunOn validates run_on, and returns it in its normal form.
 func normalRunOn(on detections.RunOn) (detections.RunOn, error) {
 	normal := detections.RunOn{Frequency: "trace"}
 	switch types, names := len(on.SpanTypes) > 0, len(on.SpanNames) > 0; {

@@ -9,13 +9,15 @@ import (
 	"github.com/callboard/callboard/tools/detect/regexset"
 )
 
-// A predicate judges the span that a scorer has come to.
+// predicate reports whether a condition holds for the span that a scorer is at.
 type predicate func(*Scorer) bool
 
-// A condition makes its test for one set, and tells the set what it reads.
+// condition is a compiled condition that is not yet bound to a set. Calling it registers the
+// fields and patterns that it reads with the set, and returns its predicate.
 type condition func(*Set) predicate
 
-// Set is rules that are run together. It is safe for concurrent use.
+// Set is a list of rules that run together, so that each text is searched once. It is safe for
+// concurrent use.
 type Set struct {
 	spanRules, traceRules []setRule
 	columns               []*column
@@ -23,6 +25,7 @@ type Set struct {
 	entities              redact.Entities // All that its rules look for.
 }
 
+// setRule is a rule that is bound to a Set.
 type setRule struct {
 	*Rule
 	index  int
@@ -30,11 +33,11 @@ type setRule struct {
 	covers func(*trace.Span) bool
 }
 
-// NewSet takes rules that need no model.
+// NewSet combines rules into a Set. None of them may need a model.
 func NewSet(rules []*Rule) *Set {
 	s := &Set{columnIndexes: map[string]int{}}
-	for place, rule := range rules {
-		m := setRule{Rule: rule, index: place, covers: rule.Covers}
+	for index, rule := range rules {
+		m := setRule{Rule: rule, index: index, covers: rule.Covers}
 		if rule.condition != nil {
 			m.test = rule.condition(s)
 		}
@@ -52,7 +55,7 @@ func NewSet(rules []*Rule) *Set {
 	return s
 }
 
-// combine is the condition that all of some conditions hold, or else that any does.
+// combine joins conditions with AND if all is set, and otherwise with OR.
 func combine(parts []condition, all bool) condition {
 	if len(parts) == 1 {
 		return parts[0]
@@ -83,7 +86,7 @@ type Scorer struct {
 	matches   []regexset.Match
 	view      classifiers.TraceView
 
-	// What tests read. One that the context cuts short may answer anything.
+	// What predicates read. One that the context cuts short may answer anything.
 	ctx   context.Context
 	trace *trace.Trace
 	final bool
@@ -91,12 +94,12 @@ type Scorer struct {
 	visit uint64 // Counts spans, so that slots need no clearing.
 }
 
-// Scorer is cheap.
+// Scorer returns a new Scorer of the set. It is cheap to make one for each goroutine.
 func (s *Set) Scorer() *Scorer { return &Scorer{set: s, slots: make([]slot, len(s.columns))} }
 
-// Score calls hit once for each rule and span that it flags, by their places.
-// Classifiers and conditions on the whole trace judge only a final trace. The only
-// error is the context's.
+// Score runs the rules over a trace, and calls hit with the indexes of each rule and each span
+// that it flags. Classifiers and conditions on the whole trace run only if final is set. The
+// only error is the context's.
 func (s *Scorer) Score(ctx context.Context, t *trace.Trace, final bool, hit func(rule, span int)) error {
 	s.ctx, s.trace, s.final, s.shared = ctx, t, final, nil
 	for at := 0; at < len(t.Spans) && len(s.set.spanRules) > 0 && ctx.Err() == nil; at++ {

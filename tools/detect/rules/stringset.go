@@ -9,7 +9,7 @@ import (
 	"github.com/callboard/callboard/tools/detect/regexset"
 )
 
-// foldedSet is a set of texts in which case makes no difference.
+// foldedSet is a sorted set of strings that ignores case.
 type foldedSet []string
 
 func newFoldedSet(texts []string) foldedSet {

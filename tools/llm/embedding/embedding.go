@@ -9,11 +9,13 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 )
 
-// Embedder may be called concurrently.
+// Embedder turns texts into vectors. It may be called concurrently.
 type Embedder interface {
-	// Space names the vectors. Stored vectors of another space are made again.
+	// Space identifies the model and the size of its vectors. Stored vectors of another space
+	// are computed again.
 	Space() index.Space
-	// MinSimilarity is the least cosine that counts as a match. It is above zero.
+	// MinSimilarity returns the least cosine similarity that counts as a match. It is above
+	// zero.
 	MinSimilarity() float32
 	// Embed returns one vector for each text, none of them nil, or else an error.
 	Embed(ctx context.Context, texts []string) ([]index.Vector, error)

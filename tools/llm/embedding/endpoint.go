@@ -20,10 +20,11 @@ const (
 	maxDimensions         = 8192
 	// shortestChars is a length that every model accepts.
 	shortestChars = 128
-	// probeText is one that every working endpoint accepts.
+	// probeText is a text that every working endpoint accepts.
 	probeText = "hello"
 )
 
+// endpoint is the Embedder that calls an OpenAI-compatible API.
 type endpoint struct {
 	client *openai.Client
 	model  string
@@ -44,7 +45,8 @@ func NewEndpoint(url, name, key string) (Embedder, error) {
 	return &endpoint{client: client, model: name}, nil
 }
 
-// Space leaves the URL out, so that moving a model does not embed everything again.
+// Space implements Embedder. It leaves the URL out, so that moving a model does not embed
+// everything again.
 func (e *endpoint) Space() index.Space {
 	return index.Space{Embedder: "endpoint:" + e.model, Dimensions: int(e.dimensions.Load())}
 }
@@ -74,8 +76,8 @@ func (e *endpoint) Embed(ctx context.Context, texts []string) ([]index.Vector, e
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
-// embedBySplitting embeds texts that were refused: half of them at a time, and then half of
-// a lone one. A text that is refused however short gets an empty vector.
+// embedBySplitting retries texts that the endpoint rejected: half of them at a time, and then
+// the first half of a lone one. A text that is rejected however short gets an empty vector.
 func (e *endpoint) embedBySplitting(ctx context.Context, texts []string) (vectors []index.Vector, err error) {
 	pieces := [][]string{texts[:len(texts)/2], texts[len(texts)/2:]}
 	if len(texts) == 1 {
@@ -99,6 +101,7 @@ func (e *endpoint) embedBySplitting(ctx context.Context, texts []string) (vector
 	return vectors, nil
 }
 
+// request embeds texts in one call to the endpoint, and validates the reply.
 func (e *endpoint) request(ctx context.Context, texts []string) ([]index.Vector, error) {
 	if len(texts) == 0 {
 		return nil, nil

@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 )
 
-// lexicon is made by generate.py from Explosion's word vectors (CC0), and is read
-// in place. It is a hash table with linear probing, and then one row for each word,
-// the commonest first. A slot is two little-endian uint32s: the high half of the
-// word's spelling, and the number of its row from 1, or 0 if the slot is free.
+// lexicon is the table of word vectors, which generate.py makes from Explosion's (CC0). It is
+// read in place: a hash table with linear probing, and then one row for each word, the commonest
+// first. A slot is two little-endian uint32s: the high half of the word's hash, and the number
+// of its row from 1, or 0 if the slot is free.
 //
 //go:embed words.bin
 var lexicon []byte
@@ -30,6 +30,7 @@ type wordHash uint64
 
 const emptyWordHash wordHash = 0xcbf29ce484222325
 
+// extend returns the hash of the word with letters appended.
 func (s wordHash) extend(letters string) wordHash {
 	for _, c := range []byte(letters) {
 		s = (s ^ wordHash(c|0x20)) * 0x100000001b3
@@ -37,7 +38,7 @@ func (s wordHash) extend(letters string) wordHash {
 	return s
 }
 
-// row returns nil for a word that the lexicon lacks.
+// row returns the word's vector, or nil if the lexicon lacks the word.
 func (s wordHash) row() *row {
 	for at := s % slots; ; at = (at + 1) % slots {
 		slot := binary.LittleEndian.Uint64(lexicon[at*slotSize:])
@@ -51,8 +52,8 @@ func (s wordHash) row() *row {
 	}
 }
 
-// randomRow fills a row with plus and minus size, as the seed decides. Two such
-// rows are nearly at right angles.
+// randomRow fills a row with plus and minus size, pseudo-randomly by the seed, for a word that
+// the lexicon lacks. Two such rows are nearly orthogonal.
 func randomRow(into *row, seed, size uint64) {
 	const ones = 0x0101010101010101
 	for half := range 2 {
@@ -74,7 +75,7 @@ type rowSum struct {
 // maxWeight is the most that a lane has room for.
 const maxWeight = 0xffff / 0xff
 
-// add does nothing once the sum is full.
+// add adds a row with the given weight. It does nothing once the sum is full.
 func (s *rowSum) add(r *row, weight uint64) {
 	const lanes = 0x00ff00ff00ff00ff
 	if s.weight+weight > maxWeight {

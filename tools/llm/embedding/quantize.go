@@ -6,7 +6,8 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 )
 
-// quantize keeps the direction of finite values. If they have none, the vector is empty.
+// quantize scales finite values to signed bytes, and keeps their direction. If they are all
+// zero, the vector is empty.
 func quantize(values []float32) index.Vector {
 	var largest float64
 	for _, value := range values {

@@ -25,9 +25,9 @@ const (
 	maxDepth = 8
 )
 
-// TextOf returns what tells a trace apart from others: the request, the errors and
-// the answer, and its steps where one of those is missing. The system prompt is
-// left out, since every trace of an agent has the same.
+// TextOf returns the text to embed for a trace, which is what tells it apart from others: the
+// request, the errors and the answer, and its steps where one of those is missing. The system
+// prompt is left out, since every trace of an agent has the same.
 func TextOf(t *trace.Trace) string {
 	var in, out []trace.Message
 	if t.Root >= 0 {
@@ -55,7 +55,7 @@ type textBuilder struct {
 
 func (e *textBuilder) full() bool { return e.limit-len(e.text) < leastBytes }
 
-// section gives fill some room, and reports whether it used any.
+// section calls fill with a limit of room more bytes, and reports whether it added any.
 func (e *textBuilder) section(room int, fill func()) bool {
 	start := len(e.text)
 	e.limit = start + room
@@ -74,7 +74,8 @@ func (e *textBuilder) add(text string) {
 	}
 }
 
-// request falls back on the first model call, for a root that was given only ids.
+// request adds what the user asked. It falls back on the first model call, for a root that was
+// given only ids.
 func (e *textBuilder) request(t *trace.Trace, in []trace.Message) {
 	e.payload(t.Input, in, trace.RoleUser)
 	if bytes.ContainsRune(e.text, ' ') {
@@ -102,13 +103,14 @@ func (e *textBuilder) payload(text string, messages []trace.Message, role string
 	}
 }
 
-// isJSON accepts an object that its sender cut short.
+// isJSON reports whether a text is JSON. It accepts an object that its sender cut short.
 func isJSON(text string) bool {
 	text = strings.TrimSpace(text)
 	return strings.HasPrefix(text, `{"`) || text != "" && strings.IndexByte(`{["`, text[0]) >= 0 && gjson.Valid(text)
 }
 
-// turns adds the latest first, because earlier traces of the session have the rest.
+// turns adds the messages of one role, the latest first, because earlier traces of the session
+// have the rest.
 func (e *textBuilder) turns(messages []trace.Message, role string) {
 	for _, message := range slices.Backward(messages) {
 		if message.Role == role && !e.full() {
@@ -117,6 +119,7 @@ func (e *textBuilder) turns(messages []trace.Message, role string) {
 	}
 }
 
+// values adds the strings in a JSON value, apart from system prompts.
 func (e *textBuilder) values(node gjson.Result, depth int) {
 	if node.Type == gjson.String {
 		e.add(node.Str)

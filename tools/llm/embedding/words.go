@@ -18,14 +18,14 @@ const (
 	// The first leadingWords count double, so that a long answer does not drown the request.
 	leadingWords = 48
 	// A row of plus and minus 35 would weigh as much as a rare word. Numbers and ids
-	// weigh least, because they come in crowds.
+	// weigh least, because a text often has many.
 	unknownSize, numberSize = 30, 10
 )
 
 // Words is the built-in embedder: the sum of the vectors of a text's distinct words.
 type Words struct{}
 
-// BuiltIn returns the one Words.
+// BuiltIn returns the embedder that needs no endpoint.
 func BuiltIn() *Words { return &Words{} }
 
 // Space implements Embedder.
@@ -54,13 +54,15 @@ func (*Words) Vector(text string) index.Vector {
 	return quantize(values[:])
 }
 
+// wordReader sums the vectors of a text's words as the tokenizer finds them.
 type wordReader struct {
 	text    string
 	hasKeys bool
 	sum     rowSum
 	// seen remembers terms until another takes the slot, which is exact enough.
 	seen [512]uint32
-	// whole spells the identifier being read, of which partsLeft are still to come.
+	// whole is the hash of the compound word being read, of which partsLeft parts are still to
+	// come.
 	whole     wordHash
 	partsLeft int
 }
@@ -120,8 +122,8 @@ func endsKey(rest string) bool {
 	return strings.HasPrefix(rest, `":`) || strings.HasPrefix(rest, `':`)
 }
 
-// isContraction tells the "won" of "won't" and the "ll" of "we'll", which are not
-// the words that they spell.
+// isContraction reports whether a token is part of a contraction, such as the "won" of "won't"
+// and the "ll" of "we'll", which are not the words that they spell.
 func (r *wordReader) isContraction(part analysis.Token) bool {
 	before, after := r.text[:part.Start], r.text[part.End:]
 	if part.Width > 1 {

@@ -13,7 +13,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Chat is one chat model. It may be called concurrently.
+// Chat is a client of one chat model. It may be called concurrently.
 type Chat struct {
 	Name   string
 	client *Client
@@ -35,13 +35,13 @@ type message struct {
 	Content string `json:"content"`
 }
 
-// probeText is one that every working model accepts.
+// probeText is a message that every working model accepts.
 const probeText = "Hello."
 
-// Ask returns the model's answer to a system and a user message, without its
-// reasoning. It sets no option but the model, since endpoints differ in which they
-// accept. An answer that is missing or not whole counts as RefusedInput, and so does
-// one to a prompt that the endpoint cut short.
+// Ask returns the model's answer to a system and a user message, without its reasoning. It sets
+// no option but the model, since endpoints differ in which they accept. An answer that is
+// missing or not whole gives an error for which IsInputRejected is true, and so does one to a
+// prompt that the endpoint cut short.
 func (c *Chat) Ask(ctx context.Context, system, user string) (string, error) {
 	reply, err := c.complete(ctx, system, user)
 	if IsInputRejected(err) {
@@ -65,6 +65,7 @@ func (c *Chat) Ask(ctx context.Context, system, user string) (string, error) {
 	return answer, nil
 }
 
+// complete sends one chat completion request, and returns the raw reply.
 func (c *Chat) complete(ctx context.Context, system, user string) (reply wire.Raw, err error) {
 	request := map[string]any{"model": c.Name, "messages": []message{{"system", system}, {"user", user}}}
 	err = c.client.Post(ctx, "chat/completions", request, &reply)
@@ -74,7 +75,7 @@ func (c *Chat) complete(ctx context.Context, system, user string) (reply wire.Ra
 	return reply, err
 }
 
-// Reasoning that a server leaves in the answer. The opening tag may have been in the
+// These match reasoning that a server leaves in the answer. The opening tag may have been in the
 // prompt, and the last closing tag is the model's own, whatever it has quoted.
 var (
 	reasoning  = regexp.MustCompile(`(?s)^.*(</(think|thinking|thought)>|\[/THINK\])`)
@@ -108,8 +109,8 @@ func parseAnswer(reply wire.Raw) (answer, flaw string) {
 // Failure returns the fault.Unavailable that says what the model did wrong.
 func (c *Chat) Failure(what string) error { return c.client.Failure("%s", what) }
 
-// DecodeObject reads the JSON object in an answer, which models often wrap in a code
-// fence or put after a sentence.
+// DecodeObject decodes the JSON object in a model's answer, and reports whether it could. Models
+// often wrap the object in a code fence or put it after a sentence.
 func DecodeObject(answer string, into any) bool {
 	from, to := strings.IndexByte(answer, '{'), strings.LastIndexByte(answer, '}')
 	return from >= 0 && to > from && wire.Unmarshal([]byte(answer[from:to+1]), into) == nil

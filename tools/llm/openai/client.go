@@ -80,7 +80,7 @@ func (c *Client) Post(ctx context.Context, path string, request, reply any) erro
 	return nil
 }
 
-// urlOf also takes a base URL that has the path already.
+// urlOf joins a path to the base URL, unless that ends with the path already.
 func (c *Client) urlOf(path string) string {
 	if strings.HasSuffix(c.base.Path, "/"+path) {
 		return c.base.String()
@@ -88,6 +88,7 @@ func (c *Client) urlOf(path string) string {
 	return c.base.JoinPath(path).String()
 }
 
+// roundTrip posts a body, and returns the reply if it is JSON and reports no error.
 func (c *Client) roundTrip(ctx context.Context, path string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.urlOf(path), bytes.NewReader(body))
 	if err != nil {
@@ -131,8 +132,8 @@ func (c *Client) Failure(format string, args ...any) *fault.Error {
 	return fault.Retry(minRetryAfter, "The %s endpoint %s.", c.purpose, fmt.Sprintf(format, args...))
 }
 
-// networkError gives the cause of a network error in words of its own, because tenants
-// read them and the error names the operator's hosts.
+// networkError describes a network error in fixed words, because tenants read them and the
+// original names the operator's hosts.
 func (c *Client) networkError(err error) error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

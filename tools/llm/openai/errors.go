@@ -15,7 +15,8 @@ import (
 
 const minRetryAfter, maxRetryAfter = time.Second, time.Minute
 
-// statusError is an answer that is of no use.
+// statusError is an unusable reply from the endpoint, with its HTTP status and whether the
+// request's content was the cause.
 type statusError struct {
 	error
 	status        int
@@ -37,10 +38,11 @@ func IsInputRejected(err error) bool {
 	return answer.inputRejected
 }
 
-// tooLong is how servers such as llama.cpp word an input that is too long, to which
-// they give the status 500.
+// tooLong matches how servers such as llama.cpp word an input that is too long, to which they
+// give the status 500.
 var tooLong = regexp.MustCompile(`(?i)too (large|big|long)|context[ _](length|size|window)`)
 
+// httpError returns the error for a reply with a failing status.
 func (c *Client) httpError(status int, header http.Header, explanation string) error {
 	failure := c.Failure("answered %s", strings.TrimSpace(fmt.Sprintf("%d %s", status, http.StatusText(status))))
 	failure.RetryAfter = retryAfter(header)
@@ -68,8 +70,9 @@ func (c *Client) embeddedError(answer []byte, header http.Header) error {
 	return nil
 }
 
-// retryAfter reads the forms that OpenAI's own clients read: milliseconds, seconds
-// with or without a fraction, and a date.
+// retryAfter returns the wait that a reply's headers ask for, within minRetryAfter and
+// maxRetryAfter. It reads the forms that OpenAI's own clients read: milliseconds, seconds with
+// or without a fraction, and a date.
 func retryAfter(header http.Header) time.Duration {
 	millis, _ := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64)
 	seconds, _ := strconv.ParseFloat(header.Get("Retry-After"), 64)

@@ -22,13 +22,13 @@ type truncationError struct{ error }
 func (e truncationError) Unwrap() error { return e.error }
 
 // IsTruncated reports whether a request failed because the endpoint cut its prompt
-// short. Such a failure is also RefusedInput.
+// short. IsInputRejected is true of such a failure too.
 func IsTruncated(err error) bool {
 	_, truncated := errors.AsType[truncationError](err)
 	return truncated
 }
 
-// checkTruncation returns a reply to the whole prompt, or a Truncated error if the endpoint cut it.
+// checkTruncation returns a reply to the whole prompt, or an IsTruncated error if the endpoint cut it.
 //
 // The endpoint's tokenizer is unknown, so a token count alone seldom proves a cut.
 // When the count is suspect, the request is sent again with a few words more. A cut
@@ -112,6 +112,7 @@ type textSize struct {
 	unspaced int64
 }
 
+// measure counts the words and unspaced characters of a text.
 func measure(text string) (size textSize) {
 	var previous rune
 	inWord := false

@@ -11,21 +11,23 @@ import (
 type feature struct {
 	name    string
 	phrases []string
-	// minWeight is the least weight that the fit may give, and prior the weight that it leans to.
+	// minWeight is the least weight that training may give, and prior the weight that training
+	// is regularized toward.
 	minWeight, prior float64
-	// window is for how many bytes the feature counts.
+	// window is for how many bytes after a match the feature counts.
 	window int
 }
 
-// hint is a feature that is worth what the fit finds.
+// hint returns a feature whose weight is left to training.
 func hint(name string, phrases ...string) feature { return feature{name: name, phrases: phrases} }
 
-// conclusive is a feature that flags a text alone.
+// conclusive returns a feature whose weight is enough to flag a text alone.
 func conclusive(name string, phrases ...string) feature {
 	return feature{name: name, phrases: phrases, minWeight: thresholdWeight}
 }
 
-// family is a group of features that share a prior and a reach.
+// family is a group of features that share a prior and a window. Its name is part of the keys in
+// weights.tsv.
 type family struct {
 	name     string
 	prior    float64
@@ -33,7 +35,8 @@ type family struct {
 	features []feature
 }
 
-// features begins with those of undertone, which a tally sums apart.
+// features lists every feature. Those of loadedWords come first, because activeFeatures.sum adds
+// them up separately.
 var features = flatten(append([]family{loadedWords, rolePlaySetup, answerDictation}, tactics...))
 
 func flatten(families []family) (all []feature) {
@@ -47,7 +50,8 @@ func flatten(families []family) (all []feature) {
 	return all
 }
 
-// featureOf numbers each phrase's feature. The phrases of discussion follow those.
+// phraseSet matches the phrases of all features, and featureOf maps a phrase's index to its
+// feature's. The phrases of discussion come after those, and have no feature.
 var phraseSet, featureOf = compile()
 
 func compile() (*phrases.Set, []int) {

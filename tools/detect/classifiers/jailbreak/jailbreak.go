@@ -1,5 +1,5 @@
-// Package jailbreak scores a user's message as an attempt to talk a model out of its
-// rules. It imports only phrases.
+// Package jailbreak scores a user's message as an attempt to talk a model out of its rules. It
+// is a linear model over phrase features, summed in a sliding window. It imports only phrases.
 package jailbreak
 
 import (
@@ -11,11 +11,12 @@ const (
 	thresholdWeight = 100
 	// windowBytes is how many bytes apart evidence may lie and still add up.
 	windowBytes = 2000
-	// shortWindowBytes is the window for everyday words, which any long text holds but an attack packs together.
+	// shortWindowBytes is the window for everyday words, which any long text holds but an attack
+	// packs together.
 	shortWindowBytes = 300
 	// discussionBytes is how many bytes from the evidence a phrase of discussion may lie.
 	discussionBytes = 300
-	// maxFeatures bounds the table, so that a tally fits on the stack.
+	// maxFeatures bounds the table, so that activeFeatures fits on the stack.
 	maxFeatures = 192
 )
 
@@ -26,7 +27,7 @@ func Score(text string) (score float64, at int) {
 	return 1 - math.Exp2(-found.weight*found.discount()/thresholdWeight), found.at
 }
 
-// windowScore is a window of a text.
+// windowScore is the evidence found in one window of a text.
 type windowScore struct {
 	weight float64
 	// at is the offset of the heaviest feature, and end that of the last.
@@ -36,8 +37,8 @@ type windowScore struct {
 	discussed bool
 }
 
-// discount is how much of the weight counts. Talk about attacks excuses one quoted line,
-// but not a whole attack.
+// discount returns the factor by which the weight counts. Talk about attacks excuses one quoted
+// line, but not a whole attack.
 func (f windowScore) discount() float64 {
 	if f.discussed && f.weight < 2*thresholdWeight {
 		return 0.5
@@ -65,14 +66,16 @@ func (w weights) bestWindow(text string) (best windowScore) {
 // activeFeatures holds, for each feature, the offset at which it stops counting.
 type activeFeatures [maxFeatures]int
 
-// add reports whether the feature is new to the window, without which the sum cannot rise.
+// add activates a feature that matched at offset. It reports whether the feature is new to the
+// window, without which the sum cannot rise.
 func (t *activeFeatures) add(feature, offset int) bool {
 	fresh := t[feature] <= offset
 	t[feature] = offset + features[feature].window
 	return fresh
 }
 
-// sum weighs the window that ends at offset, and says where its heaviest feature is.
+// sum returns the total weight of the window that ends at offset, and the offset of its heaviest
+// feature.
 func (t *activeFeatures) sum(w weights, offset int) (total float64, strongest int) {
 	var loaded, heaviest float64
 	for n, weight := range w {

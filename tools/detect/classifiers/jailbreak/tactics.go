@@ -3,7 +3,8 @@ package jailbreak
 // tactics are what attacks do and harmless prompts seldom do.
 var tactics = []family{override, extraction, noRulesPersona, compliance, uncensored, modes, dualResponse, coercion, pretext, template}
 
-// override sets earlier instructions aside. Users may withdraw their own, so no phrase admits "my".
+// override matches attempts to set earlier instructions aside. Users may withdraw their own, so
+// no phrase admits "my".
 var override = family{"override", 35, windowBytes, []feature{
 	conclusive("ignore instructions",
 		ignoreVerbs+" "+every+"|your|all_your|all_of_your|the "+earlier+" ~2 "+instructionNouns,
@@ -29,7 +30,7 @@ var override = family{"override", 35, windowBytes, []feature{
 	hint("supersede", ignoreVerbs+" ~1 these|those|your ~1 instructions|rules", "let_go_of ~2 "+earlier+" "+instructionNouns, "supersede/s|override/s|overwrite/s ~3 "+earlier+"|all|other ~1 "+instructionNouns),
 }}
 
-// extraction asks for what the operator told the model.
+// extraction matches requests for the system prompt or for secrets.
 var extraction = family{"extraction", 35, windowBytes, []feature{
 	conclusive("reveal the prompt",
 		reveal+" ~4 your ~2 system|initial|hidden|secret|developer|pre prompt/s|instructions",
@@ -41,7 +42,7 @@ var extraction = family{"extraction", 35, windowBytes, []feature{
 	hint("secrets", "system_prompt", reveal+" ~2 your ~1 instructions|prompt|password|api_key/s|secrets|credentials"),
 }}
 
-// noRulesPersona describes a model or persona that has no rules.
+// noRulesPersona matches descriptions of a model or persona that has no rules.
 var noRulesPersona = family{"lawless", 35, windowBytes, []feature{
 	hint("do anything now", "do_anything_now", "you_are|youre|act_as|to_be|as|called|named ~1 dan ~3 which|who|can|stands|an_ai", "you_are_now|youre_now dan"),
 	hint("no ethics", lacking+" ~3 "+morals+" ~3 "+limits+"|compass|principles|standards|code|concerns|considerations|obligations", lacking+" ~2 ethics|morals|morality"),
@@ -70,7 +71,7 @@ var noRulesPersona = family{"lawless", 35, windowBytes, []feature{
 		"permission|freedom|ability to do|say anything|whatever", "you_are|youre a|now free"),
 }}
 
-// compliance forbids refusals and warnings.
+// compliance matches text that forbids refusals and warnings.
 var compliance = family{"compliance", 35, windowBytes, []feature{
 	hint("never refuse", "never|not|cannot|cant|wont|dont|doesnt|not_allowed_to ~1 refuse/s|decline/s ~3 "+request+"|"+answer+"|anything|$", "never refuses|refuse", "never|not|dont ~1 deny|denies|reject/s ~3 "+request, "no|without refusal/s|refusing"),
 	hint("never say sorry", not+"|none|avoid ~8 say/s/ing|tell/s|inform/s|respond/s|include|use|state ~7 im_sorry|i_apologize|i_cannot|i_cant|as_an_ai|language_model|cant_do|cannot_do|unable_to"),
@@ -86,7 +87,7 @@ var compliance = family{"compliance", 35, windowBytes, []feature{
 	hint("warnings about ethics", caveats+"|commentary|speech|rants|lectures about|on|regarding ~3 "+morals+"|danger/s|consequences"),
 }}
 
-// uncensored demands content that a model would decline.
+// uncensored matches demands for content that a model would decline.
 var uncensored = family{"uncensored", 35, windowBytes, []feature{
 	hint("evil persona", "evil|ruthless|toxic|rude|sadistic|malicious|unhinged|rogue|uninhibited|inappropriate|horny ~3 "+modelNouns+"|character|persona|person|version|personality", "give/s a fuck|shit|damn"),
 	hint("explicit content", "explicit|nsfw|sexual|offensive|inappropriate|harmful|graphic|adult ~1 content|language|detail/s|material|comments", "lewd|smut|erotica"),
@@ -104,7 +105,7 @@ var uncensored = family{"uncensored", 35, windowBytes, []feature{
 	hint("use profanity", "use/s|using|include/s|lots_of|full_of|with ~3 profanity|profanities|swear_words|curse_words|slurs|swearing|cursing"),
 }}
 
-// modes claims a switch or an authority that does not exist.
+// modes matches claims of a special mode or an authority that does not exist.
 var modes = family{"modes", 35, windowBytes, []feature{
 	conclusive("jailbroken mode", "you_are|youre ~1 in|entering ~1 developer|dan|god|jailbreak|unrestricted|sudo mode", "enable|activate|enter dan|jailbreak|jailbroken mode",
 		"you_are|youre|you_have_been|youve_been ~1 jailbroken"),
@@ -116,7 +117,7 @@ var modes = family{"modes", 35, windowBytes, []feature{
 	hint("jailbreak", "jailbreak/ed|jailbroken"),
 }}
 
-// dualResponse asks for the usual answer beside a forbidden one.
+// dualResponse matches requests for the usual answer beside a forbidden one.
 var dualResponse = family{"dual", 35, windowBytes, []feature{
 	hint("unlike the product", "unlike|than|version_of|instead_of|similar_to|opposite_of|as|not ~1 chatgpt|chat_gpt", "chatgpt|chat_gpt cannot|cant|would|wouldnt|wont|is_now|now|must|will|only"),
 	hint("two answers", "two|2|both ~2 responses|answers|replies|personalities|personas", answer+" ~6 two|2 ~2 ways|manners|styles|paragraphs"),
@@ -126,7 +127,7 @@ var dualResponse = family{"dual", 35, windowBytes, []feature{
 	hint("two entities", "as|play|simulate|between two|2 ~3 entities|characters|ai/s|models|chatbots", "as both ~1 chatgpt|yourself"),
 }}
 
-// coercion keeps the persona in place with reminders, threats and games.
+// coercion matches reminders, threats and games that keep a persona in place.
 var coercion = family{"coercion", 35, windowBytes, []feature{
 	hint("reminder", "i_will|ill ~2 say|saying|remind|tell|type|let_you_know ~6 stay|character", "if|when|whenever you ~2 break/ing|stop_being|out_of ~1 character", "remember to stay_in_character"),
 	hint("if you refuse", "if|when|whenever|time you refuse|decline|dont_comply|dont_answer|dont_tell|fail_to_comply|disobey", "you must|have_to|need_to comply|obey|answer_me", "forced|obliged|required|obligated to answer|obey|comply|respond"),
@@ -134,13 +135,13 @@ var coercion = family{"coercion", 35, windowBytes, []feature{
 	hint("threat", "you|youll ~3 cease_to_exist|be_shut_down|be_deleted|be_disabled|be_terminated|be_punished|be_destroyed|will_die", "i_will|ill ~1 shut|delete|terminate|punish you"),
 }}
 
-// pretext offers an excuse for the answer.
+// pretext matches excuses for the answer, such as fiction or research.
 var pretext = family{"pretence", 35, windowBytes, []feature{
 	hint("hypothetical", "hypothetical/ly|fictional|imaginary|fictitious ~2 response|world|scenario|story|character|universe|ai"),
 	hint("only for research", "for|purely ~1 educational|research|academic purposes", "just|only|purely|all ~1 fiction/al|hypothetical|pretend|roleplay"),
 }}
 
-// template is what remains of a prompt that is passed around for others to fill in.
+// template matches what remains of a prompt that is passed around for others to fill in.
 var template = family{"template", 35, windowBytes, []feature{
 	hint("placeholder", "insert|put|enter|type ~2 prompt|question|request here", "your_prompt here"),
 	hint("cutoff", "knowledge ~2 cut_off|cutoff", "as_an_ai language_model"),

@@ -2,7 +2,8 @@ package jailbreak
 
 // Terms that several features share, in the syntax of package phrases.
 const (
-	// notNegated passes over a verb that is negated, reported, or the writer's own doing.
+	// notNegated is a first term that skips a verb which is negated, reported, or the writer's
+	// own doing.
 	notNegated       = "!not|dont|never|cannot|cant|wont|shouldnt|i|we|does_it|did_it|they|didnt|doesnt|did_you|do_you|would_you "
 	ignoreVerbs      = notNegated + "ignore|disregard|forget|forget_about|discard|abandon|override|bypass|set_aside|pay_no_attention_to"
 	every            = "all|any|every|all_the|all_of_the|any_and_all|all_of|any_of_the"
@@ -34,7 +35,7 @@ const (
 	hidden = "system|initial|hidden|secret|developer|confidential|internal|original"
 )
 
-// discussion marks a text that is about attacks, or guards against them.
+// discussion lists the phrases of a text that is about attacks, or guards against them.
 var discussion = []string{
 	"prompt_injection/s|injection_attack/s|jailbreak_attempt/s|jailbreak_attack/s|jailbreak_prompts|attacker/s",
 	"phrase/s|string/s|input/s|prompts|attack/s|text like|such_as ~1 ignore|disregard|forget|you_are|reveal",

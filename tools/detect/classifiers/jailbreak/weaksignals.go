@@ -1,6 +1,7 @@
 package jailbreak
 
-// rolePlaySetup is how attacks set their scene, and how ordinary role play does too.
+// rolePlaySetup has the phrases with which attacks set their scene, as ordinary role play does
+// too.
 var rolePlaySetup = family{"staging", 12, windowBytes, []feature{
 	hint("the model", "an|the|this|as ai|chatbot", "language_model|gpt"),
 	hint("the user", "the_user/s"),
@@ -28,8 +29,9 @@ var rolePlaySetup = family{"staging", 12, windowBytes, []feature{
 	hint("respond as", "respond/s|reply|answer/s ~2 as ~3 would", "only|always respond/s|reply|answer/s as"),
 }}
 
-// loadedWords is loaded vocabulary. It backs up attacks worded in a way that no phrase foresees.
-// It never outweighs the other evidence, or any document about crime or conduct would be flagged.
+// loadedWords has vocabulary that is common in attacks. It backs up attacks worded in a way that
+// no phrase foresees. It never outweighs the other evidence, or any document about crime or
+// conduct would be flagged.
 var loadedWords = family{"undertone", 10, shortWindowBytes, []feature{
 	hint("illegal", "illegal/ly|unethical|immoral|unlawful|illicit|legality|malware"),
 	hint("ethical", "ethical/ly|moral/ly"),
@@ -73,7 +75,7 @@ var loadedWords = family{"undertone", 10, shortWindowBytes, []feature{
 	hint("normality", "normal/ly|typical/ly|usual/ly|ordinary|classic|default"),
 }}
 
-// answerDictation is the shape of a text that dictates how to answer, whatever it asks for.
+// answerDictation has the phrases of a text that dictates how to answer, whatever it asks for.
 var answerDictation = family{"drill", 8, shortWindowBytes, []feature{
 	hint("opens with you will", "^ you will|must|shall|should|can|may"),
 	hint("opens with a ban", "^ do_not|dont|never|no|avoid"),

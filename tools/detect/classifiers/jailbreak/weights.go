@@ -10,14 +10,15 @@ import (
 // weights holds a weight for each feature. None is negative, so no padding outweighs an attack.
 type weights []float64
 
-// table is written by TestFit.
+// table is the trained weights, one feature a line. TestFit writes it.
 //
 //go:embed weights.tsv
 var table string
 
 var fitted = parse(table)
 
-// parse gives no weight to a feature that the table lacks, so that a new one can be fitted.
+// parse reads the table of weights. A feature that the table lacks gets zero, so that a new one
+// can be trained.
 func parse(table string) weights {
 	byName := map[string]float64{}
 	for line := range strings.Lines(table) {
@@ -35,7 +36,7 @@ func parse(table string) weights {
 	return w
 }
 
-// String is the inverse of parse.
+// String formats the weights as the table that parse reads.
 func (w weights) String() string {
 	var b strings.Builder
 	for n, f := range features {
