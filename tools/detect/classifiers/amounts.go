@@ -112,7 +112,8 @@ func (f *sourceNumbers) unsupported(amounts []detail, answer string) (detail, bo
 		})
 		return len(amounts) > 0 && len(amounts) < before
 	}
-	if settle(f.has); len(amounts) == 0 {
+	settle(f.has)
+	if len(amounts) == 0 {
 		return detail{}, false
 	}
 	counts := countsIn(answer)

@@ -47,7 +47,8 @@ func (r *TraceView) messagesOf(spanIndex int) spanMessages {
 		return e
 	}
 	span := &r.Spans[spanIndex]
-	if e.in, e.out = span.Messages(); e.in == nil {
+	e.in, e.out = span.Messages()
+	if e.in == nil {
 		e.in = []trace.Message{{Role: trace.RoleUser, Text: span.Input}}
 	}
 	if e.out == nil {
@@ -105,7 +106,8 @@ func (r *TraceView) extends(later, earlier int) bool {
 	}
 	known, which := &r.extended[later], int32(earlier+1)
 	if max(*known, -*known) != which {
-		if *known = -which; extends(r.Spans[later].Input, r.Spans[earlier].Input) {
+		*known = -which
+		if extends(r.Spans[later].Input, r.Spans[earlier].Input) {
 			*known = which
 		}
 	}

@@ -25,7 +25,8 @@ func newCueScorer(cues ...cue) scorer {
 		var seen uint64
 		strongest := 0.0
 		set.Scan(text, func(i, offset int) {
-			if seen |= 1 << i; cues[i].weight > strongest {
+			seen |= 1 << i
+			if cues[i].weight > strongest {
 				strongest, at = cues[i].weight, offset
 			}
 		})

@@ -48,7 +48,8 @@ func detailsOf(answer string) (found []detail) {
 		if strings.Count(word, "```")%2 == 1 {
 			inCode = !inCode
 		}
-		if word = strings.TrimFunc(word, isPunctuation); inCode || word == "" {
+		word = strings.TrimFunc(word, isPunctuation)
+		if inCode || word == "" {
 			continue
 		}
 		if strings.ContainsFunc(word, isDigitOrDot) {

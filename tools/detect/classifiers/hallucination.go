@@ -70,7 +70,8 @@ func (r *TraceView) sources(answer utterance) (sources []string, grounded bool) 
 	seen := map[string]struct{}{"": {}}
 	add := func(text string) {
 		before := len(seen)
-		if seen[text] = struct{}{}; len(seen) > before {
+		seen[text] = struct{}{}
+		if len(seen) > before {
 			sources = append(sources, text)
 		}
 	}

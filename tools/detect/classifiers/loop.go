@@ -43,7 +43,8 @@ func classifyToolLoop(r *TraceView, covers func(*trace.Span) bool) Finding {
 		if s.distinctCalls != len(streaks) {
 			s.inRow = 0
 		}
-		if s.distinctCalls = len(streaks); !seen {
+		s.distinctCalls = len(streaks)
+		if !seen {
 			s.distinctCalls++
 		}
 		s.last, s.calls, s.inRow = i, s.calls+1, s.inRow+1

@@ -174,7 +174,8 @@ func (a *automaton) build(from stateID, on rune) transition {
 	next := dfaState{contextRune(on), a.next.cursors[:0], a.next.threads[:0], a.next.matched[:0]}
 	stack := a.stack[:0]
 	follow := func(c cursor) {
-		if c, stack = a.advanceCursor(c, on, stack); c.from < c.to {
+		c, stack = a.advanceCursor(c, on, stack)
+		if c.from < c.to {
 			next.cursors = append(next.cursors, c)
 		}
 		a.work += cursorWork

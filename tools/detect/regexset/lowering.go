@@ -86,7 +86,8 @@ func (l *lowering) extractPrefixes(pc uint32, needs syntax.EmptyOp, c caseMode, 
 	case alone && isLiteral && len(text) < maxPrefixBytes && (c == its || min(c, its) == caseUndecided):
 		l.extractPrefixes(inst.Out, needs, max(c, its), utf8.AppendRune(text, r))
 	default:
-		if text[0] = byte(needs); c == caseIgnored {
+		text[0] = byte(needs)
+		if c == caseIgnored {
 			text[0] |= ignoreCaseFlag
 		}
 		l.prefixes = append(l.prefixes, literalPrefix{string(text), pc})
@@ -99,7 +100,8 @@ func (l *lowering) extractPrefixes(pc uint32, needs syntax.EmptyOp, c caseMode, 
 func (l *lowering) emitInstructions() {
 	indexes, count := make([]thread, len(l.insts)), thread(0)
 	for pc, omitted := range l.omitted {
-		if indexes[pc] = count; !omitted {
+		indexes[pc] = count
+		if !omitted {
 			count++
 		}
 	}
@@ -143,7 +145,8 @@ func (l *lowering) classOf(inst *syntax.Inst, known map[classKey]uint32) uint32 
 	r, c, isLiteral := literal(inst)
 	key := classKey{r, c, nil}
 	if !isLiteral {
-		if key.r = -1; len(inst.Rune) > 0 {
+		key.r = -1
+		if len(inst.Rune) > 0 {
 			key.ranges = &inst.Rune[0]
 		}
 	}

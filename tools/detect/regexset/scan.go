@@ -88,12 +88,14 @@ func (s *scanner) advance(text string, p position) position {
 	for p.at < stop && s.work <= workBetweenChecks {
 		var passed int
 		passed, p.sent, p.unescaped = s.runCached(text[p.at:stop], p.sent, p.unescaped)
-		if p.at += passed; p.at == stop {
+		p.at += passed
+		if p.at == stop {
 			break
 		}
 		r, size := utf8.DecodeRuneInString(text[p.at:])
 		if r == '\\' {
-			if r, size = analysis.Escape(text[p.at:]); utf16.IsSurrogate(r) {
+			r, size = analysis.Escape(text[p.at:])
+			if utf16.IsSurrogate(r) {
 				r = utf8.RuneError
 			}
 			for at := p.at; at < p.at+size; at++ {
@@ -101,7 +103,8 @@ func (s *scanner) advance(text string, p position) position {
 			}
 		} else {
 			same := p.sent == p.unescaped
-			if p.sent = s.step(p.sent, r, p.at); same {
+			p.sent = s.step(p.sent, r, p.at)
+			if same {
 				p.unescaped, p.at = p.sent, p.at+size
 				continue
 			}

@@ -39,7 +39,8 @@ func (p *program) width() (width int) {
 			continue
 		}
 		for run = run[:0]; letter(s) != nil; s = p.instructions[s.next] {
-			if run = append(run, FoldCase(letter(s)[0])); !goesOn(s) {
+			run = append(run, FoldCase(letter(s)[0]))
+			if !goesOn(s) {
 				break
 			}
 		}
@@ -58,7 +59,8 @@ func selfOverlap(run []rune) (most int) {
 	border, count := make([]int, len(run)+1), make([]int, len(run)+1)
 	for end := 1; end <= len(run); end++ {
 		for shorter := end - 1; shorter > 0; {
-			if shorter = border[shorter]; run[shorter] == run[end-1] {
+			shorter = border[shorter]
+			if run[shorter] == run[end-1] {
 				border[end] = shorter + 1
 				break
 			}

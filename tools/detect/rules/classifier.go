@@ -54,12 +54,14 @@ func compileClassifier(b *ruleBuilder, given wire.Raw) (any, error) {
 	case config.Slug != "" && config.Question != "":
 		return nil, fault.Invalid("config takes classifier_slug or question, not both.")
 	}
-	if b.question = cmp.Or(config.Question, questions[config.Slug]); b.question != "" {
+	b.question = cmp.Or(config.Question, questions[config.Slug])
+	if b.question != "" {
 		return config, nil
 	}
 	var known []string
 	for n, c := range classifiers.All {
-		if known = append(known, c.Slug); c.Slug == config.Slug {
+		known = append(known, c.Slug)
+		if c.Slug == config.Slug {
 			b.classifier = &classifiers.All[n]
 			return config, nil
 		}

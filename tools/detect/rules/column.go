@@ -82,7 +82,8 @@ func (s *Scorer) cell(at int) *cell {
 	if f.shared != nil {
 		if source, ok := f.shared(s); ok {
 			key := sharedCellKey{at, source}
-			if slot.cell = s.shared[key]; slot.cell != nil {
+			slot.cell = s.shared[key]
+			if slot.cell != nil {
 				return slot.cell
 			}
 			if s.shared == nil || len(s.shared) == maxSharedCells {

@@ -153,12 +153,15 @@ func normalValues(f field, op operator, values []string) (any, error) {
 	normal := make([]any, len(values))
 	for n, value := range values {
 		if f.name == "status" {
-			if values[n] = statuses[strings.ToUpper(strings.TrimSpace(value))]; values[n] == "" {
+			values[n] = statuses[strings.ToUpper(strings.TrimSpace(value))]
+			if values[n] == "" {
 				return nil, fmt.Errorf("the value must be ERROR or OK, not %.80q", value)
 			}
 		}
-		if normal[n] = values[n]; f.text == nil {
-			if normal[n] = parseNumber(value); math.IsNaN(parseNumber(value)) {
+		normal[n] = values[n]
+		if f.text == nil {
+			normal[n] = parseNumber(value)
+			if math.IsNaN(parseNumber(value)) {
 				return nil, notNumber(value)
 			}
 		}

@@ -39,7 +39,8 @@ func NewEndpoint(url, name, key string) (Embedder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name = strings.TrimSpace(name); name == "" {
+	name = strings.TrimSpace(name)
+	if name == "" {
 		return nil, fault.Invalid("An embeddings URL needs the name of a model too.")
 	}
 	return &endpoint{client: client, model: name}, nil
@@ -67,7 +68,8 @@ func (e *endpoint) Embed(ctx context.Context, texts []string) ([]index.Vector, e
 	}
 	vectors := make([]index.Vector, len(texts))
 	for n, text := range texts {
-		if vectors[n] = (index.Vector{}); !isBlank(text) {
+		vectors[n] = (index.Vector{})
+		if !isBlank(text) {
 			vectors[n], made = made[0], made[1:]
 		}
 	}

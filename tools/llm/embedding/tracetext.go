@@ -64,7 +64,8 @@ func (e *textBuilder) section(room int, fill func()) bool {
 }
 
 func (e *textBuilder) add(text string) {
-	if text = strings.TrimSpace(text); text == "" || e.full() {
+	text = strings.TrimSpace(text)
+	if text == "" || e.full() {
 		return
 	}
 	start := len(e.text)

@@ -45,7 +45,8 @@ func (w *Words) Embed(_ context.Context, texts []string) ([]index.Vector, error)
 
 // Vector embeds the start of a text. If that has no words, the vector is empty.
 func (*Words) Vector(text string) index.Vector {
-	if text = truncateBytes(text, maxReadBytes); analysis.LooksEscaped(text) {
+	text = truncateBytes(text, maxReadBytes)
+	if analysis.LooksEscaped(text) {
 		text = analysis.Unescape(text)
 	}
 	r := wordReader{text: text, hasKeys: strings.Contains(text, `":`) || strings.Contains(text, `':`)}

@@ -23,7 +23,8 @@ type Chat struct {
 
 // NewChat returns a client of the named model at a base URL.
 func NewChat(baseURL, name, key string) (*Chat, error) {
-	if name = strings.TrimSpace(name); name == "" {
+	name = strings.TrimSpace(name)
+	if name == "" {
 		return nil, fault.Invalid("The model endpoint needs the name of a model.")
 	}
 	client, err := New("model", baseURL, key)

@@ -44,7 +44,8 @@ func New(purpose, baseURL, key string) (*Client, error) {
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" {
 		return nil, fault.Invalid("The %s URL must be an http or https base URL, such as https://host/v1.", purpose)
 	}
-	if key = strings.TrimSpace(key); strings.ContainsFunc(key, unicode.IsControl) {
+	key = strings.TrimSpace(key)
+	if strings.ContainsFunc(key, unicode.IsControl) {
 		return nil, fault.Invalid("The %s key holds a line break or another control character.", purpose)
 	}
 	return &Client{purpose: purpose, base: base, key: key, http: &http.Client{

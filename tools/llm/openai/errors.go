@@ -79,7 +79,8 @@ func retryAfter(header http.Header) time.Duration {
 	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
 		seconds = time.Until(date).Seconds()
 	}
-	if seconds = cmp.Or(millis/1000, seconds); seconds > minRetryAfter.Seconds() {
+	seconds = cmp.Or(millis/1000, seconds)
+	if seconds > minRetryAfter.Seconds() {
 		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
 	}
 	return minRetryAfter
