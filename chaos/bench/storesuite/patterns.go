@@ -11,8 +11,8 @@ import (
 
 	"github.com/callboard/callboard/chaos/client"
 	"github.com/callboard/callboard/chaos/workload"
-	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // A pattern is looked for in spans' inputs and outputs, in any case.
@@ -88,7 +88,7 @@ func (s *plainScan) add(expression *regexp.Regexp, spans []trace.Span) {
 	scan(expression.MatchString)
 	s.took += time.Since(start)
 	scan(func(text string) bool {
-		unescaped := analysis.Unescape(text)
+		unescaped := wire.Unescape(text)
 		return unescaped != text && expression.MatchString(unescaped)
 	})
 	s.spans += len(slices.DeleteFunc(matched, func(has bool) bool { return !has }))

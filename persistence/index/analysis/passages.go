@@ -72,8 +72,8 @@ func (p *Passages) text(text string, depth int, yield func(string)) {
 	case text == "" || !p.isNew(text, asText):
 	case depth < maxNesting && isJSON(text):
 		p.split(text, depth, yield)
-	case depth < maxNesting && LooksEscaped(text):
-		p.text(Unescape(text), depth+1, yield)
+	case depth < maxNesting && wire.LooksEscaped(text):
+		p.text(wire.Unescape(text), depth+1, yield)
 	default:
 		yield(text)
 	}
@@ -87,8 +87,8 @@ func (p *Passages) split(text string, depth int, yield func(string)) {
 	}
 	endStretch := func(to, next int) {
 		if stretch := text[from:to]; len(stretch) > 2 && p.isNew(stretch, asFragment) {
-			if stretch = Unescape(stretch); LooksEscaped(stretch) {
-				stretch = Unescape(stretch) // A short string that holds JSON.
+			if stretch = wire.Unescape(stretch); wire.LooksEscaped(stretch) {
+				stretch = wire.Unescape(stretch) // A short string that holds JSON.
 			}
 			yield(stretch)
 		}
@@ -105,7 +105,7 @@ func (p *Passages) split(text string, depth int, yield func(string)) {
 			if contents := text[at+1 : end]; len(contents) >= minOwnString {
 				endStretch(at, min(end+1, len(text)))
 				if p.isNew(contents, asString) {
-					p.text(Unescape(contents), depth+1, yield)
+					p.text(wire.Unescape(contents), depth+1, yield)
 				}
 			}
 			at = end
@@ -143,4 +143,13 @@ func stringEnd(text string, at int) int {
 		}
 		at++
 	}
+}
+
+// isJSON reports whether a text starts as a JSON object or list of text does.
+func isJSON(text string) bool {
+	rest := strings.TrimLeft(text, "[ \t\r\n")
+	if inner, isObject := strings.CutPrefix(rest, "{"); isObject {
+		return strings.HasPrefix(strings.TrimLeft(inner, " \t\r\n"), `"`)
+	}
+	return strings.HasPrefix(rest, `"`) && strings.Contains(text[:len(text)-len(rest)], "[")
 }

@@ -3,6 +3,8 @@ package analysis
 import (
 	"cmp"
 	"slices"
+
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // Word is a word or identifier of a query. It matches where a text has it whole,
@@ -50,8 +52,8 @@ func Parse(query string, phrase bool) (clauses []Clause) {
 }
 
 func unescapeQuery(query string) string {
-	if LooksEscaped(query) {
-		return Unescape(query)
+	if wire.LooksEscaped(query) {
+		return wire.Unescape(query)
 	}
 	return query
 }

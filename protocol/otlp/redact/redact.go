@@ -81,7 +81,7 @@ func (s *scanner) run() {
 
 // Present returns those of the entities that Find would find, each looked for alone.
 func Present(text string, entities Entities) Entities {
-	s := scanner{text: unescape(text, nil), wanted: entities}
+	s := scanner{text: wire.UnescapeNested(text, nil), wanted: entities}
 	s.run()
 	return s.present
 }
@@ -102,13 +102,13 @@ var finders = [...]struct {
 // Find returns the entities in a text, in order. Those that overlap are joined
 // under the first. It sees through JSON's escapes, and never cuts one in two.
 func Find(text string, entities Entities) []Match {
-	var origins offsetMap
-	s := scanner{text: unescape(text, &origins), wanted: entities, collectMatches: true}
+	var offsets offsetMap
+	s := scanner{text: wire.UnescapeNested(text, offsets.add), wanted: entities, collectMatches: true}
 	s.run()
 	slices.SortStableFunc(s.matches, func(a, b Match) int { return cmp.Compare(a.Start, b.Start) })
 	joined := s.matches[:0]
 	for _, match := range s.matches {
-		match.Start, match.End = origins.original(match.Start), origins.original(match.End)
+		match.Start, match.End = offsets.original(match.Start), offsets.original(match.End)
 		if last := len(joined) - 1; last >= 0 && match.Start < joined[last].End {
 			joined[last].End = max(joined[last].End, match.End)
 		} else {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // classifyHallucination flags an answer that claims success after a tool failed, or gives a
@@ -47,7 +47,7 @@ func (r *TraceView) unsupportedDetail(answer utterance) (detail, bool) {
 			continue
 		}
 		if normalized == "" {
-			normalized = alphanumericLower(analysis.Unescape(strings.Join(sources, "\n")))
+			normalized = alphanumericLower(wire.Unescape(strings.Join(sources, "\n")))
 		}
 		if !s.appearsIn(normalized) {
 			return s, true
@@ -58,7 +58,7 @@ func (r *TraceView) unsupportedDetail(answer utterance) (detail, bool) {
 	}
 	var f sourceNumbers
 	for _, source := range sources {
-		f.read(analysis.Unescape(source))
+		f.read(wire.Unescape(source))
 	}
 	return f.unsupported(amounts, answer.text)
 }
@@ -85,7 +85,7 @@ func (r *TraceView) sources(answer utterance) (sources []string, grounded bool) 
 		case span.Kind != trace.LLM && i != answer.span && i != r.Root:
 			// Steps that pass the answer along are no evidence for it.
 			for _, text := range []string{span.Input, span.Output} {
-				if !strings.Contains(analysis.Unescape(text), answer.text) {
+				if !strings.Contains(wire.Unescape(text), answer.text) {
 					add(text)
 				}
 			}

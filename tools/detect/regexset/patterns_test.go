@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/callboard/callboard/persistence/index/analysis"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 var (
@@ -59,7 +59,7 @@ func (p *pair) check(t rapid.TB, set *Set, text string) {
 		got = append(got, match.Pattern)
 	}
 	for n, plain := range p.plain {
-		if plain.MatchString(text) || plain.MatchString(analysis.Unescape(text)) {
+		if plain.MatchString(text) || plain.MatchString(wire.Unescape(text)) {
 			want = append(want, n)
 		}
 	}
@@ -91,7 +91,7 @@ func TestAnEscapeAcrossAMarkIsReadAgain(t *testing.T) {
 		p.add(t, expression, true)
 	}
 	set := NewSet(p.patterns)
-	for length := checkpointStride - analysis.LongestEscape; length <= checkpointStride; length++ {
+	for length := checkpointStride - wire.MaxEscapeLen; length <= checkpointStride; length++ {
 		for _, ending := range []string{`\ud83d\ude00`, `\ud83d\ude0x`, `\u00e9`, `\u00ex`, "é", "\xc3x"} {
 			p.check(t, set, strings.Repeat("-", length)+ending+strings.Repeat("-", checkpointStride))
 		}

@@ -3,7 +3,7 @@ package regexset
 import (
 	"sort"
 
-	"github.com/callboard/callboard/persistence/index/analysis"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 const (
@@ -29,7 +29,7 @@ type prefixCache [prefixCacheSize]*cachedPrefix
 // resume returns the furthest cached position in a text, and a cache entry that ends there, for
 // the scan to extend.
 func (all *prefixCache) resume(text string, start position) (*cachedPrefix, position) {
-	if len(text) < checkpointStride+analysis.LongestEscape {
+	if len(text) < checkpointStride+wire.MaxEscapeLen {
 		return nil, start
 	}
 	best, shared := 0, 0
@@ -54,7 +54,7 @@ func (all *prefixCache) resume(text string, start position) (*cachedPrefix, posi
 		return t, start
 	}
 	p := source.checkpoints[shared-1]
-	t.text = append(t.text[:0], source.text[:p.at+analysis.LongestEscape]...)
+	t.text = append(t.text[:0], source.text[:p.at+wire.MaxEscapeLen]...)
 	t.checkpoints = append(t.checkpoints[:0], source.checkpoints[:shared]...)
 	t.found = append(t.found[:0], source.found[:p.found]...)
 	return t, p
@@ -67,7 +67,7 @@ func (t *cachedPrefix) sharedCheckpoints(text string) int {
 	}
 	equal := 0 // No byte is compared again once it is known to be equal.
 	differs := func(n int) bool {
-		end := t.checkpoints[n].at + analysis.LongestEscape
+		end := t.checkpoints[n].at + wire.MaxEscapeLen
 		if end > len(text) || string(t.text[equal:end]) != text[equal:end] {
 			return true
 		}
@@ -90,7 +90,7 @@ func (t *cachedPrefix) foundBy(p position) []Match {
 
 // addCheckpoint extends the entry up to position p of the text, unless that makes it too long.
 func (t *cachedPrefix) addCheckpoint(text string, p position, found []Match) {
-	if end := p.at + analysis.LongestEscape; t != nil && end <= min(len(text), maxCachedBytes) {
+	if end := p.at + wire.MaxEscapeLen; t != nil && end <= min(len(text), maxCachedBytes) {
 		t.text = append(t.text, text[len(t.text):end]...)
 		t.checkpoints = append(t.checkpoints, p)
 		t.found = append(t.found, found[len(t.found):]...)

@@ -6,7 +6,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/callboard/callboard/persistence/index/analysis"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 const (
@@ -94,7 +94,7 @@ func (s *scanner) advance(text string, p position) position {
 		}
 		r, size := utf8.DecodeRuneInString(text[p.at:])
 		if r == '\\' {
-			r, size = analysis.Escape(text[p.at:])
+			r, size = wire.DecodeEscape(text[p.at:])
 			if utf16.IsSurrogate(r) {
 				r = utf8.RuneError
 			}

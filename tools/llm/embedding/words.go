@@ -7,6 +7,7 @@ import (
 
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/index/analysis"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 const (
@@ -46,8 +47,8 @@ func (w *Words) Embed(_ context.Context, texts []string) ([]index.Vector, error)
 // Vector embeds the start of a text. If that has no words, the vector is empty.
 func (*Words) Vector(text string) index.Vector {
 	text = truncateBytes(text, maxReadBytes)
-	if analysis.LooksEscaped(text) {
-		text = analysis.Unescape(text)
+	if wire.LooksEscaped(text) {
+		text = wire.Unescape(text)
 	}
 	r := wordReader{text: text, hasKeys: strings.Contains(text, `":`) || strings.Contains(text, `':`)}
 	analysis.Scan(text, r.read)
