@@ -3,8 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/callboard/callboard/protocol/fault"
@@ -134,15 +132,13 @@ func (n *Node) serve(ctx context.Context, r *request) (out reply) {
 	}
 	var err error
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %.200s\n%s", fmt.Sprint(cause), debug.Stack())
-		}
 		if n.serving.Leave(); err != nil {
 			if out.setError(err); fault.Public(err).Code == fault.Internal {
 				n.config.Log.Error("request failed", "error", err)
 			}
 		}
 	}()
+	defer fault.RecoverTo(&err)
 	switch r.Op {
 	case opEvents:
 		out.Missing = n.streams.deliver(n.config.Streams, r.Epoch, r.Events)

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/trace"
 )
 
@@ -73,11 +73,13 @@ func (e *TraceError) Error() string { return e.Cause.Error() }
 func (e *TraceError) Unwrap() error { return e.Cause }
 
 func (w *Workspace) visit(ctx context.Context, r persistence.Reader, n int, id trace.ID, visit Visitor) (err error) {
+	var panicked error
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = &TraceError{n, fmt.Errorf("panic at trace %s: %.200s\n%s", id, fmt.Sprint(cause), debug.Stack())}
+		if panicked != nil {
+			err = &TraceError{n, fmt.Errorf("trace %s: %w", id, panicked)}
 		}
 	}()
+	defer fault.RecoverTo(&panicked)
 	t, err := w.LoadSkippingCorrupt(ctx, r, id)
 	if t == nil {
 		return err
