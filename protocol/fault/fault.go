@@ -37,7 +37,8 @@ type Error struct {
 	RetryAfter time.Duration
 }
 
-// Reason refines a Code.
+// Reason refines a Code. With RateLimited it is the code of the limit that was reached,
+// such as MCP_TOO_MANY_IN_FLIGHT, which a failed tool call reports.
 type Reason string
 
 // Reasons that change the HTTP status of a refusal.

@@ -19,7 +19,8 @@ const (
 	RequestCancelled    = -32800
 )
 
-// Error is a JSON-RPC error. A tool that fails gives a Failure instead.
+// Error is a JSON-RPC error. A tool that fails is answered with a result instead:
+// see Dialect.AppendFailure.
 type Error struct {
 	Code    int    `json:"code"`
 	Message string `json:"message"`
@@ -63,18 +64,18 @@ func AppendError(dst []byte, id ID, err *Error) []byte {
 	return append(append(dst, encode(err)...), '}')
 }
 
-// Failure is the text of a tool result that has isError set.
-type Failure struct {
-	Message    string     `json:"error"`
-	Class      fault.Code `json:"errorCode"`
-	Code       string     `json:"code,omitzero"`
-	RetryAfter int        `json:"retryAfterSeconds,omitzero"`
-}
-
-// FailureOf gives the public form of a tool's error.
-func FailureOf(err error) *Failure {
-	public := fault.Public(err)
-	return &Failure{Message: public.Message, Class: public.Code, RetryAfter: public.RetrySeconds()}
+// encodeToolError returns the text of a tool result that has isError set.
+func encodeToolError(err *fault.Error) []byte {
+	var limit fault.Reason
+	if err.Code == fault.RateLimited { // Other reasons are not for callers.
+		limit = err.Reason
+	}
+	return encode(struct {
+		Message    string       `json:"error"`
+		Code       fault.Code   `json:"errorCode"`
+		Limit      fault.Reason `json:"code,omitzero"`
+		RetryAfter int          `json:"retryAfterSeconds,omitzero"`
+	}{err.Message, err.Code, limit, err.RetrySeconds()})
 }
 
 // encode is for this package's own types, which hold only strings and numbers

@@ -94,7 +94,7 @@ func FuzzRepliesAreOneLineOfJSON(f *testing.F) {
 			for _, reply := range [][]byte{
 				fixed, d.AppendText(nil, message.ID, body), d.AppendTools(nil, message.ID, []byte("[]")),
 				d.AppendInitialize(nil, message.ID, mcp.Negotiate(message.Requested)),
-				d.AppendFailure(nil, message.ID, mcp.FailureOf(fault.Invalid("%s", body))),
+				d.AppendFailure(nil, message.ID, fault.Invalid("%s", body)),
 			} {
 				if !json.Valid(reply) || strings.Contains(string(reply), "\n") {
 					t.Errorf("replied %q", reply)

@@ -3,6 +3,7 @@ package mcp
 import (
 	"fmt"
 
+	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/wire"
 )
 
@@ -88,8 +89,8 @@ func (d *Dialect) AppendText(dst []byte, id ID, text []byte) []byte {
 }
 
 // AppendFailure answers tools/call with a tool error.
-func (d *Dialect) AppendFailure(dst []byte, id ID, failure *Failure) []byte {
-	dst = append(appendContent(dst, id, encode(failure)), `,"isError":true`...)
+func (d *Dialect) AppendFailure(dst []byte, id ID, failure *fault.Error) []byte {
+	dst = append(appendContent(dst, id, encodeToolError(failure)), `,"isError":true`...)
 	return append(dst, d.resultSuffix...)
 }
 

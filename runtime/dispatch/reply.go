@@ -14,7 +14,7 @@ const maxFrame = 1 << 20
 // usualReply is room enough for a small result, so that its buffer need not grow.
 const usualReply = 512
 
-var errOversized = mcp.FailureOf(fault.Invalid("The result is over the 1 MiB limit of a WebSocket message: ask for a smaller page, or use Streamable HTTP."))
+var errOversized = fault.Invalid("The result is over the 1 MiB limit of a WebSocket message: ask for a smaller page, or use Streamable HTTP.")
 
 // respond waits for the exchange's calls, and appends its reply.
 func (x *exchange) respond(dst []byte) Response {

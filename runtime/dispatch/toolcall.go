@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
@@ -15,7 +16,7 @@ import (
 // outcome is the answer to tools/call: an error, or else a failure, or else text.
 type outcome struct {
 	err     *mcp.Error
-	failure *mcp.Failure
+	failure *fault.Error
 	text    []byte
 }
 
@@ -74,7 +75,10 @@ func (x *exchange) refuse(m *message, refusal *httperror.Error) error {
 		return refusal
 	}
 	x.observer.Refused(refusal)
-	m.outcome.failure = &mcp.Failure{Message: refusal.Message, Class: fault.RateLimited, Code: refusal.Code, RetryAfter: refusal.RetryAfter}
+	m.outcome.failure = &fault.Error{
+		Code: fault.RateLimited, Message: refusal.Message, Reason: fault.Reason(refusal.Code),
+		RetryAfter: time.Duration(refusal.RetryAfter) * time.Second,
+	}
 	return nil
 }
 
@@ -92,8 +96,8 @@ func (x *exchange) finish(m *message, result actors.Result, err error) {
 		m.outcome.err = mcp.Errorf(mcp.InvalidParams, "Unknown tool %.100q: tools/list has the ones that this credential may call.", m.Tool)
 		code = fault.InvalidArgument
 	default:
-		m.outcome.failure = mcp.FailureOf(err)
-		code = m.outcome.failure.Class
+		m.outcome.failure = fault.Public(err)
+		code = m.outcome.failure.Code
 	}
 	x.observer.Called(m.tool, code, result.Took)
 }
