@@ -17,9 +17,9 @@ var metricsSignal = &Signal{rejectedName: "rejectedDataPoints"}
 // dataPointPath gives the fields that lead from a metrics request down to its data
 // points. Each level maps a field's protobuf number to its JSON name.
 var dataPointPath = []map[tag]string{
-	{1: "resourceMetrics"},
-	{2: "scopeMetrics"},
-	{2: "metrics"},
+	{RequestResourcesField: "resourceMetrics"},
+	{GroupMembersField: "scopeMetrics"},
+	{GroupMembersField: "metrics"},
 	{5: "gauge", 7: "sum", 9: "histogram", 10: "exponentialHistogram", 11: "summary"},
 	{1: "dataPoints"},
 }

@@ -5,13 +5,22 @@ import (
 	"unicode"
 )
 
-// The fields of OTLP that the code names.
+// The protobuf field numbers that lead from an export request down to its records.
+// Traces, logs and metrics share them. A group is a message such as ResourceSpans
+// or ScopeSpans: a header, and the members that the header describes.
 const (
-	requestResources = 1<<3 | delimited
+	RequestResourcesField = 1 // The request's resource groups.
+	GroupHeaderField      = 1 // A group's resource or scope.
+	GroupMembersField     = 2 // A resource's scope groups, or a scope's records.
+)
 
-	groupHeader  = 1<<3 | delimited  // ResourceSpans.resource and ScopeSpans.scope.
-	groupMembers = 2<<3 | delimited  // ResourceSpans.scope_spans and ScopeSpans.spans.
-	groupLogs    = 15<<3 | delimited // Beside the spans, in a chunk only.
+// The tags of the OTLP fields that this package reads or writes.
+const (
+	requestResources = RequestResourcesField<<3 | delimited
+
+	groupHeader  = GroupHeaderField<<3 | delimited  // ResourceSpans.resource and ScopeSpans.scope.
+	groupMembers = GroupMembersField<<3 | delimited // ResourceSpans.scope_spans and ScopeSpans.spans.
+	groupLogs    = 15<<3 | delimited                // Beside the spans, in a chunk only.
 
 	resourceAttrs = 1<<3 | delimited
 	scopeName     = 1<<3 | delimited

@@ -23,6 +23,20 @@ var (
 	Logs   = &Signal{&logsRequestType, &logType, identifyLog, groupLogs, "log record", "rejectedLogRecords"}
 )
 
+// SignalOf reports whether a protobuf record is a span or a log record. Only a span
+// has bytes under the field numbers of a span's ids.
+func SignalOf(record []byte) *Signal {
+	for r := (reader{data: record}); r.next(); {
+		if r.tag == spanTraceID || r.tag == spanID {
+			return Traces
+		}
+	}
+	return Logs
+}
+
+// SpanIDOf returns the id of a protobuf span, unchecked, or nil if it has none.
+func SpanIDOf(span []byte) []byte { return lastField(span, spanID) }
+
 // Rejected is the part of a request that was not kept.
 type Rejected struct {
 	Count  int
@@ -69,11 +83,6 @@ func (signal *Signal) Split(body []byte, enc Encoding) (chunks []Chunk, rejected
 		return nil, Rejected{}, err
 	}
 	return s.chunks(), s.rejected, nil
-}
-
-// SplitTraces is Split for traces.
-func SplitTraces(body []byte, enc Encoding) ([]Chunk, Rejected, error) {
-	return Traces.Split(body, enc)
 }
 
 // splitter sorts the records of a request by trace. It points into the body.

@@ -19,7 +19,7 @@ func TestEveryWayOfWeighingAgrees(t *testing.T) {
 				least += otlp.Weigh(&records[n])
 				most += otlp.Weigh(&records[n]) + otlp.WeighSource(records[n].Source)
 			}
-			split, _, _ := otlp.SplitTraces(otlp.Encode(records), otlp.Protobuf)
+			split, _, _ := otlp.Traces.Split(otlp.Encode(records), otlp.Protobuf)
 			if size := otlp.Pack(records)[0].Size; min(size, split[0].Size) < least || max(size, split[0].Size) > most {
 				t.Fatalf("packed %d, split %d, weighed %d to %d", size, split[0].Size, least, most)
 			}

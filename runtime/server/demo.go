@@ -22,7 +22,7 @@ func (s *Server) loadDemo(ctx context.Context, svc service) error {
 		if key < 0 {
 			return errors.New("the first project, or its last key, has been deleted")
 		}
-		chunks, _, err := otlp.SplitTraces(body, otlp.Protobuf)
+		chunks, _, err := otlp.Traces.Split(body, otlp.Protobuf)
 		if err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ func loadCorpus(tb testing.TB) (traces []*trace.Trace) {
 	defer file.Close()
 	lines := bufio.NewScanner(file)
 	for lines.Buffer(nil, 64<<20); lines.Scan(); {
-		chunks, _, err := otlp.SplitTraces(lines.Bytes(), otlp.JSON)
+		chunks, _, err := otlp.Traces.Split(lines.Bytes(), otlp.JSON)
 		if err != nil {
 			tb.Fatal(err)
 		}

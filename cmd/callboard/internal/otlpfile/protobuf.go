@@ -14,15 +14,6 @@ import (
 	"github.com/callboard/callboard/protocol/otlp"
 )
 
-// The field numbers, which traces and logs share down to the record.
-const (
-	requestGroups protowire.Number = 1
-	groupHeader   protowire.Number = 1
-	groupMembers  protowire.Number = 2
-	spanTraceID   protowire.Number = 1
-	spanID        protowire.Number = 2
-)
-
 var errMalformed = errors.New("a field is malformed")
 
 // protobufReader reads records from OTLP protobuf.
@@ -43,7 +34,7 @@ func (r *reader) readProtobuf(in *bufio.Reader) {
 		}
 		if err == nil {
 			err = p.field(math.MaxInt64, func(number protowire.Number, size uint64) error {
-				if number != requestGroups {
+				if number != otlp.RequestResourcesField {
 					return errMalformed
 				}
 				return p.member(resourceLevel, size)
@@ -68,20 +59,15 @@ func (p *protobufReader) member(level int, size uint64) error {
 		if err != nil {
 			return err
 		}
-		// A file does not name its signal, but only a span has bytes in these fields.
-		signal := otlp.Logs
-		if bytesField(data, spanTraceID) != nil || bytesField(data, spanID) != nil {
-			signal = otlp.Traces
-		}
 		p.position++
-		return p.add(Record{Signal: signal, Encoding: otlp.Protobuf, Data: data, Position: p.position})
+		return p.add(Record{Signal: otlp.SignalOf(data), Encoding: otlp.Protobuf, Data: data, Position: p.position})
 	}
 	read := func(number protowire.Number, size uint64) error {
-		if number == groupMembers {
+		if number == otlp.GroupMembersField {
 			return p.member(level+1, size)
 		}
 		data, err := p.bytes(size)
-		if err != nil || number != groupHeader {
+		if err != nil || number != otlp.GroupHeaderField {
 			return err
 		}
 		return p.resolveHeader(level, data)
@@ -123,19 +109,4 @@ func (p *protobufReader) bytes(size uint64) ([]byte, error) {
 	p.offset += size
 	_, err := io.ReadFull(p.in, data)
 	return data, err
-}
-
-// bytesField returns the payload of a message's field, or nil.
-func bytesField(message []byte, wanted protowire.Number) []byte {
-	for {
-		number, kind, size := protowire.ConsumeField(message)
-		if size < 0 {
-			return nil
-		}
-		if number == wanted && kind == protowire.BytesType {
-			payload, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):])
-			return payload
-		}
-		message = message[size:]
-	}
 }

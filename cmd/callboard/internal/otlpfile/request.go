@@ -15,7 +15,7 @@ func (r Record) SpanID() string {
 	case r.Signal != otlp.Traces:
 		return ""
 	case r.Encoding == otlp.Protobuf:
-		return string(bytesField(r.Data, spanID))
+		return string(otlp.SpanIDOf(r.Data))
 	}
 	if id := gjson.GetBytes(r.Data, "spanId"); id.Exists() {
 		return id.Str
@@ -37,7 +37,7 @@ func (r Record) SizeAfter(previous Record) int {
 // Request encodes one or more records of one signal and encoding as an export request.
 func Request(records []Record) []byte {
 	if records[0].Encoding == otlp.Protobuf {
-		return appendProtobuf(nil, records, resourceLevel, requestGroups)
+		return appendProtobuf(nil, records, resourceLevel, otlp.RequestResourcesField)
 	}
 	size, previous := 0, Record{}
 	for _, record := range records {
@@ -82,7 +82,7 @@ func appendProtobuf(body []byte, records []Record, level int, number protowire.N
 		member, records = firstMember(records, level)
 		payload := member[0].Data
 		if level < levels {
-			payload = appendProtobuf(appendField(nil, groupHeader, member[0].headers[level].data), member, level+1, groupMembers)
+			payload = appendProtobuf(appendField(nil, otlp.GroupHeaderField, member[0].headers[level].data), member, level+1, otlp.GroupMembersField)
 		}
 		body = appendField(body, number, payload)
 	}
