@@ -228,4 +228,4 @@ func (t *Tree) tell(to *actor.PID, message any) { t.system.root.Send(to, message
 func (t *Tree) storesStreams() bool { return t.config.Part != nil }
 
 // now is the tree's clock. It starts at the wall clock and never steps.
-func (t *Tree) now() wire.Time { return t.startedAt + wire.Time(time.Since(t.started)) }
+func (t *Tree) now() wire.Time { return t.startedAt.Add(time.Since(t.started)) }

@@ -14,7 +14,7 @@ const (
 	// Once a window has exactRuns runs, debits within one grain share a run. A
 	// window therefore never has more than exactRuns + Span/grain + 1 of them.
 	exactRuns = 256
-	grain     = wire.Time(100 * time.Millisecond)
+	grain     = 100 * time.Millisecond
 )
 
 // Run is a number of debits, and the time of the latest.
@@ -57,7 +57,7 @@ func (w *Window) Admit(now wire.Time, limit int) (quota Quota, admitted bool) {
 // Debit records a run whatever the limit. It is no older than those before it.
 func (w *Window) Debit(run Run) {
 	w.used += run.Calls
-	if n := len(w.runs); n >= exactRuns && w.runs[n-1].At/grain == run.At/grain {
+	if n := len(w.runs); n >= exactRuns && w.runs[n-1].At.Sub(0)/grain == run.At.Sub(0)/grain {
 		w.runs[n-1] = Run{At: run.At, Calls: w.runs[n-1].Calls + run.Calls}
 		return
 	}

@@ -52,13 +52,13 @@ func TestABusyWindowStaysSmallAndErrsOnlyByAGrainOfCaution(t *testing.T) {
 		limit, gap := rapid.IntRange(200, 5000).Draw(t, "limit"), rapid.Int64Range(1e7, 2e8).Draw(t, "gap")
 		for now := wire.Time(0); now < wire.Time(3*Span); now += wire.Time(gap) {
 			_, got := window.Admit(now, limit)
-			if got && admitted.within(now, Span) >= limit || !got && admitted.within(now, Span+time.Duration(grain)) < limit {
+			if got && admitted.within(now, Span) >= limit || !got && admitted.within(now, Span+grain) < limit {
 				t.Fatalf("at %v: admitted is %v with %d of %d used", time.Duration(now), got, admitted.within(now, Span), limit)
 			}
 			if got {
 				admitted = append(admitted, now)
 			}
-			if runs := len(window.Runs(now)); runs > exactRuns+int(wire.Time(Span)/grain)+1 {
+			if runs := len(window.Runs(now)); runs > exactRuns+int(Span/grain)+1 {
 				t.Fatalf("%d runs", runs)
 			}
 		}

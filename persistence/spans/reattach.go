@@ -81,7 +81,7 @@ func mayAttract(chunk otlp.Chunk, holder Header) bool {
 	case written.Start == 0:
 		return false
 	}
-	return held.End >= written.Start-maxPromptLead || written.Start < start
+	return held.End >= written.Start.Add(-maxPromptLead) || written.Start < start
 }
 
 // moveAttached routes a trace's attached records again, and moves those that now belong elsewhere.

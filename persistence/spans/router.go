@@ -15,7 +15,7 @@ import (
 
 const (
 	// maxPromptLead is how long before its trace's first span a prompt may be logged.
-	maxPromptLead = wire.Time(2 * time.Second)
+	maxPromptLead = 2 * time.Second
 	// maxOverlap is how many traces of a session are checked for one that covers a time.
 	maxOverlap = 16
 )
@@ -123,7 +123,7 @@ func (r *router) senderTraceFor(log trace.Correlation, isPrompt bool) trace.ID {
 		}
 	}
 	for _, c := range list[started:min(started+maxOverlap, len(list))] {
-		if isPrompt && fits(c) && c.Start-log.End <= maxPromptLead {
+		if isPrompt && fits(c) && c.Start.Sub(log.End) <= maxPromptLead {
 			r.addPrompt(c, log.Prompt)
 			return c.id
 		}

@@ -42,7 +42,7 @@ func (n *node) inferTiming() time.Duration {
 	}
 	switch {
 	case n.Start != 0 && n.End != 0:
-		return min(max(time.Duration(n.End-n.Start), 0), longestSpan)
+		return min(max(n.End.Sub(n.Start), 0), longestSpan)
 	case n.duration >= 0:
 		length = n.duration
 	}

@@ -5,8 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
-
-	"github.com/callboard/callboard/protocol/wire"
+	"time"
 )
 
 // fromLogsKey is the attribute that marks a span which was made from log records.
@@ -98,7 +97,7 @@ func callGroupsOf(spans []Span) []callGroup {
 // matchByTime pairs calls with spans in order. It pairs all of the shorter list, so that
 // no call is counted twice, and skips an item of the longer one if the next ends nearer.
 func matchByTime(calls []*loggedCall, spans []*Span) {
-	gap := func(call *loggedCall, span *Span) wire.Time { return max(call.end-span.End, span.End-call.end) }
+	gap := func(call *loggedCall, span *Span) time.Duration { return call.end.Sub(span.End).Abs() }
 	for len(calls) > 0 && len(spans) > 0 {
 		switch current := gap(calls[0], spans[0]); {
 		case len(calls) > len(spans) && gap(calls[1], spans[0]) < current:

@@ -154,7 +154,7 @@ func nearestCall(calls []*loggedCall, at wire.Time) *loggedCall {
 func startOf(log *Log) wire.Time {
 	millis, _ := log.Attrs.Get("duration_ms")
 	if duration := millis.Float() * float64(time.Millisecond); duration > 0 && duration < float64(maxLoggedDuration) {
-		return max(log.Time-wire.Time(duration), 0)
+		return max(log.Time.Add(-time.Duration(duration)), 0)
 	}
 	return log.Time
 }

@@ -3,7 +3,6 @@ package trace
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/callboard/callboard/protocol/wire"
 )
@@ -97,7 +96,7 @@ func (t *Trace) measureTime() {
 		}
 	}
 	t.Start = min(start, end)
-	t.Duration = time.Duration(end - t.Start)
+	t.Duration = end.Sub(t.Start)
 }
 
 // summarize gives the trace the root's input and output. Where the root has only

@@ -103,7 +103,7 @@ type Span struct {
 }
 
 // Duration is never negative.
-func (s *Span) Duration() time.Duration { return time.Duration(max(s.End-s.Start, 0)) }
+func (s *Span) Duration() time.Duration { return max(s.End.Sub(s.Start), 0) }
 
 // Trace is the spans of one trace id and their totals. It does not depend on the
 // order in which distinct spans arrived, and is not changed once assembled.

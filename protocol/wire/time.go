@@ -32,6 +32,9 @@ func (t Time) Add(d time.Duration) Time {
 	}
 }
 
+// Sub returns the duration from earlier to t. The two must be within 292 years of each other.
+func (t Time) Sub(earlier Time) time.Duration { return time.Duration(t - earlier) }
+
 // The ends of time, for a window that is open on one side.
 const (
 	Earliest Time = math.MinInt64
