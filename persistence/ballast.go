@@ -10,7 +10,7 @@ import (
 
 const (
 	// ballastBytes is the size of each ballast file. It holds what opening the store
-	// flushes, and a piece of a purge.
+	// flushes, and one step of a purge.
 	ballastBytes = 32 << 20
 	// ballastMargin is how near its reserve a disk gets before it is given ballast.
 	ballastMargin = 4 << 30
@@ -82,6 +82,7 @@ func (b *ballast) adjust(free, reserve int64) {
 	}
 }
 
+// write creates one ballast file of zeros, and syncs it.
 func (b *ballast) write(path string) error {
 	file, err := b.fs.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {

@@ -22,14 +22,15 @@ var (
 	ErrUnknown = fault.Retry(time.Second, "The store did not confirm the write, which may have been applied: try again.")
 )
 
-// Committer is the seam through which every write passes. Commit returns nil once
-// the batch is durable and visible, or else ErrFenced or ErrUnknown. It may be
-// called concurrently, and does not keep the batch.
+// Committer makes a batch durable: on this node's disk, or through a cluster's log. Every
+// write passes through one. Commit returns nil once the batch is durable and visible, or
+// else ErrFenced or ErrUnknown. It may be called concurrently, and does not keep the batch.
 type Committer interface {
 	Commit(ctx context.Context, shard ident.Shard, batch *Batch) error
 }
 
-// localCommitter relies on Pebble to group concurrent commits into one fsync.
+// localCommitter commits to this node's Pebble database, which groups concurrent commits
+// into one fsync.
 type localCommitter struct {
 	db      *pebble.DB
 	monitor *failureMonitor
@@ -94,7 +95,7 @@ func (b *Batch) Put(key Key, record any) {
 // Delete removes a key, if it is there.
 func (b *Batch) Delete(key Key) { b.track(key, b.writes.Delete(key, nil)) }
 
-// DeleteSized is Delete for a large value. Knowing about how large lets Pebble
+// DeleteSized removes a key whose value is large. Knowing about how large lets Pebble
 // reclaim the space sooner.
 func (b *Batch) DeleteSized(key Key, size int) {
 	b.track(key, b.writes.DeleteSized(key, uint32(size), nil))
@@ -106,6 +107,8 @@ func (b *Batch) DeletePrefix(prefix Key) {
 	b.track(prefix, b.writes.DeleteRange(prefix, prefix.end(), nil))
 }
 
+// track records the slot of a key that the batch writes, and keeps the first error. A key of
+// another shard is an error.
 func (b *Batch) track(key Key, err error) {
 	slot := key.slot()
 	if slot.Shard() != b.shard {

@@ -16,18 +16,18 @@ const (
 	// the work and the others catch what raced with it. Without a limit, a range that
 	// is still being written might never be found clean.
 	purgeRounds = 3
-	// maxFailedSubranges is how many pieces may fail before a round is given up. A later
-	// piece may free the room that an earlier one lacked.
+	// maxFailedSubranges is how many subranges may fail before a round is given up. A later
+	// subrange may free the room that an earlier one lacked.
 	maxFailedSubranges = 4
 )
 
 // PurgeRanges removes from the store's files every record in the ranges that was
 // deleted or overwritten before the call, and empties the write-ahead log.
 //
-// It compacts one piece of a few files at a time on the whole node, and skips pieces
+// It compacts one subrange of a few files at a time on the whole node, and skips subranges
 // that hold nothing deleted. So its cost follows the ranges, and a call after a failure
 // or a restart repeats no rewriting. It waits for older snapshots to close, so the
-// caller must hold none. It returns ErrNoRoom if a piece does not fit on the disk.
+// caller must hold none. It returns ErrNoSpace if a subrange does not fit on the disk.
 func (s *Store) PurgeRanges(ctx context.Context, ranges ...Range) error {
 	defer s.monitor.haltOnPanic()
 	if len(ranges) == 0 {
@@ -44,6 +44,8 @@ func (s *Store) PurgeRanges(ctx context.Context, ranges ...Range) error {
 	return err
 }
 
+// purgeRanges flushes, and then compacts the sorted ranges until they hold nothing deleted,
+// for at most purgeRounds.
 func (s *Store) purgeRanges(ctx context.Context, ranges []Range) error {
 	if err := s.withPurgeLock(ctx, func() error { return s.flushIfSpace(ctx) }); err != nil {
 		return err
@@ -75,7 +77,7 @@ func (s *Store) awaitSnapshots(ctx context.Context) error {
 	})
 }
 
-// flushIfSpace is flush, unless the memtables do not fit on the disk.
+// flushIfSpace flushes the memtables, or returns ErrNoSpace if they do not fit on the disk.
 func (s *Store) flushIfSpace(ctx context.Context) error {
 	if !hasSpace(s.options.FS, s.dir, int64(s.db.Metrics().WAL.Size)+spaceCheckBytes) {
 		return ErrNoSpace
@@ -83,18 +85,18 @@ func (s *Store) flushIfSpace(ctx context.Context) error {
 	return s.flush(ctx)
 }
 
-// compactShadowed compacts each piece of the ranges in which a read meets a tombstone
+// compactShadowed compacts each subrange of the ranges in which a read meets a tombstone
 // or an overwritten record, and reports whether there was one.
 func (s *Store) compactShadowed(ctx context.Context, ranges []Range, force bool) (found bool, err error) {
-	pieces, err := s.splitRanges(ranges)
+	subranges, err := s.splitRanges(ranges)
 	if err != nil {
 		return false, err
 	}
 	var failures []error
-	for _, piece := range pieces {
-		shadowed, err := s.hasShadowed(ctx, piece)
+	for _, subrange := range subranges {
+		shadowed, err := s.hasShadowed(ctx, subrange)
 		if shadowed {
-			found, err = true, s.compactRange(ctx, piece, force)
+			found, err = true, s.compactRange(ctx, subrange, force)
 		}
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			failures = append(failures, err)
@@ -106,6 +108,7 @@ func (s *Store) compactShadowed(ctx context.Context, ranges []Range, force bool)
 	return found, cmp.Or(failures...)
 }
 
+// hasShadowed reports whether a range holds a tombstone or an overwritten record.
 func (s *Store) hasShadowed(ctx context.Context, r Range) (bool, error) {
 	stats, err := s.db.ScanStatistics(ctx, r.First, r.End, pebble.ScanStatisticsOptions{})
 	kinds := stats.Accumulated.KindsCount
@@ -157,24 +160,24 @@ func firstKeyIn(file pebble.SSTableInfo, ranges []Range) (key Key, overlaps bool
 }
 
 // compactRange compacts a range down to the last level, and waits until the files that
-// this replaces have left the disk, so that the next piece has their room.
+// this replaces have left the disk, so that the next subrange has their room.
 //
 // Pebble rewrites a file of the last level only if something above overlaps it. With
 // force, a deletion of range keys is that something. The store has no range keys, so
 // it deletes nothing.
-func (s *Store) compactRange(ctx context.Context, piece Range, force bool) error {
+func (s *Store) compactRange(ctx context.Context, subrange Range, force bool) error {
 	return s.withPurgeLock(ctx, func() error {
-		before, err := s.filesIn(piece)
+		before, err := s.filesIn(subrange)
 		if err == nil && force {
-			err = errors.Join(s.db.RangeKeyDelete(piece.First, piece.End, pebble.NoSync), s.flushIfSpace(ctx))
+			err = errors.Join(s.db.RangeKeyDelete(subrange.First, subrange.End, pebble.NoSync), s.flushIfSpace(ctx))
 		}
 		if err == nil {
-			err = s.db.Compact(ctx, piece.First, piece.End, false)
+			err = s.db.Compact(ctx, subrange.First, subrange.End, false)
 		}
 		if err != nil {
 			return err
 		}
-		after, err := s.filesIn(piece)
+		after, err := s.filesIn(subrange)
 		if err != nil {
 			return err
 		}
@@ -187,6 +190,8 @@ func (s *Store) compactRange(ctx context.Context, piece Range, force bool) error
 	})
 }
 
+// isOnDisk reports whether a file still exists. Pebble deletes obsolete files in the
+// background.
 func (s *Store) isOnDisk(file pebble.SSTableInfo) bool {
 	_, err := s.options.FS.Stat(s.options.FS.PathJoin(s.dir, file.BackingSSTNum.String()+".sst"))
 	return err == nil

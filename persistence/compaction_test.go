@@ -140,7 +140,7 @@ func TestAPurgeRewritesOnlyTheFilesAroundWhatWasDeleted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, disk := filledStore(t, 32)
 		update(t, store, func(b *Batch) { b.Delete(recordKey(100)) })
-		// Even a range of the whole tenant costs only the piece with the deletion.
+		// Even a range of the whole tenant costs only the subrange with the deletion.
 		check(t, store.PurgeRanges(t.Context(), TenantKey(purgeTenant).Range()))
 		if disk.holds(t, 100) || !disk.holds(t, 101) || disk.compacted.Load() > 12<<20 {
 			t.Errorf("deleted record on disk: %t, next: %t, rewritten: %d", disk.holds(t, 100), disk.holds(t, 101), disk.compacted.Load())
@@ -283,8 +283,8 @@ func TestOnlyErasureMayClaimTheReserveAndOneRewriteAtATime(t *testing.T) {
 	}
 }
 
-// Pebble often drops those pieces of its own accord, so the disk would not show the fault.
-func TestAPurgeCoversThePiecesInWhichLargeBatchesArrived(t *testing.T) {
+// Pebble often drops those fragments of its own accord, so the disk would not show the fault.
+func TestAPurgeCoversTheFragmentsInWhichLargeBatchesArrived(t *testing.T) {
 	store := open(t, vfs.NewMem())
 	b := &Batch{writes: store.db.NewBatch()}
 	b.Delete(Removals.Key(purgeTenant, Number(1)))

@@ -6,15 +6,16 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// A Cursor reads a snapshot for a caller that views many keys. It keeps its place in
-// each table, which spares most of a look-up's cost. It is not safe for concurrent
-// use, a callback must not use it, and it must be closed before its snapshot.
+// Cursor speeds up many point reads of one snapshot, by keeping an iterator open for each
+// table. It keeps its place in each table, which spares most of a look-up's cost. It is not
+// safe for concurrent use, a callback must not use it, and it must be closed before its
+// snapshot.
 type Cursor struct {
 	reader
 	iterators map[Table]*pebble.Iterator
 }
 
-// Cursor returns a new Cursor.
+// Cursor returns a new Cursor over the snapshot.
 func (s *Snapshot) Cursor() *Cursor { return &Cursor{s.reader, map[Table]*pebble.Iterator{}} }
 
 // View implements Reader.

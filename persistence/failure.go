@@ -27,11 +27,12 @@ var (
 // Damaged marks the error of decoding a stored value as ErrDamaged.
 func Damaged(cause error) error { return fmt.Errorf("%w (%w)", ErrDamaged, cause) }
 
-// failureMonitor decides what the store's failures lead to. It is also Pebble's logger.
+// failureMonitor handles the store's I/O errors, and tracks write stalls. It is also
+// Pebble's logger.
 //
-// A failed read fails its caller alone. A failed write halts the store: the batch is
-// in memory but perhaps not on disk, a second fsync may report success for pages that
-// the kernel has dropped, and only the replay of the log at the next start tells.
+// A failed read fails its caller alone. A failed write halts the store: the batch is in
+// memory but perhaps not on disk, a second fsync may report success for pages that the
+// kernel has dropped, and only the replay of the log at the next start tells.
 type failureMonitor struct {
 	log    *slog.Logger
 	onHalt func(error)
@@ -52,8 +53,8 @@ func (s *Store) Stalled() bool {
 	return since != nil && time.Since(*since) > stallLimit
 }
 
-// halt never returns, so the commit that failed is never acknowledged, and no
-// snapshot that shows it ever settles.
+// halt reports a failed write to onHalt, once, and then blocks for ever. So the commit that
+// failed is never acknowledged, and WaitDurable never succeeds on a snapshot that shows it.
 func (m *failureMonitor) halt(cause any) {
 	m.halted.Do(func() {
 		line, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
@@ -62,36 +63,43 @@ func (m *failureMonitor) halt(cause any) {
 	select {}
 }
 
+// exitProcess prints the cause and ends the process. It is the default Options.OnHalt.
 func exitProcess(cause error) {
 	fmt.Fprintf(os.Stderr, "callboard: %v: what was acknowledged is safe; free or repair the disk, and start again\n", cause)
 	os.Exit(1)
 }
 
-// haltOnPanic is deferred. Pebble panics with its locks held when it cannot write
-// its log, so a caller that recovered would leave every later commit waiting.
+// haltOnPanic turns a panic into a halt, and must be deferred. Pebble panics with its locks
+// held when it cannot write its log, so a caller that recovered would leave every later
+// commit waiting.
 func (m *failureMonitor) haltOnPanic() {
 	if cause := recover(); cause != nil {
 		m.halt(cause)
 	}
 }
 
-// readError classes an error of Pebble's, which may be nil.
+// readError logs an error of Pebble's, and wraps it as ErrDamaged or ErrUnreadable. It
+// returns nil for nil.
 func (m *failureMonitor) readError(err error) error {
 	if err == nil {
 		return nil
 	}
-	if m.report(err); pebble.IsCorruptionError(err) {
+	m.report(err)
+	if pebble.IsCorruptionError(err) {
 		return Damaged(err)
 	}
 	return fmt.Errorf("%w (%w)", ErrUnreadable, err)
 }
 
+// report logs an error, at most once a second.
 func (m *failureMonitor) report(err error) {
 	if now := time.Now().Unix(); m.lastReport.Swap(now) != now {
 		m.log.Error("the store failed", "error", err.Error())
 	}
 }
 
+// events returns the listener through which Pebble reports its background failures and
+// stalls.
 func (m *failureMonitor) events() *pebble.EventListener {
 	return &pebble.EventListener{
 		BackgroundError: m.report,
@@ -108,7 +116,8 @@ func (m *failureMonitor) events() *pebble.EventListener {
 	}
 }
 
-// Infof keeps Pebble's routine messages out of the operator's log.
+// Infof logs Pebble's routine messages at debug level, which keeps them out of the
+// operator's log.
 func (m *failureMonitor) Infof(format string, args ...any) {
 	m.log.Debug("store", "detail", fmt.Sprintf(format, args...))
 }

@@ -12,7 +12,8 @@ const FormatVersion = 1
 
 var formatKey = localKey(format)
 
-// checkFormat stamps a new store, and refuses one that a later release wrote.
+// checkFormat writes the format version to a new store, and refuses one that a later release
+// wrote.
 func (s *Store) checkFormat() error {
 	stored, found, err := Load[int](reader{s.db, s.monitor}, formatKey)
 	switch {
@@ -29,7 +30,8 @@ func (s *Store) checkFormat() error {
 	return CheckVersion(stored)
 }
 
-// CheckVersion refuses the format of a later release, in a store or in a backup.
+// CheckVersion returns an error if the format version of a store or a backup is newer than
+// this build reads.
 func CheckVersion(stored int) error {
 	if stored > FormatVersion {
 		return fmt.Errorf("it has format version %d, and this build reads up to version %d: upgrade Callboard", stored, FormatVersion)

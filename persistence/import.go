@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
+// bottomLevel is the last level of Pebble's LSM tree.
 const bottomLevel = 6
 
 // ErrOutOfOrder means that a key given to Import was not after the one before.
@@ -30,6 +31,7 @@ func (s *Store) Import(ctx context.Context, source func(emit func(key Key, value
 	}), i.finish(ctx))
 }
 
+// importer writes sorted records to SSTables, and has Pebble ingest each as it is finished.
 type importer struct {
 	*Store
 	last  Key
@@ -41,11 +43,13 @@ func (i *importer) path() string {
 	return i.options.FS.PathJoin(i.dir, fmt.Sprintf("import-%d", i.files))
 }
 
+// add appends a record to the open SSTable, and starts one if there is none.
 func (i *importer) add(key Key, value []byte) error {
 	if bytes.Compare(key, i.last) <= 0 {
 		return ErrOutOfOrder
 	}
-	if i.last = append(i.last[:0], key...); i.table == nil {
+	i.last = append(i.last[:0], key...)
+	if i.table == nil {
 		i.files++
 		file, err := i.options.FS.Create(i.path(), vfs.WriteCategoryUnspecified)
 		if err != nil {
@@ -58,12 +62,14 @@ func (i *importer) add(key Key, value []byte) error {
 	return i.table.Set(key, value)
 }
 
+// finish closes the open SSTable, if there is one, and ingests it.
 func (i *importer) finish(ctx context.Context) error {
 	if i.table == nil {
 		return nil
 	}
 	err := i.table.Close()
-	if i.table = nil; err != nil {
+	i.table = nil
+	if err != nil {
 		return err
 	}
 	return i.db.Ingest(ctx, []string{i.path()})

@@ -7,8 +7,9 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Key is a slot (2 bytes), a tenant (16), a table (1) and the table's own part.
-// A shard, a slot and a tenant are therefore each one range of keys.
+// Key is the key of a stored record: a slot (2 bytes), a tenant (16), a table (1) and a
+// suffix that the table defines. A shard, a slot and a tenant are therefore each one range
+// of keys.
 type Key []byte
 
 const (
@@ -21,50 +22,51 @@ type Table byte
 
 // Tables whose tenant is a slot's ident.Root.
 const (
-	Orgs        Table = 'O'
-	Projects    Table = 'P'
-	Credentials Table = 'K'
-	Members     Table = 'M'
-	LastUses    Table = 'U'
-	Erasures    Table = 'E'
-	FirstStart  Table = 'I'
-	Sessions    Table = 'S'
-	staged      Table = 'T'
-	Budgets     Table = 'B'
+	Orgs        Table = 'O' // Organizations.
+	Projects    Table = 'P' // Projects.
+	Credentials Table = 'K' // Keys and service accounts.
+	Members     Table = 'M' // Members of organizations.
+	LastUses    Table = 'U' // When each credential was last used.
+	Erasures    Table = 'E' // Deleted projects whose data may still be on disk.
+	FirstStart  Table = 'I' // The project that the first start made.
+	Sessions    Table = 'S' // Open MCP sessions.
+	staged      Table = 'T' // Fragments of a replicated batch that is not yet whole.
+	Budgets     Table = 'B' // Each project's recent calls.
 )
 
 // Tables whose tenant is a project.
 const (
-	TraceHeaders Table = 'h'
-	Chunks       Table = 'c'
-	Annotations  Table = 'n'
-	IndexQueue   Table = 'q'
-	Removals     Table = 'r'
-	Usage        Table = 'u'
-	Manifest     Table = 'm'
-	Segments     Table = 'x'
+	TraceHeaders Table = 'h' // One summary record for each trace.
+	Chunks       Table = 'c' // A trace's spans and logs, one record for each request.
+	Annotations  Table = 'n' // Evaluations, embeddings, verdicts and quotations of traces.
+	IndexQueue   Table = 'q' // Writes that the indexer has yet to process.
+	Removals     Table = 'r' // Deleted ranges that have yet to be purged from the disk.
+	Usage        Table = 'u' // Counters whose sum is the project's stored bytes.
+	Manifest     Table = 'm' // The list of the index's segments.
+	Segments     Table = 'x' // The index's segments.
 
-	SessionIndex Table = 's'
+	SessionIndex Table = 's' // The traces of each session id and prompt id.
 
-	Groups             Table = 'g'
-	Detections         Table = 'd'
-	Backfills          Table = 'b'
-	JudgeTasks         Table = 'j'
-	InvestigationQueue Table = 'i'
-	Fixes              Table = 'f'
-	Versions           Table = 'v'
-	FixInvestigations  Table = 't'
+	Groups             Table = 'g' // Groups of detections.
+	Detections         Table = 'd' // Detections.
+	Backfills          Table = 'b' // The progress of unfinished backfills.
+	JudgeTasks         Table = 'j' // Traces that await a judge's verdict.
+	InvestigationQueue Table = 'i' // Markers that the investigator has new failures to look at.
+	Fixes              Table = 'f' // Fixes.
+	Versions           Table = 'v' // The versions of each fix's text.
+	FixInvestigations  Table = 't' // The investigation behind each fix.
 )
 
 // Tables that describe this copy of the store. They are in no shard, so they are
 // never replicated or backed up.
 const (
-	format    Table = 'F'
-	positions Table = 'A'
-	purges    Table = 'Z'
+	format    Table = 'F' // The format version.
+	positions Table = 'A' // How much of each shard's log has been applied.
+	purges    Table = 'Z' // The work that Purge has yet to do.
 )
 
-// localKey has the shape of any other key, with a slot past the last.
+// localKey returns the key of a record that belongs to this node and to no shard. Its slot
+// is one past the last.
 func localKey(table Table, parts ...[]byte) Key {
 	key := table.Key(ident.ID{}, parts...)
 	binary.BigEndian.PutUint16(key, ident.Slots)
@@ -97,7 +99,7 @@ func TenantKey(tenant ident.ID) Key {
 // Number encodes a key part that sorts as the number does.
 func Number(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
 
-// Suffix returns the table's own part of the key.
+// Suffix returns what follows the slot, the tenant and the table.
 func (k Key) Suffix() []byte { return k[tablePrefixLen:] }
 
 // InShard reports whether a key from outside the store is well formed, and of the shard.
@@ -111,7 +113,7 @@ func (k Key) Tenant() ident.ID { return ident.ID(k[2:]) }
 // Table returns the kind of record that the key is of.
 func (k Key) Table() Table { return Table(k[tenantPrefixLen]) }
 
-// Staged reports whether the key holds a piece of a batch that has not taken effect.
+// Staged reports whether the key holds a fragment of a batch that has not taken effect.
 func (k Key) Staged() bool { return k.Table() == staged }
 
 func (k Key) slot() ident.Slot { return ident.Slot(binary.BigEndian.Uint16(k)) }

@@ -14,39 +14,42 @@ import (
 // The kinds of entry in a shard's log, which is its first byte.
 const (
 	batchEntry    = iota // A batch.
-	fragmentEntry        // A piece of a large batch: its name and number, and the piece.
-	commitEntry          // The name of a batch whose pieces have all been applied.
-	resetEntry           // Drops the pieces that an earlier owner never published.
+	fragmentEntry        // A fragment of a large batch: the batch's id, the fragment's number and its bytes.
+	commitEntry          // The id of a batch whose fragments have all been applied.
+	resetEntry           // Drops the fragments that an earlier owner never committed.
 )
 
+// fragmentKeyLen is the length of the batch id and the fragment number that start a
+// fragmentEntry.
 const fragmentKeyLen = len(ident.ID{}) + 8
 
-// ResetEntry is the first entry of each owner of a shard.
+// ResetEntry is the log entry that a shard's new owner appends first. It drops the fragments
+// of any batch that the previous owner left unfinished.
 var ResetEntry = []byte{resetEntry}
 
 var errBadEntry = errors.New("an entry of the log is malformed")
 
-// Entries returns the batch as entries of about size bytes at most, to be appended
-// one after another. The batch takes effect whole, with the last.
+// Entries encodes the batch as entries of a shard's log, each of about size bytes at most,
+// to be appended one after another. The batch takes effect whole, with the last.
 func (b *Batch) Entries(size int) (entries [][]byte) {
-	effects := b.writes.Repr()
-	if len(effects) <= size {
-		return [][]byte{append([]byte{batchEntry}, effects...)}
+	writes := b.writes.Repr()
+	if len(writes) <= size {
+		return [][]byte{append([]byte{batchEntry}, writes...)}
 	}
 	name := ident.New(0)
-	for piece := range slices.Chunk(effects, size) {
-		entries = append(entries, slices.Concat([]byte{fragmentEntry}, name[:], Number(uint64(len(entries))), piece))
+	for fragment := range slices.Chunk(writes, size) {
+		entries = append(entries, slices.Concat([]byte{fragmentEntry}, name[:], Number(uint64(len(entries))), fragment))
 	}
 	return append(entries, append([]byte{commitEntry}, name[:]...))
 }
 
-// applyEntry adds what an entry does to a batch. The pieces that it publishes or drops
-// are those in the store.
+// applyEntry adds the writes of one log entry to b. The fragments that the entry commits or
+// drops are read from the store.
 func applyEntry(b *pebble.Batch, store Reader, shard ident.Shard, entry []byte) error {
 	if len(entry) == 0 {
 		return errBadEntry
 	}
-	pieces := staged.Key(ident.Root(shard.FirstSlot()))
+	fragments := staged.Key(ident.Root(shard.FirstSlot()))
 	switch kind, body := entry[0], entry[1:]; kind {
 	case batchEntry:
 		return addBatch(b, store, shard, body)
@@ -54,34 +57,35 @@ func applyEntry(b *pebble.Batch, store Reader, shard ident.Shard, entry []byte) 
 		if len(body) < fragmentKeyLen {
 			return errBadEntry
 		}
-		return b.Set(slices.Concat(pieces, body[:fragmentKeyLen]), body[fragmentKeyLen:], nil)
+		return b.Set(slices.Concat(fragments, body[:fragmentKeyLen]), body[fragmentKeyLen:], nil)
 	case commitEntry:
-		var effects []byte
-		err := store.Scan(slices.Concat(pieces, body), func(key Key, piece []byte) error {
-			effects = append(effects, piece...)
-			return b.DeleteSized(key, uint32(len(piece)), nil)
+		var writes []byte
+		err := store.Scan(slices.Concat(fragments, body), func(key Key, fragment []byte) error {
+			writes = append(writes, fragment...)
+			return b.DeleteSized(key, uint32(len(fragment)), nil)
 		})
 		if err != nil {
 			return err
 		}
-		return addBatch(b, store, shard, effects)
+		return addBatch(b, store, shard, writes)
 	case resetEntry:
-		return store.Scan(pieces, func(key Key, _ []byte) error { return b.Delete(key, nil) })
+		return store.Scan(fragments, func(key Key, _ []byte) error { return b.Delete(key, nil) })
 	default:
 		return fmt.Errorf("an entry of kind %d, which a later release wrote", kind)
 	}
 }
 
-// addBatch admits only what a Batch of the shard can hold. Pebble takes a malformed
-// batch for a fault of its own, which would halt every replica, and again at each start.
-func addBatch(b *pebble.Batch, store Reader, shard ident.Shard, effects []byte) (err error) {
+// addBatch validates an encoded batch and adds its writes to b. It accepts only what a Batch
+// of the shard can hold. Pebble takes a malformed batch for a fault of its own, which would
+// halt every replica, and again at each start.
+func addBatch(b *pebble.Batch, store Reader, shard ident.Shard, writes []byte) (err error) {
 	defer func() {
 		if recover() != nil { // Pebble's reader panics on a batch that ends where a length is due.
 			err = errBadEntry
 		}
 	}()
 	var batch pebble.Batch
-	if err := batch.SetRepr(effects); err != nil {
+	if err := batch.SetRepr(writes); err != nil {
 		return errors.Join(errBadEntry, err)
 	}
 	first, end := shardRange(shard)
@@ -90,14 +94,14 @@ func addBatch(b *pebble.Batch, store Reader, shard ident.Shard, effects []byte) 
 		if err == nil && !more && count == batch.Count() {
 			return b.Apply(&batch, nil)
 		}
-		var sound bool
+		var valid bool
 		switch kind {
 		case pebble.InternalKeyKindSet, pebble.InternalKeyKindDelete, pebble.InternalKeyKindDeleteSized:
-			sound = Key(key).InShard(shard)
+			valid = Key(key).InShard(shard)
 		case pebble.InternalKeyKindRangeDelete:
-			sound = bytes.Compare(first, key) <= 0 && bytes.Compare(key, value) < 0 && bytes.Compare(value, end) <= 0
+			valid = bytes.Compare(first, key) <= 0 && bytes.Compare(key, value) < 0 && bytes.Compare(value, end) <= 0
 		}
-		if !more || !sound {
+		if !more || !valid {
 			return errors.Join(errBadEntry, err)
 		}
 		if kind == pebble.InternalKeyKindDelete {

@@ -10,16 +10,16 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// queuePurge records work for Purge: a shard's number, or a tenant's prefix with the
-// ranges that EncodeRanges gave, if they are known. Each note has a key of its own, so
-// that Purge never drops one that was made while it worked.
+// queuePurge records work for Purge. what is a shard's number or a tenant's prefix, and
+// ranges is what EncodeRanges gave, if that is known. Each record has a key of its own, so
+// that Purge never drops one that was added while it worked.
 func queuePurge(b *pebble.Batch, what, ranges []byte) error {
 	unique := ident.New(0)
 	return b.Set(localKey(purges, what, unique[:]), ranges, nil)
 }
 
-// queueFollowerPurge looks at a key that a shard's owner has deleted. If that says that the
-// owner has taken a tenant's deleted data off its own disk, this node does the same.
+// queueFollowerPurge queues a purge on this node if deleted, a key that the shard's owner
+// has deleted, shows that the owner has finished the same purge on its own disk.
 func queueFollowerPurge(b *pebble.Batch, store Reader, deleted Key) error {
 	switch table := deleted.Table(); {
 	case table == Removals:
@@ -31,7 +31,7 @@ func queueFollowerPurge(b *pebble.Batch, store Reader, deleted Key) error {
 	return nil
 }
 
-// queueFragmentPurge has Purge cover the pieces in which a shard's large batches arrived.
+// queueFragmentPurge has Purge cover the fragments in which a shard's large batches arrived.
 // They are deleted as each batch takes effect, but are copies of what it wrote.
 func queueFragmentPurge(b *pebble.Batch, shard ident.Shard) error {
 	root := ident.Root(shard.FirstSlot())
@@ -42,13 +42,14 @@ func queueFragmentPurge(b *pebble.Batch, shard ident.Shard) error {
 // for one call, which bounds its memory.
 const MaxPurgeRanges = 100_000
 
-// pendingPurge is the notes about one tenant or shard.
+// pendingPurge is the queued work for one tenant or shard: the queue's keys, and the ranges
+// to purge.
 type pendingPurge struct {
 	keys   []Key
 	ranges []Range
 }
 
-// Purge takes off this node's disk the data that Apply or Clear has deleted for good.
+// Purge takes off this node's disk the data that Apply or ClearShard has deleted for good.
 // A tenant whose purge fails does not hold up the others, and is tried at the next call.
 func (s *Store) Purge(ctx context.Context) error {
 	defer s.monitor.haltOnPanic()
@@ -70,7 +71,7 @@ func (s *Store) Purge(ctx context.Context) error {
 	return err
 }
 
-// queuedRanges returns the ranges that the arguments of notePurge stand for.
+// queuedRanges returns the ranges that the arguments of queuePurge stand for.
 func queuedRanges(what, value []byte) []Range {
 	if len(what) == 1 {
 		first, end := shardRange(ident.Shard(what[0]))

@@ -11,9 +11,10 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Reader is a Snapshot, or a Batch inside its update. Keys and values passed to a
-// callback are valid only until it returns. A callback's error ends the read and
-// is returned, except for Stop. The store's own are ErrUnreadable or ErrDamaged.
+// Reader reads records by key or by prefix. Snapshot, Cursor and Batch implement it. Keys
+// and values passed to a callback are valid only until it returns. A callback's error ends
+// the read and is returned, except for Stop. The store's own are ErrUnreadable or
+// ErrDamaged.
 type Reader interface {
 	// View calls use with the key's value, if there is one.
 	View(key Key, use func(value []byte) error) (found bool, err error)
@@ -26,6 +27,7 @@ type Reader interface {
 // Stop ends a scan early without an error.
 var Stop = errors.New("stop the scan") //nolint:errname,revive,staticcheck // Named as fs.SkipAll is.
 
+// reader implements Reader on a Pebble database or snapshot.
 type reader struct {
 	source  pebble.Reader
 	monitor *failureMonitor
@@ -51,7 +53,8 @@ func (r reader) ScanFrom(prefix, first Key, use func(Key, []byte) error) error {
 	return r.scanRange(first, prefix.end(), use)
 }
 
-// ScanShard is ScanFrom for all of a shard. A nil first starts at its beginning.
+// ScanShard calls use for each key of a shard from first on, in order. A nil first starts at
+// the shard's beginning.
 func (r reader) ScanShard(shard ident.Shard, first Key, use func(Key, []byte) error) error {
 	start, end := shardRange(shard)
 	if first != nil {

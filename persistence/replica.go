@@ -29,7 +29,8 @@ type Position struct {
 
 func positionKey(shard ident.Shard) Key { return localKey(positions, []byte{byte(shard)}) }
 
-// Position reports false for a shard that has never been part of a cluster here.
+// Position returns how much of a shard's log this store has applied. It reports false for a
+// shard that has never been part of a cluster here.
 func (s *Store) Position(shard ident.Shard) (Position, bool, error) {
 	return Load[Position](reader{s.db, s.monitor}, positionKey(shard))
 }
@@ -40,11 +41,11 @@ func (s *Store) InCluster() (bool, error) { return Any(reader{s.db, s.monitor}, 
 // WithCommitter returns a handle on the store whose updates go to the committer. That must
 // Apply a batch only once it is durable, so readers have nothing to wait for. The
 // handle's Reserve also asks the other replicas for room.
-func (s *Store) WithCommitter(committer Committer, others Replicas) *Store {
-	through := *s
-	through.committer, through.inFlight = committer, nil
-	through.Reserve = &Reserve{diskSpace: s.Reserve.diskSpace, replicas: others}
-	return &through
+func (s *Store) WithCommitter(committer Committer, replicas Replicas) *Store {
+	handle := *s
+	handle.committer, handle.inFlight = committer, nil
+	handle.Reserve = &Reserve{diskSpace: s.Reserve.diskSpace, replicas: replicas}
+	return &handle
 }
 
 // Apply applies one record of a shard's log, whole or not at all. It stores the
@@ -70,7 +71,7 @@ func (s *Store) Apply(shard ident.Shard, at Position, entries [][]byte) (Positio
 // endsPurge reports whether a batch deletes a record that stood for a pending purge.
 func endsPurge(b *pebble.Batch) bool {
 	for r := b.Reader(); ; {
-		kind, key, _, more, _ := r.Next() // addEntry has checked the batch.
+		kind, key, _, more, _ := r.Next() // applyEntry has checked the batch.
 		if !more {
 			return false
 		}
@@ -86,7 +87,7 @@ func (s *Store) Sync() error {
 	return s.db.LogData(nil, pebble.Sync)
 }
 
-// ClearShard deletes a shard's data, and leaves its position Partial.
+// ClearShard deletes a shard's data, and marks its position as Partial.
 func (s *Store) ClearShard(shard ident.Shard) error {
 	return s.writeLocal(pebble.Sync, func(b *pebble.Batch) error {
 		first, end := shardRange(shard)
@@ -94,7 +95,7 @@ func (s *Store) ClearShard(shard ident.Shard) error {
 	})
 }
 
-// SetPosition declares how much of the log a shard's data stands for.
+// SetPosition durably records how much of the log a shard's data reflects.
 func (s *Store) SetPosition(shard ident.Shard, at Position) error {
 	return s.writeLocal(pebble.Sync, func(b *pebble.Batch) error { return setPosition(b, shard, at) })
 }
@@ -104,7 +105,7 @@ func setPosition(b *pebble.Batch, shard ident.Shard, at Position) error {
 	return errors.Join(err, b.Set(positionKey(shard), value, nil))
 }
 
-// writeLocal is for what is this node's alone, and so bypasses the committer.
+// writeLocal commits a batch to this node's database alone, bypassing the committer.
 func (s *Store) writeLocal(options *pebble.WriteOptions, build func(*pebble.Batch) error) error {
 	b := s.db.NewBatch()
 	defer b.Close()

@@ -16,8 +16,8 @@ const (
 	lowDiskRetry = 5 * time.Second
 )
 
-// Reserve keeps the end of the disk from new data, because deleting needs room too
-// and Pebble cannot go on without any. It is safe for concurrent use.
+// Reserve refuses new data once the disk's free space falls to a set size, because deleting
+// needs space too and Pebble cannot go on without any. It is safe for concurrent use.
 type Reserve struct {
 	*diskSpace
 	replicas Replicas // Nil on a single node.
@@ -44,7 +44,8 @@ type diskSpace struct {
 	low    bool  // That reading was under the reserve.
 }
 
-// newReserve gives up the ballast if the disk is too full for the store to open.
+// newReserve returns the Reserve of a store's directory. It releases the ballast if the disk
+// is too full for the store to open.
 func newReserve(fs vfs.FS, dir string, bytes int64, log *slog.Logger) *Reserve {
 	r := &Reserve{diskSpace: &diskSpace{fs: fs, dir: dir, reserve: bytes, log: log, ballast: &ballast{fs: fs, dir: dir, log: log}}}
 	if usage, err := fs.GetDiskUsage(dir); err == nil {
@@ -72,7 +73,8 @@ func (r *Reserve) Admit(size int64) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.refresh(); r.known && r.free-size < r.reserve {
+	r.refresh()
+	if r.known && r.free-size < r.reserve {
 		return DiskLow("The server's disk", r.reserve)
 	}
 	r.free -= size
@@ -106,7 +108,8 @@ func (d *diskSpace) refresh() {
 	usage, err := d.fs.GetDiskUsage(d.dir)
 	d.readAt, d.known, d.free = time.Now(), err == nil, int64(usage.AvailBytes)
 	wasLow := d.low
-	switch d.low = d.known && d.free < d.reserve; {
+	d.low = d.known && d.free < d.reserve
+	switch {
 	case d.low && !wasLow:
 		d.log.Warn("the disk is down to its reserve: refusing ingest", "free_bytes", d.free, "reserve_bytes", d.reserve)
 	case wasLow && !d.low:

@@ -45,18 +45,21 @@ func ReadSalvageable(dir string, emit func(key Key, value []byte) error) (gaps [
 	return r.gaps, err
 }
 
-// maxBisections is how often a range is halved in vain before it is given up. Each failed read
-// is slow, because Pebble searches the block for a flipped bit.
+// maxBisections is how often an unreadable range is halved without finding a record before
+// it is given up. Each failed read is slow, because Pebble searches the block for a flipped
+// bit.
 const maxBisections = 4
 
+// salvageReader emits the readable records of a damaged database, and collects the gaps
+// between them.
 type salvageReader struct {
 	db   *pebble.DB
 	emit func(Key, []byte) error
 	gaps []Gap
 }
 
-// read closes in on the damage from both ends, and then looks for sound records between
-// two bad blocks.
+// read emits the records of a range. It reads from both ends up to the damage, and then
+// bisects what is left, to find intact records between two bad blocks.
 func (r *salvageReader) read(unread Gap, tries int) error {
 	for _, backwards := range []bool{false, true} {
 		found, whole, err := r.advance(&unread, backwards)
@@ -81,7 +84,8 @@ func (r *salvageReader) read(unread Gap, tries int) error {
 	return nil
 }
 
-// advance takes records off one end of a range until a read fails.
+// advance emits records from one end of a range until a read fails, and shrinks the range to
+// match. It reports whether it found any record, and whether it reached the other end.
 func (r *salvageReader) advance(unread *Gap, backwards bool) (found, whole bool, err error) {
 	iter, err := r.db.NewIter(&pebble.IterOptions{LowerBound: unread.First, UpperBound: unread.End})
 	if err != nil {
@@ -97,7 +101,8 @@ func (r *salvageReader) advance(unread *Gap, backwards bool) (found, whole bool,
 		if failure != nil {
 			break
 		}
-		if found, err = true, r.emit(iter.Key(), value); backwards {
+		found, err = true, r.emit(iter.Key(), value)
+		if backwards {
 			unread.End = bytes.Clone(iter.Key())
 		} else {
 			unread.First = append(bytes.Clone(iter.Key()), 0)
@@ -128,7 +133,8 @@ func (r *salvageReader) median(g Gap) Key {
 	return around.End
 }
 
-// midpoint takes keys for fractions. It is nil if none lies halfway.
+// midpoint returns the key halfway through the gap, treating keys as base-256 fractions. It
+// is nil if no key lies in between.
 func (g Gap) midpoint() Key {
 	length, sum := max(len(g.First), len(g.End)), new(big.Int)
 	for _, key := range []Key{g.First, g.End} {

@@ -17,7 +17,8 @@ func (s *Store) Scrubbed(shard ident.Shard) (uint64, error) {
 	return seq, err
 }
 
-// SetScrubbed stores what Scrubbed returns. Losing it in a crash only repeats a scrub.
+// SetScrubbed records that this node's files of a shard's log hold no record up to seq.
+// Losing it in a crash only repeats a scrub.
 func (s *Store) SetScrubbed(shard ident.Shard, seq uint64) error {
 	return s.writeLocal(pebble.NoSync, func(b *pebble.Batch) error {
 		return b.Set(scrubbedKey(shard), strconv.AppendUint(nil, seq, 10), nil)

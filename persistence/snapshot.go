@@ -10,8 +10,8 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Snapshot is the store at one moment. It may be read concurrently. It holds back
-// the removal of deleted data, so close it soon.
+// Snapshot is a consistent, read-only view of the store at one moment. It may be read
+// concurrently. It holds back the removal of deleted data, so close it soon.
 type Snapshot struct {
 	reader
 	snapshot       *pebble.Snapshot
@@ -23,7 +23,7 @@ func (s *Store) Snapshot(ctx context.Context, slot ident.Slot) (*Snapshot, error
 	return waitDurableOrClose(ctx, s.SnapshotNoWait(slot))
 }
 
-// SnapshotShard is Snapshot for every slot of a shard.
+// SnapshotShard returns a view in which everything in the shard is durable.
 func (s *Store) SnapshotShard(ctx context.Context, shard ident.Shard) (*Snapshot, error) {
 	first := shard.FirstSlot()
 	snapshot := s.SnapshotNoWait(first)
@@ -51,8 +51,9 @@ func (s *Store) Read(ctx context.Context, slot ident.Slot, use func(Reader) erro
 	return use(snapshot)
 }
 
-// SnapshotNoWait is the half of Snapshot that never waits, for callers that hold a lock.
-// Nothing read from it may be reported before Settle returns.
+// SnapshotNoWait returns a view at once, for callers that hold a lock. It may show commits
+// that are not yet durable, so nothing read from it may be reported before WaitDurable
+// returns.
 func (s *Store) SnapshotNoWait(slot ident.Slot) *Snapshot {
 	snapshot := s.db.NewSnapshot()
 	captured := &Snapshot{reader: reader{snapshot, s.monitor}, snapshot: snapshot}

@@ -30,13 +30,14 @@ func hasSpace(fs vfs.FS, dir string, bytes int64) bool {
 	return err != nil || int64(usage.AvailBytes) >= bytes
 }
 
-// compactionLimitFS fails a compaction with ErrNoRoom before it fills the disk. Pebble
+// compactionLimitFS fails a compaction with ErrNoSpace before it fills the disk. Pebble
 // then removes the compaction's output and keeps its input.
 type compactionLimitFS struct {
 	vfs.FS
 	dir string
 }
 
+// Create wraps the output files of compactions, and no others.
 func (fs compactionLimitFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := fs.FS.Create(name, category)
 	if err != nil || category != compactionWrites {
@@ -85,7 +86,7 @@ type spaceClaims struct {
 }
 
 // ClaimSpace sets disk space aside for rewriting size bytes of records through Update,
-// or returns ErrNoRoom. It never waits. Unless it fails, release must follow.
+// or returns ErrNoSpace. It never waits. Unless it fails, release must follow.
 func (s *Store) ClaimSpace(size int64, priority Priority) (release func(), err error) {
 	size *= 2 // A record is in the write-ahead log and in a table until its flush ends.
 	s.claims.mu.Lock()

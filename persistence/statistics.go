@@ -11,7 +11,7 @@ type Statistics struct {
 	CacheHits, CacheMisses int64
 }
 
-// Statistics does no I/O.
+// Statistics returns the database's current sizes and counters. It does no I/O.
 func (s *Store) Statistics() Statistics {
 	m := s.db.Metrics()
 	return Statistics{

@@ -18,7 +18,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Options are the store's surroundings. The zero value is the real disk and no log.
+// Options configure a Store. The zero value uses the real disk and logs nothing.
 type Options struct {
 	FS  vfs.FS
 	Log *slog.Logger
@@ -29,9 +29,11 @@ type Options struct {
 	ReserveBytes int64
 }
 
-// Store is safe for concurrent use.
+// Store is a node's key-value database. Write to it with Update, and read it with Read or
+// Snapshot. It is safe for concurrent use.
 type Store struct {
-	// Reserve is for writers of new data to ask first. Update does not.
+	// Reserve guards the disk's free space. A writer of new data calls its Admit first,
+	// since Update does not.
 	Reserve *Reserve
 
 	db        *pebble.DB
@@ -67,6 +69,7 @@ func Open(dir string, options Options) (*Store, error) {
 	return store, nil
 }
 
+// openPebble opens the database, and explains the error if another process has it open.
 func openPebble(dir string, settings *pebble.Options) (*pebble.DB, error) {
 	db, err := pebble.Open(dir, settings)
 	if errors.Is(err, syscall.EAGAIN) {
@@ -81,20 +84,21 @@ func openPebble(dir string, settings *pebble.Options) (*pebble.DB, error) {
 // OpenInMemory returns an empty store that touches no disk.
 func OpenInMemory() (*Store, error) { return Open("", Options{FS: vfs.NewMem()}) }
 
-// Close must follow the end of every update and snapshot. It flushes, so that the
-// next start replays no log.
+// Close flushes the store, so that the next start replays no log, and closes it. Every
+// update and snapshot must have ended.
 func (s *Store) Close() error {
 	defer s.monitor.haltOnPanic()
 	return errors.Join(s.flush(context.Background()), s.db.Close())
 }
 
-// fileCleaner removes Pebble's obsolete files. Passing for an archiver stops Pebble
-// from keeping old logs to write over, with deleted data still in them.
+// fileCleaner removes Pebble's obsolete files. It embeds ArchiveCleaner because Pebble then
+// does not recycle old logs, which would still have deleted data in them.
 type fileCleaner[FileType any] struct{ pebble.ArchiveCleaner }
 
 func (fileCleaner[FileType]) Clean(fs vfs.FS, _ FileType, path string) error { return fs.Remove(path) }
 
-// newFileCleaner infers the type in Clean's signature, which Pebble does not export.
+// newFileCleaner returns a fileCleaner. Its argument serves only to infer the type in
+// Clean's signature, which Pebble does not export.
 func newFileCleaner[FileType any](func(vfs.FS, FileType, string) error) fileCleaner[FileType] {
 	return fileCleaner[FileType]{}
 }

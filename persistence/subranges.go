@@ -8,10 +8,10 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// filesPerSubrange is the size of a piece of a purge, in files of the target size.
+// filesPerSubrange is the size of a subrange of a purge, in files of the target size.
 const filesPerSubrange = 2
 
-// splitRanges cuts ranges into pieces of a few files each. The largest pieces come
+// splitRanges cuts ranges into subranges of a few files each. The largest subranges come
 // first, since they are likely to free the most room.
 func (s *Store) splitRanges(ranges []Range) ([]Range, error) {
 	type sized struct {
@@ -33,31 +33,31 @@ func (s *Store) splitRanges(ranges []Range) ([]Range, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, piece := range splitAtFiles(r, files, limit) {
-			all = append(all, sized{piece, limit})
+		for _, subrange := range splitAtFiles(r, files, limit) {
+			all = append(all, sized{subrange, limit})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b sized) int { return cmp.Compare(b.bytes, a.bytes) })
-	pieces := make([]Range, len(all))
+	subranges := make([]Range, len(all))
 	for n := range all {
-		pieces[n] = all[n].Range
+		subranges[n] = all[n].Range
 	}
-	return pieces, nil
+	return subranges, nil
 }
 
 // splitAtFiles cuts a range at the start of a file each time that limit bytes of files
 // have started since the last cut.
-func splitAtFiles(r Range, files []pebble.SSTableInfo, limit uint64) (pieces []Range) {
+func splitAtFiles(r Range, files []pebble.SSTableInfo, limit uint64) (subranges []Range) {
 	slices.SortFunc(files, func(a, b pebble.SSTableInfo) int { return bytes.Compare(a.Smallest.UserKey, b.Smallest.UserKey) })
 	var size uint64
 	for _, file := range files {
 		if start := file.Smallest.UserKey; size >= limit && bytes.Compare(r.First, start) < 0 {
-			pieces = append(pieces, Range{r.First, start})
+			subranges = append(subranges, Range{r.First, start})
 			r.First, size = start, 0
 		}
 		size += file.Size
 	}
-	return append(pieces, r)
+	return append(subranges, r)
 }
 
 // filesIn lists the files of all levels whose bounds overlap a range.

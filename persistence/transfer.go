@@ -12,8 +12,8 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Transfer reads one shard as it stood at one position, a page at a time. It is not
-// safe for concurrent use, and must be closed.
+// Transfer reads one shard as it stood at one position, a page at a time, to copy it to
+// another node. It is not safe for concurrent use, and must be closed.
 type Transfer struct {
 	Position Position
 
@@ -47,7 +47,8 @@ func (s *Store) ShardSize(shard ident.Shard) (int64, error) {
 func (t *Transfer) Next(size int) (page Page, err error) {
 	err = t.snapshot.ScanShard(t.shard, t.next, func(key Key, value []byte) error {
 		page = append(page, [2][]byte{bytes.Clone(key), bytes.Clone(value)})
-		if size -= len(key) + len(value); size <= 0 {
+		size -= len(key) + len(value)
+		if size <= 0 {
 			return Stop
 		}
 		return nil
@@ -70,7 +71,8 @@ func (t *Transfer) Digest(ctx context.Context) (digest uint64, err error) {
 // Close releases the snapshot.
 func (t *Transfer) Close() { t.snapshot.Close() }
 
-// InstallPage stores a page of a transfer, between Clear and Place.
+// InstallPage stores one page of a transfer. Call ClearShard before the first page, and
+// SetPosition after the last.
 func (s *Store) InstallPage(shard ident.Shard, page Page) error {
 	return s.writeLocal(pebble.NoSync, func(b *pebble.Batch) (err error) {
 		for _, record := range page {

@@ -34,7 +34,7 @@ const (
 // all of them are durable. emit keeps neither argument, and its error is returned.
 type Source func(ctx context.Context, shard ident.Shard, emit func(key persistence.Key, value []byte) error) error
 
-// Local is the source of a store that holds every shard.
+// Local returns the Source that reads a store which holds every shard.
 func Local(store *persistence.Store) Source {
 	return func(ctx context.Context, shard ident.Shard, emit func(persistence.Key, []byte) error) error {
 		snapshot, err := store.SnapshotShard(ctx, shard)
@@ -46,7 +46,8 @@ func Local(store *persistence.Store) Source {
 	}
 }
 
-// Write holds one block in memory. After an error, what it wrote has no end mark.
+// Write writes a backup of every shard, holding one block in memory at a time. After an
+// error, what it wrote has no end mark.
 func Write(ctx context.Context, to io.Writer, source Source) error {
 	compressor, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false))
 	if err != nil {
@@ -64,6 +65,7 @@ func Write(ctx context.Context, to io.Writer, source Source) error {
 	return w.block(endMark, nil)
 }
 
+// writer encodes blocks, and keeps the running checksum.
 type writer struct {
 	to             io.Writer
 	sum            hash.Hash
@@ -73,7 +75,8 @@ type writer struct {
 
 func (w *writer) shard(ctx context.Context, shard ident.Shard, source Source) error {
 	err := source(ctx, shard, func(key persistence.Key, value []byte) error {
-		if w.records = appendField(appendField(w.records, key), value); len(w.records) < blockBytes {
+		w.records = appendField(appendField(w.records, key), value)
+		if len(w.records) < blockBytes {
 			return nil
 		}
 		return w.flush(ctx, shard)

@@ -58,6 +58,7 @@ func Read(from io.Reader, use func(key persistence.Key, value []byte) error) err
 	})
 }
 
+// eachRecord calls use with each record of a decompressed block.
 func eachRecord(shard ident.Shard, records []byte, use func(persistence.Key, []byte) error) error {
 	for len(records) > 0 {
 		key, rest, _ := cutField(records)
@@ -73,6 +74,7 @@ func eachRecord(shard ident.Shard, records []byte, use func(persistence.Key, []b
 	return nil
 }
 
+// cutField splits a length-prefixed field off the front of records.
 func cutField(records []byte) (field, rest []byte, whole bool) {
 	length, size := binary.Uvarint(records)
 	if size <= 0 || length > uint64(len(records)-size) {
@@ -81,7 +83,7 @@ func cutField(records []byte) (field, rest []byte, whole bool) {
 	return records[size:][:length], records[size:][length:], true
 }
 
-// eachBlock passes on a frame only once its checksum has matched.
+// eachBlock calls use with each block's compressed frame, once its checksum has matched.
 func eachBlock(from io.Reader, use func(shard ident.Shard, frame []byte) error) error {
 	r := reader{from: from, sum: sha256.New()}
 	if err := r.header(); err != nil {
@@ -101,6 +103,7 @@ func eachBlock(from io.Reader, use func(shard ident.Shard, frame []byte) error) 
 	}
 }
 
+// reader decodes blocks, and keeps the running checksum.
 type reader struct {
 	from          io.Reader
 	sum           hash.Hash
@@ -114,7 +117,8 @@ func (r *reader) next(n int64) ([]byte, error) {
 	r.buffer.Reset()
 	read, err := io.CopyN(&r.buffer, r.from, n)
 	r.sum.Write(r.buffer.Bytes())
-	if r.offset += read; errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	r.offset += read
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = fmt.Errorf("%w: it has no end mark after %d bytes", ErrTruncated, r.offset)
 	}
 	return r.buffer.Bytes(), err
@@ -154,6 +158,7 @@ func (r *reader) block() (shard byte, frame []byte, err error) {
 	return shard, frame, err
 }
 
+// end checks that nothing follows the end mark.
 func (r *reader) end() error {
 	switch _, err := r.next(1); {
 	case err == nil:

@@ -11,8 +11,9 @@ import (
 // BackfillPeriod is how far back a new rule is applied.
 const BackfillPeriod = 14 * 24 * time.Hour
 
-// Backfill is the progress of one backfill. It is stored until the backfill has
-// completed, and after it is queued only the worker writes it.
+// Backfill is the progress of applying a detection to the traces that were stored before it.
+// It is stored until the backfill has completed, and after it is queued only the worker
+// writes it.
 type Backfill struct {
 	Detection   ident.ID  `json:"detection"`
 	RequestedAt wire.Time `json:"asked"`
@@ -30,10 +31,10 @@ func (f Backfill) Failed() bool {
 	return f.Failures >= maxFailures
 }
 
-// A key leads with the time, so that backfills are done in the order asked. Stored
-// times keep milliseconds only.
-func backfillKey(project, detection ident.ID, asked wire.Time) persistence.Key {
-	return persistence.Backfills.Key(project, persistence.Number(uint64(asked.Go().UnixMilli())), detection[:])
+// backfillKey returns the key of a backfill. It starts with the time, so that backfills are
+// done in the order requested. Stored times keep milliseconds only.
+func backfillKey(project, detection ident.ID, requestedAt wire.Time) persistence.Key {
+	return persistence.Backfills.Key(project, persistence.Number(uint64(requestedAt.Go().UnixMilli())), detection[:])
 }
 
 // Put stores the progress.
@@ -51,7 +52,7 @@ func BackfillOf(r persistence.Reader, project ident.ID, d *Detection) (f Backfil
 	return persistence.Load[Backfill](r, backfillKey(project, d.ID, d.Backfill))
 }
 
-// Backfills returns those that have not completed, oldest first.
+// Backfills returns the project's unfinished backfills, oldest first.
 func Backfills(r persistence.Reader, project ident.ID) ([]Backfill, error) {
 	return persistence.LoadAll[Backfill](r, persistence.Backfills.Key(project))
 }

@@ -49,6 +49,7 @@ func detectionID(project ident.ID, name string) ident.ID {
 	return ident.Derive(project, "detection "+name)
 }
 
+// defaults returns the groups and detections that every project starts with.
 func defaults(project ident.ID, created wire.Time) (groups []Group, detections []*Detection) {
 	for _, group := range defaultGroups {
 		group.ID, group.CreatedAt = groupID(project, group.Name), created

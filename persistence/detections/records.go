@@ -11,7 +11,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Group gathers detections.
+// Group is a named category of detections.
 type Group struct {
 	ID   ident.ID `json:"id"`
 	Name string   `json:"name"`
@@ -35,7 +35,7 @@ type Rule struct {
 	Threshold float64  `json:"threshold"`
 }
 
-// Detection is a named rule. One that the book hands out is never changed.
+// Detection is a named rule. One that the Store hands out is never changed.
 type Detection struct {
 	ID          ident.ID `json:"id"`
 	Name        string   `json:"name"`

@@ -21,11 +21,11 @@ const (
 	MaxGroups     = 500
 )
 
-// Store is one project's detections and groups. At most one is open for a project,
-// and it is safe for concurrent use.
+// Store keeps one project's detections and groups, and caches them in memory. At most one is
+// open for a project, and it is safe for concurrent use.
 type Store struct {
-	// Compiled is for the package that runs the rules, to keep what it makes of them.
-	// It holds Compiling while it makes that.
+	// Compiled caches the compiled rules, for the package that runs them. That package holds
+	// Compiling while it compiles.
 	Compiled  atomic.Value
 	Compiling *semaphore.Weighted
 
@@ -37,11 +37,12 @@ type Store struct {
 	current atomic.Pointer[Snapshot]
 }
 
-// Snapshot is the book between two edits, in order of creation. It is never changed.
+// Snapshot is an immutable copy of a project's groups and detections, in order of creation.
+// Each edit makes a new one.
 type Snapshot struct {
 	Groups     []Group
 	Detections []*Detection
-	// Context ends when a later edition replaces this one.
+	// Context is cancelled when a later snapshot replaces this one.
 	Context context.Context
 
 	cancel  context.CancelFunc
@@ -49,48 +50,51 @@ type Snapshot struct {
 	byKey   map[string]*Detection
 }
 
-// Open does no I/O. created is when the project was.
+// Open returns a project's Store, without any I/O. created is the project's creation time,
+// which the default detections take as theirs.
 func Open(store *persistence.Store, project ident.ID, created wire.Time) *Store {
 	return &Store{Compiling: semaphore.NewWeighted(1), store: store, project: project, created: created}
 }
 
-// Current returns the latest edition.
-func (b *Store) Current(ctx context.Context) (*Snapshot, error) {
-	if edition := b.current.Load(); edition != nil {
-		return edition, nil
+// Current returns the cached snapshot, without waiting for an edit that is under way.
+func (s *Store) Current(ctx context.Context) (*Snapshot, error) {
+	if snapshot := s.current.Load(); snapshot != nil {
+		return snapshot, nil
 	}
-	return b.Latest(ctx)
+	return s.Latest(ctx)
 }
 
-// Latest is Current once any edit under way has ended. It is for a caller that may
-// have seen that edit's commit in the store.
-func (b *Store) Latest(ctx context.Context) (*Snapshot, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.load(ctx)
+// Latest waits for any edit under way, and then returns the snapshot. It is for a caller
+// that may have seen that edit's commit in the store.
+func (s *Store) Latest(ctx context.Context) (*Snapshot, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.load(ctx)
 }
 
-// WithLock calls use with the latest edition, and keeps edits waiting until it returns.
-func (b *Store) WithLock(ctx context.Context, use func(*Snapshot) error) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	edition, err := b.load(ctx)
+// WithLock calls use with the latest snapshot, and keeps edits waiting until it returns.
+func (s *Store) WithLock(ctx context.Context, use func(*Snapshot) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	snapshot, err := s.load(ctx)
 	if err != nil {
 		return err
 	}
-	return use(edition)
+	return use(snapshot)
 }
 
-func (b *Store) load(ctx context.Context) (*Snapshot, error) {
-	if edition := b.current.Load(); edition != nil {
-		return edition, nil
+// load returns the cached snapshot, or builds it from the defaults and the stored records.
+// The caller holds the lock.
+func (s *Store) load(ctx context.Context) (*Snapshot, error) {
+	if snapshot := s.current.Load(); snapshot != nil {
+		return snapshot, nil
 	}
-	err := b.store.Read(ctx, b.project.Slot(), func(r persistence.Reader) error {
-		groups, err := persistence.LoadAll[Group](r, persistence.Groups.Key(b.project))
+	err := s.store.Read(ctx, s.project.Slot(), func(r persistence.Reader) error {
+		groups, err := persistence.LoadAll[Group](r, persistence.Groups.Key(s.project))
 		if err != nil {
 			return err
 		}
-		stored, err := persistence.LoadAll[*Detection](r, persistence.Detections.Key(b.project))
+		stored, err := persistence.LoadAll[*Detection](r, persistence.Detections.Key(s.project))
 		if err != nil {
 			return err
 		}
@@ -100,17 +104,18 @@ func (b *Store) load(ctx context.Context) (*Snapshot, error) {
 		slices.SortFunc(stored, func(x, y *Detection) int {
 			return cmp.Or(cmp.Compare(x.CreatedAt, y.CreatedAt), cmp.Compare(x.Name, y.Name))
 		})
-		firstGroups, detections := defaults(b.project, b.created)
+		firstGroups, detections := defaults(s.project, s.created)
 		for _, d := range stored {
 			detections = upsertOrDelete(detections, d)
 		}
-		b.publish(append(firstGroups, groups...), detections)
+		s.publish(append(firstGroups, groups...), detections)
 		return nil
 	})
-	return b.current.Load(), err
+	return s.current.Load(), err
 }
 
-// upsertOrDelete replaces, adds or removes a detection.
+// upsertOrDelete puts d in place of the detection with its id, or appends it. If d is
+// Deleted, it removes that detection.
 func upsertOrDelete(detections []*Detection, d *Detection) []*Detection {
 	switch at := slices.IndexFunc(detections, func(other *Detection) bool { return other.ID == d.ID }); {
 	case at < 0:
@@ -123,76 +128,77 @@ func upsertOrDelete(detections []*Detection, d *Detection) []*Detection {
 	}
 }
 
-func (b *Store) publish(groups []Group, detections []*Detection) {
-	edition := &Snapshot{Groups: groups, Detections: detections, project: b.project, byKey: map[string]*Detection{}}
+// publish makes a new snapshot current, and cancels the context of the one before.
+func (s *Store) publish(groups []Group, detections []*Detection) {
+	snapshot := &Snapshot{Groups: groups, Detections: detections, project: s.project, byKey: map[string]*Detection{}}
 	for _, d := range detections {
-		edition.byKey[d.Key()] = d
+		snapshot.byKey[d.Key()] = d
 	}
-	edition.Context, edition.cancel = context.WithCancel(context.Background())
-	if replaced := b.current.Swap(edition); replaced != nil {
+	snapshot.Context, snapshot.cancel = context.WithCancel(context.Background())
+	if replaced := s.current.Swap(snapshot); replaced != nil {
 		replaced.cancel()
 	}
 }
 
-// AddGroup refuses a name that is taken.
-func (b *Store) AddGroup(ctx context.Context, name string) (Group, error) {
-	group := Group{ID: ident.New(b.project.Slot()), Name: name, CreatedAt: wire.Now()}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	edition, err := b.load(ctx)
+// AddGroup stores a new group. It refuses a name that is taken, or a group past MaxGroups.
+func (s *Store) AddGroup(ctx context.Context, name string) (Group, error) {
+	group := Group{ID: ident.New(s.project.Slot()), Name: name, CreatedAt: wire.Now()}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	snapshot, err := s.load(ctx)
 	if err != nil {
 		return group, err
 	}
-	for _, other := range edition.Groups {
+	for _, other := range snapshot.Groups {
 		if Slug(other.Name) == Slug(name) {
 			return group, fault.New(fault.Conflict, "The group %q exists already. Use its id: %s.", other.Name, other.ID)
 		}
 	}
-	if len(edition.Groups) >= MaxGroups {
+	if len(snapshot.Groups) >= MaxGroups {
 		return group, fault.Invalid("The project is at the limit of %d groups. Use one from list_detection_groups.", MaxGroups)
 	}
-	err = b.store.Update(ctx, b.project.Slot().Shard(), func(batch *persistence.Batch) error {
-		batch.Put(persistence.Groups.Key(b.project, group.ID[:]), group)
+	err = s.store.Update(ctx, s.project.Slot().Shard(), func(batch *persistence.Batch) error {
+		batch.Put(persistence.Groups.Key(s.project, group.ID[:]), group)
 		return nil
 	})
 	if err == nil {
-		b.publish(append(slices.Clone(edition.Groups), group), edition.Detections)
+		s.publish(append(slices.Clone(snapshot.Groups), group), snapshot.Detections)
 	}
 	return group, err
 }
 
-// Save is the one way in which a detection is made, changed or deleted. edit gets
-// the latest edition and returns the detection as it is to be. If its Backfill has
-// changed, that backfill is queued in the same commit.
-func (b *Store) Save(ctx context.Context, edit func(*Snapshot) (Detection, error)) (*Detection, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	edition, err := b.load(ctx)
+// Save creates, changes or deletes a detection. edit gets the latest snapshot and returns
+// the detection as it is to be. If its Backfill has changed, that backfill is queued in the
+// same commit.
+func (s *Store) Save(ctx context.Context, edit func(*Snapshot) (Detection, error)) (*Detection, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	snapshot, err := s.load(ctx)
 	if err != nil {
 		return nil, err
 	}
-	d, err := edit(edition)
+	d, err := edit(snapshot)
 	if err != nil {
 		return nil, err
 	}
-	before, _ := edition.Detection(d.ID)
-	if err := edition.validate(&d, before == nil); err != nil {
+	before, _ := snapshot.Detection(d.ID)
+	if err := snapshot.validate(&d, before == nil); err != nil {
 		return nil, err
 	}
-	err = b.store.Update(ctx, b.project.Slot().Shard(), func(batch *persistence.Batch) error {
-		key := persistence.Detections.Key(b.project, d.ID[:])
-		if d.Deleted && !edition.isDefault(d.ID) {
+	err = s.store.Update(ctx, s.project.Slot().Shard(), func(batch *persistence.Batch) error {
+		key := persistence.Detections.Key(s.project, d.ID[:])
+		if d.Deleted && !snapshot.isDefault(d.ID) {
 			batch.Delete(key)
 		} else {
 			batch.Put(key, d)
 		}
 		if before == nil || before.Backfill != d.Backfill {
-			Backfill{Detection: d.ID, RequestedAt: d.Backfill}.Put(batch, b.project)
+			Backfill{Detection: d.ID, RequestedAt: d.Backfill}.Put(batch, s.project)
 		}
 		return nil
 	})
 	if err == nil {
-		b.publish(edition.Groups, upsertOrDelete(slices.Clone(edition.Detections), &d))
+		s.publish(snapshot.Groups, upsertOrDelete(slices.Clone(snapshot.Detections), &d))
 	}
 	return &d, err
 }

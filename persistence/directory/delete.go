@@ -60,7 +60,8 @@ func dropCredential(e *edit, credential *Credential) {
 	e.afterCommit(func() { delete(e.shard.secrets, credential.Digest) })
 }
 
-// dropProject leaves a marker, which stays until the project's data has left the disk.
+// dropProject deletes a project's record and writes an erasure marker, which stays until the
+// project's data has left the disk.
 func dropProject(e *edit, project *Project) {
 	projects.drop(e, project)
 	e.batch.Put(key(persistence.Erasures, project.ID), project.ID)

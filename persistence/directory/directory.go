@@ -12,7 +12,8 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Directory is safe for concurrent use.
+// Directory holds the organizations, projects, credentials and members of the shards that
+// this node owns. Lookups read only memory. It is safe for concurrent use.
 type Directory struct {
 	store       *persistence.Store
 	shards      [ident.Shards]shard
@@ -20,7 +21,7 @@ type Directory struct {
 
 	// flushDue means that flushTimer is set.
 	flushDue atomic.Bool
-	// ctx ends at Close, which then waits for the workers.
+	// ctx is cancelled by Close, which then waits for the workers.
 	ctx     context.Context
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
@@ -34,7 +35,8 @@ type Directory struct {
 // Open loads the directory, and finishes the deletions that a crash interrupted.
 func Open(store *persistence.Store) (*Directory, error) { return OpenShards(store, ident.AllShards()) }
 
-// OpenShards is Open for some shards alone. New organizations are placed in those.
+// OpenShards loads the directory of some shards only, as Open does of all. New organizations
+// are placed in those shards.
 func OpenShards(store *persistence.Store, shards []ident.Shard) (*Directory, error) {
 	d := &Directory{store: store, ownedShards: shards}
 	d.ctx, d.cancel = context.WithCancel(context.Background())

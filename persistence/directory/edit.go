@@ -15,10 +15,9 @@ type Change struct {
 	Org, Project, Credential ident.ID
 }
 
-// Watch has watcher called after each committed change, before the method that
-// made it returns, and with no lock held. A deletion reports what the object
-// owned first. Concurrent changes are reported in any order, so a watcher looks
-// up the present record.
+// Watch registers a function to call after each committed change, before the method that
+// made it returns, and with no lock held. A deletion reports what the object owned first.
+// Concurrent changes are reported in any order, so a watcher looks up the present record.
 func (d *Directory) Watch(watcher func(Change)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -38,6 +37,7 @@ type edit struct {
 // afterCommit defers a change to the shard's memory until the batch is durable.
 func (e *edit) afterCommit(effect func()) { e.effects = append(e.effects, effect) }
 
+// addChange records a Change for the watchers, unless it is zero.
 func (e *edit) addChange(change Change, deleted bool) {
 	if change != (Change{}) {
 		change.Deleted = deleted
@@ -45,7 +45,8 @@ func (e *edit) addChange(change Change, deleted bool) {
 	}
 }
 
-// commit is the one way in which the directory changes.
+// commit stores the edit that plan builds, tells the watchers, and erases any project that
+// it deleted. Every change to the directory goes through it.
 func (d *Directory) commit(ctx context.Context, slot ident.Slot, plan func(*edit) error) error {
 	e := &edit{shard: d.shard(slot)}
 	if err := e.apply(ctx, d.store, slot.Shard(), plan); err != nil {
@@ -62,6 +63,7 @@ func (d *Directory) commit(ctx context.Context, slot ident.Slot, plan func(*edit
 	return d.erase(context.WithoutCancel(ctx), e.erased)
 }
 
+// apply commits the edit under the shard's writer lock, and then updates the shard's memory.
 func (e *edit) apply(ctx context.Context, store *persistence.Store, number ident.Shard, plan func(*edit) error) error {
 	e.shard.writer.Lock()
 	defer e.shard.writer.Unlock()

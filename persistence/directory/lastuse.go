@@ -14,8 +14,8 @@ import (
 // flushDelay is how much of a credential's last use a crash may forget.
 const flushDelay = time.Minute
 
-// credentialUse is a credential with its last use, in Unix seconds. A busy key is so
-// written once a second, and only read otherwise.
+// credentialUse is a credential with its last use, in Unix seconds. A busy key is so written
+// once a second, and only read otherwise.
 type credentialUse struct {
 	credential *Credential
 	last       atomic.Int64
@@ -52,6 +52,7 @@ func (d *Directory) LastUse(credential *Credential) (at wire.Time, used bool) {
 	return wire.At(time.Unix(u.last.Load(), 0)), true
 }
 
+// scheduleFlush arranges a Flush after flushDelay, unless one is arranged already.
 func (d *Directory) scheduleFlush() {
 	if d.flushDue.Swap(true) {
 		return
@@ -80,6 +81,7 @@ func (d *Directory) Flush(ctx context.Context) (err error) {
 	return err
 }
 
+// indexSecret makes a credential findable by its digest.
 func (s *shard) indexSecret(credential *Credential) {
 	if s.secrets[credential.Digest] == nil {
 		s.secrets[credential.Digest] = new(credentialUse)
@@ -87,7 +89,7 @@ func (s *shard) indexSecret(credential *Credential) {
 	s.secrets[credential.Digest].credential = credential
 }
 
-// loadUses follows the loading of the slot's credentials.
+// loadUses reads the last uses of a slot's credentials, which must have been loaded.
 func (s *shard) loadUses(r persistence.Reader, root ident.ID) error {
 	return r.Scan(persistence.LastUses.Key(root), func(key persistence.Key, value []byte) error {
 		u := s.secrets[s.credentials[ident.ID(key.Suffix())].Digest]

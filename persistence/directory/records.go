@@ -87,7 +87,7 @@ func (c *Credential) Allows(project *Project) bool {
 // record is what the four kinds have in common.
 type record interface {
 	identity() (ident.ID, wire.Time)
-	// asChange is the Change that names the record, or zero if watchers are not told.
+	// asChange returns the Change that names the record, or zero if watchers are not told.
 	asChange() Change
 }
 
@@ -103,7 +103,8 @@ func (c Credential) asChange() Change {
 	return Change{Org: c.Org, Project: c.Project, Credential: c.ID}
 }
 
-// newIdentity keeps only the precision that is stored, so that a restart changes no order.
+// newIdentity returns the id and the creation time of a new record. The time has only the
+// precision that is stored, so that a restart changes no order.
 func newIdentity(slot ident.Slot) (ident.ID, wire.Time) {
 	return ident.New(slot), wire.At(time.Now().Truncate(time.Millisecond))
 }

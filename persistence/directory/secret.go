@@ -18,14 +18,15 @@ const (
 	secretBytes   = 2 + 20
 )
 
-// Digest stands for a secret everywhere behind the edge.
+// Digest is the hash of a secret, with the slot of its credential. Only the edge sees the
+// secret itself.
 type Digest struct {
 	Slot ident.Slot `json:"slot"`
 	Hash [32]byte   `json:"hash"`
 }
 
-// DigestOf reports false for text that is not shaped like a key or a token. It
-// does not allocate.
+// DigestOf hashes a secret. It reports false for text that is not shaped like a key or a
+// token. It does not allocate.
 func DigestOf(secret []byte) (Digest, bool) {
 	digits, ok := bytes.CutPrefix(secret, []byte(keyPrefix))
 	if !ok {

@@ -64,7 +64,7 @@ func (t *table[T]) all(d *Directory) (rows []*T) {
 	return oldestFirst(rows)
 }
 
-// where needs one of the shard's locks.
+// where returns the shard's records that match. The caller holds one of the shard's locks.
 func (t *table[T]) where(s *shard, match func(*T) bool) (rows []*T) {
 	for _, row := range t.rows(s) {
 		if match(row) {
@@ -94,6 +94,7 @@ func (t *table[T]) load(s *shard, r persistence.Reader, root ident.ID) error {
 	return nil
 }
 
+// cache puts a record in the shard's memory.
 func (t *table[T]) cache(s *shard, row *T) {
 	id, _ := (*row).identity()
 	t.rows(s)[id] = row
@@ -149,7 +150,8 @@ func (t *table[T]) editExisting(ctx context.Context, d *Directory, id ident.ID, 
 	})
 }
 
-// update gives change a deep copy, since readers share the record and what it points to.
+// update stores what change makes of a deep copy of a record. It copies because readers
+// share the record and what it points to.
 func (t *table[T]) update(ctx context.Context, d *Directory, id ident.ID, change func(*T) error) (*T, error) {
 	next := new(T)
 	err := t.editExisting(ctx, d, id, func(e *edit, row *T) error {

@@ -17,6 +17,8 @@ const (
 	maxTextLength = 256
 )
 
+// check trims the organization's text, and validates it. The other check methods do the same
+// for their records.
 func (o *Org) check(*shard) error {
 	if o.Limits.CallsPerMinute != nil || o.Limits.StorageBytes != nil {
 		return fault.Invalid("An organization has only limits.sessions. Set the other limits on its projects.")
@@ -52,6 +54,8 @@ func checkKeyAccess(access Access) error {
 	return nil
 }
 
+// cleanProjects checks that a service account's projects are its organization's, and drops
+// repeats.
 func (c *Credential) cleanProjects(s *shard) error {
 	if c.Projects == nil {
 		return nil
@@ -97,6 +101,7 @@ func checkLimit[N int | int64](limit *N, field string) error {
 	return nil
 }
 
+// checkOwner returns an error unless id, the value of a request's field, is one of the rows.
 func checkOwner[T any](rows map[ident.ID]*T, id ident.ID, field, noun string) error {
 	if id.IsZero() {
 		return fault.Invalid("%s is required.", field)

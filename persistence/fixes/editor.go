@@ -79,8 +79,8 @@ func (e *Editor) allQuotations(r persistence.Reader) quotationIndex {
 	})
 }
 
-// applyWithOthers is m.apply, after adding the quotations that were copied from other
-// fixes with their quote marks.
+// applyWithOthers applies changes through a matcher, after adding to it the quotations that
+// were copied from other fixes with their quote marks.
 func applyWithOthers(m *matcher, others quotationIndex, changes []TextChange) error {
 	for _, change := range changes {
 		for _, text := range markedText.FindAllString(change.Text, -1) {

@@ -11,7 +11,7 @@ import (
 )
 
 // Quotation is trace text that a fix shows. The fix's own texts hold only the
-// marker, and the text is a note of its trace, so it goes when the trace does.
+// marker, and the text is an annotation of its trace, so it goes when the trace does.
 // Markers are random and never shown, so no other text is taken for one.
 type Quotation struct {
 	Marker string   `json:"marker"`
@@ -24,7 +24,7 @@ const RemovedText = "(a quotation from a trace that has been removed)"
 // Quotations collects the quotations of a fix that is being written. The zero value
 // is ready.
 type Quotations struct {
-	// List goes in the fix, and Notes to the span log before the fix is created.
+	// List goes in the fix, and Annotations to the span log before the fix is created.
 	List        []Quotation
 	Annotations []spans.Annotation
 }
@@ -32,8 +32,8 @@ type Quotations struct {
 // Quote returns the marker that stands for a text of a trace. The text is shown
 // just as it is given.
 func (q *Quotations) Quote(id trace.ID, text string) (marker string) {
-	for n, note := range q.Annotations {
-		if note.Trace == id && string(note.Value) == text {
+	for n, annotation := range q.Annotations {
+		if annotation.Trace == id && string(annotation.Value) == text {
 			return q.List[n].Marker
 		}
 	}
@@ -50,7 +50,7 @@ func (q *Quotations) add(id trace.ID, text string) Quotation {
 
 // Expand replaces the markers in every text of the values, which are pointers. A
 // trace last written before the cutoff has expired, and is no longer quoted.
-func (b *Store) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quotation, values ...any) error {
+func (s *Store) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quotation, values ...any) error {
 	if len(quotations) == 0 {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (b *Store) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quot
 		if !strings.Contains(all, q.Marker) {
 			continue
 		}
-		text, removed, err := b.readQuotation(r, q, cutoff)
+		text, removed, err := s.readQuotation(r, q, cutoff)
 		if err != nil {
 			return err
 		}
@@ -84,11 +84,11 @@ func (b *Store) Expand(r persistence.Reader, cutoff wire.Time, quotations []Quot
 
 // readQuotation reads a quotation's text, and reports whether its trace is deleted or expired.
 // An expired trace still has its text until it is swept.
-func (b *Store) readQuotation(r persistence.Reader, q Quotation, cutoff wire.Time) (text string, removed bool, err error) {
-	head, err := spans.ReadHeader(r, b.project, q.Trace)
+func (s *Store) readQuotation(r persistence.Reader, q Quotation, cutoff wire.Time) (text string, removed bool, err error) {
+	header, err := spans.ReadHeader(r, s.project, q.Trace)
 	if err != nil {
 		return "", true, err
 	}
-	note, err := persistence.Get(r, spans.AnnotationKey(b.project, q.Trace, spans.Quotation, []byte(q.Marker)))
-	return string(note), note == nil || head.Last < cutoff, err
+	annotation, err := persistence.Get(r, spans.AnnotationKey(s.project, q.Trace, spans.Quotation, []byte(q.Marker)))
+	return string(annotation), annotation == nil || header.Last < cutoff, err
 }

@@ -1,6 +1,6 @@
 // Package fixes keeps a project's fixes, their versions and the investigations
 // behind them. They are users' data: nothing here is ever derived again. It imports
-// persistence and protocol.
+// persistence, spans, index/analysis and protocol.
 package fixes
 
 import (
@@ -9,7 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Status is where a fix stands on the board.
+// Status is a fix's stage in triage.
 type Status string
 
 // The statuses.
@@ -21,8 +21,8 @@ const (
 	Archived   Status = "archived"
 )
 
-// Fix is a card on the board. Its long texts are in its versions and its trail, so
-// that a list of all cards is quick to read.
+// Fix is a proposed change that addresses a problem in an agent. Its long texts are in its
+// versions and its investigation, so that a list of all fixes is quick to read.
 type Fix struct {
 	ID ident.ID `json:"id"`
 	// Incident is zero for a fix that was written by hand.
@@ -94,7 +94,8 @@ type Version struct {
 	CreatedAt wire.Time `json:"created_at"`
 }
 
-// Investigation is the investigation that made a fix.
+// Investigation records how a fix was arrived at: the steps taken, the recommended action
+// and the factors of its confidence.
 type Investigation struct {
 	Steps   []Step   `json:"steps"`
 	Action  Action   `json:"action"`

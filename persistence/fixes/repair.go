@@ -8,12 +8,14 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
+// lostText is the content of a version that Repair replaces.
 const lostText = "(lost when the store was damaged)"
 
-// Repair makes a salvaged board whole: each fix gets a stand-in for a version or a trail
-// that it has lost. The versions of a lost fix go, since it may be drafted again.
-func (b *Store) Repair(batch *persistence.Batch) error {
-	all, err := b.All(batch)
+// Repair makes the fixes of a salvaged store consistent: each gets a placeholder for any
+// version or investigation that it has lost. The versions of a lost fix go, since it may be
+// drafted again.
+func (s *Store) Repair(batch *persistence.Batch) error {
+	all, err := s.All(batch)
 	if err != nil {
 		return err
 	}
@@ -26,12 +28,12 @@ func (b *Store) Repair(batch *persistence.Batch) error {
 		for number := 1; number <= fix.Versions; number++ {
 			lost[version{fix.ID, number}] = &all[n]
 		}
-		traced, failure := persistence.Any(batch, persistence.FixInvestigations.Key(b.project, fix.Thread[:]))
-		if err = errors.Join(err, failure); !traced {
-			b.putInvestigation(batch, &fix, Investigation{})
+		found, failure := persistence.Any(batch, persistence.FixInvestigations.Key(s.project, fix.Thread[:]))
+		if err = errors.Join(err, failure); !found {
+			s.putInvestigation(batch, &fix, Investigation{})
 		}
 	}
-	err = errors.Join(err, batch.Scan(persistence.Versions.Key(b.project), func(key persistence.Key, _ []byte) error {
+	err = errors.Join(err, batch.Scan(persistence.Versions.Key(s.project), func(key persistence.Key, _ []byte) error {
 		kept := version{ident.ID(key.Suffix()), int(binary.BigEndian.Uint64(key.Suffix()[len(ident.ID{}):]))}
 		if lost[kept] == nil {
 			batch.Delete(key)
@@ -40,7 +42,7 @@ func (b *Store) Repair(batch *persistence.Batch) error {
 		return nil
 	}))
 	for v, fix := range lost {
-		batch.Put(b.versionKey(v.fix, v.number), Version{v.number, Content{lostText, lostText, lostText}, "salvage", fix.UpdatedAt})
+		batch.Put(s.versionKey(v.fix, v.number), Version{v.number, Content{lostText, lostText, lostText}, "salvage", fix.UpdatedAt})
 	}
 	return err
 }

@@ -37,7 +37,8 @@ func (f *Fix) SetStatus(to Status, user string, now wire.Time) (moved bool, err 
 	if f.Status == Resolved {
 		f.Verification = nil
 	}
-	switch f.Status = to; to {
+	f.Status = to
+	switch to {
 	case Open:
 		f.AcceptedBy, f.AcceptedAt = user, now
 	case Resolved:

@@ -14,11 +14,11 @@ import (
 // lets also make further changes to the fix. No version is added, and no time changes.
 // A fix that fails does not hold up the others.
 func (e *Editor) Upgrade(ctx context.Context, also func(*Fix)) error {
-	b := e.Fixes
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.store.Read(ctx, b.project.Slot(), func(r persistence.Reader) error {
-		all, err := b.All(r)
+	s := e.Fixes
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.store.Read(ctx, s.project.Slot(), func(r persistence.Reader) error {
+		all, err := s.All(r)
 		if err != nil {
 			return err
 		}
@@ -32,6 +32,7 @@ func (e *Editor) Upgrade(ctx context.Context, also func(*Fix)) error {
 	})
 }
 
+// upgrade rewrites one fix and those of its versions that change, in one commit.
 func (e *Editor) upgrade(ctx context.Context, r persistence.Reader, others quotationIndex, fix Fix, also func(*Fix)) error {
 	m, err := e.matcherFor(r, &fix)
 	if err != nil {
@@ -54,14 +55,14 @@ func (e *Editor) upgrade(ctx context.Context, r persistence.Reader, others quota
 		return err
 	}
 	fix.EditsChecked = true
-	b := e.Fixes
-	return b.store.Update(ctx, b.project.Slot().Shard(), func(batch *persistence.Batch) error {
-		batch.Put(b.fixKey(fix.ID), fix)
+	s := e.Fixes
+	return s.store.Update(ctx, s.project.Slot().Shard(), func(batch *persistence.Batch) error {
+		batch.Put(s.fixKey(fix.ID), fix)
 		for _, version := range rewritten {
-			batch.Put(b.versionKey(fix.ID, version.Number), version)
+			batch.Put(s.versionKey(fix.ID, version.Number), version)
 		}
 		if m.dropped || fix.Workflow != stored.Workflow {
-			schedulePurge(batch, b.project)
+			schedulePurge(batch, s.project)
 		}
 		return nil
 	})

@@ -9,17 +9,18 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// AggregateUpdate adds tallies to a trace's row. It is void if the trace has been updated
-// since, and a tally that the row has already is not added again.
+// AggregateUpdate lists aggregates to add to a trace's row. It is ignored unless Updated
+// still matches the row's, and an aggregate that the row has already is not added again.
 type AggregateUpdate struct {
 	Trace      trace.ID
 	Updated    wire.Time
 	Aggregates []Aggregate
 }
 
-// AddAggregates rewrites columns and leaves postings alone, so it costs far less than
-// indexing the traces again. It commits with whatever else puts in the batch.
-func (x *Index) AddAggregates(ctx context.Context, amendments []AggregateUpdate, also func(*persistence.Batch)) error {
+// AddAggregates applies the updates in one commit, together with what also writes to the
+// batch. It rewrites columns and leaves postings alone, so it costs far less than indexing
+// the traces again.
+func (x *Index) AddAggregates(ctx context.Context, updates []AggregateUpdate, also func(*persistence.Batch)) error {
 	x.mergeMu.Lock() // A merge under way would carry on with the old columns.
 	defer x.mergeMu.Unlock()
 	view, err := x.View(ctx, wire.Earliest)
@@ -27,10 +28,10 @@ func (x *Index) AddAggregates(ctx context.Context, amendments []AggregateUpdate,
 		return err
 	}
 	view.Close()
-	var drafts []*PendingSegment
+	var newSegments []*PendingSegment
 	for _, part := range view.Parts {
 		added := map[uint32][]Aggregate{}
-		for _, a := range amendments {
+		for _, a := range updates {
 			if doc, ok := part.find(a.Trace); ok && part.Has(doc) && part.Updated[doc] == int64(a.Updated) {
 				added[doc] = a.Aggregates
 			}
@@ -39,32 +40,33 @@ func (x *Index) AddAggregates(ctx context.Context, amendments []AggregateUpdate,
 			continue
 		}
 		segment := part.withAggregates(added)
-		drafts = append(drafts, &PendingSegment{segment: segment, header: encodeHeader(segment), headerOnly: true})
+		newSegments = append(newSegments, &PendingSegment{segment: segment, header: encodeHeader(segment), headerOnly: true})
 	}
 	return x.commit(ctx, also, func(parts []Part) ([]Part, []*PendingSegment) {
-		for _, draft := range drafts {
-			if at := slices.IndexFunc(parts, func(p Part) bool { return p.id == draft.segment.id }); at >= 0 {
-				parts[at].Segment = draft.segment
+		for _, pending := range newSegments {
+			if at := slices.IndexFunc(parts, func(p Part) bool { return p.id == pending.segment.id }); at >= 0 {
+				parts[at].Segment = pending.segment
 			}
 		}
-		return parts, drafts
+		return parts, newSegments
 	})
 }
 
-// withAggregates returns a segment that shares all with s but its tallies and names.
+// withAggregates returns a copy of the segment with more aggregates for some documents. The
+// copy shares everything else with s.
 func (s *Segment) withAggregates(added map[uint32][]Aggregate) *Segment {
 	w := rowWriter{Columns: s.Columns, ordinals: make(map[string]uint32, len(s.Names))}
 	w.Names, w.aggregateEnd, w.AggregateDimension, w.AggregateName, w.AggregateMetrics = slices.Clone(s.Names), nil, nil, nil, nil
-	for place, name := range s.Names {
-		w.ordinals[name] = uint32(place)
+	for ordinal, name := range s.Names {
+		w.ordinals[name] = uint32(ordinal)
 	}
 	for doc := range uint32(len(s.Trace)) {
 		from, to := s.AggregateRange(doc)
 		w.AggregateDimension, w.AggregateName = append(w.AggregateDimension, s.AggregateDimension[from:to]...), append(w.AggregateName, s.AggregateName[from:to]...)
 		w.AggregateMetrics = append(w.AggregateMetrics, s.AggregateMetrics[from:to]...)
-		for _, tally := range added[doc] {
-			if s.FindAggregate(doc, tally.Dimension, w.intern(tally.Name)) == nil {
-				w.addAggregate(tally)
+		for _, aggregate := range added[doc] {
+			if s.FindAggregate(doc, aggregate.Dimension, w.intern(aggregate.Name)) == nil {
+				w.addAggregate(aggregate)
 			}
 		}
 		w.aggregateEnd = append(w.aggregateEnd, uint32(len(w.AggregateName)))

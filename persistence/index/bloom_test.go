@@ -17,7 +17,7 @@ func manyWords(prefix string, count int) string {
 	return text.String()
 }
 
-func TestAScreenPassesEveryTermOfItsSegmentAndFewOthers(t *testing.T) {
+func TestABloomFilterPassesEveryTermOfItsSegmentAndFewOthers(t *testing.T) {
 	const count = 5000
 	var b Builder
 	b.Text(manyWords("in", count))

@@ -33,6 +33,7 @@ func (b *Builder) Text(passage string) {
 // Label makes the open document match a filter on the term.
 func (b *Builder) Label(term analysis.Term) { b.add(term, 0) }
 
+// add records a term at the current position. A label has a width of zero.
 func (b *Builder) add(term analysis.Term, width uint32) {
 	if b.inverter().full() {
 		b.spill()
@@ -55,7 +56,7 @@ func (b *Builder) End(row *Row, vector Vector) {
 	b.position, b.length = 0, 0
 }
 
-// PendingSegment is a segment that has not been committed.
+// PendingSegment is a segment that has been built, and not yet committed with Index.Replace.
 type PendingSegment struct {
 	segment    *Segment
 	header     []byte
@@ -76,19 +77,21 @@ func (b *Builder) Finish(embedder string) *PendingSegment {
 // spill writes the open terms as a run, and forgets them.
 func (b *Builder) spill() { b.runs = append(b.runs, b.inverter().invert(uint32(len(b.rows.Trace)))) }
 
-func newPendingSegment(rows *rowWriter, postings *blockWriter, vectors *vectorWriter) (draft *PendingSegment) {
+// newPendingSegment encodes a segment's header and blocks. It returns nil if there are no
+// documents.
+func newPendingSegment(rows *rowWriter, postings *blockWriter, vectors *vectorWriter) (pending *PendingSegment) {
 	if len(rows.Trace) == 0 {
 		return nil
 	}
 	postings.flush()
 	segment := &Segment{Columns: rows.Columns, lastTerms: postings.lastTerms, space: vectors.space}
 	segment.initDerived()
-	vectorBlocks, bare := vectors.finish()
-	segment.missingVector, draft = bare, &PendingSegment{segment: segment, blocks: slices.Concat(postings.blocks, vectorBlocks, [][]byte{newBloomFilter(postings)})}
-	draft.header = encodeHeader(segment)
-	segment.size = len(draft.header)
-	for _, block := range draft.blocks {
+	vectorBlocks, missingVector := vectors.finish()
+	segment.missingVector, pending = missingVector, &PendingSegment{segment: segment, blocks: slices.Concat(postings.blocks, vectorBlocks, [][]byte{newBloomFilter(postings)})}
+	pending.header = encodeHeader(segment)
+	segment.size = len(pending.header)
+	for _, block := range pending.blocks {
 		segment.size += len(block)
 	}
-	return draft
+	return pending
 }

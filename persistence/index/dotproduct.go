@@ -2,14 +2,16 @@ package index
 
 import "encoding/binary"
 
-// A dotProduct takes one vector's dot product with many, two dimensions to a
-// multiplication: the upper half of (a + b·2³²)(d + c·2³²) is ac + bd. It is exact while
-// the sums fit in those halves, which is for 65,000 dimensions.
+// dotProduct computes the dot product of one vector with many others. One multiplication
+// covers two dimensions: the upper half of (a + b·2³²)(d + c·2³²) is ac + bd. It is exact
+// while the sums fit in those halves, which is for 65,000 dimensions.
 type dotProduct struct {
-	// groups has the vector's eights. In each, dimension n is paired with n+4.
+	// groups holds the vector in groups of eight dimensions. In each, dimension n is paired
+	// with n+4.
 	groups [][4]uint64
 	tail   Vector
-	// bias comes of reading the other vector's bytes as unsigned, 128 too high.
+	// bias is what each sum is too high by, because the other vector's bytes are read as
+	// unsigned.
 	bias int
 }
 
@@ -27,7 +29,7 @@ func newDotProduct(vector Vector) (m dotProduct) {
 	return m
 }
 
-// with takes a vector of the multiplier's length.
+// with returns the dot product with another vector of the same length.
 func (m *dotProduct) with(other Vector) int {
 	const signs, pair = 0x8080808080808080, 0xff000000ff
 	sum := uint64(1 << 31) // So that a negative lower half borrows nothing.

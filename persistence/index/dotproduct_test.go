@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestAMultiplierGivesThePlainDotProduct(t *testing.T) {
+func TestThePackedDotProductEqualsThePlainOne(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		length, repeats := rapid.IntRange(0, 40).Draw(t, "length"), rapid.SampledFrom([]int{1, 3, 1600}).Draw(t, "repeats")
 		values := rapid.SliceOfN(rapid.OneOf(rapid.Byte(), rapid.ByteRange(127, 128)), length, length)

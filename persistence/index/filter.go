@@ -28,24 +28,25 @@ func (c *Columns) field(f Field) []int64 {
 	return [...][]int64{Start: c.Start, Stored: c.Stored, Updated: c.Updated, Duration: c.Duration, Tokens: c.Tokens, Cost: c.Cost, Errors: c.Errors}[f]
 }
 
-// Bound keeps a field from Min to Max, both included.
+// Bound selects the traces whose field is from Min to Max, both included.
 type Bound struct {
 	Field    Field
 	Min, Max int64
 }
 
-// StartsIn keeps the traces that start at or after from, and before to.
+// StartsIn returns the Bound of the traces that start at or after from, and before to.
 func StartsIn(from, to wire.Time) Bound {
 	return Bound{Start, int64(from), int64(max(to, wire.Earliest+1)) - 1}
 }
 
-// AggregateKey keeps the traces that have a tally.
+// AggregateKey identifies an aggregate within a row.
 type AggregateKey struct {
 	Dimension Dimension
 	Name      string
 }
 
-// Filter selects the traces that have all its labels and tallies, and keep all its bounds.
+// Filter selects the traces that have all its labels and aggregates, and are within all its
+// bounds.
 type Filter struct {
 	Labels     []analysis.Term
 	Bounds     []Bound
@@ -83,6 +84,8 @@ func (v *View) Traces(ctx context.Context, filter Filter) (ids []trace.ID, err e
 	return ids, err
 }
 
+// selectFrom returns the live documents of a part that pass the filter, in order. The result
+// points into s.
 func (v *View) selectFrom(part *Part, filter Filter, s *scratch) ([]uint32, error) {
 	for _, bound := range filter.Bounds {
 		if extent := part.extents[bound.Field]; bound.Min > extent.Max || bound.Max < extent.Min {
@@ -110,7 +113,8 @@ func (v *View) selectFrom(part *Part, filter Filter, s *scratch) ([]uint32, erro
 	return v.filterDocs(part, filter, docs)
 }
 
-// appendLive counts from one dead document to the next, and so tests none.
+// appendLive appends the numbers of the part's live documents. It counts from one dead
+// document to the next, which is faster than testing each.
 func (p *Part) appendLive(docs []uint32) []uint32 {
 	next := uint32(0)
 	upTo := func(end uint32) {
@@ -161,7 +165,8 @@ func (v *View) filterDocs(part *Part, filter Filter, docs []uint32) ([]uint32, e
 				}
 			}
 		})
-		if docs = kept; err != nil {
+		docs = kept
+		if err != nil {
 			return nil, err
 		}
 	}

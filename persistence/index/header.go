@@ -7,9 +7,9 @@ import (
 	"github.com/callboard/callboard/persistence"
 )
 
-// codec moves columns to or from their stored form, so that the layout is written
-// once. Each column is its length and then its elements, all uvarints, which load
-// far faster than compressed integers of full width.
+// codec encodes or decodes a segment's header, so that one function describes the layout for
+// both. Each column is its length and then its elements, all uvarints, which load far faster
+// than compressed integers of full width.
 type codec struct {
 	data      []byte
 	at        int // While reading.
@@ -21,6 +21,7 @@ type integer interface {
 	~uint8 | ~uint32 | ~int64 | ~uint64
 }
 
+// number encodes or decodes one integer.
 func number[T integer](c *codec, value *T) {
 	if !c.reading {
 		c.data = binary.AppendUvarint(c.data, uint64(*value))
@@ -34,10 +35,11 @@ func number[T integer](c *codec, value *T) {
 	*value, c.at, c.truncated = T(read), c.at+max(size, 0), c.truncated || size <= 0
 }
 
-// length moves a column's length, and when reading makes room for its elements.
+// length encodes or decodes a column's length. When decoding, it allocates the column.
 func length[T any](c *codec, values *[]T) {
 	count := uint64(len(*values))
-	if number(c, &count); c.reading {
+	number(c, &count)
+	if c.reading {
 		if count > uint64(len(c.data)-c.at) {
 			count, c.truncated = 0, true
 		}
@@ -45,6 +47,7 @@ func length[T any](c *codec, values *[]T) {
 	}
 }
 
+// column encodes or decodes a column of integers.
 func column[T integer](c *codec, values *[]T) {
 	length(c, values)
 	for n := range *values {
@@ -52,15 +55,16 @@ func column[T integer](c *codec, values *[]T) {
 	}
 }
 
-// deltaColumn is column for values that are near their neighbours. It moves their
-// differences, with the sign in the lowest bit.
+// deltaColumn encodes or decodes a column whose values are near their neighbours, as
+// zigzag-encoded differences.
 func deltaColumn[T integer](c *codec, values *[]T) {
 	length(c, values)
 	var last T
 	for n, value := range *values {
 		step := int64(value) - int64(last)
 		folded := uint64(step<<1 ^ step>>63)
-		if number(c, &folded); c.reading {
+		number(c, &folded)
+		if c.reading {
 			value = last + T(folded>>1^-(folded&1))
 			(*values)[n] = value
 		}
@@ -68,7 +72,7 @@ func deltaColumn[T integer](c *codec, values *[]T) {
 	}
 }
 
-// raw moves bytes whose number is known.
+// raw encodes or decodes bytes whose number is known.
 func raw(c *codec, bytes []byte) {
 	if !c.reading {
 		c.data = append(c.data, bytes...)
@@ -78,6 +82,7 @@ func raw(c *codec, bytes []byte) {
 	c.at, c.truncated = c.at+copied, c.truncated || copied < len(bytes)
 }
 
+// codeHeader encodes or decodes every column, in the stored order.
 func (s *Segment) codeHeader(c *codec) {
 	length(c, &s.Trace)
 	for n := range s.Trace {
@@ -108,14 +113,16 @@ func (s *Segment) codeHeader(c *codec) {
 	for n, name := range s.Names {
 		text := []byte(name)
 		length(c, &text)
-		if raw(c, text); c.reading {
+		raw(c, text)
+		if c.reading {
 			s.Names[n] = string(text)
 		}
 	}
 	deltaColumn(c, &s.lastTerms)
 }
 
-// encodeHeader gives the stored form of a segment's columns and block fences.
+// encodeHeader returns the stored form of a segment's columns, and of the last term of each
+// block.
 func encodeHeader(s *Segment) []byte {
 	var c codec
 	s.codeHeader(&c)
@@ -124,7 +131,8 @@ func encodeHeader(s *Segment) []byte {
 
 func decodeHeader(s *Segment, stored []byte) error {
 	c := codec{data: stored, reading: true}
-	if s.codeHeader(&c); c.truncated || c.at < len(stored) {
+	s.codeHeader(&c)
+	if c.truncated || c.at < len(stored) {
 		return persistence.Damaged(fmt.Errorf("the header of index segment %d has the wrong length", s.id))
 	}
 	return nil

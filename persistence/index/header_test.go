@@ -25,11 +25,11 @@ func TestAHeaderReadsBackWholeOrNotAtAll(t *testing.T) {
 				Aggregates: []Aggregate{{Models, "m", Metrics{Count: uint32(anyNumber()), Duration: time.Duration(anyNumber())}}},
 			}, nil)
 		}
-		draft, got := b.Finish(""), new(Segment)
-		if err := decodeHeader(got, draft.header); err != nil || !reflect.DeepEqual(got.Columns, draft.segment.Columns) || !reflect.DeepEqual(got.lastTerms, draft.segment.lastTerms) {
+		pending, got := b.Finish(""), new(Segment)
+		if err := decodeHeader(got, pending.header); err != nil || !reflect.DeepEqual(got.Columns, pending.segment.Columns) || !reflect.DeepEqual(got.lastTerms, pending.segment.lastTerms) {
 			t.Fatalf("read %+v, %v", got, err)
 		}
-		cut := draft.header[:rapid.IntRange(0, len(draft.header)-1).Draw(t, "cut")]
+		cut := pending.header[:rapid.IntRange(0, len(pending.header)-1).Draw(t, "cut")]
 		if err := decodeHeader(new(Segment), cut); !errors.Is(err, persistence.ErrDamaged) {
 			t.Fatalf("a cut header gave %v", err)
 		}

@@ -1,4 +1,4 @@
-// Package index is a project's derived data: a row of figures and an inverted
+// Package index is a project's derived data: a row of metrics and an inverted
 // index for each trace, in immutable segments that live in the store and are merged
 // in the background. It imports persistence and protocol.
 package index
@@ -16,8 +16,8 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// Index is one project's. At most one is open for a project, and it is safe for
-// concurrent use. A trace has at most one live document. What readers see is
+// Index is one project's search and analytics index. At most one is open for a project, and
+// it is safe for concurrent use. A trace has at most one live document. What readers see is
 // published only after its commit, so it is always durable.
 type Index struct {
 	store   *persistence.Store
@@ -33,11 +33,12 @@ type Index struct {
 	loaded  bool
 }
 
-// Open does no I/O: the first use loads the columns.
+// Open returns a project's Index, without any I/O. The first use loads the columns.
 func Open(store *persistence.Store, project ident.ID) *Index {
 	return &Index{store: store, project: project}
 }
 
+// load reads the manifest and each segment's header, unless that has been done.
 func (x *Index) load(ctx context.Context) error {
 	x.partsMu.RLock()
 	loaded := x.loaded
@@ -55,8 +56,9 @@ func (x *Index) load(ctx context.Context) error {
 			return err
 		}
 		parts := make([]Part, len(x.manifest.Segments))
-		for n, item := range x.manifest.Segments {
-			if parts[n], err = x.loadPart(r, item); err != nil {
+		for n, info := range x.manifest.Segments {
+			parts[n], err = x.loadPart(r, info)
+			if err != nil {
 				return err
 			}
 		}
@@ -65,29 +67,31 @@ func (x *Index) load(ctx context.Context) error {
 	})
 }
 
-func (x *Index) loadPart(r persistence.Reader, item segmentInfo) (Part, error) {
-	segment, dead := &Segment{id: item.ID, size: item.Size, space: item.Space}, new(bitset.BitSet)
-	found, err := r.View(segmentKey(x.project, item.ID, headerRecord), func(header []byte) error { return decodeHeader(segment, header) })
+func (x *Index) loadPart(r persistence.Reader, info segmentInfo) (Part, error) {
+	segment, dead := &Segment{id: info.ID, size: info.Size, space: info.Space}, new(bitset.BitSet)
+	found, err := r.View(segmentKey(x.project, info.ID, headerRecord), func(header []byte) error { return decodeHeader(segment, header) })
 	if err != nil {
 		return Part{}, err
 	}
 	if !found {
-		return Part{}, fmt.Errorf("index segment %d is missing", item.ID)
+		return Part{}, fmt.Errorf("index segment %d is missing", info.ID)
 	}
 	segment.initDerived()
-	_, err = r.View(segmentKey(x.project, item.ID, deadRecord), dead.UnmarshalBinary)
+	_, err = r.View(segmentKey(x.project, info.ID, deadRecord), dead.UnmarshalBinary)
 	return newPart(segment, dead), err
 }
 
+// publish makes parts what new views see.
 func (x *Index) publish(parts []Part) {
 	x.partsMu.Lock()
 	defer x.partsMu.Unlock()
 	x.parts, x.loaded = parts, true
 }
 
-// Replace removes the documents of some traces and adds drafts, which hold only
-// those traces, in one commit with whatever else puts in the batch.
-func (x *Index) Replace(ctx context.Context, traces []trace.ID, drafts []*PendingSegment, also func(*persistence.Batch)) error {
+// Replace removes the documents of some traces and adds new segments, which must hold only
+// those traces. It makes one commit, together with what also writes to the batch. also may
+// be nil.
+func (x *Index) Replace(ctx context.Context, traces []trace.ID, newSegments []*PendingSegment, also func(*persistence.Batch)) error {
 	return x.commit(ctx, also, func(parts []Part) ([]Part, []*PendingSegment) {
 		for n, part := range parts {
 			var stale []uint32
@@ -100,27 +104,28 @@ func (x *Index) Replace(ctx context.Context, traces []trace.ID, drafts []*Pendin
 				parts[n] = part.without(stale)
 			}
 		}
-		for _, draft := range drafts {
-			parts = append(parts, newPart(draft.segment, new(bitset.BitSet)))
+		for _, pending := range newSegments {
+			parts = append(parts, newPart(pending.segment, new(bitset.BitSet)))
 		}
-		return parts, drafts
+		return parts, newSegments
 	})
 }
 
-// commit is the one way in which the index changes. edit gets a copy of the parts,
-// and returns those to keep and the drafts of any that are new.
+// commit stores and publishes a new list of parts. Every change to the index goes through
+// it. edit gets a copy of the parts, and returns those to keep and the segments that must be
+// written for them.
 func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit func([]Part) ([]Part, []*PendingSegment)) error {
 	if err := x.load(ctx); err != nil {
 		return err
 	}
 	x.writeMu.Lock()
 	defer x.writeMu.Unlock()
-	parts, drafts := edit(slices.Clone(x.parts))
+	parts, newSegments := edit(slices.Clone(x.parts))
 	parts = slices.DeleteFunc(parts, func(p Part) bool { return p.live == 0 })
 
-	for _, draft := range drafts {
-		if !draft.headerOnly && draft.segment.size > maxCommitBytes {
-			if err := x.writeBlocksFirst(ctx, draft); err != nil {
+	for _, pending := range newSegments {
+		if !pending.headerOnly && pending.segment.size > maxCommitBytes {
+			if err := x.writeBlocksFirst(ctx, pending); err != nil {
 				return err
 			}
 		}
@@ -128,12 +133,12 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 
 	next := Manifest{Next: x.manifest.Next, Unpriced: unpricedModels(parts)}
 	err := x.store.Update(ctx, x.project.Slot().Shard(), func(b *persistence.Batch) error {
-		for _, draft := range drafts {
-			if slices.ContainsFunc(parts, func(p Part) bool { return p.Segment == draft.segment }) {
-				if !draft.headerOnly {
-					draft.segment.id, next.Next = next.Next, next.Next+1
+		for _, pending := range newSegments {
+			if slices.ContainsFunc(parts, func(p Part) bool { return p.Segment == pending.segment }) {
+				if !pending.headerOnly {
+					pending.segment.id, next.Next = next.Next, next.Next+1
 				}
-				x.putSegment(b, draft)
+				x.putSegment(b, pending)
 			}
 		}
 		for _, part := range parts {
@@ -147,17 +152,18 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 				b.Set(segmentKey(x.project, part.id, deadRecord), dead)
 			}
 		}
-		for _, item := range x.manifest.Segments {
-			if !slices.ContainsFunc(parts, func(p Part) bool { return p.id == item.ID }) {
-				next.Garbage = append(next.Garbage, item)
+		for _, info := range x.manifest.Segments {
+			if !slices.ContainsFunc(parts, func(p Part) bool { return p.id == info.ID }) {
+				next.Garbage = append(next.Garbage, info)
 			}
 		}
-		for _, item := range x.manifest.Garbage {
-			if !slices.ContainsFunc(parts, func(p Part) bool { return p.id == item.ID }) {
-				x.deleteSegment(b, item)
+		for _, info := range x.manifest.Garbage {
+			if !slices.ContainsFunc(parts, func(p Part) bool { return p.id == info.ID }) {
+				x.deleteSegment(b, info)
 			}
 		}
-		if b.Put(persistence.Manifest.Key(x.project), next); also != nil {
+		b.Put(persistence.Manifest.Key(x.project), next)
+		if also != nil {
 			also(b)
 		}
 		return nil
@@ -170,18 +176,18 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 }
 
 // A batch takes several times its size in memory, so a segment over maxCommitBytes
-// is written in pieces.
+// is written in several commits.
 const (
 	maxCommitBytes  = 24 << 20
 	blocksPerCommit = 512
 )
 
-// writeBlocksFirst stores a draft's blocks, and leaves it only a header to commit. Until
+// writeBlocksFirst stores a pending segment's blocks, and leaves it only a header to commit. Until
 // then the manifest lists the segment as garbage, so a crash leaves nothing behind.
-func (x *Index) writeBlocksFirst(ctx context.Context, draft *PendingSegment) error {
+func (x *Index) writeBlocksFirst(ctx context.Context, pending *PendingSegment) error {
 	shard, next := x.project.Slot().Shard(), x.manifest
-	draft.segment.id, next.Next = next.Next, next.Next+1
-	next.Garbage = append(slices.Clip(next.Garbage), new(newPart(draft.segment, new(bitset.BitSet))).info())
+	pending.segment.id, next.Next = next.Next, next.Next+1
+	next.Garbage = append(slices.Clip(next.Garbage), new(newPart(pending.segment, new(bitset.BitSet))).info())
 	err := x.store.Update(ctx, shard, func(b *persistence.Batch) error {
 		b.Put(persistence.Manifest.Key(x.project), next)
 		return nil
@@ -189,30 +195,30 @@ func (x *Index) writeBlocksFirst(ctx context.Context, draft *PendingSegment) err
 	if err == nil {
 		x.manifest = next
 	}
-	for from := 0; from < len(draft.blocks) && err == nil; from += blocksPerCommit {
+	for from := 0; from < len(pending.blocks) && err == nil; from += blocksPerCommit {
 		err = x.store.Update(ctx, shard, func(b *persistence.Batch) error {
-			for n := from; n < min(from+blocksPerCommit, len(draft.blocks)); n++ {
-				b.Set(blockKey(x.project, draft.segment.id, n), draft.blocks[n])
-				draft.blocks[n] = nil
+			for n := from; n < min(from+blocksPerCommit, len(pending.blocks)); n++ {
+				b.Set(blockKey(x.project, pending.segment.id, n), pending.blocks[n])
+				pending.blocks[n] = nil
 			}
 			return nil
 		})
 	}
-	draft.blocks, draft.headerOnly = nil, true
+	pending.blocks, pending.headerOnly = nil, true
 	return err
 }
 
-func (x *Index) putSegment(b *persistence.Batch, draft *PendingSegment) {
-	b.Set(segmentKey(x.project, draft.segment.id, headerRecord), draft.header)
-	for n, block := range draft.blocks {
-		b.Set(blockKey(x.project, draft.segment.id, n), block)
+func (x *Index) putSegment(b *persistence.Batch, pending *PendingSegment) {
+	b.Set(segmentKey(x.project, pending.segment.id, headerRecord), pending.header)
+	for n, block := range pending.blocks {
+		b.Set(blockKey(x.project, pending.segment.id, n), block)
 	}
 }
 
-func (x *Index) deleteSegment(b *persistence.Batch, item segmentInfo) {
-	b.Delete(segmentKey(x.project, item.ID, headerRecord))
-	b.Delete(segmentKey(x.project, item.ID, deadRecord))
-	for n := range item.Blocks {
-		b.DeleteSized(blockKey(x.project, item.ID, n), item.Size/item.Blocks)
+func (x *Index) deleteSegment(b *persistence.Batch, info segmentInfo) {
+	b.Delete(segmentKey(x.project, info.ID, headerRecord))
+	b.Delete(segmentKey(x.project, info.ID, deadRecord))
+	for n := range info.Blocks {
+		b.DeleteSized(blockKey(x.project, info.ID, n), info.Size/info.Blocks)
 	}
 }

@@ -30,12 +30,15 @@ type inverter struct {
 	grouped []termHit // Each owned by its document.
 }
 
+// slot is one cell of the inverter's hash table: a term, its number and how many hits it
+// has.
 type slot struct {
 	term          analysis.Term
 	number, count uint32
 }
 
-// A termHit is a term at a position. A label has a width of zero.
+// termHit is one occurrence of a term: its owner, its width in tokens and its position. A
+// label has a width of zero.
 type termHit struct{ ownerAndWidth, position uint32 }
 
 const widthBits = 8
@@ -65,6 +68,7 @@ func (v *inverter) add(term analysis.Term, width, position uint32) {
 
 func (v *inverter) endDocument() { v.docEnds = append(v.docEnds, len(v.hits)) }
 
+// probe returns the slot that holds a term, or the empty slot where it belongs.
 func (v *inverter) probe(term analysis.Term) *slot {
 	for at := int(term >> (v.shift & 63)); ; at++ {
 		if s := &v.slots[at&(len(v.slots)-1)]; s.term == term || s.term == 0 {
@@ -73,7 +77,8 @@ func (v *inverter) probe(term analysis.Term) *slot {
 	}
 }
 
-// grow takes the room that an earlier use left, which is all zero.
+// grow enlarges the hash table. It reuses the capacity that an earlier use left, which is
+// all zero.
 func (v *inverter) grow() {
 	old, size := slices.Clone(v.slots), max(256, 4*len(v.slots))
 	clear(v.slots)
@@ -90,10 +95,10 @@ func (v *inverter) grow() {
 func (v *inverter) invert(lastDoc uint32) *blockWriter {
 	slices.Sort(v.terms)
 	v.offsets = slices.Grow(v.offsets[:0], len(v.terms))[:len(v.terms)]
-	place := uint32(0)
+	offset := uint32(0)
 	for _, term := range v.terms {
 		s := v.probe(term)
-		v.offsets[s.number], place = place, place+s.count
+		v.offsets[s.number], offset = offset, offset+s.count
 	}
 
 	v.grouped = slices.Grow(v.grouped[:0], len(v.hits))[:len(v.hits)]

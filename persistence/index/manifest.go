@@ -19,6 +19,7 @@ type Manifest struct {
 	Unpriced []UnpricedModel `json:"unpriced,omitempty"`
 }
 
+// segmentInfo is the manifest's description of one segment.
 type segmentInfo struct {
 	ID     uint64 `json:"id"`
 	Blocks int    `json:"blocks"`
@@ -32,7 +33,8 @@ func (p *Part) info() segmentInfo {
 	return segmentInfo{p.id, p.blockCount(), p.size, p.space, p.unembedded}
 }
 
-// ReadManifest returns the zero Manifest for a project with no index yet.
+// ReadManifest reads a project's manifest. It returns the zero Manifest for a project with
+// no index yet.
 func ReadManifest(r persistence.Reader, project ident.ID) (Manifest, error) {
 	manifest, _, err := persistence.Load[Manifest](r, persistence.Manifest.Key(project))
 	return manifest, err
@@ -43,7 +45,8 @@ func (m Manifest) Embedded(space Space) bool {
 	return !slices.ContainsFunc(m.Segments, func(s segmentInfo) bool { return s.lacksVectors(space) })
 }
 
-// Embedded is Manifest.Embedded for an index that has been loaded.
+// Embedded reports whether every trace has a vector in the space. The index must have been
+// loaded.
 func (x *Index) Embedded(space Space) bool {
 	x.partsMu.RLock()
 	defer x.partsMu.RUnlock()

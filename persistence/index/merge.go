@@ -46,7 +46,7 @@ func pickMerge(parts []Part) []Part {
 
 // MergeOnce does one merge, or deletes what the last one left behind, and reports whether
 // it did either. While the disk is down to its reserve it merges nothing, and returns
-// persistence.ErrNoRoom if a merge is due.
+// persistence.ErrNoSpace if a merge is due.
 func (x *Index) MergeOnce(ctx context.Context) (worked bool, err error) {
 	x.mergeMu.Lock()
 	defer x.mergeMu.Unlock()
@@ -76,7 +76,7 @@ func (x *Index) deleteGarbage(ctx context.Context) (found bool, err error) {
 	return true, x.commit(ctx, nil, func(parts []Part) ([]Part, []*PendingSegment) { return parts, nil })
 }
 
-// mergeSource is a part that is being merged.
+// mergeSource is a part that is being merged, with a reader of its postings.
 type mergeSource struct {
 	Part
 	run
@@ -93,7 +93,8 @@ func (s *mergeSource) load(ctx context.Context, view *View, rows *rowWriter, vec
 	err = view.eachVector(&s.Part, docs, func(doc uint32, _ float32, vector Vector) {
 		row := s.Row(doc)
 		s.newDoc[doc] = uint32(len(rows.Trace))
-		if rows.add(&row, s.length[doc]); !usable || s.missingVector[doc] == 1 {
+		rows.add(&row, s.length[doc])
+		if !usable || s.missingVector[doc] == 1 {
 			vector = nil
 		}
 		vectors.add(bytes.Clone(vector))
@@ -135,7 +136,7 @@ func (x *Index) merge(ctx context.Context, view *View, parts []Part, priority pe
 		s.advance()
 		sources[n] = s
 	}
-	draft := newPendingSegment(&rows, mergePostings(sources), &vectors)
+	pending := newPendingSegment(&rows, mergePostings(sources), &vectors)
 	return x.commit(ctx, nil, func(current []Part) ([]Part, []*PendingSegment) {
 		dead := new(bitset.BitSet)
 		for _, s := range sources {
@@ -149,10 +150,12 @@ func (x *Index) merge(ctx context.Context, view *View, parts []Part, priority pe
 				current = slices.Delete(current, at, at+1)
 			}
 		}
-		return append(current, newPart(draft.segment, dead)), []*PendingSegment{draft}
+		return append(current, newPart(pending.segment, dead)), []*PendingSegment{pending}
 	})
 }
 
+// mergePostings merges the sources' posting lists by term, leaving out dead documents and
+// renumbering the rest.
 func mergePostings(sources []*mergeSource) *blockWriter {
 	var blocks blockWriter
 	var merged postingList
@@ -180,10 +183,10 @@ func mergePostings(sources []*mergeSource) *blockWriter {
 	}
 }
 
-// copyTo appends the live documents of the current entry, after the document
+// copyTo appends the live documents of the current list, after the document
 // numbered last, and returns the new last.
 func (s *mergeSource) copyTo(merged *postingList, last uint32) uint32 {
-	// Places need no renumbering, so they are copied in runs between dead documents.
+	// Positions need no renumbering, so they are copied in runs between dead documents.
 	runStart := 0
 	for c := (cursor{postingList: s.postingList}); c.next(); {
 		if s.Has(c.doc) {

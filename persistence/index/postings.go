@@ -8,20 +8,21 @@ import (
 	"github.com/callboard/callboard/persistence/index/analysis"
 )
 
-// A block is a run of entries in term order. Every number is a uvarint.
+// postingList is the encoded documents and positions of one term. A block is a run of
+// them in term order. Every number is a uvarint.
 //
-//	entry     term - previous term, len(documents), len(places), documents, places
+//	list      term - previous term, len(documents), len(positions), documents, positions
 //	document  (doc - previous doc) << 1 | (count == 1), then count unless it is 1
-//	place     (position - previous position) << 1 | (width == 1), then width unless it is 1
+//	position  (position - previous position) << 1 | (width == 1), then width unless it is 1
 //
-// Places follow their documents' order, and a search that needs no phrase never
+// Positions follow their documents' order, and a search that needs no phrase never
 // touches them.
 type postingList struct {
 	term                    analysis.Term
 	documents, positionData []byte
 }
 
-// postingWriter makes one entry after another in the same memory.
+// postingWriter encodes one posting list after another, reusing its memory.
 type postingWriter struct {
 	postingList
 	lastDoc              uint32 // That has been written.
@@ -32,7 +33,8 @@ func (w *postingWriter) begin(term analysis.Term) {
 	*w = postingWriter{postingList: postingList{term, w.documents[:0], w.positionData[:0]}}
 }
 
-// add takes hits in order. One with no width has no position, and counts once.
+// add appends a hit. Hits must come in order. One with no width is a label: it has no
+// position, and counts once.
 func (w *postingWriter) add(doc, position, width uint32) {
 	if doc != w.doc {
 		w.end()
@@ -47,7 +49,7 @@ func (w *postingWriter) add(doc, position, width uint32) {
 	w.count++
 }
 
-// end closes the open document, and returns the entry so far.
+// end closes the open document, and returns the list so far.
 func (w *postingWriter) end() postingList {
 	if w.count > 0 {
 		w.documents = appendFlagged(w.documents, w.doc-w.lastDoc, w.count)
@@ -56,10 +58,10 @@ func (w *postingWriter) end() postingList {
 	return w.postingList
 }
 
-// blockSize is the size after which a block ends. A longer entry stands alone.
+// blockSize is the size after which a block ends. A longer posting list stands alone.
 const blockSize = 4 << 10
 
-// blockWriter cuts entries, given in term order, into blocks.
+// blockWriter cuts posting lists, given in term order, into blocks.
 type blockWriter struct {
 	blocks    [][]byte
 	lastTerms []uint64
@@ -90,7 +92,7 @@ func (w *blockWriter) flush() {
 	}
 }
 
-// blockReader steps through the entries of a block. They point into it.
+// blockReader steps through the posting lists of a block. They point into it.
 type blockReader struct {
 	postingList
 	rest []byte
@@ -102,13 +104,14 @@ func (r *blockReader) next() bool {
 	}
 	delta, at := uvarint(r.rest, 0)
 	documents, at := uvarint(r.rest, at)
-	places, at := uvarint(r.rest, at)
+	positions, at := uvarint(r.rest, at)
 	middle := at + int(documents)
-	end := middle + int(places)
+	end := middle + int(positions)
 	r.postingList, r.rest = postingList{r.term + analysis.Term(delta), r.rest[at:middle], r.rest[middle:end]}, r.rest[end:]
 	return true
 }
 
+// uvarint decodes the number at data[at:], and returns the offset after it.
 func uvarint(data []byte, at int) (value uint64, next int) {
 	for shift := uint(0); ; shift += 7 {
 		b := data[at]
@@ -119,7 +122,8 @@ func uvarint(data []byte, at int) (value uint64, next int) {
 	}
 }
 
-// appendFlagged writes a delta, and a second number that is usually 1.
+// appendFlagged encodes a delta, and a second number that is usually 1. The delta's lowest
+// bit says whether it is.
 func appendFlagged(data []byte, delta, number uint32) []byte {
 	if number == 1 {
 		return binary.AppendUvarint(data, uint64(delta)<<1|1)
@@ -127,6 +131,7 @@ func appendFlagged(data []byte, delta, number uint32) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(data, uint64(delta)<<1), uint64(number))
 }
 
+// readFlagged decodes what appendFlagged wrote, and returns the offset after it.
 func readFlagged(data []byte, at int) (delta, number uint32, next int) {
 	head, at := uvarint(data, at)
 	if head&1 == 1 {
@@ -139,7 +144,7 @@ func readFlagged(data []byte, at int) (delta, number uint32, next int) {
 // occurrence says how often a term or a clause stands in a document.
 type occurrence struct{ doc, count uint32 }
 
-// appendOccurrences decodes all of an entry's documents. Whether a count is 1 cannot
+// appendOccurrences decodes all of a posting list's documents. Whether a count is 1 cannot
 // be predicted, so the usual case of one-byte numbers takes no branch on it.
 func appendOccurrences(list []occurrence, documents []byte) []occurrence {
 	n, doc := len(list), uint32(0)
@@ -163,22 +168,24 @@ func appendOccurrences(list []occurrence, documents []byte) []occurrence {
 // exhausted is the document of a cursor that has passed its last.
 const exhausted = math.MaxUint32
 
-// cursor steps through the documents of an entry.
+// cursor steps through the documents of a posting list.
 type cursor struct {
 	postingList
 	doc, count uint32
 	at         int
-	// positionsAt is behind by unread places, which are skipped only when needed.
+	// positionsAt is behind by unread positions, which are skipped only when needed.
 	positionsAt, unread int
 	ranges              []analysis.Range
 	rangesRead          bool
 }
 
+// next moves to the next document, and reports whether there is one.
 func (c *cursor) next() bool {
 	if !c.rangesRead {
 		c.unread += int(c.count)
 	}
-	if c.rangesRead = false; c.at == len(c.documents) {
+	c.rangesRead = false
+	if c.at == len(c.documents) {
 		c.doc, c.count = exhausted, 0
 		return false
 	}
@@ -195,7 +202,7 @@ func (c *cursor) seek(target uint32) uint32 {
 	return c.doc
 }
 
-// rawPositions returns the current document's places as they are stored. It or
+// rawPositions returns the current document's positions as they are stored. It or
 // positions may be called for a document, not both.
 func (c *cursor) rawPositions() []byte {
 	from := c.skip(c.positionsAt, c.unread)
@@ -203,8 +210,9 @@ func (c *cursor) rawPositions() []byte {
 	return c.positionData[from:c.positionsAt]
 }
 
-func (c *cursor) skip(at, places int) int {
-	for range places {
+// skip returns the offset that follows a number of encoded positions.
+func (c *cursor) skip(at, positions int) int {
+	for range positions {
 		_, _, at = readFlagged(c.positionData, at)
 	}
 	return at

@@ -14,7 +14,7 @@ import (
 // the old segment and returns its keys, for the caller to take off the disk before the
 // next call. Once it returns no keys, no stored segment holds such a document.
 //
-// It may use the disk's reserve, and returns persistence.ErrNoRoom if that is too little.
+// It may use the disk's reserve, and returns persistence.ErrNoSpace if that is too little.
 func (x *Index) Purge(ctx context.Context, removed func(id trace.ID, updated wire.Time) bool) (deleted []persistence.Range, err error) {
 	x.mergeMu.Lock()
 	defer x.mergeMu.Unlock()
@@ -48,8 +48,8 @@ func (p *Part) holdsDead(matches func(trace.ID, wire.Time) bool) bool {
 // Any of them may have held a trace that was deleted later.
 func (m Manifest) DeletedRanges(project ident.ID) (ranges []persistence.Range) {
 	kept := []uint64{m.Next}
-	for _, item := range slices.Concat(m.Segments, m.Garbage) {
-		kept = append(kept, item.ID)
+	for _, info := range slices.Concat(m.Segments, m.Garbage) {
+		kept = append(kept, info.ID)
 	}
 	slices.Sort(kept)
 	var from uint64

@@ -9,7 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Row is what filters, sorts and analytics know of a trace.
+// Row holds the values of one trace that filters, sorting and analytics use.
 type Row struct {
 	Trace    trace.ID
 	Workflow string
@@ -23,10 +23,10 @@ type Row struct {
 	Aggregates      []Aggregate
 }
 
-// Dimension is what a tally counts.
+// Dimension is what an aggregate groups a trace's spans by.
 type Dimension uint8
 
-// The subjects of tallies. The values are part of the stored format.
+// The dimensions of aggregates. The values are part of the stored format.
 const (
 	Tools Dimension = iota
 	Models
@@ -35,14 +35,15 @@ const (
 	Unpriced   // Calls with no cost, by UnpricedName.
 )
 
-// Aggregate adds up the spans of one trace that share a subject and a name.
+// Aggregate sums the spans of one trace that share a name in one dimension, such as all
+// calls to one tool.
 type Aggregate struct {
 	Dimension Dimension
 	Name      string
 	Metrics
 }
 
-// Metrics are the sums of a tally.
+// Metrics are the sums in an aggregate.
 type Metrics struct {
 	Count, Errors uint32
 	Tokens        int64
@@ -56,20 +57,21 @@ type Columns struct {
 	Trace                          []trace.ID
 	Start, Stored, Updated         []int64
 	Duration, Tokens, Cost, Errors []int64
-	Workflow                       []uint32 // Places in Names.
+	Workflow                       []uint32 // Indexes into Names.
 	Names                          []string
 
 	length        []uint32 // In tokens.
 	missingVector []uint8  // 1 for a document with no vector yet.
 
-	// The tallies of document d are those from tallyEnd[d-1] up to tallyEnd[d].
+	// The aggregates of document d are those from tallyEnd[d-1] up to tallyEnd[d].
 	aggregateEnd       []uint32
 	AggregateDimension []uint8
-	AggregateName      []uint32 // Places in Names.
+	AggregateName      []uint32 // Indexes into Names.
 	AggregateMetrics   []Metrics
 }
 
-// AggregateRange returns the range of a document's tallies.
+// AggregateRange returns where a document's aggregates start and end in the Aggregate
+// columns.
 func (c *Columns) AggregateRange(doc uint32) (from, to uint32) {
 	if doc > 0 {
 		from = c.aggregateEnd[doc-1]
@@ -77,13 +79,14 @@ func (c *Columns) AggregateRange(doc uint32) (from, to uint32) {
 	return from, c.aggregateEnd[doc]
 }
 
-// NameOrdinal returns where a name is in Names, or a place that no name has.
+// NameOrdinal returns the index of a name in Names. For an unknown name it returns one that
+// matches nothing.
 func (c *Columns) NameOrdinal(name string) uint32 { return uint32(slices.Index(c.Names, name)) }
 
-// FindAggregate returns a document's figures for a subject and a name's place, or nil.
-func (c *Columns) FindAggregate(doc uint32, subject Dimension, name uint32) *Metrics {
+// FindAggregate returns a document's metrics for a dimension and a name's ordinal, or nil.
+func (c *Columns) FindAggregate(doc uint32, dimension Dimension, name uint32) *Metrics {
 	for at, to := c.AggregateRange(doc); at < to; at++ {
-		if c.AggregateName[at] == name && Dimension(c.AggregateDimension[at]) == subject {
+		if c.AggregateName[at] == name && Dimension(c.AggregateDimension[at]) == dimension {
 			return &c.AggregateMetrics[at]
 		}
 	}
@@ -115,26 +118,27 @@ func (w *rowWriter) add(row *Row, length uint32) {
 	w.Stored, w.Updated = append(w.Stored, int64(row.Stored)), append(w.Updated, int64(row.Updated))
 	w.Duration, w.Tokens = append(w.Duration, int64(row.Duration)), append(w.Tokens, row.Tokens)
 	w.Cost, w.Errors = append(w.Cost, int64(row.Cost)), append(w.Errors, row.Errors)
-	for _, tally := range row.Aggregates {
-		w.addAggregate(tally)
+	for _, aggregate := range row.Aggregates {
+		w.addAggregate(aggregate)
 	}
 	w.length, w.aggregateEnd = append(w.length, length), append(w.aggregateEnd, uint32(len(w.AggregateName)))
 }
 
-func (w *rowWriter) addAggregate(tally Aggregate) {
-	w.AggregateDimension, w.AggregateName = append(w.AggregateDimension, uint8(tally.Dimension)), append(w.AggregateName, w.intern(tally.Name))
-	w.AggregateMetrics = append(w.AggregateMetrics, tally.Metrics)
+func (w *rowWriter) addAggregate(aggregate Aggregate) {
+	w.AggregateDimension, w.AggregateName = append(w.AggregateDimension, uint8(aggregate.Dimension)), append(w.AggregateName, w.intern(aggregate.Name))
+	w.AggregateMetrics = append(w.AggregateMetrics, aggregate.Metrics)
 }
 
+// intern returns the index of a name in Names, and adds the name if it is new.
 func (w *rowWriter) intern(name string) uint32 {
-	place, known := w.ordinals[name]
+	ordinal, known := w.ordinals[name]
 	if !known {
 		if w.ordinals == nil {
 			w.ordinals = map[string]uint32{}
 		}
 		name = strings.Clone(name) // It points into the whole trace.
-		place = uint32(len(w.Names))
-		w.ordinals[name], w.Names = place, append(w.Names, name)
+		ordinal = uint32(len(w.Names))
+		w.ordinals[name], w.Names = ordinal, append(w.Names, name)
 	}
-	return place
+	return ordinal
 }

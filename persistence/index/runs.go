@@ -5,17 +5,19 @@ import (
 	"container/heap"
 )
 
-// A run is postings in term order, and a place in them. It lets go of the blocks that it has passed.
+// run reads the posting lists of some blocks in term order. It releases the blocks that it
+// has passed.
 type run struct {
 	blockReader
 	blocks [][]byte
 	age    int
 }
 
-// advance moves to the next entry. After the last, the term is zero.
+// advance moves to the next posting list. After the last, the term is zero.
 func (r *run) advance() {
 	for !r.next() {
-		if r.blockReader = (blockReader{}); len(r.blocks) == 0 {
+		r.blockReader = (blockReader{})
+		if len(r.blocks) == 0 {
 			return
 		}
 		r.rest, r.blocks[0] = r.blocks[0], nil
@@ -23,7 +25,7 @@ func (r *run) advance() {
 	}
 }
 
-// runHeap has first the oldest run at the least term. Finished runs sink.
+// runHeap orders runs by their current term, and then oldest first. Finished runs come last.
 type runHeap []*run
 
 func (h runHeap) Len() int      { return len(h) }

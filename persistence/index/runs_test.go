@@ -31,8 +31,8 @@ func TestASegmentIsTheSameWhereverItsBuilderSpills(t *testing.T) {
 		}
 		finish := func(b *Builder) [][]byte {
 			b.End(&Row{Trace: trace.ID{2}}, nil)
-			draft := b.Finish("")
-			return append(draft.blocks, draft.header)
+			pending := b.Finish("")
+			return append(pending.blocks, pending.header)
 		}
 		if got, want := finish(&spilled), finish(&whole); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %x, want %x", got, want)

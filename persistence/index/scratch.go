@@ -6,7 +6,7 @@ import (
 )
 
 // scratch is the working memory of one search, kept for the next. Between searches
-// scores and marks are all zero.
+// scores and matches are all zero.
 type scratch struct {
 	docs         []uint32
 	counts       []occurrence
@@ -17,15 +17,16 @@ type scratch struct {
 
 var scratchPool = sync.Pool{New: func() any { return new(scratch) }}
 
-// accumulator is one part's share of the scratch. A document gets a mark for having the
-// query's labels, and one for each clause.
+// accumulator holds the scores of one part's documents, in slices of the scratch. A document
+// counts one match for having the query's labels, and one for each clause.
 type accumulator struct {
 	scores  []float32
 	matches []uint16
-	touched []uint32 // The documents with a mark.
+	touched []uint32 // The documents with a match.
 	end     int      // Where the part's occurrences of the current clause end in counts.
 }
 
+// partition gives each part its accumulator.
 func (s *scratch) partition(parts []Part) {
 	slots := 0
 	for _, part := range parts {
@@ -42,15 +43,15 @@ func (s *scratch) partition(parts []Part) {
 	}
 }
 
-// add scores a clause in the documents that have the marks needed so far. The loops
+// add scores a clause in the documents that have the matches needed so far. The loops
 // have no branch on a document, since which way it would go cannot be predicted.
 func (s *accumulator) add(counts []occurrence, needed uint16, lengths []uint32, weight, perToken float32) {
-	scores, marks := s.scores, s.matches
+	scores, matches := s.scores, s.matches
 	if needed > 0 {
 		kept := 0
 		for _, o := range counts {
 			counts[kept] = o
-			kept += boolToInt(marks[o.doc] >= needed)
+			kept += boolToInt(matches[o.doc] >= needed)
 		}
 		counts = counts[:kept]
 	}
@@ -60,8 +61,8 @@ func (s *accumulator) add(counts []occurrence, needed uint16, lengths []uint32, 
 		count := float32(o.count)
 		scores[o.doc] += weight * count / (count + bm25K1*(1-bm25B) + perToken*float32(lengths[o.doc]))
 		touched[n] = o.doc
-		n += boolToInt(marks[o.doc] == 0)
-		marks[o.doc]++
+		n += boolToInt(matches[o.doc] == 0)
+		matches[o.doc]++
 	}
 	s.touched = touched[:n]
 }

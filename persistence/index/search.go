@@ -24,8 +24,9 @@ type Query struct {
 	Paging
 }
 
-// Search ranks by BM25 with a trace as the document. Its statistics count live
-// documents only, so a score does not depend on how segments have been merged.
+// Search returns one page of the traces that match a query, scored by BM25 with a trace as
+// the document. Its statistics count live documents only, so a score does not depend on how
+// segments have been merged.
 func (v *View) Search(ctx context.Context, q Query) (Page, error) {
 	best := newTopK(q.Paging)
 	if len(q.Clauses) == 0 {
@@ -40,19 +41,19 @@ func (v *View) Search(ctx context.Context, q Query) (Page, error) {
 	unlabelled := q.Filter
 	unlabelled.Labels = nil
 	for n := range v.Parts {
-		part, sheet := &v.Parts[n], &s.accumulators[n]
-		docs, kept := slices.Grow(s.docs[:0], len(sheet.touched))[:len(sheet.touched)], 0
-		for _, doc := range sheet.touched {
+		part, acc := &v.Parts[n], &s.accumulators[n]
+		docs, kept := slices.Grow(s.docs[:0], len(acc.touched))[:len(acc.touched)], 0
+		for _, doc := range acc.touched {
 			docs[kept] = doc
-			kept += boolToInt(sheet.matches[doc] >= needed)
+			kept += boolToInt(acc.matches[doc] >= needed)
 		}
 		s.docs = docs
 		if docs, err = v.filterDocs(part, unlabelled, docs[:kept]); err != nil {
 			return Page{}, err
 		}
-		best.add(part, docs, sheet.scores)
-		for _, doc := range sheet.touched {
-			sheet.scores[doc], sheet.matches[doc] = 0, 0
+		best.add(part, docs, acc.scores)
+		for _, doc := range acc.touched {
+			acc.scores[doc], acc.matches[doc] = 0, 0
 		}
 	}
 	scratchPool.Put(s)
@@ -60,7 +61,7 @@ func (v *View) Search(ctx context.Context, q Query) (Page, error) {
 }
 
 // score adds up the clauses one at a time, so memory does not grow with the query.
-// It returns the marks that a document needs to be a result.
+// It returns the matches that a document needs to be a result.
 func (v *View) score(ctx context.Context, q Query, s *scratch) (needed uint16, err error) {
 	var live int
 	var tokens int64
@@ -109,13 +110,16 @@ func (v *View) occurrences(ctx context.Context, part *Part, clause analysis.Clau
 	}
 	return v.postings(part, clause[0].Whole, func(e postingList) {
 		from := len(s.counts)
-		if s.counts = appendOccurrences(s.counts, e.documents); part.live < len(part.Trace) {
+		s.counts = appendOccurrences(s.counts, e.documents)
+		if part.live < len(part.Trace) {
 			live := slices.DeleteFunc(s.counts[from:], func(o occurrence) bool { return !part.Has(o.doc) })
 			s.counts = s.counts[:from+len(live)]
 		}
 	})
 }
 
+// phraseOccurrences appends to s.counts the live documents of a part that have a clause of
+// several terms.
 func (v *View) phraseOccurrences(ctx context.Context, part *Part, clause analysis.Clause, s *scratch) error {
 	terms := clause.Terms()
 	cursors := make([]cursor, len(terms))

@@ -23,18 +23,19 @@ type Segment struct {
 	lastTerms []uint64 // The last term of each block of postings.
 	space     Space
 
-	// Unpriced counts each document's calls that Cost leaves out. It is not stored, but summed from the tallies.
+	// Unpriced counts each document's calls that Cost leaves out. It is not stored, but summed from the aggregates.
 	Unpriced []uint32
 	// extents are the least and the greatest value of each field, by which a filter
 	// passes or refuses a whole segment.
 	extents [fieldCount]Bound
 	// docsByTrace gives the documents in order of trace id. They are sorted on first use.
 	docsByTrace func() []uint32
-	// bloom is nil until a term has been sought in vain.
+	// bloom is loaded the first time that a term is not found, and holds nil until then.
 	bloom *atomic.Pointer[bloomFilter]
 }
 
-// initDerived follows the making or the loading of the columns.
+// initDerived computes the fields that are not stored. Call it once the columns have been
+// built or loaded.
 func (s *Segment) initDerived() {
 	for field := range fieldCount {
 		s.extents[field] = Bound{field, slices.Min(s.field(field)), slices.Max(s.field(field))}
@@ -52,7 +53,8 @@ func (s *Segment) initDerived() {
 	})
 }
 
-// blockCount counts those of postings, then those of vectors, and then the screen.
+// blockCount returns the number of stored blocks: the postings, then the vectors, and then
+// the Bloom filter.
 func (s *Segment) blockCount() int {
 	return len(s.lastTerms) + (len(s.Trace)+vectorsPerBlock-1)/vectorsPerBlock + 1
 }
@@ -72,10 +74,10 @@ func (s *Segment) find(id trace.ID) (doc uint32, ok bool) {
 type Part struct {
 	*Segment
 	dead *bitset.BitSet // Never changed once the part is made.
-	// These count the other documents, those of them with no vector, and their tokens.
+	// These count the live documents, those of them with no vector, and their tokens.
 	live, unembedded int
 	tokens           int64
-	// unpricedByName counts their unpriced calls, by a tally's place in Names. It is never changed once the part is made.
+	// unpricedByName counts their unpriced calls, by an aggregate's index in Names. It is never changed once the part is made.
 	unpricedByName map[uint32]int64
 }
 
@@ -95,7 +97,7 @@ func newPart(segment *Segment, dead *bitset.BitSet) Part {
 // Has reports whether a document is part of the view.
 func (p *Part) Has(doc uint32) bool { return !p.dead.Test(uint(doc)) }
 
-// without returns the part less some documents.
+// without returns a copy of the part in which some more documents are dead.
 func (p Part) without(docs []uint32) Part {
 	p.dead, p.unpricedByName = p.dead.Clone(), maps.Clone(p.unpricedByName)
 	for _, doc := range docs {

@@ -16,13 +16,13 @@ type Paging struct {
 	Offset, Limit int // Limit is at least 1.
 }
 
-// Page is some results, and the exact number of them all.
+// Page is one page of results, and the exact number of results on all pages.
 type Page struct {
 	Total int
 	Hits  []Hit
 }
 
-// Hit is one result.
+// Hit is one trace that a query found.
 type Hit struct {
 	Score float32
 	part  *Part
@@ -33,8 +33,8 @@ type Hit struct {
 // Row returns the trace's row.
 func (h Hit) Row() Row { return h.part.Row(h.doc) }
 
-// topK keeps the best results seen. Candidates collect until there are twice as
-// many as needed, and are then cut back, which raises the bar for the rest.
+// topK keeps the best Offset+Limit results seen. Candidates collect until there are twice as
+// many as needed, and are then cut back, which raises the threshold for the rest.
 type topK struct {
 	Paging
 	total     int
@@ -45,11 +45,11 @@ type topK struct {
 
 func newTopK(paging Paging) *topK { return &topK{Paging: paging, threshold: math.MinInt64} }
 
-// add takes documents of one part. Scores, if any, are positive and by document.
+// add offers documents of one part. Scores, if any, are positive and indexed by document.
 func (r *topK) add(part *Part, docs []uint32, scores []float32) {
 	r.total += len(docs)
 	values, byScore := part.field(r.By), r.Relevance && scores != nil
-	// Later documents tend to be newer, so going backwards raises the bar sooner.
+	// Later documents tend to be newer, so going backwards raises the threshold sooner.
 	for _, doc := range slices.Backward(docs) {
 		var key int64
 		if byScore {
@@ -67,13 +67,15 @@ func (r *topK) add(part *Part, docs []uint32, scores []float32) {
 		if key == r.threshold && r.full && compareHits(hit, r.hits[r.Offset+r.Limit-1]) > 0 {
 			continue
 		}
-		if r.hits = append(r.hits, hit); len(r.hits) > 2*(r.Offset+r.Limit)+16 {
+		r.hits = append(r.hits, hit)
+		if len(r.hits) > 2*(r.Offset+r.Limit)+16 {
 			r.truncate()
 			r.threshold, r.full = r.hits[len(r.hits)-1].key, true
 		}
 	}
 }
 
+// truncate sorts the hits, and drops those after the page.
 func (r *topK) truncate() {
 	slices.SortFunc(r.hits, compareHits)
 	r.hits = r.hits[:min(len(r.hits), r.Offset+r.Limit)]

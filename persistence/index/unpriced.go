@@ -21,7 +21,7 @@ type UnpricedModel struct {
 	Calls    int64  `json:"calls"`
 }
 
-// UnpricedName returns the name of the Unpriced tally for a provider and a model.
+// UnpricedName returns the name of the Unpriced aggregate for a provider and a model.
 func UnpricedName(provider, model string) string {
 	return strings.ReplaceAll(provider, "\x00", "") + "\x00" + model
 }
@@ -49,15 +49,15 @@ func MostCalled(models []UnpricedModel) (most []UnpricedModel) {
 
 // UnpricedCalls returns the number of the trace's calls that its cost leaves out.
 func (r *Row) UnpricedCalls() (calls int64) {
-	for _, tally := range r.Aggregates {
-		if tally.Dimension == Unpriced {
-			calls += int64(tally.Count)
+	for _, aggregate := range r.Aggregates {
+		if aggregate.Dimension == Unpriced {
+			calls += int64(aggregate.Count)
 		}
 	}
 	return calls
 }
 
-// sumUnpriced fills in the Unpriced column from the tallies.
+// sumUnpriced fills in the Unpriced column from the aggregates.
 func (s *Segment) sumUnpriced() {
 	s.Unpriced = make([]uint32, len(s.Trace))
 	for doc := range uint32(len(s.Trace)) {
@@ -85,9 +85,9 @@ func (p *Part) countUnpriced(doc uint32, sign int64) {
 func unpricedModels(parts []Part) []UnpricedModel {
 	var all []UnpricedModel
 	for _, part := range parts {
-		for place, calls := range part.unpricedByName {
+		for ordinal, calls := range part.unpricedByName {
 			if calls > 0 {
-				provider, model := SplitUnpricedName(part.Names[place])
+				provider, model := SplitUnpricedName(part.Names[ordinal])
 				all = append(all, UnpricedModel{wire.Clip(provider, maxUnpricedName), wire.Clip(model, maxUnpricedName), calls})
 			}
 		}

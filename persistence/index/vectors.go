@@ -9,18 +9,20 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// Vector is a direction, one signed byte a dimension. An empty one has none and is
-// like nothing. Nil stands for a vector that has yet to be made.
+// Vector is an embedding, quantized to one signed byte a dimension. An empty one is similar
+// to nothing. Nil stands for a vector that has yet to be made.
 type Vector = []byte
 
-// Space is where vectors can be compared: those of one embedder and one length.
+// Space identifies a set of vectors that can be compared: those of one embedder and one
+// length.
 type Space struct {
 	Embedder string `json:"embedder"`
 	// Dimensions is zero while it is not known.
 	Dimensions int `json:"dimensions"`
 }
 
-// Compatible reports whether vectors of the other space belong in s.
+// Compatible reports whether vectors of the two spaces can be compared. An unknown length
+// matches any.
 func (s Space) Compatible(other Space) bool {
 	return s.Embedder == other.Embedder && (s.Dimensions == other.Dimensions || s.Dimensions == 0 || other.Dimensions == 0)
 }
@@ -49,20 +51,21 @@ func (w *vectorWriter) add(vector Vector) {
 }
 
 // finish returns the blocks, and for each document 1 if it still lacks a vector.
-func (w *vectorWriter) finish() (blocks [][]byte, bare []uint8) {
+func (w *vectorWriter) finish() (blocks [][]byte, missingVector []uint8) {
 	stride := scaleSize + w.space.Dimensions
 	for vectors := range slices.Chunk(w.vectors, vectorsPerBlock) {
 		block := make([]byte, stride*len(vectors))
 		for n, vector := range vectors {
 			binary.LittleEndian.PutUint32(block[n*stride:], math.Float32bits(inverseLength(vector)))
 			copy(block[n*stride+scaleSize:], vector)
-			bare = append(bare, uint8(boolToInt(vector == nil)))
+			missingVector = append(missingVector, uint8(boolToInt(vector == nil)))
 		}
 		blocks = append(blocks, block)
 	}
-	return blocks, bare
+	return blocks, missingVector
 }
 
+// inverseLength returns one over a vector's Euclidean length, or zero if that is zero.
 func inverseLength(vector Vector) float32 {
 	square := 0
 	for _, value := range vector {
@@ -93,8 +96,8 @@ func (v *View) eachVector(part *Part, docs []uint32, use func(doc uint32, scale 
 	return nil
 }
 
-// VectorQuery asks for one page of the traces that pass a filter and whose vectors
-// have a cosine of at least Floor with Vector. Floor is above zero.
+// VectorQuery asks for one page of the traces that pass a filter and whose vectors have a
+// cosine of at least MinSimilarity with Vector. MinSimilarity is above zero.
 type VectorQuery struct {
 	Filter
 	Embedder      string
@@ -103,7 +106,8 @@ type VectorQuery struct {
 	Paging
 }
 
-// Similar compares with every vector that passes the filter, so it misses none.
+// Similar returns one page of the traces that match a vector query, scored by cosine
+// similarity. It compares every vector that passes the filter, so it misses none.
 func (v *View) Similar(ctx context.Context, q VectorQuery) (Page, error) {
 	best, own, ownScale := newTopK(q.Paging), newDotProduct(q.Vector), inverseLength(q.Vector)
 	var failure error

@@ -13,7 +13,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// View is the index and the store at one moment. It may be read concurrently, and
+// View is a consistent snapshot of the index and the store. It may be read concurrently, and
 // must be closed.
 type View struct {
 	*persistence.Snapshot
@@ -21,7 +21,8 @@ type View struct {
 	project ident.ID
 }
 
-// View leaves out the traces that were last updated before the cutoff.
+// View returns a snapshot of the index, without the traces that were last updated before the
+// cutoff.
 func (x *Index) View(ctx context.Context, cutoff wire.Time) (*View, error) {
 	if err := x.load(ctx); err != nil {
 		return nil, err
@@ -47,8 +48,9 @@ func (x *Index) View(ctx context.Context, cutoff wire.Time) (*View, error) {
 	return view, nil
 }
 
-// LatestView is View once any commit under way has ended. The store shows a commit a moment
-// before View does, so this is for a caller that has read what a commit also wrote.
+// LatestView waits for any commit under way, and then returns a View. The store shows a
+// commit a moment before View does, so this is for a caller that has read what a commit also
+// wrote.
 func (x *Index) LatestView(ctx context.Context, cutoff wire.Time) (*View, error) {
 	x.writeMu.Lock()
 	x.writeMu.Unlock() //nolint:staticcheck // Only the wait is wanted.
@@ -65,11 +67,11 @@ func (v *View) Row(id trace.ID) (Row, bool) {
 	return Row{}, false
 }
 
-// postings calls use with a term's entry in a part, if it has one. The entry is
-// valid until use returns.
+// postings calls use with a term's posting list in a part, if it has one. The list is valid
+// until use returns.
 func (v *View) postings(part *Part, term analysis.Term, use func(postingList)) error {
-	screened := part.bloom.Load()
-	if screened != nil && !screened.mayContain(term) {
+	filter := part.bloom.Load()
+	if filter != nil && !filter.mayContain(term) {
 		return nil
 	}
 	block, _ := slices.BinarySearch(part.lastTerms, uint64(term))
@@ -84,7 +86,7 @@ func (v *View) postings(part *Part, term analysis.Term, use func(postingList)) e
 			use(r.postingList)
 		}
 	})
-	if err != nil || r.term == term || screened != nil {
+	if err != nil || r.term == term || filter != nil {
 		return err
 	}
 	return v.block(part, part.blockCount()-1, func(data []byte) { part.bloom.Store(new(bloomFilter(bytes.Clone(data)))) })

@@ -13,7 +13,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// repairOwners makes a stand-in for each project and organization of a slot whose record
+// repairOwners makes a placeholder for each project and organization of a slot whose record
 // is lost, and returns all the slot's projects. A project whose organization no key names
 // gets one to itself, since a guess could show it to another tenant.
 func repairOwners(ctx context.Context, store *persistence.Store, slot ident.Slot, tenants map[ident.ID]bool) (projects []directory.Project, err error) {

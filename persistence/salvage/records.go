@@ -9,17 +9,17 @@ import (
 	"github.com/callboard/callboard/persistence/fixes"
 )
 
-// repairRecords makes stand-ins for what a project's detections and fixes refer to and
+// repairRecords makes placeholders for what a project's detections and fixes refer to and
 // have lost. Without its group a detection can be neither changed nor deleted, and
 // without one version no list of fixes can be read.
 func repairRecords(ctx context.Context, store *persistence.Store, project directory.Project) error {
-	edition, err := detections.Open(store, project.ID, project.CreatedAt).Current(ctx)
+	snapshot, err := detections.Open(store, project.ID, project.CreatedAt).Current(ctx)
 	if err != nil {
 		return err
 	}
 	return store.Update(ctx, project.ID.Slot().Shard(), func(b *persistence.Batch) error {
-		for _, d := range edition.Detections {
-			if _, lost := edition.Group(d.Group); lost != nil {
+		for _, d := range snapshot.Detections {
+			if _, lost := snapshot.Group(d.Group); lost != nil {
 				b.Put(persistence.Groups.Key(project.ID, d.Group[:]), detections.Group{ID: d.Group, Name: placeholderName(d.Group), CreatedAt: d.CreatedAt})
 			}
 		}

@@ -23,7 +23,7 @@ type Report struct {
 	Projects []Loss
 }
 
-// Loss is one project's.
+// Loss describes a project that may have lost records.
 type Loss struct {
 	ID   ident.ID
 	Name string
@@ -75,7 +75,7 @@ func Into(ctx context.Context, store *persistence.Store, dir string) (report Rep
 	return report, nil
 }
 
-// copier commits records in batches, and notes whose they are.
+// copier commits records in batches, and annotations whose they are.
 type copier struct {
 	store   *persistence.Store
 	tenants map[ident.Slot]map[ident.ID]bool

@@ -1,6 +1,6 @@
 // Package sessions stores what lets sessions and budgets outlast a restart. The
-// actors decide in memory and write here afterwards. It imports persistence and
-// protocol.
+// actors decide in memory and write here afterwards. It imports persistence, directory
+// and protocol.
 package sessions
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/callboard/callboard/protocol/mcp"
 )
 
-// Session is an open session. Its times, like a Debit's, are Unix
+// Session is the stored form of an open MCP session. Its times, like a Debit's, are Unix
 // nanoseconds, since a time in JSON would be rounded.
 type Session struct {
 	ID         ident.ID     `json:"id"`
@@ -22,7 +22,7 @@ type Session struct {
 	// Scopes are those that a service account had when it opened the session.
 	Scopes     directory.Scopes `json:"scopes,omitzero"`
 	LastActive int64            `json:"last_active"`
-	// Listening is set while the session has a stream. HungUp is when it lost one,
+	// Listening is set while the session has a stream. DisconnectedAt is when it lost one,
 	// unless a request has come since.
 	Listening      bool  `json:"listening,omitzero"`
 	DisconnectedAt int64 `json:"hung_up,omitzero"`
@@ -72,6 +72,7 @@ func Save(ctx context.Context, store *persistence.Store, shard ident.Shard, chan
 	return commit(ctx, store, shard, change)
 }
 
+// commit applies a change in one batch.
 func commit(ctx context.Context, store *persistence.Store, shard ident.Shard, change State) error {
 	return store.Update(ctx, shard, func(batch *persistence.Batch) error {
 		for i, session := range change.Sessions {

@@ -90,8 +90,8 @@ func (l *Log) appendUnattached(ctx context.Context, chunks []otlp.Chunk, unattac
 		for n := range records {
 			records[n].MarkAttached(now)
 		}
-		heads, err := l.readSessions(ctx, listAll, keys, cutoff)
-		newRouter(heads).route(records)
+		headers, err := l.readSessions(ctx, listAll, keys, cutoff)
+		newRouter(headers).route(records)
 		routed = otlp.Pack(records)
 		return err
 	})
@@ -120,7 +120,8 @@ func (l *Log) unpack(ctx context.Context, chunk otlp.Chunk, use func([]trace.Rec
 	return use(records)
 }
 
-// hasAttachedLogs reports whether the project may hold attached records. It reads the store once.
+// hasAttachedLogs reports whether the project may hold attached records. It reads the store
+// only once.
 func (l *Log) hasAttachedLogs(ctx context.Context) (exists bool, err error) {
 	a := &l.attached
 	a.mu.Lock()
@@ -160,18 +161,18 @@ func (l *Log) lockSessions(ctx context.Context, chunks []otlp.Chunk, keys map[tr
 	return l.attached.locks.lock(ctx, ids)
 }
 
-// readSessions returns the heads of the traces that one list has for any of the keys.
+// readSessions returns the headers of the traces that one list has for any of the keys.
 func (l *Log) readSessions(ctx context.Context, list byte, keys map[trace.CorrelationKey]bool, cutoff wire.Time) (map[trace.ID]Header, error) {
-	heads := map[trace.ID]Header{}
+	headers := map[trace.ID]Header{}
 	err := l.store.Read(ctx, l.project.Slot(), func(r persistence.Reader) error {
 		for key := range keys {
 			found, err := readSessionTraces(r, l.project, list, key, cutoff)
 			if err != nil {
 				return err
 			}
-			maps.Copy(heads, found)
+			maps.Copy(headers, found)
 		}
 		return nil
 	})
-	return heads, err
+	return headers, err
 }

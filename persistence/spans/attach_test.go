@@ -66,11 +66,11 @@ func (f *fixture) contents() map[trace.ID]string {
 	f.read(func(r persistence.Reader) error {
 		return r.Scan(persistence.TraceHeaders.Key(f.project), func(key persistence.Key, value []byte) error {
 			id := trace.ID(key.Suffix())
-			head, err := decodeHeader(value)
+			header, err := decodeHeader(value)
 			if err != nil {
 				return err
 			}
-			records, err := ReadRecords(f.t.Context(), r, f.project, id, head)
+			records, err := ReadRecords(f.t.Context(), r, f.project, id, header)
 			var texts []string
 			for _, record := range records {
 				if record.Log != nil {

@@ -22,10 +22,10 @@ const (
 	delayPerByte = 500 * time.Nanosecond
 )
 
-// Backlog is the traces whose derived data is out of date. Its stored form is one
-// queue key for each write, deleted in the batch that holds the derived data, so
-// after a crash the indexer resumes with exactly what is left. One indexer calls
-// Take and Finish; the other methods are safe for concurrent use.
+// Backlog is the queue of traces that the indexer has yet to process. Its stored form is one
+// queue key for each write, deleted in the batch that holds the derived data, so after a
+// crash the indexer resumes with exactly what is left. One indexer calls Take and Finish;
+// the other methods are safe for concurrent use.
 type Backlog struct {
 	store   *persistence.Store
 	project ident.ID
@@ -35,20 +35,21 @@ type Backlog struct {
 	loaded  bool
 
 	mu        sync.Mutex
-	waiting   []*Task // In ticket order.
+	waiting   []*Task // In seq order.
 	byTrace   map[trace.ID]*Task
 	running   []*Task
 	scheduled map[trace.ID]*Task // Derived, but due again at a set time.
-	nextDue   time.Time          // No resting task is due before it.
+	nextDue   time.Time          // No scheduled task is due before it.
 	lastSeq   uint64
-	urgentSeq uint64        // Tasks up to this ticket have a reader waiting.
+	urgentSeq uint64        // Tasks up to this seq have a reader waiting.
 	progress  chan struct{} // Closed and replaced when tasks finish.
 }
 
-// Task is one trace to derive again.
+// Task is one trace that the indexer must process.
 type Task struct {
 	Trace trace.ID
-	// RerunAt is set by the indexer if the result goes out of date at a known time.
+	// RerunAt is set by the indexer to have the task run again, if its result goes out of
+	// date at a known time.
 	RerunAt time.Time
 
 	writes []wire.Time
@@ -57,9 +58,10 @@ type Task struct {
 	due    time.Time
 }
 
-// Size is the weight of the trace at its last write.
+// Size returns the trace's uncompressed size at its last write.
 func (t *Task) Size() int { return t.size }
 
+// queuedWrite is one write to a trace, which has one key in the stored queue.
 type queuedWrite struct {
 	trace   trace.ID
 	arrival wire.Time
@@ -84,8 +86,8 @@ func (b *Backlog) load(ctx context.Context) error {
 	err := b.store.Read(ctx, b.project.Slot(), func(r persistence.Reader) error {
 		return r.Scan(persistence.IndexQueue.Key(b.project), func(key persistence.Key, _ []byte) error {
 			id, arrival := parseTimedKey(key)
-			head, err := ReadHeader(r, b.project, id)
-			changes = append(changes, queuedWrite{id, arrival, head.Size})
+			header, err := ReadHeader(r, b.project, id)
+			changes = append(changes, queuedWrite{id, arrival, header.Size})
 			if errors.Is(err, persistence.ErrDamaged) {
 				return nil // The indexer reports it.
 			}
@@ -99,13 +101,16 @@ func (b *Backlog) load(ctx context.Context) error {
 	return err
 }
 
+// add queues a task for each trace that was written, and wakes the indexer if one is due
+// sooner than it expects.
 func (b *Backlog) add(changes []queuedWrite) {
 	now, sooner := time.Now(), false
 	b.mu.Lock()
 	for _, c := range changes {
 		task := b.byTrace[c.trace]
 		if task == nil {
-			if task = b.scheduled[c.trace]; task == nil {
+			task = b.scheduled[c.trace]
+			if task == nil {
 				task = &Task{Trace: c.trace}
 			}
 			b.enqueue(task, now.Add(batchWindow+time.Duration(c.size)*delayPerByte))
@@ -120,6 +125,7 @@ func (b *Backlog) add(changes []queuedWrite) {
 	}
 }
 
+// enqueue gives a task the next sequence number, and puts it at the end of the queue.
 func (b *Backlog) enqueue(task *Task, due time.Time) {
 	delete(b.scheduled, task.Trace)
 	b.lastSeq++
@@ -127,7 +133,7 @@ func (b *Backlog) enqueue(task *Task, due time.Time) {
 	b.waiting, b.byTrace[task.Trace] = append(b.waiting, task), task
 }
 
-// enqueueDue queues the resting tasks whose time has come.
+// enqueueDue queues the scheduled tasks whose time has come.
 func (b *Backlog) enqueueDue(now time.Time) {
 	if len(b.scheduled) == 0 || now.Before(b.nextDue) {
 		return
@@ -200,7 +206,8 @@ func (b *Backlog) Finish(committed bool) {
 		}
 		switch newer := b.byTrace[task.Trace]; {
 		case newer != nil:
-			if newer.writes = append(newer.writes, task.writes...); !committed {
+			newer.writes = append(newer.writes, task.writes...)
+			if !committed {
 				newer.seq = task.seq
 			}
 		case committed:
@@ -221,6 +228,8 @@ func (b *Backlog) Finish(committed bool) {
 	b.progress = make(chan struct{})
 }
 
+// oldestSeq returns the least sequence number of an unfinished task, or MaxUint64 if there
+// is none.
 func (b *Backlog) oldestSeq() uint64 {
 	oldest := uint64(math.MaxUint64)
 	for _, tasks := range [...][]*Task{b.running, b.waiting} {
@@ -231,7 +240,7 @@ func (b *Backlog) oldestSeq() uint64 {
 	return oldest
 }
 
-// earlier treats the zero time as never.
+// earlier returns the earlier of two times. A zero a stands for never.
 func earlier(a, b time.Time) time.Time {
 	if a.IsZero() || b.Before(a) {
 		return b

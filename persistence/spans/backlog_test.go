@@ -100,7 +100,7 @@ func TestNoWriteIsForgotten(t *testing.T) {
 	})
 }
 
-func TestOnlyNotesThatTheIndexerReadsQueueATrace(t *testing.T) {
+func TestOnlyAnnotationsThatTheIndexerReadsQueueATrace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
 		f.write(1, 0)

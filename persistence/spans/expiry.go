@@ -29,14 +29,15 @@ func (s *Sweep) Next(ctx context.Context, r persistence.Reader, project ident.ID
 		if id == previous {
 			return nil
 		}
-		if s.from, previous = first, id; first >= cutoff || len(ids) == limit {
+		s.from, previous = first, id
+		if first >= cutoff || len(ids) == limit {
 			return persistence.Stop
 		}
-		switch head, err := ReadHeader(r, project, id); {
+		switch header, err := ReadHeader(r, project, id); {
 		case errors.Is(err, persistence.ErrDamaged): // It has no age, and must not keep the others from expiring.
 		case err != nil:
 			return err
-		case head.Exists() && head.Last < cutoff:
+		case header.Exists() && header.Last < cutoff:
 			ids = append(ids, id)
 		}
 		return ctx.Err()
@@ -58,9 +59,10 @@ func (l *Log) Expire(ctx context.Context, sweep *Sweep, cutoff wire.Time) (found
 	return true, err
 }
 
-// reserveStorage sets room aside for a write. No answer shows an expired trace, so none may
-// be the reason for a refusal: they are deleted until the write fits. The last try
-// comes after an empty batch, since another write may have done the deleting.
+// reserveStorage reserves size bytes of the project's storage limit for a write. No answer
+// shows an expired trace, so none may be the reason for a refusal: they are deleted until
+// the write fits. The last try comes after an empty batch, since another write may have done
+// the deleting.
 func (l *Log) reserveStorage(ctx context.Context, size int64, cutoff wire.Time) error {
 	var sweep Sweep
 	for more := true; ; {

@@ -8,22 +8,23 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// CatchUp hurries the indexer, and waits until it has passed every write that was
-// acknowledged before the call. It reports false if patience ran out first.
-func (b *Backlog) CatchUp(ctx context.Context, patience time.Duration) (bool, error) {
+// CatchUp makes every queued task due at once, and waits until the indexer has processed
+// each write that was acknowledged before the call. It reports false if maxWait passed
+// first.
+func (b *Backlog) CatchUp(ctx context.Context, maxWait time.Duration) (bool, error) {
 	if err := b.load(ctx); err != nil {
 		return false, err
 	}
 	b.mu.Lock()
 	b.enqueueDue(time.Now())
-	ticket := b.lastSeq
-	hurry := b.urgentSeq < ticket && len(b.waiting) > 0
-	b.urgentSeq = ticket
+	seq := b.lastSeq
+	hurry := b.urgentSeq < seq && len(b.waiting) > 0
+	b.urgentSeq = seq
 	b.mu.Unlock()
 	if hurry {
 		b.wake()
 	}
-	return b.await(ctx, patience, func() bool { return b.oldestSeq() > ticket })
+	return b.await(ctx, maxWait, func() bool { return b.oldestSeq() > seq })
 }
 
 // Has reports whether a trace's derived data is out of date.
@@ -38,9 +39,9 @@ func (b *Backlog) Has(ctx context.Context, id trace.ID) (bool, error) {
 }
 
 // AwaitLag waits until the indexer is less than limit behind. It reports false if
-// patience ran out first.
-func (b *Backlog) AwaitLag(ctx context.Context, limit, patience time.Duration) (bool, error) {
-	return b.await(ctx, patience, func() bool { return b.lag() < limit })
+// maxWait ran out first.
+func (b *Backlog) AwaitLag(ctx context.Context, limit, maxWait time.Duration) (bool, error) {
+	return b.await(ctx, maxWait, func() bool { return b.lag() < limit })
 }
 
 // Lag returns how long the oldest task has been due, and how many there are.
@@ -62,21 +63,22 @@ func (b *Backlog) lag() time.Duration {
 	return 0
 }
 
-// await calls done under the lock, now and whenever tasks have finished.
-func (b *Backlog) await(ctx context.Context, patience time.Duration, done func() bool) (bool, error) {
+// await waits until done reports true, or reports false after maxWait. It calls done under
+// the lock, at once and whenever tasks have finished.
+func (b *Backlog) await(ctx context.Context, maxWait time.Duration, done func() bool) (bool, error) {
 	var timeout <-chan time.Time
 	for {
 		b.mu.Lock()
-		finished, moved := done(), b.progress
+		finished, progress := done(), b.progress
 		b.mu.Unlock()
 		if finished {
 			return true, nil
 		}
 		if timeout == nil {
-			timeout = time.After(patience)
+			timeout = time.After(maxWait)
 		}
 		select {
-		case <-moved:
+		case <-progress:
 		case <-timeout:
 			return false, nil
 		case <-ctx.Done():

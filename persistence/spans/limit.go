@@ -8,17 +8,20 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// trimToLimits is the slow path for a trace that seems full, because its head counts every
-// copy of a span. It returns the chunk to store, already added to the head, and
-// how many records do not fit. A read decodes superseded copies too, so if they
-// are what fills the trace, that chunk replaces all the others and leaves them out.
-func (l *Log) trimToLimits(ctx context.Context, b *countingBatch, chunk otlp.Chunk, head *Header) (fitting otlp.Chunk, left int, err error) {
-	release, err := l.AcquireMemory(ctx, head.Size+chunk.Size)
+// trimToLimits drops the records of a chunk that would take its trace past a limit. It
+// returns the chunk to store, already counted in the header, and how many records do not
+// fit.
+//
+// It is the slow path for a trace that seems full, because a header counts every copy of a
+// span. A read decodes superseded copies too, so if they are what fills the trace, the
+// returned chunk replaces all the others and leaves them out.
+func (l *Log) trimToLimits(ctx context.Context, b *countingBatch, chunk otlp.Chunk, header *Header) (fitting otlp.Chunk, left int, err error) {
+	release, err := l.AcquireMemory(ctx, header.Size+chunk.Size)
 	if err != nil {
 		return fitting, 0, err
 	}
 	defer release()
-	stored, err := ReadRecords(ctx, b, l.project, chunk.Trace, *head)
+	stored, err := ReadRecords(ctx, b, l.project, chunk.Trace, *header)
 	if err != nil {
 		return fitting, 0, err
 	}
@@ -37,17 +40,19 @@ func (l *Log) trimToLimits(ctx context.Context, b *countingBatch, chunk otlp.Chu
 			kept = append(kept, arrived[n])
 		}
 	}
-	if left = len(arrived) - len(kept); len(kept) == 0 {
+	left = len(arrived) - len(kept)
+	if len(kept) == 0 {
 		return fitting, left, nil
 	}
-	if fitting = chunk; left > 0 {
+	fitting = chunk
+	if left > 0 {
 		fitting = otlp.Pack(kept)[0]
 	}
-	if head.Size+fitting.Size > MaxBytes {
-		fitting, head.Size = otlp.Pack(lastCopies(append(stored, kept...)))[0], 0
-		err = b.deleteRows(chunkPrefix(l.project, chunk.Trace, *head))
+	if header.Size+fitting.Size > MaxBytes {
+		fitting, header.Size = otlp.Pack(lastCopies(append(stored, kept...)))[0], 0
+		err = b.deleteRows(chunkPrefix(l.project, chunk.Trace, *header))
 	}
-	head.Spans, head.Size = len(live.spans), head.Size+fitting.Size
+	header.Spans, header.Size = len(live.spans), header.Size+fitting.Size
 	return fitting, left, err
 }
 
@@ -68,7 +73,7 @@ func lastCopies(records []trace.Record) []trace.Record {
 	})
 }
 
-// A traceSize weighs a trace with one copy of each span.
+// traceSize measures a trace, counting one copy of each span.
 type traceSize struct {
 	spans   map[trace.SpanID]int  // Their weights.
 	sources map[*trace.Source]int // Their weights, until they are counted.

@@ -16,9 +16,9 @@ func (f *fixture) offer(chunk otlp.Chunk) (left int, stored []trace.Record) {
 	rejected, err := f.Append(f.t.Context(), []otlp.Chunk{chunk}, wire.Earliest)
 	if err == nil {
 		err = f.store.Update(f.t.Context(), 0, func(b *persistence.Batch) error {
-			head, err := ReadHeader(b, f.project, chunk.Trace)
+			header, err := ReadHeader(b, f.project, chunk.Trace)
 			if err == nil {
-				stored, err = ReadRecords(f.t.Context(), b, f.project, chunk.Trace, head)
+				stored, err = ReadRecords(f.t.Context(), b, f.project, chunk.Trace, header)
 			}
 			return err
 		})
@@ -40,7 +40,7 @@ func TestSupersededCopiesMakeRoomAndLeaveTheStore(t *testing.T) {
 	}
 }
 
-func TestATallyLimitsSpansByCountAndLogsByWeightAlone(t *testing.T) {
+func TestSpansAreLimitedByCountAndLogsByWeightAlone(t *testing.T) {
 	full := traceSize{spans: map[trace.SpanID]int{}, sources: map[*trace.Source]int{}}
 	var span trace.Record
 	for n := range uint64(MaxSpans + 1) {

@@ -14,6 +14,7 @@ type traceLocks struct {
 	held map[trace.ID]chan struct{} // Closed on release.
 }
 
+// lock waits until it can lock all of the traces at once.
 func (t *traceLocks) lock(ctx context.Context, ids []trace.ID) (unlock func(), err error) {
 	released := make(chan struct{})
 	for holder := t.tryLock(ids, released); holder != nil; holder = t.tryLock(ids, released) {

@@ -23,14 +23,16 @@ const (
 	MaxBytes = otlp.MaxWeight
 )
 
-// Log is one project's traces. At most one is open for a project. It is safe for
-// concurrent use, and writes to different traces share an fsync.
+// Log stores one project's traces and their annotations. At most one is open for a project.
+// It is safe for concurrent use, and writes to different traces share an fsync.
 type Log struct {
+	// Backlog lists the traces that the indexer has yet to process.
 	Backlog *Backlog
 	// Limit gives the most that StoredBytes may reach through spans and evaluations.
 	// There is none unless it is replaced, before the first write.
 	Limit func() int64
-	// AcquireMemory waits for the memory to decode a full trace of that weight. It is replaced in the same way.
+	// AcquireMemory waits for the memory to decode a trace of that uncompressed size. By
+	// default it never waits. Replace it before the first write.
 	AcquireMemory func(ctx context.Context, weight int) (release func(), err error)
 
 	store       *persistence.Store
@@ -42,8 +44,8 @@ type Log struct {
 	lastArrival atomic.Int64
 }
 
-// Open does no I/O. It arranges for wake to be called when the backlog needs the
-// indexer sooner than it had said.
+// Open returns a project's Log, without any I/O. wake is called when the backlog needs the
+// indexer sooner than Take had said.
 func Open(store *persistence.Store, project ident.ID, wake func()) *Log {
 	return &Log{
 		Backlog: newBacklog(store, project, wake), Limit: func() int64 { return math.MaxInt64 },
@@ -52,7 +54,8 @@ func Open(store *persistence.Store, project ident.ID, wake func()) *Log {
 	}
 }
 
-// appendChunks is Append for chunks that have a trace, without moving any attached record.
+// appendChunks stores chunks that have a trace id, in as many commits as their size needs.
+// It moves no attached record.
 func (l *Log) appendChunks(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time) (rejected otlp.Rejected, err error) {
 	if err := l.reserveStorage(ctx, StoredSize(chunks), cutoff); err != nil {
 		return rejected, err
@@ -70,8 +73,8 @@ func (l *Log) appendChunks(ctx context.Context, chunks []otlp.Chunk, cutoff wire
 	return rejected, err
 }
 
-// LockForEdit is for a caller that writes spans which it has read. It waits until no other
-// such caller has the trace, and unless it fails, done must follow.
+// LockForEdit locks a trace for a caller that reads its spans and writes them back. It
+// excludes only other such callers. Unless it fails, the caller must call done.
 func (l *Log) LockForEdit(ctx context.Context, id trace.ID) (done func(), err error) {
 	return l.editLocks.lock(ctx, []trace.ID{id})
 }
@@ -88,28 +91,29 @@ func StoredSize(chunks []otlp.Chunk) (bytes int64) {
 // takes several times its size in memory, until it is flushed.
 const commitBytes = 2 << 20
 
+// appendBatch stores chunks in one commit.
 func (l *Log) appendBatch(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time, rejected *otlp.Rejected) error {
 	ids := make([]trace.ID, len(chunks))
 	for n := range chunks {
 		ids[n] = chunks[n].Trace
 	}
-	return l.updateTraces(ctx, ids, StoredSize(chunks), func(b *countingBatch, n int, head *Header, arrival wire.Time) (bool, error) {
-		return l.addChunk(ctx, b, chunks[n], head, arrival, cutoff, rejected)
+	return l.updateTraces(ctx, ids, StoredSize(chunks), func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
+		return l.addChunk(ctx, b, chunks[n], header, arrival, cutoff, rejected)
 	})
 }
 
 // addChunk adds a chunk to its trace, and reports whether any of it fitted.
-func (l *Log) addChunk(ctx context.Context, b *countingBatch, chunk otlp.Chunk, head *Header, arrival, cutoff wire.Time, rejected *otlp.Rejected) (bool, error) {
-	if head.Exists() && head.Last < cutoff {
-		ranges, err := l.deleteTrace(b, chunk.Trace, head)
+func (l *Log) addChunk(ctx context.Context, b *countingBatch, chunk otlp.Chunk, header *Header, arrival, cutoff wire.Time, rejected *otlp.Rejected) (bool, error) {
+	if header.Exists() && header.Last < cutoff {
+		ranges, err := l.deleteTrace(b, chunk.Trace, header)
 		if err != nil {
 			return false, err
 		}
 		l.recordRemoval(b.Batch, arrival, ranges)
 	}
-	previous, own, attached := *head, chunk.Own, chunk.Attached
-	if head.Spans+chunk.Spans > MaxSpans || head.Size+chunk.Size > MaxBytes {
-		fitting, left, err := l.trimToLimits(ctx, b, chunk, head)
+	previous, own, attached := *header, chunk.Own, chunk.Attached
+	if header.Spans+chunk.Spans > MaxSpans || header.Size+chunk.Size > MaxBytes {
+		fitting, left, err := l.trimToLimits(ctx, b, chunk, header)
 		if left > 0 {
 			rejected.Count += left
 			rejected.Reason = fmt.Sprintf("trace %s is at the limit of %d spans or %d MiB", chunk.Trace, MaxSpans, MaxBytes>>20)
@@ -119,57 +123,58 @@ func (l *Log) addChunk(ctx context.Context, b *countingBatch, chunk otlp.Chunk, 
 		}
 		chunk = fitting
 	} else {
-		head.Spans, head.Size = head.Spans+chunk.Spans, head.Size+chunk.Size
+		header.Spans, header.Size = header.Spans+chunk.Spans, header.Size+chunk.Size
 	}
-	if !head.Exists() {
-		head.First = arrival
+	if !header.Exists() {
+		header.First = arrival
 	}
-	head.Last = arrival
-	b.addRow(chunkKey(l.project, chunk.Trace, *head), chunk.Data)
-	if own.HasKey() || head.Own.HasKey() {
-		head.Own.Merge(own)
+	header.Last = arrival
+	b.addRow(chunkKey(l.project, chunk.Trace, *header), chunk.Data)
+	if own.HasKey() || header.Own.HasKey() {
+		header.Own.Merge(own)
 	}
-	head.Attached.Merge(attached)
-	l.putHeader(b, chunk.Trace, previous, *head)
+	header.Attached.Merge(attached)
+	l.putHeader(b, chunk.Trace, previous, *header)
 	return true, nil
 }
 
 // traceUpdate changes the nth trace of a write, and reports whether its derived data is then out of date.
-type traceUpdate func(b *countingBatch, n int, head *Header, arrival wire.Time) (changed bool, err error)
+type traceUpdate func(b *countingBatch, n int, header *Header, arrival wire.Time) (changed bool, err error)
 
-// updateTraces is the one way in which traces are written. It holds them against other
-// writers, and queues each changed one for the indexer in the same batch. It uses
-// up the bytes that were claimed for it, even if it fails.
-func (l *Log) updateTraces(ctx context.Context, ids []trace.ID, claimed int64, apply traceUpdate) error {
+// updateTraces calls apply for each trace and commits the result. Every write to a trace
+// goes through it. It locks the traces against other writers, and queues each changed one
+// for the indexer in the same batch. It uses up the bytes that were reserved for it, even if
+// it fails.
+func (l *Log) updateTraces(ctx context.Context, ids []trace.ID, reserved int64, apply traceUpdate) error {
 	var unlock func()
 	err := l.Backlog.load(ctx)
 	if err == nil {
 		unlock, err = l.locks.lock(ctx, ids)
 	}
 	if err != nil {
-		l.usage.release(claimed)
+		l.usage.release(reserved)
 		return err
 	}
 	defer unlock()
 
 	var changes []queuedWrite
-	err = l.usage.update(ctx, claimed, func(b *countingBatch) error {
+	err = l.usage.update(ctx, reserved, func(b *countingBatch) error {
 		for n, id := range ids {
-			head, err := ReadHeader(b, l.project, id)
+			header, err := ReadHeader(b, l.project, id)
 			if errors.Is(err, persistence.ErrDamaged) {
-				head, err = headerFromChunks(b, l.project, id)
+				header, err = headerFromChunks(b, l.project, id)
 			}
 			if err != nil {
 				return err
 			}
-			arrival := l.arrivalAfter(head.Last)
-			changed, err := apply(b, n, &head, arrival)
+			arrival := l.arrivalAfter(header.Last)
+			changed, err := apply(b, n, &header, arrival)
 			if err != nil {
 				return err
 			}
 			if changed {
 				b.Set(queueKey(l.project, id, arrival), nil)
-				changes = append(changes, queuedWrite{id, arrival, head.Size})
+				changes = append(changes, queuedWrite{id, arrival, header.Size})
 			}
 		}
 		return nil

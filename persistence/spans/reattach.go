@@ -39,9 +39,9 @@ func (l *Log) reattach(ctx context.Context, written []otlp.Chunk, cutoff wire.Ti
 			if err != nil {
 				return err
 			}
-			for id, head := range holders {
-				if slices.ContainsFunc(chunks, func(c otlp.Chunk) bool { return c.Trace != id && mayAttract(c, head) }) {
-					affected[id] = head
+			for id, header := range holders {
+				if slices.ContainsFunc(chunks, func(c otlp.Chunk) bool { return c.Trace != id && mayAttract(c, header) }) {
+					affected[id] = header
 				}
 			}
 		}
@@ -91,14 +91,14 @@ func (l *Log) moveAttached(ctx context.Context, id trace.ID, weight int, cutoff 
 		return err
 	}
 	defer release()
-	var head Header
+	var header Header
 	var attached []trace.Record
 	m := move{from: id}
 	err = l.store.Read(ctx, l.project.Slot(), func(r persistence.Reader) (err error) {
-		if head, err = ReadHeader(r, l.project, id); err != nil || !head.Exists() {
+		if header, err = ReadHeader(r, l.project, id); err != nil || !header.Exists() {
 			return err
 		}
-		return r.Scan(chunkPrefix(l.project, id, head), func(key persistence.Key, data []byte) error {
+		return r.Scan(chunkPrefix(l.project, id, header), func(key persistence.Key, data []byte) error {
 			records, err := otlp.Unpack(data, nil)
 			if err != nil {
 				return persistence.Damaged(err)
@@ -116,13 +116,13 @@ func (l *Log) moveAttached(ctx context.Context, id trace.ID, weight int, cutoff 
 	if err != nil {
 		return err
 	}
-	heads, err := l.readSessions(ctx, listAll, keysOf(attached), cutoff)
+	headers, err := l.readSessions(ctx, listAll, keysOf(attached), cutoff)
 	if err != nil {
 		return err
 	}
 	// The records must not be their own reason to stay.
-	heads[id] = Header{Own: head.Own}
-	newRouter(heads).route(attached)
+	headers[id] = Header{Own: header.Own}
+	newRouter(headers).route(attached)
 
 	for _, chunk := range otlp.Pack(attached) {
 		if chunk.Trace == id {
@@ -134,7 +134,7 @@ func (l *Log) moveAttached(ctx context.Context, id trace.ID, weight int, cutoff 
 	if m.leaving == nil {
 		return nil
 	}
-	m.revision = head.Last
+	m.revision = header.Last
 	return l.commitMove(ctx, m, cutoff)
 }
 
@@ -155,19 +155,19 @@ func (l *Log) commitMove(ctx context.Context, m move, cutoff wire.Time) error {
 	for _, chunk := range m.leaving {
 		ids = append(ids, chunk.Trace)
 	}
-	return l.updateTraces(ctx, ids, 0, func(b *countingBatch, n int, head *Header, arrival wire.Time) (bool, error) {
+	return l.updateTraces(ctx, ids, 0, func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
 		if n > 0 {
 			chunk := m.leaving[n-1]
-			if head.Size+chunk.Size > MaxBytes {
+			if header.Size+chunk.Size > MaxBytes {
 				return false, errTargetFull
 			}
-			return l.addChunk(ctx, b, chunk, head, arrival, cutoff, new(otlp.Rejected))
+			return l.addChunk(ctx, b, chunk, header, arrival, cutoff, new(otlp.Rejected))
 		}
-		if head.Last != m.revision {
+		if header.Last != m.revision {
 			return false, errTraceChanged
 		}
 		if !m.hasOwn && m.staying.Data == nil {
-			ranges, err := l.deleteTrace(b, m.from, head)
+			ranges, err := l.deleteTrace(b, m.from, header)
 			l.recordRemoval(b.Batch, arrival, ranges)
 			return true, err
 		}
@@ -178,12 +178,12 @@ func (l *Log) commitMove(ctx context.Context, m move, cutoff wire.Time) error {
 			}
 			ranges = append(ranges, key.Range())
 		}
-		previous := *head
-		head.Attached, head.Last = m.staying.Attached, arrival
+		previous := *header
+		header.Attached, header.Last = m.staying.Attached, arrival
 		if m.staying.Data != nil {
-			b.addRow(chunkKey(l.project, m.from, *head), m.staying.Data)
+			b.addRow(chunkKey(l.project, m.from, *header), m.staying.Data)
 		}
-		l.recordRemoval(b.Batch, arrival, append(ranges, l.putHeader(b, m.from, previous, *head)...))
+		l.recordRemoval(b.Batch, arrival, append(ranges, l.putHeader(b, m.from, previous, *header)...))
 		return true, nil
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Header is the one record that every write to a trace updates.
+// Header summarizes a stored trace. Every write to the trace updates it.
 type Header struct {
 	// First and Last are when spans arrived. Last differs after every write, so it
 	// is also the trace's revision.
@@ -43,13 +43,14 @@ func (h Header) encode() (value []byte) {
 	return value
 }
 
-// ReadHeader returns the zero Head for a trace that is not stored.
-func ReadHeader(r persistence.Reader, project ident.ID, id trace.ID) (head Header, err error) {
+// ReadHeader reads a trace's header. It returns the zero Header for a trace that is not
+// stored.
+func ReadHeader(r persistence.Reader, project ident.ID, id trace.ID) (header Header, err error) {
 	_, err = r.View(headerKey(project, id), func(value []byte) (err error) {
-		head, err = decodeHeader(value)
+		header, err = decodeHeader(value)
 		return err
 	})
-	return head, err
+	return header, err
 }
 
 func decodeHeader(value []byte) (Header, error) {
@@ -61,37 +62,37 @@ func decodeHeader(value []byte) (Header, error) {
 		}
 		fields[n], value = field, value[size:]
 	}
-	head := Header{First: wire.Time(fields[0]), Last: wire.Time(fields[0] + fields[1]), Spans: int(fields[2]), Size: int(fields[3]), AnnotationBytes: int(fields[4])}
-	head.Own, value = cutCorrelation(value)
-	head.Attached, _ = cutCorrelation(value)
-	return head, nil
+	header := Header{First: wire.Time(fields[0]), Last: wire.Time(fields[0] + fields[1]), Spans: int(fields[2]), Size: int(fields[3]), AnnotationBytes: int(fields[4])}
+	header.Own, value = cutCorrelation(value)
+	header.Attached, _ = cutCorrelation(value)
+	return header, nil
 }
 
-// headerFromChunks stands in for a damaged head, so that its trace can still be deleted
-// or added to. It reads the keys of all the project's chunks.
-func headerFromChunks(r persistence.Reader, project ident.ID, id trace.ID) (head Header, err error) {
+// headerFromChunks rebuilds a damaged header, so that its trace can still be deleted or
+// added to. It reads the keys of all the project's chunks.
+func headerFromChunks(r persistence.Reader, project ident.ID, id trace.ID) (header Header, err error) {
 	err = r.Scan(persistence.Chunks.Key(project), func(key persistence.Key, _ []byte) error {
 		if owner, first := parseTimedKey(key); owner == id {
 			last := binary.BigEndian.Uint64(key[len(key)-8:])
-			head = Header{First: first, Last: wire.Time(last), Spans: MaxSpans, Size: MaxBytes, AnnotationBytes: 1}
+			header = Header{First: first, Last: wire.Time(last), Spans: MaxSpans, Size: MaxBytes, AnnotationBytes: 1}
 		}
 		return nil
 	})
-	return head, err
+	return header, err
 }
 
 // ReadRecords returns a trace's spans in the order of their arrival, repeats included.
-func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id trace.ID, head Header) (records []trace.Record, err error) {
+func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id trace.ID, header Header) (records []trace.Record, err error) {
 	unpack := func(data []byte) (err error) {
 		if records, err = otlp.Unpack(data, records); err != nil {
 			return persistence.Damaged(fmt.Errorf("trace %s: %w", id, err))
 		}
 		return ctx.Err()
 	}
-	if head.First == head.Last { // One chunk, and a look-up costs half of a scan.
-		_, err = r.View(chunkKey(project, id, head), unpack)
+	if header.First == header.Last { // One chunk, and a look-up costs half of a scan.
+		_, err = r.View(chunkKey(project, id, header), unpack)
 	} else {
-		err = r.Scan(chunkPrefix(project, id, head), func(_ persistence.Key, data []byte) error { return unpack(data) })
+		err = r.Scan(chunkPrefix(project, id, header), func(_ persistence.Key, data []byte) error { return unpack(data) })
 	}
 	return records, err
 }
@@ -100,18 +101,20 @@ func headerKey(project ident.ID, id trace.ID) persistence.Key {
 	return persistence.TraceHeaders.Key(project, id[:])
 }
 
-// chunkPrefix leads with the trace's first arrival, not its random id. New traces then
-// go at the end of the table, and Pebble seldom has to rewrite the old ones.
-func chunkPrefix(project ident.ID, id trace.ID, head Header) persistence.Key {
-	return persistence.Chunks.Key(project, persistence.Number(uint64(head.First)), id[:])
+// chunkPrefix returns the prefix of a trace's chunks. It starts with the trace's first
+// arrival, not its random id. New traces then go at the end of the table, and Pebble seldom
+// has to rewrite the old ones.
+func chunkPrefix(project ident.ID, id trace.ID, header Header) persistence.Key {
+	return persistence.Chunks.Key(project, persistence.Number(uint64(header.First)), id[:])
 }
 
 // chunkKey returns the key of the trace's last chunk.
-func chunkKey(project ident.ID, id trace.ID, head Header) persistence.Key {
-	return binary.BigEndian.AppendUint64(chunkPrefix(project, id, head), uint64(head.Last))
+func chunkKey(project ident.ID, id trace.ID, header Header) persistence.Key {
+	return binary.BigEndian.AppendUint64(chunkPrefix(project, id, header), uint64(header.Last))
 }
 
-// queueKey leads with the time, so that the queue is one short, moving run of keys.
+// queueKey returns the key that queues one write for the indexer. It starts with the time,
+// so that the queue is one short, moving run of keys.
 func queueKey(project ident.ID, id trace.ID, arrival wire.Time) persistence.Key {
 	return persistence.IndexQueue.Key(project, persistence.Number(uint64(arrival)), id[:])
 }

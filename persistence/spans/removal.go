@@ -17,10 +17,10 @@ import (
 func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (deleted int, err error) {
 	ids = slices.Compact(slices.SortedFunc(slices.Values(ids), func(x, y trace.ID) int { return bytes.Compare(x[:], y[:]) }))
 	var erased []persistence.Range
-	err = l.updateTraces(ctx, ids, 0, func(b *countingBatch, n int, head *Header, arrival wire.Time) (bool, error) {
-		due := head.Exists() && head.Last < cutoff
+	err = l.updateTraces(ctx, ids, 0, func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
+		due := header.Exists() && header.Last < cutoff
 		if due {
-			ranges, err := l.deleteTrace(b, ids[n], head)
+			ranges, err := l.deleteTrace(b, ids[n], header)
 			if err != nil {
 				return false, err
 			}
@@ -35,10 +35,10 @@ func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (del
 	return deleted, err
 }
 
-// deleteTrace deletes a trace's chunks, notes, head and session index keys, and returns the ranges of their keys.
-func (l *Log) deleteTrace(b *countingBatch, id trace.ID, head *Header) (ranges []persistence.Range, err error) {
-	prefixes := []persistence.Key{chunkPrefix(l.project, id, *head)}
-	if head.AnnotationBytes > 0 {
+// deleteTrace deletes a trace's chunks, annotations, header and session index keys, and returns the ranges of their keys.
+func (l *Log) deleteTrace(b *countingBatch, id trace.ID, header *Header) (ranges []persistence.Range, err error) {
+	prefixes := []persistence.Key{chunkPrefix(l.project, id, *header)}
+	if header.AnnotationBytes > 0 {
 		prefixes = append(prefixes, persistence.Annotations.Key(l.project, id[:]))
 	}
 	for _, prefix := range prefixes {
@@ -47,11 +47,11 @@ func (l *Log) deleteTrace(b *countingBatch, id trace.ID, head *Header) (ranges [
 		}
 		ranges = append(ranges, prefix.Range())
 	}
-	for _, key := range sessionIndexKeys(l.project, id, *head) {
+	for _, key := range sessionIndexKeys(l.project, id, *header) {
 		b.Delete(key)
 		ranges = append(ranges, key.Range())
 	}
-	*head = Header{}
+	*header = Header{}
 	b.Delete(headerKey(l.project, id))
 	return append(ranges, headerKey(l.project, id).Range()), nil
 }

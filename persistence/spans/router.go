@@ -46,14 +46,14 @@ type router struct {
 	byPrompt  map[trace.CorrelationKey][]*candidate
 }
 
-func newRouter(heads map[trace.ID]Header) *router {
+func newRouter(headers map[trace.ID]Header) *router {
 	r := &router{map[trace.CorrelationKey][]*candidate{}, map[trace.CorrelationKey][]*candidate{}}
 	var candidates []*candidate
-	for id, head := range heads {
-		c := &candidate{Correlation: head.Attached, id: id}
-		if head.Own.HasKey() {
-			c.Correlation, c.hasSenderID, c.hasOwnPrompt = head.Own, true, !head.Own.Prompt.IsZero()
-			c.Merge(trace.Correlation{Session: head.Attached.Session, Prompt: head.Attached.Prompt})
+	for id, header := range headers {
+		c := &candidate{Correlation: header.Attached, id: id}
+		if header.Own.HasKey() {
+			c.Correlation, c.hasSenderID, c.hasOwnPrompt = header.Own, true, !header.Own.Prompt.IsZero()
+			c.Merge(trace.Correlation{Session: header.Attached.Session, Prompt: header.Attached.Prompt})
 		}
 		if c.hasSenderID || c.Start != 0 {
 			candidates = append(candidates, c)
@@ -108,7 +108,7 @@ func (r *router) route(records []trace.Record) {
 	}
 }
 
-// senderTraceFor applies rules 1 and 2. It returns zero if neither does.
+// senderTraceFor returns the trace that rule 1 or 2 chooses, or zero if neither applies.
 func (r *router) senderTraceFor(log trace.Correlation, isPrompt bool) trace.ID {
 	if c := r.withPrompt(log); c != nil && c.hasOwnPrompt {
 		return c.id
@@ -155,7 +155,7 @@ func (r *router) withPrompt(log trace.Correlation) (best *candidate) {
 	return best
 }
 
-// promptTraceFor applies rules 3 and 4.
+// promptTraceFor returns the trace that rule 3 or 4 chooses.
 func (r *router) promptTraceFor(log trace.Correlation) trace.ID {
 	if c := r.withPrompt(log); c != nil {
 		return c.id
@@ -165,7 +165,7 @@ func (r *router) promptTraceFor(log trace.Correlation) trace.ID {
 	return c.id
 }
 
-// sessionTraceFor applies rules 5 and 6.
+// sessionTraceFor returns the trace that rule 5 or 6 chooses.
 func (r *router) sessionTraceFor(log trace.Correlation) trace.ID {
 	if list := r.bySession[log.Session]; len(list) > 0 {
 		return list[max(startedBy(list, log.End)-1, 0)].id

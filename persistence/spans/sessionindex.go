@@ -12,7 +12,7 @@ import (
 )
 
 // The session index lists the traces of each session id and each prompt id. Its keys
-// follow from a trace's head, and are written and deleted in the same batch as it.
+// follow from a trace's header, and are written and deleted in the same batch as it.
 // The first byte of a key says which list it is in.
 const (
 	listAll      = 't' // Every trace.
@@ -23,13 +23,13 @@ const (
 const maxSessionTraces = 1000
 
 // sessionIndexKeys returns the keys that list a trace, newest trace first in each list.
-func sessionIndexKeys(project ident.ID, id trace.ID, head Header) (keys []persistence.Key) {
-	for _, key := range correlationKeys(head.Own, head.Attached) {
+func sessionIndexKeys(project ident.ID, id trace.ID, header Header) (keys []persistence.Key) {
+	for _, key := range correlationKeys(header.Own, header.Attached) {
 		add := func(list byte) {
-			keys = append(keys, persistence.SessionIndex.Key(project, []byte{list}, key[:], persistence.Number(^uint64(head.First)), id[:]))
+			keys = append(keys, persistence.SessionIndex.Key(project, []byte{list}, key[:], persistence.Number(^uint64(header.First)), id[:]))
 		}
 		add(listAll)
-		if head.Attached.HasKey() {
+		if header.Attached.HasKey() {
 			add(listAttached)
 		}
 	}
@@ -48,11 +48,11 @@ func correlationKeys(correlations ...trace.Correlation) (keys []trace.Correlatio
 	return keys
 }
 
-// putHeader stores a trace's head, and updates the session index from its previous head.
+// putHeader stores a trace's header, and updates the session index from its previous header.
 // It returns the ranges of the keys that it deleted.
-func (l *Log) putHeader(b *countingBatch, id trace.ID, previous, head Header) (deleted []persistence.Range) {
-	b.Set(headerKey(l.project, id), head.encode())
-	before, after := sessionIndexKeys(l.project, id, previous), sessionIndexKeys(l.project, id, head)
+func (l *Log) putHeader(b *countingBatch, id trace.ID, previous, header Header) (deleted []persistence.Range) {
+	b.Set(headerKey(l.project, id), header.encode())
+	before, after := sessionIndexKeys(l.project, id, previous), sessionIndexKeys(l.project, id, header)
 	has := func(keys []persistence.Key, key persistence.Key) bool {
 		return slices.ContainsFunc(keys, func(other persistence.Key) bool { return slices.Equal(key, other) })
 	}
@@ -70,19 +70,19 @@ func (l *Log) putHeader(b *countingBatch, id trace.ID, previous, head Header) (d
 	return deleted
 }
 
-// readSessionTraces returns the heads of the newest traces in one list of a session
+// readSessionTraces returns the headers of the newest traces in one list of a session
 // or a prompt. It leaves out those that were last written before the cutoff.
 func readSessionTraces(r persistence.Reader, project ident.ID, list byte, key trace.CorrelationKey, cutoff wire.Time) (map[trace.ID]Header, error) {
-	heads := map[trace.ID]Header{}
+	headers := map[trace.ID]Header{}
 	scanned := 0
 	err := r.Scan(persistence.SessionIndex.Key(project, []byte{list}, key[:]), func(row persistence.Key, _ []byte) error {
 		id := trace.ID(row[len(row)-len(trace.ID{}):])
-		switch head, err := ReadHeader(r, project, id); {
+		switch header, err := ReadHeader(r, project, id); {
 		case errors.Is(err, persistence.ErrDamaged): // One damaged trace must not stop its session's logs.
 		case err != nil:
 			return err
-		case head.Exists() && head.Last >= cutoff:
-			heads[id] = head
+		case header.Exists() && header.Last >= cutoff:
+			headers[id] = header
 		}
 		scanned++
 		if scanned == maxSessionTraces {
@@ -90,7 +90,7 @@ func readSessionTraces(r persistence.Reader, project ident.ID, list byte, key tr
 		}
 		return nil
 	})
-	return heads, err
+	return headers, err
 }
 
 // correlationSize is the length of an encoded trace.Correlation.

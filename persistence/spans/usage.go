@@ -11,12 +11,12 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// usageCounter counts the bytes of a project's chunks and notes, and holds them to a limit.
+// usageCounter counts the bytes of a project's chunks and annotations, and holds them to a limit.
 //
-// The stored count is the sum of a few lanes. A commit borrows a lane that no other
+// The stored count is the sum of a few stripes. A commit takes a stripe that no other
 // is using, and sets it in the batch that adds or removes the rows. So the sum is
 // exact after any crash, and commits still share an fsync, which they could not if
-// each had to wait for the last one's total. A lane by itself may be negative.
+// each had to wait for the last one's total. A stripe by itself may be negative.
 type usageCounter struct {
 	store   *persistence.Store
 	project ident.ID
@@ -26,17 +26,18 @@ type usageCounter struct {
 
 	mu       sync.Mutex
 	free     []stripe
-	next     uint64 // No lane has this number or a later one.
-	stored   int64  // The sum of all lanes, idle or borrowed.
-	reserved int64  // Admitted, and not yet in a lane.
+	next     uint64 // No stripe has this number or a later one.
+	stored   int64  // The sum of all stripes, idle or in use.
+	reserved int64  // Admitted, and not yet in a stripe.
 }
 
+// stripe is one of the stored counters whose sum is a project's stored bytes.
 type stripe struct {
 	number uint64
 	bytes  int64
 }
 
-// StoredBytes returns the size of a project's chunks and notes.
+// StoredBytes returns the size of a project's chunks and annotations.
 func StoredBytes(r persistence.Reader, project ident.ID) (bytes int64, err error) {
 	err = scanStripes(r, project, func(l stripe) { bytes += l.bytes })
 	return bytes, err
@@ -58,7 +59,7 @@ func decodeStripe(value []byte) (int64, error) {
 	return bytes, nil
 }
 
-// load reads the lanes, once, before the first is borrowed.
+// load reads the stripes, once, before the first is in use.
 func (m *usageCounter) load(ctx context.Context) error {
 	m.loading.Lock()
 	defer m.loading.Unlock()
@@ -75,8 +76,8 @@ func (m *usageCounter) load(ctx context.Context) error {
 	return err
 }
 
-// reserve sets room aside for a write, unless it would take the project past the
-// limit. Each byte of it must be given back, by update or by release.
+// reserve sets bytes aside for a write, unless they would take the project past the limit.
+// Each byte must be given back, by update or by release.
 func (m *usageCounter) reserve(ctx context.Context, size, limit int64) error {
 	if err := m.load(ctx); err != nil {
 		return err
@@ -93,44 +94,47 @@ func (m *usageCounter) reserve(ctx context.Context, size, limit int64) error {
 	return nil
 }
 
-func (m *usageCounter) release(claimed int64) {
+// release gives back reserved bytes that were not written.
+func (m *usageCounter) release(reserved int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.reserved -= claimed
+	m.reserved -= reserved
 }
 
 // update commits a batch and counts its rows, in place of the bytes that were
-// claimed for it. Those are given back whatever the outcome.
-func (m *usageCounter) update(ctx context.Context, claimed int64, build func(*countingBatch) error) error {
+// reserved for it. Those are given back whatever the outcome.
+func (m *usageCounter) update(ctx context.Context, reserved int64, build func(*countingBatch) error) error {
 	if err := m.load(ctx); err != nil {
-		return err // A claim would have loaded it, so there is none.
+		return err // A reservation would have loaded it, so there is none.
 	}
-	borrowed := m.acquireStripe()
-	bytes := borrowed.bytes
-	defer func() { m.releaseStripe(borrowed, bytes, claimed) }()
+	acquired := m.acquireStripe()
+	bytes := acquired.bytes
+	defer func() { m.releaseStripe(acquired, bytes, reserved) }()
 
-	key := persistence.Usage.Key(m.project, persistence.Number(borrowed.number))
-	var metered countingBatch
+	key := persistence.Usage.Key(m.project, persistence.Number(acquired.number))
+	var counting countingBatch
 	err := m.store.Update(ctx, m.project.Slot().Shard(), func(b *persistence.Batch) error {
 		// The store has the last word: a commit that was not confirmed may have been applied.
 		_, err := b.View(key, func(value []byte) (err error) {
 			bytes, err = decodeStripe(value)
 			return err
 		})
-		if metered.Batch = b; err == nil {
-			err = build(&metered)
+		counting.Batch = b
+		if err == nil {
+			err = build(&counting)
 		}
-		if metered.growth != 0 {
-			b.Set(key, binary.AppendVarint(nil, bytes+metered.growth))
+		if counting.growth != 0 {
+			b.Set(key, binary.AppendVarint(nil, bytes+counting.growth))
 		}
 		return err
 	})
 	if err == nil {
-		bytes += metered.growth
+		bytes += counting.growth
 	}
 	return err
 }
 
+// acquireStripe takes a stripe that no other commit is using, or makes a new one.
 func (m *usageCounter) acquireStripe() (l stripe) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -142,15 +146,18 @@ func (m *usageCounter) acquireStripe() (l stripe) {
 	return stripe{number: m.next - 1}
 }
 
-func (m *usageCounter) releaseStripe(borrowed stripe, bytes, claimed int64) {
+// releaseStripe returns a stripe with its new value, and gives back the bytes that were
+// reserved for its commit.
+func (m *usageCounter) releaseStripe(acquired stripe, bytes, reserved int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.free = append(m.free, stripe{borrowed.number, bytes})
-	m.stored, m.reserved = m.stored+bytes-borrowed.bytes, m.reserved-claimed
+	m.free = append(m.free, stripe{acquired.number, bytes})
+	m.stored, m.reserved = m.stored+bytes-acquired.bytes, m.reserved-reserved
 }
 
-// countingBatch is the way in which chunks and notes are written and deleted. A
-// batch does not see its own changes, so it must not touch a row twice.
+// countingBatch is a batch that counts the bytes of the chunks and annotations that it
+// writes and deletes. A batch does not see its own changes, so it must not touch a row
+// twice.
 type countingBatch struct {
 	*persistence.Batch
 	growth int64
@@ -162,7 +169,7 @@ func (b *countingBatch) addRow(key persistence.Key, value []byte) {
 	b.growth += int64(len(value))
 }
 
-// setRow is addRow for a key that may be in use.
+// setRow stores a row under a key that may be in use.
 func (b *countingBatch) setRow(key persistence.Key, value []byte) error {
 	b.addRow(key, value)
 	_, err := b.View(key, func(old []byte) error {
@@ -172,6 +179,7 @@ func (b *countingBatch) setRow(key persistence.Key, value []byte) error {
 	return err
 }
 
+// deleteRows deletes every row with the prefix.
 func (b *countingBatch) deleteRows(prefix persistence.Key) error {
 	return b.Scan(prefix, func(key persistence.Key, value []byte) error {
 		b.DeleteSized(key, len(value))

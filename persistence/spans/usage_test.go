@@ -61,9 +61,9 @@ func TestTheCountEqualsAScanOfTheRows(t *testing.T) {
 				_, _ = f.Append(ctx.Draw(r, "ctx"), []otlp.Chunk{chunkOf(id.Draw(r, "id"), size.Draw(r, "size"))}, cutoff)
 			},
 			"annotate": func(r *rapid.T) {
-				note := rapid.SampledFrom([]Annotation{{Kind: Evaluation}, {Kind: Embedding, Name: []byte{0}}}).Draw(r, "note")
-				note.Trace, note.Value = trace.ID{id.Draw(r, "id")}, make([]byte, size.Draw(r, "size"))
-				_, _ = f.Annotate(ctx.Draw(r, "ctx"), []Annotation{note}, wire.Earliest)
+				annotation := rapid.SampledFrom([]Annotation{{Kind: Evaluation}, {Kind: Embedding, Name: []byte{0}}}).Draw(r, "note")
+				annotation.Trace, annotation.Value = trace.ID{id.Draw(r, "id")}, make([]byte, size.Draw(r, "size"))
+				_, _ = f.Annotate(ctx.Draw(r, "ctx"), []Annotation{annotation}, wire.Earliest)
 			},
 			"delete": func(r *rapid.T) {
 				_, _ = f.Delete(ctx.Draw(r, "ctx"), []trace.ID{{id.Draw(r, "id")}, {id.Draw(r, "another")}}, wire.Latest)
