@@ -1,6 +1,7 @@
 package persistence
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -80,6 +81,8 @@ type Batch struct {
 	shard  ident.Shard
 	slots  []ident.Slot
 	err    error
+	// tenantPrefix, unless it is nil, is the prefix that every written key must have.
+	tenantPrefix Key
 }
 
 // Set stores a value.
@@ -113,6 +116,9 @@ func (b *Batch) track(key Key, err error) {
 	slot := key.slot()
 	if slot.Shard() != b.shard {
 		err = fmt.Errorf("a key of shard %d in an update of shard %d", slot.Shard(), b.shard)
+	}
+	if !bytes.HasPrefix(key, b.tenantPrefix) {
+		err = ErrOtherTenant
 	}
 	if b.err == nil {
 		b.err = err

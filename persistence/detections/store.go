@@ -157,7 +157,7 @@ func (s *Store) AddGroup(ctx context.Context, name string) (Group, error) {
 	if len(snapshot.Groups) >= MaxGroups {
 		return group, fault.Invalid("The project is at the limit of %d groups. Use one from list_detection_groups.", MaxGroups)
 	}
-	err = s.store.Update(ctx, s.project.Slot().Shard(), func(batch *persistence.Batch) error {
+	err = s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
 		batch.Put(persistence.Groups.Key(s.project, group.ID[:]), group)
 		return nil
 	})
@@ -185,7 +185,7 @@ func (s *Store) Save(ctx context.Context, edit func(*Snapshot) (Detection, error
 	if err := snapshot.validate(&d, before == nil); err != nil {
 		return nil, err
 	}
-	err = s.store.Update(ctx, s.project.Slot().Shard(), func(batch *persistence.Batch) error {
+	err = s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
 		key := persistence.Detections.Key(s.project, d.ID[:])
 		if d.Deleted && !snapshot.isDefault(d.ID) {
 			batch.Delete(key)

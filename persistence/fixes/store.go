@@ -56,7 +56,7 @@ func (s *Store) Create(ctx context.Context, fix Fix, content Content, author str
 	s.lastNumber = max(s.lastNumber+1, int64(now))
 	fix.Thread, fix.Status, fix.Versions, fix.CreatedAt, fix.UpdatedAt, fix.Number = ThreadOf(fix.ID), Draft, 1, now, now, s.lastNumber
 	fix.EditsChecked = true
-	return s.store.Update(ctx, s.project.Slot().Shard(), func(batch *persistence.Batch) error {
+	return s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
 		if _, exists, err := s.Find(batch, fix.ID); exists || err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (e *Edit) SetInvestigation(investigation Investigation) {
 func (s *Store) Edit(ctx context.Context, id ident.ID, change func(*Edit) (changed bool, err error)) (fix Fix, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err = s.store.Update(ctx, s.project.Slot().Shard(), func(batch *persistence.Batch) error {
+	err = s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
 		if fix, err = s.Get(batch, id); err != nil {
 			return err
 		}

@@ -56,7 +56,7 @@ func (e *Editor) upgrade(ctx context.Context, r persistence.Reader, others quota
 	}
 	fix.EditsChecked = true
 	s := e.Fixes
-	return s.store.Update(ctx, s.project.Slot().Shard(), func(batch *persistence.Batch) error {
+	return s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
 		batch.Put(s.fixKey(fix.ID), fix)
 		for _, version := range rewritten {
 			batch.Put(s.versionKey(fix.ID, version.Number), version)

@@ -132,7 +132,7 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 	}
 
 	next := Manifest{Next: x.manifest.Next, Unpriced: unpricedModels(parts)}
-	err := x.store.Update(ctx, x.project.Slot().Shard(), func(b *persistence.Batch) error {
+	err := x.store.ForTenant(x.project).Update(ctx, func(b *persistence.Batch) error {
 		for _, pending := range newSegments {
 			if slices.ContainsFunc(parts, func(p Part) bool { return p.Segment == pending.segment }) {
 				if !pending.headerOnly {

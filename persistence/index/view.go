@@ -28,7 +28,7 @@ func (x *Index) View(ctx context.Context, cutoff wire.Time) (*View, error) {
 		return nil, err
 	}
 	x.partsMu.RLock()
-	view := &View{x.store.SnapshotNoWait(x.project.Slot()), slices.Clone(x.parts), x.project}
+	view := &View{x.store.ForTenant(x.project).SnapshotNoWait(), slices.Clone(x.parts), x.project}
 	x.partsMu.RUnlock()
 	if err := view.WaitDurable(ctx); err != nil {
 		view.Close()

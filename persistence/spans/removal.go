@@ -68,7 +68,7 @@ func removalKey(project ident.ID, at wire.Time) persistence.Key {
 // FinishRemovals deletes the records of removals that have left this node's disk. Each
 // follower then purges the ranges that the records list.
 func (l *Log) FinishRemovals(ctx context.Context, times ...wire.Time) error {
-	return l.store.Update(ctx, l.project.Slot().Shard(), func(b *persistence.Batch) error {
+	return l.store.ForTenant(l.project).Update(ctx, func(b *persistence.Batch) error {
 		for _, at := range times {
 			b.Delete(removalKey(l.project, at))
 		}
@@ -80,7 +80,7 @@ func (l *Log) FinishRemovals(ctx context.Context, times ...wire.Time) error {
 // removal of them and finishing it.
 func (l *Log) ReplicatePurge(ctx context.Context, ranges []persistence.Range) error {
 	at := l.arrivalAfter(0)
-	err := l.store.Update(ctx, l.project.Slot().Shard(), func(b *persistence.Batch) error {
+	err := l.store.ForTenant(l.project).Update(ctx, func(b *persistence.Batch) error {
 		l.recordRemoval(b, at, ranges)
 		return nil
 	})

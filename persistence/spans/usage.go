@@ -113,7 +113,7 @@ func (m *usageCounter) update(ctx context.Context, reserved int64, build func(*c
 
 	key := persistence.Usage.Key(m.project, persistence.Number(acquired.number))
 	var counting countingBatch
-	err := m.store.Update(ctx, m.project.Slot().Shard(), func(b *persistence.Batch) error {
+	err := m.store.ForTenant(m.project).Update(ctx, func(b *persistence.Batch) error {
 		// The store has the last word: a commit that was not confirmed may have been applied.
 		_, err := b.View(key, func(value []byte) (err error) {
 			bytes, err = decodeStripe(value)

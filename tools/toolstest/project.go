@@ -34,6 +34,8 @@ type Args = map[string]any
 // Project is a project whose workers are running.
 type Project struct {
 	*workspace.Workspace
+	// Services let a test reach the whole store, which a tool cannot.
+	*workspace.Services
 	t    T
 	stop func()
 }
@@ -74,7 +76,7 @@ func newProject(t T, services *workspace.Services) *Project {
 	must(t, err)
 	record, err := services.Directory.CreateProject(context.Background(), directory.Project{Org: org.ID, Name: "test"})
 	must(t, err)
-	p := &Project{t: t, Workspace: &workspace.Workspace{Services: services, ID: record.ID}, stop: func() {}}
+	p := &Project{t: t, Services: services, Workspace: &workspace.Workspace{ID: record.ID}, stop: func() {}}
 	p.Reopen()
 	t.Cleanup(func() { p.stop() })
 	return p

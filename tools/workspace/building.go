@@ -14,18 +14,18 @@ const (
 
 // ReserveBuildMemory waits until there is memory to index spans of that weight. It must
 // not be called in a turn, and unless it fails, release must follow.
-func (s *Services) ReserveBuildMemory(ctx context.Context, weight int) (release func(), err error) {
+func (w *Workspace) ReserveBuildMemory(ctx context.Context, weight int) (release func(), err error) {
 	if weight < smallBuild {
 		return func() {}, nil
 	}
 	share := int64(min(weight, largestBuild))
-	return func() { s.buildMemory.Release(share) }, s.buildMemory.Acquire(ctx, share)
+	return func() { w.services.buildMemory.Release(share) }, w.services.buildMemory.Acquire(ctx, share)
 }
 
 // reserveWriterMemory is for a writer, which decodes a copy of its own. The cache makes way for a large one.
-func (s *Services) reserveWriterMemory(ctx context.Context, weight int) (release func(), err error) {
+func (w *Workspace) reserveWriterMemory(ctx context.Context, weight int) (release func(), err error) {
 	if weight > cacheBytes {
-		s.cache.empty()
+		w.services.cache.empty()
 	}
-	return s.ReserveBuildMemory(ctx, weight)
+	return w.ReserveBuildMemory(ctx, weight)
 }

@@ -39,7 +39,7 @@ type IngestStats struct {
 
 // Ingest stores chunks of distinct traces, and returns once they are durable.
 func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResult, error) {
-	project, ok := w.Directory.Project(w.ID)
+	project, ok := w.services.Directory.Project(w.ID)
 	switch {
 	case !ok:
 		return IngestResult{}, fault.NotFoundf("This project has been deleted.")
@@ -47,7 +47,7 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResu
 		return IngestResult{}, ErrArchived
 	}
 	intake := IngestStats{Bytes: spans.StoredSize(chunks)}
-	if err := w.Store.Reserve.Admit(intake.Bytes); err != nil {
+	if err := w.CheckDiskSpace(intake.Bytes); err != nil {
 		return IngestResult{}, err
 	}
 	if _, err := w.Spans.Backlog.AwaitLag(ctx, slowAtLag, maxIngestDelay); err != nil {
@@ -57,18 +57,18 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResu
 		return IngestResult{}, errIndexBehind
 	}
 	rejected, err := w.Spans.Append(ctx, chunks, w.Cutoff())
-	if err == nil && w.Ingested != nil {
+	if err == nil && w.services.Ingested != nil {
 		for n := range chunks {
 			intake.Spans += chunks[n].Spans
 		}
 		intake.Rejected = rejected.Count
-		w.Ingested(intake)
+		w.services.Ingested(intake)
 	}
 	return IngestResult{rejected.Count, rejected.Reason}, err
 }
 
 func (w *Workspace) storageLimit() int64 {
-	if project, ok := w.Directory.Project(w.ID); ok && project.Limits.StorageBytes != nil {
+	if project, ok := w.services.Directory.Project(w.ID); ok && project.Limits.StorageBytes != nil {
 		return *project.Limits.StorageBytes
 	}
 	return math.MaxInt64

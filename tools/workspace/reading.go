@@ -20,11 +20,11 @@ const (
 )
 
 // Cutoff returns the time before which a trace's last arrival makes it expired.
-func (w *Workspace) Cutoff() wire.Time { return w.Directory.Cutoff(w.ID) }
+func (w *Workspace) Cutoff() wire.Time { return w.services.Directory.Cutoff(w.ID) }
 
 // Read calls use with the store as it is now, without waiting for the index.
 func (w *Workspace) Read(ctx context.Context, use func(persistence.Reader) error) error {
-	return w.Store.Read(ctx, w.ID.Slot(), use)
+	return w.store.Read(ctx, use)
 }
 
 // AwaitIndex waits, however long it takes, until the index has every write that
@@ -86,12 +86,12 @@ func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID,
 		if err != nil {
 			return nil, err
 		}
-		return trace.Assemble(id, records, w.Prices), nil
+		return trace.Assemble(id, records, w.services.Prices), nil
 	}
 	var assembled *trace.Trace
 	large, current := head.Size >= minCachedBytes, revision{w.ID, id, head.Last}
 	if large {
-		assembled, err = w.cache.get(ctx, current, head.Size, func(wait func()) { w.scheduler.Yield(w.org, w.ID, wait) }, decode)
+		assembled, err = w.services.cache.get(ctx, current, head.Size, func(wait func()) { w.services.scheduler.Yield(w.org, w.ID, wait) }, decode)
 	} else {
 		assembled, err = decode()
 	}
@@ -99,7 +99,7 @@ func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID,
 		return nil, err
 	}
 	if large && keep {
-		w.cache.keep(cached{current, assembled, head.Size})
+		w.services.cache.keep(cached{current, assembled, head.Size})
 	}
 	return &Trace{assembled, head}, nil
 }

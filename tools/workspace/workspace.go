@@ -94,7 +94,7 @@ const (
 
 // Workspace is safe for concurrent use. At most one is open for a project.
 type Workspace struct {
-	*Services
+	// ID is the project's.
 	ID         ident.ID
 	Spans      *spans.Log
 	Index      *index.Index
@@ -105,14 +105,26 @@ type Workspace struct {
 	// Wake makes the named worker take a step soon. It never blocks.
 	Wake func(worker string)
 
-	org ident.ID
+	// These are copied from the Config.
+	Log      *slog.Logger
+	Embedder embedding.Embedder
+	Model    *openai.Chat
+
+	org   ident.ID
+	store *persistence.TenantStore
+	// services reach every project, so they must stay unexported and not be embedded.
+	services *Services
 }
 
 // Open does no I/O.
 func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
-	w := &Workspace{Services: s, ID: project, Wake: wake, Index: index.Open(s.Store, project)}
+	w := &Workspace{
+		ID: project, Wake: wake, Index: index.Open(s.Store, project),
+		Log: s.Log, Embedder: s.Embedder, Model: s.Model,
+		store: s.Store.ForTenant(project), services: s,
+	}
 	w.Spans = spans.Open(s.Store, project, func() { wake(Indexer) })
-	w.Spans.AcquireMemory = s.reserveWriterMemory
+	w.Spans.AcquireMemory = w.reserveWriterMemory
 	w.Spans.Limit = w.storageLimit
 	var created wire.Time
 	if record, ok := s.Directory.Project(project); ok {
@@ -125,7 +137,7 @@ func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 
 // RunFair does a piece of heavy work in the project's fair share of the processor.
 func (w *Workspace) RunFair(ctx context.Context, work func() error) error {
-	return w.scheduler.Run(ctx, w.org, w.ID, guard.Reading, work)
+	return w.services.scheduler.Run(ctx, w.org, w.ID, guard.Reading, work)
 }
 
 // RunIngest is Turn for decoding a request, before the workspace is at hand.
@@ -140,8 +152,19 @@ func (w *Workspace) RunGuarded(ctx context.Context, name guard.Backend, work fun
 
 // Update commits a batch of the project's own keys.
 func (w *Workspace) Update(ctx context.Context, build func(*persistence.Batch) error) error {
-	return w.Store.Update(ctx, w.ID.Slot().Shard(), build)
+	return w.store.Update(ctx, build)
 }
+
+// PurgeRanges takes deleted keys of the project off this node's disk.
+func (w *Workspace) PurgeRanges(ctx context.Context, ranges ...persistence.Range) error {
+	return w.store.PurgeRanges(ctx, ranges...)
+}
+
+// CheckDiskSpace fails if writing that many bytes would use the disk's reserve.
+func (w *Workspace) CheckDiskSpace(bytes int64) error { return w.services.Store.Reserve.Admit(bytes) }
+
+// Members returns the members of the project's organization.
+func (w *Workspace) Members() []*directory.Member { return w.services.Directory.Members(w.org) }
 
 // ReadManifest reads the index's manifest, and does not load the index.
 func (w *Workspace) ReadManifest(ctx context.Context) (manifest index.Manifest, err error) {
@@ -164,10 +187,10 @@ func (w *Workspace) MergeSegments(ctx context.Context) (worked bool, err error) 
 // ConsoleURL returns the console's page for a thing in a section such as "traces", or "" if
 // the server's public address is not known.
 func (w *Workspace) ConsoleURL(section string, id fmt.Stringer) string {
-	if w.PublicURL == "" {
+	if w.services.PublicURL == "" {
 		return ""
 	}
-	return w.PublicURL + "/console/p/" + w.ID.String() + "/" + section + "/" + id.String()
+	return w.services.PublicURL + "/console/p/" + w.ID.String() + "/" + section + "/" + id.String()
 }
 
 // Status is what the operator sees of a workspace.

@@ -29,7 +29,7 @@ func Add(ctx context.Context, w *workspace.Workspace, id trace.ID, entry judgmen
 	if err != nil {
 		return ident.ID{}, err
 	}
-	if err := w.Store.Reserve.Admit(int64(len(value))); err != nil {
+	if err := w.CheckDiskSpace(int64(len(value))); err != nil {
 		return ident.ID{}, err
 	}
 	stored, err := w.Spans.Annotate(ctx, []spans.Annotation{{Trace: id, Kind: spans.Evaluation, Value: value}}, w.Cutoff())

@@ -27,7 +27,7 @@ func (a authorInput) verify(call tools.Call) (string, error) {
 	if parsed, err := mail.ParseAddress(email); err != nil || parsed.Address != email {
 		return "", fault.Invalid("user_email must be an address such as ann@example.com, not %.80q.", a.Email)
 	}
-	members := call.Workspace.Directory.Members(call.Project.Org)
+	members := call.Workspace.Members()
 	if at := slices.IndexFunc(members, func(m *directory.Member) bool { return strings.EqualFold(m.Email, email) }); at >= 0 {
 		return members[at].Email, nil
 	}

@@ -116,7 +116,7 @@ func TestAChangeOfEmbedderEmbedsAgain(t *testing.T) {
 	restartWith := func(embedder embedding.Embedder) {
 		config := p.Config
 		config.Embedder = embedder
-		p.Workspace = &workspace.Workspace{Services: workspace.NewServices(config), ID: p.ID}
+		p.Services = workspace.NewServices(config)
 		p.Reopen()
 	}
 	finds := func(query, want string) {

@@ -99,7 +99,7 @@ func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 		return next, err
 	}
 	// A trace that gets a vector is indexed again, which is new data on the disk.
-	if refusal := w.Store.Reserve.Admit(0); refusal != nil {
+	if refusal := w.CheckDiskSpace(0); refusal != nil {
 		return time.Now().Add(diskFullRetry), nil //nolint:nilerr // Waiting for room is no failure.
 	}
 	if _, builtIn := w.Embedder.(*embedding.Words); !builtIn {

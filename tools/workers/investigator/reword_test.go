@@ -3,6 +3,7 @@ package investigator
 import (
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -57,7 +58,7 @@ func TestAModelRewordsAFixOnlyIfItKeepsToTheFindings(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			d.reword(ctx, &workspace.Workspace{Services: workspace.NewServices(workspace.Config{Model: chat})})
+			d.reword(ctx, &workspace.Workspace{Model: chat, Log: slog.New(slog.DiscardHandler)})
 			if plain := d.fix.Title == "`pay` fails"; plain == c.used || d.record.Steps[0].Result["used"] != c.used {
 				t.Errorf("%q, after %+v", d.fix.Title, d.record.Steps)
 			}
@@ -76,7 +77,7 @@ func TestAnAnswerToACutPromptRewordsNothingAndLeavesTheBreakerClosed(t *testing.
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := &workspace.Workspace{Services: workspace.NewServices(workspace.Config{Model: chat})}
+	w := &workspace.Workspace{Model: chat, Log: slog.New(slog.DiscardHandler)}
 	for range 7 { // Five failures would open the breaker.
 		var d draft
 		d.fix.Title, d.content.RootCause, d.content.Evidence = "It fails", "It times out.", strings.Repeat("The call timed out. ", 400)

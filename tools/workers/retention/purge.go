@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
-	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/spans"
 )
 
@@ -24,9 +23,12 @@ func (j *worker) purgeIfDue(ctx context.Context) (time.Time, error) {
 	if time.Now().Before(j.retryAt) {
 		return j.retryAt, nil
 	}
-	snapshot := j.w.Store.SnapshotNoWait(j.w.ID.Slot())
-	removals, err := spans.ReadRemovals(snapshot, j.w.ID)
-	if snapshot.Close(); err != nil || len(removals.Times) == 0 {
+	var removals spans.Removals
+	err := j.w.Read(ctx, func(r persistence.Reader) (err error) {
+		removals, err = spans.ReadRemovals(r, j.w.ID)
+		return err
+	})
+	if err != nil || len(removals.Times) == 0 {
 		return time.Time{}, err
 	}
 	if due := removals.Times[0].Go().Add(purgeDelay); time.Now().Before(due) {
@@ -51,7 +53,7 @@ func (j *worker) purge(ctx context.Context, removals spans.Removals) error {
 	if err := w.AwaitIndex(ctx); err != nil {
 		return err
 	}
-	recordsErr := w.Store.PurgeRanges(ctx, removals.Ranges...)
+	recordsErr := w.PurgeRanges(ctx, removals.Ranges...)
 	segmentsErr := j.rewriteSegments(ctx, removals)
 	if err := cmp.Or(recordsErr, segmentsErr, j.purgeDerived(ctx, removals)); err != nil {
 		return err
@@ -80,22 +82,19 @@ func (j *worker) rewriteSegments(ctx context.Context, removals spans.Removals) e
 // purgeDerived purges what removal records do not list: the segments that were deleted
 // earlier, the indexer's queue, and the old versions of records about traces.
 func (j *worker) purgeDerived(ctx context.Context, removals spans.Removals) error {
-	project := j.w.ID
-	ranges := append(persistence.TraceReferenceRanges(project), removals.QueueRange(project))
-	err := j.w.Store.Read(ctx, project.Slot(), func(r persistence.Reader) error {
-		manifest, err := index.ReadManifest(r, project)
-		ranges = append(ranges, manifest.DeletedRanges(project)...)
-		return err
-	})
+	manifest, err := j.w.ReadManifest(ctx)
 	if err != nil {
 		return err
 	}
+	project := j.w.ID
+	ranges := append(persistence.TraceReferenceRanges(project), removals.QueueRange(project))
+	ranges = append(ranges, manifest.DeletedRanges(project)...)
 	return j.purgeOnAllReplicas(ctx, ranges)
 }
 
 // purgeOnAllReplicas purges ranges here, and then has the shard's followers do so.
 func (j *worker) purgeOnAllReplicas(ctx context.Context, ranges []persistence.Range) error {
-	if err := j.w.Store.PurgeRanges(ctx, ranges...); err != nil {
+	if err := j.w.PurgeRanges(ctx, ranges...); err != nil {
 		return err
 	}
 	return j.w.Spans.ReplicatePurge(ctx, ranges)
