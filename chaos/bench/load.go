@@ -14,29 +14,29 @@ import (
 // An Operation does one unit of work against a server and checks the outcome.
 type Operation func() error
 
-// Metered is a server, or a cluster of them.
-type Metered interface {
+// UsageReporter is a server, or a cluster of them.
+type UsageReporter interface {
 	Usage() (process.Usage, error)
 }
 
 // Throughput repeats each operation in a closed loop of its own: first for a
 // quarter of the duration to warm up, then for the duration. The sample's
 // Value is operations a second. One failed operation fails the whole.
-func Throughput(ctx context.Context, server Metered, operations []Operation, duration time.Duration) (Sample, error) {
-	if _, err := drive(ctx, operations, duration/4); err != nil {
+func Throughput(ctx context.Context, server UsageReporter, operations []Operation, duration time.Duration) (Sample, error) {
+	if _, err := runClosedLoops(ctx, operations, duration/4); err != nil {
 		return Sample{}, err
 	}
-	return Meter(server, func() (int, []time.Duration, error) {
-		timed, err := drive(ctx, operations, duration)
+	return MeasureLoad(server, func() (int, []time.Duration, error) {
+		timed, err := runClosedLoops(ctx, operations, duration)
 		latencies := slices.Concat(timed...)
 		return len(latencies), latencies, err
 	})
 }
 
-// Meter times a load, which returns how many units of work it did and how long
+// MeasureLoad times a load, which returns how many units of work it did and how long
 // each of its requests took. The sample's Value is units a second.
-func Meter(server Metered, load func() (int, []time.Duration, error)) (Sample, error) {
-	before, err := readMeters(server)
+func MeasureLoad(server UsageReporter, load func() (int, []time.Duration, error)) (Sample, error) {
+	before, err := readCPU(server)
 	if err != nil {
 		return Sample{}, err
 	}
@@ -44,7 +44,7 @@ func Meter(server Metered, load func() (int, []time.Duration, error)) (Sample, e
 	if err != nil {
 		return Sample{}, err
 	}
-	after, err := readMeters(server)
+	after, err := readCPU(server)
 	if err != nil {
 		return Sample{}, err
 	}
@@ -63,10 +63,10 @@ func Meter(server Metered, load func() (int, []time.Duration, error)) (Sample, e
 // Latency repeats one operation, warming up as Throughput does. The sample's
 // Value is its median time in microseconds.
 func Latency(ctx context.Context, operation Operation, duration time.Duration) (Sample, error) {
-	if _, err := drive(ctx, []Operation{operation}, duration/4); err != nil {
+	if _, err := runClosedLoops(ctx, []Operation{operation}, duration/4); err != nil {
 		return Sample{}, err
 	}
-	timed, err := drive(ctx, []Operation{operation}, duration)
+	timed, err := runClosedLoops(ctx, []Operation{operation}, duration)
 	if err != nil {
 		return Sample{}, err
 	}
@@ -74,8 +74,8 @@ func Latency(ctx context.Context, operation Operation, duration time.Duration) (
 	return Sample{Value: microseconds(Percentile(timed[0], 50))}, nil
 }
 
-// drive returns the latencies of each operation, which runs at least once.
-func drive(ctx context.Context, operations []Operation, duration time.Duration) ([][]time.Duration, error) {
+// runClosedLoops returns the latencies of each operation, which runs at least once.
+func runClosedLoops(ctx context.Context, operations []Operation, duration time.Duration) ([][]time.Duration, error) {
 	latencies := make([][]time.Duration, len(operations))
 	group, ctx := errgroup.WithContext(ctx)
 	start := time.Now()
@@ -98,15 +98,15 @@ func drive(ctx context.Context, operations []Operation, duration time.Duration) 
 	return latencies, group.Wait()
 }
 
-type meters struct {
+type cpuSnapshot struct {
 	at                time.Time
 	server, generator time.Duration
 }
 
-func readMeters(server Metered) (meters, error) {
+func readCPU(server UsageReporter) (cpuSnapshot, error) {
 	theirs, theirErr := server.Usage()
 	ours, ourErr := process.OwnUsage()
-	return meters{time.Now(), theirs.CPU, ours.CPU}, errors.Join(theirErr, ourErr)
+	return cpuSnapshot{time.Now(), theirs.CPU, ours.CPU}, errors.Join(theirErr, ourErr)
 }
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }

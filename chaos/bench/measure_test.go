@@ -46,13 +46,13 @@ func TestCallboardIsComparedWithItsBestPeer(t *testing.T) {
 		"at the ceiling":     {Goal{Ceiling: 500, LowerIsBetter: true}, []float64{500}, 0, true},
 		"beyond the ceiling": {Goal{Ceiling: 500, LowerIsBetter: true}, []float64{501}, 0, false},
 	} {
-		var standings []Standing
+		var standings []SubjectResult
 		for _, value := range c.values {
-			standings = append(standings, Standing{Subject: "peer", Rounds: []Sample{{Value: value}}})
+			standings = append(standings, SubjectResult{Subject: "peer", Rounds: []Sample{{Value: value}}})
 		}
 		standings[0].Subject = Callboard
-		if got := judge(name, c.goal, standings); got.Lead != c.lead || got.Met != c.met {
-			t.Errorf("%s: lead %v and met %v, want %v and %v", name, got.Lead, got.Met, c.lead, c.met)
+		if got := newResult(name, c.goal, standings); got.Advantage != c.lead || got.Met != c.met {
+			t.Errorf("%s: lead %v and met %v, want %v and %v", name, got.Advantage, got.Met, c.lead, c.met)
 		}
 	}
 }
@@ -78,13 +78,13 @@ func TestPercentilesAreByNearestRank(t *testing.T) {
 func TestLoadTimesEachOperationAndStopsAtTheFirstFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		steady := func() error { time.Sleep(250 * time.Millisecond); return nil }
-		timed, err := drive(t.Context(), []Operation{steady}, time.Second)
+		timed, err := runClosedLoops(t.Context(), []Operation{steady}, time.Second)
 		if want := slices.Repeat([]time.Duration{250 * time.Millisecond}, 4); err != nil || !slices.Equal(timed[0], want) {
 			t.Errorf("got %v and %v, want %v", timed, err, want)
 		}
 
 		wrong, start := errors.New("a wrong reply"), time.Now()
-		_, err = drive(t.Context(), []Operation{steady, func() error { return wrong }}, time.Hour)
+		_, err = runClosedLoops(t.Context(), []Operation{steady, func() error { return wrong }}, time.Hour)
 		if !errors.Is(err, wrong) || time.Since(start) > time.Second {
 			t.Errorf("got %v after %v", err, time.Since(start))
 		}

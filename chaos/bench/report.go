@@ -37,9 +37,9 @@ func (r Report) Markdown() string {
 	var out strings.Builder
 	row := func(cells ...string) { fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | ")) }
 	fmt.Fprintf(&out, "%s. Rounds: %d.\n", r.Machine, r.Rounds)
-	if slices.ContainsFunc(r.Results, func(result Result) bool { return result.Standings != nil }) {
+	if slices.ContainsFunc(r.Results, func(result Result) bool { return result.Subjects != nil }) {
 		out.WriteByte('\n')
-		r.writeStandings(row)
+		r.writeResults(row)
 	}
 	var timings []Timing
 	for _, result := range r.Results {
@@ -52,30 +52,30 @@ func (r Report) Markdown() string {
 	return out.String()
 }
 
-func (r Report) writeStandings(row func(cells ...string)) {
+func (r Report) writeResults(row func(cells ...string)) {
 	row("Measure", "Server", "Median", "Range", "p50 µs", "p99 µs", "CPU µs", "Busy: server, generator", "Ratio", "Target")
 	row("---", "---", "--:", "--:", "--:", "--:", "--:", "--:", "--:", "---")
 	for _, result := range r.Results {
-		own := max(0, slices.IndexFunc(result.Standings, func(s Standing) bool { return s.Subject == Callboard }))
-		for i, standing := range result.Standings {
+		own := max(0, slices.IndexFunc(result.Subjects, func(s SubjectResult) bool { return s.Subject == Callboard }))
+		for i, standing := range result.Subjects {
 			var name, lead, target string
 			if i == own {
-				name, lead, target = result.Name+" ("+result.Unit+")", times(result.Lead), result.target()
+				name, lead, target = result.Name+" ("+result.Unit+")", formatRatio(result.Advantage), result.target()
 			}
 			row(slices.Concat([]string{name, standing.Subject}, standing.cells(), []string{lead, target})...)
 		}
 	}
 }
 
-func (s Standing) cells() []string {
+func (s SubjectResult) cells() []string {
 	byValue := func(a, b Sample) int { return cmp.Compare(a.Value, b.Value) }
-	spread := figure(slices.MinFunc(s.Rounds, byValue).Value) + " to " + figure(slices.MaxFunc(s.Rounds, byValue).Value)
+	spread := formatNumber(slices.MinFunc(s.Rounds, byValue).Value) + " to " + formatNumber(slices.MaxFunc(s.Rounds, byValue).Value)
 	median := s.Median
 	if median.P50 == 0 {
-		return []string{figure(median.Value), spread, "", "", "", ""}
+		return []string{formatNumber(median.Value), spread, "", "", "", ""}
 	}
 	busy := fmt.Sprintf("%.0f%%, %.0f%%", 100*median.ServerBusy, 100*median.GeneratorBusy)
-	return []string{figure(median.Value), spread, figure(median.P50), figure(median.P99), figure(median.CPU), busy}
+	return []string{formatNumber(median.Value), spread, formatNumber(median.P50), formatNumber(median.P99), formatNumber(median.CPU), busy}
 }
 
 func (r Result) target() string {
@@ -85,14 +85,14 @@ func (r Result) target() string {
 	}
 	switch {
 	case r.Ratio > 0:
-		return times(r.Ratio) + verdict
+		return formatRatio(r.Ratio) + verdict
 	case r.Ceiling > 0:
-		return "at most " + figure(r.Ceiling) + verdict
+		return "at most " + formatNumber(r.Ceiling) + verdict
 	}
 	return ""
 }
 
-func times(ratio float64) string {
+func formatRatio(ratio float64) string {
 	switch {
 	case ratio == 0:
 		return ""
@@ -104,7 +104,7 @@ func times(ratio float64) string {
 
 var english = message.NewPrinter(language.English)
 
-func figure(value float64) string {
+func formatNumber(value float64) string {
 	if value < 100 {
 		return english.Sprintf("%.1f", value)
 	}

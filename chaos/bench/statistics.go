@@ -10,24 +10,24 @@ import (
 type Result struct {
 	Name string `json:"name"`
 	Goal
-	Standings []Standing `json:"subjects"`
-	// Lead is how many times better than its best peer Callboard was. It is
+	Subjects []SubjectResult `json:"subjects"`
+	// Advantage is how many times better than its best peer Callboard was. It is
 	// zero without a peer, or if a value was too small to measure.
-	Lead float64 `json:"ratio,omitzero"`
+	Advantage float64 `json:"ratio,omitzero"`
 	// Met is true also where there is no target.
 	Met bool `json:"met"`
 	// Timings stand in for Standings in the result of a sweep.
 	Timings []Timing `json:"timings,omitzero"`
 }
 
-// A Standing is one subject's samples, and the median of each of their figures.
-type Standing struct {
+// A SubjectResult is one subject's samples, and the median of each of their figures.
+type SubjectResult struct {
 	Subject string   `json:"name"`
 	Median  Sample   `json:"median"`
 	Rounds  []Sample `json:"rounds"`
 }
 
-func judge(name string, goal Goal, standings []Standing) Result {
+func newResult(name string, goal Goal, standings []SubjectResult) Result {
 	var own float64
 	var peers []float64
 	for i := range standings {
@@ -39,12 +39,12 @@ func judge(name string, goal Goal, standings []Standing) Result {
 			peers = append(peers, standing.Median.Value)
 		}
 	}
-	lead := goal.lead(own, peers)
+	lead := goal.advantage(own, peers)
 	met := lead >= goal.Ratio && (goal.Ceiling == 0 || own <= goal.Ceiling)
-	return Result{Name: name, Goal: goal, Standings: standings, Lead: lead, Met: met}
+	return Result{Name: name, Goal: goal, Subjects: standings, Advantage: lead, Met: met}
 }
 
-func (g Goal) lead(own float64, peers []float64) float64 {
+func (g Goal) advantage(own float64, peers []float64) float64 {
 	switch {
 	case len(peers) == 0 || min(own, slices.Min(peers)) <= 0:
 		return 0

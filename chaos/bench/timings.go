@@ -20,12 +20,12 @@ type Timing struct {
 
 // writeTimings gives each operation a row, for the variant and input on which it is slowest.
 func writeTimings(row func(cells ...string), timings []Timing) {
-	slices.SortStableFunc(timings, func(a, b Timing) int { return cmp.Compare(middle(b.Large), middle(a.Large)) })
+	slices.SortStableFunc(timings, func(a, b Timing) int { return cmp.Compare(medianTime(b.Large), medianTime(a.Large)) })
 	row("Operation", "Slowest on", "Small ms", "Large ms", "Growth", "Range of transports", "Best input ms")
 	row("---", "---", "--:", "--:", "--:", "--:", "--:")
 	best := map[[2]string]float64{}
 	for _, t := range timings {
-		best[[2]string{t.Operation, t.Variant}] = middle(t.Large)
+		best[[2]string{t.Operation, t.Variant}] = medianTime(t.Large)
 	}
 	shown := map[string]bool{}
 	for _, t := range timings {
@@ -33,22 +33,22 @@ func writeTimings(row func(cells ...string), timings []Timing) {
 			continue
 		}
 		shown[t.Operation] = true
-		small, large, spread := middle(t.Small), middle(t.Large), ""
+		small, large, spread := medianTime(t.Small), medianTime(t.Large), ""
 		if ways := sortedTimes(t.Large); len(ways) > 1 {
-			spread = millis(ways[0]) + " to " + millis(ways[len(ways)-1])
+			spread = formatMillis(ways[0]) + " to " + formatMillis(ways[len(ways)-1])
 		}
-		row("`"+t.Operation+"`", strings.TrimSuffix(t.Input+", "+t.Variant, ", "), millis(small), millis(large),
-			fmt.Sprintf("%.1fx", large/small), spread, millis(best[[2]string{t.Operation, t.Variant}]))
+		row("`"+t.Operation+"`", strings.TrimSuffix(t.Input+", "+t.Variant, ", "), formatMillis(small), formatMillis(large),
+			fmt.Sprintf("%.1fx", large/small), spread, formatMillis(best[[2]string{t.Operation, t.Variant}]))
 	}
 }
 
 func sortedTimes(byWay map[string]float64) []float64 { return slices.Sorted(maps.Values(byWay)) }
 
-func middle(byWay map[string]float64) float64 { return median(sortedTimes(byWay)) }
+func medianTime(byWay map[string]float64) float64 { return median(sortedTimes(byWay)) }
 
-func millis(value float64) string {
+func formatMillis(value float64) string {
 	if value < 1 {
 		return fmt.Sprintf("%.2f", value)
 	}
-	return figure(value)
+	return formatNumber(value)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/callboard/callboard/chaos/process"
 )
 
-// A Workshop is what every suite starts from.
-type Workshop struct {
+// A Environment is what every suite starts from.
+type Environment struct {
 	// Source is a clone of the repository.
 	Source string
 	// Dir is for a run's binaries and files, and is removed by Close.
@@ -21,8 +21,8 @@ type Workshop struct {
 	Binary string
 }
 
-// NewWorkshop builds callboard from the source, unless it is given a binary.
-func NewWorkshop(ctx context.Context, source, binary string) (*Workshop, error) {
+// NewEnvironment builds callboard from the source, unless it is given a binary.
+func NewEnvironment(ctx context.Context, source, binary string) (*Environment, error) {
 	if _, err := os.Stat(filepath.Join(source, "chaos", "peers", "go.mod")); err != nil {
 		return nil, fmt.Errorf("%s is not a clone of Callboard: run in one, or name one with --source", source)
 	}
@@ -30,7 +30,7 @@ func NewWorkshop(ctx context.Context, source, binary string) (*Workshop, error) 
 	if err != nil {
 		return nil, err
 	}
-	shop := &Workshop{Source: source, Dir: dir}
+	shop := &Environment{Source: source, Dir: dir}
 	if binary == "" {
 		shop.Binary, err = shop.Build(ctx, "cmd/callboard")
 	} else {
@@ -43,9 +43,9 @@ func NewWorkshop(ctx context.Context, source, binary string) (*Workshop, error) 
 }
 
 // Build compiles the main package at a path in the source, without cgo as it is shipped.
-func (w *Workshop) Build(ctx context.Context, path string) (string, error) {
+func (w *Environment) Build(ctx context.Context, path string) (string, error) {
 	return process.Build(ctx, filepath.Join(w.Source, path), w.Dir, "CGO_ENABLED=0")
 }
 
 // Close removes everything that the run made.
-func (w *Workshop) Close() error { return os.RemoveAll(w.Dir) }
+func (w *Environment) Close() error { return os.RemoveAll(w.Dir) }

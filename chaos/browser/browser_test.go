@@ -61,7 +61,7 @@ func serve(m *testing.M) (err error) {
 			return err
 		}
 	}
-	spec := process.Callboard(*binary, adminToken, "--demo", "--tools=all", "--calls-per-minute=100000")
+	spec := process.CallboardSpec(*binary, adminToken, "--demo", "--tools=all", "--calls-per-minute=100000")
 	if server, err = process.Start(context.Background(), spec); err != nil {
 		return err
 	}

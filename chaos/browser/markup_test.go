@@ -17,9 +17,9 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// intruders lists what only injected markup could have put on a page, whether or not
+// injectedElements lists what only injected markup could have put on a page, whether or not
 // the content security policy would then have stopped it.
-const intruders = `[...document.querySelectorAll("body script, img:not(.brand img), [onerror], [injected], a[href^='javascript' i]")]
+const injectedElements = `[...document.querySelectorAll("body script, img:not(.brand img), [onerror], [injected], a[href^='javascript' i]")]
 	.map(element => element.outerHTML).concat(window.ran ? ["a script that ran"] : [])`
 
 func TestMarkupInEveryFieldRunsNothingAndLoadsNothing(t *testing.T) {
@@ -27,19 +27,19 @@ func TestMarkupInEveryFieldRunsNothingAndLoadsNothing(t *testing.T) {
 	defer elsewhere.Close()
 	markup := `'" injected></title></textarea></pre><script>ran=1</script><img src=` + elsewhere.URL + ` onerror=ran=1> ![i](` + elsewhere.URL + `) [a](javascript:ran=1)`
 	project := newProject(t, markup)
-	trace := plant(t, project, markup)
+	trace := storeEverywhere(t, project, markup)
 	root := base(project)
 	b := signedIn(t, adminToken, root+"/settings")
 	b.load(200, press("#keys [name=name]", markup+"\r"))
 	b.load(200, press("#service-accounts [name=name]", markup+"\r"))
 	b.load(400, visit(root+"/traces?"+url.Values{"query": {markup}, "model": {markup}, "sort": {markup}}.Encode()))
-	b.isInert("a refused search", markup)
+	b.checkNoInjection("a refused search", markup)
 
 	// Every page that these lead to is opened, with each span chosen in turn.
 	queue := []string{"/console/projects", "/console/runtime", root + "/", root + "/traces?query=" + url.QueryEscape(markup)}
 	for n := 0; n < len(queue); n++ {
 		b.load(200, visit(queue[n]))
-		b.isInert(queue[n], markup)
+		b.checkNoInjection(queue[n], markup)
 		for _, link := range read(b, chromedp.Evaluate[[]string](`[...document.links].map(a => a.pathname + a.search)`)) {
 			link, _, _ = strings.Cut(link, "?period=")
 			if strings.HasPrefix(link, root) && !slices.Contains(queue, link) && (!strings.Contains(link, "/traces/") || strings.Contains(link, trace)) {
@@ -59,17 +59,17 @@ func TestMarkupInEveryFieldRunsNothingAndLoadsNothing(t *testing.T) {
 	}
 }
 
-func (b *tab) isInert(page, markup string) {
+func (b *tab) checkNoInjection(page, markup string) {
 	b.t.Helper()
-	if found := read(b, chromedp.Evaluate[[]string](intruders)); len(found) > 0 {
+	if found := read(b, chromedp.Evaluate[[]string](injectedElements)); len(found) > 0 {
 		b.t.Errorf("%s holds %q", page, found)
 	}
 	b.shows("body", markup)
 }
 
-// plant stores the text in every field of a detection, of enough traces for a draft, of
+// storeEverywhere stores the text in every field of a detection, of enough traces for a draft, of
 // an evaluation and of a fix. It returns one of the traces.
-func plant(t *testing.T, project client.Project, text string) (trace string) {
+func storeEverywhere(t *testing.T, project client.Project, text string) (trace string) {
 	t.Helper()
 	fill := func(arguments client.Params, names ...string) client.Params {
 		for _, name := range names {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	patience   = 30 * time.Second
+	ioTimeout  = 30 * time.Second
 	jsonHeader = "Content-Type: application/json\r\n"
 )
 
@@ -37,15 +37,15 @@ type StatusError struct {
 
 func (e *StatusError) Error() string { return fmt.Sprintf("HTTP %d: %.300s", e.Status, e.Body) }
 
-func refusal(status int, body []byte, retryAfter string) *StatusError {
+func newStatusError(status int, body []byte, retryAfter string) *StatusError {
 	seconds, _ := strconv.Atoi(retryAfter)
 	return &StatusError{status, string(body), time.Duration(seconds) * time.Second}
 }
 
-// refusalIn reads a reply that should have opened a stream or a WebSocket.
-func refusalIn(reply *http.Response) error {
+// statusErrorFrom reads a reply that should have opened a stream or a WebSocket.
+func statusErrorFrom(reply *http.Response) error {
 	body, err := io.ReadAll(reply.Body)
-	return errors.Join(refusal(reply.StatusCode, body, reply.Header.Get("Retry-After")), err)
+	return errors.Join(newStatusError(reply.StatusCode, body, reply.Header.Get("Retry-After")), err)
 }
 
 // A Conn is one HTTP/1.1 connection with one request in flight. It never
@@ -61,7 +61,7 @@ type Conn struct {
 
 // Dial opens a connection.
 func (e Endpoint) Dial() (*Conn, error) {
-	socket, err := net.DialTimeout("tcp", e.Addr, patience)
+	socket, err := net.DialTimeout("tcp", e.Addr, ioTimeout)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (c *Conn) send(route string, body []byte, headers ...string) error {
 	}
 	out = strconv.AppendInt(append(out, "Content-Length: "...), int64(len(body)), 10)
 	c.request = append(append(out, "\r\n\r\n"...), body...)
-	if err := c.socket.SetDeadline(time.Now().Add(patience)); err != nil {
+	if err := c.socket.SetDeadline(time.Now().Add(ioTimeout)); err != nil {
 		return err
 	}
 	_, err := c.socket.Write(c.request)
@@ -107,7 +107,7 @@ func (c *Conn) do(route string, body []byte, headers ...string) ([]byte, error) 
 		return nil, fmt.Errorf("%s: %w", route, err)
 	}
 	if status := c.reply.StatusCode(); status/100 != 2 {
-		return nil, fmt.Errorf("%s: %w", route, refusal(status, c.reply.Body(), string(c.reply.Header.Peek("Retry-After"))))
+		return nil, fmt.Errorf("%s: %w", route, newStatusError(status, c.reply.Body(), string(c.reply.Header.Peek("Retry-After"))))
 	}
 	return c.reply.Body(), nil
 }

@@ -16,7 +16,7 @@ const (
 )
 
 const (
-	maxRefusals = 60 // Of one request.
+	maxRetries = 60 // Of one request.
 	// An ExportTraceServiceResponse that rejects nothing is empty, or holds an empty partial_success.
 	emptyPartialSuccess = "\n\x00"
 )
@@ -27,13 +27,13 @@ func (c *Conn) Ingest(mediaType string, export []byte) ([]byte, error) {
 	return c.do("POST /v1/traces", export, "Content-Type: ", mediaType, "\r\n")
 }
 
-// Deliver sends a protobuf export until it is accepted, waiting as each 503 asks.
-func (c *Conn) Deliver(ctx context.Context, body []byte) error {
+// IngestWithRetry sends a protobuf export until it is accepted, waiting as each 503 asks.
+func (c *Conn) IngestWithRetry(ctx context.Context, body []byte) error {
 	for refusals := 0; ctx.Err() == nil; refusals++ {
 		reply, err := c.Ingest(Protobuf, body)
 		refusal, refused := errors.AsType[*StatusError](err)
 		switch {
-		case refused && refusal.Status == http.StatusServiceUnavailable && refusal.RetryAfter > 0 && refusals < maxRefusals:
+		case refused && refusal.Status == http.StatusServiceUnavailable && refusal.RetryAfter > 0 && refusals < maxRetries:
 			select {
 			case <-ctx.Done():
 			case <-time.After(refusal.RetryAfter):

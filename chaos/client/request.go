@@ -20,8 +20,8 @@ const (
 	metaPrefix = "io.modelcontextprotocol/"
 )
 
-// ErrGarbled marks a reply that arrived whole and is no answer to its request.
-var ErrGarbled = errors.New("the reply is garbled")
+// ErrMalformedReply marks a reply that arrived whole and is no answer to its request.
+var ErrMalformedReply = errors.New("the reply is garbled")
 
 // An RPCError is a JSON-RPC reply with no result.
 type RPCError struct {
@@ -42,12 +42,12 @@ type Check func(result gjson.Result) error
 // Every reply is checked: it is parsed, unless it equals the last good reply
 // byte for byte once the new id is put in.
 type Request struct {
-	body    []byte
-	routing string // The headers that the stateless revision asks for.
-	check   Check
+	body           []byte
+	routingHeaders string // The headers that the stateless revision asks for.
+	check          Check
 
-	good   []byte
-	goodID []byte // The part of good that is its id.
+	lastGoodReply []byte
+	lastGoodID    []byte // The part of good that is its id.
 }
 
 func newRequest(method string, params Params, check Check) (*Request, error) {
@@ -70,29 +70,29 @@ func newStatelessRequest(method string, params Params, check Check) (*Request, e
 	if err != nil {
 		return nil, err
 	}
-	request.routing = "Mcp-Method: " + method + "\r\n"
+	request.routingHeaders = "Mcp-Method: " + method + "\r\n"
 	if name, named := params["name"].(string); named {
-		request.routing += "Mcp-Name: " + name + "\r\n"
+		request.routingHeaders += "Mcp-Name: " + name + "\r\n"
 	}
 	return request, nil
 }
 
 func (r *Request) id() []byte { return r.body[len(beforeID):][:idDigits] }
 
-func (r *Request) number(sequence int64) { strconv.AppendInt(r.id()[:0], firstID+sequence, 10) }
+func (r *Request) setID(sequence int64) { strconv.AppendInt(r.id()[:0], firstID+sequence, 10) }
 
 func (r *Request) verify(reply []byte) error {
-	copy(r.goodID, r.id())
-	if r.good != nil && bytes.Equal(reply, r.good) {
+	copy(r.lastGoodID, r.id())
+	if r.lastGoodReply != nil && bytes.Equal(reply, r.lastGoodReply) {
 		return nil
 	}
 	if !gjson.ValidBytes(reply) {
-		return fmt.Errorf("%w: it is not JSON: %.300q", ErrGarbled, reply)
+		return fmt.Errorf("%w: it is not JSON: %.300q", ErrMalformedReply, reply)
 	}
 	message := gjson.ParseBytes(reply)
 	id, result := gjson.GetBytes(reply, "id"), message.Get("result")
 	if message.Get("jsonrpc").Str != "2.0" || id.Raw != string(r.id()) {
-		return fmt.Errorf("%w: it does not answer request %s: %.300s", ErrGarbled, r.id(), reply)
+		return fmt.Errorf("%w: it does not answer request %s: %.300s", ErrMalformedReply, r.id(), reply)
 	}
 	if !result.IsObject() || message.Get("error").Exists() {
 		return &RPCError{Code: int(message.Get("error.code").Int()), Reply: message.Raw}
@@ -100,16 +100,16 @@ func (r *Request) verify(reply []byte) error {
 	if err := r.check(result); err != nil {
 		return fmt.Errorf("%w: %.300s", err, reply)
 	}
-	r.good = append(r.good[:0], reply...)
-	r.goodID = r.good[id.Index:][:idDigits]
+	r.lastGoodReply = append(r.lastGoodReply[:0], reply...)
+	r.lastGoodID = r.lastGoodReply[id.Index:][:idDigits]
 	return nil
 }
 
 // AnyResult accepts every result.
 func AnyResult(gjson.Result) error { return nil }
 
-// ToolAnswer accepts a tool's success whose one text block passes a check.
-func ToolAnswer(check Check) Check {
+// ToolResult accepts a tool's success whose one text block passes a check.
+func ToolResult(check Check) Check {
 	return func(result gjson.Result) error {
 		blocks := result.Get("content").Array()
 		switch {

@@ -9,7 +9,7 @@ const goodReply = `{"jsonrpc":"2.0","id":ID,"result":{"content":[{"type":"text",
 
 func newWhoami(t *testing.T) *Request {
 	t.Helper()
-	request, err := newRequest("tools/call", Params{"name": "whoami"}, ToolAnswer(Field("project_id", "ours")))
+	request, err := newRequest("tools/call", Params{"name": "whoami"}, ToolResult(Field("project_id", "ours")))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -17,7 +17,7 @@ func newWhoami(t *testing.T) *Request {
 }
 
 func answer(request *Request, sequence int64, reply string) error {
-	request.number(sequence)
+	request.setID(sequence)
 	return request.verify([]byte(strings.Replace(reply, "ID", string(request.id()), 1)))
 }
 
@@ -66,7 +66,7 @@ func TestARepeatedReplyIsCheckedWithoutAllocating(t *testing.T) {
 	var sequence int64
 	allocations := testing.AllocsPerRun(100, func() {
 		sequence++
-		request.number(sequence)
+		request.setID(sequence)
 		copy(id, request.id())
 		if err := request.verify(reply); err != nil {
 			t.Fatal(err)

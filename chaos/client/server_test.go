@@ -25,7 +25,7 @@ func TestAnAcknowledgedTraceOutlivesAKillAndIsFoundOnEveryTransport(t *testing.T
 	}
 	binary, err := process.Build(t.Context(), "../../cmd/callboard", t.TempDir())
 	must(err)
-	server, err := process.Start(t.Context(), process.Callboard(binary, adminToken))
+	server, err := process.Start(t.Context(), process.CallboardSpec(binary, adminToken))
 	must(err)
 	defer server.Close()
 

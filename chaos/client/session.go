@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	classicRevision   = "2025-11-25"
+	sessionRevision   = "2025-11-25"
 	statelessRevision = "2026-07-28"
 )
 
@@ -40,14 +40,14 @@ func (s *Session) Prepare(method string, params Params, check Check) (*Request, 
 
 // Do sends a prepared request and checks its reply.
 func (s *Session) Do(request *Request) error {
-	_, err := s.Time(request)
+	_, err := s.DoTimed(request)
 	return err
 }
 
-// Time is Do, and returns how long the reply took to arrive, without its check.
-func (s *Session) Time(request *Request) (time.Duration, error) {
+// DoTimed is Do, and returns how long the reply took to arrive, without its check.
+func (s *Session) DoTimed(request *Request) (time.Duration, error) {
 	s.sent++
-	request.number(s.sent)
+	request.setID(s.sent)
 	start := time.Now()
 	reply, err := s.link.exchange(request)
 	if err != nil {
@@ -57,8 +57,8 @@ func (s *Session) Time(request *Request) (time.Duration, error) {
 	return took, request.verify(reply)
 }
 
-// Ask sends a request once.
-func (s *Session) Ask(method string, params Params, check Check) error {
+// Request sends a request once.
+func (s *Session) Request(method string, params Params, check Check) error {
 	request, err := s.Prepare(method, params, check)
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (s *Session) Ask(method string, params Params, check Check) error {
 
 // Call calls a tool once, and checks the JSON that it answers.
 func (s *Session) Call(tool string, arguments Params, check Check) error {
-	return s.Ask("tools/call", Params{"name": tool, "arguments": arguments}, ToolAnswer(check))
+	return s.Request("tools/call", Params{"name": tool, "arguments": arguments}, ToolResult(check))
 }
 
 // Send sends any bytes as a message, and reads no JSON-RPC reply.
@@ -78,8 +78,8 @@ func (s *Session) Send(message []byte) error { return s.link.notify(message) }
 func (s *Session) Close() error { return s.link.close() }
 
 func newInitialize() (*Request, error) {
-	params := Params{"protocolVersion": classicRevision, "capabilities": Params{}, "clientInfo": clientInfo}
-	return newRequest("initialize", params, Field("protocolVersion", classicRevision))
+	params := Params{"protocolVersion": sessionRevision, "capabilities": Params{}, "clientInfo": clientInfo}
+	return newRequest("initialize", params, Field("protocolVersion", sessionRevision))
 }
 
 // handshake makes a session of a link, which it closes on failure.

@@ -40,20 +40,20 @@ type sseLink struct {
 	events *stream
 	posts  *Conn
 	route  string
-	// doubted are the ids of requests that got a 503, whose replies may come all the same.
-	doubted []string
+	// uncertainIDs are the ids of requests that got a 503, whose replies may come all the same.
+	uncertainIDs []string
 }
 
 func (l *sseLink) exchange(request *Request) ([]byte, error) {
 	if err := l.notify(request.body); err != nil {
 		if refusal, ok := errors.AsType[*StatusError](err); ok && refusal.Status == http.StatusServiceUnavailable {
-			l.doubted = append(l.doubted, string(request.id()))
+			l.uncertainIDs = append(l.uncertainIDs, string(request.id()))
 		}
 		return nil, err
 	}
 	for {
 		reply, err := l.events.next()
-		if err != nil || len(l.doubted) == 0 || !slices.Contains(l.doubted, gjson.GetBytes(reply, "id").Raw) {
+		if err != nil || len(l.uncertainIDs) == 0 || !slices.Contains(l.uncertainIDs, gjson.GetBytes(reply, "id").Raw) {
 			return reply, err
 		}
 	}
@@ -97,14 +97,14 @@ func (c *Conn) subscribe(route, headers string) (io.Reader, error) {
 		return nil, err
 	}
 	if reply.StatusCode != http.StatusOK {
-		return nil, refusalIn(reply)
+		return nil, statusErrorFrom(reply)
 	}
 	return reply.Body, nil
 }
 
 // next returns the next event's data, which is valid until it is called again.
 func (s *stream) next() ([]byte, error) {
-	if err := s.socket.SetReadDeadline(time.Now().Add(patience)); err != nil {
+	if err := s.socket.SetReadDeadline(time.Now().Add(ioTimeout)); err != nil {
 		return nil, err
 	}
 	for s.lines.Scan() {

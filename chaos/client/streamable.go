@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	postHeaders     = jsonHeader + "Accept: application/json, text/event-stream\r\n"
-	classicHeader   = "Mcp-Protocol-Version: " + classicRevision + "\r\n"
-	statelessHeader = "Mcp-Protocol-Version: " + statelessRevision + "\r\n"
+	postHeaders            = jsonHeader + "Accept: application/json, text/event-stream\r\n"
+	sessionVersionHeader   = "Mcp-Protocol-Version: " + sessionRevision + "\r\n"
+	statelessVersionHeader = "Mcp-Protocol-Version: " + statelessRevision + "\r\n"
 )
 
 // Streamable opens a Streamable HTTP session.
@@ -21,9 +21,9 @@ func Streamable(endpoint Endpoint) (*Session, error) {
 	return handshake(&streamableLink{conn: conn})
 }
 
-// Move carries a Streamable HTTP session over to a new connection. It reports false
+// Reconnect carries a Streamable HTTP session over to a new connection. It reports false
 // for the other transports, whose sessions end with their connections.
-func (s *Session) Move(to Endpoint) (movable bool, err error) {
+func (s *Session) Reconnect(to Endpoint) (movable bool, err error) {
 	link, movable := s.link.(*streamableLink)
 	if !movable {
 		return false, nil
@@ -45,50 +45,50 @@ func Stateless(endpoint Endpoint) (*Session, error) {
 	return &Session{link: statelessLink{conn}, encode: newStatelessRequest}, nil
 }
 
-// A Ticket is the header lines that place a request in a Streamable HTTP session.
-type Ticket string
+// A SessionHeaders is the header lines that place a request in a Streamable HTTP session.
+type SessionHeaders string
 
 type streamableLink struct {
-	conn   *Conn
-	ticket Ticket // Empty until initialize is answered.
+	conn    *Conn
+	headers SessionHeaders // Empty until initialize is answered.
 }
 
 func (l *streamableLink) exchange(request *Request) ([]byte, error) {
-	reply, err := l.conn.postMCP(request.body, string(l.ticket), "")
-	if err != nil || l.ticket != "" {
+	reply, err := l.conn.postMCP(request.body, string(l.headers), "")
+	if err != nil || l.headers != "" {
 		return reply, err
 	}
 	id := l.conn.reply.Header.Peek("Mcp-Session-Id")
 	if len(id) == 0 {
 		return nil, fmt.Errorf("initialize gave no session id: %.300s", reply)
 	}
-	l.ticket = Ticket(classicHeader + "Mcp-Session-Id: " + string(id) + "\r\n")
+	l.headers = SessionHeaders(sessionVersionHeader + "Mcp-Session-Id: " + string(id) + "\r\n")
 	return reply, nil
 }
 
 func (l *streamableLink) notify(message []byte) error {
-	_, err := l.conn.postMCP(message, string(l.ticket), "")
+	_, err := l.conn.postMCP(message, string(l.headers), "")
 	return err
 }
 
-func (l *streamableLink) end() error {
-	if l.ticket == "" {
+func (l *streamableLink) deleteSession() error {
+	if l.headers == "" {
 		return nil
 	}
-	_, err := l.conn.do("DELETE /mcp", nil, string(l.ticket))
+	_, err := l.conn.do("DELETE /mcp", nil, string(l.headers))
 	return err
 }
 
-func (l *streamableLink) close() error { return errors.Join(l.end(), l.conn.Close()) }
+func (l *streamableLink) close() error { return errors.Join(l.deleteSession(), l.conn.Close()) }
 
 type statelessLink struct{ conn *Conn }
 
 func (l statelessLink) exchange(request *Request) ([]byte, error) {
-	return l.conn.postMCP(request.body, statelessHeader, request.routing)
+	return l.conn.postMCP(request.body, statelessVersionHeader, request.routingHeaders)
 }
 
 func (l statelessLink) notify(message []byte) error {
-	_, err := l.conn.postMCP(message, statelessHeader, "")
+	_, err := l.conn.postMCP(message, statelessVersionHeader, "")
 	return err
 }
 

@@ -11,24 +11,24 @@ import (
 
 // WebSocket opens a session on one WebSocket connection.
 func WebSocket(endpoint Endpoint) (*Session, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), ioTimeout)
 	defer cancel()
 	socket, reply, err := websocket.Dial(ctx, "ws://"+endpoint.Addr+"/mcp/ws", &websocket.DialOptions{ //nolint:bodyclose // The library owns the body.
 		HTTPHeader:   http.Header{"Authorization": {"Bearer " + endpoint.Key}},
 		Subprotocols: []string{"mcp"},
 	})
 	if reply != nil && reply.StatusCode != http.StatusSwitchingProtocols {
-		return nil, refusalIn(reply)
+		return nil, statusErrorFrom(reply)
 	}
 	if err != nil {
 		return nil, err
 	}
 	socket.SetReadLimit(maxMessage)
-	watchdog := time.AfterFunc(patience, func() { _ = socket.CloseNow() })
-	return handshake(&socketLink{socket: socket, watchdog: watchdog})
+	watchdog := time.AfterFunc(ioTimeout, func() { _ = socket.CloseNow() })
+	return handshake(&webSocketLink{socket: socket, watchdog: watchdog})
 }
 
-type socketLink struct {
+type webSocketLink struct {
 	socket *websocket.Conn
 	// The watchdog closes a socket that leaves a request unanswered. It costs
 	// less than a context with a deadline for each message.
@@ -36,8 +36,8 @@ type socketLink struct {
 	reply    bytes.Buffer
 }
 
-func (l *socketLink) exchange(request *Request) ([]byte, error) {
-	l.watchdog.Reset(patience)
+func (l *webSocketLink) exchange(request *Request) ([]byte, error) {
+	l.watchdog.Reset(ioTimeout)
 	defer l.watchdog.Stop()
 	if err := l.notify(request.body); err != nil {
 		return nil, err
@@ -51,8 +51,8 @@ func (l *socketLink) exchange(request *Request) ([]byte, error) {
 	return l.reply.Bytes(), err
 }
 
-func (l *socketLink) notify(message []byte) error {
+func (l *webSocketLink) notify(message []byte) error {
 	return l.socket.Write(context.Background(), websocket.MessageText, message)
 }
 
-func (l *socketLink) close() error { return l.socket.Close(websocket.StatusNormalClosure, "") }
+func (l *webSocketLink) close() error { return l.socket.Close(websocket.StatusNormalClosure, "") }

@@ -27,7 +27,7 @@ func (key bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestTheOfficialClientWorksThroughARoundRobinProxy(t *testing.T) {
 	r := threeNodes(t)
-	proxy := process.Balance(r.Nodes...)
+	proxy := process.StartBalancer(r.Nodes...)
 	defer proxy.Close()
 
 	url := "http://" + proxy.Addr + "/mcp"
@@ -207,7 +207,7 @@ func TestAFullProjectIsRefusedOnEveryNode(t *testing.T) {
 
 func TestANodeWithAnotherSecretIsRefusedAndSaysWhy(t *testing.T) {
 	r := threeNodes(t)
-	strangers := process.Cluster{Spec: r.Spec, Join: []string{r.Nodes[0].Peer}}
+	strangers := process.Cluster{Spec: r.Spec, Join: []string{r.Nodes[0].PeerAddr}}
 	defer strangers.Close()
 	stranger, err := strangers.Add()
 	must(t, err)
@@ -215,7 +215,7 @@ func TestANodeWithAnotherSecretIsRefusedAndSaysWhy(t *testing.T) {
 	for _, node := range []*process.Node{stranger, r.Nodes[0]} {
 		eventually(t, func() error {
 			if !strings.Contains(node.Log(), "every node needs the same --cluster-secret") {
-				return node.Explain(errors.New("the log does not name the secret"))
+				return node.WithLogTail(errors.New("the log does not name the secret"))
 			}
 			return nil
 		})

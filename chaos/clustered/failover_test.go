@@ -97,7 +97,7 @@ func TestLimitsStayExactAndSessionsLiveOnWhenTheOwnerIsKilled(t *testing.T) {
 	inOrg.check(t, "150 more in an organization that has 129", 256-129, 23)
 
 	for _, node := range others {
-		_, err := veteran.Move(via(node, third))
+		_, err := veteran.Reconnect(via(node, third))
 		must(t, err)
 		must(t, retryWhileUnavailable(func() error { return veteran.Call("whoami", nil, client.Field("project_id", third.ID)) }))
 		stowed.checkServedBy(t, node.Server)
@@ -129,7 +129,7 @@ func TestAMinorityAcknowledgesNothingAndDoesNotAcceptADeletedKey(t *testing.T) {
 
 	var all sync.WaitGroup
 	for what, attempt := range map[string]func() error{
-		"a ping with the deleted key": func() error { return session.Ask("ping", nil, client.AnyResult) },
+		"a ping with the deleted key": func() error { return session.Request("ping", nil, client.AnyResult) },
 		"a call with the deleted key": func() error { return calling(revoked)(deposed) },
 		"a call":                      func() error { return calling(valid)(deposed) },
 		"a new session":               func() error { return opening(valid)(deposed) },

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 		// The nodes are built as they are shipped: the race detector makes them several times slower.
 		shipped := "GOFLAGS=" + os.Getenv("GOFLAGS") + " -race=false"
 		if binary, err = process.Build(context.Background(), "../../cmd/callboard", dir, shipped); err == nil {
-			shared.Spec = process.Callboard(binary, adminToken, "--tools=all", "--idle-timeout=1h")
+			shared.Spec = process.CallboardSpec(binary, adminToken, "--tools=all", "--idle-timeout=1h")
 			m.Run()
 		}
 	}
@@ -54,7 +54,7 @@ type testCluster struct {
 func threeNodes(t *testing.T) testCluster {
 	must(t, startShared())
 	for _, node := range shared.Nodes {
-		if node.Ended() != nil {
+		if node.ExitError() != nil {
 			must(t, node.Launch())
 		}
 	}
@@ -66,7 +66,7 @@ func settled(t *testing.T, cluster *process.Cluster) testCluster {
 	t.Cleanup(func() {
 		for _, node := range r.Nodes {
 			if t.Failed() {
-				t.Log(node.Explain(errors.New(node.Name)))
+				t.Log(node.WithLogTail(errors.New(node.Name)))
 			}
 		}
 	})

@@ -44,8 +44,8 @@ type Node struct {
 // Option changes the configuration before the start.
 type Option func(*actors.Config)
 
-// Idle starts no workers, so whatever they would do stays queued.
-func Idle(config *actors.Config) { config.Workers = nil }
+// WithoutWorkers starts no workers, so whatever they would do stays queued.
+func WithoutWorkers(config *actors.Config) { config.Workers = nil }
 
 // Start opens the store in dir. The caller stops the node, unless it halts.
 func Start(t testing.TB, dir string, disk persistence.Options, options ...Option) *Node {
@@ -90,8 +90,8 @@ type Client struct {
 	node    *Node
 }
 
-// As ends the test unless the node knows the key.
-func (n *Node) As(secret string) Client {
+// ClientFor ends the test unless the node knows the key.
+func (n *Node) ClientFor(secret string) Client {
 	n.t.Helper()
 	digest, _ := directory.DigestOf([]byte(secret))
 	caller := auth.Caller{Digest: digest}

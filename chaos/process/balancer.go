@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-const checkEvery = 100 * time.Millisecond
+const healthCheckInterval = 100 * time.Millisecond
 
 // A Balancer is a plain round-robin HTTP proxy on loopback. It streams, passes WebSockets
 // on, and skips nodes whose /readyz failed when last asked. It never retries: a node that
@@ -20,27 +20,27 @@ const checkEvery = 100 * time.Millisecond
 type Balancer struct {
 	Addr string
 
-	front    *httptest.Server
-	back     *http.Transport
-	life     context.Context
-	end      context.CancelFunc
-	checkers sync.WaitGroup
+	server    *httptest.Server
+	transport *http.Transport
+	ctx       context.Context
+	cancel    context.CancelFunc
+	checkers  sync.WaitGroup
 
-	mu    sync.Mutex
-	ready []string
-	turn  int
+	mu       sync.Mutex
+	ready    []string
+	requests int
 }
 
-// Balance starts a Balancer. The caller must Close it.
-func Balance(nodes ...*Node) *Balancer {
+// StartBalancer starts a Balancer. The caller must Close it.
+func StartBalancer(nodes ...*Node) *Balancer {
 	// A node that has restarted has dropped its connections, so none is kept.
-	b := &Balancer{back: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
-	b.life, b.end = context.WithCancel(context.Background())
+	b := &Balancer{transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
+	b.ctx, b.cancel = context.WithCancel(context.Background())
 	for _, node := range nodes {
 		b.Add(node)
 	}
-	b.front = httptest.NewServer(http.HandlerFunc(b.forward))
-	b.Addr = b.front.Listener.Addr().String()
+	b.server = httptest.NewServer(http.HandlerFunc(b.forward))
+	b.Addr = b.server.Listener.Addr().String()
 	return b
 }
 
@@ -50,9 +50,9 @@ func (b *Balancer) Add(node *Node) {
 	b.checkers.Go(func() {
 		for {
 			select {
-			case <-b.life.Done():
+			case <-b.ctx.Done():
 				return
-			case <-time.After(checkEvery):
+			case <-time.After(healthCheckInterval):
 				b.check(node)
 			}
 		}
@@ -61,9 +61,9 @@ func (b *Balancer) Add(node *Node) {
 
 // Close drops the connections. It does not fail.
 func (b *Balancer) Close() error {
-	b.end()
-	b.front.CloseClientConnections()
-	b.front.Close()
+	b.cancel()
+	b.server.CloseClientConnections()
+	b.server.Close()
 	b.checkers.Wait()
 	return nil
 }
@@ -86,11 +86,11 @@ func (b *Balancer) next() (addr string, ok bool) {
 	if len(b.ready) == 0 {
 		return "", false
 	}
-	b.turn++
-	return b.ready[b.turn%len(b.ready)], true
+	b.requests++
+	return b.ready[b.requests%len(b.ready)], true
 }
 
-var unheard = log.New(io.Discard, "", 0)
+var discardLogger = log.New(io.Discard, "", 0)
 
 func (b *Balancer) forward(w http.ResponseWriter, r *http.Request) {
 	addr, ok := b.next()
@@ -101,7 +101,7 @@ func (b *Balancer) forward(w http.ResponseWriter, r *http.Request) {
 	}
 	proxy := httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", addr },
-		Transport: b.back, FlushInterval: -1, ErrorLog: unheard,
+		Transport: b.transport, FlushInterval: -1, ErrorLog: discardLogger,
 	}
 	proxy.ServeHTTP(w, r)
 }

@@ -20,8 +20,8 @@ func Build(ctx context.Context, source, outDir string, env ...string) (string, e
 	return binary, nil
 }
 
-// Callboard is the Spec of `callboard serve` on an empty data folder.
-func Callboard(binary, adminToken string, flags ...string) Spec {
+// CallboardSpec is the Spec of `callboard serve` on an empty data folder.
+func CallboardSpec(binary, adminToken string, flags ...string) Spec {
 	return Spec{
 		Binary: binary,
 		Args: func(addr, home string) []string {

@@ -28,8 +28,8 @@ type Cluster struct {
 type Node struct {
 	*Server
 	Name string
-	// Peer is where it listens for the other nodes.
-	Peer string
+	// PeerAddr is where it listens for the other nodes.
+	PeerAddr string
 }
 
 // Grow adds some nodes, starts them together and waits until they are ready.
@@ -48,10 +48,10 @@ func (c *Cluster) Add() (node *Node, err error) {
 		c.Secret = rand.Text()
 	}
 	node = &Node{Name: "n" + strconv.Itoa(len(c.Join)+1)}
-	if node.Peer, err = FreeAddr(); err != nil {
+	if node.PeerAddr, err = FreeAddr(); err != nil {
 		return nil, err
 	}
-	flags, reached := []string{"--node", node.Name, "--cluster-listen", node.Peer}, node.Peer
+	flags, reached := []string{"--node", node.Name, "--cluster-listen", node.PeerAddr}, node.PeerAddr
 	if c.Advertise != nil {
 		if reached, err = c.Advertise(node); err != nil {
 			return nil, err

@@ -10,17 +10,17 @@ import (
 	"strings"
 )
 
-// A Console is a program that answers on its standard output what it is asked on
+// A REPL is a program that answers on its standard output what it is asked on
 // its standard input, such as a database's shell. It is not for concurrent use.
-type Console struct {
-	command   *exec.Cmd
-	input     io.Writer
-	output    *bufio.Reader
-	complaint strings.Builder
+type REPL struct {
+	command *exec.Cmd
+	input   io.Writer
+	output  *bufio.Reader
+	stderr  strings.Builder
 }
 
-// StartConsole runs a program in a folder, until ctx ends or it is closed.
-func StartConsole(ctx context.Context, dir, program string, args ...string) (*Console, error) {
+// StartREPL runs a program in a folder, until ctx ends or it is closed.
+func StartREPL(ctx context.Context, dir, program string, args ...string) (*REPL, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return nil, err
@@ -28,8 +28,8 @@ func StartConsole(ctx context.Context, dir, program string, args ...string) (*Co
 	if path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	c := &Console{command: exec.CommandContext(ctx, path, args...)}
-	c.command.Dir, c.command.Stderr, c.command.SysProcAttr = dir, &c.complaint, dieWithParent()
+	c := &REPL{command: exec.CommandContext(ctx, path, args...)}
+	c.command.Dir, c.command.Stderr, c.command.SysProcAttr = dir, &c.stderr, dieWithParent()
 	if c.input, err = c.command.StdinPipe(); err != nil {
 		return nil, err
 	}
@@ -41,20 +41,20 @@ func StartConsole(ctx context.Context, dir, program string, args ...string) (*Co
 	return c, c.command.Start()
 }
 
-// Ask sends some lines and returns the next line of output. An error ends the program.
-func (c *Console) Ask(lines string) (answer string, err error) {
+// Eval sends some lines and returns the next line of output. An error ends the program.
+func (c *REPL) Eval(lines string) (answer string, err error) {
 	if _, err = io.WriteString(c.input, lines+"\n"); err == nil {
 		answer, err = c.output.ReadString('\n')
 	}
 	if err != nil {
 		_ = c.Close() // Only then is its complaint whole.
-		return "", fmt.Errorf("%s did not answer: %w\n%s", filepath.Base(c.command.Path), err, &c.complaint)
+		return "", fmt.Errorf("%s did not answer: %w\n%s", filepath.Base(c.command.Path), err, &c.stderr)
 	}
 	return strings.TrimSpace(answer), nil
 }
 
 // Close kills the program and waits until it has gone. It does not fail.
-func (c *Console) Close() error {
+func (c *REPL) Close() error {
 	_, _ = c.command.Process.Kill(), c.command.Wait() // Both only tell how it ended.
 	return nil
 }

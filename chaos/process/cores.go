@@ -25,8 +25,8 @@ func AllowedCores() (Cores, error) {
 	return status.CpusAllowedList, err
 }
 
-// Occupy moves this whole process onto the cores.
-func (c Cores) Occupy() error {
+// PinSelf moves this whole process onto the cores.
+func (c Cores) PinSelf() error {
 	move := exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", c.String(), strconv.Itoa(os.Getpid()))
 	if output, err := move.CombinedOutput(); err != nil {
 		return fmt.Errorf("move to cores %s: %w: %s", c, err, output)

@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	// patience is for a start or a stop, on a machine that may be busy.
-	patience = 2 * time.Minute
-	logTail  = 2000
+	// startStopTimeout is for a start or a stop, on a machine that may be busy.
+	startStopTimeout = 2 * time.Minute
+	logTail          = 2000
 )
 
 // A Spec says how to run a server, which must answer GET /readyz.
@@ -97,7 +97,7 @@ func (s *Server) Restart(ctx context.Context) error {
 }
 
 // Stop sends SIGTERM, and fails unless the server then exits with status 0.
-func (s *Server) Stop() error { return s.StopWithin(patience) }
+func (s *Server) Stop() error { return s.StopWithin(startStopTimeout) }
 
 // StopWithin is Stop with a limit on how long the server may take.
 func (s *Server) StopWithin(limit time.Duration) error {
@@ -105,7 +105,7 @@ func (s *Server) StopWithin(limit time.Duration) error {
 		return err
 	}
 	if state := s.command.ProcessState; !state.Success() {
-		return s.Explain(fmt.Errorf("after SIGTERM: %s", state))
+		return s.WithLogTail(fmt.Errorf("after SIGTERM: %s", state))
 	}
 	return nil
 }
@@ -116,7 +116,7 @@ func (s *Server) Terminate(limit time.Duration) error {
 		return nil
 	}
 	defer s.Quit()
-	return s.Explain(fmt.Errorf("still running %v after SIGTERM", limit))
+	return s.WithLogTail(fmt.Errorf("still running %v after SIGTERM", limit))
 }
 
 // Quit ends the server with SIGQUIT, on which a Go program prints its goroutines to the Log.
@@ -161,11 +161,11 @@ func (s *Server) Pause() error { return s.command.Process.Signal(syscall.SIGSTOP
 // Resume undoes Pause.
 func (s *Server) Resume() error { return s.command.Process.Signal(syscall.SIGCONT) }
 
-// Ended says how the server ended, and is nil while it runs.
-func (s *Server) Ended() error {
+// ExitError says how the server ended, and is nil while it runs.
+func (s *Server) ExitError() error {
 	select {
 	case <-s.exited:
-		return s.Explain(errors.New(s.command.ProcessState.String()))
+		return s.WithLogTail(errors.New(s.command.ProcessState.String()))
 	default:
 		return nil
 	}
@@ -194,8 +194,8 @@ func DataIn(home string) string { return filepath.Join(home, "data") }
 
 var crashLine = regexp.MustCompile(`(?m)^(panic|fatal error): `)
 
-// Explain adds the end of the server's log to an error. Nil stays nil.
-func (s *Server) Explain(err error) error {
+// WithLogTail adds the end of the server's log to an error. Nil stays nil.
+func (s *Server) WithLogTail(err error) error {
 	log := s.Log()
 	if err == nil || len(log) == 0 || errors.Is(err, context.Canceled) {
 		return err
@@ -247,13 +247,13 @@ func (s *Server) Launch() error {
 func (s *Server) AwaitReady(ctx context.Context) error {
 	if err := s.pollReady(ctx); err != nil {
 		s.Kill()
-		return s.Explain(fmt.Errorf("%s did not become ready: %w", filepath.Base(s.spec.Binary), err))
+		return s.WithLogTail(fmt.Errorf("%s did not become ready: %w", filepath.Base(s.spec.Binary), err))
 	}
 	return nil
 }
 
 func (s *Server) pollReady(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, startStopTimeout)
 	defer cancel()
 	for !s.Ready() {
 		select {
@@ -267,11 +267,11 @@ func (s *Server) pollReady(ctx context.Context) error {
 	return nil
 }
 
-var probe = http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
+var readinessClient = http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
 
 // Ready asks /readyz once. It may be called concurrently with the other methods.
 func (s *Server) Ready() bool {
-	reply, err := probe.Get("http://" + s.Addr + "/readyz")
+	reply, err := readinessClient.Get("http://" + s.Addr + "/readyz")
 	if err != nil {
 		return false
 	}

@@ -64,10 +64,10 @@ func (s *Server) DataBytes() (total int64, err error) {
 	return total, err
 }
 
-// Settle waits until the server's background work is over: it has used next to
+// AwaitIdle waits until the server's background work is over: it has used next to
 // no processor time for the length of quiet.
-func (s *Server) Settle(ctx context.Context, quiet time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*patience)
+func (s *Server) AwaitIdle(ctx context.Context, quiet time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*startStopTimeout)
 	defer cancel()
 	for before := -quiet; ; {
 		usage, err := s.Usage()

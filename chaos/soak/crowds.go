@@ -14,97 +14,97 @@ import (
 const (
 	projectCap = 5
 	orgCap     = 8
-	budget     = 40
+	callBudget = 40
 )
 
-// churners are twice as many clients as their organization has sessions for.
-func (r *run) churners(ctx context.Context) ([]workload, error) {
-	tenants, err := r.settle(ctx, 2, client.Params{"sessions": orgCap}, client.Params{"sessions": projectCap})
+// sessionCapWorkloads are twice as many clients as their organization has sessions for.
+func (r *run) sessionCapWorkloads(ctx context.Context) ([]workload, error) {
+	tenants, err := r.newPermanentTenants(ctx, 2, client.Params{"sessions": orgCap}, client.Params{"sessions": projectCap})
 	return []workload{{round: func(ctx context.Context, rng *rand.Rand) error {
 		visits := make([][]checks.Session, 2*orgCap)
-		together(rng, len(visits), func(n int, rng *rand.Rand) {
+		runConcurrently(rng, len(visits), func(n int, rng *rand.Rand) {
 			for range 3 {
-				visits[n] = append(visits[n], r.caller(pick(rng, tenants), pick(rng, sessionTransports)).visit(ctx, rng)...)
+				visits[n] = append(visits[n], r.newClient(pick(rng, tenants), pick(rng, sessionTransports)).openAndPing(ctx, rng)...)
 			}
 		})
 		sessions := slices.Concat(visits...)
 		return errors.Join(
-			r.judged(checks.Capped, len(sessions), checks.Caps(sessions, projectCap, orgCap)),
-			r.judged(checks.Continuous, len(sessions), checks.Continuity(sessions, idleTimeout, r.timeline())),
+			r.countCheck(checks.CapsEnforced, len(sessions), checks.Caps(sessions, projectCap, orgCap)),
+			r.countCheck(checks.SessionsSurvive, len(sessions), checks.Continuity(sessions, idleTimeout, r.timeline())),
 		)
 	}}}, err
 }
 
-// visit returns the session that it opened, if it was let in.
-func (c *caller) visit(ctx context.Context, rng *rand.Rand) []checks.Session {
-	defer c.hangUp()
-	stay := between(rng, 0, 3*time.Second)
+// openAndPing returns the session that it opened, if it was let in.
+func (c *mcpClient) openAndPing(ctx context.Context, rng *rand.Rand) []checks.Session {
+	defer c.closeSession()
+	stay := randomDuration(rng, 0, 3*time.Second)
 	opened := c.open()
-	if opened.Answer != checks.OK {
-		pause(ctx, stay/4)
+	if opened.Outcome != checks.OK {
+		sleep(ctx, stay/4)
 		return nil
 	}
-	pause(ctx, stay)
-	session := checks.Session{Project: c.id, Opening: opened.Span}
-	_, err := c.insist(ctx, func() reply {
+	sleep(ctx, stay)
+	session := checks.Session{Project: c.id, Opening: opened.Interval}
+	_, err := c.retryUntilDefinite(ctx, func() reply {
 		// If no new connection can be made, the ping fails on the old one.
-		session.Portable, _ = c.session.Move(c.endpoint(c.tenant))
-		pinged := c.ask("ping", nil)
-		if session.Ping, session.Answer = pinged.Span, pinged.Answer; !session.Portable {
+		session.Resumable, _ = c.session.Reconnect(c.endpoint(c.tenant))
+		pinged := c.requestInSession("ping", nil)
+		if session.Ping, session.Outcome = pinged.Interval, pinged.Outcome; !session.Resumable {
 			return reply{} // A second try could tell no more.
 		}
 		return pinged
 	})
-	c.check(err)
+	c.failOnError(err)
 	return []checks.Session{session}
 }
 
-// spenders keep one project's budget dry, in bursts over every transport.
-func (r *run) spenders(ctx context.Context) ([]workload, error) {
-	tenants, err := r.settle(ctx, 1, nil, client.Params{"calls_per_minute": budget})
-	var admitted []checks.Span
+// budgetWorkloads keep one project's budget dry, in bursts over every transport.
+func (r *run) budgetWorkloads(ctx context.Context) ([]workload, error) {
+	tenants, err := r.newPermanentTenants(ctx, 1, nil, client.Params{"calls_per_minute": callBudget})
+	var admitted []checks.Interval
 	return []workload{{round: func(ctx context.Context, rng *rand.Rand) error {
 		replies := make([]reply, 2*len(transports))
-		together(rng, len(replies), func(n int, _ *rand.Rand) {
-			c := r.caller(tenants[0], transports[n%len(transports)])
-			defer c.hangUp()
+		runConcurrently(rng, len(replies), func(n int, _ *rand.Rand) {
+			c := r.newClient(tenants[0], transports[n%len(transports)])
+			defer c.closeSession()
 			replies[n] = c.call("whoami", nil)
 		})
-		admitted = slices.DeleteFunc(admitted, func(call checks.Span) bool { return r.now()-call.To > 2*time.Minute })
+		admitted = slices.DeleteFunc(admitted, func(call checks.Interval) bool { return r.now()-call.To > 2*time.Minute })
 		for _, got := range replies {
-			if got.Answer == checks.OK {
-				admitted = append(admitted, got.Span)
+			if got.Outcome == checks.OK {
+				admitted = append(admitted, got.Interval)
 			}
 		}
-		verdict := r.judged(checks.Budgeted, len(replies), checks.Budget(admitted, budget, r.timeline()))
-		pause(ctx, between(rng, 0, time.Second))
+		verdict := r.countCheck(checks.BudgetEnforced, len(replies), checks.Budget(admitted, callBudget, r.timeline()))
+		sleep(ctx, randomDuration(rng, 0, time.Second))
 		return verdict
 	}}}, err
 }
 
-// gluttons are one tenant that sends large exports and heavy queries all at once. It writes
+// heavyLoadWorkloads are one tenant that sends large exports and heavy queries all at once. It writes
 // the same traces over and over, so that the store stays the same size.
-func (r *run) gluttons(ctx context.Context) ([]workload, error) {
+func (r *run) heavyLoadWorkloads(ctx context.Context) ([]workload, error) {
 	const traces, tracesInExport, clients = 400, 25, 12
-	tenants, err := r.settle(ctx, 1, nil, nil)
+	tenants, err := r.newPermanentTenants(ctx, 1, nil, nil)
 	return []workload{{round: func(ctx context.Context, rng *rand.Rand) error {
-		together(rng, clients, func(n int, rng *rand.Rand) {
-			c := r.caller(tenants[0], transports[n%len(transports)])
-			defer c.hangUp()
+		runConcurrently(rng, clients, func(n int, rng *rand.Rand) {
+			c := r.newClient(tenants[0], transports[n%len(transports)])
+			defer c.closeSession()
 			switch n % 6 {
 			case 0:
-				stories := make([]story, tracesInExport)
+				stories := make([]testTrace, tracesInExport)
 				for n := range stories {
-					stories[n] = c.story(rng, traceID(0, rng.IntN(traces)), "flood", 100)
+					stories[n] = c.randomTrace(rng, traceID(0, rng.IntN(traces)), "flood", 100)
 				}
-				r.send(c.tenant, ingestRoute, export(stories...))
+				r.send(c.tenant, ingestRoute, otlpExport(stories...))
 			case 1:
 				c.call("preview_detection", client.Params{"type": "regex", "config": client.Params{"input_pattern": `(\w+ ){5}` + pick(rng, vocabulary[:3])}})
 			default:
 				c.call("search_traces", client.Params{"query": commonWord + " " + pick(rng, vocabulary), "limit": 25, "preview_chars": 1000})
 			}
 		})
-		pause(ctx, between(rng, time.Second, 3*time.Second))
+		sleep(ctx, randomDuration(rng, time.Second, 3*time.Second))
 		return nil
 	}}}, err
 }

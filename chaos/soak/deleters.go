@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// usualErasure is about how long deleted text takes to leave a cluster's disks.
-const usualErasure = 30 * time.Second
+// typicalErasureTime is about how long deleted text takes to leave a cluster's disks.
+const typicalErasureTime = 30 * time.Second
 
 // A deletionMethod is one way to delete a marked trace.
 type deletionMethod struct {
@@ -32,30 +32,30 @@ type deleter struct {
 	*run
 	tenant
 	method deletionMethod
-	// setting completes the method's name in the report.
-	setting string
-	last    *markedTrace
+	// scenario completes the method's name in the report.
+	scenario string
+	last     *markedTrace
 }
 
-// deleters use each method twice: in a busy organization, and in one that nothing else uses.
-func (r *run) deleters(ctx context.Context) (workloads []workload, err error) {
+// erasureWorkloads use each method twice: in a busy organization, and in one that nothing else uses.
+func (r *run) erasureWorkloads(ctx context.Context) (workloads []workload, err error) {
 	for _, method := range []deletionMethod{byTraceID, byUserID, byProject} {
-		own, err := r.settle(ctx, 1, nil, nil)
+		own, err := r.newPermanentTenants(ctx, 1, nil, nil)
 		if err != nil {
 			return nil, err
 		}
-		quiet := &deleter{run: r, tenant: own[0], method: method, setting: " in a quiet organization"}
-		busy := &deleter{run: r, tenant: r.rude(), method: method, setting: " in a busy organization"}
+		quiet := &deleter{run: r, tenant: own[0], method: method, scenario: " in a quiet organization"}
+		busy := &deleter{run: r, tenant: r.misbehavingTenant(), method: method, scenario: " in a busy organization"}
 		workloads = append(workloads, workload{round: quiet.round}, workload{round: busy.round})
 	}
 	return workloads, nil
 }
 
 func (d *deleter) round(ctx context.Context, rng *rand.Rand) (err error) {
-	pause(ctx, between(rng, 0, time.Second))
+	sleep(ctx, randomDuration(rng, 0, time.Second))
 	// A cluster's run would have to wait long for a late deletion. A single server needs
 	// late ones, since before the last stretch it is often a restart that purges.
-	tooLate := d.clustered() && d.Duration-d.now() < usualErasure
+	tooLate := d.clustered() && d.Duration-d.now() < typicalErasureTime
 	if d.last != nil && (!d.last.erased() || tooLate) {
 		return nil
 	}
@@ -68,12 +68,12 @@ func (d *deleter) round(ctx context.Context, rng *rand.Rand) (err error) {
 	if d.last, err = d.writeMarked(ctx, owner); err != nil {
 		return err
 	}
-	return d.deleteMarked(ctx, d.last, d.method, d.setting)
+	return d.deleteMarked(ctx, d.last, d.method, d.scenario)
 }
 
 // deleteMarked deletes a trace, whose markers must then leave the disk.
 func (r *run) deleteMarked(ctx context.Context, m *markedTrace, method deletionMethod, setting string) error {
-	err := r.remove(ctx, method.path(m))
+	err := r.mustDelete(ctx, method.path(m))
 	if err == nil {
 		r.expectErasure(m, method.name+setting)
 	}

@@ -37,31 +37,31 @@ func newMarker() filescan.Marker {
 // writeMarked stores a marked trace, and waits until both its markers can be seen on disk.
 func (r *run) writeMarked(ctx context.Context, owner tenant) (m *markedTrace, err error) {
 	// Each attempt is a new trace, since one with an unknown answer could still arrive after the deletion.
-	_, err = r.demand(ctx, func() reply {
+	_, err = r.expectOK(ctx, func() reply {
 		m = &markedTrace{owner: owner, id: r.uniqueTraceID(), user: newMarker(), word: newMarker()}
-		s := story{id: m.id, workflow: "erasure", user: m.user.Text, steps: []string{owner.mark + " " + m.word.Text}}
-		return r.send(owner, ingestRoute, export(s))
+		s := testTrace{id: m.id, workflow: "erasure", user: m.user.Text, steps: []string{owner.marker + " " + m.word.Text}}
+		return r.send(owner, ingestRoute, otlpExport(s))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return m, r.persist(ctx, func() error {
+	return m, r.retry(ctx, func() error {
 		found, err := r.findMarkers(m)
 		if err != nil {
 			return err
 		}
 		user, word := found[m.user.Text], found[m.word.Text]
 		if len(user) == 0 || len(word) == 0 {
-			return checks.Erased.Broken("a stored trace cannot be seen on disk: its user id is in %q, and its text in %q", user, word)
+			return checks.DeletedTextErased.Violatedf("a stored trace cannot be seen on disk: its user id is in %q, and its text in %q", user, word)
 		}
-		m.deletion.Seen = word[0]
+		m.deletion.SeenIn = word[0]
 		return nil
 	})
 }
 
 func (r *run) findMarkers(traces ...*markedTrace) (map[string][]string, error) {
 	var dirs []string
-	for _, n := range r.fleet.all() {
+	for _, n := range r.deployment.allNodes() {
 		dirs = append(dirs, n.server.Data())
 	}
 	var markers []filescan.Marker
@@ -85,7 +85,7 @@ func (r *run) unerased() (traces []*markedTrace) {
 
 // watchErasures searches the data directories for deleted text every second.
 func (r *run) watchErasures(ctx context.Context) error {
-	for pause(ctx, time.Second) {
+	for sleep(ctx, time.Second) {
 		traces, at := r.unerased(), r.now()
 		if len(traces) == 0 {
 			continue
@@ -113,8 +113,8 @@ func (r *run) recordScan(m *markedTrace, scan checks.Scan) {
 	m.cleanScans.Add(1)
 	if m.erased() {
 		r.locked(func() {
-			r.found.Judged[checks.Erased]++
-			r.found.Erasures = append(r.found.Erasures, report.Erasure{Method: m.deletion.Method, At: m.deletion.At.Seconds(), Seconds: (scan.At - m.deletion.At).Seconds()})
+			r.report.Observations[checks.DeletedTextErased]++
+			r.report.Erasures = append(r.report.Erasures, report.Erasure{Method: m.deletion.Method, At: m.deletion.At.Seconds(), Seconds: (scan.At - m.deletion.At).Seconds()})
 		})
 	}
 }
@@ -123,13 +123,13 @@ func (r *run) recordScan(m *markedTrace, scan checks.Scan) {
 // has come back. It is for when the workloads have stopped.
 func (r *run) awaitErasures(ctx context.Context) error {
 	for len(r.unerased()) > 0 { // watchErasures ends the run if one is overdue.
-		if !pause(ctx, retryPause) {
+		if !sleep(ctx, retryInterval) {
 			return context.Cause(ctx)
 		}
 	}
 	found, err := r.findMarkers(r.deleted...)
 	if err == nil && len(found) > 0 {
-		return checks.Erased.Broken("text that had left the disk is back: %q", found)
+		return checks.DeletedTextErased.Violatedf("text that had left the disk is back: %q", found)
 	}
 	return err
 }

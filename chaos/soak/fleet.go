@@ -28,14 +28,14 @@ const (
 	diskReserve = 256 << 20
 )
 
-// A fleet is servers of which any one answers for all.
-type fleet struct {
+// A deployment is servers of which any one answers for all.
+type deployment struct {
 	adminToken string
 	// tmpfs is set if each node has a file system of its own.
 	tmpfs bool
 	// cluster is nil for a single server. One fault at a time may use it.
-	cluster *process.Cluster
-	turn    atomic.Uint64
+	cluster  *process.Cluster
+	nextNode atomic.Uint64
 
 	mu    sync.Mutex
 	nodes []*node
@@ -45,26 +45,26 @@ type fleet struct {
 type node struct {
 	// name is its name in a cluster.
 	name string
-	// diskFault is set during a fault of its disk.
-	diskFault atomic.Bool
-	// relay is for clients, and peers for the other nodes of a cluster.
-	relay, peers *relay.Relay
-	// away keeps new clients from it, as a load balancer would.
-	away atomic.Bool
-	// launches is held to start the server, or to look at it without mu.
-	launches sync.Mutex
+	// inDiskFault is set during a fault of its disk.
+	inDiskFault atomic.Bool
+	// clientRelay is for clients, and peers for the other nodes of a cluster.
+	clientRelay, peerRelay *relay.Relay
+	// excluded keeps new clients from it, as a load balancer would.
+	excluded atomic.Bool
+	// launchMu is held to start the server, or to look at it without mu.
+	launchMu sync.Mutex
 	launched bool
 	// mu is held by whoever uses the server's process. Its address never changes.
 	mu     sync.Mutex
 	server *process.Server
-	// resident is the bytes of memory last seen.
-	resident int
+	// residentBytes is the bytes of memory last seen.
+	residentBytes int
 }
 
 // start runs a single server, or a cluster. The caller must close the fleet, even if this fails.
-func (f *fleet) start(ctx context.Context, options Options, modelURL, embeddingsURL string) error {
+func (f *deployment) start(ctx context.Context, options Options, modelURL, embeddingsURL string) error {
 	f.adminToken = rand.Text()
-	spec := process.Callboard(options.Binary, f.adminToken,
+	spec := process.CallboardSpec(options.Binary, f.adminToken,
 		"--tools", "all", "--calls-per-minute", "1000000", "--log-level", "warn",
 		"--call-timeout", callTimeout.String(), "--idle-timeout", idleTimeout.String(),
 		"--model-url", modelURL, "--model-name", "mock", "--embeddings-url", embeddingsURL, "--embeddings-name", "mock",
@@ -77,23 +77,23 @@ func (f *fleet) start(ctx context.Context, options Options, modelURL, embeddings
 	}
 	if options.Nodes > 1 {
 		f.cluster = &process.Cluster{Spec: spec}
-		return f.grow(ctx, options.Nodes)
+		return f.addClusterNodes(ctx, options.Nodes)
 	}
 	server, err := process.New(spec)
 	if err != nil {
 		return err
 	}
-	return f.enlist(ctx, &node{server: server})
+	return f.launchNodes(ctx, &node{server: server})
 }
 
-// enlist launches all the nodes before it waits for any, since none is ready without a majority.
-func (f *fleet) enlist(ctx context.Context, nodes ...*node) (err error) {
+// launchNodes launches all the nodes before it waits for any, since none is ready without a majority.
+func (f *deployment) launchNodes(ctx context.Context, nodes ...*node) (err error) {
 	for _, n := range nodes {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.away.Store(true)
-		defer n.away.Store(false)
-		if n.relay, err = relay.Start(n.server.Addr); err != nil {
+		n.excluded.Store(true)
+		defer n.excluded.Store(false)
+		if n.clientRelay, err = relay.Start(n.server.Addr); err != nil {
 			return errors.Join(err, n.server.Close())
 		}
 		f.mu.Lock()
@@ -111,26 +111,26 @@ func (f *fleet) enlist(ctx context.Context, nodes ...*node) (err error) {
 	return nil
 }
 
-// all is the nodes so far. None ever leaves.
-func (f *fleet) all() []*node {
+// allNodes is the nodes so far. None ever leaves.
+func (f *deployment) allNodes() []*node {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Clone(f.nodes)
 }
 
-// addr is where to make the next connection: to each node in turn, through its relay.
-func (f *fleet) addr() string {
-	nodes := f.all()
+// nextAddr is where to make the next connection: to each node in turn, through its relay.
+func (f *deployment) nextAddr() string {
+	nodes := f.allNodes()
 	if len(nodes) > 1 {
-		nodes = slices.DeleteFunc(nodes, func(n *node) bool { return n.away.Load() })
+		nodes = slices.DeleteFunc(nodes, func(n *node) bool { return n.excluded.Load() })
 	}
-	return nodes[f.turn.Add(1)%uint64(len(nodes))].relay.Addr()
+	return nodes[f.nextNode.Add(1)%uint64(len(nodes))].clientRelay.Addr()
 }
 
 // launch needs the lock.
 func (n *node) launch() error {
-	n.launches.Lock()
-	defer n.launches.Unlock()
+	n.launchMu.Lock()
+	defer n.launchMu.Unlock()
 	err := n.server.Launch()
 	n.launched = n.launched || err == nil
 	return err
@@ -144,69 +144,69 @@ func (n *node) restart(ctx context.Context) error {
 	return n.server.AwaitReady(ctx)
 }
 
-// resident adds up the servers' memory, and fails if one has ended by itself. It has one caller at a time.
-func (f *fleet) resident() (total int, err error) {
-	for _, n := range f.all() {
+// residentBytes adds up the servers' memory, and fails if one has ended by itself. It has one caller at a time.
+func (f *deployment) residentBytes() (total int, err error) {
+	for _, n := range f.allNodes() {
 		if n.mu.TryLock() { // Otherwise a fault has the server.
 			if usage, err := n.server.Usage(); err == nil {
-				n.resident = usage.RSS
+				n.residentBytes = usage.RSS
 			}
-			err = errors.Join(err, n.alive())
+			err = errors.Join(err, n.checkAlive())
 			n.mu.Unlock()
 		}
-		total += n.resident
+		total += n.residentBytes
 	}
 	return total, err
 }
 
-// alive needs the lock.
-func (n *node) alive() error {
-	if err := n.server.Ended(); err != nil {
-		return checks.Alive.Broken("the server ended by itself: %v", err)
+// checkAlive needs the lock.
+func (n *node) checkAlive() error {
+	if err := n.server.ExitError(); err != nil {
+		return checks.ServerSurvives.Violatedf("the server ended by itself: %v", err)
 	}
 	return nil
 }
 
-// control lends out a running server's process. An error of use breaks the promise to stay alive.
-func (n *node) control(use func(*process.Server) error) error {
+// withProcess lends out a running server's process. An error of use breaks the promise to stay alive.
+func (n *node) withProcess(use func(*process.Server) error) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if err := n.alive(); err != nil {
+	if err := n.checkAlive(); err != nil {
 		return err
 	}
 	if err := use(n.server); err != nil {
-		return checks.Alive.Broken("%v", err)
+		return checks.ServerSurvives.Violatedf("%v", err)
 	}
 	return nil
 }
 
-// explain adds the end of each server's log, unless the violation has it already.
-func (f *fleet) explain(err error) error {
-	if violation, ok := errors.AsType[*checks.Violation](err); !ok || violation.Promise != checks.Alive {
-		for _, n := range f.all() {
-			err = n.server.Explain(err)
+// withLogTails adds the end of each server's log, unless the violation has it already.
+func (f *deployment) withLogTails(err error) error {
+	if violation, ok := errors.AsType[*checks.Violation](err); !ok || violation.Guarantee != checks.ServerSurvives {
+		for _, n := range f.allNodes() {
+			err = n.server.WithLogTail(err)
 		}
 	}
 	return err
 }
 
-// quit ends the servers, and returns the log of each with its goroutines at the end.
-func (f *fleet) quit() (logs []string) {
-	for _, n := range f.all() {
+// quitAndCollectLogs ends the servers, and returns the log of each with its goroutines at the end.
+func (f *deployment) quitAndCollectLogs() (logs []string) {
+	for _, n := range f.allNodes() {
 		n.server.Quit()
 		logs = append(logs, n.server.Log())
 	}
 	return logs
 }
 
-func (f *fleet) close() (err error) {
+func (f *deployment) close() (err error) {
 	if f.cluster != nil {
 		err = f.cluster.Close() // It may have nodes that were never enlisted.
 	}
-	for _, n := range f.all() {
-		err = errors.Join(err, n.relay.Close(), n.server.Close())
-		if n.peers != nil {
-			err = errors.Join(err, n.peers.Close())
+	for _, n := range f.allNodes() {
+		err = errors.Join(err, n.clientRelay.Close(), n.server.Close())
+		if n.peerRelay != nil {
+			err = errors.Join(err, n.peerRelay.Close())
 		}
 	}
 	return err

@@ -14,84 +14,84 @@ import (
 )
 
 const (
-	tracesInPage = 12
-	// openPages is how many pages wait, through the faults of some rounds, to be read again.
-	openPages = 4
+	tracesPerBatch = 12
+	// maxPendingBatches is how many pages wait, through the faults of some rounds, to be read again.
+	maxPendingBatches = 4
 )
 
-// A bookkeeper writes pages of traces, and reads each of them back at once, some rounds
+// A durabilityClient writes pages of traces, and reads each of them back at once, some rounds
 // later, and after deleting it. The pages numbered by a power of two stay to the end.
-type bookkeeper struct {
-	*caller
-	pages      int
-	open, kept []*page
+type durabilityClient struct {
+	*mcpClient
+	batchCount    int
+	pending, kept []*traceBatch
 }
 
-type page struct {
-	checks.Page
+type traceBatch struct {
+	checks.TraceBatch
 	// ids lacks the logged traces that were not acknowledged, until a search finds them.
-	ids     [tracesInPage]string
+	ids     [tracesPerBatch]string
 	deleted uint64
 }
 
-func (r *run) bookkeepers(ctx context.Context) (workloads []workload, err error) {
+func (r *run) durabilityWorkloads(ctx context.Context) (workloads []workload, err error) {
 	for range len(transports) {
-		tenants, err := r.settle(ctx, 2, nil, nil)
+		tenants, err := r.newPermanentTenants(ctx, 2, nil, nil)
 		if err != nil {
 			return nil, err
 		}
 		for _, t := range tenants {
-			b := &bookkeeper{caller: r.caller(t, transports[len(workloads)%len(transports)])}
-			workloads = append(workloads, workload{b.round, b.audit})
+			b := &durabilityClient{mcpClient: r.newClient(t, transports[len(workloads)%len(transports)])}
+			workloads = append(workloads, workload{b.round, b.verifyRemaining})
 		}
 	}
-	judged := r.caller(r.standing[1], client.Stateless)
-	defer judged.hangUp()
-	return workloads, judged.askJudge(ctx)
+	judged := r.newClient(r.permanentTenants[1], client.Stateless)
+	defer judged.closeSession()
+	return workloads, judged.createJudgeDetection(ctx)
 }
 
-// askJudge has the model judge each of the tenant's traces.
-func (c *caller) askJudge(ctx context.Context) error {
-	groups, err := c.need(ctx, "list_detection_groups", nil)
+// createJudgeDetection has the model judge each of the tenant's traces.
+func (c *mcpClient) createJudgeDetection(ctx context.Context) error {
+	groups, err := c.mustCall(ctx, "list_detection_groups", nil)
 	if err != nil {
 		return err
 	}
-	_, err = c.learn(ctx, "create_detection", client.Params{
+	_, err = c.callUntilDefinite(ctx, "create_detection", client.Params{
 		"display_name": "Promised a refund", "group_id": groups.get("groups.0.id").Str,
 		"type": "classifier", "config": client.Params{"question": "Does the assistant promise a refund?"},
 	})
 	return err
 }
 
-func (b *bookkeeper) round(ctx context.Context, rng *rand.Rand) error {
-	defer b.hangUp()
-	b.pages++
+func (b *durabilityClient) round(ctx context.Context, rng *rand.Rand) error {
+	defer b.closeSession()
+	b.batchCount++
 	p := b.write(ctx, rng)
-	if err := b.read(ctx, p); err != nil {
+	if err := b.verify(ctx, p); err != nil {
 		return err
 	}
 	b.call("search_traces", client.Params{"query": commonWord, "mode": pick(rng, []string{"keyword", "semantic"}), "limit": 5})
-	if bits.OnesCount(uint(b.pages)) == 1 {
+	if bits.OnesCount(uint(b.batchCount)) == 1 {
 		b.kept = append(b.kept, p)
 		return nil
 	}
-	if b.open = append(b.open, p); len(b.open) <= openPages {
+	if b.pending = append(b.pending, p); len(b.pending) <= maxPendingBatches {
 		return nil
 	}
-	p, b.open = b.open[0], b.open[1:]
-	if err := b.read(ctx, p); err != nil {
+	p, b.pending = b.pending[0], b.pending[1:]
+	if err := b.verify(ctx, p); err != nil {
 		return err
 	}
-	if err := b.erase(ctx, p); err != nil {
+	if err := b.deleteBatch(ctx, p); err != nil {
 		return err
 	}
-	return b.read(ctx, p)
+	return b.verify(ctx, p)
 }
 
-func (b *bookkeeper) audit(ctx context.Context) error {
-	defer b.hangUp()
-	for _, p := range append(b.kept, b.open...) {
-		if err := b.read(ctx, p); err != nil {
+func (b *durabilityClient) verifyRemaining(ctx context.Context) error {
+	defer b.closeSession()
+	for _, p := range append(b.kept, b.pending...) {
+		if err := b.verify(ctx, p); err != nil {
 			return err
 		}
 	}
@@ -99,29 +99,29 @@ func (b *bookkeeper) audit(ctx context.Context) error {
 }
 
 // write sends each trace once, whatever the answer.
-func (b *bookkeeper) write(ctx context.Context, rng *rand.Rand) *page {
-	p := &page{Page: checks.Page{Name: fmt.Sprintf("page%d", b.pages)}}
-	for n := range tracesInPage {
-		pause(ctx, between(rng, 0, 500*time.Millisecond))
-		s := b.story(rng, traceID(b.pages, n), p.Name, 20)
+func (b *durabilityClient) write(ctx context.Context, rng *rand.Rand) *traceBatch {
+	p := &traceBatch{TraceBatch: checks.TraceBatch{Name: fmt.Sprintf("page%d", b.batchCount)}}
+	for n := range tracesPerBatch {
+		sleep(ctx, randomDuration(rng, 0, 500*time.Millisecond))
+		s := b.randomTrace(rng, traceID(b.batchCount, n), p.Name, 20)
 		s.tokens, s.failed = 1<<n, rng.IntN(50) == 0
 		var got reply
 		if rng.IntN(3) == 0 {
-			got = b.call("log_trace", s.logged())
+			got = b.call("log_trace", s.logTraceArguments())
 			p.ids[n] = got.get("trace_id").Str
 		} else {
-			got, p.ids[n] = b.send(b.tenant, ingestRoute, export(s)), s.id
+			got, p.ids[n] = b.send(b.tenant, ingestRoute, otlpExport(s)), s.id
 		}
-		p.Writes = append(p.Writes, checks.Write{Answer: got.Answer, Text: s.text()})
+		p.Writes = append(p.Writes, checks.Write{Outcome: got.Outcome, Text: s.text()})
 	}
 	return p
 }
 
-// erase deletes the acknowledged traces. One with an unknown answer could still arrive afterwards.
-func (b *bookkeeper) erase(ctx context.Context, p *page) error {
+// deleteBatch deletes the acknowledged traces. One with an unknown answer could still arrive afterwards.
+func (b *durabilityClient) deleteBatch(ctx context.Context, p *traceBatch) error {
 	query := url.Values{}
 	for n, write := range p.Writes {
-		if write.Answer == checks.OK {
+		if write.Outcome == checks.OK {
 			query.Add("trace_id", p.ids[n])
 			p.deleted |= 1 << n
 		}
@@ -129,54 +129,54 @@ func (b *bookkeeper) erase(ctx context.Context, p *page) error {
 	if p.deleted == 0 {
 		return nil
 	}
-	return b.remove(ctx, "/admin/projects/"+b.id+"/traces?"+query.Encode())
+	return b.mustDelete(ctx, "/admin/projects/"+b.id+"/traces?"+query.Encode())
 }
 
-func (b *bookkeeper) read(ctx context.Context, p *page) error {
-	for _, view := range []func(context.Context, *page) (checks.Reading, error){b.search, b.analyse, b.readEach} {
+func (b *durabilityClient) verify(ctx context.Context, p *traceBatch) error {
+	for _, view := range []func(context.Context, *traceBatch) (checks.Read, error){b.readBySearch, b.readByAnalytics, b.readByID} {
 		reading, err := view(ctx, p)
 		if err != nil {
 			return err
 		}
 		reading.Deleted = p.deleted
-		p.Readings = append(p.Readings, reading)
+		p.Reads = append(p.Reads, reading)
 	}
-	if err := b.judged(checks.Durable, tracesInPage, checks.Ledger(p.Page)); err != nil {
-		return fmt.Errorf("%s: %w", b.mark, err)
+	if err := b.countCheck(checks.WritesDurable, tracesPerBatch, checks.Durability(p.TraceBatch)); err != nil {
+		return fmt.Errorf("%s: %w", b.marker, err)
 	}
 	return nil
 }
 
-func (b *bookkeeper) search(ctx context.Context, p *page) (checks.Reading, error) {
-	got, err := b.need(ctx, "search_traces", client.Params{"query": p.Name, "match": "phrase", "limit": 100, "fields": []string{"total_tokens"}})
-	reading := checks.Reading{View: got.Name, Count: int(got.get("total").Int())}
+func (b *durabilityClient) readBySearch(ctx context.Context, p *traceBatch) (checks.Read, error) {
+	got, err := b.mustCall(ctx, "search_traces", client.Params{"query": p.Name, "match": "phrase", "limit": 100, "fields": []string{"total_tokens"}})
+	reading := checks.Read{Tool: got.Name, Count: int(got.get("total").Int())}
 	for _, result := range got.get("results").Array() {
 		tokens := result.Get("total_tokens").Uint()
 		reading.Found += tokens
-		if n := bits.TrailingZeros64(tokens); n < tracesInPage && p.ids[n] == "" {
+		if n := bits.TrailingZeros64(tokens); n < tracesPerBatch && p.ids[n] == "" {
 			p.ids[n] = result.Get("trace_id").Str
 		}
 	}
 	return reading, err
 }
 
-func (b *bookkeeper) analyse(ctx context.Context, p *page) (checks.Reading, error) {
-	from, to := thisFortnight()
-	got, err := b.need(ctx, "get_project_analytics", client.Params{"from": from, "to": to, "workflow_name": p.Name})
-	return checks.Reading{View: got.Name, Found: got.get("data.current.total_tokens").Uint(), Count: int(got.get("data.current.trace_count").Int())}, err
+func (b *durabilityClient) readByAnalytics(ctx context.Context, p *traceBatch) (checks.Read, error) {
+	from, to := analyticsWindow()
+	got, err := b.mustCall(ctx, "get_project_analytics", client.Params{"from": from, "to": to, "workflow_name": p.Name})
+	return checks.Read{Tool: got.Name, Found: got.get("data.current.total_tokens").Uint(), Count: int(got.get("data.current.trace_count").Int())}, err
 }
 
-func (b *bookkeeper) readEach(ctx context.Context, p *page) (checks.Reading, error) {
-	reading := checks.Reading{View: "get_trace_context", Texts: map[int]string{}}
+func (b *durabilityClient) readByID(ctx context.Context, p *traceBatch) (checks.Read, error) {
+	reading := checks.Read{Tool: "get_trace_context", Texts: map[int]string{}}
 	for n, id := range p.ids {
 		if id == "" {
 			continue
 		}
-		got, err := b.learn(ctx, reading.View, client.Params{"trace_id": id})
+		got, err := b.callUntilDefinite(ctx, reading.Tool, client.Params{"trace_id": id})
 		if err != nil {
 			return reading, err
 		}
-		if got.Answer == checks.OK {
+		if got.Outcome == checks.OK {
 			var steps []string
 			for _, step := range got.get(`spans.#(name%"` + stepPrefix + `*")#.input_value`).Array() {
 				steps = append(steps, step.Str)

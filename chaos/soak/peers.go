@@ -10,16 +10,16 @@ import (
 	"github.com/callboard/callboard/chaos/soak/relay"
 )
 
-// grow adds nodes to the cluster. Each advertises a relay, so all traffic between nodes passes one.
-func (f *fleet) grow(ctx context.Context, count int) error {
+// addClusterNodes adds nodes to the cluster. Each advertises a relay, so all traffic between nodes passes one.
+func (f *deployment) addClusterNodes(ctx context.Context, count int) error {
 	nodes := make([]*node, count)
 	for i := range nodes {
 		n := new(node)
 		f.cluster.Advertise = func(member *process.Node) (_ string, err error) {
-			if n.peers, err = relay.StartAmong(member.Peer, f.dialler); err != nil {
+			if n.peerRelay, err = relay.StartForPeers(member.PeerAddr, f.dialerRelay); err != nil {
 				return "", err
 			}
-			return n.peers.Addr(), nil
+			return n.peerRelay.Addr(), nil
 		}
 		member, err := f.cluster.Add()
 		if err != nil {
@@ -27,27 +27,27 @@ func (f *fleet) grow(ctx context.Context, count int) error {
 		}
 		n.name, n.server, nodes[i] = member.Name, member.Server, n
 	}
-	return f.enlist(ctx, nodes...)
+	return f.launchNodes(ctx, nodes...)
 }
 
-// dialler asks Linux which node has a connection's other end. Nothing else could tell: all
+// dialerRelay asks Linux which node has a connection's other end. Nothing else could tell: all
 // nodes dial the one address that a peer advertises, and what they send is encrypted.
-func (f *fleet) dialler(conn net.Conn) (*relay.Relay, error) {
-	socket, err := relay.OtherEnd(conn)
+func (f *deployment) dialerRelay(conn net.Conn) (*relay.Relay, error) {
+	socket, err := relay.RemoteSocket(conn)
 	if err != nil {
 		return nil, err
 	}
-	for _, n := range f.all() {
-		if n.holds(socket) {
-			return n.peers, nil
+	for _, n := range f.allNodes() {
+		if n.hasDescriptor(socket) {
+			return n.peerRelay, nil
 		}
 	}
 	return nil, errors.New("the node that dialled has gone")
 }
 
-func (n *node) holds(descriptor string) bool {
-	n.launches.Lock()
-	defer n.launches.Unlock()
+func (n *node) hasDescriptor(descriptor string) bool {
+	n.launchMu.Lock()
+	defer n.launchMu.Unlock()
 	if !n.launched {
 		return false
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-func (r *run) survey(ctx context.Context, query string) (cluster checks.Cluster, err error) {
-	got, err := r.administer(ctx, "GET /admin/cluster"+query, nil)
+func (r *run) clusterStatus(ctx context.Context, query string) (cluster checks.ClusterStatus, err error) {
+	got, err := r.mustAdminRequest(ctx, "GET /admin/cluster"+query, nil)
 	if err == nil {
 		err = wire.Unmarshal([]byte(got.Reply), &cluster)
 	}
@@ -18,14 +18,14 @@ func (r *run) survey(ctx context.Context, query string) (cluster checks.Cluster,
 
 // awaitHealth waits until another node may be harmed, and compares the replicas under load.
 func (r *run) awaitHealth(ctx context.Context) error {
-	err := r.persist(ctx, func() error {
-		cluster, err := r.survey(ctx, "")
+	err := r.retry(ctx, func() error {
+		cluster, err := r.clusterStatus(ctx, "")
 		if err != nil {
 			return err
 		}
-		return checks.Health(cluster, len(r.fleet.all()))
+		return checks.Health(cluster, len(r.deployment.allNodes()))
 	})
-	if err := r.judged(checks.Balanced, 1, err); err != nil {
+	if err := r.countCheck(checks.ClusterRebalances, 1, err); err != nil {
 		return err
 	}
 	_, err = r.compareReplicas(ctx)
@@ -33,23 +33,23 @@ func (r *run) awaitHealth(ctx context.Context) error {
 }
 
 // compareReplicas ends the run at the first difference, since waiting might let a new copy hide it.
-func (r *run) compareReplicas(ctx context.Context) (checks.Cluster, error) {
-	cluster, err := r.survey(ctx, "?digests=true")
+func (r *run) compareReplicas(ctx context.Context) (checks.ClusterStatus, error) {
+	cluster, err := r.clusterStatus(ctx, "?digests=true")
 	if err == nil {
-		err = r.judged(checks.Identical, len(cluster.Shards), checks.Agreement(cluster))
+		err = r.countCheck(checks.ReplicasIdentical, len(cluster.Shards), checks.ReplicaAgreement(cluster))
 	}
-	r.check(err)
+	r.failOnError(err)
 	return cluster, err
 }
 
 // awaitConvergence is for when there is no load. The shares even out a step at a time,
 // so patience starts again whenever they have come closer.
 func (r *run) awaitConvergence(ctx context.Context) error {
-	for best := checks.Uneven; best > 0; {
-		err := r.persist(ctx, func() error {
-			cluster, err := r.survey(ctx, "")
+	for best := checks.MaxImbalance; best > 0; {
+		err := r.retry(ctx, func() error {
+			cluster, err := r.clusterStatus(ctx, "")
 			if err == nil {
-				best, err = checks.Evening(cluster, best)
+				best, err = checks.Rebalancing(cluster, best)
 			}
 			return err
 		})
@@ -57,8 +57,8 @@ func (r *run) awaitConvergence(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.persist(ctx, func() error {
-		pause(ctx, 500*time.Millisecond)
+	return r.retry(ctx, func() error {
+		sleep(ctx, 500*time.Millisecond)
 		cluster, err := r.compareReplicas(ctx)
 		if err != nil {
 			return err

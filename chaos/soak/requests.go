@@ -37,15 +37,15 @@ func (e toolError) Error() string { return string(e) }
 func (r *run) observe(call checks.Call, request func() (body string, err error)) reply {
 	from := r.now()
 	body, err := request()
-	call.Span = r.since(from)
-	call.Answer, call.Reply = classify(body, err)
+	call.Interval = r.since(from)
+	call.Outcome, call.Reply = classify(body, err)
 	r.record(call)
 	return reply{call}
 }
 
-func classify(body string, err error) (checks.Answer, string) {
+func classify(body string, err error) (checks.Outcome, string) {
 	if failure, ok := errors.AsType[toolError](err); ok {
-		return checks.Answer(gjson.Get(string(failure), "errorCode").Str), string(failure)
+		return checks.Outcome(gjson.Get(string(failure), "errorCode").Str), string(failure)
 	}
 	if refusal, ok := errors.AsType[*client.StatusError](err); ok {
 		return checks.HTTP(refusal.Status), refusal.Body
@@ -57,24 +57,24 @@ func classify(body string, err error) (checks.Answer, string) {
 	case failed && failure.Code == cancelledCode:
 		return checks.Cancelled, failure.Reply
 	case failed && failure.Code == refusedCode && !strings.Contains(strings.ToLower(failure.Reply), "internal"):
-		return checks.Cut, failure.Reply
-	case failed || errors.Is(err, client.ErrGarbled):
-		return checks.Garbled, err.Error()
+		return checks.NoReply, failure.Reply
+	case failed || errors.Is(err, client.ErrMalformedReply):
+		return checks.Malformed, err.Error()
 	}
-	return checks.Cut, err.Error()
+	return checks.NoReply, err.Error()
 }
 
 // A tenant is a project, or the operator.
 type tenant struct {
 	id, org, key string
-	// mark is in everything that a project stores.
-	mark string
+	// marker is in everything that a project stores.
+	marker string
 }
 
-func (r *run) operator() tenant { return tenant{key: r.fleet.adminToken} }
+func (r *run) admin() tenant { return tenant{key: r.deployment.adminToken} }
 
 func (r *run) endpoint(t tenant) client.Endpoint {
-	return client.Endpoint{Addr: r.fleet.addr(), Key: t.key}
+	return client.Endpoint{Addr: r.deployment.nextAddr(), Key: t.key}
 }
 
 // fetch makes one request on a connection of its own.
@@ -95,7 +95,7 @@ func (r *run) send(t tenant, route string, body client.Params) reply {
 
 // sendTo is send to one particular endpoint.
 func (r *run) sendTo(endpoint client.Endpoint, t tenant, route string, body client.Params) reply {
-	return r.observe(checks.Call{Name: route, Tenant: t.mark}, func() (string, error) {
+	return r.observe(checks.Call{Name: route, Tenant: t.marker}, func() (string, error) {
 		if body == nil {
 			return fetch(endpoint, route, nil)
 		}

@@ -17,30 +17,30 @@ import (
 	"github.com/callboard/callboard/chaos/soak/report"
 )
 
-// beginAfresh notes what the servers hold once they have nothing left to do from the storm.
-func (r *run) beginAfresh(ctx context.Context) (least checks.Holdings, err error) {
+// measureBaseline notes what the servers hold once they have nothing left to do from the storm.
+func (r *run) measureBaseline(ctx context.Context) (least checks.ResourceUsage, err error) {
 	if r.clustered() {
 		err = r.awaitConvergence(ctx)
 	} else {
-		end := r.begin(&r.excuses.NodeFaults)
-		err = terminate(ctx, target{run: r, node: r.fleet.all()[0]})
+		end := r.beginInterval(&r.faultTimeline.NodeFaults)
+		err = terminate(ctx, faultTarget{run: r, node: r.deployment.allNodes()[0]})
 		end()
 	}
 	if err != nil {
 		return least, err
 	}
 	// A project starts its workers, and loads its index, when it is first used.
-	for _, t := range r.standing {
-		c := r.caller(t, client.Stateless)
-		_, err := c.learn(ctx, "search_traces", client.Params{"query": commonWord, "limit": 1})
-		if c.hangUp(); err != nil {
+	for _, t := range r.permanentTenants {
+		c := r.newClient(t, client.Stateless)
+		_, err := c.callUntilDefinite(ctx, "search_traces", client.Params{"query": commonWord, "limit": 1})
+		if c.closeSession(); err != nil {
 			return least, err
 		}
 	}
 	// The look with the fewest goroutines is the one least disturbed by work left from the storm.
 	for look := range 4 {
-		pause(ctx, 500*time.Millisecond)
-		held, err := r.holdings(ctx)
+		sleep(ctx, 500*time.Millisecond)
+		held, err := r.resourceUsage(ctx)
 		if err != nil {
 			return least, err
 		}
@@ -51,31 +51,31 @@ func (r *run) beginAfresh(ctx context.Context) (least checks.Holdings, err error
 	return least, nil
 }
 
-// awaitRest gives abandoned sessions and background work time to end.
-func (r *run) awaitRest(ctx context.Context, rest *report.Rest) error {
-	return r.judged(checks.Tidy, 1, r.persist(ctx, func() (err error) {
-		pause(ctx, 500*time.Millisecond)
-		if rest.After, err = r.holdings(ctx); err != nil {
+// checkLeaks gives abandoned sessions and background work time to end.
+func (r *run) checkLeaks(ctx context.Context, rest *report.IdleUsage) error {
+	return r.countCheck(checks.NoLeaks, 1, r.retry(ctx, func() (err error) {
+		sleep(ctx, 500*time.Millisecond)
+		if rest.After, err = r.resourceUsage(ctx); err != nil {
 			return err
 		}
 		return checks.Leaks(rest.Before, rest.After)
 	}))
 }
 
-// holdings are those of all the nodes together, since a shard takes its share to each new owner.
-func (r *run) holdings(ctx context.Context) (held checks.Holdings, err error) {
-	status, err := r.administer(ctx, "GET /admin/status", nil)
+// resourceUsage are those of all the nodes together, since a shard takes its share to each new owner.
+func (r *run) resourceUsage(ctx context.Context) (held checks.ResourceUsage, err error) {
+	status, err := r.mustAdminRequest(ctx, "GET /admin/status", nil)
 	held.Sessions, held.Calls = int(status.get("sessions").Int()), int(status.get("calls_in_flight").Int())
-	for _, n := range r.fleet.all() {
+	for _, n := range r.deployment.allNodes() {
 		profile := func(name string) string {
-			body, failure := fetch(client.Endpoint{Addr: n.server.Addr, Key: r.fleet.adminToken}, "GET /debug/pprof/"+name, nil)
+			body, failure := fetch(client.Endpoint{Addr: n.server.Addr, Key: r.deployment.adminToken}, "GET /debug/pprof/"+name, nil)
 			err = errors.Join(err, failure)
 			return body
 		}
 		held.Goroutines += busyGoroutines(profile("goroutine?debug=1"))
 		profile("heap?gc=1") // It takes two collections to empty a sync.Pool.
 		held.Heap += heapOutsideStore(profile("heap?gc=1&debug=1"))
-		err = errors.Join(err, n.control(func(server *process.Server) error {
+		err = errors.Join(err, n.withProcess(func(server *process.Server) error {
 			open, err := server.Descriptors()
 			held.Descriptors += len(slices.DeleteFunc(open, func(name string) bool {
 				return strings.HasPrefix(name, filepath.Join(server.Data(), "store")) || strings.HasPrefix(name, filepath.Join(server.Data(), "cluster"))
@@ -86,15 +86,15 @@ func (r *run) holdings(ctx context.Context) (held checks.Holdings, err error) {
 	return held, err
 }
 
-// records returns each stack of a profile in text form, beginning with its figures.
-func records(profile string) []string {
+// profileRecords returns each stack of a profile in text form, beginning with its figures.
+func profileRecords(profile string) []string {
 	_, body, _ := strings.Cut(profile, "\n")
 	return strings.Split(body, "\n\n")
 }
 
 // busyGoroutines leaves out the workers that fasthttp keeps for up to 20 seconds between connections.
 func busyGoroutines(profile string) (total int) {
-	for _, record := range records(profile) {
+	for _, record := range profileRecords(profile) {
 		var count int
 		pooled := strings.Contains(record, "workerFunc") && !strings.Contains(record, "serveConn")
 		if _, err := fmt.Sscanf(record, "%d @", &count); err == nil && !pooled {
@@ -104,18 +104,18 @@ func busyGoroutines(profile string) (total int) {
 	return total
 }
 
-// fixedSize matches what grows on first use, and only so far: Pebble's block cache and
+// boundedAllocations matches what grows on first use, and only so far: Pebble's block cache and
 // memtables, which are on Go's heap without cgo, a zstd coder for each core, and the
 // caches of a cluster's logs.
-var fixedSize = regexp.MustCompile(`pebble/v2/internal/|compress/zstd\.|server\.\(\*msgBlock\)`)
+var boundedAllocations = regexp.MustCompile(`pebble/v2/internal/|compress/zstd\.|server\.\(\*msgBlock\)`)
 
 // heapOutsideStore scales a heap profile's samples as pprof does.
 func heapOutsideStore(profile string) int {
 	const bytesPerSample = 512 << 10
 	var total float64
-	for _, record := range records(profile) {
+	for _, record := range profileRecords(profile) {
 		var objects, size float64
-		if _, err := fmt.Sscanf(record, "%g: %g", &objects, &size); err == nil && objects > 0 && !fixedSize.MatchString(record) {
+		if _, err := fmt.Sscanf(record, "%g: %g", &objects, &size); err == nil && objects > 0 && !boundedAllocations.MatchString(record) {
 			total += size / (1 - math.Exp(-size/objects/bytesPerSample))
 		}
 	}

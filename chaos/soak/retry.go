@@ -8,52 +8,52 @@ import (
 )
 
 const (
-	// patience is how long a server that could work may take to recover from anything.
-	patience   = time.Minute
-	retryPause = 100 * time.Millisecond
+	// retryTimeout is how long a server that could work may take to recover from anything.
+	retryTimeout  = time.Minute
+	retryInterval = 100 * time.Millisecond
 )
 
-// persist repeats an attempt until it returns nil. When patience runs out it returns the last error.
+// retry repeats an attempt until it returns nil. When patience runs out it returns the last error.
 // The time of a disk fault does not count, since ingest is refused for all of it.
-func (r *run) persist(ctx context.Context, attempt func() error) error {
-	return r.persistOn(ctx, func() checks.Timeline { return r.timeline().WithDiskFaults() }, attempt)
+func (r *run) retry(ctx context.Context, attempt func() error) error {
+	return r.retryWithTimeline(ctx, func() checks.Timeline { return r.timeline().WithDiskFaults() }, attempt)
 }
 
-// persistOn is persist with a timeline that says which time counts.
-func (r *run) persistOn(ctx context.Context, timeline func() checks.Timeline, attempt func() error) error {
+// retryWithTimeline is persist with a timeline that says which time counts.
+func (r *run) retryWithTimeline(ctx context.Context, timeline func() checks.Timeline, attempt func() error) error {
 	for began := r.now(); ; {
 		err := attempt()
-		if err == nil || timeline().Overran(r.since(began), patience) {
+		if err == nil || timeline().Exceeded(r.since(began), retryTimeout) {
 			return err
 		}
-		if !pause(ctx, retryPause) {
+		if !sleep(ctx, retryInterval) {
 			return context.Cause(ctx)
 		}
 	}
 }
 
-// insist repeats a request until its answer is definite.
-func (r *run) insist(ctx context.Context, request func() reply) (got reply, err error) {
-	err = r.persist(ctx, func() error {
-		if got = request(); got.Answer.Unknown() {
-			return checks.Alive.Broken("after trying for %v, %s still got %q: %.300s", patience, got.Name, got.Answer, got.Reply)
+// retryUntilDefinite repeats a request until its answer is definite.
+func (r *run) retryUntilDefinite(ctx context.Context, request func() reply) (got reply, err error) {
+	err = r.retry(ctx, func() error {
+		if got = request(); got.Outcome.Unknown() {
+			return checks.ServerSurvives.Violatedf("after trying for %v, %s still got %q: %.300s", retryTimeout, got.Name, got.Outcome, got.Reply)
 		}
 		return nil
 	})
 	return got, err
 }
 
-// expect is insist for a request with only one right answer.
-func (r *run) expect(ctx context.Context, want checks.Answer, request func() reply) (reply, error) {
-	got, err := r.insist(ctx, request)
+// expectOutcome is insist for a request with only one right answer.
+func (r *run) expectOutcome(ctx context.Context, want checks.Outcome, request func() reply) (reply, error) {
+	got, err := r.retryUntilDefinite(ctx, request)
 	if err != nil {
 		return got, err
 	}
 	got.Want = want
-	return got, checks.Answers([]checks.Call{got.Call})
+	return got, checks.Outcomes([]checks.Call{got.Call})
 }
 
-// demand is insist for a request that must succeed.
-func (r *run) demand(ctx context.Context, request func() reply) (reply, error) {
-	return r.expect(ctx, checks.OK, request)
+// expectOK is insist for a request that must succeed.
+func (r *run) expectOK(ctx context.Context, request func() reply) (reply, error) {
+	return r.expectOutcome(ctx, checks.OK, request)
 }

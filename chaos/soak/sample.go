@@ -14,7 +14,7 @@ import (
 // watchServers takes a sample each second, and shows progress.
 func (r *run) watchServers(ctx context.Context) error {
 	every := max(5, int(r.Duration.Seconds())/60)
-	for n := 1; pause(ctx, time.Second); n++ {
+	for n := 1; sleep(ctx, time.Second); n++ {
 		if err := r.sample(); err != nil {
 			return err
 		}
@@ -28,37 +28,37 @@ func (r *run) watchServers(ctx context.Context) error {
 func (r *run) progress() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	latest := r.found.Samples[len(r.found.Samples)-1]
+	latest := r.report.Samples[len(r.report.Samples)-1]
 	return fmt.Sprintf("%7v of %v: %4.0f requests/s, p99 %4.0f ms, %3.0f MiB, %d faults, %d kills",
-		r.now().Round(time.Second), r.Duration, latest.PerSecond, latest.P99, latest.Resident, len(r.found.Faults), r.found.FaultCounts()[Kill])
+		r.now().Round(time.Second), r.Duration, latest.PerSecond, latest.P99, latest.Resident, len(r.report.Faults), r.report.FaultCounts()[KillFaultName])
 }
 
 // sample judges the calls that have ended since the last sample, and forgets them.
 func (r *run) sample() error {
-	resident, crash := r.fleet.resident()
+	resident, crash := r.deployment.residentBytes()
 	var calls []checks.Call
 	r.locked(func() {
-		period := r.since(r.sampled)
-		calls, r.calls, r.sampled = r.calls, nil, period.To
-		sample := measure(calls, period)
+		period := r.since(r.lastSampleAt)
+		calls, r.calls, r.lastSampleAt = r.calls, nil, period.To
+		sample := summarizeCalls(calls, period)
 		sample.Resident = float64(resident) / (1 << 20)
-		r.found.Samples = append(r.found.Samples, sample)
+		r.report.Samples = append(r.report.Samples, sample)
 	})
 	deadline := callTimeout
 	if r.clustered() {
-		deadline += failover
+		deadline += failoverAllowance
 	}
 	return errors.Join(crash,
-		r.judged(checks.Isolated, len(calls), checks.Isolation(calls)),
-		r.judged(checks.Answered, len(calls), checks.Answers(calls)),
-		r.judged(checks.Punctual, len(calls), checks.Deadlines(calls, deadline, r.timeline())),
+		r.countCheck(checks.TenantsIsolated, len(calls), checks.Isolation(calls)),
+		r.countCheck(checks.AnswersCorrect, len(calls), checks.Outcomes(calls)),
+		r.countCheck(checks.DeadlinesMet, len(calls), checks.Deadlines(calls, deadline, r.timeline())),
 	)
 }
 
-func measure(calls []checks.Call, period checks.Span) report.Sample {
+func summarizeCalls(calls []checks.Call, period checks.Interval) report.Sample {
 	var millis []float64
 	for _, call := range calls {
-		if call.Answer == checks.OK && call.Name != closing {
+		if call.Outcome == checks.OK && call.Name != closeSessionCall {
 			millis = append(millis, float64((call.To-call.From).Microseconds())/1000)
 		}
 	}

@@ -18,11 +18,11 @@ import (
 	"github.com/callboard/callboard/chaos/soak/report"
 )
 
-// ShortestDuration leaves room for one of each fault.
-const ShortestDuration = 10 * time.Second
+// MinDuration leaves room for one of each fault.
+const MinDuration = 10 * time.Second
 
-// SmallestCluster has a node for each replica of a shard.
-const SmallestCluster = checks.Replicas
+// MinClusterSize has a node for each replica of a shard.
+const MinClusterSize = checks.ReplicationFactor
 
 // Options describe a run.
 type Options struct {
@@ -45,13 +45,13 @@ type Options struct {
 type run struct {
 	Options
 	*recorder
-	fleet             *fleet
+	deployment        *deployment
 	model, embeddings *mock.Backend
 	// fail ends the run. The first cause is the one reported.
-	fail            context.CancelCauseFunc
-	tenants, traces atomic.Int64
-	// standing are the tenants that last for the whole run. It is fixed once the workloads are set up.
-	standing []tenant
+	fail                    context.CancelCauseFunc
+	tenantCount, traceCount atomic.Int64
+	// permanentTenants are the tenants that last for the whole run. It is fixed once the workloads are set up.
+	permanentTenants []tenant
 }
 
 // A round is a few seconds of a workload, which it has judged and tidied up by the time it returns.
@@ -60,18 +60,18 @@ type round func(ctx context.Context, rng *rand.Rand) error
 // A workload is one client's habits.
 type workload struct {
 	round round
-	// last, if there is one, checks what the workload has kept for the end of the run.
-	last func(context.Context) error
+	// finalCheck, if there is one, checks what the workload has kept for the end of the run.
+	finalCheck func(context.Context) error
 }
 
 // Run returns a report once the servers have started, whatever happens then. A broken
 // promise is a *checks.Violation.
 func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
-	r := &run{Options: options, recorder: newRecorder(options.Slack), fleet: new(fleet), model: mock.Model(), embeddings: mock.Embeddings()}
+	r := &run{Options: options, recorder: newRecorder(options.Slack), deployment: new(deployment), model: mock.Model(), embeddings: mock.Embeddings()}
 	defer r.model.Close()
 	defer r.embeddings.Close()
-	defer func() { err = errors.Join(err, r.fleet.close()) }()
-	if err := r.fleet.start(ctx, options, r.model.URL(), r.embeddings.URL()); err != nil {
+	defer func() { err = errors.Join(err, r.deployment.close()) }()
+	if err := r.deployment.start(ctx, options, r.model.URL(), r.embeddings.URL()); err != nil {
 		return nil, err
 	}
 
@@ -80,56 +80,56 @@ func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
 	watching, stopWatching := context.WithCancel(ctx)
 	var watchers sync.WaitGroup
 	for _, watch := range []func(context.Context) error{r.watchScheduler, r.watchDisk, r.watchServers, r.watchFreeSpace, r.watchErasures} {
-		watchers.Go(func() { r.check(watch(watching)) })
+		watchers.Go(func() { r.failOnError(watch(watching)) })
 	}
-	var rest report.Rest
-	r.check(r.perform(ctx, &rest))
+	var rest report.IdleUsage
+	r.failOnError(r.runPhases(ctx, &rest))
 	stopWatching()
 	watchers.Wait()
-	r.check(r.sample())
+	r.failOnError(r.sample())
 
-	found := r.summary()
-	found.Seed, found.Nodes, found.Rest = r.Seed, r.Nodes, rest
-	if found.Disk.Method = report.Injected; r.fleet.tmpfs {
+	found := r.finishReport()
+	found.Seed, found.Nodes, found.IdleUsage = r.Seed, r.Nodes, rest
+	if found.Disk.Method = report.Injected; r.deployment.tmpfs {
 		found.Disk.Method = report.Tmpfs
 	}
 	if err = context.Cause(ctx); err != nil {
 		found.Failure = err.Error()
-		err = fmt.Errorf("with --nodes %d --seed %d --duration %v: %w", r.Nodes, r.Seed, r.Duration, r.fleet.explain(err))
-		found.Logs = r.fleet.quit()
+		err = fmt.Errorf("with --nodes %d --seed %d --duration %v: %w", r.Nodes, r.Seed, r.Duration, r.deployment.withLogTails(err))
+		found.Logs = r.deployment.quitAndCollectLogs()
 	}
 	return found, err
 }
 
 func (r *run) clustered() bool { return r.Nodes > 1 }
 
-func (r *run) check(err error) {
+func (r *run) failOnError(err error) {
 	if err != nil {
 		r.fail(err)
 	}
 }
 
-// perform runs a storm of every fault, and then a last stretch in which no process is
+// runPhases runs a storm of every fault, and then a last stretch in which no process is
 // touched, since a restart would hide a leak and reset a breaker.
-func (r *run) perform(ctx context.Context, rest *report.Rest) error {
-	workloads, err := r.setUp(ctx)
+func (r *run) runPhases(ctx context.Context, rest *report.IdleUsage) error {
+	workloads, err := r.setUpWorkloads(ctx)
 	if err != nil {
 		return err
 	}
 	rng := rand.New(rand.NewPCG(r.Seed, 0))
-	storm, last := plan(rng, r.Duration, r.clustered())
-	if err := r.endure(ctx, rng, storm, workloads); err != nil {
+	storm, last := planPhases(rng, r.Duration, r.clustered())
+	if err := r.runPhase(ctx, rng, storm, workloads); err != nil {
 		return err
 	}
-	if rest.Before, err = r.beginAfresh(ctx); err != nil {
+	if rest.Before, err = r.measureBaseline(ctx); err != nil {
 		return err
 	}
-	if err := r.endure(ctx, rng, last, append(workloads, workload{round: r.drillBreakers})); err != nil {
+	if err := r.runPhase(ctx, rng, last, append(workloads, workload{round: r.testBreakers})); err != nil {
 		return err
 	}
 	for _, w := range workloads {
-		if w.last != nil {
-			if err := w.last(ctx); err != nil {
+		if w.finalCheck != nil {
+			if err := w.finalCheck(ctx); err != nil {
 				return err
 			}
 		}
@@ -137,14 +137,14 @@ func (r *run) perform(ctx context.Context, rest *report.Rest) error {
 	if err := r.awaitErasures(ctx); err != nil {
 		return err
 	}
-	if err := r.awaitRest(ctx, rest); err != nil || !r.clustered() {
+	if err := r.checkLeaks(ctx, rest); err != nil || !r.clustered() {
 		return err
 	}
 	return r.awaitConvergence(ctx)
 }
 
-func (r *run) setUp(ctx context.Context) (all []workload, err error) {
-	for _, build := range []func(context.Context) ([]workload, error){r.bookkeepers, r.editors, r.churners, r.spenders, r.gluttons, r.tourists, r.deleters} {
+func (r *run) setUpWorkloads(ctx context.Context) (all []workload, err error) {
+	for _, build := range []func(context.Context) ([]workload, error){r.durabilityWorkloads, r.fixEditWorkloads, r.sessionCapWorkloads, r.budgetWorkloads, r.heavyLoadWorkloads, r.tenantLifecycleWorkloads, r.erasureWorkloads} {
 		workloads, err := build(ctx)
 		if err != nil {
 			return nil, err
@@ -154,17 +154,17 @@ func (r *run) setUp(ctx context.Context) (all []workload, err error) {
 	return all, nil
 }
 
-// endure repeats each workload's round until the stretch is over and its faults have been injected.
-func (r *run) endure(ctx context.Context, rng *rand.Rand, s stretch, workloads []workload) error {
+// runPhase repeats each workload's round until the stretch is over and its faults have been injected.
+func (r *run) runPhase(ctx context.Context, rng *rand.Rand, s phase, workloads []workload) error {
 	var over atomic.Bool
 	var clients sync.WaitGroup
 	for _, w := range workloads {
-		own := fork(rng)
+		own := forkRand(rng)
 		clients.Go(func() {
 			for !over.Load() && ctx.Err() == nil {
-				r.check(w.round(ctx, own))
+				r.failOnError(w.round(ctx, own))
 				if r.clustered() { // Its nodes share one machine, and each does every write.
-					pause(ctx, between(own, 0, 3*time.Second))
+					sleep(ctx, randomDuration(own, 0, 3*time.Second))
 				}
 			}
 		})
@@ -175,26 +175,26 @@ func (r *run) endure(ctx context.Context, rng *rand.Rand, s stretch, workloads [
 	return context.Cause(ctx)
 }
 
-// together runs count copies of some work, each with choices of its own.
-func together(rng *rand.Rand, count int, work func(n int, rng *rand.Rand)) {
+// runConcurrently runs count copies of some work, each with choices of its own.
+func runConcurrently(rng *rand.Rand, count int, work func(n int, rng *rand.Rand)) {
 	var group sync.WaitGroup
 	for n := range count {
-		own := fork(rng)
+		own := forkRand(rng)
 		group.Go(func() { work(n, own) })
 	}
 	group.Wait()
 }
 
-func fork(rng *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(rng.Uint64(), rng.Uint64())) }
+func forkRand(rng *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(rng.Uint64(), rng.Uint64())) }
 
 func pick[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }
 
-func between(rng *rand.Rand, least, most time.Duration) time.Duration {
+func randomDuration(rng *rand.Rand, least, most time.Duration) time.Duration {
 	return least + time.Duration(rng.Int64N(int64(most-least)+1))
 }
 
-// pause reports whether it lasted, rather than being cut short by ctx.
-func pause(ctx context.Context, length time.Duration) bool {
+// sleep reports whether it lasted, rather than being cut short by ctx.
+func sleep(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-ctx.Done():
 	case <-time.After(length):

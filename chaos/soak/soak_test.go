@@ -12,10 +12,10 @@ import (
 )
 
 func planned(seed uint64, duration time.Duration, clustered bool) (schedule []string, counts map[string]int) {
-	storm, last := plan(rand.New(rand.NewPCG(seed, 0)), duration, clustered)
+	storm, last := planPhases(rand.New(rand.NewPCG(seed, 0)), duration, clustered)
 	counts = map[string]int{}
-	for _, l := range append([]*lane{processes, members}, lanes...) {
-		for _, next := range slices.Concat(storm.lanes[l], last.lanes[l]) {
+	for _, l := range append([]*faultGroup{processFaults, clusterFaults}, sharedFaultGroups...) {
+		for _, next := range slices.Concat(storm.injections[l], last.injections[l]) {
 			schedule = append(schedule, fmt.Sprint(next.name, next.at, next.length))
 			counts[next.name]++
 		}
@@ -34,31 +34,31 @@ func TestTheSeedFixesTheSchedule(t *testing.T) {
 
 func TestAShortRunHasEveryFaultAndHalfAnHourHasOver200Kills(t *testing.T) {
 	for seed := range uint64(20) {
-		_, counts := planned(seed, ShortestDuration, false)
-		for _, l := range append([]*lane{processes}, lanes...) {
+		_, counts := planned(seed, MinDuration, false)
+		for _, l := range append([]*faultGroup{processFaults}, sharedFaultGroups...) {
 			for _, f := range l.faults {
 				if counts[f.name] == 0 {
 					t.Errorf("seed %d has no %s", seed, f.name)
 				}
 			}
 		}
-		if _, counts = planned(seed, 30*time.Minute, false); counts[Kill] <= 200 {
-			t.Errorf("seed %d has %d kills", seed, counts[Kill])
+		if _, counts = planned(seed, 30*time.Minute, false); counts[KillFaultName] <= 200 {
+			t.Errorf("seed %d has %d kills", seed, counts[KillFaultName])
 		}
 	}
 }
 
 func TestAClusterGrowsOnceAndTwentyMinutesHarmItsNodesOver30Times(t *testing.T) {
 	for seed := range uint64(20) {
-		_, short := planned(seed, shortestGrowth, true)
+		_, short := planned(seed, minDurationToAddNode, true)
 		_, long := planned(seed, 20*time.Minute, true)
 		harms := 0
-		for _, f := range members.faults {
+		for _, f := range clusterFaults.faults {
 			if harms += long[f.name]; short[f.name] == 0 {
 				t.Errorf("seed %d has no %s", seed, f.name)
 			}
 		}
-		if harms <= 30 || short[growth.name] != 1 || long[growth.name] != 1 {
+		if harms <= 30 || short[addNodeFault.name] != 1 || long[addNodeFault.name] != 1 {
 			t.Errorf("seed %d has %v, and in a short run %v", seed, long, short)
 		}
 	}
@@ -66,7 +66,7 @@ func TestAClusterGrowsOnceAndTwentyMinutesHarmItsNodesOver30Times(t *testing.T) 
 
 func TestEveryRunFillsADiskBrieflyAndForLong(t *testing.T) {
 	for seed := range uint64(20) {
-		for duration, want := range map[time.Duration]int{ShortestDuration: 1, time.Minute: 1, 20 * time.Minute: 4} {
+		for duration, want := range map[time.Duration]int{MinDuration: 1, time.Minute: 1, 20 * time.Minute: 4} {
 			for _, clustered := range []bool{false, true} {
 				if _, counts := planned(seed, duration, clustered); counts[briefFullDisk.name] != want || counts[longFullDisk.name] != want {
 					t.Errorf("seed %d has %v in %v", seed, counts, duration)

@@ -15,7 +15,7 @@ const restartDelay = 500 * time.Millisecond
 // A supervisor fills and frees one node's disk, and restarts the node whenever it exits, as
 // a service manager would. Its user holds the node's lock. It is safe for concurrent use.
 type supervisor struct {
-	target target
+	target faultTarget
 
 	// mu guards the node's process, and the rest.
 	mu sync.Mutex
@@ -24,8 +24,8 @@ type supervisor struct {
 	failing bool
 	// starts counts the times that it started the node.
 	starts int
-	// since is when the node was last known to store what it should.
-	since time.Duration
+	// lastHealthyAt is when the node was last known to store what it should.
+	lastHealthyAt time.Duration
 	// endOutage is set from an exit until the node is ready again.
 	endOutage func()
 }
@@ -34,8 +34,8 @@ type supervisor struct {
 func (s *supervisor) fill() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.since = s.target.now()
-	if s.failing = !s.target.fleet.tmpfs; s.failing {
+	s.lastHealthyAt = s.target.now()
+	if s.failing = !s.target.deployment.tmpfs; s.failing {
 		return s.target.server.FailWrites(true)
 	}
 	s.filler, err = s.target.server.FillDisk()
@@ -59,7 +59,7 @@ func (s *supervisor) free() error {
 
 // watch keeps the node running until ctx ends.
 func (s *supervisor) watch(ctx context.Context) (err error) {
-	for err == nil && pause(ctx, 20*time.Millisecond) {
+	for err == nil && sleep(ctx, 20*time.Millisecond) {
 		err = s.restartIfExited(ctx)
 	}
 	return err
@@ -73,16 +73,16 @@ func (s *supervisor) restartIfExited(ctx context.Context) error {
 	if !exited {
 		if s.endOutage != nil && t.server.Ready() {
 			s.endOutage()
-			s.endOutage, s.since = nil, t.now()
+			s.endOutage, s.lastHealthyAt = nil, t.now()
 		}
 		return nil
 	}
 	if code == 0 {
-		return checks.Unready.Broken("the server exited with status 0, which a service manager takes for success")
+		return checks.FailureReported.Violatedf("the server exited with status 0, which a service manager takes for success")
 	}
-	t.locked(func() { t.found.Disk.Exits++ })
+	t.locked(func() { t.report.Disk.Exits++ })
 	s.beginOutage()
-	pause(ctx, restartDelay)
+	sleep(ctx, restartDelay)
 	return s.start()
 }
 
@@ -92,9 +92,9 @@ func (s *supervisor) terminate() error {
 	defer s.mu.Unlock()
 	s.beginOutage()
 	if err := s.target.server.Terminate(s.target.shutdownLimit()); err != nil {
-		return checks.Alive.Broken("%v", err)
+		return checks.ServerSurvives.Violatedf("%v", err)
 	}
-	return s.target.judged(checks.Alive, 1, s.start())
+	return s.target.countCheck(checks.ServerSurvives, 1, s.start())
 }
 
 // start launches the node, with the injected errors if they still apply. It needs mu.
@@ -113,10 +113,10 @@ func (s *supervisor) beginOutage() {
 	switch {
 	case s.endOutage != nil:
 	case t.clustered():
-		t.away.Store(true)
-		s.endOutage = func() { t.away.Store(false) }
+		t.excluded.Store(true)
+		s.endOutage = func() { t.excluded.Store(false) }
 	default:
-		endKill, endHalt := t.beginAt(&t.excuses.Kills, s.since), t.begin(&t.excuses.Halts)
+		endKill, endHalt := t.beginIntervalAt(&t.faultTimeline.Kills, s.lastHealthyAt), t.beginInterval(&t.faultTimeline.Outages)
 		s.endOutage = func() { endKill(); endHalt() }
 	}
 }
@@ -126,7 +126,7 @@ func (s *supervisor) ready() (starts int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.endOutage != nil || !s.target.server.Ready() {
-		err = checks.DiskTolerant.Broken("the server is not ready, after %d starts", s.starts)
+		err = checks.FullDiskTolerated.Violatedf("the server is not ready, after %d starts", s.starts)
 	}
 	return s.starts, err
 }

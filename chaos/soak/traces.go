@@ -20,8 +20,8 @@ const (
 
 var vocabulary = strings.Fields(`refund parcel café 退款 "quoted" back\slash <b> order-1182 weather ticket flight 🙂 balance address`)
 
-// A story is a trace whose steps each have a text. The first step has all the tokens.
-type story struct {
+// A testTrace is a trace whose steps each have a text. The first step has all the tokens.
+type testTrace struct {
 	id, workflow string
 	steps        []string
 	tokens       uint64
@@ -34,12 +34,12 @@ type story struct {
 func traceID(series, n int) string { return fmt.Sprintf("%016x%016x", series+1, n) }
 
 // uniqueTraceID returns an id that no other trace of the run has.
-func (r *run) uniqueTraceID() string { return fmt.Sprintf("f%031x", r.traces.Add(1)) }
+func (r *run) uniqueTraceID() string { return fmt.Sprintf("f%031x", r.traceCount.Add(1)) }
 
-func (t tenant) story(rng *rand.Rand, id, workflow string, wordsInStep int) story {
-	s := story{id: id, workflow: workflow, steps: make([]string, 1+rng.IntN(4))}
+func (t tenant) randomTrace(rng *rand.Rand, id, workflow string, wordsInStep int) testTrace {
+	s := testTrace{id: id, workflow: workflow, steps: make([]string, 1+rng.IntN(4))}
 	for n := range s.steps {
-		words := []string{t.mark, commonWord, workflow}
+		words := []string{t.marker, commonWord, workflow}
 		for range wordsInStep {
 			words = append(words, pick(rng, vocabulary))
 		}
@@ -48,9 +48,9 @@ func (t tenant) story(rng *rand.Rand, id, workflow string, wordsInStep int) stor
 	return s
 }
 
-func (s story) text() string { return strings.Join(s.steps, "\n") }
+func (s testTrace) text() string { return strings.Join(s.steps, "\n") }
 
-func (s story) attributes(step int) map[string]any {
+func (s testTrace) attributes(step int) map[string]any {
 	attributes := map[string]any{"input.value": s.steps[step]}
 	if step == 0 {
 		attributes["openinference.span.kind"], attributes[tokensKey] = "LLM", s.tokens
@@ -65,8 +65,8 @@ func stepStart(start time.Time, step int) time.Time {
 	return start.Add(time.Duration(step) * time.Millisecond)
 }
 
-// logged is the story as log_trace's arguments. The server chooses its id.
-func (s story) logged() client.Params {
+// logTraceArguments is the story as log_trace's arguments. The server chooses its id.
+func (s testTrace) logTraceArguments() client.Params {
 	var spans []client.Params
 	start := time.Now()
 	for n := range s.steps {
@@ -77,8 +77,8 @@ func (s story) logged() client.Params {
 	return client.Params{"workflow_name": s.workflow, "spans": spans}
 }
 
-// export is the stories as OTLP/JSON.
-func export(stories ...story) client.Params {
+// otlpExport is the stories as OTLP/JSON.
+func otlpExport(stories ...testTrace) client.Params {
 	var resources []client.Params
 	start := time.Now()
 	for _, s := range stories {
@@ -114,8 +114,8 @@ func keyValues(attributes map[string]any) (list []client.Params) {
 	return list
 }
 
-// thisFortnight is a window for analytics that holds the traces of any run shorter than a week.
-func thisFortnight() (from, to string) {
+// analyticsWindow is a window for analytics that holds the traces of any run shorter than a week.
+func analyticsWindow() (from, to string) {
 	const week = 7 * 24 * time.Hour
 	return time.Now().Add(-week).Format(time.RFC3339), time.Now().Add(week).Format(time.RFC3339)
 }

@@ -2,72 +2,72 @@ package tour
 
 import "github.com/callboard/callboard/chaos/client"
 
-// Itinerary calls every tool, with the fewest arguments. The project needs an incident.
-var Itinerary = []Stop{
+// EveryTool calls every tool, with the fewest arguments. The project needs an incident.
+var EveryTool = []Step{
 	{Tool: "ping"},
 	{Tool: "whoami"},
-	{Tool: "log_trace", takes: "workflow_name input", gives: paths{"other_trace_id": "trace_id"}},
-	{Tool: "search_traces", takes: "query", gives: paths{"found": "results.0"}},
-	{Tool: "get_trace_context", takes: "trace_id"},
-	{Tool: "compare_traces", takes: "trace_id other_trace_id"},
-	{Tool: "log_evaluation", takes: "trace_id question response"},
-	{Tool: "get_trace_evaluations", takes: "trace_id", gives: paths{"answered": "evaluations.0.responses.0"}},
-	{Tool: "get_project_analytics", takes: "from to"},
-	{Tool: "list_incidents", gives: paths{"incident_id": "incidents.0.incident_id"}},
-	{Tool: "get_incident", takes: "incident_id"},
-	{Tool: "list_incident_traces", takes: "incident_id", gives: paths{"trace_id": "traces.0.trace_id"}},
-	{Tool: "list_incident_spans", takes: "incident_id trace_id", gives: paths{"span_id": "spans.0.span_id"}},
-	{Tool: "get_incident_span_payload", takes: "incident_id trace_id span_id"},
+	{Tool: "log_trace", variableArgs: "workflow_name input", captures: paths{"other_trace_id": "trace_id"}},
+	{Tool: "search_traces", variableArgs: "query", captures: paths{"found": "results.0"}},
+	{Tool: "get_trace_context", variableArgs: "trace_id"},
+	{Tool: "compare_traces", variableArgs: "trace_id other_trace_id"},
+	{Tool: "log_evaluation", variableArgs: "trace_id question response"},
+	{Tool: "get_trace_evaluations", variableArgs: "trace_id", captures: paths{"answered": "evaluations.0.responses.0"}},
+	{Tool: "get_project_analytics", variableArgs: "from to"},
+	{Tool: "list_incidents", captures: paths{"incident_id": "incidents.0.incident_id"}},
+	{Tool: "get_incident", variableArgs: "incident_id"},
+	{Tool: "list_incident_traces", variableArgs: "incident_id", captures: paths{"trace_id": "traces.0.trace_id"}},
+	{Tool: "list_incident_spans", variableArgs: "incident_id trace_id", captures: paths{"span_id": "spans.0.span_id"}},
+	{Tool: "get_incident_span_payload", variableArgs: "incident_id trace_id span_id"},
 	{Tool: "get_detection_capabilities"},
-	{Tool: "create_detection_group", takes: "name", gives: paths{"group_id": "id"}},
+	{Tool: "create_detection_group", variableArgs: "name", captures: paths{"group_id": "id"}},
 	{Tool: "list_detection_groups"},
-	{Tool: "preview_detection", takes: "type config"},
-	{Tool: "create_detection", takes: "display_name group_id type config", gives: paths{"detection_id": "id"}},
-	{Tool: "list_detections", takes: "group_id", gives: paths{"listed": "detections.0"}},
-	{Tool: "get_detection_status", takes: "detection_id"},
-	{Tool: "get_detection_trend", takes: "detection_id"},
-	{Tool: "update_detection", takes: "detection_id description"},
-	{Tool: "delete_detection", takes: "detection_id"},
-	{Tool: "triage_create", takes: "title root_cause user_email", gives: paths{"triage_id": "triage_id", "thread_id": "thread_id"}},
-	{Tool: "triage_list", gives: paths{"listed": "triage_cards.0"}},
-	{Tool: "triage_get", takes: "triage_id"},
-	{Tool: "triage_get_investigation", takes: "thread_id"},
-	{Tool: "triage_list_steps", takes: "triage_id"},
-	{Tool: "triage_update", takes: "triage_id user_email evidence_reasoning"},
-	{Tool: "triage_restore_version", takes: "triage_id user_email version_no"},
-	{Tool: "triage_list_versions", takes: "triage_id", gives: paths{"restored": "versions.2"}},
-	{Tool: "triage_get_version", takes: "triage_id version_no"},
-	{Tool: "triage_accept", takes: "triage_id user_email"},
-	{Tool: "triage_update_status", takes: "triage_id user_email status"},
-	{Tool: "triage_dismiss", takes: "triage_id user_email"},
+	{Tool: "preview_detection", variableArgs: "type config"},
+	{Tool: "create_detection", variableArgs: "display_name group_id type config", captures: paths{"detection_id": "id"}},
+	{Tool: "list_detections", variableArgs: "group_id", captures: paths{"listed": "detections.0"}},
+	{Tool: "get_detection_status", variableArgs: "detection_id"},
+	{Tool: "get_detection_trend", variableArgs: "detection_id"},
+	{Tool: "update_detection", variableArgs: "detection_id description"},
+	{Tool: "delete_detection", variableArgs: "detection_id"},
+	{Tool: "triage_create", variableArgs: "title root_cause user_email", captures: paths{"triage_id": "triage_id", "thread_id": "thread_id"}},
+	{Tool: "triage_list", captures: paths{"listed": "triage_cards.0"}},
+	{Tool: "triage_get", variableArgs: "triage_id"},
+	{Tool: "triage_get_investigation", variableArgs: "thread_id"},
+	{Tool: "triage_list_steps", variableArgs: "triage_id"},
+	{Tool: "triage_update", variableArgs: "triage_id user_email evidence_reasoning"},
+	{Tool: "triage_restore_version", variableArgs: "triage_id user_email version_no"},
+	{Tool: "triage_list_versions", variableArgs: "triage_id", captures: paths{"restored": "versions.2"}},
+	{Tool: "triage_get_version", variableArgs: "triage_id version_no"},
+	{Tool: "triage_accept", variableArgs: "triage_id user_email"},
+	{Tool: "triage_update_status", variableArgs: "triage_id user_email status"},
+	{Tool: "triage_dismiss", variableArgs: "triage_id user_email"},
 }
 
-// Detours are reads with typical arguments. They follow the Itinerary, and the
+// ReadVariants are reads with typical arguments. They follow the Itinerary, and the
 // project needs a fix that the server has drafted.
-var Detours = []Stop{
+var ReadVariants = []Step{
 	{Tool: "search_traces", Variant: "no query"},
-	{Tool: "search_traces", Variant: "100 results", takes: "query", with: client.Params{"limit": 100}},
-	{Tool: "search_traces", Variant: "phrase", with: client.Params{"query": "timed out", "match": "phrase"}},
-	{Tool: "search_traces", Variant: "semantic", with: client.Params{"query": "a request that took too long", "mode": "semantic"}},
-	{Tool: "search_traces", Variant: "filters", with: client.Params{"has_error": true, "min_duration": 1, "sort": "cost"}},
-	{Tool: "get_trace_context", Variant: "errors", takes: "trace_id", with: client.Params{"errors_only": true}},
-	{Tool: "get_trace_context", Variant: "newest", with: client.Params{"created_after": "2020-01-01"}},
-	view("cost"), view("errors"), view("time"), view("latency"), view("tools"), view("models"), view("detections"), view("workflows"), view("timeseries"),
-	{Tool: "list_incidents", Variant: "window", takes: "from to"},
+	{Tool: "search_traces", Variant: "100 results", variableArgs: "query", fixedArgs: client.Params{"limit": 100}},
+	{Tool: "search_traces", Variant: "phrase", fixedArgs: client.Params{"query": "timed out", "match": "phrase"}},
+	{Tool: "search_traces", Variant: "semantic", fixedArgs: client.Params{"query": "a request that took too long", "mode": "semantic"}},
+	{Tool: "search_traces", Variant: "filters", fixedArgs: client.Params{"has_error": true, "min_duration": 1, "sort": "cost"}},
+	{Tool: "get_trace_context", Variant: "errors", variableArgs: "trace_id", fixedArgs: client.Params{"errors_only": true}},
+	{Tool: "get_trace_context", Variant: "newest", fixedArgs: client.Params{"created_after": "2020-01-01"}},
+	analyticsView("cost"), analyticsView("errors"), analyticsView("time"), analyticsView("latency"), analyticsView("tools"), analyticsView("models"), analyticsView("detections"), analyticsView("workflows"), analyticsView("timeseries"),
+	{Tool: "list_incidents", Variant: "window", variableArgs: "from to"},
 	{Tool: "list_detections", Variant: "all"},
-	{Tool: "get_detection_trend", Variant: "hourly", with: client.Params{"detection_name": "execution_failed", "period": "30d", "granularity": "hour"}},
-	Drafts,
-	{Tool: "triage_get", Variant: "drafted", takes: "triage_id"},
-	{Tool: "triage_get_investigation", Variant: "drafted", takes: "thread_id"},
-	{Tool: "triage_list_steps", Variant: "drafted", takes: "triage_id"},
+	{Tool: "get_detection_trend", Variant: "hourly", fixedArgs: client.Params{"detection_name": "execution_failed", "period": "30d", "granularity": "hour"}},
+	ListDrafts,
+	{Tool: "triage_get", Variant: "drafted", variableArgs: "triage_id"},
+	{Tool: "triage_get_investigation", Variant: "drafted", variableArgs: "thread_id"},
+	{Tool: "triage_list_steps", Variant: "drafted", variableArgs: "triage_id"},
 }
 
-// Drafts fails with ErrLacking until the server has drafted a fix.
-var Drafts = Stop{
-	Tool: "triage_list", Variant: "drafts", with: client.Params{"status": "draft"},
-	gives: paths{"triage_id": "triage_cards.0.triage_id", "thread_id": "triage_cards.0.thread_id"},
+// ListDrafts fails with ErrLacking until the server has drafted a fix.
+var ListDrafts = Step{
+	Tool: "triage_list", Variant: "drafts", fixedArgs: client.Params{"status": "draft"},
+	captures: paths{"triage_id": "triage_cards.0.triage_id", "thread_id": "triage_cards.0.thread_id"},
 }
 
-func view(name string) Stop {
-	return Stop{Tool: "get_project_analytics", Variant: name, takes: "from to", with: client.Params{"view": name}}
+func analyticsView(name string) Step {
+	return Step{Tool: "get_project_analytics", Variant: name, variableArgs: "from to", fixedArgs: client.Params{"view": name}}
 }

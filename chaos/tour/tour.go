@@ -15,40 +15,40 @@ import (
 	"github.com/callboard/callboard/chaos/client"
 )
 
-// A Stop calls one tool.
-type Stop struct {
+// A Step calls one tool.
+type Step struct {
 	Tool string
 	// Variant tells apart the stops at one tool.
 	Variant string
-	// takes names the arguments whose values the tour knows by then, and with has the others.
-	takes string
-	with  client.Params
-	gives paths
+	// variableArgs names the arguments whose values the tour knows by then, and with has the others.
+	variableArgs string
+	fixedArgs    client.Params
+	captures     paths
 }
 
 // paths maps the names of values to their places in an answer, which must have them.
 type paths map[string]string
 
-// ErrLacking marks an answer without a value that the tour expects.
-var ErrLacking = errors.New("the answer lacks a value")
+// ErrMissingValue marks an answer without a value that the tour expects.
+var ErrMissingValue = errors.New("the answer lacks a value")
 
-// Covers fails if the tools of a tools/list include one that the Itinerary does not call.
-func Covers(tools gjson.Result) error {
+// CheckCoverage fails if the tools of a tools/list include one that the Itinerary does not call.
+func CheckCoverage(tools gjson.Result) error {
 	for _, name := range tools.Get("#.name").Array() {
-		if !slices.ContainsFunc(Itinerary, func(s Stop) bool { return s.Tool == name.Str }) {
+		if !slices.ContainsFunc(EveryTool, func(s Step) bool { return s.Tool == name.Str }) {
 			return fmt.Errorf("the server has a tool that the tour does not call: %s", name.Str)
 		}
 	}
 	return nil
 }
 
-// Known is the values that one tour has so far, by the names of the arguments that take them.
-type Known client.Params
+// Variables is the values that one tour has so far, by the names of the arguments that take them.
+type Variables client.Params
 
-// Begin starts a tour at a stored trace. It searches for word, and writes text as the user with that email.
-func Begin(traceID, word, text, email string) Known {
+// NewVariables starts a tour at a stored trace. It searches for word, and writes text as the user with that email.
+func NewVariables(traceID, word, text, email string) Variables {
 	const day = 24 * time.Hour
-	known := Known{
+	known := Variables{
 		"trace_id": traceID, "query": word, "user_email": email, "version_no": 1, "status": "resolved",
 		"response": client.Params{"value": text}, "type": "regex", "config": client.Params{"input_pattern": word},
 		"from": time.Now().Add(-15 * day).Format(time.RFC3339), "to": time.Now().Add(day).Format(time.RFC3339),
@@ -60,35 +60,35 @@ func Begin(traceID, word, text, email string) Known {
 }
 
 // Arguments returns those of a stop's call.
-func (k Known) Arguments(s Stop) client.Params {
+func (k Variables) Arguments(s Step) client.Params {
 	arguments := client.Params{}
-	maps.Copy(arguments, s.with)
-	for name := range strings.FieldsSeq(s.takes) {
+	maps.Copy(arguments, s.fixedArgs)
+	for name := range strings.FieldsSeq(s.variableArgs) {
 		arguments[name] = k[name]
 	}
 	return arguments
 }
 
-// Learn takes from a stop's answer what later stops need.
-func (k Known) Learn(s Stop, answer gjson.Result) error {
-	for name, path := range s.gives {
+// Capture takes from a stop's answer what later stops need.
+func (k Variables) Capture(s Step, answer gjson.Result) error {
+	for name, path := range s.captures {
 		value := answer.Get(path)
 		if !value.Exists() {
-			return fmt.Errorf("%w: %s has nothing at %s", ErrLacking, s.Tool, path)
+			return fmt.Errorf("%w: %s has nothing at %s", ErrMissingValue, s.Tool, path)
 		}
 		k[name] = value.Str
 	}
 	return nil
 }
 
-// Visit makes a stop's call, and returns how long the server took to answer it.
-func (k Known) Visit(session *client.Session, s Stop) (time.Duration, error) {
-	learn := client.ToolAnswer(func(answer gjson.Result) error { return k.Learn(s, answer) })
+// Call makes a stop's call, and returns how long the server took to answer it.
+func (k Variables) Call(session *client.Session, s Step) (time.Duration, error) {
+	learn := client.ToolResult(func(answer gjson.Result) error { return k.Capture(s, answer) })
 	request, err := session.Prepare("tools/call", client.Params{"name": s.Tool, "arguments": k.Arguments(s)}, learn)
 	if err != nil {
 		return 0, err
 	}
-	took, err := session.Time(request)
+	took, err := session.DoTimed(request)
 	if err != nil {
 		return 0, fmt.Errorf("%s %s: %w", s.Tool, s.Variant, err)
 	}

@@ -15,10 +15,10 @@ import (
 const Period = 14 * 24 * time.Hour
 
 const (
-	maxCalls     = 20
-	toolFailures = 0.04
-	callFailures = 0.05
-	kindKey      = "openinference.span.kind"
+	maxCalls        = 20
+	toolFailureRate = 0.04
+	callFailureRate = 0.05
+	kindKey         = "openinference.span.kind"
 )
 
 var (
@@ -43,7 +43,7 @@ type workflow struct {
 
 // NewGenerator makes traces that start in the Period before end.
 func NewGenerator(seed uint64, end wire.Time) *Generator {
-	g, a := &Generator{seed: seed, end: end}, newAuthor(seed, math.MaxUint64)
+	g, a := &Generator{seed: seed, end: end}, newTextGenerator(seed, math.MaxUint64)
 	for _, name := range workflowNames {
 		source := &trace.Source{Resource: trace.Attrs{text(workflowKey, name)}, Scope: "openinference.instrumentation.openai"}
 		g.workflows = append(g.workflows, workflow{name, a.prose(120), source})
@@ -51,19 +51,19 @@ func NewGenerator(seed uint64, end wire.Time) *Generator {
 	return g
 }
 
-// Reference is a word that stands in conversation n and in no other.
-func Reference(n int) string { return fmt.Sprintf("ref%09d", n) }
+// UniqueWord is a word that stands in conversation n and in no other.
+func UniqueWord(n int) string { return fmt.Sprintf("ref%09d", n) }
 
 // Conversation is an agent's run, with the root last. Each model call repeats
 // the messages so far, both as JSON and one by one.
 func (g *Generator) Conversation(n int) Trace {
-	r := g.begin(2 * uint64(n))
-	question := r.prose(25) + " " + Reference(n)
-	r.say("system", r.instructions)
-	r.say("user", question)
+	r := g.newBuilder(2 * uint64(n))
+	question := r.prose(25) + " " + UniqueWord(n)
+	r.addMessage("system", r.instructions)
+	r.addMessage("user", question)
 	for calls := 1; calls < maxCalls && r.IntN(4) > 0; calls++ {
 		if r.callModel(); r.IntN(4) == 0 {
-			r.say("user", r.prose(15))
+			r.addMessage("user", r.prose(15))
 		} else {
 			r.callTool()
 		}
@@ -74,15 +74,15 @@ func (g *Generator) Conversation(n int) Trace {
 
 // Small is a lone model call that repeats nothing. Its id is no conversation's.
 func (g *Generator) Small(n int) Trace {
-	r := g.begin(2*uint64(n) + 1)
-	r.pass(time.Second)
+	r := g.newBuilder(2*uint64(n) + 1)
+	r.advanceClock(time.Second)
 	attrs := r.modelAttrs(r.prose(4), r.prose(4))
-	return r.finish(r.failure(callFailures), attrs)
+	return r.finish(r.randomFailure(callFailureRate), attrs)
 }
 
-// A run is a trace being written.
-type run struct {
-	author
+// A traceBuilder is a trace being written.
+type traceBuilder struct {
+	textGenerator
 	workflow
 	root  trace.Record
 	now   wire.Time
@@ -93,8 +93,8 @@ type run struct {
 	messages trace.Attrs // The same, as attributes.
 }
 
-func (g *Generator) begin(stream uint64) *run {
-	r := &run{author: newAuthor(g.seed, stream)}
+func (g *Generator) newBuilder(stream uint64) *traceBuilder {
+	r := &traceBuilder{textGenerator: newTextGenerator(g.seed, stream)}
 	r.workflow, r.model = g.workflows[min(r.IntN(len(g.workflows)), r.IntN(len(g.workflows)))], r.pick(modelNames)
 	r.now = g.end.Add(-time.Hour - time.Duration(r.Int64N(int64(Period-time.Hour))))
 	r.root = trace.Record{ID: r.spanID(), Name: r.name, Start: r.now, Source: r.source}
@@ -103,21 +103,21 @@ func (g *Generator) begin(stream uint64) *run {
 	return r
 }
 
-func (r *run) say(role, content string) {
+func (r *traceBuilder) addMessage(role, content string) {
 	r.messages = append(r.messages, message("input", len(r.chat), role, content)...)
 	r.chat = append(r.chat, chatJSON(role, content))
 }
 
-func (r *run) callModel() (reply string) {
+func (r *traceBuilder) callModel() (reply string) {
 	reply = r.prose(30)
 	sent := `{"model":"` + r.model + `","messages":[` + strings.Join(r.chat, ",") + "]}"
 	attrs := append(r.modelAttrs(sent, chatJSON("assistant", reply)), r.messages...)
-	r.child("ChatCompletion", time.Second, "", append(attrs, message("output", 0, "assistant", reply)...))
-	r.say("assistant", reply)
+	r.addChild("ChatCompletion", time.Second, "", append(attrs, message("output", 0, "assistant", reply)...))
+	r.addMessage("assistant", reply)
 	return reply
 }
 
-func (r *run) modelAttrs(input, output string) trace.Attrs {
+func (r *traceBuilder) modelAttrs(input, output string) trace.Attrs {
 	prompt, completion := int64(len(input)/4), int64(len(output)/4)
 	return trace.Attrs{
 		text(kindKey, "LLM"), text("llm.model_name", r.model), text("input.value", input), text("output.value", output),
@@ -128,29 +128,29 @@ func (r *run) modelAttrs(input, output string) trace.Attrs {
 	}
 }
 
-func (r *run) callTool() {
-	name, result, failure := r.pick(toolNames), r.prose(45), r.failure(toolFailures)
+func (r *traceBuilder) callTool() {
+	name, result, failure := r.pick(toolNames), r.prose(45), r.randomFailure(toolFailureRate)
 	if failure != "" {
 		result = "Error: " + failure
 	}
-	r.child(name, 100*time.Millisecond, failure, trace.Attrs{
+	r.addChild(name, 100*time.Millisecond, failure, trace.Attrs{
 		text(kindKey, "TOOL"), text("tool.name", name), text("input.value", `{"query":"`+r.prose(4)+`"}`), text("output.value", result),
 	})
-	r.say("tool", result)
+	r.addMessage("tool", result)
 }
 
-func (r *run) child(name string, typical time.Duration, failure string, attrs trace.Attrs) {
+func (r *traceBuilder) addChild(name string, typical time.Duration, failure string, attrs trace.Attrs) {
 	span := trace.Record{TraceID: r.root.TraceID, ID: r.spanID(), Parent: r.root.ID, Name: name, Start: r.now, Source: r.source}
-	r.pass(typical)
-	r.end(span, failure, attrs)
+	r.advanceClock(typical)
+	r.addSpan(span, failure, attrs)
 }
 
-func (r *run) finish(failure string, attrs trace.Attrs) Trace {
-	r.end(r.root, failure, attrs)
+func (r *traceBuilder) finish(failure string, attrs trace.Attrs) Trace {
+	r.addSpan(r.root, failure, attrs)
 	return r.spans
 }
 
-func (r *run) end(span trace.Record, failure string, attrs trace.Attrs) {
+func (r *traceBuilder) addSpan(span trace.Record, failure string, attrs trace.Attrs) {
 	span.End, span.Attrs, span.Status = r.now, attrs, trace.StatusOK
 	if failure != "" {
 		span.Status, span.StatusMessage = trace.StatusError, failure
@@ -158,20 +158,20 @@ func (r *run) end(span trace.Record, failure string, attrs trace.Attrs) {
 	r.spans = append(r.spans, span)
 }
 
-func (r *run) pass(typical time.Duration) {
-	r.now = r.now.Add(time.Duration(r.spread(float64(typical))).Round(time.Microsecond))
+func (r *traceBuilder) advanceClock(typical time.Duration) {
+	r.now = r.now.Add(time.Duration(r.logNormal(float64(typical))).Round(time.Microsecond))
 }
 
-func (r *run) failure(chance float64) string {
+func (r *traceBuilder) randomFailure(chance float64) string {
 	if r.Float64() < chance {
 		return r.pick(toolErrors)
 	}
 	return ""
 }
 
-func (r *run) pick(names []string) string { return names[r.IntN(len(names))] }
+func (r *traceBuilder) pick(names []string) string { return names[r.IntN(len(names))] }
 
-func (r *run) spanID() (id trace.SpanID) {
+func (r *traceBuilder) spanID() (id trace.SpanID) {
 	binary.BigEndian.PutUint64(id[:], r.Uint64()|1)
 	return id
 }

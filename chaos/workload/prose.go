@@ -8,9 +8,9 @@ import (
 
 // Words are drawn by Zipf's law, so new ones keep coming however much is written.
 const (
-	vocabulary   = 1 << 22
-	zipfExponent = 1.2
-	zipfOffset   = 2.7
+	vocabularySize = 1 << 22
+	zipfExponent   = 1.2
+	zipfOffset     = 2.7
 )
 
 // No English ending closes with these vowels, so a stemmer leaves every word
@@ -20,22 +20,22 @@ const (
 	vowels     = "aou"
 )
 
-// An author draws everything that is random in one trace.
-type author struct {
+// An textGenerator draws everything that is random in one trace.
+type textGenerator struct {
 	*rand.Rand
 	ranks *rand.Zipf
 }
 
-func newAuthor(seed, stream uint64) author {
+func newTextGenerator(seed, stream uint64) textGenerator {
 	// Neighbouring seeds start PCG in like states, so the stream is mixed first.
 	random := rand.New(rand.NewPCG(seed, rand.NewPCG(stream, seed).Uint64()))
-	return author{random, rand.NewZipf(random, zipfExponent, zipfOffset, vocabulary-1)}
+	return textGenerator{random, rand.NewZipf(random, zipfExponent, zipfOffset, vocabularySize-1)}
 }
 
 // prose writes sentences of about so many words in all. It needs no escaping in JSON.
-func (a author) prose(words int) string {
+func (a textGenerator) prose(words int) string {
 	var text strings.Builder
-	words = 1 + int(a.spread(float64(words)))
+	words = 1 + int(a.logNormal(float64(words)))
 	text.Grow(8 * words)
 	for n := range words {
 		if n > 0 {
@@ -44,13 +44,13 @@ func (a author) prose(words int) string {
 			}
 			text.WriteByte(' ')
 		}
-		spell(&text, a.ranks.Uint64())
+		writeWord(&text, a.ranks.Uint64())
 	}
 	return text.String()
 }
 
-// spell writes the word of a rank in two syllables or more. Common words are the short ones.
-func spell(text *strings.Builder, rank uint64) {
+// writeWord writes the word of a rank in two syllables or more. Common words are the short ones.
+func writeWord(text *strings.Builder, rank uint64) {
 	const consonantCount, vowelCount = uint64(len(consonants)), uint64(len(vowels))
 	const syllables = consonantCount * vowelCount
 	for rank += syllables; rank > 0; rank /= syllables {
@@ -59,5 +59,7 @@ func spell(text *strings.Builder, rank uint64) {
 	}
 }
 
-// spread draws a log-normal size with the given median.
-func (a author) spread(median float64) float64 { return median * math.Exp(0.6*a.NormFloat64()) }
+// logNormal draws a log-normal size with the given median.
+func (a textGenerator) logNormal(median float64) float64 {
+	return median * math.Exp(0.6*a.NormFloat64())
+}

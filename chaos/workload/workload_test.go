@@ -39,13 +39,13 @@ func TestNewWordsKeepComing(t *testing.T) {
 		if n == 200 {
 			half = len(seen)
 		}
-		if seen[Reference(n)] {
-			t.Fatalf("%s stands in an earlier conversation", Reference(n))
+		if seen[UniqueWord(n)] {
+			t.Fatalf("%s stands in an earlier conversation", UniqueWord(n))
 		}
 		for word := range strings.FieldsSeq(g.Conversation(n).Text()) {
 			seen[word] = true
 		}
-		if !seen[Reference(n)] {
+		if !seen[UniqueWord(n)] {
 			t.Fatalf("conversation %d lacks its reference", n)
 		}
 	}

@@ -38,7 +38,7 @@ type benchCommand struct {
 type suite interface {
 	Measures() []bench.Measure
 	// Prepare comes before any measure is taken. It may move this process to some of the cores.
-	Prepare(context.Context, *bench.Workshop, process.Cores) error
+	Prepare(context.Context, *bench.Environment, process.Cores) error
 }
 
 func (c *benchCommand) suites() []suite {
@@ -84,7 +84,7 @@ func (c *benchCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "Building the servers.")
-	shop, err := bench.NewWorkshop(ctx, c.Source, c.Binary)
+	shop, err := bench.NewEnvironment(ctx, c.Source, c.Binary)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (c *benchCommand) wants(measure bench.Measure) bool {
 }
 
 // runSuite returns the results that it has, even with an error.
-func (c *benchCommand) runSuite(ctx context.Context, shop *bench.Workshop, chosen suite) (results []bench.Result, err error) {
+func (c *benchCommand) runSuite(ctx context.Context, shop *bench.Environment, chosen suite) (results []bench.Result, err error) {
 	cores, err := process.AllowedCores()
 	if err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func (c *benchCommand) runSuite(ctx context.Context, shop *bench.Workshop, chose
 		}
 		results = append(results, result)
 	}
-	return results, cores.Occupy()
+	return results, cores.PinSelf()
 }
 
 func (c *benchCommand) print(report bench.Report) error {

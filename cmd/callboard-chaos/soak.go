@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// mostNodes is about what one machine can run.
-	mostNodes = 7
-	mostSlack = 100
+	// maxNodes is about what one machine can run.
+	maxNodes = 7
+	maxSlack = 100
 )
 
 type soakCommand struct {
@@ -31,14 +31,14 @@ type soakCommand struct {
 }
 
 func (c *soakCommand) Validate() error {
-	if c.Duration < soak.ShortestDuration {
-		return fmt.Errorf("--duration must be at least %v", soak.ShortestDuration)
+	if c.Duration < soak.MinDuration {
+		return fmt.Errorf("--duration must be at least %v", soak.MinDuration)
 	}
-	if c.Slack < 1 || c.Slack > mostSlack {
-		return fmt.Errorf("--slack must be from 1 to %d", mostSlack)
+	if c.Slack < 1 || c.Slack > maxSlack {
+		return fmt.Errorf("--slack must be from 1 to %d", maxSlack)
 	}
-	if c.Nodes != 1 && (c.Nodes < soak.SmallestCluster || c.Nodes > mostNodes) {
-		return fmt.Errorf("--nodes must be 1, or from %d to %d", soak.SmallestCluster, mostNodes)
+	if c.Nodes != 1 && (c.Nodes < soak.MinClusterSize || c.Nodes > maxNodes) {
+		return fmt.Errorf("--nodes must be 1, or from %d to %d", soak.MinClusterSize, maxNodes)
 	}
 	return nil
 }
@@ -46,7 +46,7 @@ func (c *soakCommand) Validate() error {
 func (c *soakCommand) Run(ctx context.Context) error {
 	if c.Binary == "" {
 		fmt.Fprintln(os.Stderr, "Building the server.")
-		shop, err := bench.NewWorkshop(ctx, c.Source, "")
+		shop, err := bench.NewEnvironment(ctx, c.Source, "")
 		if err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (c *soakCommand) Run(ctx context.Context) error {
 		return errors.Join(err, failure)
 	}
 	if err == nil {
-		fmt.Printf("Every promise held through %d faults, %d of them kills, with seed %d.\n", len(found.Faults), found.FaultCounts()[soak.Kill], c.Seed)
+		fmt.Printf("Every promise held through %d faults, %d of them kills, with seed %d.\n", len(found.Faults), found.FaultCounts()[soak.KillFaultName], c.Seed)
 	}
 	fmt.Println(found.Disk, found.ErasureSummary())
 	fmt.Printf("The report is in %s.html and %[1]s.json.\n", stem)

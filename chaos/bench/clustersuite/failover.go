@@ -16,14 +16,14 @@ func (s *Suite) failover(size int) bench.Measure {
 	return bench.Measure{
 		Name: fmt.Sprint("failover-", size), Goal: bench.Goal{Unit: "s", LowerIsBetter: true, Ceiling: 10}, Subjects: []string{bench.Callboard},
 		Take: func(ctx context.Context, _ string) (bench.Sample, error) {
-			found, err := s.try(ctx, size, (*trial).populate, (*trial).loseNode)
+			found, err := s.runTrial(ctx, size, (*trial).createTenants, (*trial).measureFailover)
 			return found.failover, err
 		},
 	}
 }
 
-// loseNode times a kill -9 until every shard answers again.
-func (t *trial) loseNode(ctx context.Context) error {
+// measureFailover times a kill -9 until every shard answers again.
+func (t *trial) measureFailover(ctx context.Context) error {
 	admin, err := t.admin()
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (t *trial) loseNode(ctx context.Context) error {
 		_, err := admin.Do("GET /admin/status", nil)
 		return err == nil, nil
 	})
-	t.found.failover.Value = time.Since(began).Seconds()
+	t.results.failover.Value = time.Since(began).Seconds()
 	stop()
 	clients.Wait()
 	return err

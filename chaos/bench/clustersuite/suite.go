@@ -37,14 +37,14 @@ func (o Options) Validate() error {
 type Suite struct {
 	Options
 
-	binary string
-	spool  *workload.Spool
-	found  map[int]findings
+	binary        string
+	spool         *workload.Spool
+	resultsBySize map[int]results
 }
 
 // Prepare leaves the nodes and their load to share all the cores.
-func (s *Suite) Prepare(ctx context.Context, shop *bench.Workshop, _ process.Cores) (err error) {
-	s.binary, s.found = shop.Binary, map[int]findings{}
+func (s *Suite) Prepare(ctx context.Context, shop *bench.Environment, _ process.Cores) (err error) {
+	s.binary, s.resultsBySize = shop.Binary, map[int]results{}
 	traces := workload.First(s.Traces, workload.NewGenerator(1, wire.Now()).Conversation)
 	s.spool, err = workload.NewSpool(ctx, shop.Dir, traces, func(workload.Trace) {})
 	return err
@@ -61,37 +61,37 @@ func (s *Suite) Close() error {
 // Measures lists what the suite measures.
 func (s *Suite) Measures() []bench.Measure {
 	measures := []bench.Measure{
-		s.bySize("cluster-calls", bench.Goal{Unit: "calls a second"}, func(f findings) bench.Sample { return f.calls }),
-		s.bySize("cluster-latency", bench.Goal{Unit: "µs", LowerIsBetter: true}, func(f findings) bench.Sample { return f.latency }),
-		s.bySize("cluster-ingest", bench.Goal{Unit: "spans a second"}, func(f findings) bench.Sample { return f.ingest }),
-		s.bySize("cluster-idle", bench.Goal{Unit: "% of a core", LowerIsBetter: true}, func(f findings) bench.Sample { return f.idle }),
+		s.bySize("cluster-calls", bench.Goal{Unit: "calls a second"}, func(f results) bench.Sample { return f.calls }),
+		s.bySize("cluster-latency", bench.Goal{Unit: "µs", LowerIsBetter: true}, func(f results) bench.Sample { return f.latency }),
+		s.bySize("cluster-ingest", bench.Goal{Unit: "spans a second"}, func(f results) bench.Sample { return f.ingest }),
+		s.bySize("cluster-idle", bench.Goal{Unit: "% of a core", LowerIsBetter: true}, func(f results) bench.Sample { return f.idle }),
 	}
 	for _, size := range s.Nodes {
 		measures = append(measures, s.addedLatency(size), s.failover(size),
-			s.byNode("cpu-share", size, func(f findings) []float64 { return f.cpu }),
-			s.byNode("disk-share", size, func(f findings) []float64 { return f.disk }))
+			s.byNode("cpu-share", size, func(f results) []float64 { return f.cpu }),
+			s.byNode("disk-share", size, func(f results) []float64 { return f.disk }))
 	}
 	return measures
 }
 
-func (s *Suite) bySize(name string, goal bench.Goal, read func(findings) bench.Sample) bench.Measure {
+func (s *Suite) bySize(name string, goal bench.Goal, read func(results) bench.Sample) bench.Measure {
 	sizes, subjects := append([]int{1}, s.Nodes...), []string{"1 node"}
 	for _, size := range s.Nodes {
 		subjects = append(subjects, fmt.Sprint(size, " nodes"))
 	}
 	return bench.Measure{Name: name, Goal: goal, Subjects: subjects, Once: true, Take: func(ctx context.Context, subject string) (bench.Sample, error) {
-		found, err := s.findings(ctx, sizes[slices.Index(subjects, subject)])
+		found, err := s.resultsFor(ctx, sizes[slices.Index(subjects, subject)])
 		return read(found), err
 	}}
 }
 
-func (s *Suite) byNode(name string, size int, read func(findings) []float64) bench.Measure {
+func (s *Suite) byNode(name string, size int, read func(results) []float64) bench.Measure {
 	var subjects []string
 	for n := range size {
 		subjects = append(subjects, fmt.Sprint("node ", n+1))
 	}
 	take := func(ctx context.Context, subject string) (bench.Sample, error) {
-		found, err := s.findings(ctx, size)
+		found, err := s.resultsFor(ctx, size)
 		if err != nil {
 			return bench.Sample{}, err
 		}
@@ -108,21 +108,21 @@ func (s *Suite) addedLatency(size int) bench.Measure {
 	return bench.Measure{
 		Name: fmt.Sprint("added-latency-", size), Goal: bench.Goal{Unit: "ms", LowerIsBetter: true, Ceiling: 10}, Subjects: []string{bench.Callboard}, Once: true,
 		Take: func(ctx context.Context, _ string) (bench.Sample, error) {
-			single, err := s.findings(ctx, 1)
+			single, err := s.resultsFor(ctx, 1)
 			if err != nil {
 				return bench.Sample{}, err
 			}
-			clustered, err := s.findings(ctx, size)
+			clustered, err := s.resultsFor(ctx, size)
 			return bench.Sample{Value: (clustered.latency.Value - single.latency.Value) / 1000}, err
 		},
 	}
 }
 
-func (s *Suite) findings(ctx context.Context, size int) (found findings, err error) {
-	found, known := s.found[size]
+func (s *Suite) resultsFor(ctx context.Context, size int) (found results, err error) {
+	found, known := s.resultsBySize[size]
 	if !known {
-		if found, err = s.try(ctx, size, (*trial).rest, (*trial).populate, (*trial).timeOneCall, (*trial).work, (*trial).weigh); err == nil {
-			s.found[size] = found
+		if found, err = s.runTrial(ctx, size, (*trial).measureIdleCPU, (*trial).createTenants, (*trial).measureLatency, (*trial).measureLoad, (*trial).measureDisk); err == nil {
+			s.resultsBySize[size] = found
 		}
 	}
 	return found, err

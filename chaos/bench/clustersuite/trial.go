@@ -18,13 +18,13 @@ import (
 )
 
 const (
-	patience = 3 * time.Minute
-	idleTime = 2 * time.Second
-	senders  = 8
+	waitTimeout = 3 * time.Minute
+	idleTime    = 2 * time.Second
+	senders     = 8
 )
 
-// findings are all the figures of one size. cpu and disk have one for each node.
-type findings struct {
+// results are all the figures of one size. cpu and disk have one for each node.
+type results struct {
 	idle, calls, latency, ingest, failover bench.Sample
 	cpu, disk                              []float64
 }
@@ -35,7 +35,7 @@ type trial struct {
 	cluster process.Cluster
 	token   string
 	tenants []tenant
-	found   findings
+	results results
 }
 
 // A tenant is an organization's project, at the node that its client was dealt to.
@@ -45,9 +45,9 @@ type tenant struct {
 	call    bench.Operation
 }
 
-func (s *Suite) try(ctx context.Context, size int, steps ...func(*trial, context.Context) error) (findings, error) {
+func (s *Suite) runTrial(ctx context.Context, size int, steps ...func(*trial, context.Context) error) (results, error) {
 	t := &trial{Suite: s, token: rand.Text() + rand.Text()}
-	t.cluster.Spec = process.Callboard(s.binary, t.token, "--calls-per-minute=10000000")
+	t.cluster.Spec = process.CallboardSpec(s.binary, t.token, "--calls-per-minute=10000000")
 	err := t.start(ctx, size)
 	for _, step := range steps {
 		if err == nil {
@@ -58,9 +58,9 @@ func (s *Suite) try(ctx context.Context, size int, steps ...func(*trial, context
 		_ = tenant.session.Close() // Its node may have been killed.
 	}
 	if err != nil && len(t.cluster.Nodes) > 0 {
-		err = t.cluster.Nodes[0].Explain(err)
+		err = t.cluster.Nodes[0].WithLogTail(err)
 	}
-	return t.found, errors.Join(err, t.cluster.Close())
+	return t.results, errors.Join(err, t.cluster.Close())
 }
 
 func (t *trial) start(ctx context.Context, size int) error {
@@ -89,16 +89,16 @@ func (t *trial) admin() (*client.Conn, error) {
 	return client.Endpoint{Addr: t.cluster.Nodes[0].Addr, Key: t.token}.Dial()
 }
 
-func (t *trial) rest(context.Context) error {
-	idle, err := bench.Meter(&t.cluster, func() (int, []time.Duration, error) {
+func (t *trial) measureIdleCPU(context.Context) error {
+	idle, err := bench.MeasureLoad(&t.cluster, func() (int, []time.Duration, error) {
 		time.Sleep(idleTime)
 		return 1, []time.Duration{idleTime}, nil
 	})
-	t.found.idle.Value = 100 * idle.ServerBusy
+	t.results.idle.Value = 100 * idle.ServerBusy
 	return err
 }
 
-func (t *trial) populate(context.Context) error {
+func (t *trial) createTenants(context.Context) error {
 	admin, err := t.admin()
 	if err != nil {
 		return err
@@ -118,7 +118,7 @@ func (t *trial) populate(context.Context) error {
 		if err != nil {
 			return err
 		}
-		whoami, err := session.Prepare("tools/call", client.Params{"name": "whoami"}, client.ToolAnswer(client.Field("project_id", project.ID)))
+		whoami, err := session.Prepare("tools/call", client.Params{"name": "whoami"}, client.ToolResult(client.Field("project_id", project.ID)))
 		if t.tenants = append(t.tenants, tenant{project, session, func() error { return session.Do(whoami) }}); err != nil {
 			return err
 		}
@@ -126,17 +126,17 @@ func (t *trial) populate(context.Context) error {
 	return nil
 }
 
-func (t *trial) timeOneCall(ctx context.Context) (err error) {
+func (t *trial) measureLatency(ctx context.Context) (err error) {
 	turn := 0
-	t.found.latency, err = bench.Latency(ctx, func() error {
+	t.results.latency, err = bench.Latency(ctx, func() error {
 		turn++
 		return t.tenants[turn%len(t.tenants)].call()
 	}, t.Duration)
 	return err
 }
 
-// work runs the calls and then the ingest, and notes what they cost each node.
-func (t *trial) work(ctx context.Context) error {
+// measureLoad runs the calls and then the ingest, and notes what they cost each node.
+func (t *trial) measureLoad(ctx context.Context) error {
 	before, err := t.processorTimes()
 	if err != nil {
 		return err
@@ -145,15 +145,15 @@ func (t *trial) work(ctx context.Context) error {
 	for _, tenant := range t.tenants {
 		calls = append(calls, tenant.call)
 	}
-	if t.found.calls, err = bench.Throughput(ctx, &t.cluster, calls, t.Duration); err != nil {
+	if t.results.calls, err = bench.Throughput(ctx, &t.cluster, calls, t.Duration); err != nil {
 		return err
 	}
-	if t.found.ingest, err = bench.Meter(&t.cluster, func() (int, []time.Duration, error) { return t.ingest(ctx) }); err != nil {
+	if t.results.ingest, err = bench.MeasureLoad(&t.cluster, func() (int, []time.Duration, error) { return t.ingest(ctx) }); err != nil {
 		return err
 	}
-	t.found.cpu, err = t.processorTimes()
-	for n := range t.found.cpu {
-		t.found.cpu[n] -= before[n]
+	t.results.cpu, err = t.processorTimes()
+	for n := range t.results.cpu {
+		t.results.cpu[n] -= before[n]
 	}
 	return err
 }
@@ -204,7 +204,7 @@ func (t *trial) send(ctx context.Context, to tenant) (latencies []time.Duration,
 			return nil, err
 		}
 		began := time.Now()
-		if err := conn.Deliver(ctx, body); err != nil {
+		if err := conn.IngestWithRetry(ctx, body); err != nil {
 			return nil, err
 		}
 		latencies = append(latencies, time.Since(began))
@@ -224,8 +224,8 @@ func (t *trial) awaitIndex(ctx context.Context, of tenant) error {
 	})
 }
 
-// weigh kills the nodes first, so that their files stand still.
-func (t *trial) weigh(context.Context) error {
+// measureDisk kills the nodes first, so that their files stand still.
+func (t *trial) measureDisk(context.Context) error {
 	for _, node := range t.cluster.Nodes {
 		node.Kill()
 	}
@@ -234,13 +234,13 @@ func (t *trial) weigh(context.Context) error {
 		if err != nil {
 			return err
 		}
-		t.found.disk = append(t.found.disk, float64(bytes))
+		t.results.disk = append(t.results.disk, float64(bytes))
 	}
 	return nil
 }
 
 func await(ctx context.Context, what string, done func() (bool, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	for {
 		if ok, err := done(); ok || err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/callboard/callboard/chaos/client"
 )
 
-const countEvery = 100 * time.Millisecond
+const pollInterval = 100 * time.Millisecond
 
 // idleTimeout is long enough for the whole crowd to open first.
 func (s *Suite) idleTimeout() time.Duration {
@@ -35,7 +35,7 @@ func (s *Suite) crowdExpiry(ctx context.Context, server *subject) (bench.Sample,
 	}
 	defer admin.Close()
 	var overdue time.Duration
-	for counts := time.Tick(countEvery); overdue < time.Minute; <-counts {
+	for counts := time.Tick(pollInterval); overdue < time.Minute; <-counts {
 		asked := time.Now()
 		open, err := countSessions(admin)
 		switch ended := s.Crowd - open; {
@@ -54,12 +54,12 @@ func (s *Suite) crowdExpiry(ctx context.Context, server *subject) (bench.Sample,
 
 // openTimed opens the crowd, and returns the bounds of when its first, second and later sessions are due to end.
 func (s *Suite) openTimed(ctx context.Context, server *subject) (earliest, latest []time.Time, err error) {
-	cohorts, err := s.crowd(ctx, server)
+	cohorts, err := s.createCrowdTenants(ctx, server)
 	if err != nil {
 		return nil, nil, err
 	}
 	var mutex sync.Mutex
-	err = s.visit(ctx, cohorts, func(opener *client.Opener, members *cohort) error {
+	err = s.forEachGroup(ctx, cohorts, func(opener *client.SessionOpener, members *sessionGroup) error {
 		for range members.size {
 			began := time.Now()
 			if _, err := opener.Open(); err != nil {

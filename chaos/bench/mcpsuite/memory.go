@@ -16,23 +16,23 @@ import (
 const (
 	// warmUp brings a server's heap and buffers to their working size.
 	warmUp = 300 * time.Millisecond
-	// settling lets Callboard write its session records, which it does in the background.
-	settling = 2 * time.Second
+	// persistDelay lets Callboard write its session records, which it does in the background.
+	persistDelay = 2 * time.Second
 
 	// A crowd has the shape that the default caps allow.
 	projectsPerOrg     = 2
 	sessionsPerProject = 125
 )
 
-// A cohort is sessions of one project, opened over one connection.
-type cohort struct {
+// A sessionGroup is sessions of one project, opened over one connection.
+type sessionGroup struct {
 	endpoint client.Endpoint
 	size     int
-	oldest   client.Ticket
+	oldest   client.SessionHeaders
 }
 
 // sessionMemory measures how much resident memory grows for each session.
-func (s *Suite) sessionMemory(count int, streams bool) trial {
+func (s *Suite) sessionMemory(count int, streams bool) sampleFunc {
 	return func(ctx context.Context, server *subject) (bench.Sample, error) {
 		if _, err := s.load(ctx, server, whoami(client.Streamable), warmUp); err != nil {
 			return bench.Sample{}, err
@@ -42,23 +42,23 @@ func (s *Suite) sessionMemory(count int, streams bool) trial {
 			return bench.Sample{}, err
 		}
 		cohorts := divide(count, slices.Repeat([]client.Project{server.project}, min(count, s.Connections)))
-		after, err := s.populate(ctx, server, cohorts, streams)
+		after, err := s.openSessions(ctx, server, cohorts, streams)
 		return bench.Sample{Value: float64(after-before.RSS) / 1024 / float64(count)}, err
 	}
 }
 
 // crowdMemory measures all of the resident memory of a server with many tenants.
 func (s *Suite) crowdMemory(ctx context.Context, server *subject) (bench.Sample, error) {
-	cohorts, err := s.crowd(ctx, server)
+	cohorts, err := s.createCrowdTenants(ctx, server)
 	if err != nil {
 		return bench.Sample{}, err
 	}
-	resident, err := s.populate(ctx, server, cohorts, false)
+	resident, err := s.openSessions(ctx, server, cohorts, false)
 	return bench.Sample{Value: float64(resident) / 1e6}, err
 }
 
-// crowd makes the crowd's tenants, and opens no session yet.
-func (s *Suite) crowd(ctx context.Context, server *subject) ([]cohort, error) {
+// createCrowdTenants makes the crowd's tenants, and opens no session yet.
+func (s *Suite) createCrowdTenants(ctx context.Context, server *subject) ([]sessionGroup, error) {
 	var projects []client.Project
 	for len(projects)*sessionsPerProject < s.Crowd {
 		created, err := server.createOrg(fmt.Sprintf("org-%d", len(projects)/projectsPerOrg), projectsPerOrg)
@@ -71,18 +71,18 @@ func (s *Suite) crowd(ctx context.Context, server *subject) ([]cohort, error) {
 }
 
 // divide shares sessions evenly between projects.
-func divide(sessions int, projects []client.Project) []cohort {
-	cohorts := make([]cohort, len(projects))
+func divide(sessions int, projects []client.Project) []sessionGroup {
+	cohorts := make([]sessionGroup, len(projects))
 	for i, project := range projects {
-		cohorts[i] = cohort{endpoint: project.Endpoint, size: (sessions + i) / len(projects)}
+		cohorts[i] = sessionGroup{endpoint: project.Endpoint, size: (sessions + i) / len(projects)}
 	}
 	return cohorts
 }
 
-// populate opens the sessions and returns the server's resident bytes. It then
+// openSessions opens the sessions and returns the server's resident bytes. It then
 // pings the oldest of each cohort: a server that drops sessions has not saved memory.
-func (s *Suite) populate(ctx context.Context, server *subject, cohorts []cohort, streams bool) (int, error) {
-	open := func(opener *client.Opener, members *cohort) error {
+func (s *Suite) openSessions(ctx context.Context, server *subject, cohorts []sessionGroup, streams bool) (int, error) {
+	open := func(opener *client.SessionOpener, members *sessionGroup) error {
 		for range members.size {
 			ticket, err := opener.Open()
 			if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -94,16 +94,16 @@ func (s *Suite) populate(ctx context.Context, server *subject, cohorts []cohort,
 				if err != nil {
 					return err
 				}
-				server.hold(stream)
+				server.closeLater(stream)
 			}
 		}
 		return nil
 	}
-	if err := s.visit(ctx, cohorts, open); err != nil {
+	if err := s.forEachGroup(ctx, cohorts, open); err != nil {
 		return 0, err
 	}
 	select {
-	case <-time.After(settling):
+	case <-time.After(persistDelay):
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}
@@ -111,10 +111,10 @@ func (s *Suite) populate(ctx context.Context, server *subject, cohorts []cohort,
 	if err != nil {
 		return 0, err
 	}
-	return usage.RSS, s.visit(ctx, cohorts, func(opener *client.Opener, members *cohort) error { return opener.Ping(members.oldest) })
+	return usage.RSS, s.forEachGroup(ctx, cohorts, func(opener *client.SessionOpener, members *sessionGroup) error { return opener.Ping(members.oldest) })
 }
 
-func (s *Suite) visit(ctx context.Context, cohorts []cohort, work func(*client.Opener, *cohort) error) error {
+func (s *Suite) forEachGroup(ctx context.Context, cohorts []sessionGroup, work func(*client.SessionOpener, *sessionGroup) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(s.Connections)
 	for i := range cohorts {
@@ -122,7 +122,7 @@ func (s *Suite) visit(ctx context.Context, cohorts []cohort, work func(*client.O
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			opener, err := client.NewOpener(cohorts[i].endpoint)
+			opener, err := client.NewSessionOpener(cohorts[i].endpoint)
 			if err != nil {
 				return err
 			}

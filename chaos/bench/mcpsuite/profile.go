@@ -23,7 +23,7 @@ type profile struct {
 	path    string
 }
 
-func (s *Suite) learnProfile(ctx context.Context, dir string) (profile, error) {
+func (s *Suite) captureProfile(ctx context.Context, dir string) (profile, error) {
 	server, err := s.startCallboard(ctx, s.cores)
 	if err != nil {
 		return profile{}, err
@@ -31,13 +31,13 @@ func (s *Suite) learnProfile(ctx context.Context, dir string) (profile, error) {
 	defer server.Close()
 	session, err := client.Streamable(server.project.Endpoint)
 	if err != nil {
-		return profile{}, server.Explain(err)
+		return profile{}, server.WithLogTail(err)
 	}
-	server.hold(session)
+	server.closeLater(session)
 
 	learned := profile{project: server.project, path: filepath.Join(dir, "profile.json")}
 	err = errors.Join(
-		session.Ask("tools/list", nil, func(result gjson.Result) error {
+		session.Request("tools/list", nil, func(result gjson.Result) error {
 			learned.Tools = wire.Raw(result.Get("tools").Raw)
 			return nil
 		}),
@@ -47,7 +47,7 @@ func (s *Suite) learnProfile(ctx context.Context, dir string) (profile, error) {
 		}),
 	)
 	if err != nil {
-		return profile{}, server.Explain(err)
+		return profile{}, server.WithLogTail(err)
 	}
 	encoded, err := wire.Marshal(learned)
 	if err != nil {

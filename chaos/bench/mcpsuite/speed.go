@@ -12,7 +12,7 @@ import (
 // A workload connects one client to a server, and returns what the client repeats.
 type workload func(*subject) (bench.Operation, error)
 
-func (s *Suite) speed(connect workload) trial {
+func (s *Suite) speed(connect workload) sampleFunc {
 	return func(ctx context.Context, server *subject) (bench.Sample, error) {
 		return s.load(ctx, server, connect, s.Duration)
 	}
@@ -48,7 +48,7 @@ func (s *Suite) manyProjects(ctx context.Context, server *subject) (bench.Sample
 func whoami(transport client.Transport) workload {
 	return func(server *subject) (bench.Operation, error) {
 		params := client.Params{"name": "whoami", "arguments": client.Params{}}
-		return repeat(server, transport, "tools/call", params, client.ToolAnswer(client.Field("project_id", server.project.ID)))
+		return repeat(server, transport, "tools/call", params, client.ToolResult(client.Field("project_id", server.project.ID)))
 	}
 }
 
@@ -57,12 +57,12 @@ func (s *Suite) listTools(server *subject) (bench.Operation, error) {
 }
 
 func openAndClose(server *subject) (bench.Operation, error) {
-	opener, err := client.NewOpener(server.project.Endpoint)
+	opener, err := client.NewSessionOpener(server.project.Endpoint)
 	if err != nil {
 		return nil, err
 	}
-	server.hold(opener)
-	return opener.Cycle, nil
+	server.closeLater(opener)
+	return opener.OpenAndClose, nil
 }
 
 // repeat sends the request once itself, so that the full check of the first
@@ -72,7 +72,7 @@ func repeat(server *subject, transport client.Transport, method string, params c
 	if err != nil {
 		return nil, err
 	}
-	server.hold(session)
+	server.closeLater(session)
 	request, err := session.Prepare(method, params, check)
 	if err != nil {
 		return nil, err

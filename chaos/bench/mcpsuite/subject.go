@@ -23,8 +23,8 @@ type subject struct {
 	admin   client.Endpoint // Only Callboard has one.
 	project client.Project
 
-	mutex sync.Mutex
-	held  []io.Closer
+	mutex   sync.Mutex
+	clients []io.Closer
 }
 
 func (s *Suite) start(ctx context.Context, name string, cores process.Cores, flags []string) (*subject, error) {
@@ -46,7 +46,7 @@ func (s *Suite) start(ctx context.Context, name string, cores process.Cores, fla
 
 func (s *Suite) startCallboard(ctx context.Context, cores process.Cores, flags ...string) (*subject, error) {
 	token := rand.Text() + rand.Text()
-	spec := process.Callboard(s.callboard, token, slices.Concat(raisedLimits, flags)...)
+	spec := process.CallboardSpec(s.callboard, token, slices.Concat(raisedLimits, flags)...)
 	spec.Cores = cores
 	server, err := process.Start(ctx, spec)
 	if err != nil {
@@ -55,7 +55,7 @@ func (s *Suite) startCallboard(ctx context.Context, cores process.Cores, flags .
 	started := &subject{Server: server, admin: client.Endpoint{Addr: server.Addr, Key: token}}
 	projects, err := started.createOrg("bench", 1)
 	if err != nil {
-		return nil, errors.Join(server.Explain(err), server.Close())
+		return nil, errors.Join(server.WithLogTail(err), server.Close())
 	}
 	started.project = projects[0]
 	return started, nil
@@ -75,18 +75,18 @@ func (s *subject) createOrg(name string, projectCount int) ([]client.Project, er
 	return projects, err
 }
 
-// hold keeps a client open until the subject is closed. It is safe for concurrent use.
-func (s *subject) hold(open io.Closer) {
+// closeLater keeps a client open until the subject is closed. It is safe for concurrent use.
+func (s *subject) closeLater(open io.Closer) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.held = append(s.held, open)
+	s.clients = append(s.clients, open)
 }
 
 // Close ends the server before its clients, so that closed connections wait
 // out their time on its port and do not use up the ephemeral ones.
 func (s *subject) Close() error {
 	err := s.Server.Close()
-	for _, open := range s.held {
+	for _, open := range s.clients {
 		_ = open.Close() // There is no server left to take its leave.
 	}
 	return err

@@ -72,7 +72,7 @@ func (s *Suite) Measures() []bench.Measure {
 
 // Prepare builds the peers, learns what they should serve, and then moves this
 // process off the core that the servers will have.
-func (s *Suite) Prepare(ctx context.Context, shop *bench.Workshop, cores process.Cores) (err error) {
+func (s *Suite) Prepare(ctx context.Context, shop *bench.Environment, cores process.Cores) (err error) {
 	if len(cores) < 2 {
 		return errors.New("the mcp suite needs two cores: one for the server and one for the load")
 	}
@@ -80,29 +80,29 @@ func (s *Suite) Prepare(ctx context.Context, shop *bench.Workshop, cores process
 	if s.peers, err = shop.Build(ctx, "chaos/peers"); err != nil {
 		return err
 	}
-	if s.profile, err = s.learnProfile(ctx, shop.Dir); err != nil {
+	if s.profile, err = s.captureProfile(ctx, shop.Dir); err != nil {
 		return err
 	}
-	return cores[len(cores)-1:].Occupy()
+	return cores[len(cores)-1:].PinSelf()
 }
 
-// A trial takes one sample of a server that has just started.
-type trial func(context.Context, *subject) (bench.Sample, error)
+// A sampleFunc takes one sample of a server that has just started.
+type sampleFunc func(context.Context, *subject) (bench.Sample, error)
 
 // measure gives the flags to Callboard alone.
-func (s *Suite) measure(name string, goal bench.Goal, subjects []string, run trial, flags ...string) bench.Measure {
+func (s *Suite) measure(name string, goal bench.Goal, subjects []string, run sampleFunc, flags ...string) bench.Measure {
 	return s.measureOn(&s.cores, name, goal, subjects, run, flags...)
 }
 
 // measureOn is measure with the servers on those cores, which Prepare has yet to set.
-func (s *Suite) measureOn(cores *process.Cores, name string, goal bench.Goal, subjects []string, run trial, flags ...string) bench.Measure {
+func (s *Suite) measureOn(cores *process.Cores, name string, goal bench.Goal, subjects []string, run sampleFunc, flags ...string) bench.Measure {
 	take := func(ctx context.Context, name string) (bench.Sample, error) {
 		started, err := s.start(ctx, name, *cores, flags)
 		if err != nil {
 			return bench.Sample{}, err
 		}
 		sample, err := run(ctx, started)
-		return sample, errors.Join(started.Explain(err), started.Close())
+		return sample, errors.Join(started.WithLogTail(err), started.Close())
 	}
 	return bench.Measure{Name: name, Goal: goal, Subjects: subjects, Take: take}
 }

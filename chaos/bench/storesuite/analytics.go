@@ -32,7 +32,7 @@ const duckKPIs = `SELECT traces, failed, tokens, cost / 1e9, cuts[1] / 1e6, cuts
 var kpiPaths = []string{"trace_count", "error_count", "total_tokens", "total_cost_usd", "latency_ms.p50", "latency_ms.p95", "latency_ms.p99"}
 
 func (s *Suite) analyticsMeasures() []bench.Measure {
-	return []bench.Measure{s.beside(duckdb, "kpis", faster(3), s.takeKPIs)}
+	return []bench.Measure{s.compareWith(duckdb, "kpis", latencyGoal(3), s.takeKPIs)}
 }
 
 func (s *Suite) takeKPIs(ctx context.Context, subject string) (bench.Sample, error) {
@@ -46,13 +46,13 @@ func (s *Suite) takeKPIs(ctx context.Context, subject string) (bench.Sample, err
 			return want.check(gjson.GetMany(answer.Get("data.current").Raw, kpiPaths...))
 		}})
 	}
-	console, err := s.duckTable.get(func() (*process.Console, error) { return s.loadDuckDB(ctx, d.traces) })
+	console, err := s.duckTable.get(func() (*process.REPL, error) { return s.loadDuckDB(ctx, d.traces) })
 	if err != nil {
 		return bench.Sample{}, err
 	}
 	statement := fmt.Sprintf(duckKPIs, from, s.end)
 	return bench.Latency(ctx, func() error {
-		row, err := console.Ask(statement)
+		row, err := console.Eval(statement)
 		if err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func (s *Suite) takeKPIs(ctx context.Context, subject string) (bench.Sample, err
 	}, s.QueryTime)
 }
 
-func (s *Suite) loadDuckDB(ctx context.Context, traces []workload.Summary) (*process.Console, error) {
+func (s *Suite) loadDuckDB(ctx context.Context, traces []workload.Summary) (*process.REPL, error) {
 	err := s.writeCSV(rowsFile, len(traces), func(n int) []string {
 		t := traces[n]
 		return strings.Fields(fmt.Sprintf("%d %d %d %d %d", t.Start, t.Duration, t.Errors, t.Tokens, t.Cost))
@@ -68,7 +68,7 @@ func (s *Suite) loadDuckDB(ctx context.Context, traces []workload.Summary) (*pro
 	if err != nil {
 		return nil, err
 	}
-	return s.console(ctx, duckSetup, s.DuckDB, "-init", os.DevNull, "-batch", "-bail", "-csv", "-noheader")
+	return s.startREPL(ctx, duckSetup, s.DuckDB, "-init", os.DevNull, "-batch", "-bail", "-csv", "-noheader")
 }
 
 // kpis are the figures at kpiPaths.

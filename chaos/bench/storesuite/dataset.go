@@ -26,25 +26,25 @@ type dataset struct {
 	source    workload.Traces
 	spool     *workload.Spool
 
-	server     *process.Server
-	adminToken string
-	stopped    bool
-	project    client.Project
-	intake     intake
+	server      *process.Server
+	adminToken  string
+	stopped     bool
+	project     client.Project
+	ingestStats ingestStats
 }
 
-// searched is the data set of the ingest and search measures.
-func (s *Suite) searched(ctx context.Context) (*dataset, error) {
+// searchDataset is the data set of the ingest and search measures.
+func (s *Suite) searchDataset(ctx context.Context) (*dataset, error) {
 	if s.Corpus == "" {
-		return s.baseline(ctx)
+		return s.smallDataset(ctx)
 	}
 	return s.corpus.get(func() (*dataset, error) {
 		return s.load(ctx, &dataset{}, workload.Corpus(s.Corpus), true)
 	})
 }
 
-// baseline is the smaller of the two sets of conversations.
-func (s *Suite) baseline(ctx context.Context) (*dataset, error) {
+// smallDataset is the smaller of the two sets of conversations.
+func (s *Suite) smallDataset(ctx context.Context) (*dataset, error) {
 	return s.generate(ctx, &s.conversations, workload.First(s.Traces, s.generator.Conversation), s.Corpus == "")
 }
 
@@ -55,7 +55,7 @@ func (s *Suite) generate(ctx context.Context, set *lazy[*dataset], traces worklo
 func (s *Suite) load(ctx context.Context, d *dataset, traces workload.Traces, searched bool) (_ *dataset, err error) {
 	fmt.Fprintln(s.Progress, "Encoding a workload.")
 	d.source = traces
-	d.spool, err = workload.NewSpool(ctx, s.shop.Dir, traces, func(t workload.Trace) {
+	d.spool, err = workload.NewSpool(ctx, s.env.Dir, traces, func(t workload.Trace) {
 		if d.traces = append(d.traces, t.Summary()); searched {
 			d.texts = append(d.texts, t.Text())
 		}
@@ -68,26 +68,26 @@ func (s *Suite) load(ctx context.Context, d *dataset, traces workload.Traces, se
 	} else {
 		defer d.spool.Close()
 	}
-	if err := d.start(ctx, s.shop.Binary); err != nil {
+	if err := d.start(ctx, s.env.Binary); err != nil {
 		return nil, err
 	}
 	s.closers = append(s.closers, d.server)
 	if err := d.ingest(ctx, s.QueryTime); err != nil {
-		return nil, d.server.Explain(err)
+		return nil, d.server.WithLogTail(err)
 	}
 	fmt.Fprintf(s.Progress, "Ingested %d traces: %d spans in %.0f MB, at %.0f spans a second.\n",
-		len(d.traces), d.intake.spans, float64(d.intake.sent)/1e6, d.intake.speed.Value)
+		len(d.traces), d.ingestStats.spans, float64(d.ingestStats.sent)/1e6, d.ingestStats.speed.Value)
 	return d, nil
 }
 
 // start gives the data set a server with an empty project. The caller must close the server.
 func (d *dataset) start(ctx context.Context, binary string) (err error) {
 	d.adminToken = newToken()
-	if d.server, err = process.Start(ctx, process.Callboard(binary, d.adminToken, "--calls-per-minute=10000000", "--tools=all")); err != nil {
+	if d.server, err = process.Start(ctx, process.CallboardSpec(binary, d.adminToken, "--calls-per-minute=10000000", "--tools=all")); err != nil {
 		return err
 	}
 	if d.project, err = createProject(client.Endpoint{Addr: d.server.Addr, Key: d.adminToken}); err != nil {
-		return errors.Join(d.server.Explain(err), d.server.Close())
+		return errors.Join(d.server.WithLogTail(err), d.server.Close())
 	}
 	return nil
 }
@@ -110,9 +110,9 @@ func createProject(admin client.Endpoint) (client.Project, error) {
 // fill sends the whole workload, and waits for the index.
 func (d *dataset) fill(ctx context.Context) (err error) {
 	send := func(ctx context.Context, conn *client.Conn, body []byte) (bool, error) {
-		return true, conn.Deliver(ctx, body)
+		return true, conn.IngestWithRetry(ctx, body)
 	}
-	d.intake, err = feed(ctx, d.server, d.project.Endpoint, d.spool, send, d.awaitIndex)
+	d.ingestStats, err = sendSpool(ctx, d.server, d.project.Endpoint, d.spool, send, d.awaitIndex)
 	return err
 }
 
@@ -121,17 +121,17 @@ func (d *dataset) ingest(ctx context.Context, quiet time.Duration) (err error) {
 	if err := d.fill(ctx); err != nil {
 		return err
 	}
-	if err := d.server.Settle(ctx, quiet); err != nil {
+	if err := d.server.AwaitIdle(ctx, quiet); err != nil {
 		return err
 	}
-	if d.intake.peakRSS, err = d.server.PeakRSS(); err != nil {
+	if d.ingestStats.peakRSS, err = d.server.PeakRSS(); err != nil {
 		return err
 	}
 	// A start removes the write-ahead logs that the last run kept for reuse.
-	if err := errors.Join(d.stop(), d.serve(ctx), d.server.Settle(ctx, quiet), d.stop()); err != nil {
+	if err := errors.Join(d.stop(), d.ensureRunning(ctx), d.server.AwaitIdle(ctx, quiet), d.stop()); err != nil {
 		return err
 	}
-	d.intake.stored, err = d.server.DataBytes()
+	d.ingestStats.stored, err = d.server.DataBytes()
 	return err
 }
 
@@ -161,7 +161,7 @@ func (d *dataset) stop() error {
 	return d.server.Stop()
 }
 
-func (d *dataset) serve(ctx context.Context) error {
+func (d *dataset) ensureRunning(ctx context.Context) error {
 	if !d.stopped {
 		return nil
 	}
@@ -171,7 +171,7 @@ func (d *dataset) serve(ctx context.Context) error {
 
 // session starts the server if it is stopped. The caller must close the session.
 func (d *dataset) session(ctx context.Context) (*client.Session, error) {
-	if err := d.serve(ctx); err != nil {
+	if err := d.ensureRunning(ctx); err != nil {
 		return nil, err
 	}
 	return client.Streamable(d.project.Endpoint)
@@ -193,7 +193,7 @@ func (d *dataset) timeCalls(ctx context.Context, duration time.Duration, tool st
 	requests := make([]*client.Request, len(calls))
 	for n, c := range calls {
 		params := client.Params{"name": tool, "arguments": c.arguments}
-		if requests[n], err = session.Prepare("tools/call", params, client.ToolAnswer(c.check)); err != nil {
+		if requests[n], err = session.Prepare("tools/call", params, client.ToolResult(c.check)); err != nil {
 			return bench.Sample{}, err
 		}
 	}
@@ -202,5 +202,5 @@ func (d *dataset) timeCalls(ctx context.Context, duration time.Duration, tool st
 		made++
 		return session.Do(requests[made%len(requests)])
 	}, duration)
-	return sample, d.server.Explain(err)
+	return sample, d.server.WithLogTail(err)
 }

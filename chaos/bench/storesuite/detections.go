@@ -25,7 +25,7 @@ const (
 func (s *Suite) detectionMeasures() []bench.Measure {
 	measure := func(name, peer string, goal bench.Goal, take func(ctx context.Context, d *dataset, ours bool) (bench.Sample, error)) bench.Measure {
 		return bench.Measure{Name: name, Goal: goal, Subjects: []string{bench.Callboard, peer}, Take: func(ctx context.Context, subject string) (bench.Sample, error) {
-			d, err := s.searched(ctx)
+			d, err := s.searchDataset(ctx)
 			if err != nil {
 				return bench.Sample{}, err
 			}
@@ -33,9 +33,9 @@ func (s *Suite) detectionMeasures() []bench.Measure {
 		}}
 	}
 	measures := []bench.Measure{
-		measure("detect-ingest", fmt.Sprintf("without the %d patterns", len(watched)), bench.Goal{Unit: "spans a second", Ratio: 0.8}, s.takeWatchedIngest),
+		measure("detect-ingest", fmt.Sprintf("without the %d patterns", len(ingestPatterns)), bench.Goal{Unit: "spans a second", Ratio: 0.8}, s.takeIngestWithDetections),
 	}
-	for n, p := range previewed {
+	for n, p := range previewPatterns {
 		goal := bench.Goal{Unit: "ms", LowerIsBetter: true, Ratio: 5, Ceiling: 2000}
 		measures = append(measures, measure("preview-"+p.name, "regexp", goal, func(ctx context.Context, d *dataset, ours bool) (bench.Sample, error) {
 			return s.takePreview(ctx, d, n, ours)
@@ -44,31 +44,31 @@ func (s *Suite) detectionMeasures() []bench.Measure {
 	return append(measures, measure("backfill", "its preview", bench.Goal{Unit: "ms", LowerIsBetter: true, Ratio: 0.5}, takeBackfill))
 }
 
-// takeWatchedIngest sends the workload to a new server.
-func (s *Suite) takeWatchedIngest(ctx context.Context, from *dataset, watching bool) (_ bench.Sample, err error) {
+// takeIngestWithDetections sends the workload to a new server.
+func (s *Suite) takeIngestWithDetections(ctx context.Context, from *dataset, watching bool) (_ bench.Sample, err error) {
 	d := &dataset{traces: from.traces, spool: from.spool}
-	if err := d.start(ctx, s.shop.Binary); err != nil {
+	if err := d.start(ctx, s.env.Binary); err != nil {
 		return bench.Sample{}, err
 	}
-	defer func() { err = errors.Join(d.server.Explain(err), d.server.Close()) }()
+	defer func() { err = errors.Join(d.server.WithLogTail(err), d.server.Close()) }()
 	session, err := d.session(ctx)
 	if err != nil {
 		return bench.Sample{}, err
 	}
 	defer session.Close()
-	for n := 0; watching && n < len(watched); n++ {
-		if err := detect(ctx, session, watched[n].name, watched[n]); err != nil {
+	for n := 0; watching && n < len(ingestPatterns); n++ {
+		if err := createDetection(ctx, session, ingestPatterns[n].name, ingestPatterns[n]); err != nil {
 			return bench.Sample{}, err
 		}
 	}
 	err = d.fill(ctx)
-	return d.intake.speed, err
+	return d.ingestStats.speed, err
 }
 
 func (s *Suite) takePreview(ctx context.Context, d *dataset, n int, ours bool) (bench.Sample, error) {
-	scans, err := s.plainScans.get(func() ([]plainScan, error) {
+	scans, err := s.regexpScans.get(func() ([]regexpScan, error) {
 		fmt.Fprintln(s.Progress, "Running Go's regexp over each span.")
-		return scanPlainly(ctx, d.source)
+		return scanWithRegexp(ctx, d.source)
 	})
 	if err != nil {
 		return bench.Sample{}, err
@@ -76,7 +76,7 @@ func (s *Suite) takePreview(ctx context.Context, d *dataset, n int, ours bool) (
 	if !ours {
 		return bench.Sample{Value: wire.Millis(scans[n].took)}, nil
 	}
-	sample, err := d.timeCalls(ctx, s.QueryTime, "preview_detection", call{previewOf(previewed[n], allDays), func(answer gjson.Result) error {
+	sample, err := d.timeCalls(ctx, s.QueryTime, "preview_detection", call{previewOf(previewPatterns[n], allDays), func(answer gjson.Result) error {
 		return errors.Join(client.Field("complete", "true")(answer), client.Field("total_count", strconv.Itoa(scans[n].spans))(answer))
 	}})
 	return bench.Sample{Value: sample.Value / 1000}, err
@@ -94,37 +94,37 @@ func takeBackfill(ctx context.Context, d *dataset, ours bool) (bench.Sample, err
 		return bench.Sample{}, err
 	}
 	defer session.Close()
-	p, name := previewed[len(previewed)-1], rand.Text()
-	before, err := ask(session, "preview_detection", previewOf(p, backfillDays), "trace_count")
+	p, name := previewPatterns[len(previewPatterns)-1], rand.Text()
+	before, err := callForField(session, "preview_detection", previewOf(p, backfillDays), "trace_count")
 	if err != nil {
 		return bench.Sample{}, err
 	}
 	start := time.Now()
 	if ours {
-		err = detect(ctx, session, name, p)
+		err = createDetection(ctx, session, name, p)
 	}
 	between := time.Now()
-	after, afterErr := ask(session, "preview_detection", previewOf(p, backfillDays), "trace_count")
+	after, afterErr := callForField(session, "preview_detection", previewOf(p, backfillDays), "trace_count")
 	if err = errors.Join(err, afterErr); err != nil || !ours {
-		return bench.Sample{Value: wire.Millis(time.Since(between))}, d.server.Explain(err)
+		return bench.Sample{Value: wire.Millis(time.Since(between))}, d.server.WithLogTail(err)
 	}
-	found, err := ask(session, "search_traces", client.Params{"detection_name": name, "limit": 1}, "total")
+	found, err := callForField(session, "search_traces", client.Params{"detection_name": name, "limit": 1}, "total")
 	if err == nil && (found.Int() > before.Int() || found.Int() < after.Int()) {
 		err = fmt.Errorf("the backfill flagged %v traces, and its previews %v and %v", found, before, after)
 	}
 	return bench.Sample{Value: wire.Millis(between.Sub(start))}, err
 }
 
-// detect creates a detection whose hits make no incidents, and waits for its backfill.
-func detect(ctx context.Context, session *client.Session, name string, p pattern) error {
-	group, err := ask(session, "list_detection_groups", client.Params{}, `groups.#(name=="Neutral").id`)
+// createDetection creates a detection whose hits make no incidents, and waits for its backfill.
+func createDetection(ctx context.Context, session *client.Session, name string, p pattern) error {
+	group, err := callForField(session, "list_detection_groups", client.Params{}, `groups.#(name=="Neutral").id`)
 	if err != nil {
 		return err
 	}
-	id, err := ask(session, "create_detection", client.Params{"display_name": name, "group_id": group.Str, "type": "regex", "config": p.config()}, "id")
+	id, err := callForField(session, "create_detection", client.Params{"display_name": name, "group_id": group.Str, "type": "regex", "config": p.config()}, "id")
 	for err == nil {
 		var complete gjson.Result
-		if complete, err = ask(session, "get_detection_status", client.Params{"detection_id": id.Str}, "processing_complete"); complete.Bool() {
+		if complete, err = callForField(session, "get_detection_status", client.Params{"detection_id": id.Str}, "processing_complete"); complete.Bool() {
 			break
 		}
 		select {
@@ -136,8 +136,8 @@ func detect(ctx context.Context, session *client.Session, name string, p pattern
 	return err
 }
 
-// ask returns a copy of one field of a tool's answer.
-func ask(session *client.Session, tool string, arguments client.Params, path string) (field gjson.Result, err error) {
+// callForField returns a copy of one field of a tool's answer.
+func callForField(session *client.Session, tool string, arguments client.Params, path string) (field gjson.Result, err error) {
 	err = session.Call(tool, arguments, func(answer gjson.Result) error {
 		if field = gjson.ParseBytes([]byte(answer.Get(path).Raw)); !field.Exists() {
 			return fmt.Errorf("%s gave no %s", tool, path)

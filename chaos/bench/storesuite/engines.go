@@ -32,11 +32,11 @@ const sqliteSearch = `SELECT (SELECT count(*) FROM words WHERE words MATCH '%[1]
 	`(SELECT count(*) FROM (SELECT rowid FROM words WHERE words MATCH '%[1]s' ORDER BY rank LIMIT %[2]d));`
 
 func (s *Suite) searchSQLite(ctx context.Context, d *dataset, q query) (bench.Sample, error) {
-	console, err := s.sqliteIndex.get(func() (*process.Console, error) {
+	console, err := s.sqliteIndex.get(func() (*process.REPL, error) {
 		if err := s.writeDocuments(d); err != nil {
 			return nil, err
 		}
-		return s.console(ctx, sqliteSetup, s.SQLite, "-init", os.DevNull, "-batch", "-bail", "-csv")
+		return s.startREPL(ctx, sqliteSetup, s.SQLite, "-init", os.DevNull, "-batch", "-bail", "-csv")
 	})
 	if err != nil {
 		return bench.Sample{}, err
@@ -47,13 +47,13 @@ func (s *Suite) searchSQLite(ctx context.Context, d *dataset, q query) (bench.Sa
 
 // searchBleve lets the peer time itself, so that the pipe to it is not counted.
 func (s *Suite) searchBleve(ctx context.Context, d *dataset, q query) (sample bench.Sample, err error) {
-	console, err := s.bleveIndex.get(func() (*process.Console, error) {
+	console, err := s.bleveIndex.get(func() (*process.REPL, error) {
 		fmt.Fprintln(s.Progress, "Building Bleve and its index.")
-		binary, err := s.shop.Build(ctx, "chaos/peers/bleve")
+		binary, err := s.env.Build(ctx, "chaos/peers/bleve")
 		if err := errors.Join(err, s.writeDocuments(d)); err != nil {
 			return nil, err
 		}
-		return s.console(ctx, "", binary, "-documents", documentsFile, "-index", "bleve-index", "-duration", s.QueryTime.String())
+		return s.startREPL(ctx, "", binary, "-documents", documentsFile, "-index", "bleve-index", "-duration", s.QueryTime.String())
 	})
 	if err != nil {
 		return sample, err
@@ -62,7 +62,7 @@ func (s *Suite) searchBleve(ctx context.Context, d *dataset, q query) (sample be
 	if err != nil {
 		return sample, err
 	}
-	answer, err := console.Ask(string(encoded))
+	answer, err := console.Eval(string(encoded))
 	if err != nil {
 		return sample, err
 	}
@@ -80,7 +80,7 @@ func (s *Suite) writeDocuments(d *dataset) error {
 }
 
 func (s *Suite) writeCSV(name string, count int, row func(n int) []string) error {
-	file, err := os.Create(filepath.Join(s.shop.Dir, name))
+	file, err := os.Create(filepath.Join(s.env.Dir, name))
 	if err != nil {
 		return err
 	}

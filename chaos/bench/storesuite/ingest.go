@@ -40,8 +40,8 @@ exporters:
   jaeger_storage_exporter: {trace_storage: store}
 `
 
-// An intake is what it cost a server to take in a workload, or the first part of it.
-type intake struct {
+// An ingestStats is what it cost a server to take in a workload, or the first part of it.
+type ingestStats struct {
 	speed        bench.Sample
 	spans        int
 	sent, stored int64 // Bytes.
@@ -49,33 +49,33 @@ type intake struct {
 }
 
 func (s *Suite) ingestMeasures() []bench.Measure {
-	measure := func(name string, goal bench.Goal, read func(intake) bench.Sample) bench.Measure {
-		m := s.beside(jaeger, name, goal, func(ctx context.Context, subject string) (bench.Sample, error) {
-			d, err := s.searched(ctx)
+	measure := func(name string, goal bench.Goal, read func(ingestStats) bench.Sample) bench.Measure {
+		m := s.compareWith(jaeger, name, goal, func(ctx context.Context, subject string) (bench.Sample, error) {
+			d, err := s.searchDataset(ctx)
 			if err != nil {
 				return bench.Sample{}, err
 			}
 			if subject == bench.Callboard {
-				return read(d.intake), nil
+				return read(d.ingestStats), nil
 			}
-			theirs, err := s.jaegerIntake.get(func() (intake, error) { return s.feedJaeger(ctx, d.spool) })
+			theirs, err := s.jaegerStats.get(func() (ingestStats, error) { return s.ingestIntoJaeger(ctx, d.spool) })
 			return read(theirs), err
 		})
 		m.Once = true
 		return m
 	}
 	return []bench.Measure{
-		measure("ingest", bench.Goal{Unit: "spans a second", Ratio: 15}, func(in intake) bench.Sample { return in.speed }),
-		measure("ingest-memory", bench.Goal{Unit: "MiB at the peak", LowerIsBetter: true, Ceiling: 1024}, func(in intake) bench.Sample {
+		measure("ingest", bench.Goal{Unit: "spans a second", Ratio: 15}, func(in ingestStats) bench.Sample { return in.speed }),
+		measure("ingest-memory", bench.Goal{Unit: "MiB at the peak", LowerIsBetter: true, Ceiling: 1024}, func(in ingestStats) bench.Sample {
 			return bench.Sample{Value: float64(in.peakRSS) / (1 << 20)}
 		}),
-		measure("disk", bench.Goal{Unit: "% of the protobuf", LowerIsBetter: true, Ceiling: 100.0 / 12}, func(in intake) bench.Sample {
+		measure("disk", bench.Goal{Unit: "% of the protobuf", LowerIsBetter: true, Ceiling: 100.0 / 12}, func(in ingestStats) bench.Sample {
 			return bench.Sample{Value: 100 * float64(in.stored) / float64(in.sent)}
 		}),
 	}
 }
 
-func (s *Suite) feedJaeger(ctx context.Context, spool *workload.Spool) (in intake, err error) {
+func (s *Suite) ingestIntoJaeger(ctx context.Context, spool *workload.Spool) (in ingestStats, err error) {
 	server, err := process.Start(ctx, process.Spec{
 		Binary: s.Jaeger, ReadyStatus: http.StatusNotFound,
 		Args: func(addr, home string) []string {
@@ -85,18 +85,18 @@ func (s *Suite) feedJaeger(ctx context.Context, spool *workload.Spool) (in intak
 	if err != nil {
 		return in, err
 	}
-	defer func() { err = errors.Join(server.Explain(err), server.Close()) }()
+	defer func() { err = errors.Join(server.WithLogTail(err), server.Close()) }()
 	end := time.Now().Add(s.JaegerTime)
 	var cutShort atomic.Int64
 	send := func(ctx context.Context, conn *client.Conn, body []byte) (bool, error) {
-		err := conn.Deliver(ctx, body)
+		err := conn.IngestWithRetry(ctx, body)
 		if refusal, ok := errors.AsType[*client.StatusError](err); ok && strings.Contains(refusal.Body, badgerKeyLimit) {
 			cutShort.Add(1)
 			err = nil
 		}
 		return time.Now().Before(end), err
 	}
-	if in, err = feed(ctx, server, client.Endpoint{Addr: server.Addr}, spool, send, context.Context.Err); err != nil {
+	if in, err = sendSpool(ctx, server, client.Endpoint{Addr: server.Addr}, spool, send, context.Context.Err); err != nil {
 		return in, err
 	}
 	fmt.Fprintf(s.Progress, "Jaeger was sent %d spans. It gave up on %d requests for a long attribute, and they count as stored.\n", in.spans, cutShort.Load())
@@ -113,9 +113,9 @@ func (s *Suite) feedJaeger(ctx context.Context, spool *workload.Spool) (in intak
 // A sender delivers one request, and says whether to go on.
 type sender func(ctx context.Context, conn *client.Conn, body []byte) (more bool, err error)
 
-// feed sends a spool's requests in order. The clock stops when finish returns.
-func feed(ctx context.Context, server *process.Server, to client.Endpoint, spool *workload.Spool, send sender, finish func(context.Context) error) (in intake, err error) {
-	in.speed, err = bench.Meter(server, func() (int, []time.Duration, error) {
+// sendSpool sends a spool's requests in order. The clock stops when finish returns.
+func sendSpool(ctx context.Context, server *process.Server, to client.Endpoint, spool *workload.Spool, send sender, finish func(context.Context) error) (in ingestStats, err error) {
+	in.speed, err = bench.MeasureLoad(server, func() (int, []time.Duration, error) {
 		var taken atomic.Int64
 		latencies := make([]time.Duration, len(spool.Requests))
 		group, sending := errgroup.WithContext(ctx)

@@ -25,11 +25,11 @@ func (s *Suite) pageMeasures() []bench.Measure {
 
 // takePages times each page of the console as the administrator, and reports each as it goes.
 func (s *Suite) takePages(ctx context.Context, _ string) (slowest bench.Sample, err error) {
-	d, err := s.grown(ctx)
+	d, err := s.largeDataset(ctx)
 	if err != nil {
 		return slowest, err
 	}
-	if err := d.serve(ctx); err != nil {
+	if err := d.ensureRunning(ctx); err != nil {
 		return slowest, err
 	}
 	paths, err := s.pages.get(func() ([]string, error) { return s.listPages(ctx, d) })
@@ -45,7 +45,7 @@ func (s *Suite) takePages(ctx context.Context, _ string) (slowest bench.Sample, 
 	for _, path := range paths {
 		sample, err := bench.Latency(ctx, func() error { return readPage(browser.Get(root + path)) }, s.QueryTime)
 		if err != nil {
-			return slowest, d.server.Explain(err)
+			return slowest, d.server.WithLogTail(err)
 		}
 		fmt.Fprintf(s.Progress, "%8.1f ms  %s\n", sample.Value/1000, path)
 		slowest.Value = max(slowest.Value, sample.Value)
@@ -74,7 +74,7 @@ func (s *Suite) listPages(ctx context.Context, d *dataset) ([]string, error) {
 	defer session.Close()
 	project, paths := "p/"+d.project.ID+"/", []string{"projects", "runtime"}
 	for _, page := range []string{
-		"?period=24h", "?period=30d", "traces", "traces?has_error=true&sort=cost", "traces?query=timed+out", "traces?query=" + workload.Reference(1),
+		"?period=24h", "?period=30d", "traces", "traces?has_error=true&sort=cost", "traces?query=timed+out", "traces?query=" + workload.UniqueWord(1),
 		"traces/" + d.traces[0].ID.String(), "detections?period=30d", "incidents", "fixes", "settings",
 	} {
 		paths = append(paths, project+page)

@@ -22,14 +22,14 @@ func (p pattern) config() client.Params {
 	return client.Params{"input_pattern": p.expression, "output_pattern": p.expression}
 }
 
-var previewed = []pattern{
+var previewPatterns = []pattern{
 	{"phrase", `no such file`},
 	{"choice", `(refund|payment|order).{0,40}(failed|declined|cancell?ed)`},
 	{"no-literal", `[a-z]{3}\d{3}[a-f]{2}\d`},
 }
 
-// watched are twenty detections of the kinds that users write.
-var watched = slices.Concat(previewed, []pattern{
+// ingestPatterns are twenty detections of the kinds that users write.
+var ingestPatterns = slices.Concat(previewPatterns, []pattern{
 	{"rate limit", `rate.?limit|too many requests|\b429\b`},
 	{"timeout", `timed? ?out|deadline exceeded`},
 	{"apology", `i('m| am) (so |very )?sorry`},
@@ -49,20 +49,20 @@ var watched = slices.Concat(previewed, []pattern{
 	{"key", `sk-[a-z0-9]{20,}`},
 })
 
-// A plainScan is what Go's regexp found of a pattern, and how long it took.
-type plainScan struct {
+// A regexpScan is what Go's regexp found of a pattern, and how long it took.
+type regexpScan struct {
 	spans int
 	took  time.Duration
 }
 
-// scanPlainly runs each previewed pattern over each span. Only the text as sent is
+// scanWithRegexp runs each previewed pattern over each span. Only the text as sent is
 // timed, though the count is of unescaped text too.
-func scanPlainly(ctx context.Context, traces workload.Traces) ([]plainScan, error) {
+func scanWithRegexp(ctx context.Context, traces workload.Traces) ([]regexpScan, error) {
 	const batchSpans = 2000
-	scans := make([]plainScan, len(previewed))
+	scans := make([]regexpScan, len(previewPatterns))
 	var batch []trace.Span
 	flush := func() {
-		for n, p := range previewed {
+		for n, p := range previewPatterns {
 			scans[n].add(regexp.MustCompile("(?i)"+p.expression), batch)
 		}
 		batch = batch[:0]
@@ -79,7 +79,7 @@ func scanPlainly(ctx context.Context, traces workload.Traces) ([]plainScan, erro
 	return scans, nil
 }
 
-func (s *plainScan) add(expression *regexp.Regexp, spans []trace.Span) {
+func (s *regexpScan) add(expression *regexp.Regexp, spans []trace.Span) {
 	matched := make([]bool, len(spans))
 	scan := func(matches func(text string) bool) {
 		onAllCores(len(spans), func(n int) { matched[n] = matched[n] || matches(spans[n].Input) || matches(spans[n].Output) })

@@ -11,9 +11,9 @@ import (
 
 const pageSize = 20
 
-// A shape describes a query by the share of the traces that hold each of its
+// A queryShape describes a query by the share of the traces that hold each of its
 // words, so that it means the same on any workload.
-type shape struct {
+type queryShape struct {
 	name       string
 	shares     []float64
 	all        bool
@@ -21,10 +21,10 @@ type shape struct {
 }
 
 var (
-	common      = shape{name: "common", shares: []float64{0.5}}
-	veryCommon  = shape{name: "very-common", shares: []float64{0.9}}
+	common      = queryShape{name: "common", shares: []float64{0.5}}
+	veryCommon  = queryShape{name: "very-common", shares: []float64{0.9}}
 	threeShares = []float64{0.6, 0.4, 0.25}
-	shapes      = []shape{
+	shapes      = []queryShape{
 		{name: "rare", shares: []float64{0.0002}},
 		common,
 		veryCommon,
@@ -53,7 +53,7 @@ func (q query) check(total, hits int) error {
 
 // chooseQueries returns a query for the name of each shape.
 func (d *dataset) chooseQueries() (map[string]query, error) {
-	holders := d.holders()
+	holders := d.postings()
 	words := slices.Sorted(maps.Keys(holders))
 	if len(words) < len(threeShares) {
 		return nil, errors.New("the traces hold too few words to search for: they need OpenInference messages, inputs or outputs")
@@ -67,7 +67,7 @@ func (d *dataset) chooseQueries() (map[string]query, error) {
 
 // choose takes the words that come nearest to a shape's shares, both of all the
 // traces and of those that pass its filter.
-func (d *dataset) choose(sh shape, words []string, holders map[string][]int32) query {
+func (d *dataset) choose(sh queryShape, words []string, holders map[string][]int32) query {
 	q, passing := query{All: sh.all, atLeast: !d.generated}, len(d.traces)
 	if sh.inWorkflow {
 		q.Workflow, passing = d.filterWorkflow()
@@ -82,7 +82,7 @@ func (d *dataset) choose(sh shape, words []string, holders map[string][]int32) q
 			if slices.Contains(chosen, word) {
 				return math.Inf(1)
 			}
-			return gap(len(holders[word]), len(d.traces), share) + gap(len(filtered(word)), passing, share)
+			return shareError(len(holders[word]), len(d.traces), share) + shareError(len(filtered(word)), passing, share)
 		})
 		chosen = append(chosen, word)
 		for _, n := range filtered(word) {
@@ -98,8 +98,8 @@ func (d *dataset) choose(sh shape, words []string, holders map[string][]int32) q
 	return q
 }
 
-// holders lists, for each word of four or more plain letters, the traces that hold it.
-func (d *dataset) holders() map[string][]int32 {
+// postings lists, for each word of four or more plain letters, the traces that hold it.
+func (d *dataset) postings() map[string][]int32 {
 	holders := map[string][]int32{}
 	for n, text := range d.texts {
 		for word := range strings.SplitSeq(text, " ") {
@@ -120,11 +120,11 @@ func (d *dataset) filterWorkflow() (string, int) {
 	for _, t := range d.traces {
 		counts[t.Workflow]++
 	}
-	name := nearest(slices.Sorted(maps.Keys(counts)), func(name string) float64 { return gap(counts[name], len(d.traces), 0.25) })
+	name := nearest(slices.Sorted(maps.Keys(counts)), func(name string) float64 { return shareError(counts[name], len(d.traces), 0.25) })
 	return name, counts[name]
 }
 
-func gap(part, whole int, share float64) float64 {
+func shareError(part, whole int, share float64) float64 {
 	return math.Abs(float64(part)/float64(whole) - share)
 }
 

@@ -24,12 +24,12 @@ const (
 func (s *Suite) readsMeasure() bench.Measure {
 	goal := bench.Goal{Unit: fmt.Sprintf("µs at p99 for the slowest read tool, with %d traces", s.ScaleTraces), LowerIsBetter: true, Ceiling: 50_000}
 	take := func(ctx context.Context, _ string) (bench.Sample, error) {
-		d, err := s.grown(ctx)
+		d, err := s.largeDataset(ctx)
 		if err != nil {
 			return bench.Sample{}, err
 		}
 		slowest, err := s.takeReads(ctx, d)
-		return bench.Sample{Value: float64(slowest.Microseconds())}, d.server.Explain(err)
+		return bench.Sample{Value: float64(slowest.Microseconds())}, d.server.WithLogTail(err)
 	}
 	return bench.Measure{Name: "scale-tools", Goal: goal, Subjects: []string{bench.Callboard}, Once: true, Take: take}
 }
@@ -42,31 +42,31 @@ func (s *Suite) takeReads(ctx context.Context, d *dataset) (slowest time.Duratio
 	}
 	defer session.Close()
 	reads := map[string]bool{}
-	err = session.Ask("tools/list", nil, func(result gjson.Result) error {
+	err = session.Request("tools/list", nil, func(result gjson.Result) error {
 		for _, tool := range result.Get("tools").Array() {
 			reads[tool.Get("name").Str] = tool.Get("annotations.readOnlyHint").Bool()
 		}
-		return tour.Covers(result.Get("tools"))
+		return tour.CheckCoverage(result.Get("tools"))
 	})
 	if err != nil {
 		return 0, err
 	}
-	known, settled := tour.Begin(d.traces[0].ID.String(), commonWord, rand.Text(), "bench@example.com"), false
+	known, settled := tour.NewVariables(d.traces[0].ID.String(), commonWord, rand.Text(), "bench@example.com"), false
 	known["config"] = client.Params{"input_pattern": "no trace says this"}
-	for _, stop := range slices.Concat(tour.Itinerary, tour.Detours) {
+	for _, stop := range slices.Concat(tour.EveryTool, tour.ReadVariants) {
 		switch {
 		case stop.Tool == "preview_detection":
 		case !reads[stop.Tool]:
-			_, err = known.Visit(session, stop)
+			_, err = known.Call(session, stop)
 			settled = false
 		default:
 			if !settled {
-				if err := d.server.Settle(ctx, s.QueryTime); err != nil {
+				if err := d.server.AwaitIdle(ctx, s.QueryTime); err != nil {
 					return 0, err
 				}
 			}
 			var p99 time.Duration
-			p99, err = s.repeat(session, known, stop)
+			p99, err = s.timeStep(session, known, stop)
 			slowest, settled = max(slowest, p99), true
 		}
 		if err != nil {
@@ -76,11 +76,11 @@ func (s *Suite) takeReads(ctx context.Context, d *dataset) (slowest time.Duratio
 	return slowest, nil
 }
 
-// repeat counts the first call too, which finds nothing in the store's cache.
-func (s *Suite) repeat(session *client.Session, known tour.Known, stop tour.Stop) (p99 time.Duration, err error) {
+// timeStep counts the first call too, which finds nothing in the store's cache.
+func (s *Suite) timeStep(session *client.Session, known tour.Variables, stop tour.Step) (p99 time.Duration, err error) {
 	var times []time.Duration
 	for end := time.Now().Add(s.QueryTime); len(times) < minReads || time.Now().Before(end); {
-		took, err := known.Visit(session, stop)
+		took, err := known.Call(session, stop)
 		if err != nil {
 			return 0, err
 		}

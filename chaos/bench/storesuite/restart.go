@@ -21,42 +21,42 @@ const (
 	projectsPerOrg = 10
 	// busyProjects are written to just before a kill, so that there is a log to replay and a backlog.
 	busyProjects = 200
-	// idleSpells is how many times --query-time an idle server is watched.
-	idleSpells = 10
+	// idleTimeFactor is how many times --query-time an idle server is watched.
+	idleTimeFactor = 10
 )
 
-// A town is a server that holds many projects, with equally many small traces.
-type town struct {
+// A multiProjectServer is a server that holds many projects, with equally many small traces.
+type multiProjectServer struct {
 	*Suite
 	server   *process.Server
 	projects []client.Project
 }
 
 func (s *Suite) restartMeasures() []bench.Measure {
-	measure := func(name, unit string, ceiling float64, take func(*town, context.Context) (float64, error)) bench.Measure {
+	measure := func(name, unit string, ceiling float64, take func(*multiProjectServer, context.Context) (float64, error)) bench.Measure {
 		unit += fmt.Sprintf(", %d traces in %d projects", s.StoredTraces, s.StoredProjects)
 		goal := bench.Goal{Unit: unit, LowerIsBetter: true, Ceiling: ceiling}
 		return bench.Measure{Name: name, Goal: goal, Subjects: []string{bench.Callboard}, Take: func(ctx context.Context, _ string) (bench.Sample, error) {
-			t, err := s.town.get(func() (*town, error) { return s.foundTown(ctx) })
+			t, err := s.multiProject.get(func() (*multiProjectServer, error) { return s.startMultiProjectServer(ctx) })
 			if err != nil {
 				return bench.Sample{}, err
 			}
 			value, err := take(t, ctx)
-			return bench.Sample{Value: value}, t.server.Explain(err)
+			return bench.Sample{Value: value}, t.server.WithLogTail(err)
 		}}
 	}
 	return []bench.Measure{
-		measure("restart-killed", "ms", 2000, (*town).restartKilled),
-		measure("restart", "ms", 2000, (*town).restartStopped),
-		measure("restart-cpu", "ms of CPU until idle", 0, (*town).restartCPU),
-		measure("idle-cpu", "% of a core", 1, (*town).idleCPU),
+		measure("restart-killed", "ms", 2000, (*multiProjectServer).restartKilled),
+		measure("restart", "ms", 2000, (*multiProjectServer).restartStopped),
+		measure("restart-cpu", "ms of CPU until idle", 0, (*multiProjectServer).restartCPU),
+		measure("idle-cpu", "% of a core", 1, (*multiProjectServer).idleCPU),
 	}
 }
 
-func (s *Suite) foundTown(ctx context.Context) (_ *town, err error) {
+func (s *Suite) startMultiProjectServer(ctx context.Context) (_ *multiProjectServer, err error) {
 	fmt.Fprintf(s.Progress, "Making %d projects.\n", s.StoredProjects)
-	t, token := &town{Suite: s, projects: make([]client.Project, s.StoredProjects)}, newToken()
-	if t.server, err = process.Start(ctx, process.Callboard(s.shop.Binary, token)); err != nil {
+	t, token := &multiProjectServer{Suite: s, projects: make([]client.Project, s.StoredProjects)}, newToken()
+	if t.server, err = process.Start(ctx, process.CallboardSpec(s.env.Binary, token)); err != nil {
 		return nil, err
 	}
 	s.closers = append(s.closers, t.server)
@@ -65,10 +65,10 @@ func (s *Suite) foundTown(ctx context.Context) (_ *town, err error) {
 	for first := 0; first < len(t.projects) && ctx.Err() == nil; first += projectsPerOrg {
 		group.Go(func() error { return t.addOrg(ctx, client.Endpoint{Addr: t.server.Addr, Key: token}, first) })
 	}
-	return t, t.server.Explain(group.Wait())
+	return t, t.server.WithLogTail(group.Wait())
 }
 
-func (t *town) addOrg(ctx context.Context, admin client.Endpoint, first int) error {
+func (t *multiProjectServer) addOrg(ctx context.Context, admin client.Endpoint, first int) error {
 	conn, err := admin.Dial()
 	if err != nil {
 		return err
@@ -83,10 +83,10 @@ func (t *town) addOrg(ctx context.Context, admin client.Endpoint, first int) err
 	return err
 }
 
-func (t *town) tracesEach() int { return t.StoredTraces / t.StoredProjects }
+func (t *multiProjectServer) tracesEach() int { return t.StoredTraces / t.StoredProjects }
 
 // send gives the nth project its traces. Sending them again adds none.
-func (t *town) send(ctx context.Context, n int) error {
+func (t *multiProjectServer) send(ctx context.Context, n int) error {
 	conn, err := t.projects[n].Dial()
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func (t *town) send(ctx context.Context, n int) error {
 	var records []trace.Record
 	for i := range t.tracesEach() {
 		if records = append(records, t.generator.Small(n*t.tracesEach()+i)...); len(records) >= workload.RequestSpans || i == t.tracesEach()-1 {
-			if err := conn.Deliver(ctx, otlp.Encode(records)); err != nil {
+			if err := conn.IngestWithRetry(ctx, otlp.Encode(records)); err != nil {
 				return err
 			}
 			records = records[:0]
@@ -104,7 +104,7 @@ func (t *town) send(ctx context.Context, n int) error {
 	return nil
 }
 
-func (t *town) restartKilled(ctx context.Context) (float64, error) {
+func (t *multiProjectServer) restartKilled(ctx context.Context) (float64, error) {
 	busy := min(busyProjects, len(t.projects))
 	for n := range busy {
 		if err := t.send(ctx, n); err != nil {
@@ -115,7 +115,7 @@ func (t *town) restartKilled(ctx context.Context) (float64, error) {
 	return t.timeStart(ctx, busy-1)
 }
 
-func (t *town) restartStopped(ctx context.Context) (float64, error) {
+func (t *multiProjectServer) restartStopped(ctx context.Context) (float64, error) {
 	if err := t.server.Stop(); err != nil {
 		return 0, err
 	}
@@ -123,7 +123,7 @@ func (t *town) restartStopped(ctx context.Context) (float64, error) {
 }
 
 // timeStart stops the clock when a search of the nth project has found all its traces.
-func (t *town) timeStart(ctx context.Context, n int) (ms float64, err error) {
+func (t *multiProjectServer) timeStart(ctx context.Context, n int) (ms float64, err error) {
 	began := time.Now()
 	if err := t.server.Restart(ctx); err != nil {
 		return 0, err
@@ -138,20 +138,20 @@ func (t *town) timeStart(ctx context.Context, n int) (ms float64, err error) {
 }
 
 // restartCPU leaves the server idle.
-func (t *town) restartCPU(ctx context.Context) (ms float64, err error) {
-	if err := errors.Join(t.server.Settle(ctx, t.QueryTime), t.server.Stop(), t.server.Restart(ctx), t.server.Settle(ctx, t.QueryTime)); err != nil {
+func (t *multiProjectServer) restartCPU(ctx context.Context) (ms float64, err error) {
+	if err := errors.Join(t.server.AwaitIdle(ctx, t.QueryTime), t.server.Stop(), t.server.Restart(ctx), t.server.AwaitIdle(ctx, t.QueryTime)); err != nil {
 		return 0, err
 	}
 	usage, err := t.server.Usage()
 	return usage.CPU.Seconds() * 1000, err
 }
 
-func (t *town) idleCPU(ctx context.Context) (percent float64, err error) {
+func (t *multiProjectServer) idleCPU(ctx context.Context) (percent float64, err error) {
 	before, err := t.restartCPU(ctx)
 	if err != nil {
 		return 0, err
 	}
-	watched := idleSpells * t.QueryTime
+	watched := idleTimeFactor * t.QueryTime
 	select {
 	case <-ctx.Done():
 		return 0, ctx.Err()

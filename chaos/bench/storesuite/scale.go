@@ -13,8 +13,8 @@ import (
 	"github.com/callboard/callboard/chaos/workload"
 )
 
-// probes is how many traces, spread over a data set, are asked for in rotation.
-const probes = 1000
+// sampledTraces is how many traces, spread over a data set, are asked for in rotation.
+const sampledTraces = 1000
 
 // scaleMeasures set Callboard with many traces beside itself with few.
 func (s *Suite) scaleMeasures() []bench.Measure {
@@ -22,9 +22,9 @@ func (s *Suite) scaleMeasures() []bench.Measure {
 		goal.Unit += fmt.Sprintf(", %d traces against %d", s.ScaleTraces, s.Traces)
 		subjects := []string{bench.Callboard, fmt.Sprintf("with %d traces", s.Traces)}
 		return bench.Measure{Name: name, Goal: goal, Subjects: subjects, Take: func(ctx context.Context, subject string) (bench.Sample, error) {
-			load := s.baseline
+			load := s.smallDataset
 			if subject == bench.Callboard {
-				load = s.grown
+				load = s.largeDataset
 			}
 			d, err := load(ctx)
 			if err != nil {
@@ -34,26 +34,26 @@ func (s *Suite) scaleMeasures() []bench.Measure {
 		}}
 	}
 	ingest := measure("scale-ingest", bench.Goal{Unit: "spans a second", Ratio: 0.75}, func(_ context.Context, d *dataset) (bench.Sample, error) {
-		return d.intake.speed, nil
+		return d.ingestStats.speed, nil
 	})
 	ingest.Once = true
 	return []bench.Measure{
 		ingest,
-		measure("scale-search", faster(0.5), s.probe("search_traces", findByReference)),
-		measure("scale-read", faster(0.5), s.probe("get_trace_context", readByID)),
+		measure("scale-search", latencyGoal(0.5), s.timeLookups("search_traces", findByReference)),
+		measure("scale-read", latencyGoal(0.5), s.timeLookups("get_trace_context", readByID)),
 		s.readsMeasure(),
 	}
 }
 
-func (s *Suite) grown(ctx context.Context) (*dataset, error) {
+func (s *Suite) largeDataset(ctx context.Context) (*dataset, error) {
 	return s.generate(ctx, &s.scaled, workload.First(s.ScaleTraces, s.generator.Conversation), false)
 }
 
-func (s *Suite) probe(tool string, ask func(n int, t workload.Summary) call) func(context.Context, *dataset) (bench.Sample, error) {
+func (s *Suite) timeLookups(tool string, ask func(n int, t workload.Summary) call) func(context.Context, *dataset) (bench.Sample, error) {
 	return func(ctx context.Context, d *dataset) (bench.Sample, error) {
-		calls := make([]call, probes)
+		calls := make([]call, sampledTraces)
 		for i := range calls {
-			n := i * len(d.traces) / probes
+			n := i * len(d.traces) / sampledTraces
 			calls[i] = ask(n, d.traces[n])
 		}
 		return d.timeCalls(ctx, s.QueryTime, tool, calls...)
@@ -61,7 +61,7 @@ func (s *Suite) probe(tool string, ask func(n int, t workload.Summary) call) fun
 }
 
 func findByReference(n int, t workload.Summary) call {
-	return call{client.Params{"query": workload.Reference(n)}, func(answer gjson.Result) error {
+	return call{client.Params{"query": workload.UniqueWord(n)}, func(answer gjson.Result) error {
 		return errors.Join(client.Field("total", "1")(answer), client.Field("results.0.trace_id", t.ID.String())(answer))
 	}}
 }

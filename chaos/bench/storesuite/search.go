@@ -22,13 +22,13 @@ import (
 type searcher func(context.Context, *dataset, query) (bench.Sample, error)
 
 func (s *Suite) searchMeasures() (measures []bench.Measure) {
-	add := func(name string, sh shape, ratio float64, own searcher, peer string, theirs searcher) {
-		measures = append(measures, s.beside(peer, name+sh.name, faster(ratio), func(ctx context.Context, subject string) (bench.Sample, error) {
-			d, err := s.searched(ctx)
+	add := func(name string, sh queryShape, ratio float64, own searcher, peer string, theirs searcher) {
+		measures = append(measures, s.compareWith(peer, name+sh.name, latencyGoal(ratio), func(ctx context.Context, subject string) (bench.Sample, error) {
+			d, err := s.searchDataset(ctx)
 			if err != nil {
 				return bench.Sample{}, err
 			}
-			queries, err := d.queries.get(func() (map[string]query, error) { return s.announceQueries(d) })
+			queries, err := d.queries.get(func() (map[string]query, error) { return s.chooseAndPrintQueries(d) })
 			if err != nil {
 				return bench.Sample{}, err
 			}
@@ -43,13 +43,13 @@ func (s *Suite) searchMeasures() (measures []bench.Measure) {
 	for _, sh := range shapes {
 		add("search-", sh, 3, s.searchIndex, bleve, s.searchBleve)
 	}
-	for _, sh := range []shape{common, veryCommon} {
+	for _, sh := range []queryShape{common, veryCommon} {
 		add("search-call-", sh, 2, s.searchByCall, sqlite, s.searchSQLite)
 	}
 	return measures
 }
 
-func (s *Suite) announceQueries(d *dataset) (map[string]query, error) {
+func (s *Suite) chooseAndPrintQueries(d *dataset) (map[string]query, error) {
 	queries, err := d.chooseQueries()
 	if err != nil {
 		return nil, err

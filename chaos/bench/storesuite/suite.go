@@ -66,18 +66,18 @@ type Suite struct {
 	Options
 	Progress io.Writer
 
-	shop      *bench.Workshop
-	generator *workload.Generator
-	end       wire.Time // Of the generated traces.
-	present   []string  // The peers that take part.
-	closers   []io.Closer
+	env            *bench.Environment
+	generator      *workload.Generator
+	end            wire.Time // Of the generated traces.
+	availablePeers []string  // The peers that take part.
+	closers        []io.Closer
 
 	corpus, conversations, scaled, rows lazy[*dataset]
-	town                                lazy[*town]
+	multiProject                        lazy[*multiProjectServer]
 	pages                               lazy[[]string]
-	plainScans                          lazy[[]plainScan]
-	jaegerIntake                        lazy[intake]
-	bleveIndex, sqliteIndex, duckTable  lazy[*process.Console]
+	regexpScans                         lazy[[]regexpScan]
+	jaegerStats                         lazy[ingestStats]
+	bleveIndex, sqliteIndex, duckTable  lazy[*process.REPL]
 }
 
 // lazy is a value that is made on first use.
@@ -100,27 +100,27 @@ func (s *Suite) Measures() []bench.Measure {
 }
 
 // Prepare looks for the peers, and confines this process and all that it starts to two cores.
-func (s *Suite) Prepare(_ context.Context, shop *bench.Workshop, cores process.Cores) error {
-	s.shop, s.end = shop, wire.At(time.Now().Truncate(time.Second))
+func (s *Suite) Prepare(_ context.Context, shop *bench.Environment, cores process.Cores) error {
+	s.env, s.end = shop, wire.At(time.Now().Truncate(time.Second))
 	s.generator = workload.NewGenerator(s.Seed, s.end)
 	if !s.Alone {
-		s.present = []string{bleve}
-		s.find(jaeger, s.Jaeger, "in an empty module, run `go get -tool "+jaegerPackage+"@v1.75.0` and `go install tool`, or use --jaeger")
-		s.find(sqlite, s.SQLite, "install your system's sqlite3 package, or use --sqlite")
-		s.find(duckdb, s.DuckDB, "install duckdb-cli from conda-forge, or use --duckdb")
+		s.availablePeers = []string{bleve}
+		s.findPeer(jaeger, s.Jaeger, "in an empty module, run `go get -tool "+jaegerPackage+"@v1.75.0` and `go install tool`, or use --jaeger")
+		s.findPeer(sqlite, s.SQLite, "install your system's sqlite3 package, or use --sqlite")
+		s.findPeer(duckdb, s.DuckDB, "install duckdb-cli from conda-forge, or use --duckdb")
 	}
 	if len(cores) <= coreCount {
 		return nil
 	}
-	return cores[:coreCount].Occupy()
+	return cores[:coreCount].PinSelf()
 }
 
-func (s *Suite) find(peer, program, remedy string) {
+func (s *Suite) findPeer(peer, program, remedy string) {
 	if _, err := exec.LookPath(program); err != nil {
 		fmt.Fprintf(s.Progress, "Running without %s, since %s was not found: %s.\n", peer, program, remedy)
 		return
 	}
-	s.present = append(s.present, peer)
+	s.availablePeers = append(s.availablePeers, peer)
 }
 
 // Close ends every server and peer, and removes their data.
@@ -131,10 +131,10 @@ func (s *Suite) Close() (err error) {
 	return err
 }
 
-// beside makes a measure of Callboard and a peer. Without the peer it has no ratio to meet.
-func (s *Suite) beside(peer, name string, goal bench.Goal, take func(context.Context, string) (bench.Sample, error)) bench.Measure {
+// compareWith makes a measure of Callboard and a peer. Without the peer it has no ratio to meet.
+func (s *Suite) compareWith(peer, name string, goal bench.Goal, take func(context.Context, string) (bench.Sample, error)) bench.Measure {
 	subjects := []string{bench.Callboard}
-	if slices.Contains(s.present, peer) {
+	if slices.Contains(s.availablePeers, peer) {
 		subjects = append(subjects, peer)
 	} else {
 		goal.Ratio = 0
@@ -142,14 +142,14 @@ func (s *Suite) beside(peer, name string, goal bench.Goal, take func(context.Con
 	return bench.Measure{Name: name, Goal: goal, Subjects: subjects, Take: take}
 }
 
-func faster(ratio float64) bench.Goal {
+func latencyGoal(ratio float64) bench.Goal {
 	return bench.Goal{Unit: "µs", LowerIsBetter: true, Ratio: ratio}
 }
 
-// console starts a peer that lasts as long as the suite, and waits until it has
+// startREPL starts a peer that lasts as long as the suite, and waits until it has
 // worked through its set-up, which must end by printing "ready".
-func (s *Suite) console(ctx context.Context, setup, program string, args ...string) (*process.Console, error) {
-	console, err := process.StartConsole(ctx, s.shop.Dir, program, args...)
+func (s *Suite) startREPL(ctx context.Context, setup, program string, args ...string) (*process.REPL, error) {
+	console, err := process.StartREPL(ctx, s.env.Dir, program, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -157,8 +157,8 @@ func (s *Suite) console(ctx context.Context, setup, program string, args ...stri
 	return console, expect(console, setup, "ready")
 }
 
-func expect(console *process.Console, input, want string) error {
-	got, err := console.Ask(input)
+func expect(console *process.REPL, input, want string) error {
+	got, err := console.Eval(input)
 	if err == nil && got != want {
 		return fmt.Errorf("the answer is %q, not %q, to: %s", got, want, input)
 	}

@@ -22,28 +22,28 @@ const (
 	maxBatch      = 50
 	maxRules      = 200
 	maxDetections = 500
-	// envelope is room for what surrounds the padding of a message.
-	envelope = 512
+	// envelopeBytes is room for what surrounds the padding of a message.
+	envelopeBytes = 512
 )
 
-// checks are tried each on a server of its own.
-var checks = []struct {
+// limitChecks are tried each on a server of its own.
+var limitChecks = []struct {
 	name string
 	try  func(*trial) error
 	slow bool
 }{
 	{"message", messageSize, false},
 	{"arguments", argumentSizes, false},
-	{"structure", structure, false},
+	{"structure", nestingAndBatchSize, false},
 	{"detections", detectionCount, false},
 	{"body", bodySize, false},
-	{"bombs", bombs, false},
+	{"bombs", decompressionBombs, false},
 	{"spans", spanCount, false},
 	{"protobuf", fullProtobuf, true},
 	{"json", fullJSON, true},
 	{"attribute", hugeAttribute, true},
 	{"words", wordsThatNeverRepeat, true},
-	{"weight", traceWeight, true},
+	{"weight", traceSize, true},
 	{"vocabulary", fullVocabulary, true},
 	{"comparison", twoFullTraces, true},
 	{"heavy-traces", heavyTraces, true},
@@ -55,13 +55,13 @@ func messageSize(t *trial) error {
 	padding := strings.Repeat("x", maxMessage)
 	for _, over := range []client.Transport{client.Streamable, client.Stateless, client.SSE, client.WebSocket} {
 		whoami := func(padding string) error {
-			err := t.ask(over, "tools/call", client.Params{"name": "whoami", "padding": padding}, client.ToolAnswer(client.AnyResult))
+			err := t.request(over, "tools/call", client.Params{"name": "whoami", "padding": padding}, client.ToolResult(client.AnyResult))
 			if refusedWith(err, http.StatusServiceUnavailable, websocket.StatusTryAgainLater) {
 				return errBusy
 			}
 			return err
 		}
-		within := func() error { return whoami(padding[envelope:]) }
+		within := func() error { return whoami(padding[envelopeBytes:]) }
 		past := func() error {
 			err := whoami(padding)
 			if refusedWith(err, http.StatusRequestEntityTooLarge, websocket.StatusMessageTooBig) {
@@ -69,7 +69,7 @@ func messageSize(t *trial) error {
 			}
 			return errors.Join(errors.New("a message past the limit was not refused as too large"), err)
 		}
-		if err := t.crowd(func() error { return t.insist(within) }, func() error { return t.insist(past) }); err != nil {
+		if err := t.aloneThenConcurrently(func() error { return t.retryWhileBusy(within) }, func() error { return t.retryWhileBusy(past) }); err != nil {
 			return err
 		}
 	}
@@ -85,8 +85,8 @@ func regex(pattern string) client.Params {
 	return client.Params{"type": "regex", "config": client.Params{"input_pattern": pattern}}
 }
 
-// choice is a pattern of size bytes, for any of many words.
-func choice(series, size int) string {
+// alternation is a pattern of size bytes, for any of many words.
+func alternation(series, size int) string {
 	return strings.ReplaceAll(distinctWords(series, size-1), " ", "|") + "x"
 }
 
@@ -96,39 +96,39 @@ func argumentSizes(t *trial) error {
 	}
 	query := func(size int) client.Params { return client.Params{"query": distinctWords(0, size)} }
 	pattern := func(size int) client.Params {
-		return regex(choice(0, size))
+		return regex(alternation(0, size))
 	}
 	condition := func(rules int) client.Params {
 		rule := []client.Params{{"field": "input", "operator": "contains", "value": "refund"}}
 		return client.Params{"type": "conditional", "config": client.Params{"conditions": slices.Repeat(rule, rules)}}
 	}
-	return errors.Join(t.crowd(t.invalid("log_trace", logged(maxLogged), "700 KiB")), t.finds("", 0), t.crowd(
-		t.succeeds("log_trace", logged(maxLogged-envelope), client.AnyResult),
-		t.succeeds("search_traces", query(maxPattern), client.AnyResult),
-		t.invalid("search_traces", query(maxPattern+1), "8 KiB"),
-		t.succeeds("preview_detection", pattern(maxPattern), client.AnyResult),
-		t.invalid("preview_detection", pattern(maxPattern+1), "8 KiB"),
-		t.succeeds("preview_detection", condition(maxRules), client.AnyResult),
-		t.invalid("preview_detection", condition(maxRules+1), "200"),
-	), t.finds("", 1+t.clients))
+	return errors.Join(t.aloneThenConcurrently(t.expectInvalid("log_trace", logged(maxLogged), "700 KiB")), t.checkSearchTotal("", 0), t.aloneThenConcurrently(
+		t.expectSuccess("log_trace", logged(maxLogged-envelopeBytes), client.AnyResult),
+		t.expectSuccess("search_traces", query(maxPattern), client.AnyResult),
+		t.expectInvalid("search_traces", query(maxPattern+1), "8 KiB"),
+		t.expectSuccess("preview_detection", pattern(maxPattern), client.AnyResult),
+		t.expectInvalid("preview_detection", pattern(maxPattern+1), "8 KiB"),
+		t.expectSuccess("preview_detection", condition(maxRules), client.AnyResult),
+		t.expectInvalid("preview_detection", condition(maxRules+1), "200"),
+	), t.checkSearchTotal("", 1+t.clients))
 }
 
-func structure(t *trial) error {
-	nested := func(path string, levels int) post {
+func nestingAndBatchSize(t *trial) error {
+	nested := func(path string, levels int) postRequest {
 		lists := strings.Repeat("[", levels-1) + strings.Repeat("]", levels-1)
-		return post{path, client.JSON, "", []byte(`{"resourceSpans":[],"extra":` + lists + `}`)}
+		return postRequest{path, client.JSON, "", []byte(`{"resourceSpans":[],"extra":` + lists + `}`)}
 	}
-	return errors.Join(t.crowd(
-		t.answered(nested("/v1/traces", maxNesting), http.StatusOK, ""),
-		t.answered(nested("/v1/traces", maxNesting+1), http.StatusBadRequest, "256"),
-		t.answered(nested("/mcp", maxNesting+1), http.StatusBadRequest, "256"),
+	return errors.Join(t.aloneThenConcurrently(
+		t.expectStatus(nested("/v1/traces", maxNesting), http.StatusOK, ""),
+		t.expectStatus(nested("/v1/traces", maxNesting+1), http.StatusBadRequest, "256"),
+		t.expectStatus(nested("/mcp", maxNesting+1), http.StatusBadRequest, "256"),
 		func() error { return t.batch(maxBatch, http.StatusAccepted, "") },
 		func() error { return t.batch(maxBatch+1, http.StatusBadRequest, "50") },
-	), t.finds("", 0))
+	), t.checkSearchTotal("", 0))
 }
 
 func (t *trial) batch(messages, status int, words string) error {
-	conn, path, err := t.listen()
+	conn, path, err := t.openSSE()
 	if err != nil {
 		return err
 	}
@@ -137,34 +137,34 @@ func (t *trial) batch(messages, status int, words string) error {
 	for n := range pings {
 		pings[n] = fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"ping"}`, n)
 	}
-	return t.answered(post{path, client.JSON, "", []byte("[" + strings.Join(pings, ",") + "]")}, status, words)()
+	return t.expectStatus(postRequest{path, client.JSON, "", []byte("[" + strings.Join(pings, ",") + "]")}, status, words)()
 }
 
 func detectionCount(t *trial) error {
 	var group string
 	var count int
 	err := errors.Join(
-		t.succeeds("create_detection_group", client.Params{"name": "Strain"}, func(answer gjson.Result) error {
+		t.expectSuccess("create_detection_group", client.Params{"name": "Strain"}, func(answer gjson.Result) error {
 			group = answer.Get("id").Str
 			return nil
 		})(),
-		t.succeeds("list_detections", client.Params{}, func(answer gjson.Result) error {
+		t.expectSuccess("list_detections", client.Params{}, func(answer gjson.Result) error {
 			count = len(answer.Get("detections").Array())
 			return nil
 		})(),
 	)
 	detection := func(n int) client.Params {
-		arguments := regex(choice(n, maxPattern))
+		arguments := regex(alternation(n, maxPattern))
 		arguments["display_name"], arguments["group_id"] = fmt.Sprint("Strain ", n), group
 		return arguments
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(t.together(func(first int) (err error) {
+	return errors.Join(t.concurrently(func(first int) (err error) {
 		for n := count + first; n < maxDetections && err == nil; n += t.clients {
-			err = t.succeeds("create_detection", detection(n), client.AnyResult)()
+			err = t.expectSuccess("create_detection", detection(n), client.AnyResult)()
 		}
 		return err
-	}), t.crowd(t.invalid("create_detection", detection(maxDetections), "500")), t.store(textTrace(1, 1, distinctWords(0, 1<<20))), t.finds("", 1))
+	}), t.aloneThenConcurrently(t.expectInvalid("create_detection", detection(maxDetections), "500")), t.store(textTrace(1, 1, distinctWords(0, 1<<20))), t.checkSearchTotal("", 1))
 }

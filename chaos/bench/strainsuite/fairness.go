@@ -21,10 +21,10 @@ const (
 	batchTraces              = 50
 	quietTraces              = 200
 	// A small search may take slowdown times its quiet p99, or leeway if that is more.
-	slowdown = 5
-	leeway   = 25 * time.Millisecond
-	// pause is between small searches, so that each finds the server in another state.
-	pause = 10 * time.Millisecond
+	allowedSlowdown = 5
+	minAllowedP99   = 25 * time.Millisecond
+	// searchInterval is between small searches, so that each finds the server in another state.
+	searchInterval = 10 * time.Millisecond
 )
 
 // fairSearch gives the p99 of one tenant's search while another floods, as a share of what is allowed.
@@ -58,14 +58,14 @@ func (s *Suite) fairSearch(modest *trial) (bench.Sample, error) {
 				if attempt(n) == nil {
 					done.Add(1)
 				} else {
-					time.Sleep(pause) // The flood's own calls may fail.
+					time.Sleep(searchInterval) // The flood's own calls may fail.
 				}
 			}
 		})
 	}
 	for n := range floodCalls {
 		tool, arguments := heavyCall(n, generator.Conversation(n%s.Traces).Text())
-		call := greedy.succeeds(tool, arguments, client.AnyResult)
+		call := greedy.expectSuccess(tool, arguments, client.AnyResult)
 		repeat(&calls, func(int) error { return call() })
 	}
 	for sender := range floodSenders {
@@ -76,7 +76,7 @@ func (s *Suite) fairSearch(modest *trial) (bench.Sample, error) {
 	stop()
 	flood.Wait()
 	fmt.Fprintf(s.Progress, "The p99 was %v when quiet and %v in a flood, of which %d calls and %d ingest requests succeeded.\n", quiet, p99, calls.Load(), requests.Load())
-	return bench.Sample{Value: 100 * float64(p99) / float64(max(slowdown*quiet, leeway)), P50: float64(p50.Microseconds()), P99: float64(p99.Microseconds())}, err
+	return bench.Sample{Value: 100 * float64(p99) / float64(max(allowedSlowdown*quiet, minAllowedP99)), P50: float64(p50.Microseconds()), P99: float64(p99.Microseconds())}, err
 }
 
 func heavyCall(n int, text string) (tool string, arguments client.Params) {
@@ -94,7 +94,7 @@ func heavyCall(n int, text string) (tool string, arguments client.Params) {
 }
 
 // fill stores and indexes conversations, and returns the requests that held them.
-func (t *trial) fill(generator *workload.Generator, traces int) (batches []post, err error) {
+func (t *trial) fill(generator *workload.Generator, traces int) (batches []postRequest, err error) {
 	for from := 0; from < traces; from += batchTraces {
 		var spans workload.Trace
 		for n := from; n < min(from+batchTraces, traces); n++ {
@@ -105,7 +105,7 @@ func (t *trial) fill(generator *workload.Generator, traces int) (batches []post,
 			return nil, err
 		}
 	}
-	return batches, t.finds("", traces)
+	return batches, t.checkSearchTotal("", traces)
 }
 
 // timeSearches fails if any search does.
@@ -116,9 +116,9 @@ func (t *trial) timeSearches(duration time.Duration) (p50, p99 time.Duration, er
 	}
 	defer session.Close()
 	var times []time.Duration
-	for end := time.Now().Add(duration); len(times) == 0 || time.Now().Before(end); time.Sleep(pause) {
+	for end := time.Now().Add(duration); len(times) == 0 || time.Now().Before(end); time.Sleep(searchInterval) {
 		began := time.Now()
-		if err := session.Call("search_traces", client.Params{"query": workload.Reference(len(times) % quietTraces)}, client.Field("total", "1")); err != nil {
+		if err := session.Call("search_traces", client.Params{"query": workload.UniqueWord(len(times) % quietTraces)}, client.Field("total", "1")); err != nil {
 			return 0, 0, err
 		}
 		times = append(times, time.Since(began))

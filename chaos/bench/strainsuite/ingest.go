@@ -57,23 +57,23 @@ func span(ofTrace, number int, text string) trace.Record {
 	return record
 }
 
-func textTrace(ofTrace, number int, text string) post {
+func textTrace(ofTrace, number int, text string) postRequest {
 	return export(otlp.Encode([]trace.Record{span(ofTrace, number, text)}))
 }
 
-func (t *trial) reads(ofTrace, spans int) func() error {
-	return t.succeeds("get_trace_context", client.Params{"trace_id": traceID(ofTrace).String()}, client.Field("span_count", strconv.Itoa(spans)))
+func (t *trial) expectSpanCount(ofTrace, spans int) func() error {
+	return t.expectSuccess("get_trace_context", client.Params{"trace_id": traceID(ofTrace).String()}, client.Field("span_count", strconv.Itoa(spans)))
 }
 
 func bodySize(t *trial) error {
 	past := textTrace(1, 1, prose(maxBody)).body
-	return errors.Join(t.crowd(
-		t.answered(export(past), http.StatusRequestEntityTooLarge, "64 MiB"),
-		t.answered(post{"/v1/traces", client.JSON, "", past[:maxBody+1]}, http.StatusRequestEntityTooLarge, "64 MiB"),
-	), t.finds("", 0))
+	return errors.Join(t.aloneThenConcurrently(
+		t.expectStatus(export(past), http.StatusRequestEntityTooLarge, "64 MiB"),
+		t.expectStatus(postRequest{"/v1/traces", client.JSON, "", past[:maxBody+1]}, http.StatusRequestEntityTooLarge, "64 MiB"),
+	), t.checkSearchTotal("", 0))
 }
 
-func bombs(t *trial) error {
+func decompressionBombs(t *trial) error {
 	past := textTrace(1, 1, prose(4*maxBody)).body
 	var gzipped, streamed bytes.Buffer
 	zipper := gzip.NewWriter(&gzipped)
@@ -88,27 +88,27 @@ func bombs(t *trial) error {
 	}
 	refused := func(encoding string, body []byte) func() error {
 		return func() error {
-			return t.insist(t.answered(post{"/v1/traces", client.Protobuf, encoding, body}, http.StatusRequestEntityTooLarge, "64 MiB"))
+			return t.retryWhileBusy(t.expectStatus(postRequest{"/v1/traces", client.Protobuf, encoding, body}, http.StatusRequestEntityTooLarge, "64 MiB"))
 		}
 	}
-	return errors.Join(t.crowd(refused("gzip", gzipped.Bytes()), refused("zstd", streamed.Bytes()), refused("zstd", streamer.EncodeAll(past, nil))), t.finds("", 0))
+	return errors.Join(t.aloneThenConcurrently(refused("gzip", gzipped.Bytes()), refused("zstd", streamed.Bytes()), refused("zstd", streamer.EncodeAll(past, nil))), t.checkSearchTotal("", 0))
 }
 
 func spanCount(t *trial) error {
 	spans := make([]trace.Record, maxSpans)
 	for n := range spans {
-		spans[n] = span(1, n+1, workload.Reference(n)+" "+prose(500))
+		spans[n] = span(1, n+1, workload.UniqueWord(n)+" "+prose(500))
 	}
 	if err := t.store(export(otlp.Encode(spans))); err != nil {
 		return err
 	}
-	past := orBusy(t.answered(textTrace(1, maxSpans+1, "surplus"), http.StatusOK, "100000"))
-	return errors.Join(t.crowd(t.reads(1, maxSpans)), t.finds(workload.Reference(maxSpans-1), 1), t.crowd(past), t.finds("surplus", 0), t.reads(1, maxSpans)())
+	past := allowBusy(t.expectStatus(textTrace(1, maxSpans+1, "surplus"), http.StatusOK, "100000"))
+	return errors.Join(t.aloneThenConcurrently(t.expectSpanCount(1, maxSpans)), t.checkSearchTotal(workload.UniqueWord(maxSpans-1), 1), t.aloneThenConcurrently(past), t.checkSearchTotal("surplus", 0), t.expectSpanCount(1, maxSpans)())
 }
 
-// atTheLimit has all clients send the same request at once, and reads back what it holds.
-func (t *trial) atTheLimit(p post, query string, total int) error {
-	return errors.Join(t.store(p), t.together(func(int) error { return orBusy(t.answered(p, http.StatusOK, ""))() }), t.finds(query, total))
+// ingestConcurrently has all clients send the same request at once, and reads back what it holds.
+func (t *trial) ingestConcurrently(p postRequest, query string, total int) error {
+	return errors.Join(t.store(p), t.concurrently(func(int) error { return allowBusy(t.expectStatus(p, http.StatusOK, ""))() }), t.checkSearchTotal(query, total))
 }
 
 func fullProtobuf(t *trial) error {
@@ -117,7 +117,7 @@ func fullProtobuf(t *trial) error {
 	for traces := 0; ; traces++ {
 		next := otlp.Encode(generator.Conversation(traces))
 		if len(body)+len(next) > maxBody {
-			return t.atTheLimit(export(body), "", traces)
+			return t.ingestConcurrently(export(body), "", traces)
 		}
 		body = append(body, next...)
 	}
@@ -125,28 +125,28 @@ func fullProtobuf(t *trial) error {
 
 func fullJSON(t *trial) error {
 	body, traces := []byte(`{"resourceSpans":[{"scopeSpans":[{"spans":[`), 0
-	for len(body) < maxBody-envelope {
+	for len(body) < maxBody-envelopeBytes {
 		traces++
 		body = fmt.Appendf(body, `{"traceId":"%s","spanId":"%016x","name":"step","startTimeUnixNano":"%d","attributes":[{"key":"input.value","value":{"stringValue":%q}}]},`,
-			traceID(traces), 1, int64(wire.Now()), workload.Reference(traces))
+			traceID(traces), 1, int64(wire.Now()), workload.UniqueWord(traces))
 	}
 	body = append(body[:len(body)-1], "]}]}]}"...)
-	return t.atTheLimit(post{"/v1/traces", client.JSON, "", append(body, strings.Repeat(" ", maxBody-len(body))...)}, "", traces)
+	return t.ingestConcurrently(postRequest{"/v1/traces", client.JSON, "", append(body, strings.Repeat(" ", maxBody-len(body))...)}, "", traces)
 }
 
 func hugeAttribute(t *trial) error {
-	return errors.Join(t.atTheLimit(textTrace(1, 1, prose(60<<20)+" needle"), "needle", 1), t.crowd(t.reads(1, 1)))
+	return errors.Join(t.ingestConcurrently(textTrace(1, 1, prose(60<<20)+" needle"), "needle", 1), t.aloneThenConcurrently(t.expectSpanCount(1, 1)))
 }
 
 func wordsThatNeverRepeat(t *trial) error {
 	text := distinctWords(0, fullText)
-	return errors.Join(t.atTheLimit(textTrace(1, 1, text), strings.Fields(text[len(text)-50:])[1], 1), t.crowd(t.reads(1, 1)))
+	return errors.Join(t.ingestConcurrently(textTrace(1, 1, text), strings.Fields(text[len(text)-50:])[1], 1), t.aloneThenConcurrently(t.expectSpanCount(1, 1)))
 }
 
 // fillTrace takes a trace to just under its weight.
 func (t *trial) fillTrace(n int, text func(series, size int) string) (err error) {
 	for number := 1; number <= 4 && err == nil; number++ {
-		err = t.store(textTrace(n, number, workload.Reference(number)+" "+text(number, fullText)))
+		err = t.store(textTrace(n, number, workload.UniqueWord(number)+" "+text(number, fullText)))
 	}
 	return err
 }
@@ -154,17 +154,17 @@ func (t *trial) fillTrace(n int, text func(series, size int) string) (err error)
 func repeated(_, size int) string { return prose(size) }
 
 func fullVocabulary(t *trial) error {
-	return errors.Join(t.fillTrace(1, distinctWords), t.finds(workload.Reference(4), 1), t.reads(1, 4)())
+	return errors.Join(t.fillTrace(1, distinctWords), t.checkSearchTotal(workload.UniqueWord(4), 1), t.expectSpanCount(1, 4)())
 }
 
 func twoFullTraces(t *trial) error {
-	compares := t.succeeds("compare_traces", client.Params{"trace_id": traceID(1).String(), "other_trace_id": traceID(2).String()}, client.Field("total", "4"))
-	return errors.Join(t.fillTrace(1, repeated), t.fillTrace(2, repeated), t.finds(workload.Reference(4), 2), t.crowd(compares))
+	compares := t.expectSuccess("compare_traces", client.Params{"trace_id": traceID(1).String(), "other_trace_id": traceID(2).String()}, client.Field("total", "4"))
+	return errors.Join(t.fillTrace(1, repeated), t.fillTrace(2, repeated), t.checkSearchTotal(workload.UniqueWord(4), 2), t.aloneThenConcurrently(compares))
 }
 
-func traceWeight(t *trial) error {
-	past := orBusy(t.answered(textTrace(1, 5, "surplus "+prose(1<<20)), http.StatusOK, "256 MiB"))
-	return errors.Join(t.fillTrace(1, repeated), t.finds(workload.Reference(4), 1), t.crowd(t.reads(1, 4), past), t.finds("surplus", 0), t.reads(1, 4)())
+func traceSize(t *trial) error {
+	past := allowBusy(t.expectStatus(textTrace(1, 5, "surplus "+prose(1<<20)), http.StatusOK, "256 MiB"))
+	return errors.Join(t.fillTrace(1, repeated), t.checkSearchTotal(workload.UniqueWord(4), 1), t.aloneThenConcurrently(t.expectSpanCount(1, 4), past), t.checkSearchTotal("surplus", 0), t.expectSpanCount(1, 4)())
 }
 
 // heavyTraces has each client read a trace of its own, which together would not fit.
@@ -174,5 +174,5 @@ func heavyTraces(t *trial) error {
 			return err
 		}
 	}
-	return errors.Join(t.finds("", t.clients), t.together(func(n int) error { return t.reads(n+1, 1)() }))
+	return errors.Join(t.checkSearchTotal("", t.clients), t.concurrently(func(n int) error { return t.expectSpanCount(n+1, 1)() }))
 }

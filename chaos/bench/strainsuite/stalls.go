@@ -15,22 +15,22 @@ import (
 // stallLimit is a little longer than the server puts up with a stalled peer.
 const stallLimit = 35 * time.Second
 
-// begin writes the start of a request on a bare connection.
-func (t *trial) begin(route, rest string) (net.Conn, error) {
+// beginRawRequest writes the start of a request on a bare connection.
+func (t *trial) beginRawRequest(route, rest string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(t.ctx, "tcp", t.project.Addr)
 	if err != nil {
 		return nil, err
 	}
 	_, err = fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n%s", route, t.project.Addr, t.project.Key, rest)
-	if err := errors.Join(err, conn.SetDeadline(time.Now().Add(patience))); err != nil {
+	if err := errors.Join(err, conn.SetDeadline(time.Now().Add(waitTimeout))); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil
 }
 
-// listen opens an HTTP+SSE session, and reads no further than the path for its messages.
-func (t *trial) listen() (_ net.Conn, path string, err error) {
-	conn, err := t.begin("GET /mcp/sse", "Accept: text/event-stream\r\n\r\n")
+// openSSE opens an HTTP+SSE session, and reads no further than the path for its messages.
+func (t *trial) openSSE() (_ net.Conn, path string, err error) {
+	conn, err := t.beginRawRequest("GET /mcp/sse", "Accept: text/event-stream\r\n\r\n")
 	if err != nil {
 		return nil, "", err
 	}
@@ -55,19 +55,19 @@ func awaitClose(conn net.Conn) error {
 
 // stalledReaders ask for far more than they may fall behind, and read none of it.
 func stalledReaders(t *trial) error {
-	if err := errors.Join(t.store(textTrace(1, 1, prose(1<<20))), t.finds("", 1)); err != nil {
+	if err := errors.Join(t.store(textTrace(1, 1, prose(1<<20))), t.checkSearchTotal("", 1)); err != nil {
 		return err
 	}
-	return t.crowd(func() error {
-		conn, path, err := t.listen()
+	return t.aloneThenConcurrently(func() error {
+		conn, path, err := t.openSSE()
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
 		for n := range 100 {
 			call := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"get_trace_context","arguments":{"trace_id":"%s","max_bytes":900000}}}`, n, traceID(1))
-			for status := http.StatusTooManyRequests; status == http.StatusTooManyRequests; time.Sleep(10 * pause) {
-				if status, _, err = t.send(post{path, "application/json", "", call}); err != nil {
+			for status := http.StatusTooManyRequests; status == http.StatusTooManyRequests; time.Sleep(10 * searchInterval) {
+				if status, _, err = t.send(postRequest{path, "application/json", "", call}); err != nil {
 					return err
 				}
 			}
@@ -78,12 +78,12 @@ func stalledReaders(t *trial) error {
 
 // tricklingSenders promise the largest body, and stop after its start.
 func tricklingSenders(t *trial) error {
-	return errors.Join(t.together(func(int) error {
-		conn, err := t.begin("POST /v1/traces", fmt.Sprintf("Content-Length: %d\r\n\r\n%s", maxBody, prose(10<<10)))
+	return errors.Join(t.concurrently(func(int) error {
+		conn, err := t.beginRawRequest("POST /v1/traces", fmt.Sprintf("Content-Length: %d\r\n\r\n%s", maxBody, prose(10<<10)))
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
 		return awaitClose(conn)
-	}), t.finds("", 0))
+	}), t.checkSearchTotal("", 0))
 }

@@ -44,7 +44,7 @@ type Suite struct {
 }
 
 // Prepare leaves the server and its load to share all the cores.
-func (s *Suite) Prepare(_ context.Context, shop *bench.Workshop, _ process.Cores) error {
+func (s *Suite) Prepare(_ context.Context, shop *bench.Environment, _ process.Cores) error {
 	s.binary = shop.Binary
 	return nil
 }
@@ -56,7 +56,7 @@ func (s *Suite) Measures() []bench.Measure {
 		Name: "fair-search", Goal: bench.Goal{Unit: "% of allowed", LowerIsBetter: true, Ceiling: 100}, Subjects: own,
 		Take: func(ctx context.Context, _ string) (bench.Sample, error) { return s.onServer(ctx, s.fairSearch) },
 	}}
-	for _, check := range checks {
+	for _, check := range limitChecks {
 		if check.slow && s.Short {
 			continue
 		}
@@ -78,11 +78,11 @@ func (s *Suite) Measures() []bench.Measure {
 
 func (s *Suite) onServer(ctx context.Context, take func(*trial) (bench.Sample, error)) (sample bench.Sample, err error) {
 	token := rand.Text() + rand.Text()
-	server, err := process.Start(ctx, process.Callboard(s.binary, token, "--calls-per-minute=10000000", "--tools=all"))
+	server, err := process.Start(ctx, process.CallboardSpec(s.binary, token, "--calls-per-minute=10000000", "--tools=all"))
 	if err != nil {
 		return sample, err
 	}
-	defer func() { err = errors.Join(server.Explain(err), server.Close()) }()
+	defer func() { err = errors.Join(server.WithLogTail(err), server.Close()) }()
 	t := &trial{ctx: ctx, server: server, admin: client.Endpoint{Addr: server.Addr, Key: token}, clients: s.Clients}
 	if t, err = t.newTenant(); err != nil {
 		return sample, err

@@ -19,8 +19,8 @@ import (
 	"github.com/callboard/callboard/chaos/process"
 )
 
-// patience bounds each wait for a server that is busy or still indexing.
-const patience = 3 * time.Minute
+// waitTimeout bounds each wait for a server that is busy or still indexing.
+const waitTimeout = 3 * time.Minute
 
 // A trial is one tenant of a server. Its requests may be made concurrently.
 type trial struct {
@@ -45,8 +45,8 @@ func (t trial) newTenant() (*trial, error) {
 	return &t, err
 }
 
-// together runs one client's work for each of the clients at once.
-func (t *trial) together(work func(n int) error) error {
+// concurrently runs one client's work for each of the clients at once.
+func (t *trial) concurrently(work func(n int) error) error {
 	var group errgroup.Group
 	for n := range t.clients {
 		group.Go(func() error { return work(n) })
@@ -54,30 +54,30 @@ func (t *trial) together(work func(n int) error) error {
 	return group.Wait()
 }
 
-// crowd makes each attempt by one client, and then by all at once.
-func (t *trial) crowd(attempts ...func() error) error {
+// aloneThenConcurrently makes each attempt by one client, and then by all at once.
+func (t *trial) aloneThenConcurrently(attempts ...func() error) error {
 	for n, attempt := range attempts {
 		if err := attempt(); err != nil {
 			return fmt.Errorf("attempt %d, alone: %w", n+1, err)
 		}
-		if err := t.together(func(int) error { return attempt() }); err != nil {
+		if err := t.concurrently(func(int) error { return attempt() }); err != nil {
 			return fmt.Errorf("attempt %d, in a crowd: %w", n+1, err)
 		}
 	}
 	return nil
 }
 
-// A post is an HTTP request. Clients share its body, which package client would copy.
-type post struct {
+// A postRequest is an HTTP request. Clients share its body, which package client would copy.
+type postRequest struct {
 	path, mediaType, encoding string
 	body                      []byte
 }
 
-func export(body []byte) post { return post{"/v1/traces", client.Protobuf, "", body} }
+func export(body []byte) postRequest { return postRequest{"/v1/traces", client.Protobuf, "", body} }
 
 // send returns a 503 as an error, if it says when to try again.
-func (t *trial) send(p post) (status int, reply []byte, err error) {
-	ctx, cancel := context.WithTimeout(t.ctx, patience)
+func (t *trial) send(p postRequest) (status int, reply []byte, err error) {
+	ctx, cancel := context.WithTimeout(t.ctx, waitTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+t.project.Addr+p.path, bytes.NewReader(p.body))
 	if err != nil {
@@ -98,8 +98,8 @@ func (t *trial) send(p post) (status int, reply []byte, err error) {
 
 var errBusy = errors.New("the server stayed busy")
 
-// answered is an attempt that must get a status, with some words in the reply.
-func (t *trial) answered(p post, status int, words string) func() error {
+// expectStatus is an attempt that must get a status, with some words in the reply.
+func (t *trial) expectStatus(p postRequest, status int, words string) func() error {
 	return func() error {
 		got, reply, err := t.send(p)
 		if err == nil && (got != status || !bytes.Contains(reply, []byte(words))) {
@@ -109,17 +109,17 @@ func (t *trial) answered(p post, status int, words string) func() error {
 	}
 }
 
-// insist repeats an attempt while the server is busy.
-func (t *trial) insist(attempt func() error) error {
-	for end := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+// retryWhileBusy repeats an attempt while the server is busy.
+func (t *trial) retryWhileBusy(attempt func() error) error {
+	for end := time.Now().Add(waitTimeout); ; time.Sleep(200 * time.Millisecond) {
 		if err := attempt(); !errors.Is(err, errBusy) || time.Now().After(end) {
 			return err
 		}
 	}
 }
 
-// orBusy lets a server refuse an attempt for now.
-func orBusy(attempt func() error) func() error {
+// allowBusy lets a server refuse an attempt for now.
+func allowBusy(attempt func() error) func() error {
 	return func() error {
 		if err := attempt(); !errors.Is(err, errBusy) {
 			return err
@@ -128,28 +128,30 @@ func orBusy(attempt func() error) func() error {
 	}
 }
 
-func (t *trial) store(p post) error { return t.insist(t.answered(p, http.StatusOK, "")) }
+func (t *trial) store(p postRequest) error {
+	return t.retryWhileBusy(t.expectStatus(p, http.StatusOK, ""))
+}
 
-func (t *trial) ask(over client.Transport, method string, params client.Params, check client.Check) error {
+func (t *trial) request(over client.Transport, method string, params client.Params, check client.Check) error {
 	session, err := over(t.project.Endpoint)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	return session.Ask(method, params, check)
+	return session.Request(method, params, check)
 }
 
-// succeeds is an attempt at a tool call whose answer must pass a check.
-func (t *trial) succeeds(tool string, arguments client.Params, check client.Check) func() error {
+// expectSuccess is an attempt at a tool call whose answer must pass a check.
+func (t *trial) expectSuccess(tool string, arguments client.Params, check client.Check) func() error {
 	return func() error {
-		return t.ask(client.Stateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, client.ToolAnswer(check))
+		return t.request(client.Stateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, client.ToolResult(check))
 	}
 }
 
-// invalid is an attempt at a tool call that must be refused, in words that name the limit.
-func (t *trial) invalid(tool string, arguments client.Params, limit string) func() error {
+// expectInvalid is an attempt at a tool call that must be refused, in words that name the limit.
+func (t *trial) expectInvalid(tool string, arguments client.Params, limit string) func() error {
 	return func() error {
-		return t.ask(client.Stateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, func(result gjson.Result) error {
+		return t.request(client.Stateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, func(result gjson.Result) error {
 			if !strings.Contains(result.Raw, "invalid_argument") || !strings.Contains(result.Raw, limit) {
 				return fmt.Errorf("%s was not refused for the limit of %s", tool, limit)
 			}
@@ -158,9 +160,9 @@ func (t *trial) invalid(tool string, arguments client.Params, limit string) func
 	}
 }
 
-// finds waits for the index, and checks how many traces match a query.
-func (t *trial) finds(query string, total int) error {
-	return t.insist(t.succeeds("search_traces", client.Params{"query": query, "limit": 1}, func(answer gjson.Result) error {
+// checkSearchTotal waits for the index, and checks how many traces match a query.
+func (t *trial) checkSearchTotal(query string, total int) error {
+	return t.retryWhileBusy(t.expectSuccess("search_traces", client.Params{"query": query, "limit": 1}, func(answer gjson.Result) error {
 		if !answer.Get("index_complete").Bool() {
 			return errBusy
 		}

@@ -9,14 +9,14 @@ import (
 )
 
 // timeBackup runs the two commands, each of which verifies the backup's checksums.
-func (s *site) timeBackup(ctx context.Context) error {
-	dir, err := os.MkdirTemp(s.shop.Dir, "backup-")
+func (s *fixture) timeBackup(ctx context.Context) error {
+	dir, err := os.MkdirTemp(s.env.Dir, "backup-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	run := func(name string, args ...string) error {
-		command := exec.CommandContext(ctx, s.shop.Binary, append([]string{name, filepath.Join(dir, "backup")}, args...)...)
+		command := exec.CommandContext(ctx, s.env.Binary, append([]string{name, filepath.Join(dir, "backup")}, args...)...)
 		command.Env = append(os.Environ(), "CALLBOARD_ADMIN_TOKEN="+s.admin.Key)
 		return s.time(operation{name: "callboard " + name}, "command", func() error {
 			if output, err := command.CombinedOutput(); err != nil {

@@ -36,12 +36,12 @@ var inputs = []input{
 	{"tiny", "tiny spans", 1, 6000, 2, 100, prose(0)},
 	{"huge", "huge spans", 1, 25, 1, 2, prose(256 << 10)},
 	{"long", "one long trace", 1, 3000, math.MaxInt, 100, prose(200)},
-	{"unique", "no repeats", 1, 1000, 4, 100, noise(150)},
+	{"unique", "no repeats", 1, 1000, 4, 100, randomWords(150)},
 	{"tenants", "many tenants", 50, 40, 4, 20, prose(200)},
 }
 
-// library is a few megabytes of words that are drawn by Zipf's law.
-var library = sync.OnceValue(func() string {
+// sampleText is a few megabytes of words that are drawn by Zipf's law.
+var sampleText = sync.OnceValue(func() string {
 	var text strings.Builder
 	for n, generator := 0, workload.NewGenerator(1, 0); text.Len() < 4<<20; n++ {
 		text.WriteString(generator.Conversation(n).Text() + ". ")
@@ -50,10 +50,10 @@ var library = sync.OnceValue(func() string {
 })
 
 func prose(bytes int) func(*rand.Rand) string {
-	return func(rng *rand.Rand) string { return library()[rng.IntN(len(library())-bytes):][:bytes] }
+	return func(rng *rand.Rand) string { return sampleText()[rng.IntN(len(sampleText())-bytes):][:bytes] }
 }
 
-func noise(words int) func(*rand.Rand) string {
+func randomWords(words int) func(*rand.Rand) string {
 	return func(rng *rand.Rand) string {
 		var text []byte
 		for range words {

@@ -36,7 +36,7 @@ var routes = []route{
 }
 
 // timeIngest sends a request on each route in each compression. The clock stops when it can be searched.
-func (s *site) timeIngest(ctx context.Context) error {
+func (s *fixture) timeIngest(ctx context.Context) error {
 	var h2c http.Protocols
 	h2c.SetUnencryptedHTTP2(true)
 	plain, grpc := &http.Transport{}, &http.Transport{Protocols: &h2c}
@@ -56,10 +56,10 @@ func (s *site) timeIngest(ctx context.Context) error {
 	return nil
 }
 
-func (s *site) timeRequest(ctx context.Context, via http.RoundTripper, addr string, r route, c compression) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (s *fixture) timeRequest(ctx context.Context, via http.RoundTripper, addr string, r route, c compression) error {
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
-	p := s.next()
+	p := s.nextProject()
 	if strings.Contains(r.path, "logs") { // They join the spans that were sent last.
 		p.sent -= s.perRequest
 	}

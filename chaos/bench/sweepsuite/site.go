@@ -21,21 +21,21 @@ import (
 )
 
 const (
-	quiet    = 100 * time.Millisecond
-	patience = time.Minute
+	idleWindow  = 100 * time.Millisecond
+	waitTimeout = time.Minute
 )
 
-// A site is a server that holds one input at one size.
-type site struct {
+// A fixture is a server that holds one input at one size.
+type fixture struct {
 	input
-	stopwatch
-	shop     *bench.Workshop
+	timingRecorder
+	env      *bench.Environment
 	server   *process.Server
 	admin    client.Endpoint
 	grpcAddr string
 	end      wire.Time
 	projects []*project
-	turn     int
+	rotation int
 }
 
 type project struct {
@@ -43,24 +43,24 @@ type project struct {
 	sent int // Spans.
 }
 
-// open starts an empty server, which the caller must close.
-func (s *Suite) open(ctx context.Context, in input) (*site, error) {
+// startFixture starts an empty server, which the caller must close.
+func (s *Suite) startFixture(ctx context.Context, in input) (*fixture, error) {
 	grpcAddr, err := process.FreeAddr()
 	if err != nil {
 		return nil, err
 	}
 	token := rand.Text() + rand.Text()
-	server, err := process.Start(ctx, process.Callboard(s.shop.Binary, token, "--calls-per-minute=10000000", "--tools=all", "--grpc-listen", grpcAddr))
+	server, err := process.Start(ctx, process.CallboardSpec(s.env.Binary, token, "--calls-per-minute=10000000", "--tools=all", "--grpc-listen", grpcAddr))
 	if err != nil {
 		return nil, err
 	}
-	return &site{
-		input: in, stopwatch: stopwatch{times: map[operation]map[string][]time.Duration{}},
-		shop: s.shop, server: server, admin: client.Endpoint{Addr: server.Addr, Key: token}, grpcAddr: grpcAddr, end: wire.Now(),
+	return &fixture{
+		input: in, timingRecorder: timingRecorder{times: map[operation]map[string][]time.Duration{}},
+		env: s.env, server: server, admin: client.Endpoint{Addr: server.Addr, Key: token}, grpcAddr: grpcAddr, end: wire.Now(),
 	}, nil
 }
 
-func (s *site) load(ctx context.Context, scale float64) error {
+func (s *fixture) load(ctx context.Context, scale float64) error {
 	admin, err := s.admin.Dial()
 	if err != nil {
 		return err
@@ -84,25 +84,25 @@ func (s *site) load(ctx context.Context, scale float64) error {
 			return err
 		}
 	}
-	return s.server.Settle(ctx, quiet)
+	return s.server.AwaitIdle(ctx, idleWindow)
 }
 
-func (s *site) fill(ctx context.Context, p *project, spans int) error {
+func (s *fixture) fill(ctx context.Context, p *project, spans int) error {
 	conn, err := p.Dial()
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	// With trace 0, these are the three failures that make the server draft a fix.
-	err = conn.Deliver(ctx, otlp.Encode([]trace.Record{s.span(s.end, -failEvery, 0), s.span(s.end, -2*failEvery, 0)}))
+	err = conn.IngestWithRetry(ctx, otlp.Encode([]trace.Record{s.span(s.end, -failEvery, 0), s.span(s.end, -2*failEvery, 0)}))
 	for err == nil && p.sent < spans {
-		err = conn.Deliver(ctx, otlp.Encode(s.batch(p)))
+		err = conn.IngestWithRetry(ctx, otlp.Encode(s.batch(p)))
 	}
 	return err
 }
 
 // batch makes a project's next request.
-func (s *site) batch(p *project) []trace.Record {
+func (s *fixture) batch(p *project) []trace.Record {
 	spans := make([]trace.Record, s.perRequest)
 	for n := range spans {
 		spans[n] = s.span(s.end, p.sent/s.perTrace, p.sent%s.perTrace)
@@ -111,10 +111,10 @@ func (s *site) batch(p *project) []trace.Record {
 	return spans
 }
 
-// next takes the projects in rotation.
-func (s *site) next() *project {
-	s.turn++
-	return s.projects[s.turn%len(s.projects)]
+// nextProject takes the projects in rotation.
+func (s *fixture) nextProject() *project {
+	s.rotation++
+	return s.projects[s.rotation%len(s.projects)]
 }
 
 var transports = []struct {
@@ -122,40 +122,40 @@ var transports = []struct {
 	open client.Transport
 }{{"streamable", client.Streamable}, {"stateless", client.Stateless}, {"sse", client.SSE}, {"websocket", client.WebSocket}}
 
-func (s *site) timeTools(ctx context.Context) error {
+func (s *fixture) timeTools(ctx context.Context) error {
 	for _, transport := range transports {
-		session, err := transport.open(s.next().Endpoint)
+		session, err := transport.open(s.nextProject().Endpoint)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(s.timeTour(ctx, session, transport.name), session.Close()); err != nil {
+		if err := errors.Join(s.timeScript(ctx, session, transport.name), session.Close()); err != nil {
 			return fmt.Errorf("%s: %w", transport.name, err)
 		}
 	}
 	return nil
 }
 
-func (s *site) timeTour(ctx context.Context, session *client.Session, transport string) error {
-	if err := session.Ask("tools/list", nil, func(result gjson.Result) error { return tour.Covers(result.Get("tools")) }); err != nil {
+func (s *fixture) timeScript(ctx context.Context, session *client.Session, transport string) error {
+	if err := session.Request("tools/list", nil, func(result gjson.Result) error { return tour.CheckCoverage(result.Get("tools")) }); err != nil {
 		return err
 	}
-	known := tour.Begin(traceID(0).String(), commonWord, rand.Text(), "sweep@example.com")
+	known := tour.NewVariables(traceID(0).String(), commonWord, rand.Text(), "sweep@example.com")
 	if err := errors.Join(awaitIndex(ctx, session), awaitDraft(ctx, session, known)); err != nil {
 		return err
 	}
-	for _, stop := range slices.Concat(tour.Itinerary, tour.Detours) {
-		took, err := known.Visit(session, stop)
+	for _, stop := range slices.Concat(tour.EveryTool, tour.ReadVariants) {
+		took, err := known.Call(session, stop)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		s.note(operation{stop.Tool, stop.Variant}, transport, took)
+		s.record(operation{stop.Tool, stop.Variant}, transport, took)
 	}
 	return nil
 }
 
-func awaitDraft(ctx context.Context, session *client.Session, known tour.Known) error {
-	for end := time.Now().Add(patience); ; time.Sleep(quiet) {
-		if _, err := known.Visit(session, tour.Drafts); !errors.Is(err, tour.ErrLacking) || time.Now().After(end) || ctx.Err() != nil {
+func awaitDraft(ctx context.Context, session *client.Session, known tour.Variables) error {
+	for end := time.Now().Add(waitTimeout); ; time.Sleep(idleWindow) {
+		if _, err := known.Call(session, tour.ListDrafts); !errors.Is(err, tour.ErrMissingValue) || time.Now().After(end) || ctx.Err() != nil {
 			return err
 		}
 	}

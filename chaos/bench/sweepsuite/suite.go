@@ -14,8 +14,8 @@ import (
 	"github.com/callboard/callboard/chaos/process"
 )
 
-// growth is how many times larger the large project is.
-const growth = 10
+// sizeRatio is how many times larger the large project is.
+const sizeRatio = 10
 
 // Options size the suite. They are its command-line flags.
 type Options struct {
@@ -37,12 +37,12 @@ type Suite struct {
 	Rounds   int
 	Progress io.Writer
 
-	shop *bench.Workshop
+	env *bench.Environment
 }
 
 // Prepare leaves the server and its load to share all the cores.
-func (s *Suite) Prepare(_ context.Context, shop *bench.Workshop, _ process.Cores) error {
-	s.shop = shop
+func (s *Suite) Prepare(_ context.Context, shop *bench.Environment, _ process.Cores) error {
+	s.env = shop
 	return nil
 }
 
@@ -60,7 +60,7 @@ func (s *Suite) sweep(ctx context.Context, in input) (timings []bench.Timing, er
 	if err != nil {
 		return nil, err
 	}
-	large, err := s.timeAll(ctx, in, growth*s.Scale)
+	large, err := s.timeAll(ctx, in, sizeRatio*s.Scale)
 	if err != nil {
 		return nil, err
 	}
@@ -70,13 +70,13 @@ func (s *Suite) sweep(ctx context.Context, in input) (timings []bench.Timing, er
 	return timings, nil
 }
 
-func (s *Suite) timeAll(ctx context.Context, in input, scale float64) (_ *stopwatch, err error) {
+func (s *Suite) timeAll(ctx context.Context, in input, scale float64) (_ *timingRecorder, err error) {
 	fmt.Fprintf(s.Progress, "Sweeping %s at scale %g.\n", in.title, scale)
-	site, err := s.open(ctx, in)
+	site, err := s.startFixture(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(site.server.Explain(err), site.server.Close()) }()
+	defer func() { err = errors.Join(site.server.WithLogTail(err), site.server.Close()) }()
 	if err := site.load(ctx, scale); err != nil {
 		return nil, err
 	}
@@ -88,34 +88,34 @@ func (s *Suite) timeAll(ctx context.Context, in input, scale float64) (_ *stopwa
 			}
 		}
 	}
-	return &site.stopwatch, nil
+	return &site.timingRecorder, nil
 }
 
 type operation struct{ name, variant string }
 
-// A stopwatch holds the times of operations, by the way in which they were sent.
-type stopwatch struct {
+// A timingRecorder holds the times of operations, by the way in which they were sent.
+type timingRecorder struct {
 	order []operation
 	times map[operation]map[string][]time.Duration
 }
 
-func (w *stopwatch) note(op operation, way string, took time.Duration) {
+func (w *timingRecorder) record(op operation, way string, took time.Duration) {
 	if w.times[op] == nil {
 		w.order, w.times[op] = append(w.order, op), map[string][]time.Duration{}
 	}
 	w.times[op][way] = append(w.times[op][way], took)
 }
 
-func (w *stopwatch) time(op operation, way string, do func() error) error {
+func (w *timingRecorder) time(op operation, way string, do func() error) error {
 	start := time.Now()
 	if err := do(); err != nil {
 		return fmt.Errorf("%s, %s: %w", op.name, way, err)
 	}
-	w.note(op, way, time.Since(start))
+	w.record(op, way, time.Since(start))
 	return nil
 }
 
-func (w *stopwatch) medians(op operation) map[string]float64 {
+func (w *timingRecorder) medians(op operation) map[string]float64 {
 	medians := map[string]float64{}
 	for way, times := range w.times[op] {
 		slices.Sort(times)

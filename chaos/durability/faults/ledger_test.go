@@ -18,30 +18,30 @@ import (
 
 const ann = "ann@example.com"
 
-// order returns a trace of four spans, of which the last two are hits.
-func order() []trace.Record {
+// orderTrace returns a trace of four spans, of which the last two are hits.
+func orderTrace() []trace.Record {
 	declined := Span{Output: "card declined"}
 	return Trace(Span{Name: "shop", Input: "durable", Children: []Span{{}, declined, declined}})
 }
 
-// ledger is what clients have been told. Once it is closed, nothing more counts.
-type ledger struct {
+// history is what clients have been told. Once it is closed, nothing more counts.
+type history struct {
 	mu         sync.Mutex
 	closed     bool
-	traces     map[string]*promise
+	traces     map[string]*expectedTrace
 	latest     string
 	detections []string
 	fix        string
 	edits      int
 }
 
-type promise struct {
+type expectedTrace struct {
 	spans             int
 	deleting, deleted bool
 }
 
-// note reports whether the ledger is still open. It records only a success.
-func (l *ledger) note(err error, record func()) bool {
+// recordIfOpen reports whether the ledger is still open. It records only a success.
+func (l *history) recordIfOpen(err error, record func()) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.closed && err == nil {
@@ -51,49 +51,49 @@ func (l *ledger) note(err error, record func()) bool {
 }
 
 // ingest sends each trace in two halves, and deletes some.
-func (l *ledger) ingest(c durability.Client, random *rand.Rand) {
+func (l *history) ingest(c durability.Client, random *rand.Rand) {
 	for {
-		records, p := order(), new(promise)
+		records, p := orderTrace(), new(expectedTrace)
 		id := ID(records)
-		open := l.note(nil, func() { l.traces[id], l.latest = p, id }) &&
-			l.note(c.Send(records[:2]), func() { p.spans = max(p.spans, 2) }) &&
-			l.note(c.Send(records[2:]), func() { p.spans = 4 })
+		open := l.recordIfOpen(nil, func() { l.traces[id], l.latest = p, id }) &&
+			l.recordIfOpen(c.Send(records[:2]), func() { p.spans = max(p.spans, 2) }) &&
+			l.recordIfOpen(c.Send(records[2:]), func() { p.spans = 4 })
 		if !open {
 			return
 		}
-		if random.IntN(4) == 0 && l.note(nil, func() { p.deleting = true }) {
+		if random.IntN(4) == 0 && l.recordIfOpen(nil, func() { p.deleting = true }) {
 			_, err := c.Try("delete_traces", Args{"trace_id": []string{id}})
-			l.note(err, func() { p.deleted = true })
+			l.recordIfOpen(err, func() { p.deleted = true })
 		}
 	}
 }
 
 // read follows the newest trace. What a reader is shown is promised too.
-func (l *ledger) read(c durability.Client) {
-	for id := ""; l.note(nil, func() { id = l.latest }); runtime.Gosched() {
+func (l *history) read(c durability.Client) {
+	for id := ""; l.recordIfOpen(nil, func() { id = l.latest }); runtime.Gosched() {
 		shown, err := c.Try("get_trace_context", Args{"trace_id": id})
-		l.note(err, func() { l.traces[id].spans = max(l.traces[id].spans, int(shown.Get("span_count").Int())) })
+		l.recordIfOpen(err, func() { l.traces[id].spans = max(l.traces[id].spans, int(shown.Get("span_count").Int())) })
 	}
 }
 
 // edit numbers the fix's versions, and now and then starts a backfill or a compaction.
-func (l *ledger) edit(c durability.Client, detection Args, compact func()) {
+func (l *history) edit(c durability.Client, detection Args, compact func()) {
 	for n := 1; ; n++ {
 		_, err := c.Try("triage_update", Args{"triage_id": l.fix, "user_email": ann, "root_cause": strconv.Itoa(n)})
-		if !l.note(err, func() { l.edits = n }) || err != nil {
+		if !l.recordIfOpen(err, func() { l.edits = n }) || err != nil {
 			return
 		}
 		if n%5 == 1 && n < 40 {
 			detection["display_name"] = fmt.Sprint("Declined ", n)
 			made, err := c.Try("create_detection", detection)
-			l.note(err, func() { l.detections = append(l.detections, made.Get("id").Str) })
+			l.recordIfOpen(err, func() { l.detections = append(l.detections, made.Get("id").Str) })
 			compact()
 		}
 	}
 }
 
 // check holds a reopened store to the closed ledger.
-func (l *ledger) check(t *testing.T, c durability.Client) {
+func (l *history) check(t *testing.T, c durability.Client) {
 	stored, hits := map[string]int64{}, 0
 	for id, p := range l.traces {
 		shown, err := c.Try("get_trace_context", Args{"trace_id": id})
@@ -126,7 +126,7 @@ func (l *ledger) check(t *testing.T, c durability.Client) {
 	l.checkFix(t, c)
 }
 
-func (l *ledger) checkFix(t *testing.T, c durability.Client) {
+func (l *history) checkFix(t *testing.T, c durability.Client) {
 	last, _ := strconv.Atoi(c.Call("triage_get", Args{"triage_id": l.fix}).Get("root_cause").Str)
 	if !slices.Contains([]int{l.edits, l.edits + 1}, last) {
 		t.Errorf("the fix is at edit %d, and %d were acknowledged", last, l.edits)

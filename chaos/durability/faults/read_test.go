@@ -24,27 +24,27 @@ import (
 	. "github.com/callboard/callboard/tools/toolstest"
 )
 
-type question struct {
+type toolQuery struct {
 	tool      string
 	arguments Args
 	path      string
 }
 
-// stock leaves a closed store with 200 traces, and returns questions about it.
-func stock(t *testing.T, dir string, disk vfs.FS) (key string, questions []question) {
+// populateStore leaves a closed store with 200 traces, and returns questions about it.
+func populateStore(t *testing.T, dir string, disk vfs.FS) (key string, questions []toolQuery) {
 	node := durability.Start(t, dir, persistence.Options{FS: disk})
 	defer node.Close()
 	key = node.NewKey("shop")
-	c := node.As(key)
+	c := node.ClientFor(key)
 	detection := c.Call("create_detection", c.Detection("Declined", "declined")).Get("id").Str
 	fix := c.Call("triage_create", Args{"title": "Title", "root_cause": "Cause", "user_email": ann}).Get("triage_id").Str
 	var sent [][]trace.Record
 	for range 200 {
-		sent = append(sent, order())
+		sent = append(sent, orderTrace())
 	}
 	durability.Must(t, c.Send(sent...))
 	Has(t, c.Call("search_traces", nil), Args{"total": 200})
-	return key, []question{
+	return key, []toolQuery{
 		{"get_trace_context", Args{"trace_id": ID(sent[100])}, "span_count"},
 		{"search_traces", Args{"query": "declined"}, "[total,results.#]"},
 		{"get_project_analytics", lastHour(), "data.current.trace_count"},
@@ -57,7 +57,7 @@ func stock(t *testing.T, dir string, disk vfs.FS) (key string, questions []quest
 
 func TestAFailedReadIsUnavailableAndNeverAWrongAnswer(t *testing.T) {
 	memory := vfs.NewMem()
-	key, questions := stock(t, "store", memory)
+	key, questions := populateStore(t, "store", memory)
 	refusals := 0
 	for _, goodReads := range []int64{0, 1, 2, 3, 5, 8, 13, 21} {
 		var left atomic.Int64
@@ -65,12 +65,12 @@ func TestAFailedReadIsUnavailableAndNeverAWrongAnswer(t *testing.T) {
 		disk := errorfs.Wrap(memory, errorfs.InjectorFunc(func(op errorfs.Op) error {
 			return errorIf(op.Kind == errorfs.OpFileReadAt && left.Add(-1) < 0, syscall.EIO)
 		}))
-		node := durability.Start(t, "store", persistence.Options{FS: disk}, durability.Idle)
+		node := durability.Start(t, "store", persistence.Options{FS: disk}, durability.WithoutWorkers)
 		for _, q := range questions {
 			left.Store(goodReads)
-			got, err := node.As(key).Try(q.tool, q.arguments)
+			got, err := node.ClientFor(key).Try(q.tool, q.arguments)
 			left.Store(math.MaxInt64)
-			want := node.As(key).Call(q.tool, q.arguments).Get(q.path).Raw
+			want := node.ClientFor(key).Call(q.tool, q.arguments).Get(q.path).Raw
 			if err != nil && fault.Public(err).Code == fault.Unavailable {
 				refusals++
 			} else if err != nil || want == "" || got.Get(q.path).Raw != want {
@@ -86,7 +86,7 @@ func TestAFailedReadIsUnavailableAndNeverAWrongAnswer(t *testing.T) {
 
 func TestABadBlockOnDiskFailsOnlyWhatNeedsIt(t *testing.T) {
 	dir := t.TempDir()
-	key, _ := stock(t, dir, nil)
+	key, _ := populateStore(t, dir, nil)
 	tables, _ := filepath.Glob(filepath.Join(dir, "*.sst"))
 	table, err := os.ReadFile(tables[0])
 	durability.Must(t, err)
@@ -98,19 +98,19 @@ func TestABadBlockOnDiskFailsOnlyWhatNeedsIt(t *testing.T) {
 	if err := backup.Write(t.Context(), io.Discard, backup.Local(node.Store)); !errors.Is(err, persistence.ErrDamaged) {
 		t.Errorf("a backup gave %v", err)
 	}
-	c := node.As(key)
-	durability.Must(t, c.Send(order()))
+	c := node.ClientFor(key)
+	durability.Must(t, c.Send(orderTrace()))
 	Has(t, c.Call("search_traces", Args{"query": "declined"}), Args{"total": 201})
 }
 
 func TestADamagedTraceHoldsUpNoOther(t *testing.T) {
 	for name, table := range map[string]persistence.Table{"head": persistence.TraceHeaders, "chunk": persistence.Chunks} {
 		t.Run(name, func(t *testing.T) {
-			disk, damaged := persistence.Options{FS: vfs.NewMem()}, order()
-			node := durability.Start(t, "store", disk, durability.Idle)
+			disk, damaged := persistence.Options{FS: vfs.NewMem()}, orderTrace()
+			node := durability.Start(t, "store", disk, durability.WithoutWorkers)
 			key := node.NewKey("shop")
-			c := node.As(key)
-			durability.Must(t, c.Send(order(), damaged, order()))
+			c := node.ClientFor(key)
+			durability.Must(t, c.Send(orderTrace(), damaged, orderTrace()))
 			durability.Must(t, node.Store.Update(t.Context(), c.Project.Slot().Shard(), func(b *persistence.Batch) error {
 				return b.Scan(table.Key(c.Project), func(key persistence.Key, _ []byte) error {
 					if bytes.Contains(key, damaged[0].TraceID[:]) {
@@ -123,8 +123,8 @@ func TestADamagedTraceHoldsUpNoOther(t *testing.T) {
 
 			node = durability.Start(t, "store", disk)
 			defer node.Close()
-			c = node.As(key)
-			durability.Must(t, c.Send(order()))
+			c = node.ClientFor(key)
+			durability.Must(t, c.Send(orderTrace()))
 			Has(t, c.Call("search_traces", Args{"query": "durable"}), Args{"total": 3})
 			if _, err := c.Try("get_trace_context", Args{"trace_id": ID(damaged)}); !errors.Is(err, persistence.ErrDamaged) {
 				t.Errorf("reading it gave %v", err)
@@ -145,15 +145,15 @@ func TestATraceThatPanicsTheIndexerWaitsAsideUntilARestart(t *testing.T) {
 	var sent [][]trace.Record
 	for range 20 {
 		call := Span{Kind: trace.LLM, Attrs: Args{"llm.model_name": "any", "llm.token_count.prompt": 7.0}}
-		sent = append(sent, order(), Trace(Span{Input: "durable", Children: []Span{call}}))
+		sent = append(sent, orderTrace(), Trace(Span{Input: "durable", Children: []Span{call}}))
 	}
-	durability.Must(t, node.As(key).Send(sent...))
-	Has(t, node.As(key).Call("search_traces", Args{"query": "durable"}), Args{"total": 20})
+	durability.Must(t, node.ClientFor(key).Send(sent...))
+	Has(t, node.ClientFor(key).Call("search_traces", Args{"query": "durable"}), Args{"total": 20})
 	node.Close()
 
 	node = durability.Start(t, "store", disk)
 	defer node.Close()
-	Has(t, node.As(key).Call("search_traces", Args{"query": "durable"}), Args{"total": 40})
+	Has(t, node.ClientFor(key).Call("search_traces", Args{"query": "durable"}), Args{"total": 40})
 }
 
 func TestABadByteInANewStoresLogIsNotTakenForItsEnd(t *testing.T) {

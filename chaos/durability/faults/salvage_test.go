@@ -17,13 +17,13 @@ import (
 
 const salvagedTraces = 400
 
-// wreck returns a store's one project and its traces. The store is one file, with a byte
+// corruptStore returns a store's one project and its traces. The store is one file, with a byte
 // flipped at each of the fractions of its length.
-func wreck(t *testing.T, dir string, flips ...float64) (project *directory.Project, sent [][]trace.Record) {
+func corruptStore(t *testing.T, dir string, flips ...float64) (project *directory.Project, sent [][]trace.Record) {
 	node := durability.Start(t, dir, persistence.Options{})
-	c := node.As(node.NewKey("shop"))
+	c := node.ClientFor(node.NewKey("shop"))
 	for range salvagedTraces {
-		sent = append(sent, order())
+		sent = append(sent, orderTrace())
 	}
 	durability.Must(t, c.Send(sent...))
 	Has(t, c.Call("search_traces", nil), Args{"total": salvagedTraces})
@@ -45,7 +45,7 @@ func TestASalvagedStoreHasAllButTheBadBlocksAndItsViewsAgree(t *testing.T) {
 	for _, flips := range [][]float64{{0, 0.58}, {0.15, 0.5, 0.9}} {
 		t.Run(fmt.Sprint(flips), func(t *testing.T) {
 			damaged, sound := t.TempDir(), t.TempDir()
-			project, sent := wreck(t, damaged, flips...)
+			project, sent := corruptStore(t, damaged, flips...)
 			store, err := persistence.Open(sound, persistence.Options{})
 			durability.Must(t, err)
 			report, err := salvage.Into(t.Context(), store, damaged)
@@ -56,7 +56,7 @@ func TestASalvagedStoreHasAllButTheBadBlocksAndItsViewsAgree(t *testing.T) {
 			defer node.Close()
 			_, key, err := node.Directory.CreateKey(t.Context(), directory.Credential{Project: project.ID})
 			durability.Must(t, err)
-			c, left := node.As(key), 0
+			c, left := node.ClientFor(key), 0
 			for _, records := range sent {
 				if got, err := c.Try("get_trace_context", Args{"trace_id": ID(records)}); err == nil {
 					Has(t, got, Args{"span_count": len(records)})

@@ -23,23 +23,23 @@ import (
 
 var seeds = flag.Uint64("seeds", 4, "how many crashes to try")
 
-// trial is a node under load. The seed fixes the write at which its disk fails, and
+// crashTest is a node under load. The seed fixes the write at which its disk fails, and
 // what survives of the data that was not synced. The scheduler adds the rest.
-type trial struct {
-	ledger
+type crashTest struct {
+	history
 	node    *durability.Node
 	disk    *vfs.MemFS
 	random  *rand.Rand
 	key     string
 	clients sync.WaitGroup
-	// remains receives the disk as the crash left it.
-	remains chan *vfs.MemFS
+	// crashedDisk receives the disk as the crash left it.
+	crashedDisk chan *vfs.MemFS
 }
 
-// startTrial calls strike for one write of the seed's choice, and for each after it.
-func startTrial(t *testing.T, seed uint64, strike func(*trial, errorfs.Op) error) *trial {
-	r := &trial{disk: vfs.NewCrashableMem(), random: rand.New(rand.NewPCG(seed, 0)), remains: make(chan *vfs.MemFS, 1)}
-	r.traces = map[string]*promise{}
+// startCrashTest calls strike for one write of the seed's choice, and for each after it.
+func startCrashTest(t *testing.T, seed uint64, strike func(*crashTest, errorfs.Op) error) *crashTest {
+	r := &crashTest{disk: vfs.NewCrashableMem(), random: rand.New(rand.NewPCG(seed, 0)), crashedDisk: make(chan *vfs.MemFS, 1)}
+	r.traces = map[string]*expectedTrace{}
 	var armed atomic.Bool
 	var left atomic.Int64
 	left.Store(r.random.Int64N(600))
@@ -51,7 +51,7 @@ func startTrial(t *testing.T, seed uint64, strike func(*trial, errorfs.Op) error
 	}))
 	r.node = durability.Start(t, "store", persistence.Options{FS: disk, OnHalt: func(error) { r.crash() }})
 	r.key = r.node.NewKey("shop")
-	c := r.node.As(r.key)
+	c := r.node.ClientFor(r.key)
 	r.fix = c.Call("triage_create", Args{"title": "Title", "root_cause": "0", "user_email": ann}).Get("triage_id").Str
 	detection := c.Detection("", "declined")
 	armed.Store(true)
@@ -65,23 +65,23 @@ func startTrial(t *testing.T, seed uint64, strike func(*trial, errorfs.Op) error
 	return r
 }
 
-func (r *trial) crash() {
-	r.note(nil, func() {
+func (r *crashTest) crash() {
+	r.recordIfOpen(nil, func() {
 		r.closed = true
-		r.remains <- r.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * r.random.IntN(3), RNG: r.random})
+		r.crashedDisk <- r.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * r.random.IntN(3), RNG: r.random})
 	})
 }
 
-func (r *trial) recover(t *testing.T) {
-	node := durability.Start(t, "store", persistence.Options{FS: <-r.remains})
+func (r *crashTest) recover(t *testing.T) {
+	node := durability.Start(t, "store", persistence.Options{FS: <-r.crashedDisk})
 	defer node.Close()
-	r.check(t, node.As(r.key))
+	r.check(t, node.ClientFor(r.key))
 }
 
 func TestPowerLossTakesBackNothingThatWasAcknowledgedOrShown(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			r := startTrial(t, seed, func(r *trial, _ errorfs.Op) error {
+			r := startCrashTest(t, seed, func(r *crashTest, _ errorfs.Op) error {
 				r.crash()
 				return nil
 			})
@@ -94,16 +94,16 @@ func TestPowerLossTakesBackNothingThatWasAcknowledgedOrShown(t *testing.T) {
 
 // The node halts, and its goroutines stay behind as those of a dead process do not.
 func TestAFailedWriteIsNeitherAcknowledgedNorShown(t *testing.T) {
-	for name, failure := range map[string]func(*trial, errorfs.Op) error{
-		"a full disk": func(_ *trial, op errorfs.Op) error {
+	for name, failure := range map[string]func(*crashTest, errorfs.Op) error{
+		"a full disk": func(_ *crashTest, op errorfs.Op) error {
 			return errorIf(op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpCreate, syscall.ENOSPC)
 		},
-		"a failed sync": func(_ *trial, op errorfs.Op) error {
+		"a failed sync": func(_ *crashTest, op errorfs.Op) error {
 			return errorIf(op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData, syscall.EIO)
 		},
 	} {
 		for seed := range *seeds / 2 {
-			t.Run(fmt.Sprint(name, ", seed ", seed), func(t *testing.T) { startTrial(t, seed, failure).recover(t) })
+			t.Run(fmt.Sprint(name, ", seed ", seed), func(t *testing.T) { startCrashTest(t, seed, failure).recover(t) })
 		}
 	}
 }

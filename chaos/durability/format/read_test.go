@@ -40,7 +40,7 @@ var unpackers = map[string]func(t *testing.T, file, data string){
 func TestTheSampleOfEveryFormatVersionOpensWhole(t *testing.T) {
 	for version := 1; version <= persistence.FormatVersion; version++ {
 		folder := filepath.Join("testdata", fmt.Sprint("v", version))
-		var h handles
+		var h sampleIDs
 		encoded, err := os.ReadFile(filepath.Join(folder, "handles.json"))
 		durability.Must(t, err)
 		durability.Must(t, wire.Unmarshal(encoded, &h))
@@ -54,16 +54,16 @@ func TestTheSampleOfEveryFormatVersionOpensWhole(t *testing.T) {
 					defer node.Close()
 					time.Sleep(10 * time.Second)
 					checkTenants(t, node, h)
-					checkTraces(t, node.As(h.Key))
-					checkFindings(t, node.As(h.Key))
+					checkTraces(t, node.ClientFor(h.Key))
+					checkFindings(t, node.ClientFor(h.Key))
 				})
 			})
 		}
 	}
 }
 
-func checkTenants(t *testing.T, node *durability.Node, h handles) {
-	shop, other := node.As(h.Key), node.As(h.OtherKey)
+func checkTenants(t *testing.T, node *durability.Node, h sampleIDs) {
+	shop, other := node.ClientFor(h.Key), node.ClientFor(h.OtherKey)
 	digest, _ := directory.DigestOf([]byte(h.Account))
 	account, _ := node.Directory.Authenticate(digest)
 	_, err := node.Authenticate(auth.Caller{Digest: digest, Project: shop.Project.String()}, auth.ForMCP)

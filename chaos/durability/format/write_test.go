@@ -24,8 +24,8 @@ var write = flag.Bool("write", false, "add this format version's sample to testd
 
 const ann = "ann@example.com"
 
-// handles are the random secrets and ids of a sample. They open nothing else.
-type handles struct {
+// sampleIDs are the random secrets and ids of a sample. They open nothing else.
+type sampleIDs struct {
 	Key, OtherKey, Account, Session string
 }
 
@@ -58,13 +58,13 @@ func TestWriteTheSample(t *testing.T) {
 		durability.Must(t, os.Mkdir(folder, 0o750))
 		node := durability.Start(t, dir, persistence.Options{})
 		h := addTenants(t, node)
-		addFinishedWork(t, node.As(h.Key))
-		durability.Must(t, node.As(h.OtherKey).Send(numbered(1, Span{Name: "elsewhere"})))
+		addFinishedWork(t, node.ClientFor(h.Key))
+		durability.Must(t, node.ClientFor(h.OtherKey).Send(numbered(1, Span{Name: "elsewhere"})))
 		time.Sleep(10 * time.Second)
 		node.Close()
 
-		node = durability.Start(t, dir, persistence.Options{}, durability.Idle)
-		h.Session = addUnfinishedWork(t, node, node.As(h.Key))
+		node = durability.Start(t, dir, persistence.Options{}, durability.WithoutWorkers)
+		h.Session = addUnfinishedWork(t, node, node.ClientFor(h.Key))
 		time.Sleep(2 * time.Second)
 		durability.Must(t, node.Directory.Flush(t.Context()))
 		var exported, archived bytes.Buffer
@@ -81,7 +81,7 @@ func TestWriteTheSample(t *testing.T) {
 	})
 }
 
-func addTenants(t *testing.T, node *durability.Node) (h handles) {
+func addTenants(t *testing.T, node *durability.Node) (h sampleIDs) {
 	durability.Must(t, node.Directory.CreateFirst(t.Context(), "shop", func(secret string) error {
 		h.Key = secret
 		return nil
@@ -92,7 +92,7 @@ func addTenants(t *testing.T, node *durability.Node) (h handles) {
 	_, h.Account, err = node.Directory.CreateAccount(t.Context(), directory.Credential{Org: org, Name: "robot", Scopes: directory.ReadTraces})
 	durability.Must(t, err)
 	h.OtherKey = node.NewKey("other")
-	_, err = node.Directory.UpdateProject(t.Context(), node.As(h.OtherKey).Project, func(p *directory.Project) error {
+	_, err = node.Directory.UpdateProject(t.Context(), node.ClientFor(h.OtherKey).Project, func(p *directory.Project) error {
 		p.Retention, p.Limits.CallsPerMinute = new(directory.Duration(30*24*time.Hour)), new(7)
 		return nil
 	})

@@ -8,104 +8,104 @@ import (
 	"time"
 )
 
-// An Answer is how a request ended: OK, a tool's errorCode, an HTTP status, or one of the others below.
-type Answer string
+// An Outcome is how a request ended: OK, a tool's errorCode, an HTTP status, or one of the others below.
+type Outcome string
 
 // The answers that checks and workloads tell apart.
 const (
-	OK          Answer = "ok"
-	Cut         Answer = "no reply"
-	Cancelled   Answer = "cancelled"
-	Garbled     Answer = "garbled"
-	Timeout     Answer = "timeout"
-	Unavailable Answer = "unavailable"
-	Internal    Answer = "internal"
-	NotFound    Answer = "not_found"
-	Invalid     Answer = "invalid_argument"
-	Conflict    Answer = "conflict"
-	RateLimited Answer = "rate_limited"
+	OK          Outcome = "ok"
+	NoReply     Outcome = "no reply"
+	Cancelled   Outcome = "cancelled"
+	Malformed   Outcome = "garbled"
+	Timeout     Outcome = "timeout"
+	Unavailable Outcome = "unavailable"
+	Internal    Outcome = "internal"
+	NotFound    Outcome = "not_found"
+	Invalid     Outcome = "invalid_argument"
+	Conflict    Outcome = "conflict"
+	RateLimited Outcome = "rate_limited"
 )
 
 // HTTP is the answer of a status other than 2xx.
-func HTTP(status int) Answer { return Answer("HTTP " + strconv.Itoa(status)) }
+func HTTP(status int) Outcome { return Outcome("HTTP " + strconv.Itoa(status)) }
 
 // Unknown reports whether the request may or may not have taken effect. If it has
 // not, it still may, at any later time: it can be on its way or still running.
 // Any other answer but OK is a refusal, which has no effect.
-func (a Answer) Unknown() bool {
-	return a == Cut || a == Cancelled || a == Timeout || a == Unavailable || a == HTTP(503)
+func (a Outcome) Unknown() bool {
+	return a == NoReply || a == Cancelled || a == Timeout || a == Unavailable || a == HTTP(503)
 }
 
-// faulty reports whether no request with a live credential deserves the answer.
-func (a Answer) faulty() bool {
-	return a == Garbled || a == Internal || a == HTTP(401) || a == HTTP(403) ||
+// alwaysWrong reports whether no request with a live credential deserves the answer.
+func (a Outcome) alwaysWrong() bool {
+	return a == Malformed || a == Internal || a == HTTP(401) || a == HTTP(403) ||
 		strings.HasPrefix(string(a), "HTTP 5") && !a.Unknown()
 }
 
 // A Call is one request and its end.
 type Call struct {
-	Span
+	Interval
 	// Name is a tool or a route.
 	Name string
 	// Tenant is the caller's Mark. It is empty for the operator, who may see everything.
 	Tenant string
 	// Tool is set for a tool call, which has a deadline.
-	Tool   bool
-	Answer Answer
+	Tool    bool
+	Outcome Outcome
 	// Want is set if only one definite answer is right.
-	Want  Answer
+	Want  Outcome
 	Reply string
 }
 
-// Mark is the word that a tenant puts in everything that it stores.
-func Mark(tenant int) string { return "tenantmark" + strconv.Itoa(tenant) }
+// TenantMarker is the word that a tenant puts in everything that it stores.
+func TenantMarker(tenant int) string { return "tenantmark" + strconv.Itoa(tenant) }
 
-var marks = regexp.MustCompile(`tenantmark\d+ `)
+var tenantMarkerPattern = regexp.MustCompile(`tenantmark\d+ `)
 
 // Isolation fails if a reply holds another tenant's mark. A mark counts only with a
 // space after it, since a preview may cut one short.
 func Isolation(calls []Call) error {
 	for _, call := range calls {
-		for _, mark := range marks.FindAllString(call.Reply, -1) {
+		for _, mark := range tenantMarkerPattern.FindAllString(call.Reply, -1) {
 			if call.Tenant != "" && mark != call.Tenant+" " {
-				return Isolated.Broken("%s showed %sto %s, at %v: %.300s", call.Name, mark, call.Tenant, call.Span, call.Reply)
+				return TenantsIsolated.Violatedf("%s showed %sto %s, at %v: %.300s", call.Name, mark, call.Tenant, call.Interval, call.Reply)
 			}
 		}
 	}
 	return nil
 }
 
-// Answers fails if a definite answer is not the one wanted, or is one that no request deserves.
-func Answers(calls []Call) error {
+// Outcomes fails if a definite answer is not the one wanted, or is one that no request deserves.
+func Outcomes(calls []Call) error {
 	for _, call := range calls {
-		if call.Answer.Unknown() || call.Answer == call.Want {
+		if call.Outcome.Unknown() || call.Outcome == call.Want {
 			continue
 		}
-		if call.Want != "" || call.Answer.faulty() {
-			return Answered.Broken("%s got %q instead of %q, at %v: %.300s", call.Name, call.Answer, cmp.Or(call.Want, OK), call.Span, call.Reply)
+		if call.Want != "" || call.Outcome.alwaysWrong() {
+			return AnswersCorrect.Violatedf("%s got %q instead of %q, at %v: %.300s", call.Name, call.Outcome, cmp.Or(call.Want, OK), call.Interval, call.Reply)
 		}
 	}
 	return nil
 }
 
-// grace covers the delays that are too short for the harness to record as halts,
+// deadlineGrace covers the delays that are too short for the harness to record as halts,
 // and those of a server that waits for a processor while the harness has one.
-const grace = 3 * time.Second
+const deadlineGrace = 3 * time.Second
 
-// hung is the limit for a request that is not a tool call, and so has no deadline of its own.
-const hung = 15 * time.Second
+// requestLimit is the limit for a request that is not a tool call, and so has no deadline of its own.
+const requestLimit = 15 * time.Second
 
 // Deadlines fails if a tool call lasted longer than the timeout while the server could
 // work, or if any other request hung.
 func Deadlines(calls []Call, timeout time.Duration, timeline Timeline) error {
 	timeline = timeline.withFreezes()
 	for _, call := range calls {
-		limit := hung
+		limit := requestLimit
 		if call.Tool {
-			limit = timeout + grace
+			limit = timeout + deadlineGrace
 		}
-		if timeline.Overran(call.Span, limit) {
-			return Punctual.Broken("%s ran from %v, past the %v allowed, and got %q: %.300s", call.Name, call.Span, limit, call.Answer, call.Reply)
+		if timeline.Exceeded(call.Interval, limit) {
+			return DeadlinesMet.Violatedf("%s ran from %v, past the %v allowed, and got %q: %.300s", call.Name, call.Interval, limit, call.Outcome, call.Reply)
 		}
 	}
 	return nil
@@ -115,9 +115,9 @@ func Deadlines(calls []Call, timeout time.Duration, timeline Timeline) error {
 const stallLimit = 30 * time.Second
 
 // Disconnection fails if the server kept a stalled or trickling connection for all of a span that is too long.
-func Disconnection(peer string, kept Span, timeline Timeline) error {
-	if timeline.withFreezes().Overran(kept, stallLimit) {
-		return Unclogged.Broken("%s stayed connected from %v", peer, kept)
+func Disconnection(peer string, kept Interval, timeline Timeline) error {
+	if timeline.withFreezes().Exceeded(kept, stallLimit) {
+		return SlowClientsDropped.Violatedf("%s stayed connected from %v", peer, kept)
 	}
 	return nil
 }

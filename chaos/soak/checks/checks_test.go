@@ -8,17 +8,17 @@ import (
 	"time"
 )
 
-func during(from, to float64) Span {
-	return Span{time.Duration(from * float64(time.Second)), time.Duration(to * float64(time.Second))}
+func during(from, to float64) Interval {
+	return Interval{time.Duration(from * float64(time.Second)), time.Duration(to * float64(time.Second))}
 }
 
 func killAt(second float64) Timeline {
-	kill := []Span{during(second, second+0.5)}
-	return Timeline{Kills: kill, Halts: kill}
+	kill := []Interval{during(second, second+0.5)}
+	return Timeline{Kills: kill, Outages: kill}
 }
 
-// judge expects each verdict in kept to be nil, and each in broken to name the promise.
-func judge(t *testing.T, promise Promise, kept, broken map[string]error) {
+// checkResults expects each verdict in kept to be nil, and each in broken to name the promise.
+func checkResults(t *testing.T, promise Guarantee, kept, broken map[string]error) {
 	t.Helper()
 	for name, err := range kept {
 		if err != nil {
@@ -26,63 +26,63 @@ func judge(t *testing.T, promise Promise, kept, broken map[string]error) {
 		}
 	}
 	for name, err := range broken {
-		if violation, ok := errors.AsType[*Violation](err); !ok || violation.Promise != promise {
+		if violation, ok := errors.AsType[*Violation](err); !ok || violation.Guarantee != promise {
 			t.Errorf("%s: got %v, want a violation of %q", name, err, promise)
 		}
 	}
 }
 
 func TestRunningCountsOverlappingHaltsOnce(t *testing.T) {
-	timeline := Timeline{Halts: []Span{during(4, 6), during(0, 2), during(3, 5), {9 * time.Second, Forever}}}
-	if got := timeline.Running(during(1, 10)); got != 4*time.Second {
+	timeline := Timeline{Outages: []Interval{during(4, 6), during(0, 2), during(3, 5), {9 * time.Second, Forever}}}
+	if got := timeline.Uptime(during(1, 10)); got != 4*time.Second {
 		t.Errorf("got %v, want 4s", got)
 	}
 }
 
 func TestLedger(t *testing.T) {
-	read := func(readings ...Reading) error {
-		return Ledger(Page{Writes: []Write{{OK, "a"}, {Cut, "b"}, {HTTP(429), "c"}}, Readings: readings})
+	read := func(readings ...Read) error {
+		return Durability(TraceBatch{Writes: []Write{{OK, "a"}, {NoReply, "b"}, {HTTP(429), "c"}}, Reads: readings})
 	}
-	without, with := Reading{Found: 0b01, Count: 1}, Reading{Found: 0b11, Count: 2}
-	judge(t, Durable, map[string]error{
+	without, with := Read{Found: 0b01, Count: 1}, Read{Found: 0b11, Count: 2}
+	checkResults(t, WritesDurable, map[string]error{
 		"an unknown write lands late": read(without, with),
-		"deleted":                     read(with, Reading{Deleted: 0b11}),
+		"deleted":                     read(with, Read{Deleted: 0b11}),
 	}, map[string]error{
-		"lost":               read(Reading{}),
+		"lost":               read(Read{}),
 		"seen, then lost":    read(with, without),
-		"refused but stored": read(Reading{Found: 0b101, Count: 2}),
-		"counted twice":      read(Reading{Found: 0b01, Count: 2}),
-		"torn":               read(Reading{Found: 0b11, Count: 2, Texts: map[int]string{0: "a", 1: ""}}),
-		"back from deletion": read(Reading{Found: 0b01, Count: 1, Deleted: 0b01}),
+		"refused but stored": read(Read{Found: 0b101, Count: 2}),
+		"counted twice":      read(Read{Found: 0b01, Count: 2}),
+		"torn":               read(Read{Found: 0b11, Count: 2, Texts: map[int]string{0: "a", 1: ""}}),
+		"back from deletion": read(Read{Found: 0b01, Count: 1, Deleted: 0b01}),
 	})
 }
 
 func TestBudget(t *testing.T) {
-	three := []Span{during(1, 1.1), during(2, 2.1), during(30, 30.1)}
+	three := []Interval{during(1, 1.1), during(2, 2.1), during(30, 30.1)}
 	frozenThenKilled := killAt(10)
-	frozenThenKilled.Halts = []Span{during(3, 10.5)}
-	judge(t, Budgeted, map[string]error{
+	frozenThenKilled.Outages = []Interval{during(3, 10.5)}
+	checkResults(t, BudgetEnforced, map[string]error{
 		"at the limit":            Budget(three, 3, Timeline{}),
-		"a minute apart":          Budget([]Span{during(1, 1.1), during(61, 61.1)}, 1, Timeline{}),
-		"perhaps a minute apart":  Budget([]Span{during(1, 5), during(58, 62)}, 1, Timeline{}),
+		"a minute apart":          Budget([]Interval{during(1, 1.1), during(61, 61.1)}, 1, Timeline{}),
+		"perhaps a minute apart":  Budget([]Interval{during(1, 5), during(58, 62)}, 1, Timeline{}),
 		"forgotten in a kill":     Budget(three, 2, killAt(4)),
 		"frozen before it stored": Budget(three, 2, frozenThenKilled),
 	}, map[string]error{
 		"over the limit":          Budget(three, 2, Timeline{}),
 		"too old to be forgotten": Budget(three, 2, killAt(5)),
 		"over before the kill":    Budget(three, 2, killAt(31)),
-		"refilled by SIGTERM":     Budget(three, 2, Timeline{Halts: []Span{during(2.2, 3)}}),
+		"refilled by SIGTERM":     Budget(three, 2, Timeline{Outages: []Interval{during(2.2, 3)}}),
 	})
 }
 
 func TestCaps(t *testing.T) {
-	held := func(project string, from, to float64, answer Answer) Session {
-		return Session{Project: project, Opening: during(from-0.1, from), Ping: during(to, to+0.1), Answer: answer}
+	held := func(project string, from, to float64, answer Outcome) Session {
+		return Session{Project: project, Opening: during(from-0.1, from), Ping: during(to, to+0.1), Outcome: answer}
 	}
 	first := held("a", 1, 3, OK)
-	judge(t, Capped, map[string]error{
+	checkResults(t, CapsEnforced, map[string]error{
 		"in turn":         Caps([]Session{first, held("a", 3.05, 4, OK)}, 1, 1),
-		"perhaps in turn": Caps([]Session{held("a", 1, 3, Cut), held("a", 2, 4, OK)}, 1, 1),
+		"perhaps in turn": Caps([]Session{held("a", 1, 3, NoReply), held("a", 2, 4, OK)}, 1, 1),
 		"two projects":    Caps([]Session{first, held("b", 2, 4, OK)}, 1, 2),
 	}, map[string]error{
 		"the project's":      Caps([]Session{first, held("a", 2, 4, OK)}, 1, 2),
@@ -91,8 +91,8 @@ func TestCaps(t *testing.T) {
 }
 
 func TestContinuity(t *testing.T) {
-	lost := []Session{{Opening: during(1, 1.1), Ping: during(5, 5.1), Answer: HTTP(404), Portable: true}}
-	judge(t, Continuous, map[string]error{
+	lost := []Session{{Opening: during(1, 1.1), Ping: during(5, 5.1), Outcome: HTTP(404), Resumable: true}}
+	checkResults(t, SessionsSurvive, map[string]error{
 		"idle":                Continuity(lost, 4*time.Second, Timeline{}),
 		"forgotten in a kill": Continuity(lost, time.Minute, killAt(3)),
 	}, map[string]error{
@@ -103,18 +103,18 @@ func TestContinuity(t *testing.T) {
 
 func TestIsolation(t *testing.T) {
 	shown := func(tenant, reply string) error { return Isolation([]Call{{Tenant: tenant, Reply: reply}}) }
-	judge(t, Isolated, map[string]error{
-		"its own":      shown(Mark(12), Mark(12)+" wrote"),
-		"cut short":    shown(Mark(12), Mark(1)+"…"),
-		"the operator": shown("", Mark(1)+" wrote"),
+	checkResults(t, TenantsIsolated, map[string]error{
+		"its own":      shown(TenantMarker(12), TenantMarker(12)+" wrote"),
+		"cut short":    shown(TenantMarker(12), TenantMarker(1)+"…"),
+		"the operator": shown("", TenantMarker(1)+" wrote"),
 	}, map[string]error{
-		"another's": shown(Mark(1), Mark(1)+" and "+Mark(12)+" wrote"),
+		"another's": shown(TenantMarker(1), TenantMarker(1)+" and "+TenantMarker(12)+" wrote"),
 	})
 }
 
 func TestAnswers(t *testing.T) {
-	got := func(answer, want Answer) error { return Answers([]Call{{Answer: answer, Want: want}}) }
-	judge(t, Answered, map[string]error{
+	got := func(answer, want Outcome) error { return Outcomes([]Call{{Outcome: answer, Want: want}}) }
+	checkResults(t, AnswersCorrect, map[string]error{
 		"draining":      got(HTTP(503), HTTP(413)),
 		"a deleted key": got(HTTP(401), HTTP(401)),
 		"at a cap":      got(HTTP(429), ""),
@@ -127,41 +127,41 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestDeadlines(t *testing.T) {
-	slow := []Call{{Span: during(0, 10), Tool: true, Answer: Timeout}}
-	judge(t, Punctual, map[string]error{
+	slow := []Call{{Interval: during(0, 10), Tool: true, Outcome: Timeout}}
+	checkResults(t, DeadlinesMet, map[string]error{
 		"in time": Deadlines(slow, 10*time.Second, Timeline{}),
-		"frozen":  Deadlines(slow, 2*time.Second, Timeline{Halts: []Span{during(1, 9)}}),
+		"frozen":  Deadlines(slow, 2*time.Second, Timeline{Outages: []Interval{during(1, 9)}}),
 	}, map[string]error{
-		"a ping that hangs":   Deadlines([]Call{{Span: during(0, 30), Answer: Cut}}, 2*time.Second, Timeline{}),
+		"a ping that hangs":   Deadlines([]Call{{Interval: during(0, 30), Outcome: NoReply}}, 2*time.Second, Timeline{}),
 		"late":                Deadlines(slow, 2*time.Second, Timeline{}),
-		"only briefly frozen": Deadlines(slow, 2*time.Second, Timeline{Halts: []Span{during(1, 2)}}),
+		"only briefly frozen": Deadlines(slow, 2*time.Second, Timeline{Outages: []Interval{during(1, 2)}}),
 	})
 }
 
 func TestDisconnection(t *testing.T) {
-	judge(t, Unclogged, map[string]error{
-		"frozen": Disconnection("a sender", during(0, 40), Timeline{Halts: []Span{during(5, 25)}}),
+	checkResults(t, SlowClientsDropped, map[string]error{
+		"frozen": Disconnection("a sender", during(0, 40), Timeline{Outages: []Interval{during(5, 25)}}),
 	}, map[string]error{
 		"kept": Disconnection("a sender", during(0, 40), Timeline{}),
 	})
 }
 
 func TestEdits(t *testing.T) {
-	edit := func(span Span, cause string, answer Answer, version int) FixOp {
-		return FixOp{Span: span, Verb: Edit, Cause: cause, Answer: answer, Version: version}
+	edit := func(span Interval, cause string, answer Outcome, version int) FixOp {
+		return FixOp{Interval: span, Kind: Edit, Cause: cause, Outcome: answer, Version: version}
 	}
 	get := func(at float64, cause string, version int) FixOp {
-		return FixOp{Span: during(at, at+1), Verb: Get, Answer: OK, Cause: cause, Version: version}
+		return FixOp{Interval: during(at, at+1), Kind: Get, Outcome: OK, Cause: cause, Version: version}
 	}
-	run := func(final string, ops ...FixOp) error { return Edits("a", ops, strings.Fields(final)) }
-	done, unknown := edit(during(0, 2), "b", OK, 2), edit(during(0, 2), "b", Cut, 0)
-	judge(t, Linearizable, map[string]error{
+	run := func(final string, ops ...FixOp) error { return Linearizability("a", ops, strings.Fields(final)) }
+	done, unknown := edit(during(0, 2), "b", OK, 2), edit(during(0, 2), "b", NoReply, 0)
+	checkResults(t, EditsLinearizable, map[string]error{
 		"overlapping":     run("a c b", edit(during(0, 2), "b", OK, 3), edit(during(1, 3), "c", OK, 2)),
 		"never landed":    run("a", unknown),
 		"landed late":     run("a b", unknown, get(3, "a", 1)),
 		"many unknown":    run("a b b", slices.Repeat([]FixOp{unknown}, 8)...),
-		"restored":        run("a b a", done, FixOp{Span: during(3, 4), Verb: Restore, Restored: 1, Answer: OK, Version: 3}),
-		"no such version": run("a", FixOp{Verb: Restore, Restored: 2, Answer: NotFound}),
+		"restored":        run("a b a", done, FixOp{Interval: during(3, 4), Kind: Restore, Restored: 1, Outcome: OK, Version: 3}),
+		"no such version": run("a", FixOp{Kind: Restore, Restored: 2, Outcome: NotFound}),
 	}, map[string]error{
 		"one number twice": run("a b c", done, edit(during(1, 3), "c", OK, 2)),
 		"out of order":     run("a c b", edit(during(0, 1), "b", OK, 3), edit(during(2, 3), "c", OK, 2)),
@@ -174,26 +174,26 @@ func TestEdits(t *testing.T) {
 }
 
 func TestBreaker(t *testing.T) {
-	watch := func(glances ...Glance) error { return Breaker("model", glances) }
-	judge(t, Guarded, map[string]error{
-		"opens and closes": watch(Glance{true, 3}, Glance{false, 6}, Glance{true, 6}),
+	watch := func(glances ...BreakerSample) error { return Breaker("model", glances) }
+	checkResults(t, BreakersWork, map[string]error{
+		"opens and closes": watch(BreakerSample{true, 3}, BreakerSample{false, 6}, BreakerSample{true, 6}),
 	}, map[string]error{
-		"never opens":  watch(Glance{true, 3}, Glance{true, 30}),
-		"opens early":  watch(Glance{false, 2}, Glance{true, 2}),
-		"opens late":   watch(Glance{true, 30}, Glance{true, 35}, Glance{false, 40}, Glance{true, 40}),
-		"never closes": watch(slices.Repeat([]Glance{{false, 5}}, 3)...),
+		"never opens":  watch(BreakerSample{true, 3}, BreakerSample{true, 30}),
+		"opens early":  watch(BreakerSample{false, 2}, BreakerSample{true, 2}),
+		"opens late":   watch(BreakerSample{true, 30}, BreakerSample{true, 35}, BreakerSample{false, 40}, BreakerSample{true, 40}),
+		"never closes": watch(slices.Repeat([]BreakerSample{{false, 5}}, 3)...),
 	})
 }
 
 func TestLeaks(t *testing.T) {
-	before := Holdings{Sessions: 3, Goroutines: 20, Descriptors: 10, Heap: 8 << 20}
-	judge(t, Tidy, map[string]error{
-		"about the same": Leaks(before, Holdings{Goroutines: 21, Descriptors: 10, Heap: 12 << 20}),
+	before := ResourceUsage{Sessions: 3, Goroutines: 20, Descriptors: 10, Heap: 8 << 20}
+	checkResults(t, NoLeaks, map[string]error{
+		"about the same": Leaks(before, ResourceUsage{Goroutines: 21, Descriptors: 10, Heap: 12 << 20}),
 	}, map[string]error{
-		"a session":   Leaks(before, Holdings{Sessions: 1}),
-		"a call":      Leaks(before, Holdings{Calls: 1}),
-		"goroutines":  Leaks(before, Holdings{Goroutines: 30}),
-		"descriptors": Leaks(before, Holdings{Descriptors: 15}),
-		"memory":      Leaks(before, Holdings{Heap: 40 << 20}),
+		"a session":   Leaks(before, ResourceUsage{Sessions: 1}),
+		"a call":      Leaks(before, ResourceUsage{Calls: 1}),
+		"goroutines":  Leaks(before, ResourceUsage{Goroutines: 30}),
+		"descriptors": Leaks(before, ResourceUsage{Descriptors: 15}),
+		"memory":      Leaks(before, ResourceUsage{Heap: 40 << 20}),
 	})
 }

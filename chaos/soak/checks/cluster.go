@@ -6,18 +6,18 @@ import (
 	"time"
 )
 
-// Replicas is how many copies a shard has.
-const Replicas = 3
+// ReplicationFactor is how many copies a shard has.
+const ReplicationFactor = 3
 
-// A Cluster is a reply of GET /admin/cluster.
-type Cluster struct {
-	Healthy bool     `json:"healthy"`
-	Nodes   []Member `json:"nodes"`
-	Shards  []Shard  `json:"shards"`
+// A ClusterStatus is a reply of GET /admin/cluster.
+type ClusterStatus struct {
+	Healthy bool         `json:"healthy"`
+	Nodes   []NodeStatus `json:"nodes"`
+	Shards  []Shard      `json:"shards"`
 }
 
-// A Member is one node and its share.
-type Member struct {
+// A NodeStatus is one node and its share.
+type NodeStatus struct {
 	Name     string `json:"name"`
 	State    string `json:"state"`
 	Owned    int    `json:"owned"`
@@ -40,14 +40,14 @@ type Replica struct {
 	Digest  string `json:"digest"`
 }
 
-// Agreement fails if two replicas that have applied as much store different things, which
+// ReplicaAgreement fails if two replicas that have applied as much store different things, which
 // is wrong at any time. One that has applied nothing may be in the middle of being copied to.
-func Agreement(cluster Cluster) error {
+func ReplicaAgreement(cluster ClusterStatus) error {
 	for n, shard := range cluster.Shards {
 		digests := map[uint64]string{}
 		for _, replica := range shard.Replicas {
 			if digest, seen := digests[replica.Applied]; seen && replica.Applied > 0 && digest != replica.Digest {
-				return Identical.Broken("shard %d differs after record %d: %+v", n, replica.Applied, shard.Replicas)
+				return ReplicasIdentical.Violatedf("shard %d differs after record %d: %+v", n, replica.Applied, shard.Replicas)
 			}
 			digests[replica.Applied] = replica.Digest
 		}
@@ -56,36 +56,36 @@ func Agreement(cluster Cluster) error {
 }
 
 // Convergence is for a cluster at rest. It fails unless each shard has all its replicas, alike.
-func Convergence(cluster Cluster) error {
+func Convergence(cluster ClusterStatus) error {
 	if len(cluster.Shards) == 0 {
-		return Identical.Broken("the cluster lists no shards")
+		return ReplicasIdentical.Violatedf("the cluster lists no shards")
 	}
 	for n, shard := range cluster.Shards {
 		unlike := func(r Replica) bool {
 			return r.Digest == "" || r.Digest != shard.Replicas[0].Digest || r.Applied != shard.Replicas[0].Applied
 		}
-		if len(shard.Replicas) != Replicas || slices.ContainsFunc(shard.Replicas, unlike) {
-			return Identical.Broken("at rest, shard %d has %+v", n, shard.Replicas)
+		if len(shard.Replicas) != ReplicationFactor || slices.ContainsFunc(shard.Replicas, unlike) {
+			return ReplicasIdentical.Violatedf("at rest, shard %d has %+v", n, shard.Replicas)
 		}
 	}
 	return nil
 }
 
 // Health fails unless the cluster has that many nodes, and says that it is healthy.
-func Health(cluster Cluster, nodes int) error {
+func Health(cluster ClusterStatus, nodes int) error {
 	if !cluster.Healthy || len(cluster.Nodes) != nodes {
-		return Balanced.Broken("%d nodes run, and the cluster stays at %+v", nodes, cluster)
+		return ClusterRebalances.Violatedf("%d nodes run, and the cluster stays at %+v", nodes, cluster)
 	}
 	return nil
 }
 
-// Uneven is further from even shares than any cluster.
-const Uneven = math.MaxInt
+// MaxImbalance is further from even shares than any cluster.
+const MaxImbalance = math.MaxInt
 
-// Evening fails unless a healthy cluster is closer to even shares than its best so far, and
+// Rebalancing fails unless a healthy cluster is closer to even shares than its best so far, and
 // returns the new best. That is zero once no node has two replicas more than another, and
 // none owns a shard of which a node that owns two fewer has a replica.
-func Evening(cluster Cluster, best int) (int, error) {
+func Rebalancing(cluster ClusterStatus, best int) (int, error) {
 	const replicasFirst = 1 << 16
 	owned, distance := map[string]int{}, 0
 	for _, a := range cluster.Nodes {
@@ -100,16 +100,16 @@ func Evening(cluster Cluster, best int) (int, error) {
 		}
 	}
 	if !cluster.Healthy || distance >= best {
-		return best, Balanced.Broken("the shares came no closer: %+v", cluster)
+		return best, ClusterRebalances.Violatedf("the shares came no closer: %+v", cluster)
 	}
 	return distance, nil
 }
 
-// Minority fails if a node gave a definite answer to a request that it got while it was cut off.
-func Minority(calls []Call) error {
+// Fencing fails if a node gave a definite answer to a request that it got while it was cut off.
+func Fencing(calls []Call) error {
 	for _, call := range calls {
-		if !call.Answer.Unknown() {
-			return Fenced.Broken("%s got %q, at %v: %.300s", call.Name, call.Answer, call.Span, call.Reply)
+		if !call.Outcome.Unknown() {
+			return MinorityFenced.Violatedf("%s got %q, at %v: %.300s", call.Name, call.Outcome, call.Interval, call.Reply)
 		}
 	}
 	return nil
@@ -120,9 +120,9 @@ func Minority(calls []Call) error {
 const failoverLimit = 30 * time.Second
 
 // Failover fails if a majority left some shard unserved for all of a span that is too long.
-func Failover(unserved Span, timeline Timeline) error {
-	if timeline.Overran(unserved, failoverLimit) {
-		return Available.Broken("some shard was not served from %v", unserved)
+func Failover(unserved Interval, timeline Timeline) error {
+	if timeline.Exceeded(unserved, failoverLimit) {
+		return MajorityAvailable.Violatedf("some shard was not served from %v", unserved)
 	}
 	return nil
 }

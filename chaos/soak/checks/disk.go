@@ -5,52 +5,52 @@ import (
 	"time"
 )
 
-// A Probe is one look at a cluster during a fault of one node's disk.
-type Probe struct {
+// A ReadinessProbe is one look at a cluster during a fault of one node's disk.
+type ReadinessProbe struct {
 	At time.Duration
 	// Node is the name of the node with the fault, and Ready is whether its /readyz answered 200.
 	Node  string
 	Ready bool
-	// Views are the cluster as each of the other nodes reported it. One that gave no answer is left out.
-	Views []Cluster
+	// PeerStatuses are the cluster as each of the other nodes reported it. One that gave no answer is left out.
+	PeerStatuses []ClusterStatus
 }
 
 // readyWhileDown reports whether the node claims to be ready while all its peers list it as down.
-func (p Probe) readyWhileDown() bool {
-	return p.Ready && len(p.Views) > 0 && !slices.ContainsFunc(p.Views, func(view Cluster) bool { return view.member(p.Node).State != "down" })
+func (p ReadinessProbe) readyWhileDown() bool {
+	return p.Ready && len(p.PeerStatuses) > 0 && !slices.ContainsFunc(p.PeerStatuses, func(view ClusterStatus) bool { return view.node(p.Node).State != "down" })
 }
 
 // unowned reports whether some shard has no owner, or no peer could say.
-func (p Probe) unowned() bool {
-	return len(p.Views) == 0 || slices.ContainsFunc(p.Views, func(view Cluster) bool {
+func (p ReadinessProbe) unowned() bool {
+	return len(p.PeerStatuses) == 0 || slices.ContainsFunc(p.PeerStatuses, func(view ClusterStatus) bool {
 		return slices.ContainsFunc(view.Shards, func(shard Shard) bool { return shard.Owner == "" })
 	})
 }
 
-// member returns the node with a name, or the zero Member.
-func (c Cluster) member(name string) Member {
-	if n := slices.IndexFunc(c.Nodes, func(m Member) bool { return m.Name == name }); n >= 0 {
+// node returns the node with a name, or the zero Member.
+func (c ClusterStatus) node(name string) NodeStatus {
+	if n := slices.IndexFunc(c.Nodes, func(m NodeStatus) bool { return m.Name == name }); n >= 0 {
 		return c.Nodes[n]
 	}
-	return Member{}
+	return NodeStatus{}
 }
 
 // readinessLimit is how long /readyz may lag behind what a node's peers say of it.
 const readinessLimit = 10 * time.Second
 
 // Readiness fails if a node went on answering /readyz with 200 while its peers listed it as down.
-func Readiness(probes []Probe, timeline Timeline) error {
-	for _, span := range spansWhere(probes, Probe.readyWhileDown) {
-		if timeline.Overran(span, readinessLimit) {
-			return Unready.Broken("%s answered /readyz with 200 from %v, while its peers listed it as down", probes[0].Node, span)
+func Readiness(probes []ReadinessProbe, timeline Timeline) error {
+	for _, span := range intervalsWhere(probes, ReadinessProbe.readyWhileDown) {
+		if timeline.Exceeded(span, readinessLimit) {
+			return FailureReported.Violatedf("%s answered /readyz with 200 from %v, while its peers listed it as down", probes[0].Node, span)
 		}
 	}
 	return nil
 }
 
 // Ownership fails if the probes found some shard without an owner for longer than a failover may take.
-func Ownership(probes []Probe, timeline Timeline) error {
-	for _, span := range spansWhere(probes, Probe.unowned) {
+func Ownership(probes []ReadinessProbe, timeline Timeline) error {
+	for _, span := range intervalsWhere(probes, ReadinessProbe.unowned) {
 		if err := Failover(span, timeline); err != nil {
 			return err
 		}
@@ -58,24 +58,24 @@ func Ownership(probes []Probe, timeline Timeline) error {
 	return nil
 }
 
-// spansWhere returns the span of each run of consecutive probes that meet a condition.
-func spansWhere(probes []Probe, condition func(Probe) bool) (spans []Span) {
+// intervalsWhere returns the span of each run of consecutive probes that meet a condition.
+func intervalsWhere(probes []ReadinessProbe, condition func(ReadinessProbe) bool) (spans []Interval) {
 	for n, probe := range probes {
 		switch {
 		case !condition(probe):
 		case n > 0 && condition(probes[n-1]):
 			spans[len(spans)-1].To = probe.At
 		default:
-			spans = append(spans, Span{probe.At, probe.At})
+			spans = append(spans, Interval{probe.At, probe.At})
 		}
 	}
 	return spans
 }
 
 // LowDisk fails unless a cluster's status shows that a node has less free space than the reserve.
-func LowDisk(cluster Cluster, node string, reserve int64) error {
-	if member := cluster.member(node); !member.DiskLow || member.FreeBytes >= reserve || cluster.Healthy {
-		return DiskTolerant.Broken("the disk of %s is full, and the status has healthy %v and %+v", node, cluster.Healthy, member)
+func LowDisk(cluster ClusterStatus, node string, reserve int64) error {
+	if member := cluster.node(node); !member.DiskLow || member.FreeBytes >= reserve || cluster.Healthy {
+		return FullDiskTolerated.Violatedf("the disk of %s is full, and the status has healthy %v and %+v", node, cluster.Healthy, member)
 	}
 	return nil
 }

@@ -6,21 +6,21 @@ import (
 	"github.com/anishathalye/porcupine"
 )
 
-// A Verb is what a request does with a fix.
-type Verb string
+// A FixOpKind is what a request does with a fix.
+type FixOpKind string
 
 // The verbs.
 const (
-	Edit    Verb = "edit"
-	Restore Verb = "restore"
-	Get     Verb = "get"
+	Edit    FixOpKind = "edit"
+	Restore FixOpKind = "restore"
+	Get     FixOpKind = "get"
 )
 
 // A FixOp is one request about a fix's root cause.
 type FixOp struct {
-	Span
-	Verb   Verb
-	Answer Answer
+	Interval
+	Kind    FixOpKind
+	Outcome Outcome
 	// Cause is what Edit sent or Get received.
 	Cause string
 	// Restored is the version that Restore asked for.
@@ -34,29 +34,29 @@ type FixOp struct {
 // state there is, and the search stays small however many answers are unknown.
 func (op FixOp) step(count int, final []string) (fits bool, next int) {
 	switch {
-	case op.Verb == Get:
+	case op.Kind == Get:
 		return op.Version == count && op.Cause == final[count-1], count
-	case op.Verb == Restore && op.Restored > count:
-		return op.Answer != OK, count
-	case op.Verb == Restore:
+	case op.Kind == Restore && op.Restored > count:
+		return op.Outcome != OK, count
+	case op.Kind == Restore:
 		op.Cause = final[op.Restored-1]
 	}
 	if count == len(final) || final[count] != op.Cause {
-		return op.Answer.Unknown(), count
+		return op.Outcome.Unknown(), count
 	}
-	return op.Answer.Unknown() || op.Answer == OK && op.Version == count+1, count + 1
+	return op.Outcome.Unknown() || op.Outcome == OK && op.Version == count+1, count + 1
 }
 
-// Edits fails unless some order of the operations, true to their times, explains every
+// Linearizability fails unless some order of the operations, true to their times, explains every
 // reply and the versions that were listed after them all. A write with an unknown answer
 // never returns, so it may also come after the listing, as if it had not happened.
-func Edits(firstCause string, ops []FixOp, final []string) error {
+func Linearizability(firstCause string, ops []FixOp, final []string) error {
 	history := []porcupine.Operation{{Call: int64(Forever - 2), Return: int64(Forever - 1)}} // The listing.
 	for _, op := range ops {
 		switch {
-		case op.Answer == OK || op.Answer == NotFound:
+		case op.Outcome == OK || op.Outcome == NotFound:
 			history = append(history, porcupine.Operation{Input: op, Call: int64(op.From), Return: int64(op.To)})
-		case op.Answer.Unknown() && op.Verb != Get:
+		case op.Outcome.Unknown() && op.Kind != Get:
 			history = append(history, porcupine.Operation{Input: op, Call: int64(op.From), Return: int64(Forever)})
 		}
 	}
@@ -74,7 +74,7 @@ func Edits(firstCause string, ops []FixOp, final []string) error {
 	}
 	evidence := fmt.Sprintf("no order of these leads from %q to the versions %q:", firstCause, final)
 	for _, op := range ops {
-		evidence += fmt.Sprintf("\n%v: %s %q (restoring %d) got %q, version %d", op.Span, op.Verb, op.Cause, op.Restored, op.Answer, op.Version)
+		evidence += fmt.Sprintf("\n%v: %s %q (restoring %d) got %q, version %d", op.Interval, op.Kind, op.Cause, op.Restored, op.Outcome, op.Version)
 	}
-	return Linearizable.Broken("%s", evidence)
+	return EditsLinearizable.Violatedf("%s", evidence)
 }

@@ -17,8 +17,8 @@ type Deletion struct {
 	// Method says how the trace was deleted.
 	Method string
 	At     time.Duration
-	// Seen is a file that held the text before the deletion.
-	Seen string
+	// SeenIn is a file that held the text before the deletion.
+	SeenIn string
 }
 
 // A Scan is one search of every data directory for the text of a Deletion.
@@ -33,19 +33,19 @@ type Scan struct {
 // node may interrupt a purge, so the time starts again after each, up to a longer limit.
 // It also fails for text that was never seen on disk, whose absence would prove nothing.
 func Erasure(deletion Deletion, scan Scan, timeline Timeline) error {
-	if deletion.Seen == "" {
-		return Erased.Broken("the text of a trace that was deleted %s was never seen on disk", deletion.Method)
+	if deletion.SeenIn == "" {
+		return DeletedTextErased.Violatedf("the text of a trace that was deleted %s was never seen on disk", deletion.Method)
 	}
-	whole := Span{deletion.At, scan.At}
+	whole := Interval{deletion.At, scan.At}
 	undisturbed := whole
 	for _, fault := range timeline.NodeFaults {
 		if fault.From < scan.At {
 			undisturbed.From = max(undisturbed.From, min(fault.To, scan.At))
 		}
 	}
-	timeline.Halts = slices.Concat(timeline.Halts, timeline.NodeFaults)
-	if len(scan.Files) > 0 && (timeline.Overran(undisturbed, erasureLimit) || timeline.Overran(whole, erasureLimitUnderFaults)) {
-		return Erased.Broken("the text of a trace that was deleted %s stayed on disk from %v, in %q", deletion.Method, whole, scan.Files)
+	timeline.Outages = slices.Concat(timeline.Outages, timeline.NodeFaults)
+	if len(scan.Files) > 0 && (timeline.Exceeded(undisturbed, erasureLimit) || timeline.Exceeded(whole, erasureLimitUnderFaults)) {
+		return DeletedTextErased.Violatedf("the text of a trace that was deleted %s stayed on disk from %v, in %q", deletion.Method, whole, scan.Files)
 	}
 	return nil
 }

@@ -7,11 +7,11 @@ import (
 
 func TestDeletedTextMustLeaveTheDiskInTime(t *testing.T) {
 	const s = time.Second
-	var frequent []Span
+	var frequent []Interval
 	for at := time.Duration(0); at < time.Hour; at += 4 * s {
-		frequent = append(frequent, Span{at, at + s})
+		frequent = append(frequent, Interval{at, at + s})
 	}
-	deletion, file := Deletion{Method: "by user id", At: 10 * s, Seen: "store/1.log"}, []string{"cluster/1.blk"}
+	deletion, file := Deletion{Method: "by user id", At: 10 * s, SeenIn: "store/1.log"}, []string{"cluster/1.blk"}
 	for name, c := range map[string]struct {
 		scan     Scan
 		timeline Timeline
@@ -21,12 +21,12 @@ func TestDeletedTextMustLeaveTheDiskInTime(t *testing.T) {
 		"not due yet":                  {Scan{69 * s, file}, Timeline{}, false},
 		"overdue":                      {Scan{71 * s, file}, Timeline{}, true},
 		"with slack":                   {Scan{71 * s, file}, Timeline{Slack: 2}, false},
-		"the machine stalled":          {Scan{71 * s, file}, Timeline{Halts: []Span{{20 * s, 25 * s}}}, false},
-		"a node is still down":         {Scan{time.Hour, file}, Timeline{NodeFaults: []Span{{5 * s, Forever}}}, false},
-		"soon after a node returned":   {Scan{109 * s, file}, Timeline{NodeFaults: []Span{{49 * s, 50 * s}}}, false},
-		"long after a node returned":   {Scan{111 * s, file}, Timeline{NodeFaults: []Span{{49 * s, 50 * s}}}, true},
-		"a fault before the deletion":  {Scan{71 * s, file}, Timeline{NodeFaults: []Span{{s, 9 * s}}}, true},
-		"a fault after the scan":       {Scan{71 * s, file}, Timeline{NodeFaults: []Span{{72 * s, Forever}}}, true},
+		"the machine stalled":          {Scan{71 * s, file}, Timeline{Outages: []Interval{{20 * s, 25 * s}}}, false},
+		"a node is still down":         {Scan{time.Hour, file}, Timeline{NodeFaults: []Interval{{5 * s, Forever}}}, false},
+		"soon after a node returned":   {Scan{109 * s, file}, Timeline{NodeFaults: []Interval{{49 * s, 50 * s}}}, false},
+		"long after a node returned":   {Scan{111 * s, file}, Timeline{NodeFaults: []Interval{{49 * s, 50 * s}}}, true},
+		"a fault before the deletion":  {Scan{71 * s, file}, Timeline{NodeFaults: []Interval{{s, 9 * s}}}, true},
+		"a fault after the scan":       {Scan{71 * s, file}, Timeline{NodeFaults: []Interval{{72 * s, Forever}}}, true},
 		"frequent faults, for a while": {Scan{300 * s, file}, Timeline{NodeFaults: frequent}, false},
 		"frequent faults, for long":    {Scan{500 * s, file}, Timeline{NodeFaults: frequent}, true},
 	} {

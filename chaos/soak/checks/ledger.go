@@ -2,24 +2,24 @@ package checks
 
 import "math/bits"
 
-// A Page of the ledger is a few traces of one tenant, written one after another, and
+// A TraceBatch of the ledger is a few traces of one tenant, written one after another, and
 // every later reading of them. Trace n has 2^n tokens, so that a sum of tokens is a
 // set of traces, and analytics can be checked as exactly as a search.
-type Page struct {
-	Name     string
-	Writes   []Write
-	Readings []Reading
+type TraceBatch struct {
+	Name   string
+	Writes []Write
+	Reads  []Read
 }
 
 // A Write is one trace.
 type Write struct {
-	Answer Answer
-	Text   string
+	Outcome Outcome
+	Text    string
 }
 
-// A Reading is what one view showed of a whole page.
-type Reading struct {
-	View string
+// A Read is what one view showed of a whole page.
+type Read struct {
+	Tool string
 	// Found has bit n set if trace n was there.
 	Found uint64
 	// Count is how many traces the view said that there were.
@@ -30,37 +30,37 @@ type Reading struct {
 	Deleted uint64
 }
 
-// Ledger fails unless each reading has every acknowledged trace, whole, and none that
+// Durability fails unless each reading has every acknowledged trace, whole, and none that
 // was refused or deleted. A trace whose answer is unknown may appear at any time, but
 // whole, and a view that has shown it must go on doing so.
-func Ledger(page Page) error {
+func Durability(page TraceBatch) error {
 	var acknowledged, unknown uint64
 	for n, write := range page.Writes {
-		if write.Answer == OK {
+		if write.Outcome == OK {
 			acknowledged |= 1 << n
-		} else if write.Answer.Unknown() {
+		} else if write.Outcome.Unknown() {
 			unknown |= 1 << n
 		}
 	}
 	shown := map[string]uint64{}
-	for _, reading := range page.Readings {
-		must := (acknowledged | shown[reading.View]) &^ reading.Deleted
+	for _, reading := range page.Reads {
+		must := (acknowledged | shown[reading.Tool]) &^ reading.Deleted
 		may := (acknowledged | unknown) &^ reading.Deleted
 		if lost := must &^ reading.Found; lost != 0 {
-			return Durable.Broken("%s lacks trace %d of %s", reading.View, bits.TrailingZeros64(lost), page.Name)
+			return WritesDurable.Violatedf("%s lacks trace %d of %s", reading.Tool, bits.TrailingZeros64(lost), page.Name)
 		}
 		if extra := reading.Found &^ may; extra != 0 {
-			return Durable.Broken("%s has trace %d of %s, which was refused, deleted or never sent", reading.View, bits.TrailingZeros64(extra), page.Name)
+			return WritesDurable.Violatedf("%s has trace %d of %s, which was refused, deleted or never sent", reading.Tool, bits.TrailingZeros64(extra), page.Name)
 		}
 		if found := bits.OnesCount64(reading.Found); reading.Count != found {
-			return Durable.Broken("%s counts %d traces of %s, and has the tokens of %d", reading.View, reading.Count, page.Name, found)
+			return WritesDurable.Violatedf("%s counts %d traces of %s, and has the tokens of %d", reading.Tool, reading.Count, page.Name, found)
 		}
 		for n, text := range reading.Texts {
 			if text != page.Writes[n].Text {
-				return Durable.Broken("%s gives trace %d of %s as %q, not %q", reading.View, n, page.Name, text, page.Writes[n].Text)
+				return WritesDurable.Violatedf("%s gives trace %d of %s as %q, not %q", reading.Tool, n, page.Name, text, page.Writes[n].Text)
 			}
 		}
-		shown[reading.View] |= reading.Found
+		shown[reading.Tool] |= reading.Found
 	}
 	return nil
 }

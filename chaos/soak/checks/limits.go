@@ -7,7 +7,7 @@ const budgetWindow = time.Minute - 100*time.Millisecond
 
 // Budget fails if more than limit of a project's admitted calls must lie within one
 // minute, leaving out the debits that a kill may have made the server forget.
-func Budget(admitted []Span, limit int, timeline Timeline) error {
+func Budget(admitted []Interval, limit int, timeline Timeline) error {
 	for _, last := range admitted {
 		debits := 0
 		for _, call := range admitted {
@@ -16,7 +16,7 @@ func Budget(admitted []Span, limit int, timeline Timeline) error {
 			}
 		}
 		if debits > limit {
-			return Budgeted.Broken("%d calls were admitted in the minute up to %.3f s, with a limit of %d", debits, last.To.Seconds(), limit)
+			return BudgetEnforced.Violatedf("%d calls were admitted in the minute up to %.3f s, with a limit of %d", debits, last.To.Seconds(), limit)
 		}
 	}
 	return nil
@@ -25,16 +25,16 @@ func Budget(admitted []Span, limit int, timeline Timeline) error {
 // A Session is one that was opened, and later pinged.
 type Session struct {
 	Project string
-	Opening Span
-	Ping    Span
-	Answer  Answer
-	// Portable is set for Streamable HTTP, where the session does not end with its connection.
-	Portable bool
+	Opening Interval
+	Ping    Interval
+	Outcome Outcome
+	// Resumable is set for Streamable HTTP, where the session does not end with its connection.
+	Resumable bool
 }
 
-// certain reports whether the session must have held a slot at that moment.
-func (s Session) certain(at time.Duration) bool {
-	return s.Answer == OK && s.Opening.To <= at && at <= s.Ping.From
+// certainlyOpenAt reports whether the session must have held a slot at that moment.
+func (s Session) certainlyOpenAt(at time.Duration) bool {
+	return s.Outcome == OK && s.Opening.To <= at && at <= s.Ping.From
 }
 
 // Caps fails if more of an organization's sessions were certainly open at once than a cap allows.
@@ -42,7 +42,7 @@ func Caps(sessions []Session, projectCap, orgCap int) error {
 	for _, newest := range sessions {
 		at, inProject, inOrg := newest.Opening.To, 0, 0
 		for _, session := range sessions {
-			if session.certain(at) {
+			if session.certainlyOpenAt(at) {
 				inOrg++
 				if session.Project == newest.Project {
 					inProject++
@@ -50,7 +50,7 @@ func Caps(sessions []Session, projectCap, orgCap int) error {
 			}
 		}
 		if inProject > projectCap || inOrg > orgCap {
-			return Capped.Broken("at %.3f s a project had %d sessions of %d, and its organization %d of %d", at.Seconds(), inProject, projectCap, inOrg, orgCap)
+			return CapsEnforced.Violatedf("at %.3f s a project had %d sessions of %d, and its organization %d of %d", at.Seconds(), inProject, projectCap, inOrg, orgCap)
 		}
 	}
 	return nil
@@ -60,8 +60,8 @@ func Caps(sessions []Session, projectCap, orgCap int) error {
 // have been idle for the timeout, and no kill can have made the server forget it.
 func Continuity(sessions []Session, idleTimeout time.Duration, timeline Timeline) error {
 	for _, s := range sessions {
-		if s.Portable && s.Answer == HTTP(404) && s.Ping.To-s.Opening.From < idleTimeout && !timeline.mayForget(s.Opening, s.Ping.To) {
-			return Continuous.Broken("a session opened at %v was not found at %v", s.Opening, s.Ping)
+		if s.Resumable && s.Outcome == HTTP(404) && s.Ping.To-s.Opening.From < idleTimeout && !timeline.mayForget(s.Opening, s.Ping.To) {
+			return SessionsSurvive.Violatedf("a session opened at %v was not found at %v", s.Opening, s.Ping)
 		}
 	}
 	return nil

@@ -8,31 +8,31 @@ const (
 	failuresInFlight = 10
 )
 
-// A Glance is one look at a project's breaker, during or after an outage of its backend.
-type Glance struct {
+// A BreakerSample is one look at a project's breaker, during or after an outage of its backend.
+type BreakerSample struct {
 	Closed bool
 	// Failures is how many of the project's requests the backend had failed, just after the look.
 	Failures int
 }
 
 // Breaker fails unless the breaker opened at five failures in a row, and had closed by the last glance.
-func Breaker(backend string, glances []Glance) error {
-	opened := slices.IndexFunc(glances, func(g Glance) bool { return !g.Closed })
+func Breaker(backend string, glances []BreakerSample) error {
+	opened := slices.IndexFunc(glances, func(g BreakerSample) bool { return !g.Closed })
 	switch {
 	case opened < 0:
-		return Guarded.Broken("the %s breaker never opened", backend)
+		return BreakersWork.Violatedf("the %s breaker never opened", backend)
 	case glances[opened].Failures < failuresToOpen:
-		return Guarded.Broken("the %s breaker opened after only %d failures", backend, glances[opened].Failures)
+		return BreakersWork.Violatedf("the %s breaker opened after only %d failures", backend, glances[opened].Failures)
 	case opened > 1 && glances[opened-2].Failures > failuresToOpen+failuresInFlight:
-		return Guarded.Broken("the %s breaker was still closed after %d failures", backend, glances[opened-2].Failures)
+		return BreakersWork.Violatedf("the %s breaker was still closed after %d failures", backend, glances[opened-2].Failures)
 	case !glances[len(glances)-1].Closed:
-		return Guarded.Broken("the %s breaker did not close once the backend had recovered", backend)
+		return BreakersWork.Violatedf("the %s breaker did not close once the backend had recovered", backend)
 	}
 	return nil
 }
 
-// Holdings are what a server holds while nobody uses it.
-type Holdings struct {
+// ResourceUsage are what a server holds while nobody uses it.
+type ResourceUsage struct {
 	Sessions int `json:"sessions"`
 	Calls    int `json:"calls"`
 	// Goroutines leaves out those that wait in the HTTP server's pool.
@@ -44,19 +44,19 @@ type Holdings struct {
 }
 
 const (
-	spareGoroutines  = 8
-	spareDescriptors = 2
-	// spareHeap covers the error of a sampled profile, and indexes that have grown.
-	spareHeap = 16 << 20
+	goroutineTolerance  = 8
+	descriptorTolerance = 2
+	// heapTolerance covers the error of a sampled profile, and indexes that have grown.
+	heapTolerance = 16 << 20
 )
 
 // Leaks compares the same processes before and after a stretch of load.
-func Leaks(before, after Holdings) error {
+func Leaks(before, after ResourceUsage) error {
 	if after.Sessions > 0 || after.Calls > 0 ||
-		after.Goroutines > before.Goroutines+spareGoroutines ||
-		after.Descriptors > before.Descriptors+spareDescriptors ||
-		after.Heap > before.Heap+spareHeap {
-		return Tidy.Broken("the server began with %+v and ended with %+v", before, after)
+		after.Goroutines > before.Goroutines+goroutineTolerance ||
+		after.Descriptors > before.Descriptors+descriptorTolerance ||
+		after.Heap > before.Heap+heapTolerance {
+		return NoLeaks.Violatedf("the server began with %+v and ended with %+v", before, after)
 	}
 	return nil
 }

@@ -11,51 +11,51 @@ import (
 const (
 	// Forever ends a Span that is still going on.
 	Forever time.Duration = math.MaxInt64
-	// forgetful is how much of its sessions and budgets a killed server may forget.
-	forgetful = 2 * time.Second
+	// crashLossWindow is how much of its sessions and budgets a killed server may forget.
+	crashLossWindow = 2 * time.Second
 )
 
-// A Span is a stretch of time, counted from the start of the run on one monotonic clock.
-type Span struct{ From, To time.Duration }
+// A Interval is a stretch of time, counted from the start of the run on one monotonic clock.
+type Interval struct{ From, To time.Duration }
 
-func (s Span) String() string {
+func (s Interval) String() string {
 	return fmt.Sprintf("%.3f s to %.3f s", s.From.Seconds(), s.To.Seconds())
 }
 
 // A Timeline holds what excuses the server.
 type Timeline struct {
 	// Kills run from just before each kill -9 until the server is ready again.
-	Kills []Span
-	// Halts are when the server could not work or be heard: it was down or frozen,
+	Kills []Interval
+	// Outages are when the server could not work or be heard: it was down or frozen,
 	// its connections were held, or the machine's processors or disk stalled.
 	// They may overlap, and are in any order.
-	Halts []Span
+	Outages []Interval
 	// Freezes are when one node of a cluster was frozen. They excuse the requests that
 	// it had, and not the other nodes.
-	Freezes []Span
+	Freezes []Interval
 	// NodeFaults are the faults of processes, disks and partitions, each until the servers had recovered.
-	NodeFaults []Span
+	NodeFaults []Interval
 	// DiskFaults are the NodeFaults in which a disk was full, so that ingest could be refused.
-	DiskFaults []Span
+	DiskFaults []Interval
 	// Slack multiplies each limit on how long the server may take, and no other.
 	Slack int
 }
 
-// Overran reports whether the server could work for more of a span than a limit allows.
-func (t Timeline) Overran(span Span, limit time.Duration) bool {
+// Exceeded reports whether the server could work for more of a span than a limit allows.
+func (t Timeline) Exceeded(span Interval, limit time.Duration) bool {
 	limit *= time.Duration(max(t.Slack, 1))
-	return span.To-span.From > limit && t.Running(span) > limit
+	return span.To-span.From > limit && t.Uptime(span) > limit
 }
 
-// Running is the part of a span that no halt covers.
-func (t Timeline) Running(span Span) time.Duration {
-	var within []Span
-	for _, halt := range t.Halts {
+// Uptime is the part of a span that no halt covers.
+func (t Timeline) Uptime(span Interval) time.Duration {
+	var within []Interval
+	for _, halt := range t.Outages {
 		if halt.From < span.To && halt.To > span.From {
 			within = append(within, halt)
 		}
 	}
-	slices.SortFunc(within, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	slices.SortFunc(within, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
 	running, reached := time.Duration(0), span.From
 	for _, halt := range within {
 		running += max(halt.From-reached, 0)
@@ -66,17 +66,17 @@ func (t Timeline) Running(span Span) time.Duration {
 
 // WithDiskFaults returns a timeline in which the time of a disk fault does not count either.
 func (t Timeline) WithDiskFaults() Timeline {
-	return Timeline{Halts: slices.Concat(t.Halts, t.DiskFaults), Slack: t.Slack}
+	return Timeline{Outages: slices.Concat(t.Outages, t.DiskFaults), Slack: t.Slack}
 }
 
 func (t Timeline) withFreezes() Timeline {
-	return Timeline{Halts: slices.Concat(t.Halts, t.Freezes), Slack: t.Slack}
+	return Timeline{Outages: slices.Concat(t.Outages, t.Freezes), Slack: t.Slack}
 }
 
 // mayForget reports whether a change to sessions or budgets, made at some moment
 // of a span, may have been undone by a kill no later than by.
-func (t Timeline) mayForget(change Span, by time.Duration) bool {
-	return slices.ContainsFunc(t.Kills, func(kill Span) bool {
-		return kill.To >= change.From && kill.From <= by && t.Running(Span{change.To, kill.From}) <= forgetful
+func (t Timeline) mayForget(change Interval, by time.Duration) bool {
+	return slices.ContainsFunc(t.Kills, func(kill Interval) bool {
+		return kill.To >= change.From && kill.From <= by && t.Uptime(Interval{change.To, kill.From}) <= crashLossWindow
 	})
 }

@@ -17,21 +17,21 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// A Mood is how a backend answers.
-type Mood int
+// A Mode is how a backend answers.
+type Mode int
 
 // The moods.
 const (
-	Healthy Mood = iota
+	Healthy Mode = iota
 	Hanging
 	Failing
-	Babbling
+	Malformed
 )
 
 const dimensions = 16
 
 // None of these is a usable vector: a server keeps to the length of the first that it gets.
-var nonsense = []string{
+var malformedReplies = []string{
 	`<html>Bad gateway`, `{}`, `null`, `{"data":"none","choices":7}`, `{"data":[{"index":0,"embedding":[1,`,
 	`{"data":[{"index":-4,"embedding":[1]}],"choices":[{"message":{"content":"Bananas."}}]}`,
 	`{"data":[{"index":0,"embedding":[0,0]}],"choices":[{"message":{"content":"{\"answer\":[],\"score\":\"\\ud800\"}"}}]}`,
@@ -42,11 +42,11 @@ type Backend struct {
 	server *httptest.Server
 
 	mu       sync.Mutex
-	mood     Mood
+	mode     Mode
 	requests int
 	// Requests that hold the word have a mood of their own.
 	word     []byte
-	wordMood Mood
+	wordMode Mode
 	failures int
 }
 
@@ -80,8 +80,8 @@ func start(answer func(request []byte) any) *Backend {
 		if err != nil {
 			return
 		}
-		mood, turn := b.meet(request)
-		for ; mood == Hanging && r.Context().Err() == nil; mood, turn = b.meet(request) {
+		mood, turn := b.recordRequest(request)
+		for ; mood == Hanging && r.Context().Err() == nil; mood, turn = b.recordRequest(request) {
 			time.Sleep(50 * time.Millisecond)
 		}
 		// Idle connections would count among the server's descriptors.
@@ -91,42 +91,42 @@ func start(answer func(request []byte) any) *Backend {
 			w.WriteHeader(http.StatusInternalServerError)
 			return
 		}
-		if mood == Babbling {
-			reply = []byte(nonsense[turn%len(nonsense)])
+		if mood == Malformed {
+			reply = []byte(malformedReplies[turn%len(malformedReplies)])
 		}
 		_, _ = w.Write(reply) // The caller may have been killed.
 	}))
 	return b
 }
 
-func (b *Backend) meet(request []byte) (mood Mood, turn int) {
+func (b *Backend) recordRequest(request []byte) (mood Mode, turn int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.requests++
 	if b.word == nil || !bytes.Contains(request, b.word) {
-		return b.mood, b.requests
+		return b.mode, b.requests
 	}
-	if b.wordMood == Failing {
+	if b.wordMode == Failing {
 		b.failures++
 	}
-	return b.wordMood, b.requests
+	return b.wordMode, b.requests
 }
 
 // URL is the base URL to give a server.
 func (b *Backend) URL() string { return b.server.URL + "/v1" }
 
-// Set changes the mood, for hanging requests too.
-func (b *Backend) Set(mood Mood) {
+// SetMode changes the mood, for hanging requests too.
+func (b *Backend) SetMode(mood Mode) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.mood = mood
+	b.mode = mood
 }
 
-// SetFor gives the requests that hold a word a mood of their own, in place of the last such word.
-func (b *Backend) SetFor(word string, mood Mood) {
+// SetModeFor gives the requests that hold a word a mood of their own, in place of the last such word.
+func (b *Backend) SetModeFor(word string, mood Mode) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.word, b.wordMood, b.failures = []byte(word), mood, 0
+	b.word, b.wordMode, b.failures = []byte(word), mood, 0
 }
 
 // Failures counts the requests with the word that have failed since SetFor.

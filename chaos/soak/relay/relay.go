@@ -14,37 +14,37 @@ type Relay struct {
 	listener net.Listener
 	target   string
 	// In and Out hold what goes to the target, and what comes from it.
-	In, Out Gate
-	dialler func(net.Conn) (*Relay, error)
+	In, Out    Gate
+	findDialer func(net.Conn) (*Relay, error)
 
 	mu sync.Mutex
-	// era ends when the connections that began in it are cut.
-	era context.Context
-	end context.CancelFunc
+	// connCtx ends when the connections that began in it are cut.
+	connCtx     context.Context
+	cancelConns context.CancelFunc
 }
 
 // Start relays a free loopback port to a target. The caller must Close it.
 func Start(target string) (*Relay, error) {
-	return StartAmong(target, func(net.Conn) (*Relay, error) { return new(Relay), nil })
+	return StartForPeers(target, func(net.Conn) (*Relay, error) { return new(Relay), nil })
 }
 
-// StartAmong is Start for a target whose clients have relays of their own. dialler finds
+// StartForPeers is Start for a target whose clients have relays of their own. dialler finds
 // that of a connection's maker, so that a server's gates also hold the connections that it
 // made itself. If dialler fails, the connection is dropped.
-func StartAmong(target string, dialler func(net.Conn) (*Relay, error)) (*Relay, error) {
+func StartForPeers(target string, dialler func(net.Conn) (*Relay, error)) (*Relay, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{listener: listener, target: target, dialler: dialler}
-	r.era, r.end = context.WithCancel(context.Background())
+	r := &Relay{listener: listener, target: target, findDialer: dialler}
+	r.connCtx, r.cancelConns = context.WithCancel(context.Background())
 	go func() {
 		for {
 			conn, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go r.carry(conn)
+			go r.forward(conn)
 		}
 	}()
 	return r, nil
@@ -57,8 +57,8 @@ func (r *Relay) Addr() string { return r.listener.Addr().String() }
 func (r *Relay) Cut() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.end()
-	r.era, r.end = context.WithCancel(context.Background())
+	r.cancelConns()
+	r.connCtx, r.cancelConns = context.WithCancel(context.Background())
 }
 
 // Hold stops all traffic, both ways, until release is called. Nothing is lost.
@@ -76,13 +76,13 @@ func (r *Relay) Close() error {
 	return r.listener.Close()
 }
 
-func (r *Relay) carry(client net.Conn) {
+func (r *Relay) forward(client net.Conn) {
 	defer client.Close()
 	r.mu.Lock()
-	open, finish := context.WithCancel(r.era)
+	open, finish := context.WithCancel(r.connCtx)
 	r.mu.Unlock()
 	defer finish()
-	other, err := r.dialler(client)
+	other, err := r.findDialer(client)
 	if err != nil {
 		return
 	}
@@ -95,8 +95,8 @@ func (r *Relay) carry(client net.Conn) {
 		defer finish()
 		_, _ = io.Copy(to, from) // However one way ends, both do.
 	}
-	go pump(gated{gated{server, &r.In}, &other.Out}, client)
-	go pump(gated{gated{client, &other.In}, &r.Out}, server)
+	go pump(gatedWriter{gatedWriter{server, &r.In}, &other.Out}, client)
+	go pump(gatedWriter{gatedWriter{client, &other.In}, &r.Out}, server)
 	<-open.Done()
 }
 
@@ -109,12 +109,12 @@ func (g *Gate) Hold() (release func()) {
 	return g.held.Unlock
 }
 
-type gated struct {
+type gatedWriter struct {
 	to   io.Writer
 	gate *Gate
 }
 
-func (g gated) Write(p []byte) (int, error) {
+func (g gatedWriter) Write(p []byte) (int, error) {
 	g.gate.held.RLock()
 	to := g.to
 	g.gate.held.RUnlock()

@@ -27,7 +27,7 @@ func startEcho(t *testing.T) string {
 
 func TestADiallersGatesHoldTheConnectionsThatItMade(t *testing.T) {
 	var dialler Relay
-	relay, err := StartAmong(startEcho(t), func(net.Conn) (*Relay, error) { return &dialler, nil })
+	relay, err := StartForPeers(startEcho(t), func(net.Conn) (*Relay, error) { return &dialler, nil })
 	if err != nil {
 		t.Fatal(err)
 	}

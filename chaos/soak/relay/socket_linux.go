@@ -23,7 +23,7 @@ type socketQuery struct {
 	ID               socketID
 }
 
-type socketAnswer struct {
+type socketReply struct {
 	Header syscall.NlMsghdr
 	_      [4]byte
 	_      socketID
@@ -36,9 +36,9 @@ const (
 	anyCookie        = -1
 )
 
-// OtherEnd names the far end of a loopback connection as /proc/PID/fd does. It asks for that
+// RemoteSocket names the far end of a loopback connection as /proc/PID/fd does. It asks for that
 // one socket, since listing /proc/net/tcp on a busy machine outlasts a handshake.
-func OtherEnd(conn net.Conn) (string, error) {
+func RemoteSocket(conn net.Conn) (string, error) {
 	far, near := conn.RemoteAddr().(*net.TCPAddr), conn.LocalAddr().(*net.TCPAddr)
 	query := socketQuery{Family: syscall.AF_INET, Protocol: syscall.IPPROTO_TCP, ID: socketID{Cookie: anyCookie}}
 	query.Header = syscall.NlMsghdr{Len: uint32(binary.Size(query)), Type: diagnoseByFamily, Flags: syscall.NLM_F_REQUEST}
@@ -56,7 +56,7 @@ func OtherEnd(conn net.Conn) (string, error) {
 	if err := binary.Write(kernel, binary.NativeEndian, query); err != nil {
 		return "", err
 	}
-	var answer socketAnswer
+	var answer socketReply
 	message := make([]byte, binary.Size(answer)) // One read, since a refusal is shorter.
 	if _, err := kernel.Read(message); err != nil {
 		return "", err

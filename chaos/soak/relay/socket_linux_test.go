@@ -29,7 +29,7 @@ func TestTheOtherEndIsTheSocketThatDialled(t *testing.T) {
 	}
 	defer file.Close()
 	want, _ := os.Readlink(fmt.Sprintf("/proc/self/fd/%d", file.Fd()))
-	if got, err := OtherEnd(accepted); err != nil || got != want {
+	if got, err := RemoteSocket(accepted); err != nil || got != want {
 		t.Errorf("got %q, %v, want %q", got, err, want)
 	}
 }

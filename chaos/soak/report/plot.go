@@ -33,9 +33,9 @@ type Tick struct {
 
 // A Row is every injection of one fault.
 type Row struct {
-	Name, Lane string
-	Y          int
-	Bars       []Bar
+	Name, Group string
+	Y           int
+	Bars        []Bar
 }
 
 // A Bar is one fault on the time axis.
@@ -100,7 +100,7 @@ func (r *Report) Rows() (rows []Row) {
 		row := Row{Name: name, Y: n * rowHeight}
 		for _, fault := range r.Faults {
 			if fault.Name == name {
-				row.Lane, row.Bars = fault.Lane, append(row.Bars, Bar{r.x(fault.From), max(r.x(fault.To-fault.From), 0.6)})
+				row.Group, row.Bars = fault.Group, append(row.Bars, Bar{r.x(fault.From), max(r.x(fault.To-fault.From), 0.6)})
 			}
 		}
 		rows = append(rows, row)

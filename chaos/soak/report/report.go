@@ -22,12 +22,12 @@ type Report struct {
 	Seconds float64 `json:"seconds"`
 	// Failure is empty if the run finished and every promise held.
 	Failure string `json:"failure"`
-	// Judged counts the evidence for each promise.
-	Judged  map[checks.Promise]int `json:"judged"`
-	Answers map[checks.Answer]int  `json:"answers"`
-	// HaltedSeconds is how long the server was excused, by faults or by stalls of the machine.
-	HaltedSeconds float64 `json:"halted_seconds"`
-	Rest          Rest    `json:"rest"`
+	// Observations counts the evidence for each promise.
+	Observations map[checks.Guarantee]int `json:"judged"`
+	Outcomes     map[checks.Outcome]int   `json:"answers"`
+	// OutageSeconds is how long the server was excused, by faults or by stalls of the machine.
+	OutageSeconds float64   `json:"halted_seconds"`
+	IdleUsage     IdleUsage `json:"rest"`
 	// Failovers are how long a cluster took to serve every shard, each time that it lost a node.
 	Failovers []float64 `json:"failovers"`
 	Disk      Disk      `json:"disk"`
@@ -38,20 +38,20 @@ type Report struct {
 	Logs []string `json:"-"`
 }
 
-// A Rest is the servers' holdings on either side of the last stretch.
-type Rest struct {
-	Before checks.Holdings `json:"before"`
-	After  checks.Holdings `json:"after"`
+// A IdleUsage is the servers' holdings on either side of the last stretch.
+type IdleUsage struct {
+	Before checks.ResourceUsage `json:"before"`
+	After  checks.ResourceUsage `json:"after"`
 }
 
 // A Fault is one that was injected.
 type Fault struct {
 	Name string `json:"name"`
-	// Lane is the group of faults that take turns with it.
-	Lane string  `json:"lane"`
-	Node int     `json:"node"`
-	From float64 `json:"from"`
-	To   float64 `json:"to"`
+	// Group is the group of faults that take turns with it.
+	Group string  `json:"lane"`
+	Node  int     `json:"node"`
+	From  float64 `json:"from"`
+	To    float64 `json:"to"`
 }
 
 // A Sample covers the time since the one before.

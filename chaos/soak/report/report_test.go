@@ -11,7 +11,7 @@ func TestThePagePlotsSamplesAndFaultsAndKeepsEvidenceAsText(t *testing.T) {
 	stem := filepath.Join(t.TempDir(), "soak")
 	report := Report{
 		Seed: 7, Seconds: 10, Failure: "<script>",
-		Faults:  []Fault{{Name: "kill -9", Lane: "process", From: 2, To: 3}},
+		Faults:  []Fault{{Name: "kill -9", Group: "process", From: 2, To: 3}},
 		Samples: []Sample{{At: 5, PerSecond: 25}},
 	}
 	report.Disk.Method, report.Logs = Tmpfs, []string{"goroutine 1"}
