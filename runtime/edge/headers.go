@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/valyala/fasthttp"
 
@@ -20,13 +19,10 @@ const (
 	versionHeader = "Mcp-Protocol-Version"
 )
 
-// header returns a request header by its canonical name. The text is borrowed.
+// header returns a request header by its canonical name.
 func header(c *fasthttp.RequestCtx, name string) string {
-	return borrow(c.Request.Header.PeekCanonical([]byte(name)))
+	return string(c.Request.Header.PeekCanonical([]byte(name)))
 }
-
-// borrow views bytes of the request as a string, which is valid only until the handler returns.
-func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) } //nolint:gosec // See above.
 
 // authorization returns the Authorization header's credential, if it has that scheme.
 func authorization(c *fasthttp.RequestCtx, scheme string) string {

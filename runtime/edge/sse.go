@@ -32,7 +32,7 @@ func (e *Edge) connectSSE(c *fasthttp.RequestCtx) error {
 func (e *Edge) postSSEMessage(c *fasthttp.RequestCtx) error {
 	var memory reservation
 	defer memory.release()
-	request := &dispatch.Request{Transport: actors.SSE, Session: borrow(c.QueryArgs().Peek("sessionId"))}
+	request := &dispatch.Request{Transport: actors.SSE, Session: string(c.QueryArgs().Peek("sessionId"))}
 	if err := e.readMCPRequest(c, request, &memory); err != nil {
 		return err
 	}

@@ -26,7 +26,6 @@ func (e *Edge) connectWebSocket(c *fasthttp.RequestCtx) error {
 	if err != nil {
 		return err
 	}
-	caller.Project = strings.Clone(caller.Project)
 	s, err := e.Streams.open(func(id actors.StreamID) (ident.ID, error) { return e.Core.Connect(caller, actors.WebSocket, id) })
 	if err != nil {
 		return err

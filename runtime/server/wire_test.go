@@ -119,9 +119,9 @@ func TestHotPathsAllocateLittleFromSocketToSocket(t *testing.T) {
 		limit float64
 		run   func()
 	}{
-		{"call", 52, func() { l.exchange(call, http.StatusOK) }},
-		{"list", 8, func() { l.exchange(list, http.StatusOK) }},
-		{"open and close", 66, func() {
+		{"call", 54, func() { l.exchange(call, http.StatusOK) }},
+		{"list", 10, func() { l.exchange(list, http.StatusOK) }},
+		{"open and close", 69, func() {
 			copy(id, l.exchange(open, http.StatusOK))
 			l.exchange(end, http.StatusOK)
 		}},
