@@ -11,7 +11,7 @@ import (
 
 	"github.com/callboard/callboard/chaos/bench"
 	"github.com/callboard/callboard/chaos/client"
-	"github.com/callboard/callboard/chaos/tour"
+	"github.com/callboard/callboard/chaos/toolscript"
 )
 
 const (
@@ -46,14 +46,14 @@ func (s *Suite) takeReads(ctx context.Context, d *dataset) (slowest time.Duratio
 		for _, tool := range result.Get("tools").Array() {
 			reads[tool.Get("name").Str] = tool.Get("annotations.readOnlyHint").Bool()
 		}
-		return tour.CheckCoverage(result.Get("tools"))
+		return toolscript.CheckCoverage(result.Get("tools"))
 	})
 	if err != nil {
 		return 0, err
 	}
-	known, settled := tour.NewVariables(d.traces[0].ID.String(), commonWord, rand.Text(), "bench@example.com"), false
+	known, settled := toolscript.NewVariables(d.traces[0].ID.String(), commonWord, rand.Text(), "bench@example.com"), false
 	known["config"] = client.Params{"input_pattern": "no trace says this"}
-	for _, stop := range slices.Concat(tour.EveryTool, tour.ReadVariants) {
+	for _, stop := range slices.Concat(toolscript.EveryTool, toolscript.ReadVariants) {
 		switch {
 		case stop.Tool == "preview_detection":
 		case !reads[stop.Tool]:
@@ -77,7 +77,7 @@ func (s *Suite) takeReads(ctx context.Context, d *dataset) (slowest time.Duratio
 }
 
 // timeStep counts the first call too, which finds nothing in the store's cache.
-func (s *Suite) timeStep(session *client.Session, known tour.Variables, stop tour.Step) (p99 time.Duration, err error) {
+func (s *Suite) timeStep(session *client.Session, known toolscript.Variables, stop toolscript.Step) (p99 time.Duration, err error) {
 	var times []time.Duration
 	for end := time.Now().Add(s.QueryTime); len(times) < minReads || time.Now().Before(end); {
 		took, err := known.Call(session, stop)

@@ -1,4 +1,4 @@
-package tour
+package toolscript
 
 import "github.com/callboard/callboard/chaos/client"
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/callboard/callboard/chaos/client"
 	"github.com/callboard/callboard/chaos/soak/checks"
-	"github.com/callboard/callboard/chaos/tour"
+	"github.com/callboard/callboard/chaos/toolscript"
 )
 
 // tenantLifecycleWorkloads each make an organization, call every tool in it, and have the operator take it apart.
@@ -16,7 +16,7 @@ func (r *run) tenantLifecycleWorkloads(ctx context.Context) ([]workload, error) 
 	defer c.closeSession()
 	listed, err := r.expectOK(ctx, func() reply { return c.request("tools/list", nil) })
 	if err == nil {
-		err = tour.CheckCoverage(listed.get("tools"))
+		err = toolscript.CheckCoverage(listed.get("tools"))
 	}
 	return []workload{{round: r.runTenantLifecycle}}, err
 }
@@ -60,8 +60,8 @@ func (r *run) runTenantLifecycle(ctx context.Context, rng *rand.Rand) error {
 }
 
 func (c *mcpClient) callEveryTool(ctx context.Context, traceID string) error {
-	known := tour.NewVariables(traceID, commonWord, c.marker+" wrote this", email)
-	for _, s := range tour.EveryTool {
+	known := toolscript.NewVariables(traceID, commonWord, c.marker+" wrote this", email)
+	for _, s := range toolscript.EveryTool {
 		attempts, attempt := 0, c.callAttempt(s.Tool, known.Arguments(s))
 		got, err := c.expectOK(ctx, func() reply { attempts++; return attempt() })
 		if attempts > 1 && (got.Outcome == checks.Conflict || got.Outcome == checks.NotFound) {

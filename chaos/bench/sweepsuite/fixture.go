@@ -14,7 +14,7 @@ import (
 	"github.com/callboard/callboard/chaos/bench"
 	"github.com/callboard/callboard/chaos/client"
 	"github.com/callboard/callboard/chaos/process"
-	"github.com/callboard/callboard/chaos/tour"
+	"github.com/callboard/callboard/chaos/toolscript"
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
@@ -136,14 +136,14 @@ func (s *fixture) timeTools(ctx context.Context) error {
 }
 
 func (s *fixture) timeScript(ctx context.Context, session *client.Session, transport string) error {
-	if err := session.Request("tools/list", nil, func(result gjson.Result) error { return tour.CheckCoverage(result.Get("tools")) }); err != nil {
+	if err := session.Request("tools/list", nil, func(result gjson.Result) error { return toolscript.CheckCoverage(result.Get("tools")) }); err != nil {
 		return err
 	}
-	known := tour.NewVariables(traceID(0).String(), commonWord, rand.Text(), "sweep@example.com")
+	known := toolscript.NewVariables(traceID(0).String(), commonWord, rand.Text(), "sweep@example.com")
 	if err := errors.Join(awaitIndex(ctx, session), awaitDraft(ctx, session, known)); err != nil {
 		return err
 	}
-	for _, stop := range slices.Concat(tour.EveryTool, tour.ReadVariants) {
+	for _, stop := range slices.Concat(toolscript.EveryTool, toolscript.ReadVariants) {
 		took, err := known.Call(session, stop)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
@@ -153,9 +153,9 @@ func (s *fixture) timeScript(ctx context.Context, session *client.Session, trans
 	return nil
 }
 
-func awaitDraft(ctx context.Context, session *client.Session, known tour.Variables) error {
+func awaitDraft(ctx context.Context, session *client.Session, known toolscript.Variables) error {
 	for end := time.Now().Add(waitTimeout); ; time.Sleep(idleWindow) {
-		if _, err := known.Call(session, tour.ListDrafts); !errors.Is(err, tour.ErrMissingValue) || time.Now().After(end) || ctx.Err() != nil {
+		if _, err := known.Call(session, toolscript.ListDrafts); !errors.Is(err, toolscript.ErrMissingValue) || time.Now().After(end) || ctx.Err() != nil {
 			return err
 		}
 	}

@@ -1,6 +1,6 @@
 // Package tour knows arguments for every tool, and an order of calls in which each
 // finds what it needs. Of the project it imports only chaos/client.
-package tour
+package toolscript
 
 import (
 	"errors"
