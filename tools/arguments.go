@@ -21,7 +21,7 @@ import (
 // maxWarnings keeps a reply small when every item of a list has the same mistake.
 const maxWarnings = 20
 
-// ValueOr returns an optional input, or what stands for its absence.
+// ValueOr returns *given, or absent if given is nil.
 func ValueOr[T any](given *T, absent T) T {
 	if given == nil {
 		return absent
@@ -49,7 +49,8 @@ func decodeInto(s *inputSpec, path string, data []byte, into any) ([]string, err
 	return d.warnings, err
 }
 
-// decoder reads values by their declared type, as models really send them.
+// decoder reads JSON values by their declared type. It is lenient, since models send numbers as
+// strings, objects inside strings, and a lone value for a list.
 type decoder struct{ warnings []string }
 
 func (d *decoder) value(s *inputSpec, path string, given gjson.Result, into reflect.Value) error {
@@ -133,8 +134,8 @@ func (d *decoder) list(s *inputSpec, path string, given gjson.Result, into refle
 	return nil
 }
 
-// itemsOf takes a lone value as a list of one, and "a,b" as two where the items are
-// from an enum. It keeps none: a parsed item is forty times the size of "0,".
+// itemsOf iterates over a list. It takes a lone value as a list of one, and "a,b" as two where
+// the items are from an enum. It keeps none: a parsed item is forty times the size of "0,".
 func itemsOf(given gjson.Result, fromEnum bool) iter.Seq[gjson.Result] {
 	return func(yield func(gjson.Result) bool) {
 		switch {
@@ -195,6 +196,7 @@ func readNumber(s *inputSpec, path string, given gjson.Result, into reflect.Valu
 	return nil
 }
 
+// isAbsent reports whether a value counts as not given: null, "" or an empty list.
 func isAbsent(given gjson.Result) bool {
 	switch given.Type {
 	case gjson.Null:
@@ -214,7 +216,8 @@ func textOf(given gjson.Result) string {
 	return given.Raw
 }
 
-// parseNestedJSON opens an object or a list that was sent inside a string.
+// parseNestedJSON returns the object or list that was sent inside a string, and any other value
+// as it is.
 func parseNestedJSON(given gjson.Result) gjson.Result {
 	if given.Type != gjson.String {
 		return given

@@ -26,8 +26,9 @@ type Listing struct {
 	tools map[string]*Tool
 }
 
-// NewCatalog picks from all by a comma-separated selection: "default", "all", a
-// name to add, or -name to remove. One that only removes starts from "default".
+// NewCatalog returns the catalog of the tools that a comma-separated selection picks from all:
+// "default", "all", a name to add, or -name to remove. A selection that only removes starts from
+// "default".
 func NewCatalog(all []*Tool, selection string) (*Catalog, error) {
 	offered := slices.DeleteFunc(slices.Clone(all), func(t *Tool) bool { return t.Set == Operations })
 	added, removed, err := parseSelection(offered, selection)
@@ -53,7 +54,7 @@ func NewCatalog(all []*Tool, selection string) (*Catalog, error) {
 	return catalog, nil
 }
 
-// For returns the credential's listing.
+// For returns the tools that a credential may see and call.
 func (c *Catalog) For(credential *directory.Credential) *Listing {
 	if credential.Access == directory.Account {
 		return c.accounts[credential.Scopes&directory.AllScopes]
@@ -64,7 +65,8 @@ func (c *Catalog) For(credential *directory.Credential) *Listing {
 // Excludes reports whether the selection keeps a tool from every credential.
 func (c *Catalog) Excludes(name string) bool { return c.excluded[name] }
 
-// Named returns a tool that exists, whether or not it is offered.
+// Named returns the tool with the given name, whether or not it is offered. It panics if there
+// is none.
 func (c *Catalog) Named(name string) *Tool {
 	return c.all[slices.IndexFunc(c.all, func(t *Tool) bool { return t.Name == name })]
 }

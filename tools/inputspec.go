@@ -12,7 +12,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// inputSpec is what one input accepts. Both the schema and the decoder are read from
+// inputSpec describes what one input accepts. Both the schema and the decoder are read from
 // it, so they cannot disagree. A struct field declares it with tags:
 //
 //	json     the name
@@ -45,6 +45,7 @@ var (
 	rawJSON         = reflect.TypeFor[wire.Raw]()
 )
 
+// specOf returns the spec of a Go type, and panics if the type cannot be an input.
 func specOf(t reflect.Type) *inputSpec {
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
@@ -75,6 +76,7 @@ func specOf(t reflect.Type) *inputSpec {
 	panic(fmt.Sprintf("tools: %s cannot be an input", t))
 }
 
+// fieldSpec returns the spec of a struct field, with its tags applied.
 func fieldSpec(field reflect.StructField) *inputSpec {
 	s, tag := specOf(field.Type), field.Tag
 	s.name, _, _ = strings.Cut(tag.Get("json"), ",")
@@ -109,7 +111,7 @@ func numberTag(tag reflect.StructTag, key string) *float64 {
 // SchemaOf returns the JSON Schema of a type that Decode can read.
 func SchemaOf[T any]() *jsonschema.Schema { return specOf(reflect.TypeFor[T]()).schema() }
 
-// schema keeps to the part of JSON Schema that the strictest clients accept.
+// schema returns the spec as JSON Schema, in the subset that the strictest clients accept.
 func (s *inputSpec) schema() *jsonschema.Schema {
 	out := &jsonschema.Schema{Type: s.kind, Description: s.doc, Minimum: s.min, Maximum: s.max}
 	for _, option := range s.enum {

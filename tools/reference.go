@@ -26,6 +26,8 @@ func (t *Tool) Reference() string {
 	return page.String()
 }
 
+// accessNote returns the sentences of the reference page that give the tool's effect and who may
+// call it.
 func (t *Tool) accessNote() string {
 	text := [...]string{Reads: "Read-only.", Adds: "Writes.", Sets: "Writes; safe to repeat.", Destroys: "Replaces or removes data."}[t.Effect]
 	if t.Set != Default {

@@ -1,6 +1,6 @@
-// Package tools is the framework of the MCP tools: one typed declaration gives a
-// tool's schema, argument decoding, annotations and reference page. What each tool
-// means is in a sub-package. It imports persistence and protocol.
+// Package tools is the framework of the MCP tools: one typed declaration gives a tool's schema,
+// argument decoding, annotations and reference page. The tools themselves are under handlers. It
+// imports the workspace, persistence and protocol.
 package tools
 
 import (
@@ -76,11 +76,12 @@ type Tool struct {
 
 	input  *inputSpec
 	output reflect.Type
-	run    func(ctx context.Context, call Call, arguments []byte) ([]byte, error)
+	// run decodes the arguments, calls the tool's function and encodes its result.
+	run func(ctx context.Context, call Call, arguments []byte) ([]byte, error)
 }
 
 // Define completes a declaration with the tool's function, which may be called
-// concurrently. In and Out are structs; shape lists the tags that In may carry.
+// concurrently. In and Out are structs; inputSpec lists the tags that In may carry.
 func Define[In, Out any](tool Tool, function func(context.Context, Call, In) (Out, error)) *Tool {
 	tool.input, tool.output = specOf(reflect.TypeFor[In]()), reflect.TypeFor[Out]()
 	tool.run = func(ctx context.Context, call Call, arguments []byte) (_ []byte, err error) {
@@ -119,10 +120,12 @@ func (t *Tool) Run(ctx context.Context, call Call, arguments []byte) ([]byte, er
 // String returns the tool's name.
 func (t *Tool) String() string { return t.Name }
 
+// allowsScopes reports whether a service account with these scopes may call the tool.
 func (t *Tool) allowsScopes(scopes directory.Scopes) bool {
 	return t.Open || t.Scopes != 0 && scopes.Has(t.Scopes)
 }
 
+// encodeResult returns a result as JSON, with its warnings if it has any.
 func encodeResult(result any, warnings []string) ([]byte, error) {
 	text, err := wire.Marshal(result)
 	if err != nil || len(warnings) == 0 {

@@ -1,6 +1,6 @@
-// Package analytics has the tool that sums up a project's traces over a window. It
-// scans the index's columns and reads no span. It imports the tool framework, the
-// workspace, the indexer's labels, persistence and protocol.
+// Package analytics has the tool that sums up a project's traces over a window. It scans the
+// index's columns and reads no span. It imports the tool framework, guard, the workspace,
+// persistence and protocol.
 package analytics
 
 import (
@@ -59,13 +59,13 @@ type Output struct {
 	Data any `json:"data"`
 }
 
-// Window is the times from From up to To.
+// Window is the half-open time range [From, To).
 type Window struct {
 	From wire.Time `json:"from"`
 	To   wire.Time `json:"to"`
 }
 
-// scope is the traces that one question is about.
+// scope selects the traces that one call is about.
 type scope struct {
 	view       workspace.View
 	detections *detections.Snapshot
@@ -73,11 +73,12 @@ type scope struct {
 	labels []analysis.Term
 }
 
+// scan calls use with the selected traces of each part of the index.
 func (s scope) scan(ctx context.Context, use func(part *index.Part, docs []uint32)) error {
 	return s.view.Select(ctx, index.Filter{Labels: s.labels, Bounds: []index.Bound{index.StartsIn(s.From, s.To)}}, use)
 }
 
-// Get is get_project_analytics.
+// Get implements the get_project_analytics tool.
 func Get(ctx context.Context, call tools.Call, in Input) (Output, error) {
 	w := call.Workspace
 	out := Output{

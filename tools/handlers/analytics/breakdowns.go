@@ -12,7 +12,8 @@ import (
 
 const maxRows = 100
 
-// Breakdown is the largest groups of one kind.
+// Breakdown is the result of a view that groups traces or calls, with a row for each of the
+// largest groups.
 type Breakdown struct {
 	Breakdown  string `json:"breakdown"`
 	Period     Window `json:"period"`
@@ -48,10 +49,10 @@ var (
 )
 
 // breakdowns gives each view its columns, of which the first orders the rows. A
-// view with a subject groups its tallies, and the others group traces by workflow.
+// view with a dimension groups its aggregates, and the others group traces by workflow.
 var breakdowns = map[string]struct {
-	subject *index.Dimension
-	figures []column
+	dimension *index.Dimension
+	columns   []column
 }{
 	"cost":       {nil, []column{cost, unpriced, tokens, traceCount}},
 	"errors":     {nil, []column{errorCount, {"traceCount", func(s *sums) float64 { return float64(s.failedTraces) }}}},
@@ -64,7 +65,7 @@ var breakdowns = map[string]struct {
 
 func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
 	kind := breakdowns[view]
-	all, err := s.group(ctx, kind.subject)
+	all, err := s.group(ctx, kind.dimension)
 	switch view {
 	case "errors":
 		maps.DeleteFunc(all, func(_ string, s *sums) bool { return s.errors == 0 })
@@ -83,9 +84,9 @@ func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
 	}
 	out := Breakdown{Breakdown: view, Period: s.Window}
 	out.Truncation.Limit, out.Truncation.Truncated = maxRows, len(all) > maxRows
-	for _, name := range all.largest(kind.figures[0]) {
+	for _, name := range all.largest(kind.columns[0]) {
 		row := map[string]any{"group": cmp.Or(name, "unknown")}
-		for _, f := range kind.figures {
+		for _, f := range kind.columns {
 			row[f.name] = f.of(all[name])
 		}
 		out.Rows = append(out.Rows, row)
@@ -93,17 +94,19 @@ func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
 	return out, err
 }
 
-func (s scope) group(ctx context.Context, subject *index.Dimension) (groups, error) {
+// group sums the selected traces by workflow if the dimension is nil, and otherwise their
+// aggregates of that dimension by name.
+func (s scope) group(ctx context.Context, dimension *index.Dimension) (groups, error) {
 	all := groups{}
 	return all, s.scan(ctx, func(part *index.Part, docs []uint32) {
 		named := all.lookupIn(part)
 		for _, doc := range docs {
-			if subject == nil {
+			if dimension == nil {
 				named(part.Workflow[doc]).addTrace(part.Segment, doc)
 				continue
 			}
 			for at, to := part.AggregateRange(doc); at < to; at++ {
-				if index.Dimension(part.AggregateDimension[at]) == *subject {
+				if index.Dimension(part.AggregateDimension[at]) == *dimension {
 					named(part.AggregateName[at]).addTally(&part.AggregateMetrics[at])
 				}
 			}

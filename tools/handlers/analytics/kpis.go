@@ -14,7 +14,7 @@ type KPIs struct {
 	Baseline WindowStats `json:"baseline"`
 }
 
-// WindowStats sum up one window. With no traces, all but the counts are null.
+// WindowStats are the totals of one window. With no traces, all but the counts are null.
 type WindowStats struct {
 	Window      Window     `json:"window"`
 	TraceCount  int        `json:"trace_count"`
@@ -71,13 +71,13 @@ func (s scope) windowStats(ctx context.Context) (WindowStats, error) {
 	if err != nil || count == 0 {
 		return out, err
 	}
-	cuts, err := durations.percentiles(count, []int{50, 95, 99}, func(again func(values []int64, docs []uint32)) error {
+	values, err := durations.percentiles(count, []int{50, 95, 99}, func(again func(values []int64, docs []uint32)) error {
 		return s.scan(ctx, func(part *index.Part, docs []uint32) { again(part.Duration, docs) })
 	})
 	if err != nil {
 		return out, err
 	}
-	out.Latency = Latency{new(cuts[0] / 1e6), new(cuts[1] / 1e6), new(cuts[2] / 1e6), count}
+	out.Latency = Latency{new(values[0] / 1e6), new(values[1] / 1e6), new(values[2] / 1e6), count}
 	out.ErrorRate, out.LastUpdate = new(float64(all.failedTraces)/float64(count)), new(wire.Time(updated))
 	out.CostUSD, out.Tokens = new(all.usd()), new(all.tokens.in(1))
 	return out, nil

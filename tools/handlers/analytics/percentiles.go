@@ -44,31 +44,31 @@ func (h *histogram) collect(values []int64, docs []uint32) {
 	}
 }
 
-// percentiles interpolates linearly between ranks. There have been total values, at
-// least one, and replay goes through them again.
+// percentiles returns exact percentiles, interpolated linearly between ranks. There have been
+// total values, at least one, and replay goes through them again.
 func (h *histogram) percentiles(total int, percents []int, replay func(func(values []int64, docs []uint32)) error) ([]float64, error) {
 	var ranks []int
 	for _, percent := range percents {
 		below := percent * (total - 1) / 100
 		ranks = append(ranks, below, min(below+1, total-1))
 	}
-	places := h.markRanks(total, ranks)
+	indexes := h.markRanks(total, ranks)
 	if err := replay(h.collect); err != nil {
 		return nil, err
 	}
 	slices.Sort(h.collected)
-	cuts := make([]float64, len(percents))
+	values := make([]float64, len(percents))
 	for n, percent := range percents {
-		below, above := h.collected[places[2*n]], h.collected[places[2*n+1]]
-		cuts[n] = math.Round(float64(below) + float64(above-below)*float64(percent*(total-1)%100)/100)
+		below, above := h.collected[indexes[2*n]], h.collected[indexes[2*n+1]]
+		values[n] = math.Round(float64(below) + float64(above-below)*float64(percent*(total-1)%100)/100)
 	}
-	return cuts, nil
+	return values, nil
 }
 
-// markRanks marks the buckets that hold the ranks, and returns each rank's place among
+// markRanks marks the buckets that hold the ranks, and returns each rank's index among
 // the values of those buckets alone.
 func (h *histogram) markRanks(total int, ranks []int) []int {
-	places := make([]int, len(ranks))
+	indexes := make([]int, len(ranks))
 	for bucket, passed, kept := 0, 0, 0; passed < total; bucket++ {
 		count := int(h.counts[bucket])
 		if count == 0 {
@@ -76,12 +76,12 @@ func (h *histogram) markRanks(total int, ranks []int) []int {
 		}
 		for n, rank := range ranks {
 			if rank >= passed && rank < passed+count {
-				places[n], h.wanted[bucket] = kept+rank-passed, true
+				indexes[n], h.wanted[bucket] = kept+rank-passed, true
 			}
 		}
 		if passed += count; h.wanted[bucket] {
 			kept += count
 		}
 	}
-	return places
+	return indexes
 }

@@ -19,7 +19,7 @@ type Buckets struct {
 
 var widths = map[string]time.Duration{"hour": time.Hour, "day": 24 * time.Hour, "week": 7 * 24 * time.Hour}
 
-// Buckets takes "hour", "day" or "week".
+// Buckets divides the window by a granularity of "hour", "day" or "week".
 func (w Window) Buckets(granularity string) Buckets {
 	// Truncate counts from Go's zero time, which is midnight on a Monday.
 	b := Buckets{first: w.From.Go().Truncate(widths[granularity]), from: int64(w.From), width: int64(widths[granularity])}
@@ -28,10 +28,10 @@ func (w Window) Buckets(granularity string) Buckets {
 	return b
 }
 
-// IndexOf returns the bucket of a time in the window.
+// IndexOf returns the index of the bucket that holds a time in the window.
 func (b *Buckets) IndexOf(nanos int64) int { return int((nanos - b.from + b.startOffset) / b.width) }
 
-// Date names a bucket: by its day, or for hours by its full time.
+// Date returns a bucket's label: its day, or for hours its full time.
 func (b *Buckets) Date(bucket int) string {
 	start := b.first.Add(time.Duration(int64(bucket) * b.width))
 	if b.width == int64(time.Hour) {
@@ -40,7 +40,7 @@ func (b *Buckets) Date(bucket int) string {
 	return start.Format(time.DateOnly)
 }
 
-// Series is figures by date, with empty buckets included.
+// Series is the result of the timeseries view: totals by date, with empty buckets included.
 type Series struct {
 	Period Window  `json:"period"`
 	Points []Point `json:"points"`

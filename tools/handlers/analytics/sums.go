@@ -6,8 +6,8 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 )
 
-// uint128 adds up numbers that are not negative, exactly and in any order. It has
-// 128 bits, because one trace with a wrong clock lasts for decades.
+// uint128 is an exact sum of numbers that are not negative. It has 128 bits, because one trace
+// with a wrong clock lasts for decades.
 type uint128 struct{ high, low uint64 }
 
 func (t uint128) plus(n int64) uint128 {
@@ -19,7 +19,7 @@ func (t uint128) plus(n int64) uint128 {
 // in returns the total in units of the given size.
 func (t uint128) in(unit float64) float64 { return (float64(t.high)*(1<<64) + float64(t.low)) / unit }
 
-// sums are the figures of a group of traces, or of the calls of one tool or model.
+// sums are the totals of a group of traces, or of the calls of one tool or model.
 type sums struct {
 	traces, failedTraces   int
 	calls, errors          int64
@@ -52,7 +52,7 @@ func (s *sums) millis() float64 { return s.duration.in(1e6) }
 // groups are sums by name.
 type groups map[string]*sums
 
-// lookupIn returns a function that finds a group by its name's place in one part, so
+// lookupIn returns a function that finds a group by its name's ordinal in one part, so
 // that a name is hashed once a part and not once a trace.
 func (g groups) lookupIn(part *index.Part) func(name uint32) *sums {
 	known := make([]*sums, len(part.Names))

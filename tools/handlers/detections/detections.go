@@ -1,6 +1,6 @@
-// Package detections has the tools that read and write a project's detections, and
-// the worker that backfills them. It imports the tool framework, scoring, the
-// rules, the workspace, persistence and protocol.
+// Package detections has the tools that read, preview and edit a project's detections. It
+// imports the tool framework, analytics, the rules, scoring, guard, the workspace, persistence
+// and protocol.
 package detections
 
 import (
@@ -58,6 +58,6 @@ var Tools = []*tools.Tool{
 	}, remove),
 }
 
-// maxArguments holds 200 conditions or three patterns many times over, and bounds
-// what a project's detections keep in memory.
+// maxArguments limits the JSON of a rule. It holds 200 conditions or three patterns many times
+// over, and bounds what a project's detections keep in memory.
 const maxArguments = 256 << 10

@@ -48,7 +48,8 @@ func cleanName(argument, name string) (string, error) {
 	return name, nil
 }
 
-// nextBackfillTime names a backfill after any that the detection has had.
+// nextBackfillTime returns the time that identifies a new backfill, which is later than any that
+// the detection has had.
 func nextBackfillTime(d *stored.Detection) wire.Time {
 	return wire.At(max(wire.Now(), d.Backfill.Add(time.Millisecond)).Go().Truncate(time.Millisecond))
 }
@@ -100,25 +101,26 @@ func create(ctx context.Context, call tools.Call, in createInput) (savedOutput, 
 	})
 }
 
-// checkRuleCost is called within an edit, so that no other rule takes the same room.
+// checkRuleCost returns an error if the project's rules would exceed their limits with this one.
+// It is called within an edit, so that no other rule takes the same room.
 func checkRuleCost(ctx context.Context, w *workspace.Workspace, id ident.ID, rule *rules.Rule) error {
-	panel, err := scoring.CompileAll(ctx, w)
+	compiled, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return err
 	}
-	return panel.CheckCapacity(id, rule)
+	return compiled.CheckCapacity(id, rule)
 }
 
 // save stores the detection that edit returns, and starts a backfill if it says to.
 func save(ctx context.Context, w *workspace.Workspace, message string, edit func(*stored.Snapshot) (d stored.Detection, backfill bool, err error)) (out savedOutput, err error) {
 	out.Message = message
-	_, err = w.Detections.Save(ctx, func(edition *stored.Snapshot) (stored.Detection, error) {
-		d, backfill, err := edit(edition)
+	_, err = w.Detections.Save(ctx, func(configured *stored.Snapshot) (stored.Detection, error) {
+		d, backfill, err := edit(configured)
 		if d.UpdatedAt = wire.Now(); backfill {
 			d.Backfill, out.BackfillStatus = nextBackfillTime(&d), "pending"
 			out.Message += " A 14-day backfill is scoring recent traces: follow it with get_detection_status."
 		}
-		out.Summary = summarize(w, edition, &d)
+		out.Summary = summarize(w, configured, &d)
 		return d, err
 	})
 	w.Wake(workspace.Backfiller)
@@ -141,6 +143,7 @@ func (in *updateInput) changesRule() bool {
 	return in.Type != "" || in.Config != nil || in.RunOn != nil || in.Threshold != nil
 }
 
+// rule returns the old rule with the given fields changed, compiled and checked.
 func (in *updateInput) rule(ctx context.Context, call tools.Call, old stored.Rule) (stored.Rule, error) {
 	if !in.changesRule() {
 		return old, nil
@@ -160,8 +163,8 @@ func update(ctx context.Context, call tools.Call, in updateInput) (savedOutput, 
 	if !in.changesRule() && in.Name == "" && in.Description == "" && in.GroupID.IsZero() && in.Active == nil {
 		return savedOutput{}, fault.Invalid("Give at least one field to change.")
 	}
-	return save(ctx, call.Workspace, "Detection updated.", func(edition *stored.Snapshot) (d stored.Detection, backfill bool, err error) {
-		old, err := edition.Detection(in.ID)
+	return save(ctx, call.Workspace, "Detection updated.", func(configured *stored.Snapshot) (d stored.Detection, backfill bool, err error) {
+		old, err := configured.Detection(in.ID)
 		if err != nil {
 			return d, false, err
 		}
@@ -173,7 +176,7 @@ func update(ctx context.Context, call tools.Call, in updateInput) (savedOutput, 
 		if d.Rule, err = in.rule(ctx, call, old.Rule); err != nil {
 			return d, false, err
 		}
-		if fingerprint(d.Rule) != fingerprint(old.Rule) || edition.RaisesIncidents(&d) != edition.RaisesIncidents(old) {
+		if fingerprint(d.Rule) != fingerprint(old.Rule) || configured.RaisesIncidents(&d) != configured.RaisesIncidents(old) {
 			d.Revision++
 		}
 		return d, !d.Paused && (old.Paused || d.Revision != old.Revision), nil
@@ -186,8 +189,8 @@ type removedOutput struct {
 }
 
 func remove(ctx context.Context, call tools.Call, in detectionInput) (removedOutput, error) {
-	_, err := save(ctx, call.Workspace, "", func(edition *stored.Snapshot) (d stored.Detection, backfill bool, err error) {
-		old, err := edition.Detection(in.ID)
+	_, err := save(ctx, call.Workspace, "", func(configured *stored.Snapshot) (d stored.Detection, backfill bool, err error) {
+		old, err := configured.Detection(in.ID)
 		if err == nil {
 			d, d.Deleted = *old, true
 		}

@@ -48,24 +48,24 @@ type Summary struct {
 	URL         string       `json:"url,omitzero"`
 }
 
-func summarize(w *workspace.Workspace, edition *stored.Snapshot, d *stored.Detection) Summary {
-	group, _ := edition.Group(d.Group) // Groups are never deleted.
+func summarize(w *workspace.Workspace, configured *stored.Snapshot, d *stored.Detection) Summary {
+	group, _ := configured.Group(d.Group) // Groups are never deleted.
 	return Summary{d.ID, d.Slug(), d.Name, d.Description, d.Rule.Type, d.Group, group.Name, !d.Paused, d.Rule.Threshold, d.Rule.RunOn, d.CreatedAt, d.UpdatedAt, w.ConsoleURL("detections", d.ID)}
 }
 
-// List is list_detections.
+// List implements the list_detections tool.
 func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, err error) {
-	edition, err := call.Workspace.Detections.Current(ctx)
+	configured, err := call.Workspace.Detections.Current(ctx)
 	if err == nil && !in.GroupID.IsZero() {
-		_, err = edition.Group(in.GroupID)
+		_, err = configured.Group(in.GroupID)
 	}
 	if err != nil {
 		return out, err
 	}
 	var all []Summary
-	for _, d := range edition.Detections {
+	for _, d := range configured.Detections {
 		if (in.GroupID.IsZero() || in.GroupID == d.Group) && (in.Type == "" || in.Type == d.Rule.Type) && (in.Active == nil || *in.Active != d.Paused) {
-			all = append(all, summarize(call.Workspace, edition, d))
+			all = append(all, summarize(call.Workspace, configured, d))
 		}
 	}
 	out.Total = len(all)
@@ -84,11 +84,11 @@ type groupsOutput struct {
 }
 
 func listGroups(ctx context.Context, call tools.Call, _ struct{}) (out groupsOutput, err error) {
-	edition, err := call.Workspace.Detections.Current(ctx)
+	configured, err := call.Workspace.Detections.Current(ctx)
 	if err != nil {
 		return out, err
 	}
-	for _, group := range edition.Groups {
+	for _, group := range configured.Groups {
 		out.Groups = append(out.Groups, groupSummary{group.ID, group.Name})
 	}
 	out.Total = len(out.Groups)
@@ -117,11 +117,11 @@ type statusOutput struct {
 
 func status(ctx context.Context, call tools.Call, in detectionInput) (out statusOutput, err error) {
 	w := call.Workspace
-	edition, err := w.Detections.Current(ctx)
+	configured, err := w.Detections.Current(ctx)
 	if err != nil {
 		return out, err
 	}
-	d, err := edition.Detection(in.ID)
+	d, err := configured.Detection(in.ID)
 	if err != nil {
 		return out, err
 	}
@@ -137,6 +137,7 @@ func status(ctx context.Context, call tools.Call, in detectionInput) (out status
 	return out, err
 }
 
+// backfillStatus returns the status of a detection's backfill, and its progress from 0 to 1.
 func backfillStatus(r persistence.Reader, project ident.ID, d *stored.Detection) (status string, progress float64, err error) {
 	f, unfinished, err := stored.BackfillOf(r, project, d)
 	switch {
@@ -149,7 +150,7 @@ func backfillStatus(r persistence.Reader, project ident.ID, d *stored.Detection)
 	case unfinished:
 		return "running", f.Progress, nil
 	}
-	// The backfill of a question only queues cases for the model. A detection's cases
+	// The backfill of a question only queues tasks for the judge. A detection's tasks
 	// are in order of revision and then of age.
 	status, progress = "completed", 1
 	err = judgments.ScanTasks(r, project, judgments.Task{Detection: d.ID, Revision: d.Revision}, func(oldest judgments.Task) error {
@@ -161,6 +162,7 @@ func backfillStatus(r persistence.Reader, project ident.ID, d *stored.Detection)
 	return status, progress, err
 }
 
+// fingerprint returns a hash of a rule, which changes when the rule does.
 func fingerprint(rule stored.Rule) string {
 	encoded, _ := wire.Marshal(rule) // It has been stored or compiled, so it encodes.
 	sum := sha256.Sum256(encoded)
@@ -195,7 +197,7 @@ var guidance = []string{
 }
 
 func capabilities(ctx context.Context, call tools.Call, in capabilitiesInput) (out capabilitiesOutput, err error) {
-	edition, err := call.Workspace.Detections.Current(ctx)
+	configured, err := call.Workspace.Detections.Current(ctx)
 	if err != nil {
 		return out, err
 	}
@@ -205,7 +207,7 @@ func capabilities(ctx context.Context, call tools.Call, in capabilitiesInput) (o
 			out.Engines = append(out.Engines, engine)
 		}
 	}
-	for _, d := range edition.Detections {
+	for _, d := range configured.Detections {
 		out.Existing = append(out.Existing, existingDetection{d.ID, d.Slug(), d.Name, d.Rule.Type, !d.Paused})
 	}
 	return out, nil

@@ -42,7 +42,7 @@ type sample struct {
 	MatchedInput  string       `json:"matched_input"`
 	MatchedOutput string       `json:"matched_output"`
 	MatchedError  string       `json:"matched_error,omitzero"`
-	traceIndex    int          // Of its trace, among those scanned.
+	traceIndex    int          // Among the traces scanned.
 }
 
 func preview(ctx context.Context, call tools.Call, in previewInput) (out previewOutput, err error) {
@@ -74,11 +74,11 @@ func preview(ctx context.Context, call tools.Call, in previewInput) (out preview
 		deadline = end.Add(-left)
 	}
 	set := rules.NewSet([]*rules.Rule{rule})
-	var shares []*previewTally
+	var tallies []*previewTally
 	err = w.Breakers.Guard(ctx, guard.Previews, func() error {
 		out.ScannedTraces, err = w.ScanTraces(ctx, view.Snapshot, ids, math.MaxInt, deadline, func() workspace.Visitor {
 			s := &previewTally{rule: rule, scorer: set.Scorer(), limit: in.Limit}
-			shares = append(shares, s)
+			tallies = append(tallies, s)
 			return func(n int, t *workspace.Trace) error {
 				s.add(scoring, t, n)
 				return ctx.Err()
@@ -86,7 +86,7 @@ func preview(ctx context.Context, call tools.Call, in previewInput) (out preview
 		})
 		return err
 	})
-	for _, s := range shares {
+	for _, s := range tallies {
 		out.TotalCount, out.TraceCount, out.ScannedTraces = out.TotalCount+s.spans, out.TraceCount+s.traces, out.ScannedTraces-s.unfinished
 		out.Samples = append(out.Samples, s.samples...)
 	}
@@ -96,7 +96,7 @@ func preview(ctx context.Context, call tools.Call, in previewInput) (out preview
 	return out, err
 }
 
-// A previewTally is what one processor has found for a preview.
+// previewTally is what one goroutine of a preview has found.
 type previewTally struct {
 	rule   *rules.Rule
 	scorer *rules.Scorer
@@ -107,13 +107,14 @@ type previewTally struct {
 	samples       []sample
 }
 
-func (s *previewTally) add(ctx context.Context, t *workspace.Trace, place int) {
+// add scores one trace, and keeps its counts and samples.
+func (s *previewTally) add(ctx context.Context, t *workspace.Trace, traceIndex int) {
 	before := s.spans
 	err := s.scorer.Score(ctx, t.Trace, t.FinalAt().IsZero(), func(_, at int) {
 		if s.spans++; len(s.samples) < s.limit {
 			span := &t.Spans[at]
 			input, output, failure := s.rule.Excerpts(span)
-			s.samples = append(s.samples, sample{t.ID, span.ID, wire.Clip(span.Name, 256), span.Kind, input, output, failure, place})
+			s.samples = append(s.samples, sample{t.ID, span.ID, wire.Clip(span.Name, 256), span.Kind, input, output, failure, traceIndex})
 		}
 	})
 	if s.traces += min(s.spans-before, 1); err != nil {
@@ -127,6 +128,7 @@ func since(from wire.Time) index.Filter {
 	return index.Filter{Bounds: []index.Bound{index.StartsIn(from, wire.Latest)}}
 }
 
+// newestFirst returns the ids of the traces that start at or after from, the newest first.
 func newestFirst(ctx context.Context, view workspace.View, from wire.Time) ([]trace.ID, error) {
 	type dated struct {
 		start int64

@@ -39,34 +39,34 @@ type TrendOutput struct {
 	Points        []TrendPoint `json:"data_points"`
 }
 
-// TrendPoint is the flagged spans of one bucket.
+// TrendPoint is the count of flagged spans in one time bucket.
 type TrendPoint struct {
 	Date  string `json:"date"`
 	Count int    `json:"count"`
 }
 
-func (in *TrendInput) detection(edition *stored.Snapshot) (*stored.Detection, error) {
+func (in *TrendInput) detection(configured *stored.Snapshot) (*stored.Detection, error) {
 	switch {
 	case !in.ID.IsZero():
-		d, err := edition.Detection(in.ID)
+		d, err := configured.Detection(in.ID)
 		if err == nil && in.Name != "" && stored.Slug(in.Name) != d.Slug() {
 			err = fault.Invalid("detection_id is that of %s, not of %.80q. Give just one of them.", d.Slug(), in.Name)
 		}
 		return d, err
 	case in.Name != "":
-		return edition.ByName(in.Name)
+		return configured.ByName(in.Name)
 	}
 	return nil, fault.Invalid("Give detection_name or detection_id. list_detections has both.")
 }
 
-// Trend is get_detection_trend.
+// Trend implements the get_detection_trend tool.
 func Trend(ctx context.Context, call tools.Call, in TrendInput) (out TrendOutput, err error) {
 	w := call.Workspace
-	edition, err := w.Detections.Current(ctx)
+	configured, err := w.Detections.Current(ctx)
 	if err != nil {
 		return out, err
 	}
-	d, err := in.detection(edition)
+	d, err := in.detection(configured)
 	if err != nil {
 		return out, err
 	}

@@ -1,5 +1,5 @@
 // Package evaluations gathers what people and judges have said of a trace: in its
-// own telemetry, and in notes added since. It imports the tool framework, scoring,
+// own telemetry, and in annotations added since. It imports the tool framework, scoring,
 // the workspace, persistence and protocol.
 package evaluations
 
@@ -37,7 +37,8 @@ type Evaluation struct {
 	Runs           []judgments.Run      `json:"runs"`
 }
 
-// evaluationID makes the same trace, span and question the same evaluation.
+// evaluationID derives an evaluation's id from its trace, span and question, so that entries
+// which share those are one evaluation.
 func evaluationID(project ident.ID, id trace.ID, e judgments.Entry) ident.ID {
 	return ident.Derive(project, strings.Join([]string{"evaluation", id.String(), e.SpanID, e.Question}, "\x00"))
 }
@@ -56,17 +57,17 @@ func ForTrace(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (
 		}
 		entries = append(entries, entry)
 	}
-	noted, err := storedAndPendingEntries(ctx, w, t)
+	stored, err := storedAndPendingEntries(ctx, w, t)
 	if err != nil {
 		return nil, err
 	}
-	places := map[ident.ID]int{}
-	for _, entry := range append(entries, noted...) {
+	indexes := map[ident.ID]int{}
+	for _, entry := range append(entries, stored...) {
 		id := evaluationID(w.ID, t.ID, entry)
-		if _, known := places[id]; !known {
-			places[id], all = len(all), append(all, Evaluation{ID: id, Question: entry.Question, SpanID: wire.OrNull(entry.SpanID)})
+		if _, known := indexes[id]; !known {
+			indexes[id], all = len(all), append(all, Evaluation{ID: id, Question: entry.Question, SpanID: wire.OrNull(entry.SpanID)})
 		}
-		e := &all[places[id]]
+		e := &all[indexes[id]]
 		if entry.Response != nil {
 			e.Responses = append(e.Responses, *entry.Response)
 		}

@@ -27,7 +27,8 @@ type Page struct {
 	Evaluations []Evaluation `json:"evaluations"`
 }
 
-// Page ends early at about room bytes, but always makes progress.
+// Page returns the selected page of all. It ends early at about room bytes, but always makes
+// progress.
 func (p Paging) Page(all []Evaluation, room int) Page {
 	out := Page{Status: "available", Total: len(all), Complete: true}
 	page, _ := tools.Page(all, p.Offset, p.Limit)

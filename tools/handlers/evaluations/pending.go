@@ -15,13 +15,14 @@ import (
 // that the model has yet to close. Those runs are never stored, so no crash or change
 // of a detection can leave one behind.
 func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (entries []judgments.Entry, err error) {
-	// Asked before the read, so that a trace on its way from the backlog to the queue of cases is seen in one.
+	// Asked before the read, so that a trace on its way from the backlog to the judge's queue is
+	// seen in one of them.
 	unscored, err := w.Spans.Backlog.Has(ctx, t.ID)
 	if err != nil {
 		return nil, err
 	}
 	unscored = unscored || !t.FinalAt().IsZero()
-	panel, err := scoring.CompileAll(ctx, w)
+	compiled, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +30,7 @@ func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *wor
 		if entries, err = judgments.ReadEntries(r, w.ID, t.ID); err != nil {
 			return err
 		}
-		for _, q := range panel.Questions() {
+		for _, q := range compiled.Questions() {
 			run, err := pendingRun(r, w.ID, q, t, unscored)
 			if err != nil {
 				return err
@@ -47,7 +48,8 @@ func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *wor
 	return entries, err
 }
 
-// pendingRun returns nil unless the question's case is queued, or is about to be.
+// pendingRun returns a pending run if the question's judge task is queued or is about to be, and
+// otherwise nil.
 func pendingRun(r persistence.Reader, project ident.ID, q scoring.Question, t *workspace.Trace, unscored bool) (*judgments.Run, error) {
 	c, covered := q.Task(t)
 	if !covered {

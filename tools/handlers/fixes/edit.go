@@ -16,7 +16,7 @@ import (
 	"github.com/callboard/callboard/tools/handlers/traces"
 )
 
-// optionalFields is the editable fields that a new fix may lack.
+// optionalFields are the editable fields that a new fix may lack.
 type optionalFields struct {
 	Severity string `json:"severity" enum:"critical,high,medium,low"`
 	Category string `json:"category" enum:"prompt,tool,model,config,cost"`

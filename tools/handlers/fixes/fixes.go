@@ -1,5 +1,5 @@
-// Package fixes has the tools that read and work on fixes. It imports the tool
-// framework, incidents, the investigator, the workspace, persistence and protocol.
+// Package fixes has the triage tools, which read and edit fixes. It imports the tool framework,
+// the incident and trace tools, scoring, the workspace, persistence and protocol.
 package fixes
 
 import "github.com/callboard/callboard/tools"

@@ -33,7 +33,7 @@ type ListOutput struct {
 // listedChars is the most of a root cause that a list shows.
 const listedChars = 2000
 
-// List is triage_list.
+// List implements the triage_list tool.
 func List(ctx context.Context, call tools.Call, in ListInput) (ListOutput, error) {
 	differs := func(wanted, value string) bool { return wanted != "" && !strings.EqualFold(wanted, value) }
 	return read(ctx, call.Workspace, func(r *reader) (out ListOutput, err error) {
@@ -64,12 +64,12 @@ func List(ctx context.Context, call tools.Call, in ListInput) (ListOutput, error
 	})
 }
 
-// FixRef names a fix.
+// FixRef is the argument that names a fix. Results embed it too.
 type FixRef struct {
 	ID ident.ID `json:"triage_id" required:"true"`
 }
 
-// readFix is read for a tool that is about one fix.
+// readFix loads one fix, and calls use with it and a reader.
 func readFix[Out any](ctx context.Context, call tools.Call, id ident.ID, use func(*reader, *stored.Fix) (Out, error)) (Out, error) {
 	return read(ctx, call.Workspace, func(r *reader) (out Out, err error) {
 		fix, err := r.fix(id)
@@ -80,7 +80,7 @@ func readFix[Out any](ctx context.Context, call tools.Call, id ident.ID, use fun
 	})
 }
 
-// Detail is a fix in full.
+// Detail is a fix in full, as triage_get returns it.
 type Detail struct {
 	Card
 	Evidence       string               `json:"evidence_reasoning"`
@@ -98,14 +98,14 @@ type Detail struct {
 	UpdatedAt      wire.Time            `json:"updated_at"`
 }
 
-// Get is triage_get.
+// Get implements the triage_get tool.
 func Get(ctx context.Context, call tools.Call, in FixRef) (Detail, error) {
 	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (out Detail, err error) {
 		card, latest, err := r.card(ctx, fix)
 		if err != nil {
 			return out, err
 		}
-		trail, err := r.investigation(fix)
+		record, err := r.investigation(fix)
 		if err != nil {
 			return out, err
 		}
@@ -113,7 +113,7 @@ func Get(ctx context.Context, call tools.Call, in FixRef) (Detail, error) {
 			return out, err
 		}
 		out = Detail{
-			Card: card, Evidence: latest.Evidence, Action: trail.Action, ActionMD: latest.ActionMD, Factors: trail.Factors, Version: fix.Versions,
+			Card: card, Evidence: latest.Evidence, Action: record.Action, ActionMD: latest.ActionMD, Factors: record.Factors, Version: fix.Versions,
 			Runs: fix.Runs, AcceptedBy: wire.OrNull(fix.AcceptedBy), AcceptedAt: wire.OrNull(fix.AcceptedAt),
 			ResolvedBy: wire.OrNull(fix.ResolvedBy), ResolvedAt: wire.OrNull(fix.ResolvedAt),
 			ResolutionNote: wire.OrNull(fix.ResolutionNote), UpdatedAt: fix.UpdatedAt,
@@ -137,7 +137,7 @@ type investigationOutput struct {
 
 func getInvestigation(ctx context.Context, call tools.Call, in investigationInput) (investigationOutput, error) {
 	return read(ctx, call.Workspace, func(r *reader) (out investigationOutput, err error) {
-		id, trail, err := r.w.Fixes.Investigation(r.view.Snapshot, in.Thread)
+		id, record, err := r.w.Fixes.Investigation(r.view.Snapshot, in.Thread)
 		if err != nil {
 			return out, err
 		}
@@ -145,7 +145,7 @@ func getInvestigation(ctx context.Context, call tools.Call, in investigationInpu
 		if err != nil {
 			return out, err
 		}
-		out = investigationOutput{Thread: in.Thread, Status: "completed", Steps: trail.Steps}
+		out = investigationOutput{Thread: in.Thread, Status: "completed", Steps: record.Steps}
 		if out.Card, _, err = r.card(ctx, &fix); err != nil {
 			return out, err
 		}
@@ -164,11 +164,11 @@ type StepsOutput struct {
 	Steps []stored.Step `json:"steps"`
 }
 
-// Steps is triage_list_steps.
+// Steps implements the triage_list_steps tool.
 func Steps(ctx context.Context, call tools.Call, in FixRef) (StepsOutput, error) {
 	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (StepsOutput, error) {
-		trail, err := r.investigation(fix)
-		return StepsOutput{in, trail.Steps}, err
+		record, err := r.investigation(fix)
+		return StepsOutput{in, record.Steps}, err
 	})
 }
 
@@ -187,7 +187,7 @@ type VersionsOutput struct {
 	Versions   []stored.Version `json:"versions"`
 }
 
-// Versions is triage_list_versions.
+// Versions implements the triage_list_versions tool.
 func Versions(ctx context.Context, call tools.Call, in VersionsInput) (VersionsOutput, error) {
 	return readFix(ctx, call, in.ID, func(r *reader, fix *stored.Fix) (VersionsOutput, error) {
 		out, room := VersionsOutput{FixRef: in.FixRef, Count: fix.Versions, Latest: fix.Versions}, tools.MaxReplyBytes

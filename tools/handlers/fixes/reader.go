@@ -21,7 +21,8 @@ type reader struct {
 	linked map[ident.ID][]scoring.Occurrence // By incident, once needed.
 }
 
-// read does not wait for the index, since incidents and fixes may lag.
+// read calls use with a reader of the project's fixes. It does not wait for the index, since
+// incidents and fixes may lag.
 func read[Out any](ctx context.Context, w *workspace.Workspace, use func(*reader) (Out, error)) (out Out, err error) {
 	r := reader{w: w, cutoff: w.Cutoff()}
 	if r.view, err = w.Index.View(ctx, r.cutoff); err != nil {
@@ -33,6 +34,8 @@ func read[Out any](ctx context.Context, w *workspace.Workspace, use func(*reader
 
 func (r *reader) fix(id ident.ID) (stored.Fix, error) { return r.w.Fixes.Get(r.view.Snapshot, id) }
 
+// expand replaces the quotation markers in values with their text, as far as the quoted traces
+// still exist.
 func (r *reader) expand(fix *stored.Fix, values ...any) error {
 	return r.w.Fixes.Expand(r.view.Snapshot, r.cutoff, fix.Quotations, values...)
 }
@@ -46,14 +49,14 @@ func (r *reader) version(fix *stored.Fix, number int) (stored.Version, error) {
 }
 
 func (r *reader) investigation(fix *stored.Fix) (stored.Investigation, error) {
-	_, trail, err := r.w.Fixes.Investigation(r.view.Snapshot, fix.Thread)
+	_, record, err := r.w.Fixes.Investigation(r.view.Snapshot, fix.Thread)
 	if err != nil {
-		return trail, err
+		return record, err
 	}
-	return trail, r.expand(fix, &trail)
+	return record, r.expand(fix, &record)
 }
 
-// Card is a fix in brief.
+// Card is the summary of a fix that triage_list returns.
 type Card struct {
 	ID           ident.ID      `json:"triage_id"`
 	Title        string        `json:"title"`
@@ -72,6 +75,7 @@ type Card struct {
 	URL          string        `json:"url,omitzero"`
 }
 
+// card returns a fix's summary and its latest version.
 func (r *reader) card(ctx context.Context, fix *stored.Fix) (card Card, latest stored.Version, err error) {
 	if latest, err = r.w.Fixes.Version(r.view.Snapshot, fix, fix.Versions); err != nil {
 		return card, latest, err
@@ -92,6 +96,8 @@ func (r *reader) card(ctx context.Context, fix *stored.Fix) (card Card, latest s
 	return card, latest, err
 }
 
+// linkedTraces returns the traces that a person linked to the fix and that still exist, and then
+// the newest of its incident.
 func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace.ID, err error) {
 	for _, text := range fix.Traces {
 		id, _ := trace.ParseID(text)
@@ -107,13 +113,13 @@ func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace
 		return ids, nil
 	}
 	if r.linked == nil {
-		edition, err := r.w.Detections.Current(ctx)
+		configured, err := r.w.Detections.Current(ctx)
 		if err != nil {
 			return nil, err
 		}
 		r.linked = map[ident.ID][]scoring.Occurrence{}
 		err = r.w.RunFair(ctx, func() error {
-			all, err := scoring.Aggregate(ctx, r.w.ID, r.view, edition, index.Filter{})
+			all, err := scoring.Aggregate(ctx, r.w.ID, r.view, configured, index.Filter{})
 			for _, incident := range all {
 				r.linked[incident.ID] = incident.Newest
 			}
@@ -123,14 +129,14 @@ func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace
 			return nil, err
 		}
 	}
-	for _, sighting := range r.linked[fix.Incident] {
-		ids = append(ids, sighting.Trace)
+	for _, occurrence := range r.linked[fix.Incident] {
+		ids = append(ids, occurrence.Trace)
 	}
 	return ids, nil
 }
 
-// verification ends a watch whose window has passed. A verdict of verified is
-// stored, since the traffic that it rests on may expire.
+// verification returns the state of a resolved fix's watch, and settles one whose window has
+// passed. A verdict of verified is stored, since the traffic that it rests on may expire.
 func (r *reader) verification(ctx context.Context, fix *stored.Fix) (*stored.Verification, error) {
 	watch := fix.Verification
 	if watch == nil || watch.Status != stored.Watching || wire.Now() < watch.Until {

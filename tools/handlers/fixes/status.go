@@ -16,12 +16,13 @@ import (
 	"github.com/callboard/callboard/tools"
 )
 
-// authorInput says who is making a change.
+// authorInput is the argument that says who is making a change.
 type authorInput struct {
 	Email string `json:"user_email" required:"true" maxlen:"254" doc:"The person making the change: a member of the organization, if it has any."`
 }
 
-// verify returns the address, as the member's record has it if there is one.
+// verify checks that the address is valid, and is a member's if the organization has any. It
+// returns the address as the member's record has it.
 func (a authorInput) verify(call tools.Call) (string, error) {
 	email := strings.TrimSpace(a.Email)
 	if parsed, err := mail.ParseAddress(email); err != nil || parsed.Address != email {
@@ -37,12 +38,13 @@ func (a authorInput) verify(call tools.Call) (string, error) {
 	return email, nil
 }
 
-// changeInput is a change to one fix.
+// changeInput is the arguments that every change to a fix takes.
 type changeInput struct {
 	FixRef
 	authorInput
 }
 
+// apply verifies the author, and edits the fix.
 func (c changeInput) apply(ctx context.Context, call tools.Call, edit func(e *stored.Edit, user string) (bool, error)) (stored.Fix, error) {
 	user, err := c.verify(call)
 	if err != nil {
@@ -85,6 +87,8 @@ func updateStatus(ctx context.Context, call tools.Call, in statusInput) (changeO
 
 const maxRuns = 100
 
+// setStatus moves a fix to a status, and records the note and the pull request if they are
+// given.
 func setStatus(ctx context.Context, call tools.Call, in statusInput, message string) (changeOutput, error) {
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {
 		moved, err := e.SetStatus(in.Status, user, e.Now)

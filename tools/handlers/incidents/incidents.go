@@ -1,6 +1,6 @@
-// Package incidents counts failing traces by their signature, and has the tools that
-// read the result. It imports the tool framework, the trace tools, scoring, the
-// workspace, persistence and protocol.
+// Package incidents has the tools that read incidents, which are groups of traces that fail in
+// the same way. It imports the tool framework, the trace tools, scoring, guard, the workspace,
+// persistence and protocol.
 package incidents
 
 import (
@@ -65,22 +65,23 @@ type snapshot struct {
 	all        []*scoring.Incident
 }
 
+// withSnapshot aggregates the project's incidents from the index, and calls use with them.
 func withSnapshot(ctx context.Context, w *workspace.Workspace, use func(snapshot) error) error {
 	view, err := w.View(ctx)
 	if err != nil {
 		return err
 	}
 	defer view.Close()
-	edition, err := w.Detections.Current(ctx)
+	configured, err := w.Detections.Current(ctx)
 	if err != nil {
 		return err
 	}
 	return w.RunGuarded(ctx, guard.Analytics, func() error {
-		all, err := scoring.Aggregate(ctx, w.ID, view.View, edition, index.Filter{})
+		all, err := scoring.Aggregate(ctx, w.ID, view.View, configured, index.Filter{})
 		if err != nil {
 			return err
 		}
-		return use(snapshot{view, w, edition, all})
+		return use(snapshot{view, w, configured, all})
 	})
 }
 
@@ -130,7 +131,8 @@ type ListOutput struct {
 	Incidents  []Summary `json:"incidents"`
 }
 
-// List is list_incidents. A window picks incidents, and does not change their figures.
+// List implements the list_incidents tool. A time window selects incidents, and does not change
+// their counts.
 func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, err error) {
 	from, to := tools.ValueOr(in.From, wire.Earliest), tools.ValueOr(in.To, wire.Latest)
 	if from > to {

@@ -25,7 +25,7 @@ type tracesOutput struct {
 	Traces     []TraceBrief `json:"traces"`
 }
 
-// TraceBrief is a trace's figures, with none of its text.
+// TraceBrief is a trace's duration, cost and counts, with none of its text.
 type TraceBrief struct {
 	TraceID      trace.ID  `json:"trace_id"`
 	Workflow     string    `json:"workflow_name"`
@@ -37,7 +37,7 @@ type TraceBrief struct {
 	Unpriced     int64     `json:"unpriced_llm_calls"`
 }
 
-// Brief describes a trace by its row.
+// Brief summarizes a trace from its row in the index.
 func Brief(row index.Row) TraceBrief {
 	return TraceBrief{row.Trace, wire.Clip(row.Workflow, 512), row.Start, wire.Millis(row.Duration), row.Errors, row.Tokens, row.Cost.USD(), row.UnpricedCalls()}
 }
@@ -58,12 +58,14 @@ func listTraces(ctx context.Context, call tools.Call, in tracesInput) (out trace
 	return out, err
 }
 
+// incidentTraceInput is the arguments that name one trace of an incident.
 type incidentTraceInput struct {
 	incidentInput
 	TraceID string `json:"trace_id" required:"true"`
 }
 
-// load says the same of a trace outside the incident as of one that does not exist.
+// load reads the trace. It gives the same error for a trace outside the incident as for one that
+// does not exist.
 func (in incidentTraceInput) load(ctx context.Context, w *workspace.Workspace) (*workspace.Trace, error) {
 	id, err := traces.ParseID("trace_id", in.TraceID)
 	if err != nil {
@@ -108,7 +110,8 @@ func listSpans(ctx context.Context, call tools.Call, in spansInput) (out spansOu
 	return out, nil
 }
 
-// payloadChars keeps a piece of three texts near the size of other pages.
+// payloadChars is the most characters of each of a span's three texts in one reply, which keeps
+// it near the size of other pages.
 const payloadChars = 20_000
 
 type payloadInput struct {

@@ -18,7 +18,7 @@ type compareInput struct {
 type compareOutput struct {
 	Trace traceTotals `json:"trace"`
 	Other traceTotals `json:"other"`
-	// Difference is the other's figures less the first's.
+	// Difference is the other's metrics less the first's.
 	Difference traceMetrics `json:"difference"`
 	// Divergence is the first pair that differs in more than its texts, or else the
 	// first that differs at all.
@@ -32,7 +32,8 @@ type traceMetrics struct {
 	DurationMs float64 `json:"duration_ms"`
 	Tokens     int64   `json:"total_tokens"`
 	CostUSD    float64 `json:"cost_usd"`
-	// Unpriced counts the calls that CostUSD leaves out, so in a difference it counts those of both traces.
+	// Unpriced counts the calls that CostUSD leaves out, so in a difference it counts those of
+	// both traces.
 	Unpriced int `json:"unpriced_llm_calls"`
 	Errors   int `json:"error_count"`
 	Spans    int `json:"span_count"`
@@ -44,7 +45,7 @@ type traceTotals struct {
 	traceMetrics
 }
 
-// spanPair is a step of either trace, with its counterpart if it has one.
+// spanPair is a span of either trace, with its counterpart in the other if it has one.
 type spanPair struct {
 	Name    string        `json:"name"`
 	Kind    trace.Kind    `json:"type"`
@@ -55,6 +56,7 @@ type spanPair struct {
 	spans [2]*trace.Span
 }
 
+// comparedSpan is one side of a spanPair, as the result shows it.
 type comparedSpan struct {
 	SpanID     trace.SpanID `json:"span_id"`
 	Status     string       `json:"status"`
@@ -101,6 +103,7 @@ func totalsOf(t *trace.Trace) traceTotals {
 	return traceTotals{t.ID, wire.Clip(t.Workflow, maxName), metricsDifference(&trace.Trace{}, t)}
 }
 
+// metricsDifference returns b's metrics less a's.
 func metricsDifference(a, b *trace.Trace) traceMetrics {
 	return traceMetrics{
 		DurationMs: wire.Millis(b.Duration - a.Duration), Tokens: b.Usage.Total() - a.Usage.Total(),
@@ -112,8 +115,8 @@ func metricsDifference(a, b *trace.Trace) traceMetrics {
 // lookahead is how far ahead a counterpart is sought, which keeps aligning linear.
 const lookahead = 64
 
-// align walks both traces in start order. Where their steps differ, it skips the
-// fewest spans that bring two of one name and type together again.
+// align pairs the spans of two traces, in start order. Where they differ, it skips the fewest
+// spans that bring two of one name and type together again.
 func align(a, b *trace.Trace) (pairs []spanPair) {
 	left, right := a.Spans, b.Spans
 	for len(left) > 0 || len(right) > 0 {
@@ -132,6 +135,8 @@ func align(a, b *trace.Trace) (pairs []spanPair) {
 	return pairs
 }
 
+// nextMatch returns how many spans of each list to skip to reach a matching pair, and whether
+// there is one within lookahead.
 func nextMatch(left, right []trace.Span) (skipLeft, skipRight int, found bool) {
 	for skipped := range lookahead {
 		for l := max(0, skipped-len(right)+1); l <= skipped && l < len(left); l++ {

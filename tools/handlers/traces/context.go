@@ -79,7 +79,7 @@ type ContextOutput struct {
 	Evaluations *evaluations.Page `json:"evaluations,omitzero"`
 }
 
-// Context is get_trace_context.
+// Context implements the get_trace_context tool.
 func Context(ctx context.Context, call tools.Call, in ContextInput) (ContextOutput, error) {
 	if in.CharOffset > 0 && in.SpanID == "" {
 		return ContextOutput{}, fault.Invalid("char_offset reads on in one span, so it needs span_id.")
@@ -116,6 +116,7 @@ func Context(ctx context.Context, call tools.Call, in ContextInput) (ContextOutp
 
 const maxTags = 50
 
+// overview returns the trace-level fields of a result, without its spans.
 func overview(t *workspace.Trace) ContextOutput {
 	name := func(text string) string { return wire.Clip(text, maxName) }
 	out := ContextOutput{
@@ -138,7 +139,7 @@ func overview(t *workspace.Trace) ContextOutput {
 	return out
 }
 
-// selectSpans returns the places of the spans that the arguments keep.
+// selectSpans returns the indexes of the spans that the arguments keep.
 func (in *ContextInput) selectSpans(t *trace.Trace) (selected []int, err error) {
 	if in.SpanID != "" {
 		at, err := FindSpan(t, in.SpanID)

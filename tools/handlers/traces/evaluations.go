@@ -68,7 +68,8 @@ type evaluationOutput struct {
 	TraceID      trace.ID `json:"trace_id"`
 }
 
-// logEvaluation does not look for the span, which may still be on its way.
+// logEvaluation implements the log_evaluation tool. It does not look for the span, which may
+// still be on its way.
 func logEvaluation(ctx context.Context, call tools.Call, in evaluationInput) (out evaluationOutput, err error) {
 	if out.TraceID, err = ParseID("trace_id", in.TraceID); err != nil {
 		return out, err

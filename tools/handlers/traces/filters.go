@@ -37,9 +37,10 @@ type Filters struct {
 	To   *wire.Time `json:"date_to" doc:"ISO 8601. Traces that start before it."`
 }
 
-func (f *Filters) compile(edition *detections.Snapshot) (filter index.Filter, err error) {
+// compile converts the filters to the index's form.
+func (f *Filters) compile(configured *detections.Snapshot) (filter index.Filter, err error) {
 	if f.Detection != "" {
-		d, err := edition.ByName(f.Detection)
+		d, err := configured.ByName(f.Detection)
 		if err != nil {
 			return filter, err
 		}

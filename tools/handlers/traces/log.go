@@ -25,6 +25,7 @@ type logInput struct {
 	TraceID   string      `json:"trace_id" doc:"An earlier call's, to add the spans to that trace. They may name its spans as parents."`
 }
 
+// spanInput is one entry of the spans argument of log_trace.
 type spanInput struct {
 	Name       string     `json:"name" required:"true"`
 	Start      wire.Time  `json:"start_time" required:"true" doc:"ISO 8601."`
@@ -62,7 +63,7 @@ func logTrace(ctx context.Context, call tools.Call, in logInput) (logOutput, err
 		if err != nil {
 			return out, err
 		}
-		done, err := call.Workspace.Spans.LockForEdit(ctx, id) // Each call writes the frame again.
+		done, err := call.Workspace.Spans.LockForEdit(ctx, id) // Each call writes the wrapper spans again.
 		if err != nil {
 			return out, err
 		}
@@ -87,16 +88,17 @@ func logTrace(ctx context.Context, call tools.Call, in logInput) (logOutput, err
 	return out, err
 }
 
-// traceBuilder is the trace that a call of log_trace adds to.
+// traceBuilder makes the span records of one call of log_trace.
 type traceBuilder struct {
 	id     trace.ID
 	stored map[trace.SpanID]bool // The spans that entries may name as parents.
-	// wrappers is the workflow and agent spans. A trace that an SDK sent has none.
+	// wrappers are the workflow and agent spans, which enclose the entries. A trace that an SDK
+	// sent has none.
 	wrappers []trace.Record
 	parent   trace.SpanID // Of entries that name none.
 }
 
-// spanID gives the same id for a name in every call on the trace.
+// spanID maps a caller's name for a span to an id, which is the same in every call on the trace.
 func (l *traceBuilder) spanID(name string) trace.SpanID {
 	if id, ok := trace.ParseSpanID(name); ok && !id.IsZero() {
 		return id
@@ -105,12 +107,13 @@ func (l *traceBuilder) spanID(name string) trace.SpanID {
 	return trace.SpanID(sum[:8])
 }
 
-// The names from which the frame's ids are made.
+// The names from which the wrapper spans' ids are made.
 const (
 	rootName  = "\x00workflow"
 	agentName = "\x00agent"
 )
 
+// begin makes the wrapper spans of a new trace.
 func (l *traceBuilder) begin(in *logInput) {
 	start := wire.Now()
 	if len(in.Spans) > 0 {
@@ -124,6 +127,7 @@ func (l *traceBuilder) begin(in *logInput) {
 	l.wrappers, l.parent = []trace.Record{root, agent}, agent.ID
 }
 
+// resume loads the span ids and the wrapper spans of a trace that an earlier call began.
 func (l *traceBuilder) resume(ctx context.Context, call tools.Call, id trace.ID) error {
 	t, err := Load(ctx, call.Workspace, id)
 	if err != nil {
@@ -144,8 +148,8 @@ func (l *traceBuilder) resume(ctx context.Context, call tools.Call, id trace.ID)
 	return nil
 }
 
-// wrapperSpans returns the frame, stretched over the entries and with the call's
-// input, output and labels on its root.
+// wrapperSpans returns the wrappers, stretched over the entries and with the call's
+// input, output and labels on the root.
 func (l *traceBuilder) wrapperSpans(entries []trace.Record, in *logInput) []trace.Record {
 	for n := range l.wrappers {
 		span := &l.wrappers[n]
@@ -181,7 +185,7 @@ func setAttr(attrs trace.Attrs, key, text string) trace.Attrs {
 
 // records turns the entries into records, or refuses them all.
 func (l *traceBuilder) records(entries []spanInput) ([]trace.Record, error) {
-	records, places := make([]trace.Record, len(entries)), map[trace.SpanID]int{}
+	records, indexes := make([]trace.Record, len(entries)), map[trace.SpanID]int{}
 	for n, e := range entries {
 		r := trace.Record{
 			TraceID: l.id, ID: trace.NewSpanID(), Parent: l.parent, Name: e.Name, Start: e.Start, End: tools.ValueOr(e.End, e.Start),
@@ -196,20 +200,20 @@ func (l *traceBuilder) records(entries []spanInput) ([]trace.Record, error) {
 		for _, event := range e.Events {
 			r.Events = append(r.Events, trace.Event{Name: event.Name, Time: tools.ValueOr(event.Time, e.Start), Attrs: trace.ParseAttrs(event.Attributes)})
 		}
-		if _, repeated := places[r.ID]; repeated || l.stored[r.ID] {
+		if _, repeated := indexes[r.ID]; repeated || l.stored[r.ID] {
 			return nil, fault.Invalid("spans[%d] repeats the span_id %.80q. Each must be unique in the trace.", n, e.SpanID)
 		}
 		if r.End < r.Start || r.Start < 0 {
 			return nil, fault.Invalid("spans[%d] must start after 1970 and not end before it starts, but runs from %s to %s.", n, r.Start, r.End)
 		}
-		records[n], places[r.ID] = r, n
+		records[n], indexes[r.ID] = r, n
 	}
 	// Each walk up from an entry marks what it passes, so all of them take linear time.
 	walkedBy := make([]int, len(records))
 	for n := range records {
 		for at := n; walkedBy[at] == 0; {
 			walkedBy[at] = n + 1
-			parent, isEntry := places[records[at].Parent]
+			parent, isEntry := indexes[records[at].Parent]
 			switch {
 			case isEntry && walkedBy[parent] == n+1:
 				return nil, fault.Invalid("spans[%d] is its own ancestor by parent_span_id.", parent)

@@ -84,7 +84,7 @@ func outline(ctx context.Context, call tools.Call, in outlineInput) (out outline
 	return out, nil
 }
 
-// treeOrder puts each span's descendants straight after it.
+// treeOrder returns the indexes of the spans in depth-first order.
 func treeOrder(t *trace.Trace) (order []int) {
 	children := make([][]int, len(t.Spans)+1) // The first is those with no parent.
 	for at := len(t.Spans) - 1; at >= 0; at-- {
@@ -98,8 +98,8 @@ func treeOrder(t *trace.Trace) (order []int) {
 	return order
 }
 
-// defaultSpan picks the span that failed, or else the last model call, which holds the
-// whole conversation.
+// defaultSpan returns the span that an outline selects at first: the one that failed, or else
+// the last model call, which holds the whole conversation.
 func defaultSpan(t *trace.Trace) int {
 	failing := scoring.FailingSpan(t)
 	for at := len(t.Spans) - 1; at >= 0; at-- {
@@ -110,6 +110,8 @@ func defaultSpan(t *trace.Trace) int {
 	return t.Root
 }
 
+// conversation returns the last maxMessages messages of a model call or an agent span, and how
+// many it skipped.
 func conversation(span *trace.Span) (messages []message, skipped int) {
 	if span.Kind != trace.LLM && span.Kind != trace.Agent {
 		return nil, 0

@@ -45,18 +45,18 @@ type SearchOutput struct {
 
 var sortFields = map[string]index.Field{"duration": index.Duration, "cost": index.Cost, "tokens": index.Tokens}
 
-// Search is search_traces.
+// Search implements the search_traces tool.
 func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput, error) {
 	out := SearchOutput{TotalRelation: "eq", Mode: in.Mode, IndexComplete: true}
 	if len(in.Query) > maxQueryBytes {
 		return out, fault.Invalid("query is %d bytes, over the limit of %d KiB. Search for its most distinctive words.", len(in.Query), maxQueryBytes>>10)
 	}
 	w := call.Workspace
-	edition, err := w.Detections.Current(ctx)
+	configured, err := w.Detections.Current(ctx)
 	if err != nil {
 		return out, err
 	}
-	filter, err := in.compile(edition)
+	filter, err := in.compile(configured)
 	if err != nil {
 		return out, err
 	}
@@ -68,13 +68,13 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 	if len(query.Clauses) == 0 && strings.Trim(in.Query, "* \t\r\n") != "" {
 		return out, nil
 	}
-	likeness := index.VectorQuery{Filter: filter, Paging: query.Paging, MinSimilarity: w.Embedder.MinSimilarity()}
+	vectorQuery := index.VectorQuery{Filter: filter, Paging: query.Paging, MinSimilarity: w.Embedder.MinSimilarity()}
 	semantic := in.Mode == "semantic" && len(query.Clauses) > 0
 	if semantic {
-		if likeness.Vector, err = embed(ctx, w, in.Query); err != nil {
+		if vectorQuery.Vector, err = embed(ctx, w, in.Query); err != nil {
 			return out, err
 		}
-		likeness.Embedder = w.Embedder.Space().Embedder
+		vectorQuery.Embedder = w.Embedder.Space().Embedder
 	}
 	view, err := w.View(ctx)
 	if err != nil {
@@ -90,7 +90,7 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 		var page index.Page
 		err := w.RunFair(ctx, func() (err error) {
 			if semantic {
-				page, err = view.Similar(ctx, likeness)
+				page, err = view.Similar(ctx, vectorQuery)
 			} else {
 				page, err = view.Search(ctx, query)
 			}
@@ -99,7 +99,7 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 		if err != nil {
 			return err
 		}
-		return out.fill(ctx, w, view, edition, page, &in, query.Clauses)
+		return out.fill(ctx, w, view, configured, page, &in, query.Clauses)
 	})
 	return out, err
 }
@@ -116,7 +116,7 @@ func embed(ctx context.Context, w *workspace.Workspace, query string) (vector in
 }
 
 // fill reads the traces of a page, and only those, to describe them.
-func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view workspace.View, edition *detections.Snapshot, page index.Page, in *SearchInput, clauses []analysis.Clause) error {
+func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view workspace.View, configured *detections.Snapshot, page index.Page, in *SearchInput, clauses []analysis.Clause) error {
 	ids, results := make([]trace.ID, len(page.Hits)), make([]wire.Raw, len(page.Hits))
 	for n, hit := range page.Hits {
 		ids[n] = hit.Row().Trace
@@ -126,7 +126,7 @@ func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view 
 		return func(n int, t *workspace.Trace) (err error) {
 			result := summarize(t, page.Hits[n].Score, in.PreviewChars)
 			result.URL = w.ConsoleURL("traces", t.ID)
-			if result.Findings, err = scoring.FindingsIn(view.Snapshot, w.ID, edition, page.Hits[n].Row().Aggregates); err != nil {
+			if result.Findings, err = scoring.FindingsIn(view.Snapshot, w.ID, configured, page.Hits[n].Row().Aggregates); err != nil {
 				return err
 			}
 			if wanted(in.Fields, "matched_spans") {

@@ -13,7 +13,8 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// Selector names one trace.
+// Selector is the arguments that pick one trace: by its id, by when it was stored, or by a
+// marker attribute.
 type Selector struct {
 	TraceID         string     `json:"trace_id" doc:"32 hex digits."`
 	CreatedAfter    *wire.Time `json:"created_after" doc:"ISO 8601. Picks the newest trace stored after that time."`
@@ -21,6 +22,7 @@ type Selector struct {
 	CandidateOffset int        `json:"candidate_offset" default:"0" min:"0" doc:"With the two above: how many newer matches to skip."`
 }
 
+// resolve returns the id of the selected trace.
 func (s *Selector) resolve(ctx context.Context, w *workspace.Workspace) (id trace.ID, err error) {
 	query := index.Query{Paging: index.Paging{By: index.Stored, Offset: s.CandidateOffset, Limit: 1}}
 	switch [3]bool{s.TraceID != "", s.CreatedAfter != nil, s.Marker != ""} {

@@ -17,7 +17,7 @@ const (
 	snippetLead     = 60 // Characters before the match.
 )
 
-// MatchedSpan shows where a query's words stand in a trace.
+// MatchedSpan is a span that matches a query, with a snippet of the matching text.
 type MatchedSpan struct {
 	SpanID  trace.SpanID `json:"span_id"`
 	Name    string       `json:"span_name"`
@@ -54,6 +54,7 @@ func newSnippetFinder(clauses []analysis.Clause, sieve analysis.Prefilter) *snip
 	return f
 }
 
+// compareMatches orders matches with the most clauses first, and an original before its repeats.
 func compareMatches(a, b match) int {
 	if order := cmp.Compare(b.clauses, a.clauses); order != 0 || a.repeat == b.repeat {
 		return order
@@ -64,8 +65,8 @@ func compareMatches(a, b match) int {
 	return -1
 }
 
-// matchedSpans prefers the spans with most of the query, and among those the ones
-// that first said it to the ones that quote it.
+// matchedSpans returns the spans that match the query best. It prefers those with most of the
+// query, and among them the ones that first said it to the ones that quote it.
 func (f *snippetFinder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 	if len(f.clauses) == 0 {
 		return nil
@@ -95,6 +96,7 @@ func (f *snippetFinder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 	return spans
 }
 
+// inText returns the best passage of a text. matching caches the texts that have matched.
 func (f *snippetFinder) inText(text string, matching map[string]match) (best match) {
 	if known, ok := matching[text]; ok {
 		known.repeat = true
@@ -111,6 +113,7 @@ func (f *snippetFinder) inText(text string, matching map[string]match) (best mat
 	return best
 }
 
+// inPassage counts the clauses in a passage, and locates the rarest of them.
 func (f *snippetFinder) inPassage(passage string) match {
 	position := uint32(0)
 	note := func(term analysis.Term, width, start int) {

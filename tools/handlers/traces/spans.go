@@ -120,6 +120,7 @@ func (s spanView) skipCharOffset(text string) string {
 	return text[len(wire.Clip(text, s.charOffset)):]
 }
 
+// json builds the span's JSON form, with the fields that were asked for, shortened by c.
 func (s spanView) json(rest payloads, c *truncator) *spanJSON {
 	out := &spanJSON{SpanBrief: Brief(s.Span)}
 	show := func(key string, into *any, known bool, value func() any) {
@@ -178,12 +179,14 @@ func (c *truncator) text(text string) string {
 	return clipped
 }
 
+// firstItems returns as many leading items as the truncator allows.
 func firstItems[T any](c *truncator, items []T) []T {
 	c.truncated = c.truncated || len(items) > c.items
 	return items[:min(len(items), c.items)]
 }
 
-// attributes shows a list or a map that is too long as its JSON text, cut.
+// attributes returns attributes as a JSON object. A list or a map that is too long is shown as
+// its JSON text, cut.
 func (c *truncator) attributes(attrs trace.Attrs) map[string]any {
 	object := map[string]any{}
 	for _, attr := range firstItems(c, attrs) {

@@ -65,6 +65,7 @@ func summarize(t *workspace.Trace, score float32, previewChars int) *Summary {
 	return &s
 }
 
+// encode returns the summary as JSON, with only the given fields if there are any.
 func (s *Summary) encode(fields []string) (wire.Raw, error) {
 	whole, err := wire.Marshal(s)
 	if err != nil || fields == nil {

@@ -1,5 +1,5 @@
-// Package traces has the tools that find, read and write traces. It imports the
-// tool framework, the workspace, the indexer's labels, persistence and protocol.
+// Package traces has the tools that find, read, write and delete traces. It imports the tool
+// framework, evaluations, scoring, guard, the workspace, persistence and protocol.
 package traces
 
 import (
@@ -71,7 +71,7 @@ func parseSpanID(text string) (trace.SpanID, error) {
 	return id, nil
 }
 
-// FindSpan returns the place in a trace of the span with the given id.
+// FindSpan returns the index in a trace of the span with the given id.
 func FindSpan(t *trace.Trace, text string) (int, error) {
 	id, err := parseSpanID(text)
 	if err != nil {

@@ -9,7 +9,8 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// action holds only the playbook's words and plain names, and never a quotation.
+// action builds the fix's recommended action. A coding agent follows it, so it holds only the
+// playbook's words and safe names, and never a quotation.
 func (r *report) action() fixes.Action {
 	const unnamed = "the step named in the evidence"
 	fill := strings.NewReplacer("{step}", safeNameOr(r.suspect, unnamed), "{detection}", r.detection).Replace
@@ -35,6 +36,7 @@ func (r *report) action() fixes.Action {
 	return action
 }
 
+// actionMarkdown renders an action as Markdown.
 func actionMarkdown(action fixes.Action) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "## %s\n\n", action.Title)

@@ -9,10 +9,11 @@ import (
 const (
 	// fullConfidenceTraces is the size of an incident beyond which more traces add no confidence.
 	fullConfidenceTraces = 10
-	// maxCauseConfidence is the most that a contrast is worth, since it is no experiment.
+	// maxCauseConfidence caps the cause factor, since a correlation is no experiment.
 	maxCauseConfidence = 0.9
 )
 
+// factors returns the weighted factors that make up the fix's confidence.
 func (r *report) factors() []fixes.Factor {
 	cause := fixes.Factor{Name: "cause", Weight: 0.4, Detail: "No feature sets the failing traces apart."}
 	if s := r.cause; s != nil {
@@ -41,6 +42,7 @@ func (r *report) factors() []fixes.Factor {
 	return []fixes.Factor{cause, recurrence, signal, kind, code}
 }
 
+// confidence returns the weighted sum of the factors.
 func confidence(factors []fixes.Factor) (sum float64) {
 	for _, factor := range factors {
 		sum += factor.Weight * factor.Value

@@ -14,11 +14,12 @@ const (
 	// more than its share of the passing ones.
 	minShare = 0.6
 	minGap   = 0.35
-	// maxCorrectedP bounds the probability that luck alone gives some feature so strong
-	// a contrast. A split with no exception is allowed more.
+	// maxCorrectedP bounds the probability that luck alone gives some feature so strong a
+	// contrast. A split with no exception is allowed maxCorrectedPPerfectSplit.
 	maxCorrectedP             = 0.005
 	maxCorrectedPPerfectSplit = 0.05
-	// A rival within rivalOdds of the best feature cannot be told from it.
+	// A feature whose p-value is within confounderPRatio times the best one's cannot be told
+	// from it, and is reported as a confounder.
 	confounderPRatio = 20
 	maxConfounders   = 3
 	// A threshold counts only if the typical value above it is minRatio times that
@@ -33,7 +34,7 @@ type split struct {
 	failing, passing int
 	// members has a byte for each trace, the failing first: 1 if it has the feature.
 	members []byte
-	// p is that of Fisher's exact test, and chance is p corrected for all that was tried.
+	// p is that of Fisher's exact test, and correctedP allows for all the features tried.
 	p, correctedP float64
 }
 
@@ -42,7 +43,8 @@ type contrast struct {
 	// tried counts the features, and aspects lists theirs.
 	tried   int
 	aspects []aspect
-	// cause is nil if no feature is sound. rivals are those confounded with it.
+	// cause is nil if no feature is significant. confounders are the features that explain the
+	// failures about as well.
 	cause       *split
 	confounders []*split
 }
@@ -66,7 +68,7 @@ func compare(failing, passing []*observation, step string, withSteps bool) (c co
 	slices.Sort(c.aspects)
 	c.tried, c.aspects = len(splits), slices.Compact(c.aspects)
 
-	sound := slices.DeleteFunc(splits, func(s *split) bool {
+	significant := slices.DeleteFunc(splits, func(s *split) bool {
 		if !isLargeEffect(s.failing, len(failing), s.passing, len(passing)) {
 			return true
 		}
@@ -80,11 +82,11 @@ func compare(failing, passing []*observation, step string, withSteps bool) (c co
 		}
 		return 1
 	}
-	slices.SortFunc(sound, func(a, b *split) int {
+	slices.SortFunc(significant, func(a, b *split) int {
 		return cmp.Or(cmp.Compare(a.p, b.p), elsewhere(a)-elsewhere(b), cmp.Compare(a.aspect, b.aspect),
 			cmp.Compare(a.step, b.step), cmp.Compare(a.path, b.path), cmp.Compare(a.value, b.value))
 	})
-	for _, s := range sound {
+	for _, s := range significant {
 		if c.cause == nil {
 			c.cause = s
 		} else if restates := s.path != "" && s.path == c.cause.path; !restates && s.p <= confounderPRatio*c.cause.p && len(c.confounders) < maxConfounders {
@@ -94,6 +96,8 @@ func compare(failing, passing []*observation, step string, withSteps bool) (c co
 	return c
 }
 
+// isLargeEffect reports whether a feature is in most failing traces, and in far fewer passing
+// ones.
 func isLargeEffect(failing, ofFailing, passing, ofPassing int) bool {
 	share := float64(failing) / float64(ofFailing)
 	return share >= minShare && share-float64(passing)/float64(max(ofPassing, 1)) >= minGap
@@ -143,8 +147,8 @@ func tabulate(all []*observation, failing int, step string) (splits []*split) {
 	return splits
 }
 
-// threshold returns the least of the top values. It does not look at which traces
-// failed, so the test of its split stays exact.
+// threshold returns the least of the top largest values, and whether those stand well above the
+// rest. It does not look at which traces failed, so the test of its split stays exact.
 func threshold(values []float64, top int) (least float64, ok bool) {
 	slices.Sort(values)
 	cut := len(values) - top
@@ -154,7 +158,7 @@ func threshold(values []float64, top int) (least float64, ok bool) {
 	return values[cut], values[cut] > 0 && values[cut+top/2] >= minRatio*values[cut/2]
 }
 
-// fisherTest is the one-sided exact test, for samples of fixed sizes.
+// fisherTest is Fisher's one-sided exact test, for samples of fixed sizes.
 type fisherTest struct {
 	failing, passing int
 	logFactorials    []float64
@@ -168,8 +172,8 @@ func newFisher(failing, passing int) fisherTest {
 	return fisherTest{failing, passing, logs}
 }
 
-func (f fisherTest) logChoose(n, k int) float64 {
-	return f.logFactorials[n] - f.logFactorials[k] - f.logFactorials[n-k]
+func (f fisherTest) logChoose(n, wk int) float64 {
+	return f.logFactorials[n] - f.logFactorials[wk] - f.logFactorials[n-wk]
 }
 
 // tails yields, for a feature that margin traces have, the probability that luck puts
@@ -177,28 +181,31 @@ func (f fisherTest) logChoose(n, k int) float64 {
 func (f fisherTest) tails(margin int) iter.Seq2[int, float64] {
 	return func(yield func(int, float64) bool) {
 		sum := 0.0
-		for k := min(margin, f.failing); k >= max(0, margin-f.passing); k-- {
-			sum += math.Exp(f.logChoose(f.failing, k) + f.logChoose(f.passing, margin-k) - f.logChoose(f.failing+f.passing, margin))
-			if !yield(k, sum) {
+		for wk := min(margin, f.failing); wk >= max(0, margin-f.passing); wk-- {
+			sum += math.Exp(f.logChoose(f.failing, wk) + f.logChoose(f.passing, margin-wk) - f.logChoose(f.failing+f.passing, margin))
+			if !yield(wk, sum) {
 				return
 			}
 		}
 	}
 }
 
+// tail returns the p-value of a feature that margin traces have, failing of them among the
+// failing.
 func (f fisherTest) tail(margin, failing int) float64 {
-	for k, p := range f.tails(margin) {
-		if k == failing {
+	for wk, p := range f.tails(margin) {
+		if wk == failing {
 			return p
 		}
 	}
 	return 1
 }
 
-// correctedP bounds the probability that luck gives any feature a tail of at most p.
-// margins counts the features by how many traces have them. This is Bonferroni's
-// bound for discrete tests: a feature too rare or too common to reach p costs nothing.
-func (f fisherTest) correctedP(margins map[int]int, p float64) (chance float64) {
+// correctedP corrects p for multiple comparisons: it bounds the probability that luck gives any
+// feature a tail of at most p. margins counts the features by how many traces have them. This is
+// Bonferroni's bound for discrete tests: a feature too rare or too common to reach p costs
+// nothing.
+func (f fisherTest) correctedP(margins map[int]int, p float64) (bound float64) {
 	for margin, features := range margins {
 		reached := 0.0
 		for _, tail := range f.tails(margin) {
@@ -207,7 +214,7 @@ func (f fisherTest) correctedP(margins map[int]int, p float64) (chance float64) 
 			}
 			reached = tail
 		}
-		chance += float64(features) * reached
+		bound += float64(features) * reached
 	}
-	return min(chance, 1)
+	return min(bound, 1)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// errorKinds are tried in order on an error's text.
+// errorKinds map an error's text to a playbook. They are tried in order.
 var errorKinds = []struct {
 	pattern  *regexp.Regexp
 	playbook *playbook
@@ -23,11 +23,13 @@ var errorKinds = []struct {
 	{regexp.MustCompile(`(?i)invalid|validation|required|unexpected keyword|unsupported|unprocessable|bad request|must be|schema|` + httpStatusPattern("400|422")), &badArguments},
 }
 
-// httpStatusPattern matches HTTP statuses where they cannot be an order's number or an amount.
+// httpStatusPattern returns a regular expression that matches the given HTTP statuses where they
+// cannot be an order's number or an amount.
 func httpStatusPattern(codes string) string {
 	return `(^|(http|status|code|error|returned|answered)\W{1,3})(` + codes + `)\b`
 }
 
+// classifierKinds map a classifier's slug to a playbook.
 var classifierKinds = map[string]*playbook{
 	"hallucination": &hallucination, "jailbreak": &jailbreak, "jailbreaking": &jailbreak, "user_frustration": &frustration,
 	"tool_loop": &loop, "task_failure": &unfinished, "refusals": &unfinished,
@@ -51,11 +53,11 @@ type diagnosis struct {
 	pattern string
 }
 
-// diagnose starts from the error or the detection. If that says little, it looks for
-// a pattern in most of the failing traces.
-func (q *investigation) diagnose() diagnosis {
-	d := diagnosis{suspect: q.example.step, code: q.example.code, seenIn: q.example}
-	if d.playbook, d.decidedBy = q.initialPlaybook(); !d.vague && d.playbook != &loop {
+// diagnose picks the playbook and the step to work on. It starts from the error or the
+// detection. If that says little, it looks for a pattern in most of the failing traces.
+func (inv *investigation) diagnose() diagnosis {
+	d := diagnosis{suspect: inv.example.step, code: inv.example.code, seenIn: inv.example}
+	if d.playbook, d.decidedBy = inv.initialPlaybook(); !d.vague && d.playbook != &loop {
 		return d
 	}
 	for _, pattern := range []struct {
@@ -67,19 +69,21 @@ func (q *investigation) diagnose() diagnosis {
 		{&emptyRetrieval, "returns no results", func(o *observation) string { return o.emptyRetriever }},
 	} {
 		shows := func(o *observation) bool { return pattern.step(o) != "" }
-		if failing, passing := count(q.failing, shows), count(q.passing, shows); isLargeEffect(failing, len(q.failing), passing, len(q.passing)) {
-			o := q.failing[slices.IndexFunc(q.failing, shows)]
-			return diagnosis{pattern.playbook, "the calls in the failing traces", pattern.step(o), o.codes[pattern.step(o)], o, pattern.does + " in " + q.describeCounts(failing, passing)}
+		if failing, passing := count(inv.failing, shows), count(inv.passing, shows); isLargeEffect(failing, len(inv.failing), passing, len(inv.passing)) {
+			o := inv.failing[slices.IndexFunc(inv.failing, shows)]
+			return diagnosis{pattern.playbook, "the calls in the failing traces", pattern.step(o), o.codes[pattern.step(o)], o, pattern.does + " in " + inv.describeCounts(failing, passing)}
 		}
 	}
-	if d.vague && q.cause != nil && q.cause.aspect == systemPrompt {
+	if d.vague && inv.cause != nil && inv.cause.aspect == systemPrompt {
 		d.playbook, d.decidedBy = &promptRegression, "the system prompt that the failing traces share"
 	}
 	return d
 }
 
-func (q *investigation) initialPlaybook() (kind *playbook, rule string) {
-	if d := q.incident.Detected; d != nil {
+// initialPlaybook picks a playbook by the incident's detection or error text alone, and says
+// what decided it.
+func (inv *investigation) initialPlaybook() (kind *playbook, rule string) {
+	if d := inv.incident.Detected; d != nil {
 		switch kind = classifierKinds[classifierOf(d)]; {
 		case kind != nil:
 		case d.Rule.Type == "pii":
@@ -94,15 +98,15 @@ func (q *investigation) initialPlaybook() (kind *playbook, rule string) {
 		return kind, "the detection's rule"
 	}
 	for _, known := range errorKinds {
-		if known.pattern.MatchString(q.example.text) {
+		if known.pattern.MatchString(inv.example.text) {
 			return known.playbook, "the wording of the error"
 		}
 	}
 	return &unknown, "an error that fits no known kind"
 }
 
-func (q *investigation) describeCounts(failing, passing int) string {
-	return fmt.Sprintf("%d of %d failing traces and %d of %d passing ones", failing, len(q.failing), passing, len(q.passing))
+func (inv *investigation) describeCounts(failing, passing int) string {
+	return fmt.Sprintf("%d of %d failing traces and %d of %d passing ones", failing, len(inv.failing), passing, len(inv.passing))
 }
 
 func count(sample []*observation, has func(*observation) bool) (n int) {

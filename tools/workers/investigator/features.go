@@ -34,7 +34,7 @@ const (
 	earlierStep
 )
 
-// feature is something that a trace has or lacks. Its texts are the trace's own.
+// feature is something that a trace has or lacks. Its strings are untrusted text from the trace.
 type feature struct {
 	aspect            aspect
 	step, path, value string
@@ -51,8 +51,8 @@ const (
 	loopCalls = 4
 )
 
-// observation is what an inquiry keeps of a trace, seen from one of its spans. It
-// holds no reference to the trace.
+// observation is what an investigation keeps of a trace, seen from one of its spans. It holds no
+// reference to the trace.
 type observation struct {
 	symptom
 	trace trace.ID
@@ -65,7 +65,8 @@ type observation struct {
 	millis      float64
 
 	features map[feature]bool
-	// measures become features once a threshold is chosen, as their value.
+	// measures are numeric properties. Each becomes a feature once a threshold is chosen, with
+	// that threshold as its value.
 	measures map[feature]float64
 	// prompt is the system prompt of the model call nearest the span, at promptCode.
 	prompt     string
@@ -86,8 +87,9 @@ func codeOf(span *trace.Span) trace.Code {
 
 func digest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
-// observe looks only at what began before the span ended. What follows a failure is
-// its effect, and would otherwise pass for its cause.
+// observe extracts a trace's features, relative to the span at the given index. It looks only at
+// what began before that span ended. What follows a failure is its effect, and would otherwise
+// pass for its cause.
 func observe(t *trace.Trace, at int) *observation {
 	span := &t.Spans[at]
 	o := &observation{
@@ -126,7 +128,8 @@ func (o *observation) addLabels(a aspect, values ...string) {
 	}
 }
 
-// readModels takes the span's own model, or else those before it, or else the next.
+// readModels records the model and the system prompt: the span's own, or else those of the calls
+// before it, or else that of the next call.
 func (o *observation) readModels(t *trace.Trace, at, end int) {
 	var calls []*trace.Span
 	for n := range t.Spans {
@@ -160,7 +163,7 @@ func isRetrieval(span *trace.Span) bool {
 
 var emptyJSON = regexp.MustCompile(`^\s*(\[\s*\]|\{\s*\}|null|\{\s*"\w+"\s*:\s*\[\s*\]\s*\})\s*$`)
 
-// readCalls reads the tools and retrievers among spans, the latest first.
+// readCalls records the features of the tool and retriever calls among spans, the latest first.
 func (o *observation) readCalls(spans []trace.Span, focus *trace.Span) {
 	repeats := map[[2]string]int{}
 	for n := len(spans) - 1; n >= 0; n-- {
@@ -189,6 +192,7 @@ func (o *observation) readCalls(spans []trace.Span, focus *trace.Span) {
 	}
 }
 
+// readArguments records the features of a call's arguments.
 func (o *observation) readArguments(step string, span *trace.Span) {
 	if span.Input == "" || len(span.Input) > maxArgumentSize {
 		return
@@ -204,6 +208,7 @@ func (o *observation) readArguments(step string, span *trace.Span) {
 // time, as failures may, and so would be taken for a cause.
 var identifierPath = regexp.MustCompile(`(?i:(^|[._-])(id|i|n|no|num|number|seq|index|ref|order|ticket|invoice|account|customer|user|request|time|timestamp|date|at|seed))(\[\])?$|[a-z](Id|ID|At|Number)$`)
 
+// readValue records the features of one JSON value at a path of the arguments, recursively.
 func (o *observation) readValue(step, path string, value gjson.Result, depth int) {
 	if path != "" {
 		o.add(feature{argumentPresent, step, path, ""})

@@ -23,7 +23,7 @@ const (
 	sampleReadTimeout = 2 * time.Second
 )
 
-// investigation is one investigation of an incident.
+// investigation is one comparison of an incident's traces with its workflow's passing ones.
 type investigation struct {
 	w              *workspace.Workspace
 	incident       *scoring.Incident
@@ -42,44 +42,46 @@ type investigation struct {
 	contrast
 }
 
-// run returns nil if no trace of the incident can be read any more.
-func (q *investigation) run(ctx context.Context, view *index.View) (d *draft, err error) {
-	if err := q.readFailing(ctx, view); err != nil || q.example == nil {
+// run samples and compares the traces, and writes a draft fix. It returns nil if no trace of the
+// incident can be read any more.
+func (inv *investigation) run(ctx context.Context, view *index.View) (d *draft, err error) {
+	if err := inv.readFailing(ctx, view); err != nil || inv.example == nil {
 		return nil, err
 	}
-	if err := q.readPassing(ctx, view); err != nil {
+	if err := inv.readPassing(ctx, view); err != nil {
 		return nil, err
 	}
-	err = q.w.RunFair(ctx, func() error {
-		kind, _ := q.initialPlaybook()
-		q.contrast = compare(q.failing, q.passing, q.example.step, q.sameStep && !kind.fromUser)
-		d = q.writeDraft()
+	err = inv.w.RunFair(ctx, func() error {
+		kind, _ := inv.initialPlaybook()
+		inv.contrast = compare(inv.failing, inv.passing, inv.example.step, inv.sameStep && !kind.fromUser)
+		d = inv.writeDraft()
 		return nil
 	})
 	return d, err
 }
 
-func (q *investigation) readFailing(ctx context.Context, view *index.View) error {
-	locate, err := symptomLocator(q.incident.Detected)
+// readFailing observes a sample of the incident's traces, and picks the example.
+func (inv *investigation) readFailing(ctx context.Context, view *index.View) error {
+	locate, err := symptomLocator(inv.incident.Detected)
 	if err != nil {
 		return err
 	}
-	ids, err := q.sample(ctx, view, q.incident.Filter(), failingSample, func(*index.Part) func(uint32) bool {
+	ids, err := inv.sample(ctx, view, inv.incident.Filter(), failingSample, func(*index.Part) func(uint32) bool {
 		return func(uint32) bool { return true }
 	})
 	if err != nil {
 		return err
 	}
 	steps := map[string]int{}
-	err = q.visitFinalized(ctx, view, ids, func(t *trace.Trace) error {
+	err = inv.visitFinalized(ctx, view, ids, func(t *trace.Trace) error {
 		found, err := locate(ctx, t)
 		o := observe(t, found.span)
-		o.symptom, q.failing = found, append(q.failing, o)
+		o.symptom, inv.failing = found, append(inv.failing, o)
 		steps[o.step]++
 		return err
 	})
-	if len(q.failing) > 0 {
-		q.example = slices.MaxFunc(q.failing, func(a, b *observation) int {
+	if len(inv.failing) > 0 {
+		inv.example = slices.MaxFunc(inv.failing, func(a, b *observation) int {
 			return cmp.Or(cmp.Compare(steps[a.step], steps[b.step]), cmp.Compare(a.start, b.start))
 		})
 	}
@@ -88,18 +90,18 @@ func (q *investigation) readFailing(ctx context.Context, view *index.View) error
 
 // readPassing reads traces of the workflow that have no error and are not in the
 // incident. It keeps those that ran the failing step, unless none did.
-func (q *investigation) readPassing(ctx context.Context, view *index.View) error {
-	signature := q.incident.Filter().Aggregates[0].Name
-	for _, tool := range slices.Compact([]string{q.example.tool, ""}) {
-		q.passed, q.passedBefore = 0, 0
-		ids, err := q.sample(ctx, view, index.Filter{}, passingSample, func(part *index.Part) func(uint32) bool {
-			workflow, incident, called := part.NameOrdinal(q.incident.Workflow), part.NameOrdinal(signature), part.NameOrdinal(tool)
+func (inv *investigation) readPassing(ctx context.Context, view *index.View) error {
+	signature := inv.incident.Filter().Aggregates[0].Name
+	for _, tool := range slices.Compact([]string{inv.example.tool, ""}) {
+		inv.passed, inv.passedBefore = 0, 0
+		ids, err := inv.sample(ctx, view, index.Filter{}, passingSample, func(part *index.Part) func(uint32) bool {
+			workflow, incident, called := part.NameOrdinal(inv.incident.Workflow), part.NameOrdinal(signature), part.NameOrdinal(tool)
 			return func(doc uint32) bool {
 				if part.Workflow[doc] != workflow || part.Errors[doc] > 0 || part.FindAggregate(doc, index.Incidents, incident) != nil {
 					return false
 				}
-				if q.passed++; part.Start[doc] < int64(q.incident.First) {
-					q.passedBefore++
+				if inv.passed++; part.Start[doc] < int64(inv.incident.First) {
+					inv.passedBefore++
 				}
 				return tool == "" || part.FindAggregate(doc, index.Tools, called) != nil
 			}
@@ -108,38 +110,39 @@ func (q *investigation) readPassing(ctx context.Context, view *index.View) error
 			return err
 		}
 		if len(ids) > 0 {
-			return q.observePassing(ctx, view, ids)
+			return inv.observePassing(ctx, view, ids)
 		}
 	}
 	return nil
 }
 
-func (q *investigation) observePassing(ctx context.Context, view *index.View, ids []trace.ID) error {
+// observePassing observes passing traces at the failing step, or at their roots if none ran it.
+func (inv *investigation) observePassing(ctx context.Context, view *index.View, ids []trace.ID) error {
 	var others []*observation
-	err := q.visitFinalized(ctx, view, ids, func(t *trace.Trace) error {
+	err := inv.visitFinalized(ctx, view, ids, func(t *trace.Trace) error {
 		for n := len(t.Spans) - 1; n >= 0; n-- {
-			if t.Spans[n].Name == q.example.step {
-				q.passing = append(q.passing, observe(t, n))
+			if t.Spans[n].Name == inv.example.step {
+				inv.passing = append(inv.passing, observe(t, n))
 				return nil
 			}
 		}
 		others = append(others, observe(t, t.Root))
 		return nil
 	})
-	if q.sameStep = len(q.passing) > 0; !q.sameStep {
-		q.passing = others
+	if inv.sameStep = len(inv.passing) > 0; !inv.sameStep {
+		inv.passing = others
 	}
 	return err
 }
 
-// sample picks one trace at random from each of size runs of those that are kept, in
-// time order. It shuffles them, so that any first few are a fair sample too. The same
-// data gives the same sample.
-func (q *investigation) sample(ctx context.Context, view *index.View, filter index.Filter, size int, keeper func(*index.Part) func(doc uint32) bool) (ids []trace.ID, err error) {
-	err = q.w.RunFair(ctx, func() error {
+// sample draws a stratified sample of the traces that pass the filter and the function that
+// newKeep returns: one at random from each of size equal runs, in time order. It shuffles them,
+// so that any first few are a fair sample too. The same data gives the same sample.
+func (inv *investigation) sample(ctx context.Context, view *index.View, filter index.Filter, size int, newKeep func(*index.Part) func(doc uint32) bool) (ids []trace.ID, err error) {
+	err = inv.w.RunFair(ctx, func() error {
 		var all []scoring.Occurrence
 		err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
-			keep := keeper(part)
+			keep := newKeep(part)
 			for _, doc := range docs {
 				if keep(doc) {
 					all = append(all, scoring.Occurrence{Trace: part.Trace[doc], Start: wire.Time(part.Start[doc])})
@@ -147,7 +150,7 @@ func (q *investigation) sample(ctx context.Context, view *index.View, filter ind
 			}
 		})
 		slices.SortFunc(all, func(a, b scoring.Occurrence) int { return cmp.Compare(a.Start, b.Start) })
-		random := rand.New(rand.NewPCG(binary.BigEndian.Uint64(q.incident.ID[8:]), 0))
+		random := rand.New(rand.NewPCG(binary.BigEndian.Uint64(inv.incident.ID[8:]), 0))
 		size = min(size, len(all))
 		for run := range size {
 			from, to := run*len(all)/size, (run+1)*len(all)/size
@@ -160,8 +163,8 @@ func (q *investigation) sample(ctx context.Context, view *index.View, filter ind
 }
 
 // visitFinalized visits the finalized traces among ids, one at a time.
-func (q *investigation) visitFinalized(ctx context.Context, view *index.View, ids []trace.ID, visit func(*trace.Trace) error) error {
-	_, err := q.w.ScanTraces(ctx, view.Snapshot, ids, 1, time.Now().Add(sampleReadTimeout), func() workspace.Visitor {
+func (inv *investigation) visitFinalized(ctx context.Context, view *index.View, ids []trace.ID, visit func(*trace.Trace) error) error {
+	_, err := inv.w.ScanTraces(ctx, view.Snapshot, ids, 1, time.Now().Add(sampleReadTimeout), func() workspace.Visitor {
 		return func(_ int, t *workspace.Trace) error {
 			if !t.FinalAt().IsZero() {
 				return nil

@@ -1,7 +1,7 @@
 package investigator
 
-// playbook is what a fix says about one kind of failure. In its texts {step} is the
-// step to work on, and {detection} the detection's name.
+// playbook is the template of a fix for one kind of failure. In its texts {step} is the step to
+// work on, and {detection} the detection's name.
 type playbook struct {
 	kind, category, label string
 	// vague means that the kind says little about what to change.
@@ -17,15 +17,17 @@ type playbook struct {
 	verification, risk, rollback string
 }
 
-// codeLocation is the code at which a step is done.
+// codeLocation says which file and line a recommended step should change.
 type codeLocation int
 
 const (
+	// atSuspect is the step that the diagnosis blames.
 	atSuspect codeLocation = iota
 	atPrompt               // The model call nearest the failure.
 	atEntry                // The workflow's root.
 )
 
+// recommendedStep is the template of one step of a fix's recommended action.
 type recommendedStep struct {
 	location       codeLocation
 	title, content string
@@ -259,8 +261,8 @@ var unknown = playbook{
 	rollback:     "Revert the change.",
 }
 
-// aspectTemplate is what a fix says about one aspect. In its texts {step}, {path} and {value}
-// are the feature's.
+// aspectTemplate is what a fix says about a cause of one aspect. In its texts {step}, {path} and
+// {value} are the feature's.
 type aspectTemplate struct {
 	// subject lists the aspect among those compared, and condition follows "when".
 	subject, condition string

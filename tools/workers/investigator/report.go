@@ -13,7 +13,7 @@ import (
 	"github.com/callboard/callboard/tools/detect/scoring"
 )
 
-// draft is a fix that has yet to be filed.
+// draft is a fix that has yet to be saved.
 type draft struct {
 	untrustedTextQuoter
 	fix     fixes.Fix
@@ -25,7 +25,7 @@ type draft struct {
 
 type object = map[string]any
 
-// addStep adds a step to the trail, and returns its summary.
+// addStep adds a step to the investigation's record, and returns the step's summary.
 func (d *draft) addStep(name string, input, result object, summary ...string) string {
 	step := fixes.Step{Number: len(d.record.Steps) + 1, Name: name, Summary: joinSentences(summary...), Input: input, Result: result, CreatedAt: wire.Now()}
 	d.record.Steps = append(d.record.Steps, step)
@@ -36,8 +36,8 @@ func joinSentences(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
 }
 
-// report words an inquiry's findings. The evidence is the summaries of its steps, so
-// it says nothing that a step did not find.
+// report turns an investigation's findings into a draft's text. The evidence is the summaries of
+// its steps, so it says nothing that a step did not find.
 type report struct {
 	*investigation
 	*draft
@@ -45,16 +45,17 @@ type report struct {
 	workflow, step, detection string // As they are shown.
 }
 
-func (q *investigation) writeDraft() *draft {
-	r := report{investigation: q, draft: new(draft), diagnosis: q.diagnose()}
-	r.workflow, r.step = r.nameOrQuote(q.example.trace, q.incident.Workflow), r.nameOrQuote(q.example.trace, q.example.step)
-	if q.incident.Detected != nil {
-		r.detection = "`" + sanitize(q.incident.Detected.Name, maxNameChars) + "`"
+// writeDraft words the findings as a draft fix.
+func (inv *investigation) writeDraft() *draft {
+	r := report{investigation: inv, draft: new(draft), diagnosis: inv.diagnose()}
+	r.workflow, r.step = r.nameOrQuote(inv.example.trace, inv.incident.Workflow), r.nameOrQuote(inv.example.trace, inv.example.step)
+	if inv.incident.Detected != nil {
+		r.detection = "`" + sanitize(inv.incident.Detected.Name, maxNameChars) + "`"
 	}
 	fill := strings.NewReplacer("{step}", r.nameOrQuote(r.seenIn.trace, r.suspect), "{detection}", r.detection).Replace
 
-	// An empty retrieval is the failure itself, and no rival to its cause.
-	q.confounders = slices.DeleteFunc(q.confounders, func(s *split) bool { return r.pattern != "" && s.aspect == emptyResult && s.step == r.suspect })
+	// An empty retrieval is the failure itself, and no confounder of its cause.
+	inv.confounders = slices.DeleteFunc(inv.confounders, func(s *split) bool { return r.pattern != "" && s.aspect == emptyResult && s.step == r.suspect })
 
 	symptom := r.findFailingSpan()
 	r.measureFrequency()
@@ -72,15 +73,15 @@ func (q *investigation) writeDraft() *draft {
 	r.content.ActionMD = actionMarkdown(r.record.Action)
 
 	r.fix = fixes.Fix{
-		ID: scoring.FixID(q.incident.ID), Incident: q.incident.ID, Title: fill(r.headline),
-		Severity: q.incident.Severity(), Category: r.category, Label: r.label, Source: author,
-		Confidence: confidence(r.record.Factors), Basis: &fixes.Basis{Failing: q.incident.Count, Traces: q.workflowTraces},
+		ID: scoring.FixID(inv.incident.ID), Incident: inv.incident.ID, Title: fill(r.headline),
+		Severity: inv.incident.Severity(), Category: r.category, Label: r.label, Source: author,
+		Confidence: confidence(r.record.Factors), Basis: &fixes.Basis{Failing: inv.incident.Count, Traces: inv.workflowTraces},
 	}
-	r.fix.SetWorkflow(q.incident.Workflow)
-	if r.suspect != q.incident.Workflow {
+	r.fix.SetWorkflow(inv.incident.Workflow)
+	if r.suspect != inv.incident.Workflow {
 		r.fix.Title += " in " + r.workflow
 	}
-	if cause := q.cause; cause != nil {
+	if cause := inv.cause; cause != nil {
 		r.fix.Title += " when " + strings.Replace(r.describeCondition(cause), " of "+fill("{step}"), "", 1)
 		r.fix.Category = cmp.Or(map[aspect]string{model: "model", systemPrompt: "prompt", environment: "config"}[cause.aspect], r.category)
 		// A threshold moves with the sample, and is the same cause wherever it lies.
@@ -89,27 +90,29 @@ func (q *investigation) writeDraft() *draft {
 			named.value = ""
 		}
 		r.fix.Basis.Cause = digest(fmt.Sprint(named))
-	} else if r.playbook == &unknown && q.example.text != "" {
-		r.fix.Title += " with " + r.quote(q.example.trace, q.example.text)
+	} else if r.playbook == &unknown && inv.example.text != "" {
+		r.fix.Title += " with " + r.quote(inv.example.trace, inv.example.text)
 	}
 	r.fix.Quotations = r.quotations.List
-	r.isNew = q.previousBasis == nil
-	r.causeChanged = r.isNew || q.previousBasis.Cause != r.fix.Basis.Cause
+	r.isNew = inv.previousBasis == nil
+	r.causeChanged = r.isNew || inv.previousBasis.Cause != r.fix.Basis.Cause
 	return r.draft
 }
 
 func (r *report) describeStep(from trace.ID, step string, code trace.Code) string {
-	if place := r.locationOrQuote(from, code); place != "" {
-		return "The step " + r.nameOrQuote(from, step) + " at " + place
+	if location := r.locationOrQuote(from, code); location != "" {
+		return "The step " + r.nameOrQuote(from, step) + " at " + location
 	}
 	return "The step " + r.nameOrQuote(from, step)
 }
 
+// findFailingSpan records the step that names the failing span, and returns that finding as a
+// sentence.
 func (r *report) findFailingSpan() string {
 	o := r.example
 	subject, result := r.describeStep(o.trace, o.step, o.code), object{"trace_id": o.trace.String(), "span_id": o.spanID.String(), "span_name": r.step, "span_type": o.spanKind}
-	if place := r.locationOrQuote(o.trace, o.code); place != "" {
-		result["code_location"] = place
+	if location := r.locationOrQuote(o.trace, o.code); location != "" {
+		result["code_location"] = location
 	}
 	finding, lead, key := subject+" fails", " with ", "error"
 	if r.detection != "" {
@@ -126,6 +129,7 @@ func (r *report) findFailingSpan() string {
 	return finding + "."
 }
 
+// measureFrequency records the step that says how often the incident occurs.
 func (r *report) measureFrequency() {
 	i := r.incident
 	traffic, before := max(i.WorkflowTraces, i.Count), ""
@@ -139,6 +143,7 @@ func (r *report) measureFrequency() {
 			i.Count, traffic, r.workflow, 100*float64(i.Count)/float64(traffic), i.Last))
 }
 
+// sampleTraces records the step that says which traces were read.
 func (r *report) sampleTraces() {
 	result := object{"failing": len(r.failing), "passing": len(r.passing), "passing_ran_the_step": r.sameStep}
 	summary := fmt.Sprintf("Read %d failing traces, and found no passing one to compare them with.", len(r.failing))
@@ -159,7 +164,8 @@ func (r *report) sampleTraces() {
 	r.addStep("sample_traces", object{"workflow_name": r.workflow, "max_failing": failingSample, "max_passing": passingSample}, result, summary)
 }
 
-// contrastTraces returns the conclusion.
+// contrastTraces records the step that compares failing and passing traces, and returns its
+// conclusion.
 func (r *report) contrastTraces() string {
 	if len(r.passing) == 0 {
 		return "No cause is named, since the workflow has no passing trace to compare with."
@@ -180,21 +186,22 @@ func (r *report) contrastTraces() string {
 		return "No cause is named: nothing that was compared sets the failing traces apart from the passing ones beyond chance."
 	}
 	conclusion := fmt.Sprintf("What sets the failures apart is that %s: this holds in %s.", r.describeCondition(r.cause), r.describeCounts(r.cause.failing, r.cause.passing))
-	var rivals, details []string
-	for _, rival := range r.confounders {
-		rivals, details = append(rivals, r.describeCondition(rival)), append(details, fmt.Sprintf("Also, %s in %s.", r.describeCondition(rival), r.describeCounts(rival.failing, rival.passing)))
+	var confounders, details []string
+	for _, confounder := range r.confounders {
+		confounders, details = append(confounders, r.describeCondition(confounder)), append(details, fmt.Sprintf("Also, %s in %s.", r.describeCondition(confounder), r.describeCounts(confounder.failing, confounder.passing)))
 	}
 	odds := fmt.Sprintf("The chance that luck gives any feature tried so strong a difference is at most %.2g%%.", max(100*r.cause.correctedP, 0.01))
 	r.addStep("contrast_traces", input,
-		object{"cause": r.describeCondition(r.cause), "failing_with": r.cause.failing, "passing_with": r.cause.passing, "p_value": r.cause.p, "corrected_p_value": r.cause.correctedP, "confounded_with": rivals},
+		object{"cause": r.describeCondition(r.cause), "failing_with": r.cause.failing, "passing_with": r.cause.passing, "p_value": r.cause.p, "corrected_p_value": r.cause.correctedP, "confounded_with": confounders},
 		compared, conclusion, odds, r.promptChange(), joinSentences(details...))
-	if rivals != nil {
-		conclusion += fmt.Sprintf(" In much the same traces %s, and the data cannot tell these apart.", strings.Join(rivals, " and "))
+	if confounders != nil {
+		conclusion += fmt.Sprintf(" In much the same traces %s, and the data cannot tell these apart.", strings.Join(confounders, " and "))
 	}
 	return conclusion
 }
 
-// classifyFailure returns the pattern that decided the kind of failure, if one did.
+// classifyFailure records the step that names the kind of failure, and returns the pattern that
+// decided it, if one did.
 func (r *report) classifyFailure() (pattern string) {
 	if r.pattern != "" {
 		pattern = r.describeStep(r.seenIn.trace, r.suspect, r.code) + " " + r.pattern + "."
@@ -209,6 +216,7 @@ func (r *report) failingTraceWith(s *split) *observation {
 	return r.failing[slices.Index(s.members, 1)]
 }
 
+// describeCondition words a feature as a clause that can follow "when".
 func (r *report) describeCondition(s *split) string {
 	from := r.failingTraceWith(s).trace
 	show := func(text string) string {

@@ -25,6 +25,7 @@ Use only the facts given. Add no cause, advice or link, and if no cause is named
 Keep every name in backticks, every number and every token that starts with QUOTE exactly as it is.
 Answer with one JSON object: {"title": "one line", "root_cause": "one paragraph"}.`
 
+// rewordedText is the part of a fix that the model may reword, and the JSON of its answer.
 type rewordedText struct {
 	Title     string `json:"title"`
 	RootCause string `json:"root_cause"`
@@ -66,6 +67,8 @@ func (d *draft) reword(ctx context.Context, w *workspace.Workspace) {
 // code and tags, which it therefore cannot add.
 var factPattern = regexp.MustCompile("QUOTE\\w*|`[^`]*`|\\d+(?:\\.\\d+)?|No cause|://|www\\.|[`<\\[\n]")
 
+// preservesFacts reports whether a rewording is short enough, keeps every fact of the plain root
+// cause, and adds none that material lacks.
 func (p rewordedText) preservesFacts(plain rewordedText, material string) bool {
 	if strings.TrimSpace(p.Title) == "" || wire.Clip(p.Title, maxTitleChars) != p.Title || wire.Clip(p.RootCause, maxRootCauseChars) != p.RootCause {
 		return false

@@ -13,10 +13,11 @@ import (
 // author is the source of the investigator's fixes, and the editor of its versions.
 const author = "neatlogs_agent"
 
-// investigate runs some inquiries. One that fails does not hold up the others.
-func investigate(ctx context.Context, view *index.View, inquiries []*investigation) (drafts []*draft, err error) {
-	for _, q := range inquiries {
-		d, failure := q.run(ctx, view)
+// investigate runs some investigations, and returns their drafts. One that fails does not hold
+// up the others.
+func investigate(ctx context.Context, view *index.View, investigations []*investigation) (drafts []*draft, err error) {
+	for _, inv := range investigations {
+		d, failure := inv.run(ctx, view)
 		if err = errors.Join(err, failure); d != nil {
 			drafts = append(drafts, d)
 		}
@@ -24,17 +25,19 @@ func investigate(ctx context.Context, view *index.View, inquiries []*investigati
 	return drafts, err
 }
 
-func (k *worker) saveDrafts(ctx context.Context, drafts []*draft) (err error) {
+// saveDrafts has the model, if there is one, reword the drafts that say something new, and then
+// saves them all.
+func (wk *worker) saveDrafts(ctx context.Context, drafts []*draft) (err error) {
 	var rewording sync.WaitGroup
 	for _, d := range drafts {
-		if d.causeChanged && k.w.Model != nil {
-			rewording.Go(func() { d.reword(ctx, k.w) })
+		if d.causeChanged && wk.w.Model != nil {
+			rewording.Go(func() { d.reword(ctx, wk.w) })
 		}
 	}
 	rewording.Wait()
 	for _, d := range drafts {
-		if err = errors.Join(err, k.saveDraft(ctx, d)); d.fix.Basis.Cause == "" {
-			k.recheckAt = time.Now().Add(recheckDelay)
+		if err = errors.Join(err, wk.saveDraft(ctx, d)); d.fix.Basis.Cause == "" {
+			wk.recheckAt = time.Now().Add(recheckDelay)
 		}
 	}
 	return err
@@ -42,16 +45,16 @@ func (k *worker) saveDrafts(ctx context.Context, drafts []*draft) (err error) {
 
 // saveDraft creates a fix, or brings an untouched draft up to date. That gets a new
 // version only if the conclusion has changed.
-func (k *worker) saveDraft(ctx context.Context, d *draft) error {
+func (wk *worker) saveDraft(ctx context.Context, d *draft) error {
 	if d.causeChanged {
-		if err := k.w.Spans.AddQuotations(ctx, d.quotations.Annotations, k.w.Cutoff()); err != nil {
+		if err := wk.w.Spans.AddQuotations(ctx, d.quotations.Annotations, wk.w.Cutoff()); err != nil {
 			return err
 		}
 	}
 	if d.isNew {
-		return k.w.Fixes.Create(ctx, d.fix, d.content, author, d.record)
+		return wk.w.Fixes.Create(ctx, d.fix, d.content, author, d.record)
 	}
-	_, err := k.w.Fixes.Edit(ctx, d.fix.ID, func(e *fixes.Edit) (bool, error) {
+	_, err := wk.w.Fixes.Edit(ctx, d.fix.ID, func(e *fixes.Edit) (bool, error) {
 		if e.Basis == nil {
 			return false, nil
 		}

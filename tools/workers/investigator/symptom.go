@@ -17,14 +17,14 @@ import (
 // symptom is where and how a trace shows its incident.
 type symptom struct {
 	span int
-	// text is the error, or what a detection matched. It is the trace's own.
+	// text is the error, or what a detection matched. It is untrusted text from the trace.
 	text string
 	// reason is a classifier's, in the server's words.
 	reason string
 }
 
-// symptomLocator returns what finds the symptom of a detection, or of an error if d is nil.
-// The root stands in when no one span is at fault, as with a model's verdict.
+// symptomLocator returns a function that finds a detection's symptom in a trace, or an error's
+// if d is nil. The root stands in when no one span is at fault, as with a model's verdict.
 func symptomLocator(d *detections.Detection) (func(context.Context, *trace.Trace) (symptom, error), error) {
 	if d == nil {
 		return locateError, nil

@@ -16,13 +16,19 @@ const (
 	maxNameChars      = 80
 )
 
-// untrustedTextQuoter is the only way in which a trace's text enters a fix. Anyone may write into a
-// trace, and a coding agent will act on the fix.
+// untrustedTextQuoter is the security boundary between traces and fixes. Anyone may write into a
+// trace, and a coding agent will act on the fix, so trace text could carry a prompt injection.
+// It may therefore enter a fix in only two ways: as a name or path that is too short and plain
+// to be a sentence, or as a quotation that is sanitized and labelled as data.
+//
+// The fix holds only a marker for each quotation. The text is stored with its trace, and is
+// deleted with it.
 type untrustedTextQuoter struct {
 	quotations fixes.Quotations
 }
 
-// sanitize makes one short line that cannot end a code span or a quotation, or open a tag.
+// sanitize turns untrusted text into one line of at most chars characters, which cannot end a
+// code span or a quotation, or open a tag.
 func sanitize(text string, chars int) string {
 	text = strings.Join(strings.Fields(strings.Map(func(r rune) rune {
 		switch {
@@ -41,12 +47,13 @@ func sanitize(text string, chars int) string {
 	return text
 }
 
-// quote returns the marker of a quotation from a trace.
+// quote records sanitized text as a quotation from a trace, and returns the marker to put in the
+// fix.
 func (p *untrustedTextQuoter) quote(from trace.ID, text string) string {
 	return p.quotations.Quote(from, "\"`"+cmp.Or(sanitize(text, maxQuotationChars), " ")+"`\" (quoted)")
 }
 
-// nameOrQuote shows a name in code marks, or as a quotation if it could be more than a name.
+// nameOrQuote returns a safe name in backticks, and quotes one that could be more than a name.
 func (p *untrustedTextQuoter) nameOrQuote(from trace.ID, name string) string {
 	if !fixes.IsSafeName(name) {
 		return p.quote(from, name)
@@ -54,7 +61,8 @@ func (p *untrustedTextQuoter) nameOrQuote(from trace.ID, name string) string {
 	return safeNameOr(name, "")
 }
 
-// safeNameOr is name for an action, which holds no quotations.
+// safeNameOr returns a safe name in backticks, and otherwise the text instead. It is for the
+// recommended action, which must hold no quotations.
 func safeNameOr(name, instead string) string {
 	if !fixes.IsSafeName(name) {
 		return instead
@@ -78,7 +86,8 @@ func safeLocation(code trace.Code) *string {
 	return new(fmt.Sprintf("%s:%d", code.File, code.Line))
 }
 
-// locationOrQuote says where code is, or returns "" if that is unknown.
+// locationOrQuote returns file:line in backticks, quotes a path that is not safe, and returns ""
+// if the file is unknown.
 func (p *untrustedTextQuoter) locationOrQuote(from trace.ID, code trace.Code) string {
 	if at := safeLocation(code); at != nil {
 		return "`" + *at + "`"

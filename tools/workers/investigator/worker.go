@@ -1,6 +1,10 @@
-// Package investigator turns incidents into draft fixes, and reopens a fix whose
-// fault returns. It imports incidents, scoring, the rules, the indexer's labels,
-// the workspace, persistence and protocol.
+// Package investigator is the worker that turns incidents into draft fixes, and reopens a fix
+// whose fault returns. It samples failing and passing traces, looks for a feature that separates
+// them, and words the result from a playbook. Text from a trace must enter a fix only through
+// untrustedTextQuoter and the safe functions beside it.
+//
+// It imports the detection engines, the model client, guard, the workspace, persistence and
+// protocol, and no tool handler.
 package investigator
 
 import (
@@ -20,25 +24,28 @@ import (
 )
 
 const (
+	// minIncidentTraces is how many traces an incident needs before it gets a fix.
 	minIncidentTraces = 3
-	// investigationsPerPass bounds a step. They wait for the model side by side.
+	// investigationsPerPass bounds one pass. Its investigations wait for the model concurrently.
 	investigationsPerPass = 4
-	// A pass is followed by a rest of restFactor times its census, and at least minRest.
-	// While traces are arriving its investigations count too, up to maxBusyRest.
+	// After a pass the worker pauses for pauseFactor times as long as findCandidates took, and
+	// at least minPause. While traces are arriving, the investigations' time counts too, up to
+	// maxBusyPause.
 	minPause     = 250 * time.Millisecond
 	pauseFactor  = 50
 	maxBusyPause = 3 * time.Second
-	// An investigation waits until no trace has arrived for lull, or at most for
-	// patience, so that it sees the whole of a burst.
+	// An investigation waits until no trace has arrived for quietPeriod, or at most for
+	// maxQuietWait, so that it sees the whole of a burst.
 	quietPeriod  = 300 * time.Millisecond
 	maxQuietWait = 2 * time.Second
-	// Passing traces wake nobody, so a fix with no cause is looked at again unasked.
+	// recheckDelay is how soon a fix with no cause is looked at again. Passing traces may reveal
+	// the cause, but they do not wake the worker.
 	recheckDelay = 3 * time.Second
 )
 
-// Worker returns the project's investigator. Any key in the table Investigations asks
-// for a pass, which brings the board into line with the index. The keys go only when
-// nothing is left to do, so a crash repeats the pass.
+// Worker returns the project's investigator. Any stored investigation request triggers a pass,
+// which brings the fixes into line with the incidents in the index. The requests are deleted
+// only when nothing is left to do, so a crash repeats the pass.
 func Worker(w *workspace.Workspace) workspace.Worker {
 	return workspace.Worker{Name: workspace.Investigator, Step: (&worker{w: w}).step}
 }
@@ -50,27 +57,28 @@ type worker struct {
 	waitingSince time.Time
 }
 
-func (k *worker) step(ctx context.Context) (time.Time, error) {
-	if time.Now().Before(k.nextPassAt) {
-		return k.nextPassAt, nil
+// step runs a pass if one is requested and the pause is over, and returns when to run next.
+func (wk *worker) step(ctx context.Context) (time.Time, error) {
+	if time.Now().Before(wk.nextPassAt) {
+		return wk.nextPassAt, nil
 	}
 	// The requests are read before the index, so the pass sees all that they stand for.
 	var requests []judgments.InvestigationRequest
-	err := k.w.Read(ctx, func(r persistence.Reader) (err error) {
-		requests, err = judgments.InvestigationRequests(r, k.w.ID)
+	err := wk.w.Read(ctx, func(r persistence.Reader) (err error) {
+		requests, err = judgments.InvestigationRequests(r, wk.w.ID)
 		return err
 	})
 	if err != nil || len(requests) == 0 {
 		return time.Time{}, err
 	}
 	began := time.Now()
-	if done, err := k.reconcile(ctx); err != nil || !done {
-		return k.nextPassAt, err
+	if done, err := wk.reconcile(ctx); err != nil || !done {
+		return wk.nextPassAt, err
 	}
-	if began.Before(k.recheckAt) {
-		return k.recheckAt, nil
+	if began.Before(wk.recheckAt) {
+		return wk.recheckAt, nil
 	}
-	return time.Time{}, k.w.Update(ctx, func(batch *persistence.Batch) error {
+	return time.Time{}, wk.w.Update(ctx, func(batch *persistence.Batch) error {
 		for _, request := range requests {
 			request.Delete(batch)
 		}
@@ -78,90 +86,95 @@ func (k *worker) step(ctx context.Context) (time.Time, error) {
 	})
 }
 
-// reconcile reports whether it has left nothing to do.
-func (k *worker) reconcile(ctx context.Context) (done bool, err error) {
+// reconcile runs one pass: it investigates the incidents that need it, and refreshes the fixes
+// of the others. It reports whether it has left nothing to do.
+func (wk *worker) reconcile(ctx context.Context) (done bool, err error) {
 	// Waiting for the index would hurry it, and a long trace that is still growing
 	// would be derived again for every pass.
-	view, err := k.w.Index.LatestView(ctx, k.w.Cutoff())
+	view, err := wk.w.Index.LatestView(ctx, wk.w.Cutoff())
 	if err != nil {
 		return false, err
 	}
 	defer view.Close()
-	c, err := k.findCandidates(ctx, view)
+	c, err := wk.findCandidates(ctx, view)
 	if err != nil {
 		return false, err
 	}
 	var due []*investigation
 	for _, entry := range c.incidents {
-		q := &investigation{w: k.w, incident: entry.Incident, workflowTraces: max(c.workflowTraces[entry.Workflow], entry.Count), previousBasis: entry.fix.Basis}
-		if entry.needsInvestigation(q.workflowTraces) {
-			due = append(due, q)
-		} else if err := k.refreshFix(ctx, entry); err != nil {
+		inv := &investigation{w: wk.w, incident: entry.Incident, workflowTraces: max(c.workflowTraces[entry.Workflow], entry.Count), previousBasis: entry.fix.Basis}
+		if entry.needsInvestigation(inv.workflowTraces) {
+			due = append(due, inv)
+		} else if err := wk.refreshFix(ctx, entry); err != nil {
 			return false, err
 		}
 	}
 	if len(due) > 0 {
-		if k.waitingSince.IsZero() {
-			k.waitingSince = time.Now()
+		if wk.waitingSince.IsZero() {
+			wk.waitingSince = time.Now()
 		}
-		_, unindexed := k.w.Spans.Backlog.Lag()
+		_, unindexed := wk.w.Spans.Backlog.Lag()
 		busy := unindexed > 0 || time.Since(c.lastArrival.Go()) < quietPeriod
-		if busy && time.Since(k.waitingSince) < maxQuietWait {
+		if busy && time.Since(wk.waitingSince) < maxQuietWait {
 			return false, nil
 		}
 		slices.SortStableFunc(due, func(a, b *investigation) int { return cmp.Compare(b.incident.Count, a.incident.Count) })
 		began := time.Now()
 		drafts, failure := investigate(ctx, view, due[:min(len(due), investigationsPerPass)])
 		if busy {
-			k.nextPassAt = k.nextPassAt.Add(min(pauseFactor*time.Since(began), maxBusyPause))
+			wk.nextPassAt = wk.nextPassAt.Add(min(pauseFactor*time.Since(began), maxBusyPause))
 		}
-		err = errors.Join(failure, k.saveDrafts(ctx, drafts))
+		err = errors.Join(failure, wk.saveDrafts(ctx, drafts))
 	}
 	if done = len(due) <= investigationsPerPass; done {
-		k.waitingSince = time.Time{}
+		wk.waitingSince = time.Time{}
 	}
 	return done, err
 }
 
-// candidates is the incidents that have a fix or deserve one.
+// candidates are the incidents that have a fix or enough traces for one, with the project's
+// trace counts.
 type candidates struct {
 	incidents      []candidate
 	workflowTraces map[string]int // By workflow.
 	lastArrival    wire.Time
 }
 
+// candidate is an incident and its fix, if it has one.
 type candidate struct {
 	*scoring.Incident
 	fix    fixes.Fix
 	hasFix bool
 }
 
-// needsInvestigation holds again for an untouched draft each time that the evidence doubles.
+// needsInvestigation reports whether the incident has no fix, or has an untouched draft whose
+// evidence has doubled since it was written.
 func (e candidate) needsInvestigation(workflowTraces int) bool {
 	basis := e.fix.Basis
 	return !e.hasFix || basis != nil && e.Count >= minIncidentTraces && (e.Count >= 2*basis.Failing || workflowTraces >= 2*basis.Traces)
 }
 
-func (k *worker) findCandidates(ctx context.Context, view *index.View) (c candidates, err error) {
-	edition, err := k.w.Detections.Current(ctx)
+// findCandidates aggregates the incidents in a view, and sets nextPassAt by how long that took.
+func (wk *worker) findCandidates(ctx context.Context, view *index.View) (c candidates, err error) {
+	configured, err := wk.w.Detections.Current(ctx)
 	if err != nil {
 		return c, err
 	}
-	err = k.w.RunFair(ctx, func() error {
+	err = wk.w.RunFair(ctx, func() error {
 		began := time.Now()
-		defer func() { k.nextPassAt = time.Now().Add(max(minPause, pauseFactor*time.Since(began))) }()
-		all, err := scoring.Aggregate(ctx, k.w.ID, view, edition, index.Filter{})
+		defer func() { wk.nextPassAt = time.Now().Add(max(minPause, pauseFactor*time.Since(began))) }()
+		all, err := scoring.Aggregate(ctx, wk.w.ID, view, configured, index.Filter{})
 		if err != nil {
 			return err
 		}
 		var kept []*scoring.Incident
 		for _, incident := range all {
-			fix, fixed, err := k.w.Fixes.Find(view.Snapshot, scoring.FixID(incident.ID))
+			fix, hasFix, err := wk.w.Fixes.Find(view.Snapshot, scoring.FixID(incident.ID))
 			if err != nil {
 				return err
 			}
-			if fixed || incident.Count >= minIncidentTraces {
-				kept, c.incidents = append(kept, incident), append(c.incidents, candidate{incident, fix, fixed})
+			if hasFix || incident.Count >= minIncidentTraces {
+				kept, c.incidents = append(kept, incident), append(c.incidents, candidate{incident, fix, hasFix})
 			}
 		}
 		return errors.Join(c.countTraces(ctx, view), scoring.CountWorkflowTraces(ctx, view, kept...))
@@ -169,6 +182,7 @@ func (k *worker) findCandidates(ctx context.Context, view *index.View) (c candid
 	return c, err
 }
 
+// countTraces counts each workflow's traces, and finds when the last trace arrived.
 func (c *candidates) countTraces(ctx context.Context, view *index.View) error {
 	c.workflowTraces = map[string]int{}
 	return view.Select(ctx, index.Filter{}, func(part *index.Part, docs []uint32) {
@@ -177,16 +191,17 @@ func (c *candidates) countTraces(ctx context.Context, view *index.View) error {
 			counts[part.Workflow[doc]]++
 			c.lastArrival = max(c.lastArrival, wire.Time(part.Updated[doc]))
 		}
-		for place, count := range counts {
+		for ordinal, count := range counts {
 			if count > 0 {
-				c.workflowTraces[part.Names[place]] += count
+				c.workflowTraces[part.Names[ordinal]] += count
 			}
 		}
 	})
 }
 
-// refreshFix reopens a fix whose fault is back, and keeps an untouched draft's severity true.
-func (k *worker) refreshFix(ctx context.Context, e candidate) error {
+// refreshFix reopens a fix whose fault is back, and keeps an untouched draft's severity up to
+// date.
+func (wk *worker) refreshFix(ctx context.Context, e candidate) error {
 	change := func(fix *fixes.Fix) bool {
 		if fix.Basis == nil || fix.Severity == e.Severity() {
 			return fix.ReopenIfRegressed(e.Last)
@@ -198,6 +213,6 @@ func (k *worker) refreshFix(ctx context.Context, e candidate) error {
 	if !change(&e.fix) {
 		return nil
 	}
-	_, err := k.w.Fixes.Edit(ctx, e.fix.ID, func(edit *fixes.Edit) (bool, error) { return change(edit.Fix), nil })
+	_, err := wk.w.Fixes.Edit(ctx, e.fix.ID, func(edit *fixes.Edit) (bool, error) { return change(edit.Fix), nil })
 	return err
 }

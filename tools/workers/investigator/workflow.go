@@ -7,9 +7,9 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// UpgradeFixes takes the trace text out of the fixes that an earlier release stored. It
-// opens each project's workspace, so it must run before anything else does. A failure is
-// logged, and the next start tries again.
+// UpgradeFixes removes trace text from the fixes that an earlier release stored. It opens each
+// project's workspace, so it must run before anything else does. A failure is logged, and the
+// next start tries again.
 func UpgradeFixes(ctx context.Context, services *workspace.Services) {
 	for _, project := range services.Directory.AllProjects() {
 		err := services.Open(project.ID, func(string) {}).FixEditor.Upgrade(ctx, func(fix *fixes.Fix) {
