@@ -76,7 +76,8 @@ func (d *decoder) value(s *inputSpec, path string, given gjson.Result, into refl
 	case "array":
 		return d.list(s, path, parseNestedJSON(given), into)
 	case "object":
-		if given = parseNestedJSON(given); !given.IsObject() {
+		given = parseNestedJSON(given)
+		if !given.IsObject() {
 			return errMismatch(path, "a JSON object", given)
 		}
 		if s.fields != nil {

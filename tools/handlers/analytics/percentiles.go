@@ -79,7 +79,8 @@ func (h *histogram) markRanks(total int, ranks []int) []int {
 				indexes[n], h.wanted[bucket] = kept+rank-passed, true
 			}
 		}
-		if passed += count; h.wanted[bucket] {
+		passed += count
+		if h.wanted[bucket] {
 			kept += count
 		}
 	}

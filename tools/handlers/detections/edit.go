@@ -42,7 +42,8 @@ func compile(call tools.Call, rule stored.Rule) (*rules.Rule, error) {
 }
 
 func cleanName(argument, name string) (string, error) {
-	if name = strings.Join(strings.Fields(name), " "); name == "" {
+	name = strings.Join(strings.Fields(name), " ")
+	if name == "" {
 		return "", fault.Invalid("%s must not be blank.", argument)
 	}
 	return name, nil
@@ -116,7 +117,8 @@ func save(ctx context.Context, w *workspace.Workspace, message string, edit func
 	out.Message = message
 	_, err = w.Detections.Save(ctx, func(configured *stored.Snapshot) (stored.Detection, error) {
 		d, backfill, err := edit(configured)
-		if d.UpdatedAt = wire.Now(); backfill {
+		d.UpdatedAt = wire.Now()
+		if backfill {
 			d.Backfill, out.BackfillStatus = nextBackfillTime(&d), "pending"
 			out.Message += " A 14-day backfill is scoring recent traces: follow it with get_detection_status."
 		}

@@ -111,13 +111,15 @@ type previewTally struct {
 func (s *previewTally) add(ctx context.Context, t *workspace.Trace, traceIndex int) {
 	before := s.spans
 	err := s.scorer.Score(ctx, t.Trace, t.FinalAt().IsZero(), func(_, at int) {
-		if s.spans++; len(s.samples) < s.limit {
+		s.spans++
+		if len(s.samples) < s.limit {
 			span := &t.Spans[at]
 			input, output, failure := s.rule.Excerpts(span)
 			s.samples = append(s.samples, sample{t.ID, span.ID, wire.Clip(span.Name, 256), span.Kind, input, output, failure, traceIndex})
 		}
 	})
-	if s.traces += min(s.spans-before, 1); err != nil {
+	s.traces += min(s.spans-before, 1)
+	if err != nil {
 		s.unfinished++
 	}
 }

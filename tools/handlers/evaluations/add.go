@@ -16,7 +16,8 @@ import (
 
 // Add stores an entry with a trace, and returns its evaluation's id.
 func Add(ctx context.Context, w *workspace.Workspace, id trace.ID, entry judgments.Entry) (ident.ID, error) {
-	if entry.Question = strings.TrimSpace(entry.Question); entry.Question == "" {
+	entry.Question = strings.TrimSpace(entry.Question)
+	if entry.Question == "" {
 		return ident.ID{}, fault.Invalid("question is required.")
 	}
 	if entry.Response != nil {

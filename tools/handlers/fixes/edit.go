@@ -78,7 +78,8 @@ type updateOutput struct {
 }
 
 func update(ctx context.Context, call tools.Call, in updateInput) (out updateOutput, err error) {
-	if _, out.Fields = in.changesTo(new(stored.Fix), new(stored.Content)); out.Fields == nil {
+	_, out.Fields = in.changesTo(new(stored.Fix), new(stored.Content))
+	if out.Fields == nil {
 		return out, fault.Invalid("Give at least one of title, severity, category, triage_label, resolution_note, root_cause, evidence_reasoning and recommended_action_md.")
 	}
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {

@@ -196,7 +196,8 @@ func Versions(ctx context.Context, call tools.Call, in VersionsInput) (VersionsO
 			if err != nil {
 				return out, err
 			}
-			if room -= tools.ReplySize(&version); room < 0 && len(out.Versions) > 0 {
+			room -= tools.ReplySize(&version)
+			if room < 0 && len(out.Versions) > 0 {
 				break
 			}
 			out.Versions = append(out.Versions, version)

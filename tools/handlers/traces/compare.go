@@ -127,7 +127,8 @@ func align(a, b *trace.Trace) (pairs []spanPair) {
 		for n := range skipRight {
 			pairs = append(pairs, spanPair{spans: [2]*trace.Span{1: &right[n]}})
 		}
-		if left, right = left[skipLeft:], right[skipRight:]; found {
+		left, right = left[skipLeft:], right[skipRight:]
+		if found {
 			pairs = append(pairs, spanPair{spans: [2]*trace.Span{&left[0], &right[0]}})
 			left, right = left[1:], right[1:]
 		}
@@ -157,7 +158,8 @@ func (p *spanPair) compare() (diverges bool) {
 			p.Differs = append(p.Differs, what)
 		}
 	}
-	if note("presence", x == nil || y == nil); p.Differs != nil {
+	note("presence", x == nil || y == nil)
+	if p.Differs != nil {
 		return true
 	}
 	note("status", x.Failed != y.Failed)

@@ -47,7 +47,8 @@ func getEvaluations(ctx context.Context, call tools.Call, in evaluationsInput) (
 		}
 	}
 	if !in.EvaluationID.IsZero() {
-		if all = slices.DeleteFunc(all, func(e evaluations.Evaluation) bool { return e.ID != in.EvaluationID }); len(all) == 0 {
+		all = slices.DeleteFunc(all, func(e evaluations.Evaluation) bool { return e.ID != in.EvaluationID })
+		if len(all) == 0 {
 			return out, fault.NotFoundf("Evaluation not found: %s.", in.EvaluationID)
 		}
 	}

@@ -78,7 +78,8 @@ func logTrace(ctx context.Context, call tools.Call, in logInput) (logOutput, err
 	if err != nil {
 		return out, err
 	}
-	if records = append(records, l.wrapperSpans(records, &in)...); len(records) == 0 {
+	records = append(records, l.wrapperSpans(records, &in)...)
+	if len(records) == 0 {
 		return out, nil
 	}
 	receipt, err := call.Workspace.Ingest(ctx, otlp.Pack(records))
@@ -137,7 +138,8 @@ func (l *traceBuilder) resume(ctx context.Context, call tools.Call, id trace.ID)
 	root, agent := l.spanID(rootName), l.spanID(agentName)
 	for n := range t.Spans {
 		record := t.Spans[n].Record
-		if l.stored[record.ID] = true; record.ID == root || record.ID == agent {
+		l.stored[record.ID] = true
+		if record.ID == root || record.ID == agent {
 			record.Attrs = slices.Clone(record.Attrs)
 			l.wrappers = append(l.wrappers, record)
 		}

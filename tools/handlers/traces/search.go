@@ -138,7 +138,8 @@ func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view 
 	})
 	room, end := tools.MaxReplyBytes, in.Offset
 	for _, result := range results {
-		if room -= wire.QuotedSize(result); room < 0 && len(out.Results) > 0 {
+		room -= wire.QuotedSize(result)
+		if room < 0 && len(out.Results) > 0 {
 			break
 		}
 		if end++; result != nil { // Or else it was deleted a moment ago.

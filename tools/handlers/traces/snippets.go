@@ -81,12 +81,14 @@ func (f *snippetFinder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 				found = m
 			}
 		})
-		if found.span = &t.Spans[n]; found.clauses == 0 {
+		found.span = &t.Spans[n]
+		if found.clauses == 0 {
 			continue
 		}
 		best = append(best, found)
 		slices.SortStableFunc(best, compareMatches)
-		if best = best[:min(len(best), maxMatchedSpans)]; len(best) == maxMatchedSpans && compareMatches(best[len(best)-1], match{clauses: len(f.clauses)}) == 0 {
+		best = best[:min(len(best), maxMatchedSpans)]
+		if len(best) == maxMatchedSpans && compareMatches(best[len(best)-1], match{clauses: len(f.clauses)}) == 0 {
 			break
 		}
 	}
@@ -140,7 +142,8 @@ func (f *snippetFinder) inPassage(passage string) match {
 		if len(ranges) == 0 {
 			continue
 		}
-		if found.clauses++; rarest == 0 || len(ranges) < rarest {
+		found.clauses++
+		if rarest == 0 || len(ranges) < rarest {
 			rarest, found.at = len(ranges), f.starts[ranges[0].Start]
 		}
 	}

@@ -33,7 +33,8 @@ func Brief(span *trace.Span) SpanBrief {
 	if span.Failed {
 		brief.Status = "ERROR"
 	}
-	if brief.IsRoot = span.Parent.IsZero(); !brief.IsRoot {
+	brief.IsRoot = span.Parent.IsZero()
+	if !brief.IsRoot {
 		brief.ParentID = span.Parent.String()
 	}
 	return brief
@@ -101,7 +102,8 @@ func (s spanView) encodeWithin(room int, must bool) (encoded []byte, whole, fits
 		return err == nil && wire.QuotedSize(encoded) <= room
 	}
 	// No text longer than the room can fit, so a huge one is never encoded whole.
-	if fits = try(max(room, 0)); fits || !must || err != nil {
+	fits = try(max(room, 0))
+	if fits || !must || err != nil {
 		return encoded, whole, fits, err
 	}
 	const steps = 64
@@ -161,7 +163,8 @@ func (s spanView) json(rest payloads, c *truncator) *spanJSON {
 		}
 		out.Logs = logs
 	}
-	if out.Truncated = c.truncated; c.truncated || s.charOffset > 0 {
+	out.Truncated = c.truncated
+	if c.truncated || s.charOffset > 0 {
 		out.InputChars, out.OutputChars = utf8.RuneCountInString(s.Input), utf8.RuneCountInString(s.Output)
 	}
 	return out

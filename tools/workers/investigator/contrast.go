@@ -60,7 +60,8 @@ func compare(failing, passing []*observation, step string, withSteps bool) (c co
 	test := newFisher(len(failing), len(passing))
 	margins, distinct := map[int]int{}, map[string]bool{}
 	for _, s := range splits {
-		if c.aspects = append(c.aspects, s.aspect); !distinct[string(s.members)] {
+		c.aspects = append(c.aspects, s.aspect)
+		if !distinct[string(s.members)] {
 			distinct[string(s.members)] = true
 			margins[s.failing+s.passing]++
 		}
@@ -121,7 +122,8 @@ func tabulate(all []*observation, failing int, step string) (splits []*split) {
 			if !has(o) {
 				continue
 			}
-			if s.members[n] = 1; n < failing {
+			s.members[n] = 1
+			if n < failing {
 				s.failing++
 			} else {
 				s.passing++

@@ -57,7 +57,8 @@ type diagnosis struct {
 // detection. If that says little, it looks for a pattern in most of the failing traces.
 func (inv *investigation) diagnose() diagnosis {
 	d := diagnosis{suspect: inv.example.step, code: inv.example.code, seenIn: inv.example}
-	if d.playbook, d.decidedBy = inv.initialPlaybook(); !d.vague && d.playbook != &loop {
+	d.playbook, d.decidedBy = inv.initialPlaybook()
+	if !d.vague && d.playbook != &loop {
 		return d
 	}
 	for _, pattern := range []struct {
@@ -84,7 +85,8 @@ func (inv *investigation) diagnose() diagnosis {
 // what decided it.
 func (inv *investigation) initialPlaybook() (kind *playbook, rule string) {
 	if d := inv.incident.Detected; d != nil {
-		switch kind = classifierKinds[classifierOf(d)]; {
+		kind = classifierKinds[classifierOf(d)]
+		switch {
 		case kind != nil:
 		case d.Rule.Type == "pii":
 			kind = &leak

@@ -172,7 +172,8 @@ func (o *observation) readCalls(spans []trace.Span, focus *trace.Span) {
 			continue
 		}
 		key := [2]string{call.Name, call.Input}
-		if repeats[key]++; repeats[key] == loopCalls {
+		repeats[key]++
+		if repeats[key] == loopCalls {
 			o.loopedTool = excerpt(call.Name)
 		}
 		if _, seen := o.codes[call.Name]; seen || len(o.codes) == maxFeatures {
@@ -185,7 +186,8 @@ func (o *observation) readCalls(spans []trace.Span, focus *trace.Span) {
 			o.readArguments(name, call)
 		}
 		if !call.Failed && emptyJSON.MatchString(call.Output) {
-			if o.add(feature{aspect: emptyResult, step: name}); isRetrieval(call) {
+			o.add(feature{aspect: emptyResult, step: name})
+			if isRetrieval(call) {
 				o.emptyRetriever = name
 			}
 		}
@@ -234,7 +236,8 @@ func (o *observation) readValue(step, path string, value gjson.Result, depth int
 		o.add(feature{argumentValue, step, path, excerpt(text)})
 	}
 	if value.Type == gjson.Number && !identifierPath.MatchString(path) {
-		if o.measures[feature{argumentLarge, step, path, ""}] = value.Num; value.Num < 0 {
+		o.measures[feature{argumentLarge, step, path, ""}] = value.Num
+		if value.Num < 0 {
 			o.add(feature{argumentNegative, step, path, ""})
 		}
 	}

@@ -100,7 +100,8 @@ func (inv *investigation) readPassing(ctx context.Context, view *index.View) err
 				if part.Workflow[doc] != workflow || part.Errors[doc] > 0 || part.FindAggregate(doc, index.Incidents, incident) != nil {
 					return false
 				}
-				if inv.passed++; part.Start[doc] < int64(inv.incident.First) {
+				inv.passed++
+				if part.Start[doc] < int64(inv.incident.First) {
 					inv.passedBefore++
 				}
 				return tool == "" || part.FindAggregate(doc, index.Tools, called) != nil
@@ -129,7 +130,8 @@ func (inv *investigation) observePassing(ctx context.Context, view *index.View, 
 		others = append(others, observe(t, t.Root))
 		return nil
 	})
-	if inv.sameStep = len(inv.passing) > 0; !inv.sameStep {
+	inv.sameStep = len(inv.passing) > 0
+	if !inv.sameStep {
 		inv.passing = others
 	}
 	return err

@@ -18,7 +18,8 @@ const author = "neatlogs_agent"
 func investigate(ctx context.Context, view *index.View, investigations []*investigation) (drafts []*draft, err error) {
 	for _, inv := range investigations {
 		d, failure := inv.run(ctx, view)
-		if err = errors.Join(err, failure); d != nil {
+		err = errors.Join(err, failure)
+		if d != nil {
 			drafts = append(drafts, d)
 		}
 	}
@@ -36,7 +37,8 @@ func (wk *worker) saveDrafts(ctx context.Context, drafts []*draft) (err error) {
 	}
 	rewording.Wait()
 	for _, d := range drafts {
-		if err = errors.Join(err, wk.saveDraft(ctx, d)); d.fix.Basis.Cause == "" {
+		err = errors.Join(err, wk.saveDraft(ctx, d))
+		if d.fix.Basis.Cause == "" {
 			wk.recheckAt = time.Now().Add(recheckDelay)
 		}
 	}
@@ -58,7 +60,8 @@ func (wk *worker) saveDraft(ctx context.Context, d *draft) error {
 		if e.Basis == nil {
 			return false, nil
 		}
-		if e.Basis, e.Severity = d.fix.Basis, d.fix.Severity; d.causeChanged {
+		e.Basis, e.Severity = d.fix.Basis, d.fix.Severity
+		if d.causeChanged {
 			e.Title, e.Category, e.Label, e.Confidence = d.fix.Title, d.fix.Category, d.fix.Label, d.fix.Confidence
 			e.Quotations = append(e.Quotations, d.fix.Quotations...)
 			e.AddVersion(d.content, author)

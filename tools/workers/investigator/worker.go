@@ -126,7 +126,8 @@ func (wk *worker) reconcile(ctx context.Context) (done bool, err error) {
 		}
 		err = errors.Join(failure, wk.saveDrafts(ctx, drafts))
 	}
-	if done = len(due) <= investigationsPerPass; done {
+	done = len(due) <= investigationsPerPass
+	if done {
 		wk.waitingSince = time.Time{}
 	}
 	return done, err
