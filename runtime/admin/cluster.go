@@ -4,36 +4,34 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-
-	"github.com/callboard/callboard/protocol/fault"
+	"net/url"
 )
 
-// Cluster is the part of the API that is about nodes, and the handler of all the rest.
+// Cluster is what the admin API needs of a node of a cluster.
 type Cluster interface {
+	// Status returns the body of GET /admin/cluster. With digests it hashes every replica.
 	Status(ctx context.Context, digests bool) (any, error)
+	// Remove starts to take the named node out of the cluster.
 	Remove(ctx context.Context, node string) error
-	http.Handler
+	// ForwardAdmin serves any other request, on the nodes that own its data.
+	ForwardAdmin(context.Context, Request) (Response, error)
 }
 
 const clusterPath = "/admin/cluster"
 
-// ForCluster returns the handler of every path under /admin on a node of a cluster.
-func ForCluster(cluster Cluster, log *slog.Logger) http.Handler {
-	r := router{http.NewServeMux(), log}
-	r.route(clusterPath, methods{http.MethodGet: func(request *http.Request) (any, error) {
-		return cluster.Status(request.Context(), request.URL.Query().Get("digests") == "true")
+// ForCluster returns the service of every path under /admin on a node of a cluster.
+func ForCluster(cluster Cluster, log *slog.Logger) Service {
+	r := &router{log: log, fallback: cluster.ForwardAdmin}
+	r.route(clusterPath, methods{http.MethodGet: func(ctx context.Context, request *routedRequest) (any, error) {
+		query, _ := url.ParseQuery(request.Query) // A malformed parameter is left out.
+		return cluster.Status(ctx, query.Get("digests") == "true")
 	}})
-	r.route(clusterPath+"/nodes/{name}", methods{http.MethodDelete: func(request *http.Request) (any, error) {
-		err := cluster.Remove(request.Context(), request.PathValue("name"))
+	r.route(clusterPath+"/nodes/{id}", methods{http.MethodDelete: func(ctx context.Context, request *routedRequest) (any, error) {
+		err := cluster.Remove(ctx, request.id)
 		if err == nil {
-			log.Info("removing a node", "node", request.PathValue("name"))
+			log.Info("removing a node", "node", request.id)
 		}
 		return nil, err
 	}})
-	r.mux.Handle("/", cluster)
-	return r.mux
-}
-
-func (r router) refuseCluster(w http.ResponseWriter, _ *http.Request) {
-	r.refuse(w, fault.NotFoundf("This server is a single node: it was started without --cluster-listen."))
+	return r
 }

@@ -38,7 +38,7 @@ type collection[T any] struct {
 	log *slog.Logger
 }
 
-func (c *collection[T]) mount(r router) {
+func (c *collection[T]) mount(r *router) {
 	c.log = r.log.With("kind", c.noun)
 	one := methods{http.MethodGet: c.serveGet, http.MethodDelete: c.serveDelete}
 	if c.update != nil {
@@ -48,7 +48,7 @@ func (c *collection[T]) mount(r router) {
 	r.route(c.path+"/{id}", one)
 }
 
-func (c *collection[T]) serveCreate(request *http.Request) (any, error) {
+func (c *collection[T]) serveCreate(ctx context.Context, request *routedRequest) (any, error) {
 	given, err := readFields(request, slices.Concat(c.createOnly, c.editable))
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (c *collection[T]) serveCreate(request *http.Request) (any, error) {
 	if err := given.mergeInto(&record); err != nil {
 		return nil, err
 	}
-	made, secret, err := c.create(request.Context(), record)
+	made, secret, err := c.create(ctx, record)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (c *collection[T]) serveCreate(request *http.Request) (any, error) {
 	return c.view(made, secret), nil
 }
 
-func (c *collection[T]) serveGet(request *http.Request) (any, error) {
+func (c *collection[T]) serveGet(_ context.Context, request *routedRequest) (any, error) {
 	record, err := c.find(request)
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (c *collection[T]) serveGet(request *http.Request) (any, error) {
 	return c.view(record, ""), nil
 }
 
-func (c *collection[T]) serveUpdate(request *http.Request) (any, error) {
+func (c *collection[T]) serveUpdate(ctx context.Context, request *routedRequest) (any, error) {
 	record, err := c.find(request)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (c *collection[T]) serveUpdate(request *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, err = c.update(request.Context(), c.id(record), func(next *T) error { return given.mergeInto(next) })
+	record, err = c.update(ctx, c.id(record), func(next *T) error { return given.mergeInto(next) })
 	if err != nil {
 		return nil, err
 	}
@@ -95,20 +95,20 @@ func (c *collection[T]) serveUpdate(request *http.Request) (any, error) {
 	return c.view(record, ""), nil
 }
 
-func (c *collection[T]) serveDelete(request *http.Request) (any, error) {
+func (c *collection[T]) serveDelete(ctx context.Context, request *routedRequest) (any, error) {
 	record, err := c.find(request)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.remove(request.Context(), c.id(record)); err != nil {
+	if err := c.remove(ctx, c.id(record)); err != nil {
 		return nil, err
 	}
 	c.log.Info("deleted", "id", c.id(record))
 	return struct{}{}, nil
 }
 
-func (c *collection[T]) find(request *http.Request) (*T, error) {
-	id, ok := ident.Parse(request.PathValue("id"))
+func (c *collection[T]) find(request *routedRequest) (*T, error) {
+	id, ok := ident.Parse(request.id)
 	if !ok {
 		return nil, fault.NotFoundf("There is no such %s: an id is a UUID.", c.noun)
 	}
@@ -124,7 +124,7 @@ type page struct {
 	Total int   `json:"total"`
 }
 
-func (c *collection[T]) serveList(request *http.Request) (any, error) {
+func (c *collection[T]) serveList(_ context.Context, request *routedRequest) (any, error) {
 	query, err := queryOf(request)
 	if err != nil {
 		return nil, err
@@ -160,9 +160,9 @@ func (c *collection[T]) filter(records []*T, query url.Values) ([]*T, error) {
 	return records, nil
 }
 
-// queryOf refuses what request.URL.Query would silently leave out.
-func queryOf(request *http.Request) (url.Values, error) {
-	query, err := url.ParseQuery(request.URL.RawQuery)
+// queryOf parses the query, and refuses one with a malformed parameter.
+func queryOf(request *routedRequest) (url.Values, error) {
+	query, err := url.ParseQuery(request.Query)
 	if err != nil {
 		return nil, fault.Invalid("The query string is malformed: %.100v.", err)
 	}

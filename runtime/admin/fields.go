@@ -2,9 +2,7 @@ package admin
 
 import (
 	"errors"
-	"io"
 	"maps"
-	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -20,17 +18,14 @@ import (
 // fields are the members of a request's body, all of which the route takes.
 type fields map[string]wire.Raw
 
-func readFields(request *http.Request, allowed []string) (fields, error) {
-	body, err := io.ReadAll(request.Body)
-	if err != nil {
-		refusal := fault.Invalid("The body must arrive whole, and be at most %d MiB.", maxBodyBytes>>20)
-		if errors.As(err, new(*http.MaxBytesError)) {
-			refusal.Reason = fault.TooLarge
-		}
-		return nil, refusal
+func readFields(request *routedRequest, allowed []string) (fields, error) {
+	if len(request.Body) > maxBodyBytes {
+		tooLarge := invalidBody()
+		tooLarge.Reason = fault.TooLarge
+		return nil, tooLarge
 	}
 	var given fields
-	if wire.Unmarshal(wire.TrimBOM(body), &given) != nil || given == nil {
+	if wire.Unmarshal(wire.TrimBOM(request.Body), &given) != nil || given == nil {
 		return nil, fault.Invalid("The body must be a JSON object. Its fields are %s.", strings.Join(allowed, ", "))
 	}
 	for _, name := range given.names() {

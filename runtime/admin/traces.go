@@ -1,7 +1,7 @@
 package admin
 
 import (
-	"net/http"
+	"context"
 
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
@@ -10,10 +10,10 @@ import (
 )
 
 // deleteTraces takes trace_id or user_id, either of which may be repeated.
-func (c Config) deleteTraces(request *http.Request) (any, error) {
-	project, ok := ident.Parse(request.PathValue("id"))
+func (c Config) deleteTraces(ctx context.Context, request *routedRequest) (any, error) {
+	project, ok := ident.Parse(request.id)
 	if !ok {
-		return nil, fault.NotFoundf("Project not found: %.80q.", request.PathValue("id"))
+		return nil, fault.NotFoundf("Project not found: %.80q.", request.id)
 	}
 	query, err := queryOf(request)
 	if err != nil {
@@ -29,7 +29,7 @@ func (c Config) deleteTraces(request *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := c.Operate(request.Context(), project, dispatch.ToolRequest{Tool: "delete_traces", Arguments: arguments})
+	result, err := c.Operate(ctx, project, dispatch.ToolRequest{Tool: "delete_traces", Arguments: arguments})
 	if err == nil {
 		c.Log.Info("traces deleted", "project", project, "result", string(result))
 	}

@@ -3,10 +3,9 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"io"
-	"maps"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"runtime"
 	"slices"
 	"strconv"
@@ -22,84 +21,71 @@ import (
 	"github.com/callboard/callboard/runtime/admin"
 )
 
-// ServeHTTP serves the admin API. A request about one object goes to its shard's owner,
+// ForwardAdmin serves the admin API. A request about one object goes to its shard's owner,
 // and a list or the status is gathered from all of them.
-func (n *Node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	out, err := n.administer(r)
-	if err != nil {
-		admin.Refuse(w, err, n.config.Log)
-		return
-	}
-	maps.Copy(w.Header(), out.Header)
-	w.WriteHeader(out.Status)
-	_, _ = w.Write(out.Body) // A client that has gone needs no answer.
-}
-
-func (n *Node) administer(r *http.Request) (reply, error) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return reply{}, err
-	}
-	ask := request{Op: opAdmin, Method: r.Method, Target: r.URL.RequestURI(), Body: body}
-	collection, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/admin/"), "/")
+func (n *Node) ForwardAdmin(ctx context.Context, r admin.Request) (admin.Response, error) {
+	path, _ := url.PathUnescape(r.Path) // The owner refuses a malformed path or query.
+	query, _ := url.ParseQuery(r.Query)
+	collection, rest, _ := strings.Cut(strings.TrimPrefix(path, "/admin/"), "/")
 	idText, _, _ := strings.Cut(rest, "/")
-	switch query := r.URL.Query(); {
+	switch {
 	case idText != "":
 	case r.Method == http.MethodPost && collection == "keys":
-		idText = gjson.GetBytes(body, "project_id").Str
+		idText = gjson.GetBytes(r.Body, "project_id").Str
 	case r.Method == http.MethodPost:
-		idText = gjson.GetBytes(body, "org_id").Str
+		idText = gjson.GetBytes(r.Body, "org_id").Str
 	case r.Method == http.MethodGet && collection == "status":
-		return n.gather(r.Context(), ask, mergeStatus)
+		return n.gather(ctx, r, mergeStatus)
 	case r.Method == http.MethodGet:
-		if idText = cmp.Or(query.Get("project_id"), query.Get("org_id")); idText == "" {
-			return n.list(r, ask)
+		idText = cmp.Or(query.Get("project_id"), query.Get("org_id"))
+		if idText == "" {
+			return n.list(ctx, r, query)
 		}
 	}
 	// With no id it makes an organization, or is refused: any shard will do.
-	ask.Shard = ident.Shard(rand.N(ident.Shards))
+	shard := ident.Shard(rand.N(ident.Shards))
 	if id, ok := ident.Parse(idText); ok {
-		ask.Shard = id.Slot().Shard()
+		shard = id.Slot().Shard()
 	}
-	return n.forward(r.Context(), &ask)
+	out, err := n.forward(ctx, &request{Op: opAdmin, Shard: shard, Admin: &r})
+	return out.Admin, err
 }
 
-// gather asks every shard, and merges their bodies if all of them succeed.
-func (n *Node) gather(ctx context.Context, ask request, merge func(bodies []gjson.Result) any) (reply, error) {
+// gather sends a request to every shard, and merges their bodies if all of them succeed.
+func (n *Node) gather(ctx context.Context, r admin.Request, merge func(bodies []gjson.Result) any) (admin.Response, error) {
 	var replies [ident.Shards]reply
 	var group errgroup.Group
 	for shard := range ident.Shard(ident.Shards) {
 		group.Go(func() (err error) {
-			own := ask
-			own.Shard = shard
-			replies[shard], err = n.forward(ctx, &own)
+			replies[shard], err = n.forward(ctx, &request{Op: opAdmin, Shard: shard, Admin: &r})
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return reply{}, err
+		return admin.Response{}, err
 	}
 	var bodies []gjson.Result
 	for _, out := range replies {
-		if out.Status != http.StatusOK {
-			return out, nil
+		if out.Admin.Status != http.StatusOK {
+			return out.Admin, nil
 		}
-		bodies = append(bodies, gjson.ParseBytes(out.Body))
+		bodies = append(bodies, gjson.ParseBytes(out.Admin.Body))
 	}
 	merged, err := wire.Marshal(merge(bodies))
-	return reply{Status: http.StatusOK, Header: replies[0].Header, Body: merged}, err
+	return admin.Response{Status: http.StatusOK, Body: merged}, err
 }
 
-func (n *Node) list(r *http.Request, ask request) (reply, error) {
-	query := r.URL.Query()
+// list returns one page of a collection that spans the shards. Each shard lists its
+// records up to the page's end, and the page is cut from their merge.
+func (n *Node) list(ctx context.Context, r admin.Request, query url.Values) (admin.Response, error) {
 	offset, limit, err := admin.TakePagination(query)
 	if err != nil {
-		return reply{}, err
+		return admin.Response{}, err
 	}
 	end := offset + min(limit, 1<<62-offset)
 	query.Set("limit", strconv.Itoa(end))
-	ask.Target = r.URL.EscapedPath() + "?" + query.Encode()
-	return n.gather(r.Context(), ask, func(bodies []gjson.Result) any {
+	r.Query = query.Encode()
+	return n.gather(ctx, r, func(bodies []gjson.Result) any {
 		items := mergeLists(bodies, "items", "created_at")
 		return map[string]any{"items": items[min(offset, len(items)):min(end, len(items))], "total": sum(bodies, "total")}
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/dispatch"
 )
 
@@ -52,7 +53,7 @@ func TestAReleaseReadsTheFieldsThatItKnows(t *testing.T) {
 
 func FuzzNoMessageSpoilsACodecForTheNext(f *testing.F) {
 	asked := request{Op: opIngest, Message: &dispatch.Request{Body: []byte("{}")}, Chunks: []otlp.Chunk{{Spans: 2}}, Events: []streamEvent{{Stream: 3}}}
-	answered := reply{Status: 200, Header: map[string][]string{"A": {"b"}}, Page: persistence.Page{{{1}, {2}}}, Fault: errNoOwner}
+	answered := reply{Admin: admin.Response{Status: 200, Allow: "b"}, Page: persistence.Page{{{1}, {2}}}, Fault: errNoOwner}
 	reported := nodeReport{Name: "a", Shards: [ident.Shards]replicaState{3: {Assigned: true, Epoch: 9}}}
 	f.Add(requestCodec.encode(&asked))
 	f.Add(replyCodec.encode(&answered))

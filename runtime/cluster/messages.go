@@ -2,12 +2,14 @@ package cluster
 
 import (
 	"errors"
+	"net/http"
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
@@ -62,11 +64,11 @@ type request struct {
 	Chunks    []otlp.Chunk
 	Operation dispatch.ToolRequest
 
-	Method, Target string // Of an admin request. Target also names a node to hand over to.
-	Body           []byte
-	Events         []streamEvent
-	Epoch          uint64 // Of the owner that sends the events.
-	Seq            uint64 // Of the last record that a step of a scrub covers.
+	Admin  *admin.Request
+	Target string // The node to hand over to.
+	Events []streamEvent
+	Epoch  uint64 // Of the owner that sends the events.
+	Seq    uint64 // Of the last record that a step of a scrub covers.
 }
 
 // idempotent reports whether doing the request twice is the same as doing it once. Any
@@ -76,7 +78,7 @@ func (r *request) idempotent() bool {
 	case opAuthenticate, opHangup, opIngest, opConfirm, opFindSession:
 		return true
 	}
-	return r.Op == opAdmin && r.Method == "GET"
+	return r.Op == opAdmin && r.Admin.Method == http.MethodGet
 }
 
 type reply struct {
@@ -91,8 +93,7 @@ type reply struct {
 	Response dispatch.Response
 	ID       ident.ID
 	Receipt  workspace.IngestResult
-	Status   int
-	Header   map[string][]string
+	Admin    admin.Response
 	Body     []byte
 	Position persistence.Position
 	Page     persistence.Page

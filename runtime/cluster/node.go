@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"regexp"
 	"sync"
 	"sync/atomic"
@@ -20,6 +19,7 @@ import (
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/cluster/bus"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/gate"
@@ -39,7 +39,7 @@ type Config struct {
 // Service is one shard, running.
 type Service struct {
 	*dispatch.Dispatcher
-	Admin http.Handler
+	Admin admin.Service
 	Close func(context.Context) error
 }
 

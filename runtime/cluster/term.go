@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net/http"
-	"net/http/httptest"
 	"time"
 
 	"github.com/callboard/callboard/protocol/fault"
@@ -134,7 +132,7 @@ func (t *term) perform(ctx context.Context, r *request, out *reply) (err error) 
 	case opOperate:
 		out.Body, err = t.Operate(ctx, r.ID, r.Operation)
 	case opAdmin:
-		err = t.administer(ctx, r, out)
+		out.Admin = t.Admin.Do(ctx, *r.Admin)
 	case opConfirm:
 	case opFindSession:
 		if t.Tree.Session(r.ID) != nil {
@@ -150,14 +148,3 @@ func (t *term) perform(ctx context.Context, r *request, out *reply) (err error) 
 }
 
 var errUnknownOp = fault.Retry(time.Second, "The node that owns this data runs an older release. Try again when the upgrade has finished.")
-
-func (t *term) administer(ctx context.Context, r *request, out *reply) error {
-	forwarded, err := http.NewRequestWithContext(ctx, r.Method, r.Target, bytes.NewReader(r.Body))
-	if err != nil {
-		return err
-	}
-	answer := httptest.NewRecorder()
-	t.Admin.ServeHTTP(answer, forwarded)
-	out.Status, out.Header, out.Body = answer.Code, answer.Header(), answer.Body.Bytes()
-	return nil
-}

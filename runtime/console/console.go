@@ -12,6 +12,7 @@ import (
 
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
 )
@@ -26,7 +27,7 @@ type Core interface {
 type Config struct {
 	Core Core
 	// Admin serves the admin API, with no check of its own.
-	Admin      http.Handler
+	Admin      admin.Service
 	AdminToken string
 	// IsToolDisabled reports whether --tools hides a tool from a user who signed in with a
 	// project key.

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,6 +17,7 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
@@ -120,17 +121,14 @@ func (r *pageRequest) administer(method, path string, fields object) (result obj
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(r.Context(), method, "/admin/"+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
+	path, query, _ := strings.Cut(path, "?")
+	answer := r.Admin.Do(r.Context(), admin.Request{Method: method, Path: "/admin/" + path, Query: query, Body: body})
+	if len(answer.Body) > 0 {
+		err = wire.Unmarshal(answer.Body, &result)
 	}
-	answer := httptest.NewRecorder()
-	if r.Admin.ServeHTTP(answer, request); answer.Body.Len() > 0 {
-		err = wire.Unmarshal(answer.Body.Bytes(), &result)
-	}
-	if answer.Code >= http.StatusBadRequest {
+	if answer.Status >= http.StatusBadRequest {
 		message, _ := result["error"].(string)
-		return nil, &httperror.Error{Status: answer.Code, Message: message}
+		return nil, &httperror.Error{Status: answer.Status, Message: message}
 	}
 	return result, err
 }

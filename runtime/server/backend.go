@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"net/http"
 	"path/filepath"
 
 	"github.com/callboard/callboard/actors"
@@ -25,7 +24,7 @@ type backend struct {
 		edge.Core
 		console.Core
 	}
-	admin http.Handler
+	admin admin.Service
 	ready func() bool
 	// trees returns the actor trees that run in this process.
 	trees        func() []*actors.Tree

@@ -18,6 +18,7 @@ import (
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/bootstrap"
 	"github.com/callboard/callboard/runtime/console"
 	"github.com/callboard/callboard/runtime/edge"
@@ -111,7 +112,7 @@ func (s *Server) start(ctx context.Context) error {
 
 	api := http.NewServeMux()
 	api.Handle("GET /metrics", observer)
-	api.Handle("/", s.backend.admin)
+	api.Handle("/", admin.Handler(s.backend.admin, s.log))
 	consoleHandler, err := console.New(console.Config{
 		Core: s.backend.core, Admin: s.backend.admin, AdminToken: token, PublicURL: shared.PublicURL, TLS: config.TLSCert != "",
 		IsToolDisabled: offered.Excludes, CallTimeout: config.CallTimeout, Log: s.log,
