@@ -112,7 +112,7 @@ func (c Client) Try(tool string, arguments toolstest.Args) (gjson.Result, error)
 	if err != nil {
 		return gjson.Result{}, err
 	}
-	result, err := c.node.Submit(c.node.t.Context(), c.Caller, dispatch.ToolRequest{Tool: tool, Arguments: encoded})
+	result, err := c.node.CallToolWithKey(c.node.t.Context(), c.Caller, dispatch.ToolRequest{Tool: tool, Arguments: encoded})
 	return gjson.ParseBytes(result), err
 }
 

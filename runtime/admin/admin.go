@@ -11,7 +11,6 @@ import (
 
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/fault"
-	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/dispatch"
 )
 
@@ -20,9 +19,9 @@ type Config struct {
 	Directory *directory.Directory
 	// Status returns the body of GET /admin/status.
 	Status func() any
-	// Operate runs one of the tools that are not offered over MCP.
-	Operate func(ctx context.Context, project ident.ID, operation dispatch.ToolRequest) ([]byte, error)
-	Log     *slog.Logger
+	// Core runs the tools that are not offered over MCP.
+	Core dispatch.Handler
+	Log  *slog.Logger
 }
 
 // New returns the service of every path under /admin on a single node, or for one shard.

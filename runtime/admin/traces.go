@@ -29,9 +29,10 @@ func (c Config) deleteTraces(ctx context.Context, request *routedRequest) (any, 
 	if err != nil {
 		return nil, err
 	}
-	result, err := c.Operate(ctx, project, dispatch.ToolRequest{Tool: "delete_traces", Arguments: arguments})
+	tool := &dispatch.ToolRequest{Tool: "delete_traces", Arguments: arguments}
+	response, err := c.Core.Do(ctx, dispatch.Request{Op: dispatch.OpCallToolAsProject, ID: project, Tool: tool})
 	if err == nil {
-		c.Log.Info("traces deleted", "project", project, "result", string(result))
+		c.Log.Info("traces deleted", "project", project, "result", string(response.Body))
 	}
 	return nil, err
 }

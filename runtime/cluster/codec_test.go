@@ -14,8 +14,8 @@ import (
 func TestMessagesStandAloneInAnyOrderAndAfterABadOne(t *testing.T) {
 	sent := []request{
 		{Op: opConfirm},
-		{Op: opPost, Shard: 7, Message: &dispatch.Request{Session: "s", Body: []byte("{}")}},
-		{Op: opIngest, Chunks: []otlp.Chunk{{Spans: 2, Data: make([]byte, 1<<16)}}},
+		{Op: opDispatch, Shard: 7, Dispatch: &dispatch.Request{Session: "s", Body: []byte("{}")}},
+		{Op: opDispatch, Dispatch: &dispatch.Request{Chunks: []otlp.Chunk{{Spans: 2, Data: make([]byte, 1<<16)}}}},
 	}
 	var messages [][]byte
 	for _, r := range sent {
@@ -52,7 +52,7 @@ func TestAReleaseReadsTheFieldsThatItKnows(t *testing.T) {
 }
 
 func FuzzNoMessageSpoilsACodecForTheNext(f *testing.F) {
-	asked := request{Op: opIngest, Message: &dispatch.Request{Body: []byte("{}")}, Chunks: []otlp.Chunk{{Spans: 2}}, Events: []streamEvent{{Stream: 3}}}
+	asked := request{Op: opDispatch, Dispatch: &dispatch.Request{Body: []byte("{}"), Chunks: []otlp.Chunk{{Spans: 2}}}, Events: []streamEvent{{Stream: 3}}}
 	answered := reply{Admin: admin.Response{Status: 200, Allow: "b"}, Page: persistence.Page{{{1}, {2}}}, Fault: errNoOwner}
 	reported := nodeReport{Name: "a", Shards: [ident.Shards]replicaState{3: {Assigned: true, Epoch: 9}}}
 	f.Add(requestCodec.encode(&asked))

@@ -89,7 +89,7 @@ func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, lik
 	defer call.Close()
 	// A reply is lost even in a break too short for a report to be missed.
 	limit := n.config.CallTimeout + replyGrace
-	if r.Op == opAdmin || r.Op == opOperate || r.Op == opDigests {
+	if r.slow() {
 		limit = max(limit, 2*time.Minute)
 	}
 	watch, began := time.NewTicker(watchEvery), time.Now()
@@ -119,7 +119,7 @@ func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, lik
 // servePeer serves a request from another node.
 func (n *Node) servePeer(ctx context.Context, message []byte) []byte {
 	var r request
-	out := reply{Fault: errUnknownOp}
+	out := reply{Fault: dispatch.ErrUnknownOp}
 	if requestCodec.decode(message, &r) == nil {
 		out = n.serve(ctx, &r)
 	}

@@ -8,29 +8,17 @@ import (
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
-	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/runtime/admin"
-	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
-	"github.com/callboard/callboard/tools/workspace"
 )
 
 // op is what one node asks of another. The values are part of the protocol between them.
 type op uint8
 
-// For a shard's owner. The first are the methods of dispatch.Dispatcher.
+// The operations that a shard's owner serves.
 const (
-	opAuthenticate op = iota + 1
-	opPost
-	opDeliver
-	opConnect
-	opListen
-	opHangup
-	opDelete
-	opIngest
-	opSubmit
-	opOperate
+	opDispatch op = iota + 1
 	opAdmin
 	opConfirm
 	opFindSession
@@ -54,31 +42,31 @@ type request struct {
 	Op    op
 	Shard ident.Shard
 
-	Caller    auth.Caller
-	Purpose   auth.Purpose
-	Message   *dispatch.Request
-	Transport actors.Transport
-	Stream    actors.StreamID
-	Session   string
-	ID        ident.ID // A session, a project or a transfer.
-	Chunks    []otlp.Chunk
-	Operation dispatch.ToolRequest
-
-	Admin  *admin.Request
-	Target string // The node to hand over to.
-	Events []streamEvent
-	Epoch  uint64 // Of the owner that sends the events.
-	Seq    uint64 // Of the last record that a step of a scrub covers.
+	Dispatch *dispatch.Request
+	ID       ident.ID // A session or a transfer.
+	Admin    *admin.Request
+	Target   string // The node to hand over to.
+	Events   []streamEvent
+	Epoch    uint64 // Of the owner that sends the events.
+	Seq      uint64 // Of the last record that a step of a scrub covers.
 }
 
 // idempotent reports whether doing the request twice is the same as doing it once. Any
 // other is sent again only when it is certain not to have been done.
 func (r *request) idempotent() bool {
 	switch r.Op {
-	case opAuthenticate, opHangup, opIngest, opConfirm, opFindSession:
-		return true
+	case opDispatch:
+		op := r.Dispatch.Op
+		return op == dispatch.OpAuthenticate || op == dispatch.OpHangup || op == dispatch.OpIngest
+	case opAdmin:
+		return r.Admin.Method == http.MethodGet
 	}
-	return r.Op == opAdmin && r.Admin.Method == http.MethodGet
+	return r.Op == opConfirm || r.Op == opFindSession
+}
+
+// slow reports whether the request may take much longer than a tool call over MCP.
+func (r *request) slow() bool {
+	return r.Op == opAdmin || r.Op == opDigests || r.Op == opDispatch && r.Dispatch.Op == dispatch.OpCallToolAsProject
 }
 
 type reply struct {
@@ -89,12 +77,9 @@ type reply struct {
 	Refusal     *httperror.Error
 	Fault       *fault.Error
 
-	Identity auth.Identity
-	Response dispatch.Response
-	ID       ident.ID
-	Receipt  workspace.IngestResult
+	Dispatch dispatch.Response
 	Admin    admin.Response
-	Body     []byte
+	ID       ident.ID // Of a transfer.
 	Position persistence.Position
 	Page     persistence.Page
 	Digests  []Digest

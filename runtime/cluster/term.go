@@ -99,8 +99,7 @@ func (t *term) serve(ctx context.Context, r *request) (out reply) {
 		t.manager.node.config.Log.Error("request failed", "error", err)
 	}
 	switch {
-	case err == nil && (r.Op == opIngest && out.Receipt.Rejected == 0 && len(r.Chunks) > 0 || r.Op == opAuthenticate && r.Purpose == auth.ForIngest):
-		// The write itself is the proof, or will be.
+	case err == nil && r.Op == opDispatch && confirmedByWrite(r.Dispatch, &out.Dispatch):
 	case out.Refusal != nil && out.Refusal.Status == http.StatusUnauthorized:
 		out.Unconfirmed = t.unknownKeys.join() != nil
 	default:
@@ -111,26 +110,8 @@ func (t *term) serve(ctx context.Context, r *request) (out reply) {
 
 func (t *term) perform(ctx context.Context, r *request, out *reply) (err error) {
 	switch r.Op {
-	case opAuthenticate:
-		out.Identity, err = t.Authenticate(r.Caller, r.Purpose)
-	case opPost:
-		out.Response, err = t.Post(ctx, r.Message, nil)
-	case opDeliver:
-		out.Response, err = t.Deliver(r.Message)
-	case opConnect:
-		out.ID, err = t.Connect(r.Caller, r.Transport, r.Stream)
-	case opListen:
-		out.ID, err = t.Listen(r.Caller, r.Session, r.Stream)
-	case opHangup:
-		t.Hangup(r.ID, r.Stream)
-	case opDelete:
-		err = t.Delete(r.Caller, r.Session)
-	case opIngest:
-		out.Receipt, err = t.Ingest(ctx, r.Caller, r.Chunks)
-	case opSubmit:
-		out.Body, err = t.Submit(ctx, r.Caller, r.Operation)
-	case opOperate:
-		out.Body, err = t.Operate(ctx, r.ID, r.Operation)
+	case opDispatch:
+		out.Dispatch, err = t.Do(ctx, *r.Dispatch)
 	case opAdmin:
 		out.Admin = t.Admin.Do(ctx, *r.Admin)
 	case opConfirm:
@@ -142,9 +123,16 @@ func (t *term) perform(ctx context.Context, r *request, out *reply) (err error) 
 		t.manager.handoverTarget.Store(&r.Target)
 		t.manager.wakeUp()
 	default:
-		err = errUnknownOp
+		err = dispatch.ErrUnknownOp
 	}
 	return err
 }
 
-var errUnknownOp = fault.Retry(time.Second, "The node that owns this data runs an older release. Try again when the upgrade has finished.")
+// confirmedByWrite reports whether a request that succeeded needs no separate proof of
+// ownership: an ingest's own append is the proof, and its authentication leads to one.
+func confirmedByWrite(r *dispatch.Request, response *dispatch.Response) bool {
+	if r.Op == dispatch.OpIngest {
+		return response.Ingested.Rejected == 0 && len(r.Chunks) > 0
+	}
+	return r.Op == dispatch.OpAuthenticate && r.Purpose == auth.ForIngest
+}

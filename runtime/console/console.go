@@ -11,21 +11,13 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/protocol/fault"
-	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/admin"
-	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
 )
 
-// Core is what the console needs of a [dispatch.Dispatcher], or of a cluster of them.
-type Core interface {
-	Authenticate(auth.Caller, auth.Purpose) (auth.Identity, error)
-	Operate(ctx context.Context, project ident.ID, operation dispatch.ToolRequest) ([]byte, error)
-}
-
 // Config holds the console's dependencies and settings.
 type Config struct {
-	Core Core
+	Core dispatch.Handler
 	// Admin serves the admin API, with no check of its own.
 	Admin      admin.Service
 	AdminToken string

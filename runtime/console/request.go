@@ -71,10 +71,12 @@ func (r *pageRequest) callToolWithLimits(limits actors.Limits, tool string, argu
 	if err != nil {
 		return nil, err
 	}
-	if encoded, err = r.Core.Operate(r.Context(), r.project, dispatch.ToolRequest{Tool: tool, Arguments: encoded, Key: r.key, Limits: limits}); err != nil {
+	call := &dispatch.ToolRequest{Tool: tool, Arguments: encoded, Key: r.key, Limits: limits}
+	response, err := r.Core.Do(r.Context(), dispatch.Request{Op: dispatch.OpCallToolAsProject, ID: r.project, Tool: call})
+	if err != nil {
 		return nil, err
 	}
-	return result, wire.Unmarshal(encoded, &result)
+	return result, wire.Unmarshal(response.Body, &result)
 }
 
 // toolQuery is a tool call whose result a page shows. name is the result's key in Data.

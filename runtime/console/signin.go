@@ -11,6 +11,7 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
@@ -62,11 +63,11 @@ func projectPath(project ident.ID) string { return "/console/p/" + project.Strin
 
 // projectOf returns a key's project, or errSignedOut if the key may not use MCP.
 func (r *pageRequest) projectOf(key directory.Digest) (ident.ID, error) {
-	who, err := r.Core.Authenticate(auth.Caller{Digest: key}, auth.ForMCP)
+	response, err := r.Core.Do(r.Context(), dispatch.Request{Op: dispatch.OpAuthenticate, Caller: auth.Caller{Digest: key}, Purpose: auth.ForMCP})
 	if httpErr, ok := errors.AsType[*httperror.Error](err); ok && httpErr.Status != http.StatusServiceUnavailable {
 		return ident.ID{}, errSignedOut
 	}
-	return who.Project, err
+	return response.Identity.Project, err
 }
 
 func showLogin(r *pageRequest) error {

@@ -28,7 +28,7 @@ type ToolRequest struct {
 
 // Submit runs an operation for a sender of telemetry, and returns its result as JSON.
 // Its error may also be the tool's, for fault.Of.
-func (d *Dispatcher) Submit(ctx context.Context, caller auth.Caller, operation ToolRequest) ([]byte, error) {
+func (d *Dispatcher) CallToolWithKey(ctx context.Context, caller auth.Caller, operation ToolRequest) ([]byte, error) {
 	who, err := d.authenticate(caller, auth.ForIngest)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (d *Dispatcher) Submit(ctx context.Context, caller auth.Caller, operation T
 }
 
 // Operate is Submit for the operator, or for the operation's key if it has one.
-func (d *Dispatcher) Operate(ctx context.Context, project ident.ID, operation ToolRequest) (result []byte, err error) {
+func (d *Dispatcher) CallToolAsProject(ctx context.Context, project ident.ID, operation ToolRequest) (result []byte, err error) {
 	var who tools.Principal
 	if operation.Key == nil {
 		who.Project, _ = d.directory.Project(project)

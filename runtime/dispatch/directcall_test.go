@@ -15,7 +15,7 @@ import (
 func TestADrainingServerTellsTheAdministratorToRetry(t *testing.T) {
 	simulate(t, actors.Config{}, func(w *world) {
 		w.Drain(w.Context())
-		_, err := w.Operate(w.Context(), ident.ID{}, dispatch.ToolRequest{})
+		_, err := w.CallToolAsProject(w.Context(), ident.ID{}, dispatch.ToolRequest{})
 		status, retryAfter := fault.Public(err).HTTPStatus()
 		w.want("the status", status, http.StatusServiceUnavailable)
 		w.want("Retry-After", retryAfter, 1)
@@ -27,7 +27,7 @@ func TestAnOperationWithLimitsIsOneOfTheRunningCalls(t *testing.T) {
 		key := w.newClient()
 		project := must(w.Authenticate(key.caller, auth.ForMCP)).Project
 		operate := func(tool string, limits actors.Limits) error {
-			_, err := w.Operate(w.Context(), project, dispatch.ToolRequest{Tool: tool, Limits: limits})
+			_, err := w.CallToolAsProject(w.Context(), project, dispatch.ToolRequest{Tool: tool, Limits: limits})
 			return err
 		}
 		for range 256 {

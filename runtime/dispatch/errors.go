@@ -19,6 +19,9 @@ var ErrForeignSession = httperror.New(http.StatusForbidden, "Session belongs to 
 // ErrAnswerLost means that a node of a cluster was given a request, and may have done and answered it.
 var ErrAnswerLost = fault.Retry(time.Second, "The node that was serving this request was lost. If it was a write, it may have been applied: check before repeating it.")
 
+// ErrUnknownOp refuses an operation that only a later release, on another node, knows.
+var ErrUnknownOp = fault.Retry(time.Second, "The node that owns this data runs an older release. Try again when the upgrade has finished.")
+
 var (
 	errSessionRequired = httperror.New(http.StatusBadRequest, "Session id required: open a session first")
 	errNoSSESession    = httperror.New(http.StatusNotFound, "Unknown sessionId")

@@ -13,30 +13,29 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/callboard/callboard/actors"
-	"github.com/callboard/callboard/protocol/ident"
-	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 // fakeCore admits everyone, and reports on ended when a call is cancelled or a stream hangs up.
 type fakeCore struct {
-	Core
 	ended chan struct{}
 }
 
-func (fakeCore) Authenticate(auth.Caller, auth.Purpose) (auth.Identity, error) {
-	return auth.Identity{}, nil
+// Do loses the answer to every message of a stream, and lets any other request succeed.
+func (c fakeCore) Do(ctx context.Context, request dispatch.Request) (dispatch.Response, error) {
+	switch request.Op {
+	case dispatch.OpPost:
+		return c.post(ctx, &request, request.ReplyBuffer)
+	case dispatch.OpDeliver:
+		return dispatch.Response{}, dispatch.ErrAnswerLost
+	case dispatch.OpHangup:
+		close(c.ended)
+	}
+	return dispatch.Response{}, nil
 }
 
-func (fakeCore) Listen(auth.Caller, string, actors.StreamID) (ident.ID, error) {
-	return ident.ID{}, nil
-}
-
-func (c fakeCore) Hangup(ident.ID, actors.StreamID) { close(c.ended) }
-
-// Post takes a minute, unless the body says to panic.
-func (c fakeCore) Post(ctx context.Context, request *dispatch.Request, dst []byte) (dispatch.Response, error) {
+// post takes a minute, unless the body says to panic.
+func (c fakeCore) post(ctx context.Context, request *dispatch.Request, dst []byte) (dispatch.Response, error) {
 	if string(request.Body) == "panic" {
 		panic("secret cause")
 	}

@@ -1,6 +1,6 @@
 // Package edge is the HTTP side of the server. On one listener it serves MCP over Streamable
 // HTTP, HTTP+SSE and WebSocket, and OTLP over HTTP and gRPC, and it forwards requests to the
-// admin API and the console. It owns the connections and hands plain values to a [Core]. It
+// admin API and the console. It owns the connections and hands plain values to a [dispatch.Handler]. It
 // imports runtime/auth, runtime/dispatch, runtime/httperror and the layers below runtime.
 package edge
 
@@ -17,31 +17,14 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
-	"github.com/callboard/callboard/protocol/otlp"
-	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
-	"github.com/callboard/callboard/tools/workspace"
 )
-
-// Core serves what the edge has read. [dispatch.Dispatcher] is one, and documents each method.
-type Core interface {
-	Authenticate(auth.Caller, auth.Purpose) (auth.Identity, error)
-	Post(ctx context.Context, request *dispatch.Request, dst []byte) (dispatch.Response, error)
-	Deliver(*dispatch.Request) (dispatch.Response, error)
-	Connect(auth.Caller, actors.Transport, actors.StreamID) (ident.ID, error)
-	Listen(caller auth.Caller, session string, stream actors.StreamID) (ident.ID, error)
-	Hangup(session ident.ID, stream actors.StreamID)
-	Delete(caller auth.Caller, session string) error
-	Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.IngestResult, error)
-	Submit(context.Context, auth.Caller, dispatch.ToolRequest) ([]byte, error)
-}
 
 // Config holds the dependencies and settings of an [Edge].
 type Config struct {
-	Core Core
+	Core dispatch.Handler
 	// RunFair runs CPU-heavy work within a project's fair share of the processors.
 	RunFair func(ctx context.Context, org, project ident.ID, work func() error) error
 	// Streams holds the open SSE and WebSocket streams. Core must send its messages to the

@@ -2,6 +2,7 @@ package edge
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
@@ -134,7 +136,7 @@ func (e *Edge) callGRPC(path string, metadata func(name string) string, from io.
 	if err != nil {
 		return nil, err
 	}
-	identity, err := e.Core.Authenticate(caller, auth.ForIngest)
+	authenticated, err := e.Core.Do(context.Background(), dispatch.Request{Op: dispatch.OpAuthenticate, Caller: caller, Purpose: auth.ForIngest})
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +151,7 @@ func (e *Edge) callGRPC(path string, metadata func(name string) string, from io.
 	if compressed {
 		compression = metadata("Grpc-Encoding")
 	}
-	reply, err := e.decompressAndIngest(e.ctx, ingest, upload{caller, body, otlp.Protobuf, e.fairRunnerFor(identity)}, compression, &memory)
+	reply, err := e.decompressAndIngest(e.ctx, ingest, upload{caller, body, otlp.Protobuf, e.fairRunnerFor(authenticated.Identity)}, compression, &memory)
 	if err != nil {
 		return nil, err
 	}

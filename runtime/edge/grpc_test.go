@@ -20,15 +20,16 @@ import (
 
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
-	"github.com/callboard/callboard/protocol/otlp"
-	"github.com/callboard/callboard/runtime/auth"
-	"github.com/callboard/callboard/tools/workspace"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 type overloadedCore struct{ fakeCore }
 
-func (overloadedCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.IngestResult, error) {
-	return workspace.IngestResult{}, fault.Retry(3*time.Second, "100%% busy…")
+func (c overloadedCore) Do(ctx context.Context, request dispatch.Request) (dispatch.Response, error) {
+	if request.Op != dispatch.OpIngest {
+		return c.fakeCore.Do(ctx, request)
+	}
+	return dispatch.Response{}, fault.Retry(3*time.Second, "100%% busy…")
 }
 
 func TestOverloadTellsAGRPCClientWhenToRetry(t *testing.T) {

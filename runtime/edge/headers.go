@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"context"
 	"encoding/base64"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/callboard/callboard/actors/budget"
 	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 const (
@@ -61,8 +63,8 @@ func (e *Edge) authenticate(c *fasthttp.RequestCtx, purpose auth.Purpose) (auth.
 	if err != nil {
 		return caller, auth.Identity{}, err
 	}
-	identity, err := e.Core.Authenticate(caller, purpose)
-	return caller, identity, err
+	response, err := e.Core.Do(context.Background(), dispatch.Request{Op: dispatch.OpAuthenticate, Caller: caller, Purpose: purpose})
+	return caller, response.Identity, err
 }
 
 // setRateLimitHeaders writes the RateLimit headers, if the request counted against the call

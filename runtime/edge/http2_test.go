@@ -19,17 +19,18 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/callboard/callboard/protocol/ident"
-	"github.com/callboard/callboard/protocol/otlp"
-	"github.com/callboard/callboard/runtime/auth"
-	"github.com/callboard/callboard/tools/workspace"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 // slowCore takes a minute to store, which is longer than any deadline for reading.
 type slowCore struct{ fakeCore }
 
-func (slowCore) Ingest(context.Context, auth.Caller, []otlp.Chunk) (workspace.IngestResult, error) {
+func (c slowCore) Do(ctx context.Context, request dispatch.Request) (dispatch.Response, error) {
+	if request.Op != dispatch.OpIngest {
+		return c.fakeCore.Do(ctx, request)
+	}
 	time.Sleep(time.Minute)
-	return workspace.IngestResult{}, nil
+	return dispatch.Response{}, nil
 }
 
 // A pipeListener is an in-memory listener, which works under a fake clock.

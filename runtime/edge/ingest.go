@@ -123,12 +123,12 @@ func (e *Edge) ingestSignal(signal *otlp.Signal) ingestFunc {
 		if err != nil {
 			return nil, err
 		}
-		receipt, err := e.Core.Ingest(ctx, u.caller, chunks)
+		response, err := e.Core.Do(ctx, dispatch.Request{Op: dispatch.OpIngest, Caller: u.caller, Chunks: chunks})
 		if err != nil {
 			return nil, err
 		}
-		rejected.Count += receipt.Rejected
-		rejected.Reason = cmp.Or(rejected.Reason, receipt.Reason)
+		rejected.Count += response.Ingested.Rejected
+		rejected.Reason = cmp.Or(rejected.Reason, response.Ingested.Reason)
 		return signal.Reply(rejected, u.encoding), nil
 	}
 }
@@ -158,7 +158,7 @@ func (e *Edge) ingestNested(ctx context.Context, u upload) ([]byte, error) {
 	if chunks[0].Size > otlp.MaxWeight {
 		return nil, fault.Oversize("The trace is larger than the limit of %d MiB once decoded.", otlp.MaxWeight>>20)
 	}
-	if _, err := e.Core.Ingest(ctx, u.caller, chunks); err != nil {
+	if _, err := e.Core.Do(ctx, dispatch.Request{Op: dispatch.OpIngest, Caller: u.caller, Chunks: chunks}); err != nil {
 		return nil, err
 	}
 	return fmt.Appendf(nil, `{"trace_id":"%s","spans":%d}`, chunks[0].Trace, chunks[0].Spans), nil
@@ -172,5 +172,7 @@ func (e *Edge) ingestEvaluation(ctx context.Context, u upload) ([]byte, error) {
 	if err := wire.CheckObject(u.body); err != nil {
 		return nil, fault.Invalid("The body is not a valid evaluation: %v.", err)
 	}
-	return e.Core.Submit(ctx, u.caller, dispatch.ToolRequest{Tool: "log_evaluation", Arguments: wire.TrimBOM(u.body)})
+	tool := &dispatch.ToolRequest{Tool: "log_evaluation", Arguments: wire.TrimBOM(u.body)}
+	response, err := e.Core.Do(ctx, dispatch.Request{Op: dispatch.OpCallToolWithKey, Caller: u.caller, Tool: tool})
+	return response.Body, err
 }

@@ -2,6 +2,7 @@ package edge
 
 import (
 	"bufio"
+	"context"
 	"net"
 	"sync"
 	"time"
@@ -9,7 +10,6 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/callboard/callboard/actors"
-	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/dispatch"
 )
 
@@ -19,7 +19,7 @@ func (e *Edge) connectSSE(c *fasthttp.RequestCtx) error {
 	if err != nil {
 		return err
 	}
-	s, err := e.Streams.open(func(id actors.StreamID) (ident.ID, error) { return e.Core.Connect(caller, actors.SSE, id) })
+	s, err := e.openStream(dispatch.Request{Op: dispatch.OpConnect, Caller: caller, Transport: actors.SSE})
 	if err != nil {
 		return err
 	}
@@ -32,11 +32,11 @@ func (e *Edge) connectSSE(c *fasthttp.RequestCtx) error {
 func (e *Edge) postSSEMessage(c *fasthttp.RequestCtx) error {
 	var memory reservation
 	defer memory.release()
-	request := &dispatch.Request{Transport: actors.SSE, Session: string(c.QueryArgs().Peek("sessionId"))}
+	request := &dispatch.Request{Op: dispatch.OpDeliver, Transport: actors.SSE, Session: string(c.QueryArgs().Peek("sessionId"))}
 	if err := e.readMCPRequest(c, request, &memory); err != nil {
 		return err
 	}
-	response, err := e.Core.Deliver(request)
+	response, err := e.Core.Do(context.Background(), *request)
 	if err != nil {
 		return err
 	}

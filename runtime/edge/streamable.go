@@ -2,13 +2,12 @@ package edge
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/callboard/callboard/actors"
-	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/mcp"
 	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
@@ -37,21 +36,18 @@ func (e *Edge) readMCPRequest(c *fasthttp.RequestCtx, request *dispatch.Request,
 func (e *Edge) postMCP(c *fasthttp.RequestCtx) error {
 	var memory reservation
 	defer memory.release()
-	x := &struct { // One allocation for both.
-		request dispatch.Request
-		ctx     disconnectContext
-	}{
-		request: dispatch.Request{
-			Session: header(c, sessionHeader),
-			Headers: mcp.Headers{Version: header(c, versionHeader), Method: header(c, "Mcp-Method"), Name: header(c, "Mcp-Name")},
-		},
-		ctx: disconnectContext{conn: c.Conn()},
+	request := dispatch.Request{
+		Op:      dispatch.OpPost,
+		Session: header(c, sessionHeader),
+		Headers: mcp.Headers{Version: header(c, versionHeader), Method: header(c, "Mcp-Method"), Name: header(c, "Mcp-Name")},
 	}
-	if err := e.readMCPRequest(c, &x.request, &memory); err != nil {
+	ctx := &disconnectContext{conn: c.Conn()}
+	if err := e.readMCPRequest(c, &request, &memory); err != nil {
 		return err
 	}
-	response, err := e.Core.Post(&x.ctx, &x.request, c.Response.SwapBody(nil)[:0])
-	if !x.ctx.stop() {
+	request.ReplyBuffer = c.Response.SwapBody(nil)[:0]
+	response, err := e.Core.Do(ctx, request)
+	if !ctx.stop() {
 		c.SetConnectionClose()
 	}
 	if err != nil {
@@ -120,7 +116,7 @@ func (e *Edge) getMCP(c *fasthttp.RequestCtx) error {
 	if err := e.checkRevision(c); err != nil {
 		return err
 	}
-	s, err := e.Streams.open(func(id actors.StreamID) (ident.ID, error) { return e.Core.Listen(caller, session, id) })
+	s, err := e.openStream(dispatch.Request{Op: dispatch.OpListen, Caller: caller, Session: session})
 	if err != nil {
 		return err
 	}
@@ -134,5 +130,6 @@ func (e *Edge) deleteMCP(c *fasthttp.RequestCtx) error {
 	if err = cmp.Or(err, e.checkRevision(c)); err != nil {
 		return err
 	}
-	return e.Core.Delete(caller, header(c, sessionHeader))
+	_, err = e.Core.Do(context.Background(), dispatch.Request{Op: dispatch.OpDelete, Caller: caller, Session: header(c, sessionHeader)})
+	return err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/ident"
+	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 // Streams is the registry of open SSE and WebSocket streams, through which the core sends
@@ -62,11 +63,20 @@ func (ss *Streams) open(bind func(actors.StreamID) (ident.ID, error)) (*stream, 
 	return s, nil
 }
 
+// openStream registers a stream, and has the core bind it to a session with OpConnect or OpListen.
+func (e *Edge) openStream(request dispatch.Request) (*stream, error) {
+	return e.Streams.open(func(id actors.StreamID) (ident.ID, error) {
+		request.Stream = id
+		response, err := e.Core.Do(context.Background(), request)
+		return response.Session, err
+	})
+}
+
 // releaseStream unregisters a stream and tells the core. It is called once for each stream,
 // when its connection has ended.
 func (e *Edge) releaseStream(s *stream) {
 	e.Streams.Close(s.id)
-	e.Core.Hangup(s.session, s.id)
+	_, _ = e.Core.Do(context.Background(), dispatch.Request{Op: dispatch.OpHangup, ID: s.session, Stream: s.id}) // Nobody is left to tell.
 	e.Streams.live.Done()
 }
 

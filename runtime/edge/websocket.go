@@ -14,7 +14,6 @@ import (
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
-	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/mcp"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
@@ -26,7 +25,7 @@ func (e *Edge) connectWebSocket(c *fasthttp.RequestCtx) error {
 	if err != nil {
 		return err
 	}
-	s, err := e.Streams.open(func(id actors.StreamID) (ident.ID, error) { return e.Core.Connect(caller, actors.WebSocket, id) })
+	s, err := e.openStream(dispatch.Request{Op: dispatch.OpConnect, Caller: caller, Transport: actors.WebSocket})
 	if err != nil {
 		return err
 	}
@@ -136,8 +135,8 @@ func errorReplies(body []byte, httpErr *mcp.Error) (reply []byte) {
 // deliverRecovering passes a message to the core, and turns a panic into an error.
 func (e *Edge) deliverRecovering(request dispatch.Request, body []byte) (_ dispatch.Response, err error) {
 	defer fault.RecoverTo(&err)
-	request.Body = body
-	return e.Core.Deliver(&request)
+	request.Op, request.Body = dispatch.OpDeliver, body
+	return e.Core.Do(context.Background(), request)
 }
 
 // webSocketConn is a streamConn that writes WebSocket text frames. It uses the connection's

@@ -9,11 +9,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/callboard/callboard/actors"
-	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/mcp"
-	"github.com/callboard/callboard/runtime/auth"
-	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 func TestARefusalOnAWebSocketAnswersEachRequestAndNoNotification(t *testing.T) {
@@ -33,14 +29,6 @@ func TestARefusalOnAWebSocketAnswersEachRequestAndNoNotification(t *testing.T) {
 			t.Errorf("%s got %s, want %s", body, got, want)
 		}
 	}
-}
-
-func (fakeCore) Connect(auth.Caller, actors.Transport, actors.StreamID) (ident.ID, error) {
-	return ident.ID{}, nil
-}
-
-func (fakeCore) Deliver(*dispatch.Request) (dispatch.Response, error) {
-	return dispatch.Response{}, dispatch.ErrAnswerLost
 }
 
 func TestAWebSocketClosesWhenARequestMayAlreadyBeAnswered(t *testing.T) {

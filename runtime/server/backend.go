@@ -13,17 +13,12 @@ import (
 	"github.com/callboard/callboard/runtime/bootstrap"
 	"github.com/callboard/callboard/runtime/cluster"
 	"github.com/callboard/callboard/runtime/cluster/bus"
-	"github.com/callboard/callboard/runtime/console"
 	"github.com/callboard/callboard/runtime/dispatch"
-	"github.com/callboard/callboard/runtime/edge"
 )
 
 // backend serves the requests that the edge receives: one service, or a node of a cluster.
 type backend struct {
-	core interface {
-		edge.Core
-		console.Core
-	}
+	core  dispatch.Handler
 	admin admin.Service
 	ready func() bool
 	// trees returns the actor trees that run in this process.
