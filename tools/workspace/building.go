@@ -25,7 +25,7 @@ func (w *Workspace) ReserveBuildMemory(ctx context.Context, weight int) (release
 // reserveWriterMemory is for a writer, which decodes a copy of its own. The cache makes way for a large one.
 func (w *Workspace) reserveWriterMemory(ctx context.Context, weight int) (release func(), err error) {
 	if weight > cacheBytes {
-		w.services.cache.empty()
+		w.services.cache.evictAll()
 	}
 	return w.ReserveBuildMemory(ctx, weight)
 }

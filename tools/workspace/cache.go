@@ -2,12 +2,9 @@ package workspace
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
-	"weak"
 
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
@@ -15,134 +12,187 @@ import (
 )
 
 const (
+	// Traces smaller than minCachedBytes are decoded by each reader, and not counted.
 	minCachedBytes = 1 << 20
-	cacheBytes     = 96 << 20
-	cachedFor      = 20 * time.Second
-	// decodedBytes bounds the large traces in memory. None counts for more than
-	// half, so that any two can be compared.
+	// Recently read traces stay in memory for at most cachedFor, up to cacheBytes.
+	cacheBytes = 96 << 20
+	cachedFor  = 20 * time.Second
+	// decodedBytes bounds the large traces in memory, whether in use or cached. None
+	// counts for more than half, so that any two can be compared.
 	decodedBytes = 320 << 20
-
-	lookEvery    = 10 * time.Millisecond
-	collectEvery = 250 * time.Millisecond
 )
 
-// traceCache is the one way in which large traces come into memory. All readers of
-// a trace share one copy, and one that is read page by page is kept between pages.
-// It cannot go stale: an entry is found by the trace's revision, which the caller
-// has just read from the store.
+// traceCache shares decoded large traces between readers, and bounds their memory. All
+// readers of a trace share one reference-counted copy, and one that is read page by page
+// is kept between pages. It cannot go stale: an entry is found by the trace's revision,
+// which the caller has just read from the store. The zero value is ready to use.
 //
-// A trace counts against decodedBytes until the collector finds it unused, so
-// readers have nothing to give back.
+// The fields used and changed form a weighted semaphore. Unlike semaphore.Weighted it
+// does not serve waiters in order: a reader that holds one trace and needs a second
+// would otherwise queue behind a waiter that needs the first one's memory.
 type traceCache struct {
-	weight atomic.Int64
-
-	mu        sync.Mutex
-	copies    map[revision]*sharedCopy
-	kept      []cached // The most recently used is last.
-	expiry    *time.Timer
-	collected time.Time
+	mu      sync.Mutex
+	entries map[revision]*cacheEntry
+	used    int           // The entries' total weight.
+	changed chan struct{} // Closed when waiters should try again. Nil if there are none.
+	recent  []*cacheEntry // Each holds a reference. The most recently used is last.
+	expiry  *time.Timer
 }
 
+// revision identifies one state of one trace.
 type revision struct {
 	project ident.ID
 	trace   trace.ID
 	last    wire.Time
 }
 
-type sharedCopy struct {
-	decoding bool
-	trace    weak.Pointer[trace.Trace]
+// cacheEntry is one shared trace. It counts against decodedBytes while refs is positive.
+type cacheEntry struct {
+	cache   *traceCache
+	key     revision
+	size    int
+	refs    int
+	decoded *trace.Trace // Nil while the first reader is decoding it.
 }
 
-type cached struct {
-	revision
-	trace *trace.Trace
-	size  int
-}
+// weight returns what a trace of that size counts against decodedBytes.
+func weight(size int) int { return min(size, decodedBytes/2) }
 
-// get returns the copy of a trace that is in memory, or else makes one with decode.
-// It does any waiting inside aside.
-func (c *traceCache) get(ctx context.Context, wanted revision, size int, aside func(wait func()), decode func() (*trace.Trace, error)) (found *trace.Trace, err error) {
-	weight := int64(min(size, decodedBytes/2))
-	found, claimed := c.claim(wanted, weight)
-	if found == nil && claimed == nil {
-		aside(func() {
-			for found == nil && claimed == nil && ctx.Err() == nil {
-				time.Sleep(lookEvery)
-				found, claimed = c.claim(wanted, weight)
+// acquire returns a reference to a trace, which the caller must release. If the trace is
+// not in memory, it waits for space and calls decode. It does all waiting inside yield.
+func (c *traceCache) acquire(ctx context.Context, key revision, size int, yield func(wait func()), decode func() (*trace.Trace, error)) (*cacheEntry, error) {
+	entry, retry := c.tryAcquire(key, size)
+	if entry == nil {
+		yield(func() {
+			for entry == nil {
+				select {
+				case <-retry:
+					entry, retry = c.tryAcquire(key, size)
+				case <-ctx.Done():
+					return
+				}
 			}
 		})
 	}
-	if claimed == nil {
-		return found, ctx.Err()
+	if entry == nil {
+		return nil, ctx.Err()
 	}
-	forget := func(gone *sharedCopy) {
-		c.weight.Add(-weight)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.copies[wanted] == gone {
-			delete(c.copies, wanted)
+	if entry.decoded == nil {
+		if err := entry.fill(decode); err != nil {
+			return nil, err
 		}
 	}
+	return entry, nil
+}
+
+// tryAcquire returns a reference to an entry, or else a channel that is closed when it
+// is worth trying again. If the entry is new, the caller must fill it.
+func (c *traceCache) tryAcquire(key revision, size int) (*cacheEntry, <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entry := c.entries[key]
+	if entry != nil && entry.decoded != nil {
+		entry.refs++
+		return entry, nil
+	}
+	if entry == nil && c.used+weight(size) > decodedBytes {
+		c.evictOldest(len(c.recent))
+	}
+	if entry != nil || c.used+weight(size) > decodedBytes {
+		if c.changed == nil {
+			c.changed = make(chan struct{})
+		}
+		return nil, c.changed
+	}
+	if c.entries == nil {
+		c.entries = map[revision]*cacheEntry{}
+	}
+	entry = &cacheEntry{cache: c, key: key, size: size, refs: 1}
+	c.entries[key] = entry
+	c.used += weight(size)
+	return entry, nil
+}
+
+// fill decodes a new entry's trace and hands it to those waiting for it. If decode fails
+// or panics, the entry is released, and the next reader tries for itself.
+func (e *cacheEntry) fill(decode func() (*trace.Trace, error)) (err error) {
+	var decoded *trace.Trace
 	defer func() {
-		if found == nil {
-			forget(claimed)
-			return
+		e.cache.mu.Lock()
+		defer e.cache.mu.Unlock()
+		e.decoded = decoded
+		if decoded == nil {
+			e.cache.unref(e)
 		}
-		runtime.AddCleanup(found, forget, claimed)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		*claimed = sharedCopy{trace: weak.Make(found)}
+		e.cache.wakeWaiters()
 	}()
-	return decode()
+	decoded, err = decode()
+	return err
 }
 
-// claim returns the trace, or the duty to decode it, or neither if the caller must wait.
-func (c *traceCache) claim(wanted revision, weight int64) (*trace.Trace, *sharedCopy) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if known := c.copies[wanted]; known != nil {
-		if found := known.trace.Value(); found != nil || known.decoding {
-			return found, nil
-		}
-	}
-	if c.weight.Load()+weight > decodedBytes {
-		if c.kept = nil; time.Since(c.collected) > collectEvery {
-			c.collected = time.Now()
-			go runtime.GC()
-		}
-		return nil, nil
-	}
-	if c.copies == nil {
-		c.copies = map[revision]*sharedCopy{}
-	}
-	c.weight.Add(weight)
-	c.copies[wanted] = &sharedCopy{decoding: true}
-	return nil, c.copies[wanted]
+// release gives back a reference that acquire returned.
+func (e *cacheEntry) release() {
+	e.cache.mu.Lock()
+	defer e.cache.mu.Unlock()
+	e.cache.unref(e)
 }
 
-// keep holds a trace in memory for a while. The newest is kept whatever its size.
-func (c *traceCache) keep(entry cached) {
+// unref drops a reference, and frees the entry's memory with the last. It wakes waiters
+// either way, since they can evict an entry that only recent refers to. c.mu is held.
+func (c *traceCache) unref(e *cacheEntry) {
+	e.refs--
+	if e.refs == 0 {
+		delete(c.entries, e.key)
+		c.used -= weight(e.size)
+	}
+	c.wakeWaiters()
+}
+
+// wakeWaiters makes each waiting acquire try again. c.mu is held.
+func (c *traceCache) wakeWaiters() {
+	if c.changed != nil {
+		close(c.changed)
+		c.changed = nil
+	}
+}
+
+// keep holds an acquired trace in memory for a while after its readers have released it,
+// in place of any other revision. The newest is kept whatever its size.
+func (c *traceCache) keep(entry *cacheEntry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.kept = append(slices.DeleteFunc(c.kept, func(e cached) bool {
-		return e.project == entry.project && e.revision.trace == entry.revision.trace
-	}), entry)
-	total, keep := entry.size, len(c.kept)-1
-	for ; keep > 0 && total+c.kept[keep-1].size <= cacheBytes; keep-- {
-		total += c.kept[keep-1].size
+	entry.refs++
+	sameTrace := func(e *cacheEntry) bool { return e.key.project == entry.key.project && e.key.trace == entry.key.trace }
+	if at := slices.IndexFunc(c.recent, sameTrace); at >= 0 {
+		c.unref(c.recent[at])
+		c.recent = slices.Delete(c.recent, at, at+1)
 	}
-	c.kept = slices.Delete(c.kept, 0, keep)
+	total, oldest := entry.size, len(c.recent)
+	for ; oldest > 0 && total+c.recent[oldest-1].size <= cacheBytes; oldest-- {
+		total += c.recent[oldest-1].size
+	}
+	c.evictOldest(oldest)
+	c.recent = append(c.recent, entry)
 	if c.expiry == nil {
-		c.expiry = time.AfterFunc(cachedFor, c.empty)
+		c.expiry = time.AfterFunc(cachedFor, c.evictAll)
 	}
 }
 
-func (c *traceCache) empty() {
+// evictOldest stops keeping the n least recently used traces. c.mu is held.
+func (c *traceCache) evictOldest(n int) {
+	for _, entry := range c.recent[:n] {
+		c.unref(entry)
+	}
+	c.recent = slices.Delete(c.recent, 0, n)
+}
+
+// evictAll stops keeping any trace. Those that are in use stay until they are released.
+func (c *traceCache) evictAll() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.expiry != nil {
 		c.expiry.Stop()
+		c.expiry = nil
 	}
-	c.kept, c.expiry = nil, nil
+	c.evictOldest(len(c.recent))
 }

@@ -55,6 +55,18 @@ func (w *Workspace) View(ctx context.Context) (View, error) {
 type Trace struct {
 	*trace.Trace
 	Head spans.Header
+
+	shared *cacheEntry // Nil for a small trace, and after Release.
+}
+
+// Release gives back the memory that a large trace counts for. Whoever loads a trace must
+// call it, or readers of other large traces may wait forever. It does nothing on a nil
+// Trace, or when called again.
+func (t *Trace) Release() {
+	if t != nil && t.shared != nil {
+		t.shared.release()
+		t.shared = nil
+	}
 }
 
 // FinalAt returns when the trace stops being in progress, or the zero time if it has.
@@ -88,18 +100,21 @@ func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID,
 		}
 		return trace.Assemble(id, records, w.services.Prices), nil
 	}
-	var assembled *trace.Trace
-	large, current := head.Size >= minCachedBytes, revision{w.ID, id, head.Last}
-	if large {
-		assembled, err = w.services.cache.get(ctx, current, head.Size, func(wait func()) { w.services.scheduler.Yield(w.org, w.ID, wait) }, decode)
+	t := &Trace{Head: head}
+	if head.Size < minCachedBytes {
+		t.Trace, err = decode()
 	} else {
-		assembled, err = decode()
+		yield := func(wait func()) { w.services.scheduler.Yield(w.org, w.ID, wait) }
+		if t.shared, err = w.services.cache.acquire(ctx, revision{w.ID, id, head.Last}, head.Size, yield, decode); err == nil {
+			t.Trace = t.shared.decoded
+		}
 	}
-	if err != nil || len(assembled.Spans) == 0 {
+	if err != nil || len(t.Spans) == 0 {
+		t.Release()
 		return nil, err
 	}
-	if large && keep {
-		w.services.cache.keep(cached{current, assembled, head.Size})
+	if t.shared != nil && keep {
+		w.services.cache.keep(t.shared)
 	}
-	return &Trace{assembled, head}, nil
+	return t, nil
 }

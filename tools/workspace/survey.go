@@ -84,6 +84,7 @@ func (w *Workspace) visit(ctx context.Context, r persistence.Reader, n int, id t
 	if t == nil {
 		return err
 	}
+	defer t.Release()
 	if err = visit(n, t); errors.Is(err, persistence.ErrDamaged) {
 		return &TraceError{n, err}
 	}

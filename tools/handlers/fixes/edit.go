@@ -154,8 +154,10 @@ func create(ctx context.Context, call tools.Call, in createInput) (out createOut
 		if err != nil {
 			return out, err
 		}
+		workflow := t.Workflow
+		t.Release()
 		if workflowLabels(&fix) == nil {
-			fix.SetWorkflow(t.Workflow)
+			fix.SetWorkflow(workflow)
 		}
 		if !slices.Contains(fix.Traces, id.String()) {
 			fix.Traces = append(fix.Traces, id.String())

@@ -66,7 +66,7 @@ type incidentTraceInput struct {
 
 // load reads the trace. It gives the same error for a trace outside the incident as for one that
 // does not exist.
-func (in incidentTraceInput) load(ctx context.Context, w *workspace.Workspace) (*workspace.Trace, error) {
+func (in incidentTraceInput) load(ctx context.Context, w *workspace.Workspace) (loaded *workspace.Trace, err error) {
 	id, err := traces.ParseID("trace_id", in.TraceID)
 	if err != nil {
 		return nil, err
@@ -79,11 +79,19 @@ func (in incidentTraceInput) load(ctx context.Context, w *workspace.Workspace) (
 		}
 		return nil, err
 	}
+	defer func() {
+		if loaded == nil { // After an error or a panic.
+			t.Release()
+		}
+	}()
 	found, err := scoring.FindingsOf(ctx, w, t)
 	if err == nil && !slices.ContainsFunc(found.Incidents, func(link scoring.IncidentLink) bool { return link.IncidentID == in.ID }) {
 		err = outside
 	}
-	return t, err
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
 type spansInput struct {
@@ -102,6 +110,7 @@ func listSpans(ctx context.Context, call tools.Call, in spansInput) (out spansOu
 	if err != nil {
 		return out, err
 	}
+	defer t.Release()
 	page, next := tools.Page(t.Spans, in.Offset, in.Limit)
 	for n := range page {
 		out.Spans = append(out.Spans, traces.Brief(&page[n]))
@@ -134,6 +143,7 @@ func getSpanPayload(ctx context.Context, call tools.Call, in payloadInput) (out 
 	if err != nil {
 		return out, err
 	}
+	defer t.Release()
 	at, err := traces.FindSpan(t.Trace, in.SpanID)
 	if err != nil {
 		return out, err

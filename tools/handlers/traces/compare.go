@@ -78,6 +78,7 @@ func compare(ctx context.Context, call tools.Call, in compareInput) (out compare
 		if err != nil {
 			return out, err
 		}
+		defer t.Release()
 		both[n] = t.Trace
 	}
 	a, b := both[0], both[1]

@@ -92,6 +92,7 @@ func Context(ctx context.Context, call tools.Call, in ContextInput) (ContextOutp
 	if err != nil {
 		return ContextOutput{}, err
 	}
+	defer t.Release()
 	out := overview(t)
 	out.URL = call.Workspace.ConsoleURL("traces", id)
 	if in.Revision != "" && in.Revision != out.Revision {

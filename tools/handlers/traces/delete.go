@@ -84,6 +84,7 @@ func tracesOfUser(ctx context.Context, w *workspace.Workspace, user string) (own
 		if t != nil && t.User == user {
 			owned = append(owned, id)
 		}
+		t.Release()
 	}
 	return owned, nil
 }

@@ -32,6 +32,7 @@ func getEvaluations(ctx context.Context, call tools.Call, in evaluationsInput) (
 	if err != nil {
 		return out, err
 	}
+	defer t.Release()
 	all, err := evaluations.ForTrace(ctx, call.Workspace, t)
 	if err != nil {
 		return out, err

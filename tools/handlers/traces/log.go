@@ -134,6 +134,7 @@ func (l *traceBuilder) resume(ctx context.Context, call tools.Call, id trace.ID)
 	if err != nil {
 		return err
 	}
+	defer t.Release()
 	l.id, l.parent = id, t.Spans[t.Root].ID
 	root, agent := l.spanID(rootName), l.spanID(agentName)
 	for n := range t.Spans {

@@ -62,6 +62,7 @@ func outline(ctx context.Context, call tools.Call, in outlineInput) (out outline
 	if err != nil {
 		return out, err
 	}
+	defer t.Release()
 	order, selected := treeOrder(t.Trace), defaultSpan(t.Trace)
 	if in.SpanID != "" {
 		if selected, err = FindSpan(t.Trace, in.SpanID); err != nil {

@@ -86,6 +86,7 @@ func FindSpan(t *trace.Trace, text string) (int, error) {
 }
 
 // Load reads a trace without waiting for the index, and fails if there is none.
+// The caller must release the trace.
 func Load(ctx context.Context, w *workspace.Workspace, id trace.ID) (t *workspace.Trace, err error) {
 	err = w.RunFair(ctx, func() error {
 		return w.Read(ctx, func(r persistence.Reader) error {

@@ -136,6 +136,7 @@ func (e *embedder) nextBatch(ctx context.Context) (notes []spans.Annotation, tex
 		}
 		err := w.RunFair(ctx, func() error {
 			t, err := w.LoadSkippingCorrupt(ctx, view.Snapshot, id)
+			defer t.Release()
 			if t != nil {
 				notes, texts = append(notes, spans.Annotation{Trace: id}), append(texts, strings.Clone(embedding.TextOf(t.Trace)))
 			}

@@ -152,6 +152,7 @@ func (j *judge) buildRequest(ctx context.Context, r persistence.Reader, c judgme
 		return nil, err
 	}
 	t, err := j.w.LoadSkippingCorrupt(ctx, r, c.Trace)
+	defer t.Release()
 	if t == nil || t.Head.Last != c.Updated {
 		return nil, err
 	}
