@@ -6,6 +6,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/callboard/callboard/persistence/backoff"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -25,7 +26,7 @@ type worker struct {
 
 	due     time.Time // Zero if only a wake brings the next step.
 	timer   *time.Timer
-	backoff time.Duration // Set while the last step is one that failed.
+	backoff backoff.Backoff
 }
 
 // The messages of a worker.
@@ -54,12 +55,13 @@ func (w *worker) Receive(ctx actor.Context) {
 
 // step runs the job once. A wake does not cut a back-off short.
 func (w *worker) step() {
-	if w.life.Err() != nil || w.backoff > 0 && time.Now().Before(w.due) {
+	if _, waiting := w.backoff.Waiting(); waiting || w.life.Err() != nil {
 		return
 	}
 	next, err := w.job.Step(w.life)
 	if err == nil {
-		w.due, w.backoff = next, 0
+		w.due = next
+		w.backoff.Reset()
 		return
 	}
 	if w.life.Err() == nil {
@@ -68,10 +70,7 @@ func (w *worker) step() {
 	w.backOff()
 }
 
-func (w *worker) backOff() {
-	w.backoff = min(max(2*w.backoff, firstRetry), lastRetry)
-	w.due = time.Now().Add(w.backoff)
-}
+func (w *worker) backOff() { w.due = w.backoff.Fail(firstRetry, lastRetry) }
 
 // endStep reports the end of a step, and sets the timer for the next.
 func (w *worker) endStep(ctx actor.Context) {

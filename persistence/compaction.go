@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/callboard/callboard/persistence/backoff"
 )
 
 const (
@@ -211,11 +213,10 @@ func (s *Store) withPurgeLock(ctx context.Context, step func() error) error {
 
 // poll waits until done reports true, asking at least once a second.
 func poll(ctx context.Context, done func() bool) error {
-	for pause := time.Millisecond; !done(); pause = min(2*pause, time.Second) {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
+	var retry backoff.Backoff
+	for !done() {
+		if err := retry.Sleep(ctx, time.Millisecond, time.Second); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/backoff"
 	"github.com/callboard/callboard/protocol/ident"
 )
 
@@ -102,14 +103,13 @@ func (d *Directory) purge(ctx context.Context, deleted []ident.ID) error {
 	for _, project := range deleted {
 		ranges = append(ranges, persistence.TenantKey(project).Range())
 	}
-	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+	var retry backoff.Backoff
+	for {
 		if err := d.store.PurgeRanges(ctx, ranges...); !errors.Is(err, persistence.ErrNoSpace) {
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := retry.Sleep(ctx, time.Second, time.Minute); err != nil {
+			return err
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/backoff"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/spans"
 	"github.com/callboard/callboard/protocol/fault"
@@ -63,29 +64,26 @@ type embedder struct {
 	w *workspace.Workspace
 	// checked spares a project that has nothing to embed the loading of its index.
 	checked bool
-	// While the endpoint is out, rest is how long it is left alone, until resume.
-	rest   time.Duration
-	resume time.Time
+	// outage delays the next request while the endpoint is unavailable.
+	outage backoff.Backoff
 	// batch shrinks after a failure, or a slow endpoint would never answer one in time.
 	batch int
 }
 
-const longestRest = time.Minute
+const longestBackoff = time.Minute
 
-// restAfter puts the next try off for longer each time, and logs an outage once.
-func (e *embedder) restAfter(failure *fault.Error) time.Time {
-	if e.rest == 0 {
+// backOff puts the next try off for longer each time, and logs an outage once.
+func (e *embedder) backOff(failure *fault.Error) time.Time {
+	if !e.outage.Failing() {
 		e.w.Log.Warn("traces are waiting for the embeddings endpoint", "project", e.w.ID, "cause", failure.Message)
 	}
-	e.rest = min(max(2*e.rest, failure.RetryAfter, time.Second), longestRest)
-	e.resume = time.Now().Add(e.rest)
-	return e.resume
+	return e.outage.Fail(max(failure.RetryAfter, time.Second), longestBackoff)
 }
 
 func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 	w := e.w
-	if time.Now().Before(e.resume) {
-		return e.resume, nil
+	if until, waiting := e.outage.Waiting(); waiting {
+		return until, nil
 	}
 	if !e.checked {
 		outline, err := w.ReadManifest(ctx)
@@ -106,12 +104,13 @@ func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 		asked := time.Now()
 		switch err := e.embed(ctx, notes, texts); {
 		case err == nil:
-			if e.rest = 0; time.Since(asked) < quickReply {
+			e.outage.Reset()
+			if time.Since(asked) < quickReply {
 				e.batch = min(2*e.batch, embedBatch)
 			}
 		case fault.Public(err).Code == fault.Unavailable:
 			e.batch = max(e.batch/4, 1)
-			return e.restAfter(fault.Public(err)), nil
+			return e.backOff(fault.Public(err)), nil
 		default:
 			return next, err
 		}

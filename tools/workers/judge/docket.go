@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/backoff"
 	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/tools/workspace"
@@ -26,12 +27,7 @@ type retryQueue struct {
 	round []judgments.Task
 	// inFlight are the cases in hand.
 	inFlight map[judgments.Task]bool
-	delays   map[judgments.Task]delay
-}
-
-type delay struct {
-	length time.Duration
-	until  time.Time
+	delays   map[judgments.Task]backoff.Backoff
 }
 
 // take returns the next case, or else when one is due: never, if the time is zero.
@@ -47,8 +43,9 @@ func (d *retryQueue) take(ctx context.Context) (c judgments.Task, ok bool, next 
 }
 
 func (d *retryQueue) postpone(c judgments.Task) {
-	length := min(max(2*d.delays[c].length, firstDelay), lastDelay)
-	d.delays[c] = delay{length, time.Now().Add(length)}
+	delay := d.delays[c]
+	delay.Fail(firstDelay, lastDelay)
+	d.delays[c] = delay
 }
 
 func (d *retryQueue) forget(c judgments.Task) {
@@ -87,21 +84,22 @@ func (d *retryQueue) planRound(ctx context.Context) (next time.Time, err error) 
 
 // scan fills the round, seeking from each case that it picks to the next lane.
 func (d *retryQueue) scan(r persistence.Reader, edition *detections.Snapshot) (stale []judgments.Task, next time.Time, err error) {
-	now := time.Now()
 	for from := new(judgments.Task); from != nil && err == nil; {
 		first := *from
 		from = nil
 		err = judgments.ScanTasks(r, d.w.ID, first, func(c judgments.Task) error {
 			detection, _ := edition.Detection(c.Detection)
 			laneEnd := judgments.Task{Detection: c.Detection, Revision: c.Revision, Updated: math.MaxInt64}
-			switch until := d.delays[c].until; {
+			delay := d.delays[c]
+			until, waiting := delay.Waiting()
+			switch {
 			case !isCurrent(c, detection):
 				if stale = append(stale, c); len(stale) < maxDropped {
 					return nil
 				}
 			case d.inFlight[c]:
 				return nil
-			case until.After(now):
+			case waiting:
 				if next.IsZero() || until.Before(next) {
 					next = until
 				}

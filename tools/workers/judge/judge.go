@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/backoff"
 	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/guard"
@@ -30,7 +31,7 @@ var requestTimeout = time.Minute
 
 // Worker returns the project's judge. Without a model it leaves the cases queued.
 func Worker(w *workspace.Workspace) workspace.Worker {
-	j := &judge{w: w, queue: retryQueue{w: w, delays: map[judgments.Task]delay{}}}
+	j := &judge{w: w, queue: retryQueue{w: w, delays: map[judgments.Task]backoff.Backoff{}}}
 	return workspace.Worker{Name: workspace.Judge, Step: j.step}
 }
 

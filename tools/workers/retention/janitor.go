@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/callboard/callboard/persistence/backoff"
 	"github.com/callboard/callboard/persistence/spans"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -21,10 +22,8 @@ func Worker(w *workspace.Workspace) workspace.Worker {
 type worker struct {
 	w         *workspace.Workspace
 	nextSweep time.Time
-	cursor    spans.Sweep // Losing it only repeats some reading.
-	// After a purge that found no room, the next waits for backoff, until retryAt.
-	backoff time.Duration
-	retryAt time.Time
+	cursor    spans.Sweep     // Losing it only repeats some reading.
+	diskFull  backoff.Backoff // Delays a purge after one that found the disk full.
 }
 
 func (j *worker) step(ctx context.Context) (time.Time, error) {

@@ -20,8 +20,8 @@ const (
 // purgeIfDue takes the oldest removals off the disk if it is time to, and returns when
 // to call it again: never, if the time is zero.
 func (j *worker) purgeIfDue(ctx context.Context) (time.Time, error) {
-	if time.Now().Before(j.retryAt) {
-		return j.retryAt, nil
+	if until, waiting := j.diskFull.Waiting(); waiting {
+		return until, nil
 	}
 	var removals spans.Removals
 	err := j.w.Read(ctx, func(r persistence.Reader) (err error) {
@@ -35,15 +35,13 @@ func (j *worker) purgeIfDue(ctx context.Context) (time.Time, error) {
 		return due, nil
 	}
 	if err = j.purge(ctx, removals); !errors.Is(err, persistence.ErrNoSpace) {
-		j.backoff = 0
+		j.diskFull.Reset()
 		return time.Now(), err
 	}
-	if j.backoff == 0 {
+	if !j.diskFull.Failing() {
 		j.w.Log.Warn("deleted traces are waiting for disk space to be purged", "project", j.w.ID)
 	}
-	j.backoff = min(max(2*j.backoff, time.Second), longestBackoff)
-	j.retryAt = time.Now().Add(j.backoff)
-	return j.retryAt, nil
+	return j.diskFull.Fail(time.Second, longestBackoff), nil
 }
 
 // purge takes removed traces out of the store's files and the index's segments. The
