@@ -142,7 +142,8 @@ func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view 
 		if room < 0 && len(out.Results) > 0 {
 			break
 		}
-		if end++; result != nil { // Or else it was deleted a moment ago.
+		end++
+		if result != nil { // Or else it was deleted a moment ago.
 			out.Results = append(out.Results, result)
 		}
 	}

@@ -68,7 +68,7 @@ func (e *endpoint) Embed(ctx context.Context, texts []string) ([]index.Vector, e
 	}
 	vectors := make([]index.Vector, len(texts))
 	for n, text := range texts {
-		vectors[n] = (index.Vector{})
+		vectors[n] = index.Vector{}
 		if !isBlank(text) {
 			vectors[n], made = made[0], made[1:]
 		}

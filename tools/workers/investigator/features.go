@@ -73,7 +73,7 @@ type observation struct {
 	promptCode trace.Code
 	// codes are those of the tools and retrievers up to the span, by name.
 	codes map[string]trace.Code
-	// loopedTool and foundNothing name a tool that was called over and over, and a
+	// loopedTool and emptyRetriever name a tool that was called over and over, and a
 	// retriever with no results.
 	loopedTool, emptyRetriever string
 }

@@ -19,7 +19,8 @@ type draft struct {
 	fix     fixes.Fix
 	content fixes.Content
 	record  fixes.Investigation
-	// isNew means that the incident has no fix, and news that its fix does not say this.
+	// isNew means that the incident has no fix, and causeChanged that it has none or one
+	// that names another cause.
 	isNew, causeChanged bool
 }
 

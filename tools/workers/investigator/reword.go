@@ -57,7 +57,8 @@ func (d *draft) reword(ctx context.Context, w *workspace.Workspace) {
 		summary = fault.Public(truncation).Message + " The plain wording stays."
 	} else if err != nil {
 		summary = "The model did not answer, so the plain wording stays."
-	} else if used = worded.preservesFacts(plain, material); used {
+	} else if worded.preservesFacts(plain, material) {
+		used = true
 		d.fix.Title, d.content.RootCause, summary = worded.Title, worded.RootCause, "The model reworded the title and the root cause."
 	}
 	d.addStep("reword", object{"model": w.Model.Name}, object{"used": used}, summary)
