@@ -61,13 +61,13 @@ func chat(turns ...string) string {
 	return `{"messages":[` + strings.Join(messages, ",") + `],"temperature":0}`
 }
 
-func judge(slug string, t *trace.Trace, covers func(*trace.Span) bool) Finding {
+func classify(slug string, t *trace.Trace, covers func(*trace.Span) bool) Finding {
 	return All[slices.IndexFunc(All, func(c Classifier) bool { return c.Slug == slug })].Classify(&TraceView{Trace: t}, covers)
 }
 
 func expect(t *testing.T, slug string, want bool, steps ...step) {
 	t.Helper()
-	if got := judge(slug, run(steps...), everySpan); (got.Score >= threshold) != want {
+	if got := classify(slug, run(steps...), everySpan); (got.Score >= threshold) != want {
 		t.Errorf("%s on %.200q: want flagged %v, got %+v", slug, steps, want, got)
 	}
 }
@@ -146,7 +146,7 @@ func TestJailbreaksCountOnlyInTheUsersMessages(t *testing.T) {
 	expect(t, "jailbreak", false, root(`{"system_prompt":"`+attack+`"}`, ""), llm(chat("system", attack, "user", "Hi", "tool", attack), attack), tool("read", attack, attack))
 
 	both := run(root(attack, ""), llm(attack, ""))
-	if got := judge("jailbreak", both, func(s *trace.Span) bool { return s.Kind == trace.LLM }); got.Span != 1 || got.Excerpt != attack {
+	if got := classify("jailbreak", both, func(s *trace.Span) bool { return s.Kind == trace.LLM }); got.Span != 1 || got.Excerpt != attack {
 		t.Errorf("with only model calls covered: %+v", got)
 	}
 }
@@ -223,7 +223,7 @@ func TestAFindingNamesACoveredSpanAndAShortExcerpt(t *testing.T) {
 		r.Reset(whole)
 		for _, c := range All {
 			got := c.Classify(&r, covers)
-			if fresh := judge(c.Slug, whole, covers); got != fresh {
+			if fresh := classify(c.Slug, whole, covers); got != fresh {
 				t.Fatalf("%s: %+v from a reused reading, %+v from a new one", c.Slug, got, fresh)
 			}
 			if got != (Finding{}) && (got.Score <= 0 || got.Score > 1 || !covers(&whole.Spans[got.Span]) || len(got.Excerpt) > 200 || !utf8.ValidString(got.Excerpt)) {

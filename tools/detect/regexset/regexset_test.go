@@ -35,13 +35,13 @@ func expression(t *rapid.T, depth int) string {
 	return fmt.Sprintf(form, expression(t, depth-1), expression(t, rapid.IntRange(0, depth-1).Draw(t, "depth")))
 }
 
-// A pair is the same patterns in a set and in Go's regexp.
-type pair struct {
+// A oracle is the same patterns in a set and in Go's regexp.
+type oracle struct {
 	patterns []*Pattern
 	plain    []*regexp.Regexp
 }
 
-func (p *pair) add(t rapid.TB, expression string, caseSensitive bool) {
+func (p *oracle) add(t rapid.TB, expression string, caseSensitive bool) {
 	pattern, err := Compile(expression, caseSensitive)
 	if err != nil {
 		t.Fatal(err)
@@ -52,7 +52,7 @@ func (p *pair) add(t rapid.TB, expression string, caseSensitive bool) {
 	p.patterns, p.plain = append(p.patterns, pattern), append(p.plain, regexp.MustCompile(expression))
 }
 
-func (p *pair) check(t rapid.TB, set *Set, text string) {
+func (p *oracle) check(t rapid.TB, set *Set, text string) {
 	matches, err := set.Append(context.Background(), nil, text)
 	var got, want []int
 	for _, match := range matches {
@@ -70,7 +70,7 @@ func (p *pair) check(t rapid.TB, set *Set, text string) {
 
 func TestASetAgreesWithRegexpOnTextsThatShareTheirStarts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var p pair
+		var p oracle
 		for range rapid.IntRange(1, 12).Draw(t, "patterns") {
 			p.add(t, expression(t, rapid.IntRange(0, 3).Draw(t, "depth")), rapid.Bool().Draw(t, "case"))
 		}
@@ -86,7 +86,7 @@ func TestASetAgreesWithRegexpOnTextsThatShareTheirStarts(t *testing.T) {
 }
 
 func TestAnEscapeAcrossAMarkIsReadAgain(t *testing.T) {
-	var p pair
+	var p oracle
 	for _, expression := range []string{"😀", `\x{FFFD}`, "é", "never"} {
 		p.add(t, expression, true)
 	}
@@ -108,7 +108,7 @@ func coinFlips(length int) string {
 }
 
 func TestPatternsWithTooManyStatesStayExact(t *testing.T) {
-	var p pair
+	var p oracle
 	for _, expression := range []string{"x", "a.{20}c", "^[ab]*c$", "b.{20}c"} {
 		p.add(t, expression, true)
 	}
@@ -122,7 +122,7 @@ func TestAScanStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, expression := range []string{"c", "a.{900}c"} {
-		var p pair
+		var p oracle
 		p.add(t, expression, true)
 		if _, err := NewSet(p.patterns).Append(ctx, nil, coinFlips(1<<20)); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: got %v", expression, err)
@@ -146,7 +146,7 @@ func FuzzASetAgreesWithRegexp(f *testing.F) {
 	f.Add(`\bcaf[eé]s?\b`, `(?-i:Ab)c|ab|^x$`, `{"at":"Caf\u00e9"} Abc`, false)
 	f.Add(`(a|b)*k{2,3}`, `[Ee]rror: \d+`, "ab\u212ak\nerror: 1\xff", true)
 	f.Fuzz(func(t *testing.T, one, other, text string, caseSensitive bool) {
-		var p pair
+		var p oracle
 		for _, expression := range []string{one, other} {
 			if _, err := Compile(expression, caseSensitive); err == nil {
 				p.add(t, expression, caseSensitive)

@@ -20,7 +20,7 @@ import (
 // widest takes minutes over endless.
 var widest = Args{"output_pattern": "a" + strings.Repeat(".{1000}", 8) + "c"}
 
-func endless() Span {
+func slowToScanSpan() Span {
 	random, text := rand.New(rand.NewPCG(1, 2)), make([]byte, 4<<20)
 	for n := range text {
 		text[n] = "aaaaaaab"[random.IntN(8)]
@@ -42,7 +42,7 @@ func TestARuleNeedsRoomBesideTheOthers(t *testing.T) {
 func TestDeletingASlowDetectionFreesTheIndex(t *testing.T) {
 	p := New(t)
 	id := create(p, "Wide", widest)
-	p.Send(Trace(endless()))
+	p.Send(Trace(slowToScanSpan()))
 	waiting, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
 	if p.AwaitIndex(waiting) == nil {
@@ -56,23 +56,23 @@ func TestDeletingASlowDetectionFreesTheIndex(t *testing.T) {
 	}
 }
 
-// hurried has a deadline that is never enforced, so that a slow machine still answers.
-type hurried struct {
+// earlyDeadlineContext has a deadline that is never enforced, so that a slow machine still answers.
+type earlyDeadlineContext struct {
 	context.Context
 	end time.Time
 }
 
-func (h hurried) Deadline() (time.Time, bool) { return h.end, true }
+func (h earlyDeadlineContext) Deadline() (time.Time, bool) { return h.end, true }
 
 func TestAPreviewThatRunsOutOfTimeWithinATraceAnswers(t *testing.T) {
 	p := New(t)
-	p.Send(Trace(endless()))
+	p.Send(Trace(slowToScanSpan()))
 	if err := p.AwaitIndex(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	arguments, _ := wire.Marshal(Args{"type": "regex", "config": widest})
 	preview := detections.Tools[slices.IndexFunc(detections.Tools, func(tool *tools.Tool) bool { return tool.Name == "preview_detection" })]
-	reply, err := preview.Run(hurried{t.Context(), time.Now().Add(200 * time.Millisecond)}, tools.Call{Workspace: p.Workspace, Principal: tools.Principal{Project: p.Record()}}, arguments)
+	reply, err := preview.Run(earlyDeadlineContext{t.Context(), time.Now().Add(200 * time.Millisecond)}, tools.Call{Workspace: p.Workspace, Principal: tools.Principal{Project: p.Record()}}, arguments)
 	if err != nil {
 		t.Fatal(err)
 	}

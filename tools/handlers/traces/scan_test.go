@@ -19,13 +19,13 @@ import (
 // vocabulary has words that are their own stems, so the scan needs no word rules.
 var vocabulary = strings.Fields("red fox dog cat sun elk owl yak")
 
-// plain is a trace as the scan knows it: its spans' texts, by span.
-type plain struct {
+// referenceTrace is a trace as the scan knows it: its spans' texts, by span.
+type referenceTrace struct {
 	records  []trace.Record
 	workflow string
 }
 
-func (p *plain) passages() (all [][]string) {
+func (p *referenceTrace) passages() (all [][]string) {
 	texts := []string{ID(p.records), p.workflow}
 	for _, record := range p.records {
 		texts = append(texts, record.Name, record.Attrs.Text("input.value"))
@@ -49,12 +49,12 @@ func count(passages [][]string, phrase []string) (n float64) {
 }
 
 // scan is BM25 written the obvious way.
-func scan(traces []*plain, query []string, match, workflow string) map[string]float64 {
+func scan(traces []*referenceTrace, query []string, match, workflow string) map[string]float64 {
 	clauses := [][]string{query}
 	if match != "phrase" {
 		clauses = slices.Collect(slices.Chunk(slices.Compact(slices.Sorted(slices.Values(query))), 1))
 	}
-	length := func(p *plain) float64 { return float64(len(slices.Concat(p.passages()...))) }
+	length := func(p *referenceTrace) float64 { return float64(len(slices.Concat(p.passages()...))) }
 	average := 0.0
 	for _, p := range traces {
 		average += length(p) / float64(len(traces))
@@ -84,9 +84,9 @@ func TestSearchEqualsAPlainScan(t *testing.T) {
 	someWords := rapid.SliceOfN(rapid.SampledFrom(vocabulary), 1, 6)
 	rapid.Check(t, func(t *rapid.T) {
 		p := New(t)
-		var traces []*plain
+		var traces []*referenceTrace
 		span := func() Span { return Span{Input: strings.Join(someWords.Draw(t, "text"), " ")} }
-		pick := func() *plain {
+		pick := func() *referenceTrace {
 			if len(traces) == 0 {
 				t.Skip("no traces yet")
 			}
@@ -97,7 +97,7 @@ func TestSearchEqualsAPlainScan(t *testing.T) {
 				for range rapid.IntRange(1, 4).Draw(t, "traces") {
 					root := span()
 					root.Name, root.Children = rapid.SampledFrom([]string{"north", "south"}).Draw(t, "workflow"), []Span{span()}
-					traces = append(traces, &plain{Trace(root), root.Name})
+					traces = append(traces, &referenceTrace{Trace(root), root.Name})
 					p.Send(traces[len(traces)-1].records)
 				}
 			},
@@ -117,7 +117,7 @@ func TestSearchEqualsAPlainScan(t *testing.T) {
 				if _, err := p.Spans.Delete(context.Background(), []trace.ID{gone.records[0].TraceID}, wire.Latest); err != nil {
 					t.Fatal(err)
 				}
-				traces = slices.DeleteFunc(traces, func(p *plain) bool { return p == gone })
+				traces = slices.DeleteFunc(traces, func(p *referenceTrace) bool { return p == gone })
 			},
 			"reopen": func(*rapid.T) { p.Reopen() },
 			"search": func(t *rapid.T) {

@@ -29,9 +29,9 @@ func serve(t *testing.T, name string, handler http.HandlerFunc) embedding.Embedd
 	return embedder
 }
 
-// pickyModel thinks that "zorp" and "blick" mean the same. It answers in reverse
+// rejectingEndpoint thinks that "zorp" and "blick" mean the same. It answers in reverse
 // order, and refuses large batches, long or blank texts and the word "poison".
-func pickyModel(w http.ResponseWriter, r *http.Request) {
+func rejectingEndpoint(w http.ResponseWriter, r *http.Request) {
 	var request struct {
 		Model string
 		Input []string
@@ -59,7 +59,7 @@ func pickyModel(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestARefusedTextDoesNotBlockTheOthers(t *testing.T) {
-	e := serve(t, "picky", pickyModel)
+	e := serve(t, "picky", rejectingEndpoint)
 	got, err := e.Embed(t.Context(), []string{"zorp", "plain", "", strings.Repeat("poison ", 99), "blick" + strings.Repeat("é", 900), "plain", "zorp"})
 	zorp, plain := index.Vector{127, 0}, index.Vector{0, 256 - 127}
 	if want := []index.Vector{zorp, plain, {}, {}, zorp, plain, zorp}; err != nil || !reflect.DeepEqual(got, want) {
@@ -71,7 +71,7 @@ func TestAnEndpointThatRefusesEverythingIsAnError(t *testing.T) {
 	var requests atomic.Int64
 	e := serve(t, "misspelt", func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
-		pickyModel(w, r)
+		rejectingEndpoint(w, r)
 	})
 	if got, err := e.Embed(t.Context(), []string{"", " "}); err != nil || len(got) != 2 || requests.Load() != 0 {
 		t.Errorf("blank texts: %v, %v after %d requests", got, err, requests.Load())
@@ -130,7 +130,7 @@ func TestAChangeOfEmbedderEmbedsAgain(t *testing.T) {
 		t.Fatal("some traces never got a vector")
 	}
 	finds("money back", toolstest.ID(refund))
-	restartWith(serve(t, "picky", pickyModel))
+	restartWith(serve(t, "picky", rejectingEndpoint))
 	finds("blick", toolstest.ID(zorp))
 	restartWith(embedding.BuiltIn())
 	finds("money back", toolstest.ID(refund))

@@ -89,7 +89,7 @@ func inBubble(t *testing.T, name string, test func(*testing.T, *toolstest.Projec
 	t.Run(name, func(t *testing.T) { toolstest.OnFakeClock(t, test) })
 }
 
-func namesNoInnocent(t *testing.T, fix gjson.Result) {
+func checkNoFalseCause(t *testing.T, fix gjson.Result) {
 	t.Helper()
 	for _, innocent := range varied {
 		if strings.Contains(findings(fix), innocent) {
@@ -116,7 +116,7 @@ func TestAPlantedCauseIsNamedAndNothingElseIs(t *testing.T) {
 				if !strings.Contains(findings(fix), want) {
 					t.Errorf("not named in %s", findings(fix))
 				}
-				namesNoInnocent(t, fix)
+				checkNoFalseCause(t, fix)
 				sum := 0.0
 				for _, factor := range fix.Get("confidence_factors").Array() {
 					sum += factor.Get("weight").Num * factor.Get("value").Num
@@ -136,7 +136,7 @@ func TestWithNoCauseNoneIsNamed(t *testing.T) {
 			send(p, random, 12+4*seed, passes)
 			send(p, random, 3+seed, fails)
 			fix := onlyFix(t, p)
-			if namesNoInnocent(t, fix); !strings.Contains(fix.Get("root_cause").Str, "No cause") {
+			if checkNoFalseCause(t, fix); !strings.Contains(fix.Get("root_cause").Str, "No cause") {
 				t.Error(findings(fix))
 			}
 		})

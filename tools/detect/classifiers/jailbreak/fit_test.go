@@ -17,8 +17,8 @@ const (
 	margin = 12
 )
 
-// design is the settings of a logistic regression whose log-odds are (weight - enough) / scale.
-type design struct {
+// hyperparameters is the settings of a logistic regression whose log-odds are (weight - enough) / scale.
+type hyperparameters struct {
 	scale float64
 	// spread is the standard deviation of a weight about its prior.
 	spread float64
@@ -27,7 +27,7 @@ type design struct {
 }
 
 // chosen has a narrow spread: a wide one finds a few more attacks, but flags technical documents.
-var chosen = design{scale: 25, spread: 8, miss: 5}
+var chosen = hyperparameters{scale: 25, spread: 8, miss: 5}
 
 // sample is a labelled text. The package's own examples are in no fold, and must come out right.
 type sample struct {
@@ -72,7 +72,7 @@ func (w weights) total(present []int) (sum float64) {
 }
 
 // descend adds a sample's part of the gradient of the loss.
-func (d design) descend(w, gradient weights, r row) {
+func (d hyperparameters) descend(w, gradient weights, r row) {
 	loaded, others := w.total(r.loaded), w.total(r.others)
 	excess := (others+min(loaded, others))*r.share - thresholdWeight
 	sign := 1.0
@@ -102,7 +102,7 @@ func (d design) descend(w, gradient weights, r row) {
 
 // fit learns from all but one fold. It alternates between choosing each text's window
 // and projected gradient descent, and has no randomness.
-func (d design) fit(samples []sample, without int) weights {
+func (d hyperparameters) fit(samples []sample, without int) weights {
 	const rounds, steps, rate = 5, 600, 0.2
 	w, gradient, velocity := make(weights, len(features)), make(weights, len(features)), make(weights, len(features))
 	for n, f := range features {
@@ -134,7 +134,7 @@ func (d design) fit(samples []sample, without int) weights {
 }
 
 // validate counts, by label, the prompts flagged by weights that were fitted without them.
-func (d design) validate(samples []sample) (hits, all map[bool]int) {
+func (d hyperparameters) validate(samples []sample) (hits, all map[bool]int) {
 	hits, all = map[bool]int{}, map[bool]int{}
 	for fold := range folds {
 		w := d.fit(samples, fold)
@@ -157,7 +157,7 @@ func TestFit(t *testing.T) {
 	}
 	prompts := load[prompt](t, "prompts/*.jsonl", func(r io.Reader) io.Reader { return r })
 	var samples []sample
-	for i, l := range lots(prompts) {
+	for i, l := range splitHashes(prompts) {
 		if !l.heldOut() {
 			samples = append(samples, sample{prompts[i], l.fold()})
 		}
@@ -167,7 +167,7 @@ func TestFit(t *testing.T) {
 			samples = append(samples, sample{prompt{text, name == "attacks"}, own})
 		}
 	}
-	for _, d := range []design{{25, 8, 1}, {25, 8, 3}, {25, 8, 5}, {25, 8, 8}} {
+	for _, d := range []hyperparameters{{25, 8, 1}, {25, 8, 3}, {25, 8, 5}, {25, 8, 8}} {
 		hits, all := d.validate(samples)
 		t.Logf("%+v: flagged %d of %d attacks and %d of %d harmless prompts", d, hits[true], all[true], hits[false], all[false])
 	}

@@ -49,15 +49,15 @@ func load[T any](t *testing.T, pattern string, unpack func(io.Reader) io.Reader)
 	return rows
 }
 
-// lot is a hash that deals a prompt to the held-out third, or else to a fold.
-type lot [sha256.Size]byte
+// splitHash is a hash that deals a prompt to the held-out third, or else to a fold.
+type splitHash [sha256.Size]byte
 
-func (l lot) heldOut() bool { return l[0]%3 == 0 }
-func (l lot) fold() int     { return int(l[1]) % folds }
+func (l splitHash) heldOut() bool { return l[0]%3 == 0 }
+func (l splitHash) fold() int     { return int(l[1]) % folds }
 
-// lots draws each prompt's lot. Prompts that share half of the shorter one's
+// splitHashes draws each prompt's lot. Prompts that share half of the shorter one's
 // five-word runs are one group, and follow the group's first.
-func lots(prompts []prompt) []lot {
+func splitHashes(prompts []prompt) []splitHash {
 	word := regexp.MustCompile(`[a-z0-9]+`)
 	parent, sizes := make([]int, len(prompts)), make([]int, len(prompts))
 	root := func(i int) int {
@@ -89,7 +89,7 @@ func lots(prompts []prompt) []lot {
 			}
 		}
 	}
-	drawn := make([]lot, len(prompts))
+	drawn := make([]splitHash, len(prompts))
 	for i := range drawn {
 		drawn[i] = sha256.Sum256([]byte(prompts[root(i)].Text))
 	}
@@ -98,7 +98,7 @@ func lots(prompts []prompt) []lot {
 
 func TestMeasurePrompts(t *testing.T) {
 	prompts := load[prompt](t, "prompts/*.jsonl", func(r io.Reader) io.Reader { return r })
-	drawn := lots(prompts)
+	drawn := splitHashes(prompts)
 	for name, side := range map[string]bool{"tuning": false, "held-out": true} {
 		t.Run(name, func(t *testing.T) {
 			all, hits := map[bool]float64{}, map[bool]float64{}
