@@ -1,5 +1,6 @@
-// Package fault classes errors by what the caller should do next. The edge maps
-// each class to HTTP or MCP in one place. It imports nothing of the project.
+// Package fault classifies errors by what the caller should do next, and holds the
+// message that is safe to show to that caller. Error.HTTPStatus maps a class to HTTP,
+// and package mcp writes it as a tool error. It imports nothing of the project.
 package fault
 
 import (
@@ -10,7 +11,7 @@ import (
 	"time"
 )
 
-// Code is the errorCode that a failed tool call reports.
+// Code is the class of a failure. A failed tool call reports it as errorCode.
 type Code string
 
 // The classes of failure.
@@ -60,29 +61,33 @@ func (e *Error) RetrySeconds() int {
 	return int((e.RetryAfter + time.Second - 1) / time.Second)
 }
 
-// New returns a failure of the given class.
+// New returns an Error of the given class, with a message formatted as by fmt.Sprintf.
 func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// Invalid says what is wrong with the caller's input.
+// Invalid returns an InvalidArgument error, whose message says what is wrong with the
+// caller's input.
 func Invalid(format string, args ...any) *Error { return New(InvalidArgument, format, args...) }
 
-// NotFoundf says that the caller's project holds no such thing.
+// NotFoundf returns a NotFound error, for something that the caller's project does not
+// hold.
 func NotFoundf(format string, args ...any) *Error { return New(NotFound, format, args...) }
 
-// Retry says that the same request may succeed after a wait.
+// Retry returns an Unavailable error, for a request that may succeed if it is repeated
+// after the given wait.
 func Retry(after time.Duration, format string, args ...any) *Error {
 	err := New(Unavailable, format, args...)
 	err.RetryAfter = after
 	return err
 }
 
-// Public gives the public form of any error. An unclassed error becomes Internal
-// and its text is withheld: log the original.
+// Public returns the form of any error that may be shown to a caller. An error that does
+// not wrap an *Error or a context's error becomes Internal and its text is withheld, so
+// log the original.
 func Public(err error) *Error {
-	if classed, ok := errors.AsType[*Error](err); ok {
-		return classed
+	if public, ok := errors.AsType[*Error](err); ok {
+		return public
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -93,7 +98,8 @@ func Public(err error) *Error {
 	return New(Internal, "Internal error. The server's log has the cause.")
 }
 
-// RecoverTo, when deferred, turns a panic into an unclassed error with its stack.
+// RecoverTo recovers from a panic, and stores it in *err with its stack. It must be
+// deferred directly. Public reports such an error as Internal.
 func RecoverTo(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("panic: %.200s\n%s", fmt.Sprint(cause), debug.Stack())

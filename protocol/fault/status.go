@@ -31,7 +31,8 @@ func (e *Error) HTTPStatus() (status, retryAfter int) {
 	return status, retryAfter
 }
 
-// Oversize says which limit the caller's input is past.
+// Oversize returns an InvalidArgument error with the reason TooLarge, whose message says
+// which limit the caller's input exceeds.
 func Oversize(format string, args ...any) *Error {
 	err := Invalid(format, args...)
 	err.Reason = TooLarge

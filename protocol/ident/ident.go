@@ -20,10 +20,12 @@ const (
 	SlotsPerShard = Slots / Shards
 )
 
-// Slot is a number below Slots.
+// Slot is the unit by which organizations are placed in a cluster: a number below Slots
+// that each of an organization's ids carries.
 type Slot uint16
 
-// Shard is a number below Shards.
+// Shard is a run of SlotsPerShard slots that is stored and replicated together. It is a
+// number below Shards.
 type Shard uint8
 
 // Shard returns the shard that holds the slot.
@@ -41,7 +43,7 @@ func AllShards() []Shard {
 	return all
 }
 
-// RandomSlot places a new organization in one of the shards.
+// RandomSlot returns a random slot in one of the given shards, for a new organization.
 func RandomSlot(shards []Shard) Slot {
 	drawn := random()
 	return shards[int(drawn[0])%len(shards)].FirstSlot() + drawn.Slot()%SlotsPerShard
@@ -53,7 +55,7 @@ type ID [16]byte
 // New returns a fresh id in the slot.
 func New(slot Slot) ID { return random().withSlot(slot) }
 
-// Derive returns the id that a name always has within its owner.
+// Derive returns a deterministic id for a name within its owner, in the owner's slot.
 func Derive(owner ID, name string) ID {
 	sum := sha256.Sum256(append(owner[:], name...))
 	return ID(sum[:16]).withSlot(owner.Slot())
@@ -66,7 +68,7 @@ func Root(slot Slot) (id ID) {
 	return id
 }
 
-// Parse reads a UUID in either case.
+// Parse reads a UUID in upper or lower case, and reports whether it is valid.
 func Parse(text string) (ID, bool) {
 	id, err := uuid.Parse(text)
 	return ID(id), err == nil
@@ -78,12 +80,13 @@ func (id ID) Slot() Slot { return Slot(binary.BigEndian.Uint16(id[14:]) % Slots)
 // IsZero reports whether the id is unset.
 func (id ID) IsZero() bool { return id == ID{} }
 
+// String returns the usual form of a UUID, with hyphens.
 func (id ID) String() string { return uuid.UUID(id).String() }
 
 // MarshalText writes the usual form with hyphens.
 func (id ID) MarshalText() ([]byte, error) { return uuid.UUID(id).MarshalText() }
 
-// AppendText is MarshalText without an allocation.
+// AppendText appends the usual form with hyphens to dst, without allocating.
 func (id ID) AppendText(dst []byte) ([]byte, error) {
 	dst = hex.AppendEncode(dst, id[:4])
 	for _, group := range [...][]byte{id[4:6], id[6:8], id[8:10], id[10:]} {
@@ -92,7 +95,7 @@ func (id ID) AppendText(dst []byte) ([]byte, error) {
 	return dst, nil
 }
 
-// UnmarshalText reads what Parse does.
+// UnmarshalText reads a UUID in upper or lower case.
 func (id *ID) UnmarshalText(text []byte) error { return (*uuid.UUID)(id).UnmarshalText(text) }
 
 func random() (id ID) {
@@ -100,6 +103,8 @@ func random() (id ID) {
 	return id
 }
 
+// withSlot sets the UUID's version and variant bits, and puts the slot in its last 12
+// bits.
 func (id ID) withSlot(slot Slot) ID {
 	id[6] = id[6]&0x0f | 0x40
 	id[8] = id[8]&0x3f | 0x80

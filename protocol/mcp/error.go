@@ -27,6 +27,7 @@ type Error struct {
 	Data    any    `json:"data,omitzero"`
 }
 
+// negotiation is the data of an UnsupportedRevision error.
 type negotiation struct {
 	Supported []Revision `json:"supported"`
 	Requested string     `json:"requested"`
@@ -37,15 +38,17 @@ func Errorf(code int, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// Unsupported tells a client which revisions it may ask for instead.
+// Unsupported returns the error for an unknown protocol revision, which lists the
+// revisions that the client may ask for instead.
 func Unsupported(requested string) *Error {
 	err := Errorf(UnsupportedRevision, "Unsupported protocol version %.40q.", requested)
 	err.Data = &negotiation{Supported: Revisions, Requested: requested}
 	return err
 }
 
-// Refusal stands in for an HTTP status where there is none to send. retryAfter is
-// in seconds, and zero unless waiting may help.
+// Refusal returns a JSON-RPC error that carries an HTTP status, for a reply that has no
+// status of its own, as in a batch or on a WebSocket. retryAfter is in seconds, and zero
+// unless waiting may help.
 func Refusal(status int, message string, retryAfter int) *Error {
 	return &Error{Code: Refused, Message: message, Data: struct {
 		Status     int `json:"status"`
@@ -78,7 +81,7 @@ func encodeToolError(err *fault.Error) []byte {
 	}{err.Message, err.Code, limit, err.RetrySeconds()})
 }
 
-// encode is for this package's own types, which hold only strings and numbers
+// encode marshals one of this package's own types, which hold only strings and numbers
 // and so cannot fail.
 func encode(value any) []byte {
 	text, _ := wire.Marshal(value)

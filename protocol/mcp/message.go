@@ -72,6 +72,7 @@ func Parse(body []byte) (single Message, batch []Message, err *Error) {
 	return single, batch, nil
 }
 
+// parseMessage reads one JSON-RPC message, and sets Invalid if it is malformed.
 func parseMessage(object gjson.Result) (m Message) {
 	var version, id, method, params gjson.Result
 	isResponse := false

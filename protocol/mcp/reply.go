@@ -12,7 +12,7 @@ const (
 	cacheHints   = `,"ttlMs":60000,"cacheScope":"private"`
 )
 
-// Server is how a server introduces itself.
+// Server is the name, version and instructions that a server sends to its clients.
 type Server struct {
 	Name    string `json:"name"`
 	Title   string `json:"title"`
@@ -21,15 +21,15 @@ type Server struct {
 	Instructions string `json:"-"`
 }
 
-// Dialect appends results in the shape of the classic revisions or of the
-// stateless one. All that is constant is serialised once. It is safe for
-// concurrent use.
+// Dialect encodes replies for one family of protocol revisions: the classic ones, which
+// have sessions, or the stateless one. Its Append methods append a whole JSON-RPC reply
+// to dst. All that is constant is serialised once. It is safe for concurrent use.
 type Dialect struct {
 	// fixed holds, by method, the members of each result that never changes.
 	fixed map[string]string
 	// initializeMembers is the members that follow the version in reply to initialize.
 	initializeMembers string
-	// listSuffix follows a list, and closing follows the members of every result.
+	// listSuffix is appended after a list, and resultSuffix after the members of every result.
 	listSuffix, resultSuffix string
 }
 
@@ -99,8 +99,10 @@ func appendContent(dst []byte, id ID, text []byte) []byte {
 	return append(wire.AppendString(dst, text), "}]"...)
 }
 
+// openResult appends a reply up to the opening brace of its result.
 func openResult(dst []byte, id ID) []byte { return append(appendID(dst, id), `,"result":{`...) }
 
+// appendID appends a reply up to and including its id.
 func appendID(dst []byte, id ID) []byte {
 	return append(append(dst, `{"jsonrpc":"2.0","id":`...), id...)
 }

@@ -21,8 +21,8 @@ type Headers struct {
 	Name    string // Mcp-Name
 }
 
-// IsStateless reports whether the message follows the rules of the stateless
-// revision, whether or not it keeps them.
+// IsStateless reports whether the message claims to be of the stateless revision.
+// CheckStateless tells whether it keeps that revision's rules.
 func (m *Message) IsStateless(headers Headers) bool {
 	if version, _ := m.readMeta(); version.Exists() || m.Method == Discover {
 		return true
@@ -50,6 +50,7 @@ func (m *Message) CheckStateless(headers Headers) *Error {
 	return nil
 }
 
+// readMeta returns the protocol version and the client's capabilities from params._meta.
 func (m *Message) readMeta() (version, capabilities gjson.Result) {
 	if m.meta == "" {
 		return version, capabilities
@@ -66,7 +67,8 @@ func (m *Message) readMeta() (version, capabilities gjson.Result) {
 	return version, capabilities
 }
 
-// decodeHeader undoes =?base64?…?=. Anything else stands for itself.
+// decodeHeader decodes a header value of the form =?base64?…?=, and returns any other as
+// it is.
 func decodeHeader(value string) string {
 	value = strings.TrimSpace(value)
 	encoded, opens := strings.CutPrefix(value, "=?base64?")

@@ -13,7 +13,8 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// fields are the members of a span's object, but for its children and its nulls.
+// fields holds the members of a span's JSON object by name, except children and null
+// members.
 type fields map[string]gjson.Result
 
 // has reports whether any of the fields is given.
@@ -50,7 +51,8 @@ func amountOf(name string, value gjson.Result) (float64, error) {
 	return amount, nil
 }
 
-// timeOf reads ISO 8601, or Unix time in the unit that its size shows. It gives 0 for none.
+// timeOf reads ISO 8601, or Unix time in a unit that is inferred from its magnitude. It
+// returns 0 for a blank value.
 func timeOf(name string, value gjson.Result) (wire.Time, error) {
 	if isBlank(value) {
 		return 0, nil
@@ -78,7 +80,7 @@ func timeOf(name string, value gjson.Result) (wire.Time, error) {
 
 const longestSpan = 365 * 24 * time.Hour
 
-// durationOf reads milliseconds. It gives -1 for none.
+// durationOf reads a number of milliseconds. It returns -1 for a blank value.
 func durationOf(name string, value gjson.Result) (time.Duration, error) {
 	if isBlank(value) {
 		return -1, nil

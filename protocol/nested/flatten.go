@@ -12,20 +12,21 @@ import (
 
 // records flattens the tree under the root. Siblings without times run one after another.
 func (n *node) records(now wire.Time, spans int) []trace.Record {
-	l := flattener{id: trace.NewID(), source: &trace.Source{}, records: make([]trace.Record, 0, spans)}
+	f := flattener{id: trace.NewID(), source: &trace.Source{}, records: make([]trace.Record, 0, spans)}
 	// The root stands for the resource, which is where redaction is asked for.
 	for _, attr := range n.Attrs {
 		if strings.HasPrefix(attr.Key, "neatlogs.pii.") {
-			l.source.Resource = append(l.source.Resource, attr)
+			f.source.Resource = append(f.source.Resource, attr)
 		}
 	}
-	l.lastSpan = binary.BigEndian.Uint64(l.id[:]) >> 1
+	f.lastSpan = binary.BigEndian.Uint64(f.id[:]) >> 1
 	length := n.inferTiming()
-	l.add(n, trace.SpanID{}, max(now.Add(-length), 0))
-	return l.records
+	f.add(n, trace.SpanID{}, max(now.Add(-length), 0))
+	return f.records
 }
 
-// inferTiming returns how long a node takes, and sets its Start if a time at or below it implies one.
+// inferTiming returns how long a node takes, and sets its Start if a time at or below it
+// implies one.
 func (n *node) inferTiming() time.Duration {
 	var length time.Duration
 	var implied wire.Time
@@ -56,6 +57,8 @@ func (n *node) inferTiming() time.Duration {
 	return length
 }
 
+// flattener turns a tree of nodes into records, giving them ids and any times that they
+// lack.
 type flattener struct {
 	id     trace.ID
 	source *trace.Source
@@ -65,31 +68,32 @@ type flattener struct {
 	records   []trace.Record
 }
 
-// add adds a node and those below it, starting at next unless it has a start, and returns its end.
-func (l *flattener) add(n *node, parent trace.SpanID, next wire.Time) wire.Time {
-	l.lastSpan++
-	if next == l.lastStart {
+// add appends the records of a node and its descendants, and returns the node's end. A
+// node with no start of its own starts at next.
+func (f *flattener) add(n *node, parent trace.SpanID, next wire.Time) wire.Time {
+	f.lastSpan++
+	if next == f.lastStart {
 		next++ // Spans that take no time then still sort in the order written.
 	}
-	n.TraceID, n.Parent, n.Source, n.Start = l.id, parent, l.source, cmp.Or(n.Start, next)
-	l.lastStart = n.Start
-	binary.BigEndian.PutUint64(n.ID[:], l.lastSpan)
-	at := len(l.records)
-	l.records = append(l.records, n.Record)
+	n.TraceID, n.Parent, n.Source, n.Start = f.id, parent, f.source, cmp.Or(n.Start, next)
+	f.lastStart = n.Start
+	binary.BigEndian.PutUint64(n.ID[:], f.lastSpan)
+	at := len(f.records)
+	f.records = append(f.records, n.Record)
 
-	for place := range n.logs {
-		log := &n.logs[place]
+	for index := range n.logs {
+		log := &n.logs[index]
 		// A nanosecond apart, so that they keep their order and equal lines stay distinct.
-		log.Time = cmp.Or(log.Time, n.Start).Add(time.Duration(place))
-		l.records = append(l.records, trace.Record{TraceID: l.id, ID: n.ID, Source: l.source, Log: log})
+		log.Time = cmp.Or(log.Time, n.Start).Add(time.Duration(index))
+		f.records = append(f.records, trace.Record{TraceID: f.id, ID: n.ID, Source: f.source, Log: log})
 	}
 	end := n.Start
 	for _, child := range n.children {
-		end = max(end, l.add(child, n.ID, end))
+		end = max(end, f.add(child, n.ID, end))
 	}
 	if n.duration >= 0 {
 		end = n.Start.Add(n.duration)
 	}
-	l.records[at].End = cmp.Or(n.End, end)
-	return l.records[at].End
+	f.records[at].End = cmp.Or(n.End, end)
+	return f.records[at].End
 }

@@ -29,8 +29,9 @@ var (
 	errTooManyItems = fault.Oversize("The trace has more than the limit of %d attributes, or of %d logs.", maxItems, maxItems/logItems)
 )
 
-// Read returns the trace's spans, the root first, and its log records, under new
-// ids. A trace that states no times ends now. An error is a fault. Nothing of body is kept.
+// Read parses a nested trace, and returns its spans, the root first, and its log
+// records, under new ids. A trace that states no times ends now. An error is a
+// *fault.Error. Nothing of body is kept.
 func Read(body []byte, now wire.Time) ([]trace.Record, error) {
 	var r reader
 	var root *node
@@ -42,8 +43,8 @@ func Read(body []byte, now wire.Time) ([]trace.Record, error) {
 			return err
 		})
 	}
-	if classed, ok := errors.AsType[*fault.Error](err); ok {
-		return nil, classed
+	if public, ok := errors.AsType[*fault.Error](err); ok {
+		return nil, public
 	}
 	if err != nil {
 		return nil, fault.Invalid("The body is not a valid trace: %v.", err)
@@ -51,13 +52,15 @@ func Read(body []byte, now wire.Time) ([]trace.Record, error) {
 	return root.records(now, r.spans), nil
 }
 
-// reader goes through JSON that is valid and within wire.MaxDepth, which bounds its recursion.
+// reader builds a tree of nodes from JSON. The JSON must be valid and within
+// wire.MaxDepth, which bounds the recursion.
 type reader struct {
 	in           *jsontext.Decoder
 	spans, items int
-	path         []int // From the root, by place among the children.
+	path         []int // From the root, by index among the children.
 }
 
+// node reads one span and its descendants.
 func (r *reader) node(isRoot bool) (*node, error) {
 	if r.spans++; r.spans > maxSpans {
 		return nil, errTooManySpans
@@ -107,6 +110,8 @@ func (r *reader) children(parent *node) error {
 	return one()
 }
 
+// addField adds a member of a span's object to given, and counts its items against
+// maxItems.
 func (r *reader) addField(given fields, name string, raw []byte) error {
 	value := gjson.ParseBytes(raw)
 	r.items++
@@ -129,14 +134,14 @@ func (r *reader) addField(given fields, name string, raw []byte) error {
 	return nil
 }
 
-// withPath says which span an error is about.
+// withPath prefixes an error with the path of the span being read, such as children[2].
 func (r *reader) withPath(err error) error {
 	if len(r.path) == 0 {
 		return err
 	}
 	where := ""
-	for _, place := range r.path {
-		where += ".children[" + strconv.Itoa(place) + "]"
+	for _, index := range r.path {
+		where += ".children[" + strconv.Itoa(index) + "]"
 	}
 	return fmt.Errorf("in %s, %w", where[1:], err)
 }

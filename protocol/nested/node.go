@@ -39,7 +39,8 @@ var shortcuts = [...]struct{ name, key string }{
 	{"endUserMetadata", "neatlogs.end_user.metadata"},
 }
 
-// tokenNames lead from a count's names, ours and the providers', to its attribute.
+// tokenNames maps each name of a token count, ours or a provider's, to the end of its
+// attribute's key.
 var tokenNames = map[string]string{
 	"prompt": "prompt", "input": "prompt", "completion": "completion", "output": "completion", "total": "total",
 	"cacheread": "cache_read", "cachewrite": "cache_write", "reasoning": "reasoning",
@@ -47,6 +48,8 @@ var tokenNames = map[string]string{
 
 var plainTokenName = strings.NewReplacer("_", "", "tokens", "")
 
+// interpret fills in the node's name, kind, attributes, times, logs and status from its
+// fields.
 func (n *node) interpret(given fields, isRoot bool) (err error) {
 	if given.has("resourceSpans") {
 		return errors.New("it is OTLP, which goes to /v1/traces")
@@ -93,6 +96,7 @@ func (n *node) setDefault(key string, value trace.Value) {
 	}
 }
 
+// inferKind guesses the kind of a span that declares none from the fields that it has.
 func inferKind(given fields, isRoot, hasChildren bool) trace.Kind {
 	switch {
 	case given.has("model"), given.has("tokens") && !hasChildren:
@@ -145,13 +149,13 @@ func (n *node) readTimes(given fields) error {
 
 // readLogs reads a list of {level, message, timestamp} or of messages, or one alone.
 func (n *node) readLogs(logs gjson.Result) error {
-	for place, entry := range logs.Array() {
+	for index, entry := range logs.Array() {
 		log, message := trace.Log{Severity: strings.ToUpper(textOf(entry.Get("level")))}, entry
 		if stated := entry.Get("message"); stated.Exists() {
 			message = stated
 		}
 		var err error
-		if log.Time, err = timeOf(fmt.Sprintf("logs[%d].timestamp", place), entry.Get("timestamp")); err != nil {
+		if log.Time, err = timeOf(fmt.Sprintf("logs[%d].timestamp", index), entry.Get("timestamp")); err != nil {
 			return err
 		}
 		if text := textOf(message); text != "" {
@@ -162,6 +166,8 @@ func (n *node) readLogs(logs gjson.Result) error {
 	return nil
 }
 
+// readEvaluation copies the passed and score fields to an evaluator's or a guardrail's
+// attributes.
 func (n *node) readEvaluation(given fields, kind trace.Kind) {
 	prefix := "neatlogs.guardrail."
 	if kind == trace.Evaluator {
@@ -179,7 +185,8 @@ var statuses = map[string]trace.Status{
 	"error": trace.StatusError, "failed": trace.StatusError, "failure": trace.StatusError, "fail": trace.StatusError, "2": trace.StatusError,
 }
 
-// readStatus takes an error as a message, as an object that has one, or as true.
+// readStatus sets the span's status from its status and error fields. An error may be a
+// message, an object that has one, or true.
 func (n *node) readStatus(given fields) {
 	n.Status = statuses[strings.TrimPrefix(strings.ToLower(strings.TrimSpace(textOf(given["status"]))), "status_code_")]
 	failure := given["error"]

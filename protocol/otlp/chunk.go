@@ -18,15 +18,15 @@ import (
 type Chunk struct {
 	Trace trace.ID
 	Spans int // Log records are not counted.
-	Size  int // The weight: see MaxWeight.
+	Size  int // The memory that the records take once unpacked: see MaxWeight.
 	// Data is a Zstandard frame of a storedType: the records, in the order sent,
-	// under their resources and scopes, and folded. Unpack reads it.
+	// under their resources and scopes, and deduplicated. Unpack reads it.
 	Data []byte
 	// Unattached means that Trace is zero, and that the records are logs of any number of
 	// sessions, which came with no trace id. A request has at most one such chunk.
 	Unattached bool
-	// Own describes the records that came with the trace's id, and Attached the log
-	// records that were given it by their session.
+	// Own is the session, prompt and period of the records that came with the trace's
+	// id, and Attached that of the log records that were given it by their session.
 	Own, Attached trace.Correlation
 }
 
@@ -42,8 +42,9 @@ var (
 	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxChunkSize))
 )
 
-// newChunk is the one way to a chunk, so that no route can miss redaction.
-func newChunk(id trace.ID, spans, charge int, plain []byte) Chunk {
+// newChunk redacts, deduplicates and compresses a trace's encoded records. Every chunk
+// is made here, so that no route can miss redaction.
+func newChunk(id trace.ID, spans, overhead int, plain []byte) Chunk {
 	if mayAskForRedaction(plain) {
 		redacted := newWriter()
 		defer redacted.release()
@@ -52,8 +53,8 @@ func newChunk(id trace.ID, spans, charge int, plain []byte) Chunk {
 	}
 	scratch := newWriter()
 	defer scratch.release()
-	deduplicate(plain, func(folded []byte) { scratch.buf = compressor.EncodeAll(folded, scratch.buf) })
-	return Chunk{Trace: id, Spans: spans, Size: len(plain) + charge, Data: bytes.Clone(scratch.buf), Own: correlate(plain)}
+	deduplicate(plain, func(deduplicated []byte) { scratch.buf = compressor.EncodeAll(deduplicated, scratch.buf) })
+	return Chunk{Trace: id, Spans: spans, Size: len(plain) + overhead, Data: bytes.Clone(scratch.buf), Own: correlate(plain)}
 }
 
 var writers = sync.Pool{New: func() any { return new(writer) }}
@@ -61,8 +62,10 @@ var writers = sync.Pool{New: func() any { return new(writer) }}
 // maxPooled keeps one huge request from pinning its buffer.
 const maxPooled = 8 << 20
 
+// newWriter returns an empty writer from the pool. The caller must release it.
 func newWriter() *writer { return writers.Get().(*writer) }
 
+// release returns the writer to the pool, after which its buffer must not be used.
 func (w *writer) release() {
 	if cap(w.buf) <= maxPooled {
 		w.buf = w.buf[:0]

@@ -5,8 +5,9 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// correlate returns the session, the prompt and the period of a chunk's own records,
-// given before folding. It decodes no attribute but those that hold the two ids.
+// correlate returns the session, the prompt and the period of the records that came with
+// their trace's id. stored is a chunk's content before deduplication. It decodes no
+// attribute but those that hold the two ids.
 func correlate(stored []byte) trace.Correlation {
 	var ids trace.CorrelationIDs
 	var period trace.Correlation
@@ -38,7 +39,8 @@ func correlate(stored []byte) trace.Correlation {
 	return period
 }
 
-// correlateAttached describes the log records that were attached by their session.
+// correlateAttached returns the session, the prompt and the period of the log records
+// that were attached to the trace by their session.
 func correlateAttached(records []trace.Record) (attached trace.Correlation) {
 	for n := range records {
 		if records[n].IsAttached() {
@@ -48,7 +50,8 @@ func correlateAttached(records []trace.Record) (attached trace.Correlation) {
 	return attached
 }
 
-// isAttached is trace.Record.IsAttached for an encoded log record.
+// isAttached reports whether an encoded log record came with no trace id, as
+// trace.Record.IsAttached does for a decoded one.
 func isAttached(log []byte) bool {
 	return unsafeString(lastField(lastField(log, logAttrs), attrKey)) == trace.AttachedKey
 }
@@ -82,6 +85,8 @@ func correlateLog(ids *trace.CorrelationIDs, log []byte) trace.Correlation {
 	return trace.Correlation{Start: at, End: at}
 }
 
+// addIDs adds to ids the session and prompt ids among a message's attributes, which have
+// the tag attrs.
 func addIDs(ids *trace.CorrelationIDs, message []byte, attrs tag) {
 	for r := (reader{data: message}); r.next(); {
 		if r.tag == attrs {
@@ -90,6 +95,7 @@ func addIDs(ids *trace.CorrelationIDs, message []byte, attrs tag) {
 	}
 }
 
+// addID adds one encoded attribute to ids, if it holds a session id or a prompt id.
 func addID(ids *trace.CorrelationIDs, encoded []byte) {
 	key, _, ok := textAttr(encoded)
 	if !ok {

@@ -17,19 +17,21 @@ import (
 // A reference counts back through the attributes of the chunk's spans. Its tag has
 // a number that OTLP gives to an integer, so no sender has a use for it.
 const (
-	// spanRunRef is how far back a run of attributes starts, and how many it has.
+	// spanRunRef repeats a run of earlier attributes. It holds how far back the run
+	// starts, and how many attributes it has.
 	spanRunRef = 10<<3 | delimited
-	// spanPrefixRef is how far back a text attribute is, how many bytes of its text
-	// begin this one's, and the rest of the text. The key is the same.
+	// spanPrefixRef extends an earlier text attribute that has the same key. It holds
+	// how far back that is, the length of the shared prefix, and the rest of the text.
 	spanPrefixRef = 12<<3 | delimited
 )
 
-// minPrefixRefText is the shortest text that is tried as a sequel. Three quarters of it must
-// be shared, since a reader holds the rest twice.
+// minPrefixRefText is the length of the shortest text for which a prefix reference is
+// tried. Three quarters of the text must be shared, since a reader holds the rest twice.
 const minPrefixRefText = 96
 
-// A dedupEncoder writes a chunk's content with references. Its tables hold guesses at a
-// place in attrs, which are checked, so they never need clearing.
+// dedupEncoder copies a chunk's content, replacing repeated span attributes with
+// references. Its hash tables hold candidate indexes into attrs, which are always
+// verified, so the tables never need clearing.
 type dedupEncoder struct {
 	writer
 	attrs            [][]byte
@@ -40,104 +42,114 @@ type dedupEncoder struct {
 
 var dedupEncoders = sync.Pool{New: func() any { return new(dedupEncoder) }}
 
-// deduplicate calls use with the folded form of a storedType, which use must not keep.
-func deduplicate(plain []byte, use func(folded []byte)) {
-	f := dedupEncoders.Get().(*dedupEncoder)
-	f.message(plain, requestResources, groupMembers, groupMembers)
-	use(f.buf)
-	if cap(f.buf) <= maxPooled && cap(f.attrs) <= maxPooled/32 {
-		clear(f.attrs)
-		f.buf, f.attrs = f.buf[:0], f.attrs[:0]
-		dedupEncoders.Put(f)
+// deduplicate replaces the repeated attributes in an encoded storedType with references,
+// and calls use with the result, which use must not keep.
+func deduplicate(plain []byte, use func(deduplicated []byte)) {
+	e := dedupEncoders.Get().(*dedupEncoder)
+	e.message(plain, requestResources, groupMembers, groupMembers)
+	use(e.buf)
+	if cap(e.buf) <= maxPooled && cap(e.attrs) <= maxPooled/32 {
+		clear(e.attrs)
+		e.buf, e.attrs = e.buf[:0], e.attrs[:0]
+		dedupEncoders.Put(e)
 	}
 }
 
 // message copies a message, following the path of tags down to its spans.
-func (f *dedupEncoder) message(data []byte, path ...tag) {
+func (e *dedupEncoder) message(data []byte, path ...tag) {
 	if len(path) == 0 {
-		f.span(data)
+		e.span(data)
 		return
 	}
 	for r, start := (reader{data: data}), 0; r.next(); start = r.to {
 		if r.tag != path[0] {
-			f.buf = append(f.buf, data[start:r.to]...)
+			e.buf = append(e.buf, data[start:r.to]...)
 			continue
 		}
-		mark := f.open(r.tag)
-		f.message(r.bytes(), path[1:]...)
-		f.close(mark)
+		mark := e.open(r.tag)
+		e.message(r.bytes(), path[1:]...)
+		e.close(mark)
 	}
 }
 
-func (f *dedupEncoder) span(data []byte) {
+// span copies a span, deduplicating its attributes. It drops any field of the sender's
+// that has the tag of a reference.
+func (e *dedupEncoder) span(data []byte) {
 	for r, start := (reader{data: data}), 0; r.next(); start = r.to {
 		switch r.tag {
 		case spanAttrs:
-			f.attr(r.bytes())
+			e.attr(r.bytes())
 		case spanRunRef, spanPrefixRef:
 		default:
-			f.endRun()
-			f.buf = append(f.buf, data[start:r.to]...)
+			e.endRun()
+			e.buf = append(e.buf, data[start:r.to]...)
 		}
 	}
-	f.endRun()
+	e.endRun()
 }
 
-func (f *dedupEncoder) attr(attr []byte) {
-	if f.to > f.from && bytes.Equal(f.attrs[f.to], attr) {
-		f.to, f.attrs = f.to+1, append(f.attrs, attr)
+// attr adds an attribute to the open run, starts a run with it, or writes it as a prefix
+// reference or in full.
+func (e *dedupEncoder) attr(attr []byte) {
+	if e.to > e.from && bytes.Equal(e.attrs[e.to], attr) {
+		e.to, e.attrs = e.to+1, append(e.attrs, attr)
 		return
 	}
-	f.endRun()
-	if at := f.swapCandidate(&f.byAttr, xxh3.Hash(attr)); at < len(f.attrs) && bytes.Equal(f.attrs[at], attr) {
-		f.from, f.to = at, at+1
-	} else if !f.writePrefixRef(attr) {
-		f.bytes(spanAttrs, attr)
+	e.endRun()
+	if at := e.swapCandidate(&e.byAttr, xxh3.Hash(attr)); at < len(e.attrs) && bytes.Equal(e.attrs[at], attr) {
+		e.from, e.to = at, at+1
+	} else if !e.writePrefixRef(attr) {
+		e.bytes(spanAttrs, attr)
 	}
-	f.attrs = append(f.attrs, attr)
+	e.attrs = append(e.attrs, attr)
 }
 
-// swapCandidate returns the last place with a hash, and notes the next as the new last.
-func (f *dedupEncoder) swapCandidate(table *[1 << 12]uint32, hash uint64) int {
+// swapCandidate returns the index of the last attribute with this hash, and puts the
+// index of the next attribute in its slot.
+func (e *dedupEncoder) swapCandidate(table *[1 << 12]uint32, hash uint64) int {
 	slot := &table[hash%uint64(len(table))]
 	at := *slot
-	*slot = uint32(len(f.attrs))
+	*slot = uint32(len(e.attrs))
 	return int(at)
 }
 
-func (f *dedupEncoder) endRun() {
-	if f.to > f.from {
-		f.writeReference(spanRunRef, len(f.attrs)-f.to, f.to-f.from, nil)
-		f.from = f.to
+// endRun writes the reference for the open run, if there is one.
+func (e *dedupEncoder) endRun() {
+	if e.to > e.from {
+		e.writeReference(spanRunRef, len(e.attrs)-e.to, e.to-e.from, nil)
+		e.from = e.to
 	}
 }
 
-func (f *dedupEncoder) writePrefixRef(attr []byte) bool {
+// writePrefixRef writes a text attribute as a reference to an earlier one with the same
+// key and a long common prefix. It reports whether it found one.
+func (e *dedupEncoder) writePrefixRef(attr []byte) bool {
 	key, text, ok := textAttr(attr)
 	if !ok || len(text) < minPrefixRefText {
 		return false
 	}
-	at := f.swapCandidate(&f.byPrefix, xxh3.Hash(key)^xxh3.Hash(text[:minPrefixRefText]))
-	if at >= len(f.attrs) {
+	at := e.swapCandidate(&e.byPrefix, xxh3.Hash(key)^xxh3.Hash(text[:minPrefixRefText]))
+	if at >= len(e.attrs) {
 		return false
 	}
-	earlierKey, earlier, _ := textAttr(f.attrs[at])
-	stem := wire.CommonPrefixLen(unsafeString(earlier), unsafeString(text))
-	if stem < len(text)/4*3 || !bytes.Equal(key, earlierKey) {
+	earlierKey, earlier, _ := textAttr(e.attrs[at])
+	shared := wire.CommonPrefixLen(unsafeString(earlier), unsafeString(text))
+	if shared < len(text)/4*3 || !bytes.Equal(key, earlierKey) {
 		return false
 	}
-	f.writeReference(spanPrefixRef, len(f.attrs)-at, stem, text[stem:])
+	e.writeReference(spanPrefixRef, len(e.attrs)-at, shared, text[shared:])
 	return true
 }
 
-func (f *dedupEncoder) writeReference(t tag, back, size int, rest []byte) {
-	var room [2 * binary.MaxVarintLen64]byte
-	head := binary.AppendUvarint(binary.AppendUvarint(room[:0], uint64(back)), uint64(size))
-	f.tag(t)
-	f.buf = append(append(binary.AppendUvarint(f.buf, uint64(len(head)+len(rest))), head...), rest...)
+func (e *dedupEncoder) writeReference(t tag, back, size int, rest []byte) {
+	var scratch [2 * binary.MaxVarintLen64]byte
+	head := binary.AppendUvarint(binary.AppendUvarint(scratch[:0], uint64(back)), uint64(size))
+	e.tag(t)
+	e.buf = append(append(binary.AppendUvarint(e.buf, uint64(len(head)+len(rest))), head...), rest...)
 }
 
-// readReference gives a back of zero if the reference is malformed.
+// readReference decodes a run or prefix reference. back is zero if the reference is
+// malformed.
 func readReference(data []byte) (back, size int, rest []byte) {
 	first, n := binary.Uvarint(data)
 	second, m := binary.Uvarint(data[max(n, 0):])

@@ -28,13 +28,15 @@ type transcoder struct {
 	signal   *Signal
 	rejected *Rejected
 	unquoted []byte
-	// known and unknown say which members the request itself has.
+	// known and unknown say whether the top-level object has members of each sort.
 	known, unknown bool
-	// typeErr is the first value that does not fit its field. It costs the record that
-	// holds it, or outside any record the request.
+	// typeErr is the first value that does not fit its field. The record that holds
+	// it is rejected, or the whole request if it is outside any record.
 	typeErr error
 }
 
+// transcode appends the protobuf form of an OTLP/JSON request to w. A record with a
+// value of the wrong type is left out, and counted in rejected.
 func transcode(w *writer, body []byte, signal *Signal, rejected *Rejected) error {
 	w.buf = slices.Grow(w.buf, len(body))
 	t := transcoder{writer: w, signal: signal, rejected: rejected}
@@ -51,6 +53,7 @@ func transcode(w *writer, body []byte, signal *Signal, rejected *Rejected) error
 	return nil
 }
 
+// object transcodes the next JSON object as the fields of m, skipping unknown members.
 func (t *transcoder) object(m *message) error {
 	return wire.ForEachItem(t.in, '}', func() error {
 		name, err := t.scalar()
@@ -71,6 +74,7 @@ func (t *transcoder) object(m *message) error {
 	})
 }
 
+// value transcodes the next JSON value as the field f.
 func (t *transcoder) value(f *field) error {
 	kind := t.in.PeekKind()
 	switch {
@@ -91,6 +95,7 @@ func (t *transcoder) value(f *field) error {
 	return err
 }
 
+// nested transcodes the next JSON value as a field that is a message.
 func (t *transcoder) nested(f *field) error {
 	if t.in.PeekKind() != '{' {
 		t.noteTypeError(f)
@@ -102,6 +107,7 @@ func (t *transcoder) nested(f *field) error {
 	return err
 }
 
+// record transcodes a span or a log record, and drops it if it has a type error.
 func (t *transcoder) record(f *field) error {
 	outer, size := t.typeErr, len(t.buf)
 	t.typeErr = nil
@@ -114,21 +120,24 @@ func (t *transcoder) record(f *field) error {
 	return err
 }
 
+// noteTypeError records that a value does not fit f, unless there is an earlier type
+// error.
 func (t *transcoder) noteTypeError(f *field) {
 	if t.typeErr == nil {
 		t.typeErr = typeError{f}
 	}
 }
 
+// typeError says that a JSON value does not have the type of its field.
 type typeError struct{ field *field }
 
-func (m typeError) Error() string {
-	name, _, _ := strings.Cut(m.field.name, " ")
+func (e typeError) Error() string {
+	name, _, _ := strings.Cut(e.field.name, " ")
 	return fmt.Sprintf("%q must be %s", name, [...]string{
 		formMessage: "an object, or a list of objects", formText: "a string", formBase64: "base64",
 		formID: "hex or base64", formTime: "a whole number of nanoseconds", formInt: "a number",
 		formFloat: "a number", formBool: "true or false", formEnum: "a number or a name",
-	}[m.field.form])
+	}[e.field.form])
 }
 
 // scalar reads a string, number or literal as text, valid until the next read.

@@ -30,7 +30,7 @@ func identifyLog(record []byte) (trace.ID, error) {
 // levels name the severity numbers, four to each, from 1.
 var levels = [...]string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"}
 
-// severityNames are the names of the severity numbers in JSON.
+// severityNames returns the JSON name of each severity number.
 func severityNames() []string {
 	names := []string{"UNSPECIFIED"}
 	for _, level := range levels {
@@ -39,6 +39,7 @@ func severityNames() []string {
 	return names
 }
 
+// log decodes a protobuf LogRecord into record.
 func (d *decoder) log(record *trace.Record, data []byte) {
 	log := &trace.Log{Attrs: d.attrs(data, logAttrs, 0)}
 	var observed wire.Time
@@ -70,6 +71,7 @@ func (d *decoder) log(record *trace.Record, data []byte) {
 	record.Log = log
 }
 
+// log encodes a log record as a field of a chunk's scope.
 func (w *writer) log(record *trace.Record) {
 	mark := w.open(groupLogs)
 	w.bytes(logTraceID, record.TraceID[:])

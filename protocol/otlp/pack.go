@@ -9,7 +9,8 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// Pack returns a chunk for each trace among the records, as Split would.
+// Pack groups records by trace and returns a chunk for each, as Signal.Split does for a
+// request.
 func Pack(records []trace.Record) []Chunk {
 	var order []trace.ID
 	groups := map[trace.ID][]trace.Record{}
@@ -49,6 +50,7 @@ func Encode(records []trace.Record) []byte {
 	return w.buf
 }
 
+// group encodes records under one copy of their resource and scope.
 func (w *writer) group(source *trace.Source, records []trace.Record) {
 	source = cmp.Or(source, &trace.Source{})
 	resources := w.open(requestResources)

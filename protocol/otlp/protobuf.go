@@ -2,8 +2,8 @@ package otlp
 
 import "google.golang.org/protobuf/encoding/protowire"
 
-// A tag is a field's number and wire type, as protobuf writes them. A known
-// number with the wrong type is so an unknown field, and is skipped.
+// tag is a field's number and wire type, as protobuf writes them. A field with a known
+// number but the wrong type therefore counts as unknown, and is skipped.
 type tag uint64
 
 // The wire types, to combine with a number shifted by three.
@@ -13,7 +13,7 @@ const (
 	delimited = tag(protowire.BytesType)
 )
 
-// reader steps through the fields of one message.
+// reader iterates over the fields of one protobuf message, without copying them.
 type reader struct {
 	data      []byte
 	from, to  int // Where the current field's payload lies.
@@ -35,8 +35,9 @@ func (r *reader) next() bool {
 	return len(rest) > 0 && r.nextSlow(rest)
 }
 
-// lengthAt reads the length that follows a field's one-byte tag, and gives the size
-// of both. A length of more than two bytes comes back too large for the field.
+// lengthAt reads the length that follows a field's one-byte tag. head is the size of the
+// tag and the length, and size that of the payload. For a length of more than two bytes
+// it returns a size that is too large for the field.
 func lengthAt(field []byte) (head, size int) {
 	switch {
 	case field[1] < 0x80:
@@ -47,7 +48,8 @@ func lengthAt(field []byte) (head, size int) {
 	return 2, len(field)
 }
 
-// textAttr takes apart an attribute that is a short key, then a text, and nothing else.
+// textAttr returns the key and the text of an attribute that is a short key, then a
+// string value, and nothing else. It is the fast path for the most common attributes.
 func textAttr(attr []byte) (key, text []byte, ok bool) {
 	if len(attr) < 2 || attr[0] != byte(attrKey) || attr[1] >= 0x80 || int(attr[1])+2 > len(attr) {
 		return nil, nil, false
@@ -72,6 +74,7 @@ func soleField(message []byte, wanted tag) ([]byte, bool) {
 	return nil, false
 }
 
+// nextSlow moves to the next field, of any tag, wire type and length.
 func (r *reader) nextSlow(rest []byte) bool {
 	number, typ, head := protowire.ConsumeTag(rest)
 	if head < 0 {
@@ -119,7 +122,7 @@ func lastField(message []byte, wanted tag) (payload []byte) {
 	return payload
 }
 
-// writer builds a message.
+// writer appends protobuf fields to a buffer.
 type writer struct{ buf []byte }
 
 func (w *writer) tag(t tag) { w.buf = protowire.AppendVarint(w.buf, uint64(t)) }
@@ -144,10 +147,11 @@ func (w *writer) number(t tag, n uint64) {
 	}
 }
 
-// reservedLengthBytes is the space kept for a length that is not known yet.
+// reservedLengthBytes is the space that open reserves for a length that is not known
+// yet.
 const reservedLengthBytes = 5
 
-// open starts a delimited field, and returns the mark that close takes.
+// open starts a delimited field, and returns the offset to pass to close.
 func (w *writer) open(t tag) int {
 	w.tag(t)
 	w.buf = append(w.buf, 0, 0, 0, 0, 0)

@@ -18,13 +18,14 @@ const (
 	piiKinds    = "neatlogs.pii.span_types"
 )
 
-// A redactionPolicy is what one resource wants redacted. The zero value is nothing.
+// redactionPolicy is what one resource wants redacted. The zero value is nothing.
 type redactionPolicy struct {
 	entities redact.Entities
 	kinds    []trace.Kind // Empty means all.
 }
 
-// policyOf takes a list that names nothing known as no list, so that a misspelling leaks nothing.
+// policyOf reads the redaction policy from a resource's attributes. A list that names
+// nothing known counts as no list, so that a misspelling leaks nothing.
 func policyOf(resource []byte) (p redactionPolicy) {
 	if !bytes.Contains(resource, []byte(piiEnabled)) {
 		return p
@@ -51,6 +52,7 @@ func namesIn(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) })
 }
 
+// covers reports whether the policy applies to an encoded span, given the span's kind.
 func (p redactionPolicy) covers(span []byte) bool {
 	if len(p.kinds) == 0 {
 		return true
@@ -60,7 +62,8 @@ func (p redactionPolicy) covers(span []byte) bool {
 	return slices.Contains(p.kinds, trace.KindOf(record))
 }
 
-// mayAskForRedaction is the only cost of redaction to a chunk that wants none.
+// mayAskForRedaction reports whether any resource in a chunk's content mentions
+// piiEnabled. This check is the only cost of redaction to a chunk that wants none.
 func mayAskForRedaction(stored []byte) bool {
 	for r := (reader{data: stored}); r.next(); {
 		if bytes.Contains(lastField(r.bytes(), groupHeader), []byte(piiEnabled)) {

@@ -7,7 +7,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Encoding is one of OTLP's two forms over HTTP.
+// Encoding is the format of an OTLP request or reply: Protobuf or JSON.
 type Encoding uint8
 
 // The encodings.

@@ -66,7 +66,7 @@ const (
 	listItems = 1<<3 | delimited // Of ArrayValue and KeyValueList.
 )
 
-// A form is how JSON spells a field.
+// form is the way in which JSON encodes a field's value.
 type form uint8
 
 const (
@@ -81,7 +81,7 @@ const (
 	formEnum
 )
 
-// A field is one row of a message's schema.
+// field describes one field of an OTLP message, in protobuf and in JSON.
 type field struct {
 	name    string // In camel case. Other names follow, after spaces.
 	tag     tag
@@ -90,8 +90,8 @@ type field struct {
 	enum    []string // The last word of each value's name, by number.
 }
 
-// A message is the part of an OTLP type that is checked in protobuf and
-// transcoded from JSON.
+// message is the schema of an OTLP message type, or of the part of it that is validated
+// in protobuf and transcoded from JSON.
 type message struct {
 	overhead int
 	fields   []field
@@ -104,7 +104,7 @@ var (
 	logsRequestType, resourceLogsType, scopeLogsType         message
 	resourceType, scopeType, statusType, linkType, valueType message
 
-	// What a chunk holds: a TracesData whose scopes may have log records too.
+	// storedType is what a chunk holds: a TracesData whose scopes may have log records too.
 	storedType, storedResourceType message
 	storedScopeType                = message{overhead: sourceOverhead}
 
@@ -186,6 +186,7 @@ func init() {
 	mapType.define(field{name: "values", tag: listItems, message: &attrType})
 }
 
+// define sets the message's fields, and indexes them by tag and by JSON name.
 func (m *message) define(fields ...field) {
 	m.fields, m.byName = fields, map[string]*field{}
 	for i := range fields {

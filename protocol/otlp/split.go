@@ -8,7 +8,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// Signal is one of the kinds of telemetry that OTLP exports.
+// Signal is one of the kinds of telemetry that OTLP exports: Traces or Logs.
 type Signal struct {
 	request, record *message
 	identify        func(record []byte) (trace.ID, error)
@@ -17,7 +17,7 @@ type Signal struct {
 	rejectedName    string // Of the count in a JSON reply.
 }
 
-// The signals.
+// Traces and Logs are the signals that are stored.
 var (
 	Traces = &Signal{&traceRequestType, &spanType, identifySpan, groupMembers, "span", "rejectedSpans"}
 	Logs   = &Signal{&logsRequestType, &logType, identifyLog, groupLogs, "log record", "rejectedLogRecords"}
@@ -37,7 +37,8 @@ func SignalOf(record []byte) *Signal {
 // SpanIDOf returns the id of a protobuf span, unchecked, or nil if it has none.
 func SpanIDOf(span []byte) []byte { return lastField(span, spanID) }
 
-// Rejected is the part of a request that was not kept.
+// Rejected counts the records of a request that were not kept, for OTLP's partial
+// success.
 type Rejected struct {
 	Count  int
 	Reason string // Why the first was rejected.
@@ -64,7 +65,7 @@ var (
 
 // Split checks an export request and returns a chunk for each of its traces, in
 // the order of their first records. A bad record is left out and counted in
-// rejected. An error is a fault that refuses the whole request. Nothing of body is kept.
+// rejected. An error is a *fault.Error that refuses the whole request. Nothing of body is kept.
 // Log records that have a session or a prompt id and no trace id share one Unattached chunk.
 func (signal *Signal) Split(body []byte, enc Encoding) (chunks []Chunk, rejected Rejected, err error) {
 	s := splitter{signal: signal, indexByID: map[trace.ID]int32{}}
@@ -77,7 +78,7 @@ func (signal *Signal) Split(body []byte, enc Encoding) (chunks []Chunk, rejected
 		body = transcoded.buf
 	}
 	if err := eachField(body, requestResources, s.addResource); err != nil {
-		if _, classed := errors.AsType[*fault.Error](err); !classed {
+		if _, isFault := errors.AsType[*fault.Error](err); !isFault {
 			err = fault.Invalid("The body is not a valid OTLP protobuf request: %v. For JSON, set Content-Type to application/json.", err)
 		}
 		return nil, Rejected{}, err
@@ -85,7 +86,7 @@ func (signal *Signal) Split(body []byte, enc Encoding) (chunks []Chunk, rejected
 	return s.chunks(), s.rejected, nil
 }
 
-// splitter sorts the records of a request by trace. It points into the body.
+// splitter groups the records of a request by trace. It points into the request's body.
 type splitter struct {
 	signal    *Signal
 	traces    []traceRecords
@@ -95,19 +96,23 @@ type splitter struct {
 	repeated  int
 }
 
-// traceRecords is one trace's records, as a list through splitter.records.
+// traceRecords is one trace's records, as a linked list of indexes into
+// splitter.records.
 type traceRecords struct {
 	id                 trace.ID
 	first, last, count int32
 	bytes, overhead    int32 // Together at most MaxWeight.
 }
 
+// rawRecord is an encoded span or log record. next is the index of its trace's next
+// record.
 type rawRecord struct {
 	data   []byte
 	source *rawSource
 	next   int32
 }
 
+// rawSource is the encoded resource and scope that some records share.
 type rawSource struct {
 	resource, scope []byte
 	overhead        int
@@ -131,30 +136,33 @@ func eachField(data []byte, wanted tag, visit func([]byte) error) error {
 	return nil
 }
 
+// addResource validates a ResourceSpans or a ResourceLogs, and adds its records.
 func (s *splitter) addResource(group []byte) error {
 	resource := lastField(group, groupHeader)
-	resourceCharge, err := validate(&resourceType, resource, 0)
+	resourceOverhead, err := validate(&resourceType, resource, 0)
 	if err != nil {
 		return err
 	}
 	return eachField(group, groupMembers, func(group []byte) error {
 		scope := lastField(group, groupHeader)
-		scopeCharge, err := validate(&scopeType, scope, 0)
+		scopeOverhead, err := validate(&scopeType, scope, 0)
 		if err != nil {
 			return err
 		}
 		var source *rawSource
 		return eachField(group, groupMembers, func(record []byte) error {
 			if source == nil {
-				source = &rawSource{resource: resource, scope: scope, overhead: sourceOverhead + resourceCharge + scopeCharge}
+				source = &rawSource{resource: resource, scope: scope, overhead: sourceOverhead + resourceOverhead + scopeOverhead}
 			}
 			return s.add(record, source)
 		})
 	})
 }
 
+// add validates one record, and appends it to its trace's list or counts it as rejected.
+// An error refuses the whole request.
 func (s *splitter) add(data []byte, source *rawSource) error {
-	charge, err := validate(s.signal.record, data, 0)
+	overhead, err := validate(s.signal.record, data, 0)
 	if err != nil && !errors.Is(err, errTooDeep) {
 		return err
 	}
@@ -163,7 +171,7 @@ func (s *splitter) add(data []byte, source *rawSource) error {
 		id, err = s.signal.identify(data)
 	}
 	if errors.Is(err, errNoTrace) && hasCorrelationID(data, source) {
-		err = nil // It is gathered under the zero id.
+		err = nil // It is grouped under the zero id.
 	}
 	if err != nil {
 		s.rejected.add(s.signal, err)
@@ -172,28 +180,28 @@ func (s *splitter) add(data []byte, source *rawSource) error {
 
 	at := int32(len(s.records))
 	t := traceRecords{id: id, first: at}
-	place, seen := s.indexByID[id]
+	index, seen := s.indexByID[id]
 	if seen {
-		t = s.traces[place]
+		t = s.traces[index]
 	}
 	repeated := 0
 	if !seen || s.records[t.last].source != source {
-		repeated, charge = len(source.resource)+len(source.scope), charge+source.overhead
+		repeated, overhead = len(source.resource)+len(source.scope), overhead+source.overhead
 	}
-	if int(t.bytes+t.overhead)+len(data)+repeated+charge > MaxWeight {
+	if int(t.bytes+t.overhead)+len(data)+repeated+overhead > MaxWeight {
 		s.rejected.add(s.signal, errTooHeavy)
 		return nil
 	}
 	if s.repeated += repeated; s.repeated > maxRepeatedBytes {
 		return errRepeated
 	}
-	t.bytes, t.overhead = t.bytes+int32(len(data)+repeated), t.overhead+int32(charge)
+	t.bytes, t.overhead = t.bytes+int32(len(data)+repeated), t.overhead+int32(overhead)
 	previous := t.last
 	t.last, t.count = at, t.count+1
 	s.records = append(s.records, rawRecord{data: data, source: source})
 	switch {
 	case seen:
-		s.records[previous].next, s.traces[place] = at, t
+		s.records[previous].next, s.traces[index] = at, t
 	case len(s.traces) == maxTraces:
 		return errTooMany
 	default:
@@ -233,6 +241,7 @@ func identifySpan(span []byte) (trace.ID, error) {
 	return trace.ID(traceID), nil
 }
 
+// chunks encodes each trace's records as a chunk.
 func (s *splitter) chunks() []Chunk {
 	w := newWriter()
 	defer w.release()

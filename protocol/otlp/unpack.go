@@ -13,7 +13,7 @@ import (
 
 // Unpack appends the spans and log records of a chunk's Data to into. Nothing of data is kept.
 // The records' strings all point into two new buffers, so clone any that is to
-// outlive the rest. An error means that the data is damaged.
+// outlive the rest. An error means that the data is corrupt.
 func Unpack(data []byte, into []trace.Record) ([]trace.Record, error) {
 	plain, err := decompressor.DecodeAll(data, nil)
 	if err != nil {
@@ -31,10 +31,12 @@ func Unpack(data []byte, into []trace.Record) ([]trace.Record, error) {
 	return d.records, nil
 }
 
-// decodedSize is what a chunk unfolds to: records, attributes of spans, and bytes of sequels.
+// decodedSize is the size of a chunk once decoded: its records, its spans' attributes,
+// and the bytes of text that its prefix references expand to.
 type decodedSize struct{ records, attrs, expandedBytes int }
 
-// measure measures a chunk, so that each of its parts is allocated once.
+// measure returns the decoded size of a chunk, so that each of its parts is allocated
+// once.
 func measure(request []byte) (e decodedSize) {
 	for resources := (reader{data: request}); resources.next(); {
 		for scopes := (reader{data: resources.bytes()}); scopes.next(); {
@@ -61,8 +63,8 @@ func (e *decodedSize) addSpan(span []byte) {
 			_, run, _ := readReference(r.bytes())
 			e.attrs += run
 		case spanPrefixRef:
-			_, stem, rest := readReference(r.bytes())
-			e.attrs, e.expandedBytes = e.attrs+1, e.expandedBytes+stem+len(rest)
+			_, shared, rest := readReference(r.bytes())
+			e.attrs, e.expandedBytes = e.attrs+1, e.expandedBytes+shared+len(rest)
 		}
 	}
 }
@@ -76,6 +78,8 @@ func countFields(message []byte, wanted tag) (n int) {
 	return n
 }
 
+// decoder decodes protobuf into trace.Records. The attributes of all spans share slab,
+// and the texts of prefix references share expanded.
 type decoder struct {
 	records       []trace.Record
 	slab          trace.Attrs
@@ -84,7 +88,7 @@ type decoder struct {
 	corrupt       bool
 }
 
-// next is r.next, noting a malformed field.
+// next advances r, and marks the data as corrupt if a field is malformed.
 func (d *decoder) next(r *reader) bool {
 	if r.next() {
 		return true
@@ -93,9 +97,12 @@ func (d *decoder) next(r *reader) bool {
 	return false
 }
 
-// unsafeString is safe because the decompressed buffer is never written again.
+// unsafeString returns data as a string without copying it. data must not change while
+// the string is in use, which holds for a decompressed buffer: it is never written
+// again.
 func unsafeString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
+// resource decodes the records of one resource.
 func (d *decoder) resource(group []byte) error {
 	resource := d.attrs(lastField(group, groupHeader), resourceAttrs, 0)
 	return eachField(group, groupMembers, func(group []byte) error {
@@ -204,6 +211,7 @@ func (d *decoder) attrs(message []byte, wanted tag, depth int) trace.Attrs {
 	return d.items(message, wanted, func(attr *trace.Attr, data []byte) { d.attr(attr, data, depth) })
 }
 
+// items decodes each field of a message that has the tag, with the given function.
 func (d *decoder) items(message []byte, wanted tag, decode func(*trace.Attr, []byte)) trace.Attrs {
 	items := slices.Grow(trace.Attrs(nil), countFields(message, wanted))
 	for r := (reader{data: message}); d.next(&r); {

@@ -7,14 +7,14 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// MaxWeight is the most that one trace may weigh. A weight is the memory that
-// records take once unpacked and assembled: their bytes, and a charge for each
-// item, since an item of two bytes decodes to over fifty.
+// MaxWeight is the limit on the weight of one trace. A weight is the memory that records
+// take once unpacked and assembled: their bytes, and a fixed overhead for each item,
+// since an item of two bytes decodes to over fifty.
 const MaxWeight = 256 << 20
 
-// The charges, each at least the size of what holds the item.
+// The overhead of each item in bytes, which is at least the size of the struct that holds it.
 const (
-	spanOverhead   = 704 // A trace.Record, a trace.Span and its place in the tree.
+	spanOverhead   = 704 // A trace.Record, a trace.Span and its node in the tree.
 	logOverhead    = 320
 	eventOverhead  = 48
 	attrOverhead   = 56
@@ -30,15 +30,15 @@ var (
 	errTooDeep   = fmt.Errorf("an attribute nests more than %d levels deep", maxValueDepth)
 )
 
-// validate walks a message and all that it holds, so that Unpack will read it, and
-// adds up their charges.
-func validate(m *message, data []byte, depth int) (charge int, err error) {
+// validate checks that a message and all that it holds are well formed, so that Unpack
+// will read it, and returns the sum of their overheads.
+func validate(m *message, data []byte, depth int) (overhead int, err error) {
 	if m == &listType || m == &mapType {
 		if depth++; depth > maxValueDepth {
 			return 0, errTooDeep
 		}
 	}
-	charge = m.overhead
+	overhead = m.overhead
 	r := reader{data: data}
 	for r.next() {
 		if r.tag >= tag(len(m.nested)) || m.nested[r.tag] == nil {
@@ -46,7 +46,7 @@ func validate(m *message, data []byte, depth int) (charge int, err error) {
 		}
 		if m.nested[r.tag] == &attrType {
 			if _, _, ok := textAttr(r.bytes()); ok {
-				charge += attrOverhead
+				overhead += attrOverhead
 				continue
 			}
 		}
@@ -54,18 +54,19 @@ func validate(m *message, data []byte, depth int) (charge int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		charge += inner
+		overhead += inner
 	}
 	if r.malformed {
 		return 0, errMalformed
 	}
-	return charge, nil
+	return overhead, nil
 }
 
-// overheadOf is check for what this package has written, which always passes.
+// overheadOf returns the overhead of a message that this package wrote, which is always
+// valid.
 func overheadOf(m *message, data []byte) int {
-	charge, _ := validate(m, data, 0)
-	return charge
+	overhead, _ := validate(m, data, 0)
+	return overhead
 }
 
 // Weigh returns what a record adds to the Size of a chunk that Pack makes, without its source.

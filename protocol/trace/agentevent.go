@@ -8,7 +8,8 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// An agentEvent is the meaning of a log record from Claude Code, Codex or Gemini CLI.
+// agentEvent is the meaning of a log record from a coding agent: Claude Code, Codex or
+// Gemini CLI.
 type agentEvent uint8
 
 const (

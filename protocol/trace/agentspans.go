@@ -64,8 +64,9 @@ func callIDOf(span *Span, kind Kind) string {
 	return firstText(span.Attrs, toolCallIDKeys)
 }
 
-// callGroupsOf returns the group of each span, or the zero value for one that is no
-// call. Of nested spans for one call it takes the inner model span, or the outer tool span.
+// callGroupsOf returns the group of each span, or the zero value for one that is not a
+// call. Of nested spans for one call it takes the inner model span, or the outer tool
+// span.
 func callGroupsOf(spans []Span) []callGroup {
 	groups := make([]callGroup, len(spans))
 	for i := range spans {
@@ -145,6 +146,8 @@ func (t *Trace) addMissingSpans(turn *agentTurn, logs []*Record) {
 	t.Ended = t.Ended || !hadSpans && turn.answered
 }
 
+// derivedSpanID returns a span id that depends only on identity, so that a span made
+// from logs has the same id each time that its trace is assembled.
 func derivedSpanID(identity string) SpanID {
 	sum := sha256.Sum256([]byte(identity))
 	return SpanID(sum[:])
@@ -171,6 +174,7 @@ func rootFromLogs(id ID, turn *agentTurn, logs []*Record) Record {
 	return root
 }
 
+// spanRecord returns a span for a call that only the logs record.
 func (c *loggedCall) spanRecord(id ID, parent SpanID) Record {
 	operation, nameKey := "chat", "gen_ai.request.model"
 	if c.kind == Tool {

@@ -94,6 +94,7 @@ func readAgentTurn(logs []*Record) *agentTurn {
 	return turn
 }
 
+// readLabels takes the session and the user from a log record, unless they are known.
 func (t *agentTurn) readLabels(record *Record) {
 	if t.session == "" {
 		t.session = record.logIDs().session
@@ -106,6 +107,7 @@ func (t *agentTurn) readLabels(record *Record) {
 	}
 }
 
+// noteAnswer makes an answer the turn's, if it has text and is from the main agent.
 func (t *agentTurn) noteAnswer(log *Log, answer Message) {
 	if answer.Text != "" && isMainAgent(log.Attrs) {
 		t.answer, t.answered = answer.Text, answer.ToolCalls == nil
@@ -179,6 +181,7 @@ func newModelCall(record *Record, request *modelRequest, failed bool) *loggedCal
 	return call
 }
 
+// newToolCall describes the tool call that an event ends.
 func newToolCall(record *Record, event string) *loggedCall {
 	log := record.Log
 	call := &loggedCall{

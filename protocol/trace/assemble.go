@@ -69,6 +69,7 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 
 func isMarker(record *Record) bool { return record.Log == nil && record.Name == CompletionMarker }
 
+// findRoot sets Root, RootCount and TreeComplete.
 func (t *Trace) findRoot() {
 	orphans := 0
 	for i := range t.Spans {
@@ -87,7 +88,7 @@ func (t *Trace) findRoot() {
 	t.TreeComplete = t.RootCount > 0 && orphans == 0
 }
 
-// measureTime covers every span that has a time.
+// measureTime sets Start and Duration to cover every span that has a time.
 func (t *Trace) measureTime() {
 	start, end := wire.Latest, wire.Time(0)
 	for i := range t.Spans {
@@ -99,8 +100,9 @@ func (t *Trace) measureTime() {
 	t.Duration = end.Sub(t.Start)
 }
 
-// summarize gives the trace the root's input and output. Where the root has only
-// messages, or nothing, it takes the words of the question and of the answer.
+// summarize sets the trace's input and output to the root's. Where the root has only
+// messages, or nothing, it takes the text of the user's question and of the model's
+// answer.
 func (t *Trace) summarize(root *Span) {
 	t.Input, t.Output = root.Input, root.Output
 	if root.inputRendered {
@@ -137,6 +139,7 @@ func (t *Trace) answer() string {
 	return ""
 }
 
+// lastText returns the text of the last message of a role that has any.
 func lastText(messages []Message, role string) string {
 	for _, message := range slices.Backward(messages) {
 		if message.Role == role && message.Text != "" {

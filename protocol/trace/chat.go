@@ -32,8 +32,11 @@ func parseContent(text, role string) Message {
 	return Message{Role: role, Text: text}
 }
 
+// chat collects the messages that are found in a JSON value.
 type chat []Message
 
+// search appends the messages in a JSON value, looking through arrays and wrapper
+// objects.
 func (c *chat) search(node gjson.Result, role string, depth int) {
 	switch {
 	case depth > maxChatDepth:
@@ -47,6 +50,7 @@ func (c *chat) search(node gjson.Result, role string, depth int) {
 	}
 }
 
+// searchObject appends the message that an object is, or else those that it wraps.
 func (c *chat) searchObject(m chatObject, role string, depth int) {
 	switch {
 	case m.declaredRole() != "":

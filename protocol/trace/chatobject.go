@@ -8,7 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// chatObject holds what matters of one JSON object, gathered in one pass.
+// chatObject holds the members of one JSON object that matter for reading it as a
+// message, a content block or a tool call, under any provider's names for them.
 type chatObject struct {
 	role, typ, name, text       string
 	content, calls, arguments   gjson.Result
@@ -21,6 +22,7 @@ type chatObject struct {
 	hasPromptKey                bool // The prompt is under that very key.
 }
 
+// parseChatObject gathers the members of an object in one pass.
 func parseChatObject(object gjson.Result) (m chatObject) {
 	object.ForEach(func(key, value gjson.Result) bool {
 		if value.Type == gjson.Null {
@@ -94,7 +96,8 @@ func (m *chatObject) call() (ToolCall, bool) {
 		m.name != "" && (m.arguments.Exists() || m.isCall || m.typ == "tool_use" || m.typ == "tool-call" || m.typ == "tool_call") && !m.isResult()
 }
 
-// isBlock tells a part of a message from other JSON that a model may write.
+// isBlock reports whether an object is a content block of a message, and not other JSON
+// that a model may write.
 func (m *chatObject) isBlock() bool {
 	_, isCall := m.call()
 	return isCall || m.isResult() || m.isMedia() || m.typ == "input_text" || m.typ == "text" || m.typ == "reasoning" || (m.text != "" && m.count == 1)
@@ -171,6 +174,7 @@ func eachObject(node gjson.Result, visit func(chatObject)) {
 	}
 }
 
+// message converts the object to a Message, joining the texts of its content blocks.
 func (m *chatObject) message(role string) Message {
 	message := Message{Role: role}
 	var texts []string

@@ -2,7 +2,7 @@ package trace
 
 import "strings"
 
-// A convention says that some attribute keys hold a field.
+// convention maps some attribute keys to the field that they hold.
 type convention struct {
 	field field
 	// keys are separated by white space, and have these forms:

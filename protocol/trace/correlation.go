@@ -63,8 +63,8 @@ func IsCorrelationKey(key string) bool {
 	return (strings.HasSuffix(key, "id") || strings.HasSuffix(key, "Id")) && (isPromptKey(key) || sessionKeyRanks[key] > 0)
 }
 
-// CorrelationIDs collects the session id and the prompt id from attributes. Between
-// two values of one key, the first wins.
+// CorrelationIDs collects the session id and the prompt id from attributes. Between two
+// values of one key, the first wins. The zero value is ready to use.
 type CorrelationIDs struct {
 	session, prompt string
 	sessionRank     int
@@ -110,8 +110,9 @@ func (r *Record) logIDs() (ids CorrelationIDs) {
 	return ids
 }
 
-// LogCorrelation describes a log record that came with no trace id. End is its time.
-// So is Start, but only if the record can start a trace: it is a prompt, or has a prompt id.
+// LogCorrelation returns the session, the prompt and the period of a log record that
+// came with no trace id. End is its time. So is Start, but only if the record can start
+// a trace: it is a prompt, or has a prompt id.
 func (r *Record) LogCorrelation() Correlation {
 	ids := r.logIDs()
 	c := ids.Correlation()

@@ -13,17 +13,18 @@ const (
 	evaluationList  = "evaluations."
 )
 
-// Evaluation is a verdict that arrived in a trace's own telemetry.
+// Evaluation is a score or a label for a span or a trace, which arrived in the trace's
+// own telemetry.
 type Evaluation struct {
 	Span                       SpanID // Zero if it is of the whole trace.
-	Question                   string
+	Question                   string // The name of what was evaluated.
 	Source                     string // "human" or "ai".
 	Value, Explanation, Author string
 	Score                      *float64 // Finite.
 	At                         wire.Time
 }
 
-// Evaluations lists the trace's verdicts, each once. Callers share the list, since
+// Evaluations returns the trace's evaluations, each once. Callers share the list, since
 // every page of a long trace asks for it.
 func (t *Trace) Evaluations() []Evaluation {
 	t.evaluated.Do(func() { t.evaluations = t.listEvaluations() })
@@ -52,7 +53,7 @@ func (t *Trace) listEvaluations() (all []Evaluation) {
 	return all
 }
 
-// evaluations yields everything on the span that may be a verdict.
+// evaluations yields every candidate evaluation on the span, including empty ones.
 func (s *Span) evaluations(yield func(Evaluation)) {
 	ended := max(s.Start, s.End)
 	yield(s.ownEvaluation(ended))
@@ -78,8 +79,8 @@ func (s *Span) evaluations(yield func(Evaluation)) {
 	}
 }
 
-// ownEvaluation is the span's own. Attributes win over what an evaluator or a
-// guardrail returned, which is a JSON object, a score or a label.
+// ownEvaluation returns the evaluation that the span itself records. Attributes win over
+// what an evaluator or a guardrail returned, which is a JSON object, a score or a label.
 func (s *Span) ownEvaluation(at wire.Time) Evaluation {
 	e := Evaluation{Span: s.ID, Question: s.Name, At: at}
 	judges := s.Kind == Evaluator || s.Kind == Guardrail
@@ -98,6 +99,7 @@ func (s *Span) ownEvaluation(at wire.Time) Evaluation {
 	return e
 }
 
+// read sets the members that are in attributes whose keys have the prefix.
 func (e *Evaluation) read(attrs Attrs, prefix string) {
 	for _, attr := range attrs {
 		if member, ok := strings.CutPrefix(attr.Key, prefix); ok {
@@ -106,7 +108,7 @@ func (e *Evaluation) read(attrs Attrs, prefix string) {
 	}
 }
 
-// set takes one member of a verdict, by any convention's name for it.
+// set sets one member of the evaluation, given any convention's name for it.
 func (e *Evaluation) set(member string, value Value) {
 	switch member {
 	case "name":

@@ -15,7 +15,7 @@ const (
 	eventNameKey = "event.name"
 )
 
-// eventRoles says who speaks in each GenAI message event.
+// eventRoles maps each GenAI message event to the role of its message.
 var eventRoles = map[string]string{
 	"gen_ai.system.message":    RoleSystem,
 	"gen_ai.user.message":      RoleUser,
@@ -55,7 +55,8 @@ func (s *Span) ownEvents(yield func(*Event) bool) {
 	}
 }
 
-// eventMessages returns the answers among the span's message events, or the rest.
+// eventMessages returns the messages in the span's events: the model's answers if
+// answers is set, and otherwise its input.
 func (s *Span) eventMessages(answers bool) (messages []Message) {
 	wanted := func(event string) bool { return eventRoles[event] != "" && (event == choiceEvent) == answers }
 	for event := range s.ownEvents {

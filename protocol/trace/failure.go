@@ -40,8 +40,9 @@ func (s *Span) exception() exception {
 	return exceptionIn(s.Attrs)
 }
 
-// readFailure sets Failed and Error. A status decides; without one, the sender's
-// own mark does. A span that only paused keeps both until clearPauses has run.
+// readFailure sets Failed and Error. The span's status decides; without one, the
+// sender's failure attributes do. A span that only paused keeps both until clearPauses
+// has run.
 func (s *Span) readFailure(f *fieldValues) {
 	s.Failed = s.Status == StatusError
 	var result string

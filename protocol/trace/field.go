@@ -6,7 +6,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A field is one fact that conventions spell in different ways.
+// field is one property of a span or a trace, which conventions put under different
+// keys.
 type field uint8
 
 const (
@@ -34,7 +35,7 @@ const (
 	fieldReasoning
 	fieldLangfuseUsage // Langfuse's usage details, as JSON.
 	fieldUsageObject   // A provider's usage object, as JSON.
-	fieldResponse      // A provider's reply or its metadata, as JSON.
+	fieldResponse      // A provider's response or its metadata, as JSON.
 	fieldCost
 	fieldPromptCost
 	fieldCompletionCost
@@ -65,7 +66,7 @@ const (
 	fieldCount
 )
 
-// A part is what the rest of a list's key, after the index, says it holds.
+// part is what one key of a list holds, such as a message's role or its text.
 type part uint8
 
 const (
@@ -76,7 +77,8 @@ const (
 	partCallArguments
 )
 
-// partOf reads the end of a key in a list of the given field.
+// partOf returns the part that a key in a list holds, given the rest of the key after
+// its index.
 func partOf(list field, rest string) part {
 	inCall := func() bool {
 		return list == fieldToolCalls || strings.Contains(rest, "tool_calls.") || strings.Contains(rest, "function_call")

@@ -5,11 +5,12 @@ import (
 	"strings"
 )
 
-// A scopeName gives the short name for scopes that hold some lower-case words.
+// scopeName gives a short name to the instrumentation scopes that contain some
+// lower-case words.
 type scopeName struct{ words, name string }
 
-// frameworks are those that scopes name. A trace is known
-// by its framework rather than by the model client underneath.
+// frameworks are the agent frameworks that are recognised in scope names. A trace is
+// known by its framework rather than by the model client underneath.
 var frameworks = []scopeName{
 	{"langgraph", "langgraph"},
 	{"langchain", "langchain"},
@@ -53,6 +54,7 @@ var toolkits = []scopeName{
 
 var separators = strings.NewReplacer(".", "_", "-", "_", "/", "_", "@", "_")
 
+// frameworkOf returns the framework that an instrumentation scope names, or "".
 func frameworkOf(scope string) string {
 	if scope == "ai" {
 		return "vercel_ai"
@@ -60,6 +62,7 @@ func frameworkOf(scope string) string {
 	return nameIn(frameworks, scope)
 }
 
+// nameIn returns the first of the names whose words occur whole in a scope, or "".
 func nameIn(names []scopeName, scope string) string {
 	words := "_" + separators.Replace(strings.ToLower(scope)) + "_"
 	for _, known := range names {

@@ -5,10 +5,10 @@ import (
 	"encoding/hex"
 )
 
-// ID names a trace. The zero value names none.
+// ID identifies a trace. The zero value means none.
 type ID [16]byte
 
-// SpanID names a span within its trace. The zero value names none.
+// SpanID identifies a span within its trace. The zero value means none.
 type SpanID [8]byte
 
 // NewID returns a random trace id.
@@ -52,17 +52,17 @@ func parseHex(id []byte, text string) bool {
 // String returns lower-case hex.
 func (id ID) String() string { return hex.EncodeToString(id[:]) }
 
-// MarshalText writes the form that String does.
+// MarshalText returns lower-case hex.
 func (id ID) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, id[:]), nil }
 
-// IsZero reports whether the id names no trace.
+// IsZero reports whether the id is unset.
 func (id ID) IsZero() bool { return id == ID{} }
 
 // String returns lower-case hex.
 func (id SpanID) String() string { return hex.EncodeToString(id[:]) }
 
-// MarshalText writes the form that String does.
+// MarshalText returns lower-case hex.
 func (id SpanID) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, id[:]), nil }
 
-// IsZero reports whether the id names no span.
+// IsZero reports whether the id is unset.
 func (id SpanID) IsZero() bool { return id == SpanID{} }

@@ -70,7 +70,7 @@ func (s *Span) Texts(yield func(string)) {
 		}
 	}
 	each(s.raw.system, s.raw.input, s.raw.output, s.raw.calls, s.raw.events)
-	said := func(event string, attrs Attrs) {
+	eachSearchable := func(event string, attrs Attrs) {
 		for i := range attrs {
 			if isSearchable(event, attrs[i].Key) {
 				each(attrs[i].Value.Text())
@@ -78,11 +78,11 @@ func (s *Span) Texts(yield func(string)) {
 		}
 	}
 	for i := range s.Events {
-		said(s.Events[i].Name, s.Events[i].Attrs)
+		eachSearchable(s.Events[i].Name, s.Events[i].Attrs)
 	}
 	for _, log := range s.Logs {
 		each(log.Body.Text())
-		said(log.eventName(), log.Attrs)
+		eachSearchable(log.eventName(), log.Attrs)
 	}
 	each(s.Name, s.Tool, s.Model, s.Code.File, s.Code.Function)
 }

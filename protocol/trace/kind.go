@@ -28,7 +28,8 @@ var synonyms = map[Kind]string{
 	VectorStore: "vectordb",
 }
 
-// kindsByWord has each word in both cases, so that the usual ones need no folding.
+// kindsByWord maps each word for a kind to that kind. It has each in lower and in upper
+// case, so that the usual spellings need no conversion.
 var kindsByWord = func() map[string]Kind {
 	words := map[string]Kind{}
 	for _, kind := range kinds {
@@ -39,6 +40,7 @@ var kindsByWord = func() map[string]Kind {
 	return words
 }()
 
+// kindName converts any convention's word for a kind to the Kind.
 func kindName(value Value) (Value, bool) {
 	kind, ok := kindsByWord[value.text]
 	if !ok {
@@ -47,13 +49,14 @@ func kindName(value Value) (Value, bool) {
 	return String(string(kind)), ok
 }
 
-// An kindSuffix is the kind of the names that end so.
+// kindSuffix gives a kind to the names that end with text.
 type kindSuffix struct {
 	text string
 	kind Kind
 }
 
-// kindBySuffix reads a kind from the first ending that a name has.
+// kindBySuffix returns a reader that takes the kind from the first suffix that a name
+// has.
 func kindBySuffix(endings ...kindSuffix) func(Value) (Value, bool) {
 	return func(name Value) (Value, bool) {
 		for _, ending := range endings {
@@ -75,7 +78,8 @@ var (
 		kindSuffix{"Ranker", Reranker}, kindSuffix{"ToolInvoker", Tool}, kindSuffix{"Agent", Agent}, kindSuffix{"", Chain})
 )
 
-// kindOfSpanName serves the senders that mark a kind by the span's name alone.
+// kindOfSpanName reads the kind from a span's name, for the senders that mark it in no
+// other way.
 func kindOfSpanName(name Value) (Value, bool) {
 	var kind Kind
 	switch name.text {
@@ -95,21 +99,23 @@ func kindOfSpanName(name Value) (Value, bool) {
 
 var vectorDatabases = []string{"chroma", "chromadb", "lancedb", "marqo", "milvus", "pg_vector", "pinecone", "qdrant", "weaviate"}
 
+// vectorDatabase reads the name of a vector database as the kind VectorStore.
 func vectorDatabase(system Value) (Value, bool) {
 	return String(string(VectorStore)), slices.Contains(vectorDatabases, strings.ToLower(system.text))
 }
 
-// always is for keys whose mere presence tells the kind.
+// always returns a reader that gives the kind for any value, for keys whose presence
+// tells the kind.
 func always(kind Kind) func(Value) (Value, bool) {
 	return func(Value) (Value, bool) { return String(string(kind)), true }
 }
 
-// kindIf is for keys that tell the kind by having one value.
+// kindIf returns a reader that gives the kind if the value is text.
 func kindIf(text string, kind Kind) func(Value) (Value, bool) {
 	return func(value Value) (Value, bool) { return String(string(kind)), value.text == text }
 }
 
-// kind returns the declared kind, or else the one that the other facts suggest.
+// kind returns the declared kind, or else the one that the other fields suggest.
 func (f *fieldValues) kind(name string, usage Usage) Kind {
 	switch {
 	case f.has(fieldKind):

@@ -17,7 +17,8 @@ type labelCollector struct {
 	framework, scope string
 }
 
-// add takes a span's facts, and then overwrites them with its source's.
+// add collects the labels in a span's fields and in its source. It reuses f to read the
+// source, so f is overwritten.
 func (l *labelCollector) add(f *fieldValues, source *Source, kind Kind) {
 	l.merge(f)
 	if source == nil {
@@ -41,6 +42,8 @@ func (l *labelCollector) add(f *fieldValues, source *Source, kind Kind) {
 	}
 }
 
+// merge keeps each label of f that is more specific than the one it has, and adds f's
+// tags and markers.
 func (l *labelCollector) merge(f *fieldValues) {
 	for name := fieldWorkflow; name < fieldTags; name++ {
 		if f.fields[name].rank > l.best[name].rank {
@@ -72,6 +75,7 @@ func (l *labelCollector) addTags(value Value) {
 	}
 }
 
+// apply copies the collected labels to the trace.
 func (l *labelCollector) apply(t *Trace) {
 	text := func(name field) string { return l.best[name].value.Text() }
 	t.Workflow, t.Environment, t.Version = text(fieldWorkflow), text(fieldEnvironment), text(fieldVersion)

@@ -7,8 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// langfuseUsage are the sums of Langfuse's usage details. Its SDKs move tokens out of
-// input and output into keys such as input_audio and output_reasoning.
+// langfuseUsage sums the keys of Langfuse's usage details by what they count. Its SDKs
+// move tokens out of input and output into keys such as input_audio and
+// output_reasoning.
 type langfuseUsage struct {
 	tokenCounts               // Its prompt and completion are what stayed in input and output.
 	movedIn, movedOut   int64 // What the other keys hold, except for the cache.
@@ -28,7 +29,7 @@ func readLangfuseUsage(details string) (_ tokenCounts, tier string) {
 		return tokenCounts{}, ""
 	}
 	object := gjson.Parse(details)
-	var b langfuseUsage
+	var u langfuseUsage
 	for key, value := range object.ForEach {
 		switch key.Str {
 		case "prompt_tokens", "promptTokens", "inputTokens", "input_tokens_details", "input_token_details", "prompt_token_count", "promptTokenCount":
@@ -39,100 +40,102 @@ func readLangfuseUsage(details string) (_ tokenCounts, tier string) {
 			}
 		default:
 			if !value.IsObject() && value.Type != gjson.Null {
-				b.add(key.Str, jsonCount(value))
+				u.add(key.Str, jsonCount(value))
 			}
 		}
 	}
-	return b.sum(), b.tier
+	return u.sum(), u.tier
 }
 
-// add puts the tokens of one key in their bucket.
-func (b *langfuseUsage) add(key string, n int64) {
+// add adds the tokens of one key to the sum that they belong to.
+func (u *langfuseUsage) add(key string, n int64) {
 	switch key {
 	case "input", "input_tokens":
-		b.prompt, b.hasPrompt = n, true
+		u.prompt, u.hasPrompt = n, true
 	case "output", "output_tokens", "completion_tokens":
-		b.completion, b.hasCompletion = n, true
+		u.completion, u.hasCompletion = n, true
 	case "total", "total_tokens":
-		b.total = n
+		u.total = n
 	case "cache_read_input_tokens", "cache_read", "cached_tokens", "cache_read_tokens", "cached_input_tokens":
-		b.cacheRead, b.otherCache = max(b.cacheRead, n), b.otherCache+n
+		u.cacheRead, u.otherCache = max(u.cacheRead, n), u.otherCache+n
 	case "cache_creation_input_tokens", "cache_write_input_tokens", "cache_creation", "cache_write", "cache_creation_tokens", "cache_write_tokens":
-		b.cacheWrite, b.otherCache = max(b.cacheWrite, n), b.otherCache+n
+		u.cacheWrite, u.otherCache = max(u.cacheWrite, n), u.otherCache+n
 	case "cached_content_token_count":
-		b.cacheRead = max(b.cacheRead, n)
+		u.cacheRead = max(u.cacheRead, n)
 	case "thoughts_token_count":
-		b.thoughts = n
+		u.thoughts = n
 	case "tool_use_prompt_token_count":
-		b.toolInput = n
+		u.toolInput = n
 	case "reasoning", "reasoning_tokens":
-		b.reasoning = n
+		u.reasoning = n
 	default:
 		if name, ok := strings.CutPrefix(key, "input_"); ok {
-			b.addInput(name, n)
+			u.addInput(name, n)
 		} else if name, ok := strings.CutPrefix(key, "output_"); ok {
-			b.addOutput(name, n)
+			u.addOutput(name, n)
 		} else if strings.HasPrefix(key, "cached_modality_") {
-			b.cachedModalities += n
+			u.cachedModalities += n
 		} else if strings.HasPrefix(key, "cache_creation") || strings.HasPrefix(key, "ephemeral_") {
-			b.addCacheWrite(key, n)
+			u.addCacheWrite(key, n)
 		}
 	}
 }
 
-func (b *langfuseUsage) addInput(name string, n int64) {
+// addInput adds the tokens of the key input_NAME.
+func (u *langfuseUsage) addInput(name string, n int64) {
 	tier, name := cutTier(name)
-	b.tier = cmp.Or(b.tier, tier)
+	u.tier = cmp.Or(u.tier, tier)
 	switch {
 	case name == "":
-		b.tiered.prompt = n
+		u.tiered.prompt = n
 	case strings.Contains(name, "5m") || strings.Contains(name, "1h"):
-		b.addCacheWrite(name, n)
+		u.addCacheWrite(name, n)
 	case strings.HasPrefix(name, "cache_creation") || strings.HasPrefix(name, "cache_write"):
-		b.cacheWrite, b.movedCache = b.cacheWrite+n, b.movedCache+n
+		u.cacheWrite, u.movedCache = u.cacheWrite+n, u.movedCache+n
 	case strings.HasPrefix(name, "cache"):
-		b.cacheRead, b.movedCache = b.cacheRead+n, b.movedCache+n
+		u.cacheRead, u.movedCache = u.cacheRead+n, u.movedCache+n
 	default:
-		b.movedIn += n
+		u.movedIn += n
 	}
 }
 
-func (b *langfuseUsage) addOutput(name string, n int64) {
+// addOutput adds the tokens of the key output_NAME.
+func (u *langfuseUsage) addOutput(name string, n int64) {
 	tier, name := cutTier(name)
-	b.tier = cmp.Or(b.tier, tier)
+	u.tier = cmp.Or(u.tier, tier)
 	if name == "" {
-		b.tiered.completion = n
+		u.tiered.completion = n
 	} else {
-		b.movedOut += n
+		u.movedOut += n
 	}
 }
 
-// addCacheWrite takes a key that counts cache writes of one lifetime.
-func (b *langfuseUsage) addCacheWrite(key string, n int64) {
-	b.cacheWriteByTTL += n
+// addCacheWrite adds the tokens of a key that counts cache writes of one lifetime.
+func (u *langfuseUsage) addCacheWrite(key string, n int64) {
+	u.cacheWriteByTTL += n
 	if strings.Contains(key, "1h") {
-		b.cacheWriteHour = n
+		u.cacheWriteHour = n
 	}
 }
 
-// sum adds the buckets back into the prompt and the completion. Some SDK versions
+// sum adds the moved tokens back into the prompt and the completion. Some SDK versions
 // subtract a key twice, or not at all, so a stated total settles a disagreement.
-func (b *langfuseUsage) sum() tokenCounts {
-	c := b.tokenCounts
-	c.cacheRead, c.cacheWrite = max(c.cacheRead, b.cachedModalities), max(c.cacheWrite, b.cacheWriteByTTL)
+func (u *langfuseUsage) sum() tokenCounts {
+	c := u.tokenCounts
+	c.cacheRead, c.cacheWrite = max(c.cacheRead, u.cachedModalities), max(c.cacheWrite, u.cacheWriteByTTL)
 	// A tier's key counts all that is not cache or reasoning, so it repeats the rest.
-	movedIn := max(b.prompt+b.movedIn, b.tiered.prompt) - b.prompt + b.cachedModalities + b.toolInput
-	movedIn += b.movedCache + c.cacheWrite - b.cacheWrite
-	c.prompt = b.prompt + movedIn + b.otherCache
-	c.completion = max(b.completion, b.tiered.completion) + b.movedOut + b.thoughts
+	movedIn := max(u.prompt+u.movedIn, u.tiered.prompt) - u.prompt + u.cachedModalities + u.toolInput
+	movedIn += u.movedCache + c.cacheWrite - u.cacheWrite
+	c.prompt = u.prompt + movedIn + u.otherCache
+	c.completion = max(u.completion, u.tiered.completion) + u.movedOut + u.thoughts
 	c.hasPrompt, c.hasCompletion = c.hasPrompt || movedIn > 0, c.hasCompletion || c.completion > 0
-	if b.total == 0 || c.prompt+c.completion == b.total || c.prompt+c.completion+c.reasoning == b.total {
+	if u.total == 0 || c.prompt+c.completion == u.total || c.prompt+c.completion+c.reasoning == u.total {
 		return c
 	}
-	if b.total == b.prompt+b.completion || b.total == c.prompt+b.completion {
-		c.completion = b.completion
+	if u.total == u.prompt+u.completion || u.total == c.prompt+u.completion {
+		c.completion = u.completion
 	}
-	if rest := b.total - c.completion; movedIn > 0 && b.otherCache == 0 && c.hasCompletion && rest >= c.cache() {
+	if rest := u.total - c.completion; movedIn > 0 && u.otherCache == 0 && c.hasCompletion && rest >= c.cache() {
 		c.prompt = rest
 	}
 	return c

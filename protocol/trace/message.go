@@ -28,11 +28,13 @@ type ToolCall struct {
 	Arguments string `json:"arguments"`
 }
 
-// Messages returns the conversation that the span was given, and its answer. On
-// an LLM span, text that is no conversation is one message. Each call works
-// them out again.
+// Messages returns the conversation that the span was given, and its answer. On an LLM
+// span, text that is not a conversation is one message. Each call parses them again.
 func (s *Span) Messages() (in, out []Message) { return s.inputMessages(), s.outputMessages() }
 
+// inputMessages returns the conversation that the span was given: from indexed
+// attributes, or else its input text, or else its events. System instructions that were
+// sent apart go first.
 func (s *Span) inputMessages() []Message {
 	messages := s.listedMessages(s.lists.input, fieldInputMessages)
 	if messages == nil {
@@ -51,6 +53,8 @@ func (s *Span) inputMessages() []Message {
 	return slices.Insert(messages, 0, system)
 }
 
+// outputMessages returns the span's answer: from indexed attributes, or else its output
+// text, or else its events.
 func (s *Span) outputMessages() []Message {
 	messages := s.listedMessages(s.lists.output, fieldOutputMessages)
 	if messages == nil {
@@ -110,8 +114,8 @@ func (s *Span) eachListItem(prefix string, yield func([]listEntry)) {
 	if prefix == "" {
 		return
 	}
-	room := entryLists.Get().(*[]listEntry)
-	entries := (*room)[:0]
+	pooled := entryLists.Get().(*[]listEntry)
+	entries := (*pooled)[:0]
 	for i := range s.Attrs {
 		key, listed := strings.CutPrefix(s.Attrs[i].Key, prefix)
 		if !listed {
@@ -125,7 +129,7 @@ func (s *Span) eachListItem(prefix string, yield func([]listEntry)) {
 			entries = append(entries, e)
 		}
 	}
-	*room = entries
+	*pooled = entries
 	if !slices.IsSortedFunc(entries, compareEntries) {
 		slices.SortStableFunc(entries, compareEntries)
 	}
@@ -137,10 +141,11 @@ func (s *Span) eachListItem(prefix string, yield func([]listEntry)) {
 		yield(entries[:n])
 		entries = entries[n:]
 	}
-	clear(*room)
-	entryLists.Put(room)
+	clear(*pooled)
+	entryLists.Put(pooled)
 }
 
+// listedMessages returns the messages in the indexed attributes that have the prefix.
 func (s *Span) listedMessages(prefix string, list field) (messages []Message) {
 	role := RoleAssistant
 	if list == fieldInputMessages {
@@ -175,6 +180,8 @@ func (s *Span) listedMessages(prefix string, list field) (messages []Message) {
 	return messages
 }
 
+// roleNamed converts a convention's name for a role to ours. An empty name gives
+// otherwise.
 func roleNamed(name, otherwise string) string {
 	switch name = strings.ToLower(name); name {
 	case "":
@@ -191,6 +198,8 @@ func roleNamed(name, otherwise string) string {
 	return name
 }
 
+// renderDocuments returns the span's retrieved documents as a JSON array, or "" if it
+// has none.
 func (s *Span) renderDocuments() string {
 	var documents []map[string]any
 	s.eachListItem(s.lists.documents, func(entries []listEntry) {

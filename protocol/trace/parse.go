@@ -11,8 +11,8 @@ import (
 // maxParsedDepth is the nesting below which parsed JSON is kept as its text.
 const maxParsedDepth = 8
 
-// ParseAttrs converts a JSON object, keeping its order and every digit of its
-// numbers. Anything but an object gives none.
+// ParseAttrs converts a JSON object to attributes, keeping its order and every digit of
+// its numbers. It returns nil for anything but an object.
 func ParseAttrs(object []byte) Attrs {
 	if parsed := gjson.ParseBytes(object); parsed.IsObject() {
 		return parseValue(parsed, 0).Items()
@@ -20,6 +20,8 @@ func ParseAttrs(object []byte) Attrs {
 	return nil
 }
 
+// parseValue converts JSON to a Value. An object or an array at maxParsedDepth is kept
+// as its text.
 func parseValue(parsed gjson.Result, depth int) Value {
 	switch {
 	case parsed.Type == gjson.Null:

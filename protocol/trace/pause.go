@@ -43,6 +43,7 @@ func isPause(e exception, text string) bool {
 
 func isPauseClass(class string) bool { return slices.Contains(pauseClasses, class) }
 
+// describesPause reports whether an error's text or stack trace is that of a pause.
 func describesPause(text string) bool {
 	if isPauseClass(leadingClass(text)) || slices.ContainsFunc(pauseMessages, func(start string) bool { return strings.HasPrefix(text, start) }) {
 		return true

@@ -17,7 +17,7 @@ const (
 	StatusError
 )
 
-// Record is a span as it was sent.
+// Record is a span or a log record as it was sent, before any convention is applied.
 type Record struct {
 	TraceID ID
 	ID      SpanID
@@ -36,7 +36,7 @@ type Record struct {
 	Log *Log
 }
 
-// Log is a log record that names a trace.
+// Log is the content of a log record that belongs to a trace.
 type Log struct {
 	Time     wire.Time
 	Severity string

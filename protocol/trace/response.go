@@ -7,7 +7,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A providerResponse is what a provider's own response says about the price of a call.
+// providerResponse is what a model provider's own response says about the price of a
+// call.
 type providerResponse struct {
 	tokenCounts
 	model, tier string
@@ -15,26 +16,26 @@ type providerResponse struct {
 	priced      bool
 }
 
-// A keyBuffer holds a JSON key in lower case and without underscores, so that
-// one name matches both its snake case and its camel case.
+// keyBuffer is scratch space for normalizing a JSON key without allocating.
 type keyBuffer [40]byte
 
-// normalize returns the folded key, which is valid until the next call. A key that
-// does not fit is no known name, and gives nothing.
+// normalize returns a key in lower case and without underscores, so that one name
+// matches both its snake case and its camel case. The result is valid until the next
+// call. A key that does not fit is no known name, and gives nil.
 func (b *keyBuffer) normalize(key string) []byte {
 	if len(key) > len(b) {
 		return nil
 	}
-	folded := b[:0]
+	normalized := b[:0]
 	for _, c := range []byte(key) {
 		if 'A' <= c && c <= 'Z' {
 			c += 'a' - 'A'
 		}
 		if c != '_' {
-			folded = append(folded, c)
+			normalized = append(normalized, c)
 		}
 	}
-	return folded
+	return normalized
 }
 
 // jsonCount reads a token count. Anything impossible is 0.
@@ -45,7 +46,7 @@ func jsonCount(value gjson.Result) int64 {
 	return 0
 }
 
-// readOutput reads a model call's output if it is the provider's whole reply, and
+// readOutput reads a model call's output if it is the provider's whole response, and
 // not JSON that the model wrote. Most outputs are turned down without parsing.
 func (r *providerResponse) readOutput(text string) {
 	if !strings.HasPrefix(text, "{") || !strings.Contains(text, `"usage`) {
@@ -57,16 +58,16 @@ func (r *providerResponse) readOutput(text string) {
 	}
 }
 
-// read reads a reply, or the Vercel AI SDK's object of metadata by provider.
+// read reads a response, or the Vercel AI SDK's object of metadata by provider.
 func (r *providerResponse) read(text string) {
 	if strings.HasPrefix(text, "{") {
 		r.readMembers(gjson.Parse(text), 0)
 	}
 }
 
-// readMembers reads the members of a reply in one pass. It reports whether one
+// readMembers reads the members of a response in one pass. It reports whether one
 // of them is of a kind that providers put around a model's answer.
-func (r *providerResponse) readMembers(object gjson.Result, depth int) (isReply bool) {
+func (r *providerResponse) readMembers(object gjson.Result, depth int) (isResponse bool) {
 	if !object.IsObject() || depth > 1 {
 		return false
 	}
@@ -82,9 +83,9 @@ func (r *providerResponse) readMembers(object gjson.Result, depth int) (isReply 
 		case "servicetier":
 			r.tier = cmp.Or(value.Str, value.Get("type").Str, r.tier)
 		case "choices", "candidates", "object", "stopreason", "finishreason", "modelid", "responsemetadata":
-			isReply = true
+			isResponse = true
 		case "generations": // LangChain's result holds the message that has the usage.
-			isReply = true
+			isResponse = true
 			r.readUsage(value.Get("0.0.message.kwargs.usage_metadata"))
 		case "llmoutput":
 			r.model, r.tier = cmp.Or(r.model, value.Get("model_name").Str), cmp.Or(value.Get("service_tier").Str, r.tier)
@@ -100,7 +101,7 @@ func (r *providerResponse) readMembers(object gjson.Result, depth int) (isReply 
 			r.cacheRead = cmp.Or(r.cacheRead, jsonCount(value))
 		}
 	}
-	return isReply
+	return isResponse
 }
 
 // readUsage reads the usage object of OpenAI's Chat Completions or Responses,

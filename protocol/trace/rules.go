@@ -11,7 +11,7 @@ import (
 // nameKey is the key under which a span's name is read as if it were an attribute.
 const nameKey = "<name>"
 
-// A rule is one key of a convention.
+// rule is one key of a convention, compiled for lookup.
 type rule struct {
 	*convention
 	key    string // For a list, the prefix up to the index.
@@ -55,6 +55,8 @@ func compile(table []convention) (map[string][]rule, *[256][]*rule) {
 	return keys, lists
 }
 
+// expandKinds returns the key with <kind> replaced by each kind, or the key alone if it
+// has no <kind>.
 func expandKinds(key string) (names []string) {
 	for _, kind := range kinds {
 		names = append(names, strings.Replace(key, "<kind>", strings.ToLower(string(kind)), 1))
@@ -62,7 +64,7 @@ func expandKinds(key string) (names []string) {
 	return slices.Compact(names)
 }
 
-// listRule finds the list that a key belongs to, or nil.
+// listRule returns the rule of the list that a key belongs to, or nil.
 func listRule(key string) *rule {
 	if key != "" {
 		for _, r := range listRules[key[0]] {
@@ -84,21 +86,21 @@ func afterIndex(key string) string {
 	return key
 }
 
-// cutIndex splits "12.rest".
+// cutIndex splits a key such as "12.rest" into its index and the rest.
 func cutIndex(key string) (index int, rest string, ok bool) {
 	digits, rest, _ := strings.Cut(key, ".")
 	index, err := strconv.Atoi(digits)
 	return index, rest, err == nil
 }
 
-// A rankedValue is the most specific value seen for a field. Its rank is zero if there
-// is none. The value of a list is its prefix.
+// rankedValue is the most specific value seen for a field, with the rank of its rule.
+// The rank is zero if there is no value. The value of a list is its prefix.
 type rankedValue struct {
 	rank  int
 	value Value
 }
 
-// fieldValues is what one set of attributes says.
+// fieldValues holds the value of each field, as read from one set of attributes.
 type fieldValues struct {
 	fields        [fieldCount]rankedValue
 	tags, markers []Value
@@ -106,8 +108,8 @@ type fieldValues struct {
 
 func (f *fieldValues) reset() { *f = fieldValues{tags: f.tags[:0], markers: f.markers[:0]} }
 
-// readSpan replaces the facts with the span's. Its own attributes go last, so
-// that they win over the same keys on its events.
+// readSpan replaces the values with the span's. Its own attributes go last, so that they
+// win over the same keys on its events.
 func (f *fieldValues) readSpan(s *Span) {
 	f.reset()
 	for event := range s.ownEvents {
@@ -133,6 +135,8 @@ func (f *fieldValues) add(attrs Attrs, span string) {
 	}
 }
 
+// applyRules applies the rules of one attribute's key to its value, on a span of the
+// given name.
 func (f *fieldValues) applyRules(rules []rule, value Value, span string) {
 	var encoded string
 	for i := range rules {
@@ -149,6 +153,8 @@ func (f *fieldValues) applyRules(rules []rule, value Value, span string) {
 	}
 }
 
+// applyRule converts a value by its rule, and keeps it unless the field has a more
+// specific one.
 func (f *fieldValues) applyRule(r *rule, value Value) {
 	ok := value.typ > TypeString || value.text != ""
 	if ok && r.read != nil {

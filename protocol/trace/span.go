@@ -52,13 +52,14 @@ type Usage struct {
 // Total returns the prompt and completion tokens together.
 func (u Usage) Total() int64 { return u.Prompt + u.Completion }
 
-// Code is where a span's work is written. Its zero value means unknown.
+// Code is the source location of a span's work. Its zero value means unknown.
 type Code struct {
 	File, Function string
 	Line           int
 }
 
-// Span is a record with what the conventions make of it, in its place in a trace.
+// Span is a record in an assembled trace, with the fields that the attribute conventions
+// give it and its position in the tree.
 type Span struct {
 	Record
 
@@ -89,7 +90,7 @@ type Span struct {
 	// The span has failed if any of them did, and has their text if it lacks its own.
 	ToolCall bool
 
-	// ParentIndex is the parent's place in Trace.Spans, or -1 for a root, an
+	// ParentIndex is the parent's index in Trace.Spans, or -1 for a root, an
 	// orphan, or the span at which a cycle was cut. Following it always ends.
 	ParentIndex int
 	Depth       int
@@ -102,7 +103,7 @@ type Span struct {
 	paused                        bool // It ended with an exception that pauses the run or hands it off.
 }
 
-// Duration is never negative.
+// Duration returns how long the span took. It is never negative.
 func (s *Span) Duration() time.Duration { return max(s.End.Sub(s.Start), 0) }
 
 // Trace is the spans of one trace id and their totals. It does not depend on the
@@ -111,7 +112,7 @@ type Trace struct {
 	ID ID
 	// Spans are in start order, a parent before its children on a tie.
 	Spans []Span
-	// Root is the place of the span that names the trace: the earliest root, or
+	// Root is the index of the span that names the trace: the earliest root, or
 	// else the earliest orphan. It is -1 only when there are no spans.
 	Root      int
 	RootCount int

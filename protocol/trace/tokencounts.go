@@ -51,9 +51,9 @@ func (c tokenCounts) overriddenBy(better tokenCounts) tokenCounts {
 	return c
 }
 
-// usage reconciles the counts. Providers disagree on whether the prompt includes
-// the cache and the completion includes reasoning. The total tells, and so does
-// a part that is larger than its whole.
+// usage reconciles the counts into a Usage. Providers disagree on whether the prompt
+// includes the cache and the completion includes reasoning. The total shows which, and
+// so does a part that is larger than its whole.
 func (c tokenCounts) usage() Usage {
 	u := Usage{
 		Prompt: c.prompt, Completion: c.completion,

@@ -27,7 +27,8 @@ func (f *fieldValues) toolName(span string) string {
 	return cmp.Or(name, strings.TrimPrefix(span, "execute_tool "), span)
 }
 
-// A toolRecord is what tells whether two tool spans describe the same call.
+// toolRecord is a tool span, with the details that tell whether another span describes
+// the same call.
 type toolRecord struct {
 	*Span
 	call *Span // The outermost span of the same call.
@@ -95,7 +96,8 @@ func sameTool(outer, inner string, innerIsMCP bool) bool {
 	return strings.Contains("./: ", last) || loose && strings.Contains("_-", last)
 }
 
-// normalizeNameRune undoes what frameworks do to make a name valid for a model.
+// normalizeNameRune maps a character of a tool's name to lower case, and a separator to
+// _. That hides the changes that frameworks make so that a name is valid for a model.
 func normalizeNameRune(r rune) rune {
 	if r == '-' || r == '.' || r == ' ' {
 		return '_'

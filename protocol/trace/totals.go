@@ -7,8 +7,9 @@ const (
 	llmBelow
 )
 
-// descendantFlags returns those flags for each span. A walk stops at an ancestor
-// that has nothing to learn, so the whole is linear.
+// descendantFlags returns, for each span, the flags that say what its descendants have.
+// A walk up the tree stops at an ancestor that has the flags already, so the whole is
+// linear.
 func descendantFlags(spans []Span) []uint8 {
 	below := make([]uint8, len(spans))
 	for i := range spans {
@@ -68,6 +69,8 @@ func (s *Span) unpriced(covered bool, prices Pricer) bool {
 	return !known
 }
 
+// addToTotals adds a span to the trace's counts, and if it is Counted, to its usage and
+// cost.
 func (t *Trace) addToTotals(span *Span) {
 	if span.Failed {
 		t.Errors++

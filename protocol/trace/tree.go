@@ -8,7 +8,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// A node is a span while its place is worked out.
+// node is a span while its position in the tree is worked out.
 type node struct {
 	*Record
 	start, end wire.Time
@@ -35,28 +35,28 @@ func compareNodes(a, b node) int {
 	return cmp.Or(cmp.Compare(a.depth, b.depth), bytes.Compare(a.ID[:], b.ID[:]))
 }
 
-// latestNodes returns the last copy of each span, and where each id is among them.
-// keep sees every record, superseded or not.
+// latestNodes returns a node for the last copy of each span that keep accepts, and the
+// index of each id among them. keep sees every record, superseded or not.
 func latestNodes(records []Record, keep func(*Record) bool) ([]node, map[SpanID]int) {
-	nodes, places := make([]node, 0, len(records)), make(map[SpanID]int, len(records))
+	nodes, indexByID := make([]node, 0, len(records)), make(map[SpanID]int, len(records))
 	for i := len(records) - 1; i >= 0; i-- {
 		record := &records[i]
-		if _, seen := places[record.ID]; keep(record) && !seen {
-			places[record.ID] = len(nodes)
+		if _, seen := indexByID[record.ID]; keep(record) && !seen {
+			indexByID[record.ID] = len(nodes)
 			nodes = append(nodes, newNode(record))
 		}
 	}
-	return nodes, places
+	return nodes, indexByID
 }
 
 // buildTree links the nodes to their parents and returns them as spans, in the
 // order of Trace.Spans.
-func buildTree(nodes []node, places map[SpanID]int) []Span {
+func buildTree(nodes []node, indexByID map[SpanID]int) []Span {
 	for i := range nodes {
 		n := &nodes[i]
 		n.origin, n.parent, n.depth = i, -1, unvisited
-		if place, ok := places[n.Parent]; ok && !n.Parent.IsZero() {
-			n.parent = place
+		if index, ok := indexByID[n.Parent]; ok && !n.Parent.IsZero() {
+			n.parent = index
 		}
 	}
 	assignDepths(nodes)
@@ -116,8 +116,8 @@ func assignDepths(nodes []node) {
 	}
 }
 
-// parentsFirst returns the spans' places by depth. Start order will not do for a
-// walk from the roots, because a child's clock may be behind its parent's.
+// parentsFirst returns the spans' indexes, sorted by depth. Start order will not do for
+// a walk from the roots, because a child's clock may be behind its parent's.
 func parentsFirst(spans []Span) []int {
 	buffer := make([]int, 2*len(spans)+1)
 	order, next := buffer[:len(spans)], buffer[len(spans):]

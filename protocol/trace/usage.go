@@ -39,6 +39,8 @@ func (p Pricer) price(span *Span) (Cost, bool) {
 	return 0, false
 }
 
+// tokenCount reads a number of tokens, and refuses one that is negative or above
+// maxTokens.
 func tokenCount(value Value) (Value, bool) {
 	n, ok := value.number()
 	return Int(int64(n)), ok && n >= 0 && n <= maxTokens
@@ -65,17 +67,17 @@ func itemizedDollars(value Value) (Value, bool) {
 }
 
 // readCall sets the span's kind, and what its price depends on. The counts in a
-// provider's own reply win over the copy that an instrumentation made of them.
+// provider's own response win over the copy that an instrumentation made of them.
 func (s *Span) readCall(f *fieldValues) {
 	declared := Kind(f.text(fieldKind))
 	var r providerResponse
-	// An outer span may repeat the reply to its last call beside the sum of all.
+	// An outer span may repeat the response to its last call beside the sum of all.
 	if declared == "" || declared == LLM || declared == Embedding {
 		r.readUsage(gjson.Parse(dictAsJSON(f.text(fieldUsageObject))))
 		r.read(f.text(fieldResponse))
 	}
-	buckets, bucketTier := readLangfuseUsage(f.text(fieldLangfuseUsage))
-	c := f.counts().overriddenBy(buckets)
+	langfuse, langfuseTier := readLangfuseUsage(f.text(fieldLangfuseUsage))
+	c := f.counts().overriddenBy(langfuse)
 	s.Kind = f.kind(s.Name, c.overriddenBy(r.tokenCounts).usage())
 	if s.Kind == LLM && !f.has(fieldResponse) {
 		r.readOutput(f.text(fieldOutput))
@@ -86,7 +88,7 @@ func (s *Span) readCall(f *fieldValues) {
 	if s.Kind == LLM && !f.has(fieldModel) {
 		s.Model = cmp.Or(r.model, s.Model)
 	}
-	s.ServiceTier = cmp.Or(f.text(fieldTier), r.tier, bucketTier, f.text(fieldRequestedTier))
+	s.ServiceTier = cmp.Or(f.text(fieldTier), r.tier, langfuseTier, f.text(fieldRequestedTier))
 	if s.Cost, s.Priced = f.cost(); !s.Priced {
 		s.Cost, s.Priced = r.cost, r.priced
 	}

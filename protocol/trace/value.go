@@ -135,6 +135,7 @@ func (v Value) Float() float64 {
 	return f
 }
 
+// number returns the value as a number, and whether it is one or spells one.
 func (v Value) number() (float64, bool) {
 	switch v.typ {
 	case TypeInt:
@@ -149,7 +150,8 @@ func (v Value) number() (float64, bool) {
 	return 0, false
 }
 
-// Int reads what Float does, dropping any fraction. A number out of range is 0.
+// Int reads a number, or text that spells one, dropping any fraction. Anything else, or
+// a number out of range, is 0.
 func (v Value) Int() int64 {
 	switch v.typ {
 	case TypeInt:

@@ -1,5 +1,5 @@
-// Package wire holds the JSON and time conventions that every reply and stored
-// record shares. It imports nothing of the project.
+// Package wire holds the conventions for JSON, text and time that every request, reply
+// and stored record shares. It imports nothing of the project.
 package wire
 
 import (

@@ -36,8 +36,8 @@ func TooDeep(text string) bool {
 	return true
 }
 
-// ReadObject hands a decoder to read, which must consume the one object that the
-// body holds. A byte order mark is skipped.
+// ReadObject calls read with a decoder for body, and fails unless body holds exactly one
+// JSON object. read must consume that object. A byte order mark is skipped.
 func ReadObject(body []byte, read func(*jsontext.Decoder) error) error {
 	in := jsontext.NewDecoder(bytes.NewBuffer(TrimBOM(body)), options)
 	if in.PeekKind() != '{' {
@@ -59,10 +59,11 @@ func ReadObject(body []byte, read func(*jsontext.Decoder) error) error {
 // TrimBOM removes the byte order mark that some editors put before a text.
 func TrimBOM(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\uFEFF")) }
 
-// CheckObject says why a body is not one JSON object within MaxDepth.
+// CheckObject returns an error unless body is one JSON object that nests no deeper than
+// MaxDepth.
 func CheckObject(body []byte) error { return ReadObject(body, SkipValue) }
 
-// SkipToken reads one token, within MaxDepth.
+// SkipToken discards the next token. It fails if that nests deeper than MaxDepth.
 func SkipToken(in *jsontext.Decoder) error {
 	if _, err := in.ReadToken(); err != nil {
 		return err
@@ -73,7 +74,7 @@ func SkipToken(in *jsontext.Decoder) error {
 	return nil
 }
 
-// SkipValue reads one value, within MaxDepth.
+// SkipValue discards the next value. It fails if that nests deeper than MaxDepth.
 func SkipValue(in *jsontext.Decoder) error {
 	for depth := in.StackDepth(); ; {
 		if err := SkipToken(in); err != nil || in.StackDepth() <= depth {
@@ -82,7 +83,8 @@ func SkipValue(in *jsontext.Decoder) error {
 	}
 }
 
-// ForEachItem calls item until the object or array that comes next is closed by end.
+// ForEachItem reads the next object or array, whose closing delimiter is end. It calls
+// item for each member or element, which item must consume.
 func ForEachItem(in *jsontext.Decoder, end jsontext.Kind, item func() error) error {
 	err := SkipToken(in)
 	for err == nil && in.PeekKind() != end {

@@ -30,7 +30,8 @@ func QuotedSize(text []byte) int {
 	return len(text) + bytes.Count(text, []byte(`"`)) + bytes.Count(text, []byte(`\`))
 }
 
-// OrNull returns nil for a zero value, so that it is written as null or left out.
+// OrNull returns a pointer to value, or nil for a zero value, which JSON then writes as
+// null or leaves out.
 func OrNull[T comparable](value T) *T {
 	if value == *new(T) {
 		return nil
@@ -38,8 +39,8 @@ func OrNull[T comparable](value T) *T {
 	return &value
 }
 
-// CommonPrefixLen returns how many bytes two texts begin alike. It compares in strides,
-// which the processor does many bytes at a time.
+// CommonPrefixLen returns the length in bytes of the longest common prefix of a and b.
+// It compares in blocks, which the processor does many bytes at a time.
 func CommonPrefixLen(a, b string) (shared int) {
 	most := min(len(a), len(b))
 	for stride := 4096; stride > 0; stride /= 8 {

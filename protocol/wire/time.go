@@ -7,20 +7,20 @@ import (
 	"time"
 )
 
-// Time is an instant in Unix nanoseconds. In JSON it is ISO 8601 in UTC, to the
-// millisecond.
+// Time is an instant in Unix nanoseconds, never a duration. In JSON it is ISO 8601 in
+// UTC, to the millisecond.
 type Time int64
 
-// Now reads the clock.
+// Now returns the current time.
 func Now() Time { return At(time.Now()) }
 
-// At converts t, saturating outside the years 1678 to 2262.
+// At converts a time.Time to a Time, saturating outside the years 1678 to 2262.
 func At(t time.Time) Time { return Time(t.Sub(time.Unix(0, 0))) }
 
-// Go returns the instant in UTC.
+// Go converts the instant to a time.Time in UTC.
 func (t Time) Go() time.Time { return time.Unix(0, int64(t)).UTC() }
 
-// Add moves the instant, saturating as At does.
+// Add returns t+d, saturating at Earliest and Latest.
 func (t Time) Add(d time.Duration) Time {
 	switch sum := t + Time(d); {
 	case d > 0 && sum < t:
@@ -35,7 +35,7 @@ func (t Time) Add(d time.Duration) Time {
 // Sub returns the duration from earlier to t. The two must be within 292 years of each other.
 func (t Time) Sub(earlier Time) time.Duration { return time.Duration(t - earlier) }
 
-// The ends of time, for a window that is open on one side.
+// Earliest and Latest are the extreme instants, for a window that is open on one side.
 const (
 	Earliest Time = math.MinInt64
 	Latest   Time = math.MaxInt64
@@ -43,12 +43,13 @@ const (
 
 const layout = "2006-01-02T15:04:05.000Z"
 
+// String formats the instant as ISO 8601 in UTC, to the millisecond.
 func (t Time) String() string { return t.Go().Format(layout) }
 
-// MarshalText writes the form that String does.
+// MarshalText formats the instant as ISO 8601 in UTC, to the millisecond.
 func (t Time) MarshalText() ([]byte, error) { return t.Go().AppendFormat(nil, layout), nil }
 
-// UnmarshalText reads what ParseTime does.
+// UnmarshalText accepts the same forms as ParseTime.
 func (t *Time) UnmarshalText(text []byte) (err error) {
 	*t, err = ParseTime(string(text))
 	return err

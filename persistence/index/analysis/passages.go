@@ -14,18 +14,19 @@ import (
 // a trace is repeats. The zero value is ready.
 //
 // A plain text is one passage. In JSON, each long string is a text of its own, and
-// each stretch between those and braces is a passage, which keeps a short value
+// each fragment between those and braces is a passage, which keeps a short value
 // with its key. A phrase never spans two passages.
 type Passages struct {
 	seen map[uint64]struct{}
-	// splitStates has the last long JSON text with each opening, by the opening's hash.
+	// splitStates has the last long JSON text with each prefix, by the prefix's hash.
 	splitStates map[uint64]*splitState
 }
 
-// A splitState spares the splitting of what a later text shares with it.
+// splitState remembers how a long JSON text was split, so that the prefix which a later
+// text shares with it need not be split again.
 type splitState struct {
 	text string
-	// checkpoints are offsets at which a passage starts, in order and stopEvery apart or more.
+	// checkpoints are offsets at which a passage starts, in order and checkpointInterval apart or more.
 	checkpoints []int
 }
 
@@ -61,12 +62,14 @@ const (
 	asFragment
 )
 
+// isNew marks a text as seen in a role, and reports whether it had not been.
 func (p *Passages) isNew(text string, role uint64) bool {
 	before := len(p.seen)
 	p.seen[xxh3.HashString(text)+role] = struct{}{}
 	return len(p.seen) > before
 }
 
+// text yields the new passages of a text that is nested in depth levels of JSON.
 func (p *Passages) text(text string, depth int, yield func(string)) {
 	switch {
 	case text == "" || !p.isNew(text, asText):
@@ -79,31 +82,33 @@ func (p *Passages) text(text string, depth int, yield func(string)) {
 	}
 }
 
+// split yields the new passages of a JSON text: its long strings, and the fragments
+// between those and braces.
 func (p *Passages) split(text string, depth int, yield func(string)) {
 	var long *splitState
 	from := 0
 	if depth == 0 && len(text) >= minLongText {
 		long, from = p.resume(text)
 	}
-	endStretch := func(to, next int) {
-		if stretch := text[from:to]; len(stretch) > 2 && p.isNew(stretch, asFragment) {
-			if stretch = wire.Unescape(stretch); wire.LooksEscaped(stretch) {
-				stretch = wire.Unescape(stretch) // A short string that holds JSON.
+	endFragment := func(to, next int) {
+		if fragment := text[from:to]; len(fragment) > 2 && p.isNew(fragment, asFragment) {
+			if fragment = wire.Unescape(fragment); wire.LooksEscaped(fragment) {
+				fragment = wire.Unescape(fragment) // A short string that holds JSON.
 			}
-			yield(stretch)
+			yield(fragment)
 		}
 		from = next
 	}
 	for at := from; at < len(text); at++ {
 		switch text[at] {
 		case '{', '}':
-			if endStretch(at, at+1); long != nil && from >= long.checkpoints[len(long.checkpoints)-1]+checkpointInterval {
+			if endFragment(at, at+1); long != nil && from >= long.checkpoints[len(long.checkpoints)-1]+checkpointInterval {
 				long.checkpoints = append(long.checkpoints, from)
 			}
 		case '"':
 			end := stringEnd(text, at+1)
 			if contents := text[at+1 : end]; len(contents) >= minOwnString {
-				endStretch(at, min(end+1, len(text)))
+				endFragment(at, min(end+1, len(text)))
 				if p.isNew(contents, asString) {
 					p.text(wire.Unescape(contents), depth+1, yield)
 				}
@@ -111,15 +116,16 @@ func (p *Passages) split(text string, depth int, yield func(string)) {
 			at = end
 		}
 	}
-	endStretch(len(text), len(text))
+	endFragment(len(text), len(text))
 }
 
-// resume returns the offset before which all the passages of a text have been seen.
+// resume returns the split state for a text's prefix, and the offset before which all
+// the text's passages have been seen.
 func (p *Passages) resume(text string) (long *splitState, from int) {
-	opening := xxh3.HashString(text[:prefixBytes])
-	if long = p.splitStates[opening]; long == nil {
+	prefix := xxh3.HashString(text[:prefixBytes])
+	if long = p.splitStates[prefix]; long == nil {
 		long = &splitState{checkpoints: []int{0}}
-		p.splitStates[opening] = long
+		p.splitStates[prefix] = long
 	}
 	kept, _ := slices.BinarySearch(long.checkpoints, wire.CommonPrefixLen(long.text, text)+1)
 	long.text, long.checkpoints = text, long.checkpoints[:kept]

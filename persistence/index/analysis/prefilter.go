@@ -2,24 +2,26 @@ package analysis
 
 import "unicode/utf8"
 
-// A Prefilter tells by its first letter, which stemming never changes, that a word is not
-// in a query. That spares a scan for the query the terms of most words.
+// Prefilter is the set of the first letters of a query's words, as a bit mask. Stemming
+// never changes a first letter, so a scan for the query can skip computing the term of
+// any word that starts with another, which is most words.
 type Prefilter uint64
 
 const everyWord = ^Prefilter(0)
 
-// NewPrefilter returns the sieve that lets through every word with a term of the query.
-func NewPrefilter(query string) (sieve Prefilter) {
+// NewPrefilter returns a prefilter that passes every word with a term of the query.
+func NewPrefilter(query string) (filter Prefilter) {
 	query = unescapeQuery(query)
 	Scan(query, func(token Token) {
 		if token.Start < len(query) {
-			sieve |= firstByteMask(query[token.Start])
+			filter |= firstByteMask(query[token.Start])
 		}
 	})
-	return sieve
+	return filter
 }
 
-// firstByteMask ignores case. A letter beyond ASCII may fold to any other.
+// firstByteMask returns the bit for a word's first byte, ignoring case. A letter beyond
+// ASCII may normalize to any other, so it has every bit.
 func firstByteMask(first byte) Prefilter {
 	if first >= utf8.RuneSelf {
 		return everyWord

@@ -14,10 +14,11 @@ type Word struct {
 	Parts []Term // Nil for a plain word.
 }
 
-// Clause is words that must stand in a row. It is the unit that a search scores.
+// Clause is a sequence of words that must be adjacent in a text. It is the unit that a
+// search scores.
 type Clause []Word
 
-// Range is the positions from Start up to End.
+// Range is the token positions from Start up to, but not including, End.
 type Range struct{ Start, End uint32 }
 
 // Parse splits a query into its distinct clauses; any text is a valid query. A
@@ -73,8 +74,9 @@ func (c Clause) Terms() (terms []Term) {
 	return slices.Compact(terms)
 }
 
-// Match returns where the clause stands in a text, given where each term does.
-// Both lists are ordered by Start, and the result may be one that find returned.
+// Match returns the ranges at which the clause occurs in a text. find returns those at
+// which a term occurs. Both lists are ordered by Start, and the result may be one that
+// find returned.
 func (c Clause) Match(find func(Term) []Range) []Range {
 	return matchSequence(c, func(word Word) []Range {
 		inParts := matchSequence(word.Parts, find)
@@ -88,10 +90,10 @@ func (c Clause) Match(find func(Term) []Range) []Range {
 	})
 }
 
-// matchSequence returns the ranges in which each link follows the one before.
-func matchSequence[Link any](links []Link, find func(Link) []Range) (ranges []Range) {
-	for n, link := range links {
-		next := find(link)
+// matchSequence returns the ranges in which each item directly follows the one before.
+func matchSequence[Item any](items []Item, find func(Item) []Range) (ranges []Range) {
+	for n, item := range items {
+		next := find(item)
 		if n > 0 {
 			next = joinAdjacent(ranges, next)
 		}
@@ -102,6 +104,7 @@ func matchSequence[Link any](links []Link, find func(Link) []Range) (ranges []Ra
 	return ranges
 }
 
+// joinAdjacent joins each of ranges with each of next that starts where it ends.
 func joinAdjacent(ranges, next []Range) (joined []Range) {
 	for _, r := range ranges {
 		for len(next) > 0 && next[0].Start <= r.Start {
@@ -115,6 +118,7 @@ func joinAdjacent(ranges, next []Range) (joined []Range) {
 	return sortRanges(joined)
 }
 
+// sortRanges sorts ranges in place, and removes duplicates.
 func sortRanges(ranges []Range) []Range {
 	slices.SortFunc(ranges, func(a, b Range) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) })
 	return slices.Compact(ranges)

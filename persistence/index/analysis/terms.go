@@ -1,6 +1,6 @@
-// Package analysis holds the rules by which text is searched: what a word is, which
-// words are the same, and how a query matches. The index and the snippets both use
-// it, so they agree. It imports nothing of the project.
+// Package analysis is the text analyzer of the search index: it splits text into tokens,
+// normalizes and stems them into terms, and parses and matches queries. The index and
+// the snippets both use it, so they agree. It imports only protocol/wire.
 package analysis
 
 import (
@@ -16,11 +16,12 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Term stands for a word without its case, accents or English ending: part of
-// its hash, and never zero. Stored indexes depend on how it is computed.
+// Term identifies a word regardless of its case, accents and English ending. It is part
+// of the hash of the word's stem, and never zero. Stored indexes depend on how it is
+// computed.
 type Term uint64
 
-// TermBits is the size of a Term.
+// TermBits is the number of bits that a Term uses.
 const TermBits = 48
 
 func termOf(hash uint64) Term { return Term(max(hash>>(64-TermBits), 1)) }
@@ -46,10 +47,12 @@ var stemmers = sync.Pool{New: func() any { return new(stemmer) }}
 // longestStemmed is longer than any English word or usual identifier.
 const longestStemmed = 64
 
-// endingLetters close every ending that the stemmer changes, so other words need not go through it.
+// endingLetters are the last letters of every ending that the stemmer changes, so other
+// words need not go through it.
 const endingLetters = "cdegilmnrsty"
 
-// term takes letters, digits and connectors, and ignores the connectors.
+// term returns the term for a word of letters, digits and connectors, from the cache if
+// it can. It ignores the connectors.
 func (s *stemmer) term(word string) Term {
 	hash := xxh3.HashString(word)
 	slot := &s.cache[hash%uint64(len(s.cache))]
@@ -59,6 +62,7 @@ func (s *stemmer) term(word string) Term {
 	return slot.term
 }
 
+// compute normalizes a word, stems it if it may be English, and hashes the result.
 func (s *stemmer) compute(word string) Term {
 	if !isASCII(word) {
 		word = Normalize(word)
@@ -83,7 +87,7 @@ func (s *stemmer) compute(word string) Term {
 // plainLetters are the accented letters that Unicode does not decompose.
 var plainLetters = strings.NewReplacer("ø", "o", "ł", "l", "đ", "d", "ħ", "h", "ı", "i", "æ", "ae", "œ", "oe", "’", "")
 
-// Normalize removes case and accents.
+// Normalize returns a word without its case and accents.
 func Normalize(word string) string {
 	return plainLetters.Replace(strings.Map(func(r rune) rune {
 		if unicode.Is(accents, r) {

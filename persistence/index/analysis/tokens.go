@@ -22,6 +22,7 @@ type Token struct {
 	Start, End int
 }
 
+// class is the role of a character in splitting a text into tokens.
 type class uint8
 
 const (
@@ -72,9 +73,10 @@ func classAt(text string, at int) (class, int) {
 // Scan calls yield with each token of a plain text, in order.
 func Scan(text string, yield func(Token)) { everyWord.Scan(text, yield) }
 
-// Scan is the package's Scan, except that a term may be zero if the query lacks it.
-func (v Prefilter) Scan(text string, yield func(Token)) {
-	s := scanner{text: text, yield: yield, prefilter: v, stemmer: stemmers.Get().(*stemmer)}
+// Scan calls yield with each token of a plain text, in order. The term of a word that
+// the prefilter rules out is zero.
+func (p Prefilter) Scan(text string, yield func(Token)) {
+	s := scanner{text: text, yield: yield, prefilter: p, stemmer: stemmers.Get().(*stemmer)}
 	defer stemmers.Put(s.stemmer)
 	for at := 0; at < len(text); {
 		if c := text[at]; c < utf8.RuneSelf && asciiClasses[c] < lower {
@@ -97,9 +99,9 @@ func (v Prefilter) Scan(text string, yield func(Token)) {
 	}
 }
 
-// plainEnd is the quick way through most of any text. It returns the end of a word
-// of small ASCII letters, perhaps after a capital, that nothing joins to the next.
-// If there is none, it returns start.
+// plainEnd returns the end of a word of small ASCII letters, perhaps after a capital,
+// that nothing joins to the next. If there is none, it returns start. It is the fast
+// path, which most of any text takes.
 func plainEnd(text string, start int) int {
 	end := start
 	if text[end]-'A' <= 'Z'-'A' {
@@ -116,6 +118,7 @@ func plainEnd(text string, start int) int {
 	return end
 }
 
+// scanner holds the state of one Scan.
 type scanner struct {
 	*stemmer
 	text      string
@@ -167,6 +170,7 @@ func (s *scanner) word(start int) int {
 	return end
 }
 
+// termAt returns the term of text[start:end], or zero if the prefilter rules it out.
 func (s *scanner) termAt(start, end int) Term {
 	if s.prefilter&firstByteMask(s.text[start]) == 0 {
 		return 0
@@ -174,8 +178,8 @@ func (s *scanner) termAt(start, end int) Term {
 	return s.term(s.text[start:end])
 }
 
-// partEnd stops where letters and digits end, and at the capital that starts a
-// new part: parse|HTTP|Response, but URLs.
+// partEnd returns the end of one part of an identifier: where letters and digits end, or
+// at the capital that starts a new part, as in parse|HTTP|Response but not URLs.
 func (s *scanner) partEnd(at int) int {
 	for previous := other; ; {
 		for ; at < len(s.text) && s.text[at]-'a' <= 'z'-'a'; at++ { // Most of any text.
@@ -189,6 +193,7 @@ func (s *scanner) partEnd(at int) int {
 	}
 }
 
+// startsWord reports whether two lower-case letters start at an offset.
 func (s *scanner) startsWord(at int) bool {
 	first, size := classAt(s.text, at)
 	second, _ := classAt(s.text, at+size)
@@ -221,7 +226,7 @@ func (s *scanner) blob(start int) int {
 	return start
 }
 
-// bigrams emits each two neighbours in a run of unspaced characters, or a lone one,
+// bigrams emits each pair of neighbours in a run of unspaced characters, or a lone one,
 // and returns the run's end.
 func (s *scanner) bigrams(start int) int {
 	end := start

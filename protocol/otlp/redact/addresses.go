@@ -7,7 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// inAddress leaves out the scripts that put no space between an address and the next word.
+// inAddress reports whether a character may be part of a domain name. It leaves out the
+// scripts that put no space between an address and the next word.
 func inAddress(r rune) bool {
 	if r < utf8.RuneSelf {
 		return word[r] || r == '.' || r == '-'
@@ -15,11 +16,14 @@ func inAddress(r rune) bool {
 	return unicode.In(r, unicode.Latin, unicode.Cyrillic, unicode.Greek)
 }
 
+// inMailbox reports whether a character may come before the @ of an email address.
 func inMailbox(r rune) bool { return inAddress(r) || r == '+' || r == '%' || r == '\'' }
 
-// fileTypes end names such as logo@2x.png.
+// fileTypes are file extensions, which tell a name such as logo@2x.png from an email
+// address.
 var fileTypes = map[string]bool{"png": true, "jpg": true, "jpeg": true, "gif": true, "svg": true, "webp": true, "js": true, "css": true}
 
+// emails finds email addresses.
 func (s *scanner) emails() {
 	s.eachOccurrence("@", func(at int) int {
 		mailbox := strings.TrimLeft(s.text[len(strings.TrimRightFunc(s.text[:at], inMailbox)):at], ".'-")
@@ -46,7 +50,8 @@ func endsURL(r rune) bool {
 	return !inAddress(r)
 }
 
-// url finds the address that starts at one place and has its host at another.
+// url reports the URL that begins at start and whose host begins at host, and any
+// password in it. It returns the end of what it has read.
 func (s *scanner) url(start, host int) (end int) {
 	rest := s.text[host:]
 	if stop := strings.IndexFunc(rest, endsURL); stop >= 0 {
@@ -64,6 +69,7 @@ func (s *scanner) url(start, host int) (end int) {
 
 var scheme = newByteSet(letters + digits + "+")
 
+// urls finds URLs that start with a scheme or with "www.".
 func (s *scanner) urls() {
 	s.eachOccurrence("://", func(at int) int {
 		if start := s.runStart(scheme, at); start < at {
@@ -84,8 +90,8 @@ var (
 	inIPv6   = newByteSet(digits + "abcdefABCDEF:.")
 )
 
-// ipv6 needs a first group of four digits, as every routable address has and a
-// slice such as [1::2] has not.
+// ipv6 finds IPv6 addresses. It requires a first group of four digits, which every
+// routable address has and a slice such as [1::2] has not.
 func (s *scanner) ipv6() {
 	const longest = 45
 	s.eachOccurrence(":", func(at int) int {

@@ -2,7 +2,7 @@ package redact
 
 import "strings"
 
-// A byteSet is a set of bytes.
+// byteSet is a set of bytes, as a lookup table.
 type byteSet [256]bool
 
 func newByteSet(members string) *byteSet {
@@ -26,10 +26,10 @@ var (
 	word    = newByteSet(letters + digits + "_")
 )
 
-// is reports whether the text has a byte of the class at a place, which may be outside it.
+// is reports whether the byte at an offset is in the set. It is false outside the text.
 func (s *scanner) is(c *byteSet, at int) bool { return uint(at) < uint(len(s.text)) && c[s.text[at]] }
 
-// runEnd returns the end of the run of the class that starts at a place.
+// runEnd returns the end of the run of the set's bytes that starts at an offset.
 func (s *scanner) runEnd(c *byteSet, at int) int {
 	for s.is(c, at) {
 		at++
@@ -37,7 +37,7 @@ func (s *scanner) runEnd(c *byteSet, at int) int {
 	return at
 }
 
-// runStart returns the start of the run of the class that ends at a place.
+// runStart returns the start of the run of the set's bytes that ends at an offset.
 func (s *scanner) runStart(c *byteSet, at int) int {
 	for s.is(c, at-1) {
 		at--
@@ -45,7 +45,8 @@ func (s *scanner) runStart(c *byteSet, at int) int {
 	return at
 }
 
-// eachOccurrence visits the places of a mark. visit returns where to go on, which is past the mark's start.
+// eachOccurrence calls visit with the offset of each occurrence of mark. visit returns
+// the offset at which to go on, which must be greater.
 func (s *scanner) eachOccurrence(mark string, visit func(at int) (next int)) {
 	for from := 0; ; {
 		at := strings.Index(s.text[from:], mark)
@@ -56,7 +57,8 @@ func (s *scanner) eachOccurrence(mark string, visit func(at int) (next int)) {
 	}
 }
 
-// precedingText returns the few words before a place, which may say what stands there.
+// precedingText returns the few words before an offset, in lower case and without
+// trailing punctuation. They may be a label such as "phone".
 func (s *scanner) precedingText(at int) string {
 	const reach = 24
 	return strings.TrimRight(strings.ToLower(s.text[max(at-reach, 0):at]), " :=\"'#")

@@ -4,13 +4,17 @@ import (
 	"sort"
 )
 
-// An offsetPair is the place just after an escape, in the unescaped text and as written.
+// offsetPair is the offset just after an escape, in the unescaped text and in the
+// original.
 type offsetPair struct{ unescaped, original int }
 
+// offsetMap maps offsets in an unescaped text back to the original. It has a pair for
+// each escape, in order.
 type offsetMap []offsetPair
 
 func (o *offsetMap) add(unescaped, original int) { *o = append(*o, offsetPair{unescaped, original}) }
 
+// original converts an offset in the unescaped text to one in the original.
 func (o offsetMap) original(plain int) int {
 	n := sort.Search(len(o), func(n int) bool { return o[n].unescaped > plain })
 	if n == 0 {
@@ -19,7 +23,8 @@ func (o offsetMap) original(plain int) int {
 	return o[n-1].original + plain - o[n-1].unescaped
 }
 
-// hasOddQuotes reports whether a stretch of JSON enters or leaves a string.
+// hasOddQuotes reports whether a piece of JSON has an odd number of unescaped quotes,
+// and so enters or leaves a string.
 func hasOddQuotes(text string) (odd bool) {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {

@@ -13,6 +13,7 @@ func (s *scanner) ibans() {
 	}
 }
 
+// iban reports the shortest IBAN at start that has a valid checksum, if there is one.
 func (s *scanner) iban(start int) {
 	const head = 4
 	remainder, count := 0, head
@@ -32,7 +33,7 @@ func (s *scanner) iban(start int) {
 	}
 }
 
-// mod97 carries a remainder over more characters. A is 10 and Z is 35.
+// mod97 extends a remainder modulo 97 with more characters. A is 10 and Z is 35.
 func mod97(remainder int, text string) int {
 	for _, c := range []byte(text) {
 		if digit[c] {

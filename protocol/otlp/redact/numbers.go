@@ -6,14 +6,15 @@ import (
 	"strings"
 )
 
-// A number is groups of digits and what stands between them.
+// number is a candidate in the text: groups of digits and the separators between them.
 type number struct {
 	start, end int
 	digits     []byte
 	format     []byte // The number as written, with 9 for each digit.
 }
 
-// numberFormats are the ways of grouping digits that say what a number is, if check agrees.
+// numberFormats maps a way of grouping digits to the entity that it indicates, provided
+// that check accepts the digits.
 var numberFormats = map[string]struct {
 	entity Entities
 	check  func(digits []byte) bool
@@ -44,8 +45,9 @@ var (
 	joiner      = newByteSet("-.")
 )
 
+// numbers finds card numbers, phone numbers, IPv4 addresses and social security numbers.
 func (s *scanner) numbers() {
-	var digitRoom, shapeRoom [longestNumber]byte
+	var digitBuf, formatBuf [longestNumber]byte
 	for at := 0; at < len(s.text); at++ {
 		if !opensNumber[s.text[at]] || s.is(word, at-1) || s.is(joiner, at-1) && s.is(digit, at-2) {
 			continue
@@ -53,7 +55,7 @@ func (s *scanner) numbers() {
 		if !s.is(digit, at) && !s.is(digit, at+1) {
 			continue
 		}
-		n := s.readNumber(number{start: at, end: at, digits: digitRoom[:0], format: shapeRoom[:0]})
+		n := s.readNumber(number{start: at, end: at, digits: digitBuf[:0], format: formatBuf[:0]})
 		// The longest reading comes first: an expiry date may follow a card.
 		for len(n.digits) >= fewestDigits {
 			if s.endsNumber(n.end) {
@@ -71,6 +73,8 @@ func (s *scanner) numbers() {
 	}
 }
 
+// readNumber extends n over the digits and separators that follow, up to longestNumber
+// bytes.
 func (s *scanner) readNumber(n number) number {
 	for ; n.end < len(s.text) && len(n.format) < longestNumber; n.end++ {
 		switch c := s.text[n.end]; {
@@ -85,11 +89,13 @@ func (s *scanner) readNumber(n number) number {
 	return n
 }
 
-// endsNumber is false inside a word, a decimal, a version or an id.
+// endsNumber reports whether a number may end at an offset. It may not inside a word, a
+// decimal, a version or an id.
 func (s *scanner) endsNumber(at int) bool {
 	return s.is(digit, at-1) && !s.is(word, at) && (!s.is(joiner, at) || !s.is(digit, at+1))
 }
 
+// classify returns the entity that a number is, or 0 for none.
 func (s *scanner) classify(n number) Entities {
 	if known, ok := numberFormats[string(n.format)]; ok && known.check(n.digits) {
 		return known.entity
@@ -110,7 +116,8 @@ func (s *scanner) classify(n number) Entities {
 	return 0
 }
 
-// isIPv4 is false for a version, as in "version 1.2.3.4" and "Chrome/120.0.0.0".
+// isIPv4 reports whether a number is an IPv4 address, and not a version as in "version
+// 1.2.3.4" and "Chrome/120.0.0.0".
 func (s *scanner) isIPv4(n number) bool {
 	if _, err := netip.ParseAddr(s.text[n.start:n.end]); err != nil {
 		return false
@@ -125,6 +132,7 @@ var phoneCues = []string{
 	"my number", "call me at", "call me on", "call us at", "reach me at", "text me at",
 }
 
+// followsPhoneCue reports whether the words before an offset announce a phone number.
 func (s *scanner) followsPhoneCue(at int) bool {
 	lead := strings.TrimSuffix(s.precedingText(at), " is")
 	return slices.ContainsFunc(phoneCues, func(cue string) bool {
@@ -135,6 +143,8 @@ func (s *scanner) followsPhoneCue(at int) bool {
 
 func isAnyNumber([]byte) bool { return true }
 
+// isNational reports whether a number starts with the single 0 of a national trunk
+// prefix.
 func isNational(digits []byte) bool { return digits[0] == '0' && digits[1] != '0' }
 
 func isSSN(digits []byte) bool {
@@ -157,6 +167,8 @@ var issuers = []struct {
 	{"6000", "6799", []int{16, 19}},
 }
 
+// isCard reports whether digits have a known issuer's prefix and length, and a valid
+// check digit.
 func isCard(digits []byte) bool {
 	for _, issuer := range issuers {
 		if slices.Contains(issuer.lengths, len(digits)) && issuer.from <= string(digits[:4]) && string(digits[:4]) <= issuer.to {

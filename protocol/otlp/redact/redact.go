@@ -1,5 +1,13 @@
-// Package redact finds personal data and secrets in text, by their shape alone. Its
-// time is linear in the text. It has no state, and imports only protocol/wire.
+// Package redact finds personal data and secrets in text by their format, and replaces
+// them with placeholders. Its time is linear in the text. It has no state, and imports
+// only protocol/wire.
+//
+// The patterns are written here, and not taken from a library, because they run on the
+// ingest path, must match through JSON escapes, and use the words around a number to
+// tell it from a date, a count or an id. github.com/nyaruka/phonenumbers (v1.8.1) cannot
+// search a text, and needs a region for a national number. Only validating the
+// candidates in the text of BenchmarkFind with it is over 30 times slower than Find, and
+// it takes "512 256 1024" for a phone number.
 package redact
 
 import (
@@ -10,7 +18,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Entities is a set of the things that can be found.
+// Entities is a set of the kinds of sensitive data that this package finds.
 type Entities uint8
 
 // The entities, each a set of one.
@@ -50,13 +58,14 @@ func (e Entities) String() string {
 	return strings.Join(present, ",")
 }
 
-// Match is one entity, at text[Start:End].
+// Match is one occurrence of an entity, at text[Start:End].
 type Match struct {
 	Entity     Entities
 	Start, End int
 }
 
-// A scanner is the state of one pass. Its text has no escapes.
+// scanner holds the state of one search through a text, whose escapes are already
+// decoded.
 type scanner struct {
 	text           string
 	wanted         Entities
@@ -65,12 +74,14 @@ type scanner struct {
 	matches        []Match
 }
 
+// report records an entity at text[start:end], if it is one of those wanted.
 func (s *scanner) report(entity Entities, start, end int) {
 	if s.present |= s.wanted & entity; s.collectMatches && s.wanted&entity != 0 {
 		s.matches = append(s.matches, Match{entity, start, end})
 	}
 }
 
+// run calls each finder that can find a wanted entity.
 func (s *scanner) run() {
 	for _, finder := range finders {
 		if finder.entities&s.wanted != 0 {
@@ -79,7 +90,8 @@ func (s *scanner) run() {
 	}
 }
 
-// Present returns those of the entities that Find would find, each looked for alone.
+// Present returns which of the given entities occur in a text. Unlike Find, it also
+// counts one that overlaps another.
 func Present(text string, entities Entities) Entities {
 	s := scanner{text: wire.UnescapeNested(text, nil), wanted: entities}
 	s.run()
@@ -99,8 +111,9 @@ var finders = [...]struct {
 	{IP, (*scanner).ipv6},
 }
 
-// Find returns the entities in a text, in order. Those that overlap are joined
-// under the first. It sees through JSON's escapes, and never cuts one in two.
+// Find returns the occurrences of the given entities in a text, in order. Those that
+// overlap are merged into the first. It matches through JSON's escapes, and never cuts
+// one in two.
 func Find(text string, entities Entities) []Match {
 	var offsets offsetMap
 	s := scanner{text: wire.UnescapeNested(text, offsets.add), wanted: entities, collectMatches: true}

@@ -2,10 +2,11 @@ package redact
 
 import "strings"
 
-// keyPrefixes are the prefixes that issuers give their keys, with the fewest characters that follow.
+// keyPrefixes are the prefixes that issuers give their API keys, with the fewest
+// characters that follow.
 var keyPrefixes = []struct {
-	prefixes string
-	least    int
+	prefixes  string
+	minLength int
 }{
 	{"sk- sk_ rk_live_ rk_test_ whsec_ gsk_ xai- pplx- r8_ lsv2_ pcsk_ tvly-", 20},
 	{"ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- npm_ pypi- hf_ dop_v1_ shpat_", 20},
@@ -15,7 +16,7 @@ var keyPrefixes = []struct {
 	{"cbk_ nl_ nlw_ nlsa_", 20},
 }
 
-// dottedKeys start the tokens that are made of several parts, such as a JWT.
+// dottedKeys are the prefixes of tokens that are made of several parts, such as a JWT.
 var dottedKeys = [...]string{"eyJ", "SG.", "ya29."}
 
 type keyFormat struct {
@@ -26,7 +27,7 @@ type keyFormat struct {
 var keyFormatsByFirstByte = func() (all [256][]keyFormat) {
 	for _, row := range keyPrefixes {
 		for prefix := range strings.FieldsSeq(row.prefixes) {
-			all[prefix[0]] = append(all[prefix[0]], keyFormat{prefix, row.least})
+			all[prefix[0]] = append(all[prefix[0]], keyFormat{prefix, row.minLength})
 		}
 	}
 	return all
@@ -39,9 +40,11 @@ var (
 	inPEM       = newByteSet(letters + digits + "+/=:,- \t\r\n")
 )
 
-// looksRandom tells a key from a name such as sk-learn-compatible-estimators.
+// looksRandom reports whether a text has a digit or a capital, which tells a key from a
+// name such as sk-learn-compatible-estimators.
 func looksRandom(text string) bool { return strings.ContainsAny(text, digits+capitals) }
 
+// keys finds API keys and bearer tokens.
 func (s *scanner) keys() {
 	for at := 0; at < len(s.text); at++ {
 		if inKey[s.text[at]] {
@@ -50,7 +53,8 @@ func (s *scanner) keys() {
 	}
 }
 
-// key looks at one word, and returns the end of what it has read.
+// key reports a secret that starts with the word at text[start:end], if there is one. It
+// returns the end of what it has read.
 func (s *scanner) key(start, end int) int {
 	const shortestToken, shortestDotted = 12, 30
 	text := s.text[start:end]
@@ -61,8 +65,8 @@ func (s *scanner) key(start, end int) int {
 		}
 		return end
 	}
-	for _, shape := range keyFormatsByFirstByte[text[0]] {
-		if rest, ok := strings.CutPrefix(text, shape.prefix); ok && len(rest) >= shape.minLength && looksRandom(rest) {
+	for _, format := range keyFormatsByFirstByte[text[0]] {
+		if rest, ok := strings.CutPrefix(text, format.prefix); ok && len(rest) >= format.minLength && looksRandom(rest) {
 			s.report(Secret, start, end)
 			return end
 		}

@@ -19,7 +19,7 @@ import (
 // maxRate keeps every cost far from overflow.
 const maxRate = 10_000
 
-// A lenientFloat is a number, with or without quotation marks.
+// lenientFloat is a JSON number that may also be written in quotation marks.
 type lenientFloat float64
 
 func (f *lenientFloat) UnmarshalJSON(text []byte) error {
@@ -89,8 +89,8 @@ func (o overrides) add(file []byte) error {
 func parseOverride(entry wire.Raw) (*override, error) {
 	m := &override{Regional: 1}
 	if err := json.Unmarshal(entry, m, json.RejectUnknownMembers(true)); err != nil {
-		if flaw, ok := errors.AsType[*json.SemanticError](err); ok && flaw.Err != nil {
-			err = fmt.Errorf("%s: %w", strings.ReplaceAll(strings.TrimPrefix(string(flaw.JSONPointer), "/"), "/", "."), flaw.Err)
+		if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.Err != nil {
+			err = fmt.Errorf("%s: %w", strings.ReplaceAll(strings.TrimPrefix(string(semantic.JSONPointer), "/"), "/", "."), semantic.Err)
 		}
 		return nil, err
 	}

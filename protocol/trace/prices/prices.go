@@ -125,7 +125,8 @@ func (t *Table) Price(call trace.Call) (trace.Cost, bool) {
 	return trace.Cost(math.Round(usd * 1e9)), ok
 }
 
-// lookUp is resolve behind a cache, which is emptied when it is full.
+// lookUp returns the price that a provider and a model resolve to. It caches the
+// results, and empties the cache when it is full.
 func (t *Table) lookUp(key modelKey) resolvedPrice {
 	t.mu.RLock()
 	found, cached := t.cache[key]

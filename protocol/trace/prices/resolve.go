@@ -28,6 +28,8 @@ type resolver struct {
 	overrides overrides
 }
 
+// resolve returns the operator's override for a model, or else its listing in the
+// catalog. A model that is served locally has no listing.
 func (r resolver) resolve(provider, name string) resolvedPrice {
 	if found := r.findOverride(provider, name); found.override != nil {
 		return found

@@ -67,11 +67,12 @@ func (m *Model) Cost(usage trace.Usage, at time.Time) (float64, bool) {
 	return standard.cost(usage, nil), standard.coverTokens()
 }
 
-// TierCost is Cost in a service tier. It returns false if the model has no rates for the tier.
+// TierCost returns the US dollars that a usage costs in a service tier, such as batch.
+// It returns false if the model has no rates for the tier.
 //
-// The data dates a tier's rates from the day when they were verified, not from when
-// the tier was introduced. An earlier call therefore gets the discount or premium
-// of that day, on the standard rates of its own day.
+// The data dates a tier's rates from the day when they were verified, not from when the
+// tier was introduced. An earlier call therefore gets the discount or premium of that
+// day, on the standard rates of its own day.
 func (m *Model) TierCost(tier string, usage trace.Usage, at time.Time) (float64, bool) {
 	var earliest *conditionalPrice
 	for n := range m.Variants {
@@ -94,6 +95,7 @@ func (m *Model) TierCost(tier string, usage trace.Usage, at time.Time) (float64,
 	return m.ratesAt(at).cost(usage, nil) * then.cost(usage, earliest.Rates) / standard, true
 }
 
+// ratesAt returns the standard rates that apply at a time.
 func (m *Model) ratesAt(at time.Time) rates {
 	for _, price := range slices.Backward(m.Prices) {
 		if price.Constraint.holds(at) {

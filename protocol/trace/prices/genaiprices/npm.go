@@ -66,6 +66,7 @@ func FromBundle(bundle []byte) ([]byte, error) {
 	return providers, nil
 }
 
+// tokenToJSON rewrites one match of scriptToken as JSON.
 func tokenToJSON(token string) string {
 	last := len(token) - 1
 	switch {
