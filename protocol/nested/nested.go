@@ -62,7 +62,8 @@ type reader struct {
 
 // node reads one span and its descendants.
 func (r *reader) node(isRoot bool) (*node, error) {
-	if r.spans++; r.spans > maxSpans {
+	r.spans++
+	if r.spans > maxSpans {
 		return nil, errTooManySpans
 	}
 	if r.in.PeekKind() != '{' {

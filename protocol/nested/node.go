@@ -78,7 +78,8 @@ func (n *node) interpret(given fields, isRoot bool) (err error) {
 		n.Attrs = slices.DeleteFunc(n.Attrs, func(a trace.Attr) bool { return a.Key == kindKey })
 		n.setDefault(kindKey, trace.String(string(kind)))
 	}
-	if n.Name = cmp.Or(textOf(given["name"]), textOf(given["tool_name"]), textOf(given["model"])); n.Name == "" {
+	n.Name = cmp.Or(textOf(given["name"]), textOf(given["tool_name"]), textOf(given["model"]))
+	if n.Name == "" {
 		if isRoot {
 			return errors.New(`it needs a "name"`)
 		}
@@ -155,7 +156,8 @@ func (n *node) readLogs(logs gjson.Result) error {
 			message = stated
 		}
 		var err error
-		if log.Time, err = timeOf(fmt.Sprintf("logs[%d].timestamp", index), entry.Get("timestamp")); err != nil {
+		log.Time, err = timeOf(fmt.Sprintf("logs[%d].timestamp", index), entry.Get("timestamp"))
+		if err != nil {
 			return err
 		}
 		if text := textOf(message); text != "" {
@@ -197,7 +199,8 @@ func (n *node) readStatus(given fields) {
 	if failure.Type == gjson.True {
 		return
 	}
-	if n.StatusMessage = textOf(failure); failure.IsObject() && failure.Get("message").Exists() {
+	n.StatusMessage = textOf(failure)
+	if failure.IsObject() && failure.Get("message").Exists() {
 		n.setDefault("neatlogs.error", trace.String(n.StatusMessage))
 		n.StatusMessage = textOf(failure.Get("message"))
 	}

@@ -36,7 +36,8 @@ func RejectMetrics(body []byte, enc Encoding) ([]byte, error) {
 		return metricsSignal.Reply(rejected, enc), nil
 	}
 	var valid bool
-	if rejected.Count, valid = countProtobuf(body, dataPointPath); !valid {
+	rejected.Count, valid = countProtobuf(body, dataPointPath)
+	if !valid {
 		return nil, fault.Invalid("The body is not a valid OTLP protobuf request. For JSON, set Content-Type to application/json.")
 	}
 	return metricsSignal.Reply(rejected, enc), nil

@@ -45,7 +45,8 @@ type Rejected struct {
 }
 
 func (r *Rejected) add(signal *Signal, reason error) {
-	if r.Count++; r.Count == 1 {
+	r.Count++
+	if r.Count == 1 {
 		r.Reason = fmt.Sprintf("A %s was rejected: %v.", signal.noun, reason)
 	}
 }
@@ -192,7 +193,8 @@ func (s *splitter) add(data []byte, source *rawSource) error {
 		s.rejected.add(s.signal, errTooHeavy)
 		return nil
 	}
-	if s.repeated += repeated; s.repeated > maxRepeatedBytes {
+	s.repeated += repeated
+	if s.repeated > maxRepeatedBytes {
 		return errRepeated
 	}
 	t.bytes, t.overhead = t.bytes+int32(len(data)+repeated), t.overhead+int32(overhead)

@@ -34,7 +34,8 @@ var (
 // will read it, and returns the sum of their overheads.
 func validate(m *message, data []byte, depth int) (overhead int, err error) {
 	if m == &listType || m == &mapType {
-		if depth++; depth > maxValueDepth {
+		depth++
+		if depth > maxValueDepth {
 			return 0, errTooDeep
 		}
 	}

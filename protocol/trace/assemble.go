@@ -76,11 +76,13 @@ func (t *Trace) findRoot() {
 		span := &t.Spans[i]
 		switch {
 		case span.Parent.IsZero():
-			if t.RootCount++; t.RootCount == 1 {
+			t.RootCount++
+			if t.RootCount == 1 {
 				t.Root = i
 			}
 		case span.ParentIndex < 0:
-			if orphans++; t.Root < 0 {
+			orphans++
+			if t.Root < 0 {
 				t.Root = i
 			}
 		}

@@ -12,7 +12,8 @@ const maxChatDepth = 6
 // parseChat reads the JSON in which model APIs and frameworks write requests and
 // replies. It returns nil for any other text. role is for a message without one.
 func parseChat(text, role string) []Message {
-	if text = strings.TrimSpace(text); text == "" || (text[0] != '{' && text[0] != '[') {
+	text = strings.TrimSpace(text)
+	if text == "" || (text[0] != '{' && text[0] != '[') {
 		return nil
 	}
 	var found chat

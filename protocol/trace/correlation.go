@@ -134,7 +134,8 @@ func (r *Record) IsAttached() bool {
 // MarkAttached makes IsAttached true for a log record, and gives it a time if it has none.
 func (r *Record) MarkAttached(now wire.Time) {
 	r.Log.Attrs = append(r.Log.Attrs, Attr{AttachedKey, Bool(true)})
-	if r.Log.Time = r.Log.eventTime(); r.Log.Time <= 0 {
+	r.Log.Time = r.Log.eventTime()
+	if r.Log.Time <= 0 {
 		r.Log.Time = now
 	}
 }

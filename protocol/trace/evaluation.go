@@ -41,7 +41,8 @@ func (t *Trace) listEvaluations() (all []Evaluation) {
 	for i := range t.Spans {
 		t.Spans[i].evaluations(func(e Evaluation) {
 			id := identity{Evaluation: e}
-			if id.Score, id.At = nil, 0; e.Score != nil {
+			id.Score, id.At = nil, 0
+			if e.Score != nil {
 				id.score, id.scored = *e.Score, true
 			}
 			if !seen[id] && (id.scored || e.Value != "" || e.Explanation != "") {

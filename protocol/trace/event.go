@@ -85,7 +85,8 @@ func eventMessage(body gjson.Result, role string) Message {
 	m := parseChatObject(body)
 	if inner := gjson.Parse(m.wrapped.String()); inner.IsObject() && (m.wrapped.IsObject() || inner.Get("role").Exists()) {
 		calls := m.calls
-		if m = parseChatObject(inner); !m.calls.Exists() {
+		m = parseChatObject(inner)
+		if !m.calls.Exists() {
 			m.calls = calls
 		}
 	} else if m.wrapped.Exists() {

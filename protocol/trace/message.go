@@ -183,7 +183,8 @@ func (s *Span) listedMessages(prefix string, list field) (messages []Message) {
 // roleNamed converts a convention's name for a role to ours. An empty name gives
 // otherwise.
 func roleNamed(name, otherwise string) string {
-	switch name = strings.ToLower(name); name {
+	name = strings.ToLower(name)
+	switch name {
 	case "":
 		return otherwise
 	case "human":

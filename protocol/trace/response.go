@@ -205,7 +205,8 @@ func (r *providerResponse) readDetails(c *tokenCounts, details gjson.Result) {
 // cutTier splits one of LangChain's keys, such as priority_cache_read, into the
 // service tier and the rest.
 func cutTier(key string) (tier, rest string) {
-	if tier, rest, _ = strings.Cut(key, "_"); tier == "priority" || tier == "flex" {
+	tier, rest, _ = strings.Cut(key, "_")
+	if tier == "priority" || tier == "flex" {
 		return tier, rest
 	}
 	return "", key

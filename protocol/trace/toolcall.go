@@ -39,7 +39,8 @@ type toolRecord struct {
 func newToolRecord(span *Span) toolRecord {
 	r := toolRecord{Span: span, call: span}
 	for _, key := range callIDKeys {
-		if r.id = span.Attrs.Text(key); r.id != "" {
+		r.id = span.Attrs.Text(key)
+		if r.id != "" {
 			break
 		}
 	}

@@ -89,7 +89,8 @@ func (s *Span) readCall(f *fieldValues) {
 		s.Model = cmp.Or(r.model, s.Model)
 	}
 	s.ServiceTier = cmp.Or(f.text(fieldTier), r.tier, langfuseTier, f.text(fieldRequestedTier))
-	if s.Cost, s.Priced = f.cost(); !s.Priced {
+	s.Cost, s.Priced = f.cost()
+	if !s.Priced {
 		s.Cost, s.Priced = r.cost, r.priced
 	}
 }

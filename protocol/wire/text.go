@@ -12,7 +12,8 @@ func Clip(text string, chars int) string {
 		return text
 	}
 	for at := range text {
-		if chars--; chars < 0 {
+		chars--
+		if chars < 0 {
 			return text[:at]
 		}
 	}

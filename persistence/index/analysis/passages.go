@@ -92,7 +92,8 @@ func (p *Passages) split(text string, depth int, yield func(string)) {
 	}
 	endFragment := func(to, next int) {
 		if fragment := text[from:to]; len(fragment) > 2 && p.isNew(fragment, asFragment) {
-			if fragment = wire.Unescape(fragment); wire.LooksEscaped(fragment) {
+			fragment = wire.Unescape(fragment)
+			if wire.LooksEscaped(fragment) {
 				fragment = wire.Unescape(fragment) // A short string that holds JSON.
 			}
 			yield(fragment)
@@ -102,7 +103,8 @@ func (p *Passages) split(text string, depth int, yield func(string)) {
 	for at := from; at < len(text); at++ {
 		switch text[at] {
 		case '{', '}':
-			if endFragment(at, at+1); long != nil && from >= long.checkpoints[len(long.checkpoints)-1]+checkpointInterval {
+			endFragment(at, at+1)
+			if long != nil && from >= long.checkpoints[len(long.checkpoints)-1]+checkpointInterval {
 				long.checkpoints = append(long.checkpoints, from)
 			}
 		case '"':
@@ -123,7 +125,8 @@ func (p *Passages) split(text string, depth int, yield func(string)) {
 // the text's passages have been seen.
 func (p *Passages) resume(text string) (long *splitState, from int) {
 	prefix := xxh3.HashString(text[:prefixBytes])
-	if long = p.splitStates[prefix]; long == nil {
+	long = p.splitStates[prefix]
+	if long == nil {
 		long = &splitState{checkpoints: []int{0}}
 		p.splitStates[prefix] = long
 	}

@@ -29,7 +29,8 @@ func Parse(query string, phrase bool) (clauses []Clause) {
 	end := 0
 	Scan(query, func(token Token) {
 		joined := phrase || token.Start < end || token.Start == end+1 && (query[end] == '.' || query[end] == '@')
-		if end = token.End; len(clauses) == 0 || token.Width > 0 && !joined {
+		end = token.End
+		if len(clauses) == 0 || token.Width > 0 && !joined {
 			clauses = append(clauses, nil)
 		}
 		clause := &clauses[len(clauses)-1]
@@ -66,7 +67,8 @@ func (c Clause) equal(other Clause) bool {
 // Terms lists the terms that a match may use, each once.
 func (c Clause) Terms() (terms []Term) {
 	for _, word := range c {
-		if terms = append(terms, word.Parts...); word.Whole != 0 {
+		terms = append(terms, word.Parts...)
+		if word.Whole != 0 {
 			terms = append(terms, word.Whole)
 		}
 	}
@@ -97,7 +99,8 @@ func matchSequence[Item any](items []Item, find func(Item) []Range) (ranges []Ra
 		if n > 0 {
 			next = joinAdjacent(ranges, next)
 		}
-		if ranges = next; len(ranges) == 0 {
+		ranges = next
+		if len(ranges) == 0 {
 			break
 		}
 	}

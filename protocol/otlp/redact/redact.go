@@ -76,7 +76,8 @@ type scanner struct {
 
 // report records an entity at text[start:end], if it is one of those wanted.
 func (s *scanner) report(entity Entities, start, end int) {
-	if s.present |= s.wanted & entity; s.collectMatches && s.wanted&entity != 0 {
+	s.present |= s.wanted & entity
+	if s.collectMatches && s.wanted&entity != 0 {
 		s.matches = append(s.matches, Match{entity, start, end})
 	}
 }

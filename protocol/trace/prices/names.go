@@ -72,7 +72,8 @@ type bedrockName struct {
 func parseBedrock(name string) (b bedrockName, ok bool) {
 	region, rest, _ := strings.Cut(name, ".")
 	inRegion := slices.Contains(bedrockRegions, region)
-	if b.id = name; inRegion {
+	b.id = name
+	if inRegion {
 		b.id, b.global = rest, region == "global"
 	}
 	if maker, model, _ := strings.Cut(b.id, "."); slices.Contains(bedrockResold, maker) {

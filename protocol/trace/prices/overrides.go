@@ -24,7 +24,8 @@ type lenientFloat float64
 
 func (f *lenientFloat) UnmarshalJSON(text []byte) error {
 	value, err := strconv.ParseFloat(strings.Trim(string(text), `" `), 64)
-	if *f = lenientFloat(value); err != nil || math.IsNaN(value) {
+	*f = lenientFloat(value)
+	if err != nil || math.IsNaN(value) {
 		return fmt.Errorf("%.40s is not a plain number, such as 2.5", text)
 	}
 	return nil

@@ -83,12 +83,14 @@ var gzipMagic = []byte{0x1f, 0x8b}
 // with a byte-order mark, comments or trailing commas.
 func toJSON(file []byte) (text []byte, err error) {
 	if bytes.HasPrefix(file, gzipMagic) {
-		if file, err = genaiprices.ReadTarball(file, genaiprices.BundlePath); err != nil {
+		file, err = genaiprices.ReadTarball(file, genaiprices.BundlePath)
+		if err != nil {
 			return nil, err
 		}
 		return genaiprices.FromBundle(file)
 	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), file); err == nil {
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	if err == nil {
 		text, err = hujson.Standardize(append(text, '\n')) // Without it, a comment on the last line has no end.
 	}
 	switch {

@@ -54,7 +54,8 @@ func (m *Match) compile() (err error) {
 	default:
 		err = errors.New("a match must have one of or, and, equals, starts_with, ends_with, contains and regex")
 	}
-	if text = strings.ToLower(text); text != "" {
+	text = strings.ToLower(text)
+	if text != "" {
 		m.text = [2]string{AsWritten: text, Dashed: strings.ReplaceAll(text, ".", "-")}
 	}
 	return err
