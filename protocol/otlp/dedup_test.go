@@ -17,7 +17,7 @@ import (
 func TestRepeatedAndGrowingAttributesReadBackAsSent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.Custom(func(t *rapid.T) string {
-			return strings.Repeat("said ", rapid.SampledFrom([]int{0, 19, 20, 60, 4000}).Draw(t, "stem")) + rapid.StringMatching("[aé]{0,2}").Draw(t, "end")
+			return strings.Repeat("said ", rapid.SampledFrom([]int{0, 19, 20, 60, 4000}).Draw(t, "prefix")) + rapid.StringMatching("[aé]{0,2}").Draw(t, "end")
 		})
 		attr := rapid.Custom(func(t *rapid.T) trace.Attr {
 			kind := rapid.SampledFrom([]func(string) trace.Value{trace.String, trace.String, trace.Bytes}).Draw(t, "kind")

@@ -94,7 +94,7 @@ func (s *Span) withCalls(answer []Message) []Message {
 	return answer
 }
 
-// An listEntry is one attribute of a list: PREFIX.index.rest. If rest has an index
+// listEntry is one attribute of a list: PREFIX.index.rest. If rest has an index
 // too, as a message's tool calls do, that is inner.
 type listEntry struct {
 	index, inner int

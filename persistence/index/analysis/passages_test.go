@@ -31,9 +31,9 @@ func TestTextsThatBeginAlikeGiveThePassagesThatEachWouldAlone(t *testing.T) {
 
 func TestSharedStartIsTheFirstDifference(t *testing.T) {
 	for _, size := range []int{0, 1, 7, 8, 511, 512, 4096, 9001} {
-		stem := strings.Repeat("s", size)
-		for _, ends := range [][2]string{{"", ""}, {"", "b"}, {"a" + stem, "b" + stem}} {
-			if got := wire.CommonPrefixLen(stem+ends[0], stem+ends[1]); got != size {
+		prefix := strings.Repeat("s", size)
+		for _, ends := range [][2]string{{"", ""}, {"", "b"}, {"a" + prefix, "b" + prefix}} {
+			if got := wire.CommonPrefixLen(prefix+ends[0], prefix+ends[1]); got != size {
 				t.Errorf("got %d, want %d", got, size)
 			}
 		}

@@ -24,7 +24,7 @@ func TestAWordThatSkipsTheStemmerHasNoEnding(t *testing.T) {
 	}
 }
 
-func TestASieveKeepsEveryTermOfItsQuery(t *testing.T) {
+func TestAPrefilterKeepsEveryTermOfItsQuery(t *testing.T) {
 	pieces := strings.Split("dying|die|Élan|elan|Pay|payments|ﬁle|file|order|1182|退款|ＡＢ|ab|_|-|'| | | |.|\\u0061", "|")
 	texts := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12), func(parts []string) string { return strings.Join(parts, "") })
 	rapid.Check(t, func(t *rapid.T) {
@@ -33,8 +33,8 @@ func TestASieveKeepsEveryTermOfItsQuery(t *testing.T) {
 		for _, clause := range Parse(query, false) {
 			terms = append(terms, clause.Terms()...)
 		}
-		matches := func(sieve Prefilter) (found []Token) {
-			sieve.Scan(text, func(token Token) {
+		matches := func(filter Prefilter) (found []Token) {
+			filter.Scan(text, func(token Token) {
 				for _, term := range []*Term{&token.Term, &token.Whole} {
 					if !slices.Contains(terms, *term) {
 						*term = 0

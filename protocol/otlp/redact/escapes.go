@@ -12,8 +12,6 @@ type offsetPair struct{ unescaped, original int }
 // each escape, in order.
 type offsetMap []offsetPair
 
-func (o *offsetMap) add(unescaped, original int) { *o = append(*o, offsetPair{unescaped, original}) }
-
 // original converts an offset in the unescaped text to one in the original.
 func (o offsetMap) original(plain int) int {
 	n := sort.Search(len(o), func(n int) bool { return o[n].unescaped > plain })

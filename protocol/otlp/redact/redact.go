@@ -117,7 +117,10 @@ var finders = [...]struct {
 // one in two.
 func Find(text string, entities Entities) []Match {
 	var offsets offsetMap
-	s := scanner{text: wire.UnescapeNested(text, offsets.add), wanted: entities, collectMatches: true}
+	plain := wire.UnescapeNested(text, func(unescaped, original int) {
+		offsets = append(offsets, offsetPair{unescaped, original})
+	})
+	s := scanner{text: plain, wanted: entities, collectMatches: true}
 	s.run()
 	slices.SortStableFunc(s.matches, func(a, b Match) int { return cmp.Compare(a.Start, b.Start) })
 	joined := s.matches[:0]

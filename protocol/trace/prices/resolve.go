@@ -9,7 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace/prices/genaiprices"
 )
 
-// An resolvedPrice is the price that a name resolves to: an override, a listing, or neither.
+// resolvedPrice is the price that a name resolves to: an override, a listing, or neither.
 type resolvedPrice struct {
 	override *override
 	regional bool // The override's regional factor applies.
