@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/mcp"
@@ -102,4 +105,17 @@ func FuzzRepliesAreOneLineOfJSON(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAToolErrorShowsItsReasonOnlyForALimit(t *testing.T) {
+	limited := &fault.Error{Code: fault.RateLimited, Message: "Wait", Reason: "MCP_TOO_MANY_IN_FLIGHT", RetryAfter: 1500 * time.Millisecond}
+	for failure, want := range map[*fault.Error]string{
+		limited:                   `{"error":"Wait","errorCode":"rate_limited","code":"MCP_TOO_MANY_IN_FLIGHT","retryAfterSeconds":2}`,
+		fault.Oversize("Too big"): `{"error":"Too big","errorCode":"invalid_argument"}`,
+	} {
+		reply := mcp.ClassicDialect(mcp.Server{}).AppendFailure(nil, "1", failure)
+		if got := gjson.GetBytes(reply, "result.content.0.text").Str; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
 }
