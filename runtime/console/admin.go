@@ -21,7 +21,7 @@ func redirectHome(r *pageRequest) error {
 		return err
 	}
 	if field[float64](projects, "total") == 1 {
-		return r.redirect("/console/p/" + field[string](asList(projects["items"])[0], "id") + "/")
+		return r.redirect("/console/p/" + field[string](field[[]any](projects, "items")[0], "id") + "/")
 	}
 	return r.redirect("/console/projects")
 }
@@ -43,7 +43,7 @@ func showProjects(r *pageRequest) error {
 		return err
 	}
 	names := map[string]string{}
-	for _, org := range asList(orgs["items"]) {
+	for _, org := range field[[]any](orgs, "items") {
 		names[field[string](org, "id")] = field[string](org, "name")
 	}
 	r.Data["list"], r.Data["orgs"], r.Data["names"] = projects, orgs["items"], names
@@ -85,9 +85,9 @@ func showRuntime(r *pageRequest) error {
 		slices.SortStableFunc(items, func(a, b any) int { return cmp.Compare(field[float64](b, "sessions"), field[float64](a, "sessions")) })
 		return items[:min(len(items), maxRuntimeRows)]
 	}
-	orgs := asList(status["organizations"])
+	orgs := field[[]any](status, "organizations")
 	r.Data["status"], r.Data["org_count"], status["organizations"] = status, float64(len(orgs)), busiest(orgs)
-	for _, org := range asList(status["organizations"]) {
+	for _, org := range field[[]any](status, "organizations") {
 		field[object](org)["projects"] = busiest(field[[]any](org, "projects"))
 	}
 	return r.render("runtime", "Runtime")

@@ -80,8 +80,7 @@ func formatPercent(share float64) string {
 
 // svgPercent gives a part as a percentage of a whole, for an SVG length.
 func svgPercent(part, whole any) string {
-	n, _ := part.(float64)
-	of, _ := whole.(float64)
+	n, of := field[float64](part), field[float64](whole)
 	if of <= 0 {
 		return "0%"
 	}
@@ -109,8 +108,7 @@ func splitCodeSpans(value any) (segments []textSegment) {
 }
 
 func timeOf(value any) (time.Time, bool) {
-	text, _ := value.(string)
-	at, err := wire.ParseTime(text)
+	at, err := wire.ParseTime(field[string](value))
 	return at.Go(), err == nil
 }
 

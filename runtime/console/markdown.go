@@ -43,8 +43,7 @@ func (imagesAsText) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) 
 // renderMarkdown converts Markdown to HTML. It relies on goldmark to escape all text, and to
 // drop links that would run a script.
 func renderMarkdown(value any) (template.HTML, error) {
-	source, _ := value.(string)
 	var out strings.Builder
-	err := markdownConverter.Convert([]byte(source), &out)
+	err := markdownConverter.Convert([]byte(field[string](value)), &out)
 	return template.HTML(out.String()), err //nolint:gosec // See above.
 }

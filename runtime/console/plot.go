@@ -18,7 +18,7 @@ var units = map[string]func(float64) string{"count": formatCount, "millis": form
 
 // plot charts one key of a list of points that each have a date.
 func plot(title, tone string, points any, key, unit string) chart {
-	c, items, top := chart{Title: title, Tone: tone}, asList(points), 0.0
+	c, items, top := chart{Title: title, Tone: tone}, field[[]any](points), 0.0
 	for _, point := range items {
 		top = max(top, field[float64](point, key))
 	}
@@ -41,7 +41,7 @@ func plot(title, tone string, points any, key, unit string) chart {
 // plotCost charts the cost of a time series, and says how many calls each figure leaves out.
 func plotCost(points any) chart {
 	c, unpriced, peak := plot("Cost", "", points, "totalCostUsd", "usd"), 0.0, 0.0
-	for n, point := range asList(points) {
+	for n, point := range field[[]any](points) {
 		dollars, calls := field[float64](point, "totalCostUsd"), field[float64](point, "unpricedLlmCalls")
 		c.Bars[n].Label = dateLabel(point) + ": " + formatCost(dollars, calls)
 		unpriced, peak = unpriced+calls, max(peak, dollars)

@@ -213,8 +213,7 @@ func (r *pageRequest) URLWith(name string, value any) string {
 	if number, ok := value.(float64); ok {
 		value = strconv.FormatFloat(number, 'f', -1, 64)
 	}
-	text, _ := value.(string)
-	query.Set(name, text)
+	query.Set(name, field[string](value))
 	return r.URL.EscapedPath() + "?" + query.Encode()
 }
 
@@ -226,11 +225,6 @@ func (r *pageRequest) params(names ...string) object {
 		arguments[name] = r.Param(name)
 	}
 	return arguments
-}
-
-func asList(value any) []any {
-	items, _ := value.([]any)
-	return items
 }
 
 // field returns the value at a path of keys in decoded JSON, or the zero T if it is missing or

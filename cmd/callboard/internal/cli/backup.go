@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/callboard/callboard/cmd/callboard/internal/render"
 	"github.com/callboard/callboard/persistence/backup"
@@ -27,7 +25,7 @@ type backupCommand struct {
 
 // Run downloads a backup, and verifies it as it arrives.
 func (c backupCommand) Run(ctx context.Context, admin *adminClient) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := cancelOnSignal(ctx)
 	defer stop()
 	download := func(to io.Writer) error {
 		return admin.Backup(ctx, func(from io.Reader) error { return backup.Verify(io.TeeReader(from, to)) })
@@ -63,7 +61,7 @@ type restoreCommand struct {
 }
 
 func (c restoreCommand) Run(ctx context.Context, stdio Stdio) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := cancelOnSignal(ctx)
 	defer stop()
 	context.AfterFunc(ctx, stop) // If the input has stalled, a second signal ends the process.
 	from := stdio.In

@@ -3,9 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/callboard/callboard/cmd/callboard/internal/render"
 	"github.com/callboard/callboard/runtime/server"
@@ -17,7 +14,7 @@ type salvageCommand struct {
 }
 
 func (c salvageCommand) Run(ctx context.Context, stdio Stdio) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := cancelOnSignal(ctx)
 	defer stop()
 	report, err := server.Salvage(ctx, c.Damaged, c.Data)
 	if err != nil {

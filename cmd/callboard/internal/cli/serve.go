@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/callboard/callboard/cmd/callboard/internal/client"
 	"github.com/callboard/callboard/runtime/bootstrap"
@@ -23,7 +20,7 @@ type serveCommand struct {
 
 // Run runs the server until a signal arrives or it fails, and then shuts it down.
 func (c serveCommand) Run(ctx context.Context, stdio Stdio) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := cancelOnSignal(ctx)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once, during the start too.
 	go memory.TuneGC(ctx)

@@ -4,6 +4,7 @@
 package convert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -109,10 +110,8 @@ func (r *Result) each(noun string, list gjson.Result, convert func(item gjson.Re
 
 // add encodes a span or log record, unless reading its fields gave errors.
 func (r *Result) add(signal *otlp.Signal, record any, from source, errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
+	if err := cmp.Or(errs...); err != nil {
+		return err
 	}
 	data, err := wire.Marshal(record)
 	resource, resourceErr := wire.Marshal(map[string]attributes{"attributes": from.resource})

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // pythonToken matches what Python's repr writes differently from JSON: strings,
@@ -50,7 +50,4 @@ func pythonString(token string) string {
 }
 
 // quote returns text as a JSON string.
-func quote(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text) // The error only says that invalid UTF-8 was replaced.
-	return string(quoted)
-}
+func quote(text string) string { return string(wire.AppendString(nil, text)) }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/callboard/callboard/cmd/callboard/internal/convert"
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // isCSV reports whether the text starts with the header of an export.
@@ -53,7 +54,7 @@ func (r *reader) readCSV(in io.Reader) error {
 func rowObject(columns, cells []string) []byte {
 	var row objectBuilder
 	for i, column := range columns {
-		row.add(strings.TrimSpace(column), appendQuoted(nil, cells[i]))
+		row.add(strings.TrimSpace(column), wire.AppendString(nil, cells[i]))
 	}
 	return row.bytes()
 }

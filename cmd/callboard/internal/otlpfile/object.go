@@ -1,6 +1,6 @@
 package otlpfile
 
-import "github.com/go-json-experiment/json/jsontext"
+import "github.com/callboard/callboard/protocol/wire"
 
 // objectBuilder builds a JSON object member by member.
 type objectBuilder struct {
@@ -14,7 +14,7 @@ func (o *objectBuilder) add(name string, value []byte) {
 	if o.members == nil {
 		separator = '{'
 	}
-	o.members = append(append(appendQuoted(append(o.members, separator), name), ':'), value...)
+	o.members = append(append(wire.AppendString(append(o.members, separator), name), ':'), value...)
 }
 
 // bytes returns the object as JSON, or nil if it has no members.
@@ -23,9 +23,4 @@ func (o *objectBuilder) bytes() []byte {
 		return nil
 	}
 	return append(o.members, '}')
-}
-
-func appendQuoted(dst []byte, text string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // The error only says that invalid UTF-8 was replaced.
-	return dst
 }
