@@ -47,7 +47,7 @@ func (v browser) signIn(secret string) *http.Cookie {
 	return cookie
 }
 
-func (v browser) as(secret string) browser {
+func (v browser) signedInAs(secret string) browser {
 	v.t.Helper()
 	pass := v.signIn(secret)
 	v.cookie = pass.Name + "=" + pass.Value
@@ -59,8 +59,8 @@ func (v browser) signedIn() bool {
 	return !strings.HasPrefix(v.get("/console/").Header.Get("Location"), "/console/login")
 }
 
-// shows fails unless the response has the status and holds each text.
-func (v browser) shows(response servertest.Response, status int, texts ...string) {
+// expectPage fails unless the response has the status and holds each text.
+func (v browser) expectPage(response servertest.Response, status int, texts ...string) {
 	v.t.Helper()
 	if response.Status != status {
 		v.t.Fatalf("HTTP %d, want %d: %s", response.Status, status, response.Body)

@@ -12,39 +12,39 @@ func TestAKeysPageIsOneCallOfTheProjectsBudget(t *testing.T) {
 	v := start(t)
 	project := v.server.NewProject()
 	v.server.Admin(http.MethodPatch, "/admin/projects/"+project.ID, object{"limits": object{"calls_per_minute": 3}})
-	key, admin := v.as(project.Key), v.as(servertest.AdminToken)
-	admin.shows(admin.get(base(project)+"/"), http.StatusOK)
-	key.shows(key.get(base(project)+"/"), http.StatusOK)
-	key.shows(key.get(base(project)+"/detections"), http.StatusOK)
+	key, admin := v.signedInAs(project.Key), v.signedInAs(servertest.AdminToken)
+	admin.expectPage(admin.get(base(project)+"/"), http.StatusOK)
+	key.expectPage(key.get(base(project)+"/"), http.StatusOK)
+	key.expectPage(key.get(base(project)+"/detections"), http.StatusOK)
 	equal(t, "the project of the third call", project.Call("whoami", nil).Get("project_id").Str, project.ID)
 
 	page := key.get(base(project) + "/traces")
-	key.shows(page, http.StatusTooManyRequests, "its 3 calls", "loads again")
+	key.expectPage(page, http.StatusTooManyRequests, "its 3 calls", "loads again")
 	equal(t, "the page's reloading", page.Header.Get("Refresh") != "" && page.Header.Get("Retry-After") != "", true)
 	form := key.post(base(project)+"/fixes/1", url.Values{"action": {"accept"}})
-	key.shows(form, http.StatusTooManyRequests, "send the form again")
+	key.expectPage(form, http.StatusTooManyRequests, "send the form again")
 	equal(t, "the form's reloading", form.Header.Get("Refresh"), "")
-	admin.shows(admin.get(base(project)+"/traces"), http.StatusOK)
+	admin.expectPage(admin.get(base(project)+"/traces"), http.StatusOK)
 }
 
 func TestAKeyCannotUseAWithheldToolThroughTheConsole(t *testing.T) {
 	v := start(t, "--tools", "all,-triage_update_status,-search_traces,-triage_list_versions,-triage_list_steps,-get_detection_trend")
 	project := v.server.NewProject()
-	fix, key, admin := base(project)+"/fixes/"+newFix(t, project), v.as(project.Key), v.as(servertest.AdminToken)
+	fix, key, admin := base(project)+"/fixes/"+newFix(t, project), v.signedInAs(project.Key), v.signedInAs(servertest.AdminToken)
 	dismissal := url.Values{"action": {"archived"}, "user_email": {email}}
-	key.shows(key.post(fix, dismissal), http.StatusForbidden, "triage_update_status")
-	key.shows(key.get(base(project)+"/traces"), http.StatusForbidden, "search_traces")
+	key.expectPage(key.post(fix, dismissal), http.StatusForbidden, "triage_update_status")
+	key.expectPage(key.get(base(project)+"/traces"), http.StatusForbidden, "search_traces")
 	equal(t, "the dismissed fixes", project.Call("triage_list", object{"status": "archived"}).Get("total").Raw, "0")
 	for _, page := range []string{fix, base(project) + "/", base(project) + "/detections"} {
-		key.shows(key.get(page), http.StatusOK)
+		key.expectPage(key.get(page), http.StatusOK)
 	}
-	admin.shows(admin.post(fix, dismissal), http.StatusSeeOther)
+	admin.expectPage(admin.post(fix, dismissal), http.StatusSeeOther)
 }
 
 func TestIncidentsAreWithheldOnlyByChoice(t *testing.T) {
 	for selection, status := range map[string]int{"default": http.StatusOK, "-list_incidents": http.StatusForbidden, "ping": http.StatusForbidden} {
 		v := start(t, "--tools="+selection)
 		project := v.server.NewProject()
-		v.shows(v.as(project.Key).get(base(project)+"/incidents"), status)
+		v.expectPage(v.signedInAs(project.Key).get(base(project)+"/incidents"), status)
 	}
 }

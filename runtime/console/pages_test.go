@@ -13,17 +13,17 @@ import (
 )
 
 func TestAnEmptyProjectsPagesSayWhatToDoNext(t *testing.T) {
-	admin := start(t).as(servertest.AdminToken)
+	admin := start(t).signedInAs(servertest.AdminToken)
 	project := admin.server.NewProject()
 	for path, text := range map[string]string{
 		"/": "Connect an agent", "/traces": "Connect an agent", "/traces?query=x": "Clear the search", "/detections": "create_detection",
 		"/incidents": "See what is watched", "/fixes": "See the incidents", "/settings": admin.server.URL() + "/mcp",
 	} {
 		page := admin.get(base(project) + path)
-		admin.shows(page, http.StatusOK, text)
+		admin.expectPage(page, http.StatusOK, text)
 		equal(t, "the strictness of the policy", strings.HasPrefix(page.Header.Get("Content-Security-Policy"), "default-src 'none';"), true)
 	}
-	admin.shows(admin.get(base(project)+"/traces?min_cost=cheap"), http.StatusBadRequest, `value="cheap"`, `role="alert"`)
+	admin.expectPage(admin.get(base(project)+"/traces?min_cost=cheap"), http.StatusBadRequest, `value="cheap"`, `role="alert"`)
 }
 
 func TestToolResultsLinkToTheirPagesOnlyWithAPublicURL(t *testing.T) {
@@ -43,7 +43,7 @@ func TestToolResultsLinkToTheirPagesOnlyWithAPublicURL(t *testing.T) {
 				continue
 			}
 			equal(t, result.url+" being public", strings.HasPrefix(result.url, public), true)
-			v.shows(v.as(project.Key).get(strings.TrimPrefix(result.url, public)), http.StatusOK, result.title+"</h1>")
+			v.expectPage(v.signedInAs(project.Key).get(strings.TrimPrefix(result.url, public)), http.StatusOK, result.title+"</h1>")
 		}
 	}
 }
@@ -65,7 +65,7 @@ func TestThePagesOfALongTraceShowEachSpanOnceUnderItsParent(t *testing.T) {
 	rows, later := regexp.MustCompile(`</span>(step\w+)</span>`), regexp.MustCompile(`rel="next" href="(.*?)"`)
 	var got []string
 	for next := []string{"", "?offset=0"}; next != nil; {
-		page := string(v.as(project.Key).get(trace + next[1]).Body)
+		page := string(v.signedInAs(project.Key).get(trace + next[1]).Body)
 		for _, row := range rows.FindAllStringSubmatch(page, -1) {
 			got = append(got, row[1])
 		}
@@ -78,21 +78,21 @@ func TestAnEditKeepsWhatAColleagueWroteMeanwhile(t *testing.T) {
 	v := start(t)
 	project := v.server.NewProject()
 	fix := newFix(t, project)
-	key, page := v.as(project.Key), base(project)+"/fixes/"+fix
+	key, page := v.signedInAs(project.Key), base(project)+"/fixes/"+fix
 	project.Call("triage_update", object{"triage_id": fix, "user_email": email, "recommended_action_md": "Double it."})
 	form := url.Values{"action": {"edit"}, "version_no": {"1"}, "root_cause": {"The pool\r\nleaks."}, "recommended_action_md": {"Grow it."}}
-	key.shows(key.post(page, form), http.StatusBadRequest, "The pool\nleaks.</textarea>")
+	key.expectPage(key.post(page, form), http.StatusBadRequest, "The pool\nleaks.</textarea>")
 	form.Set("user_email", email)
-	key.shows(key.post(page, form), http.StatusSeeOther)
+	key.expectPage(key.post(page, form), http.StatusSeeOther)
 	equal(t, "the fix", project.Call("triage_get", object{"triage_id": fix}).Get("[root_cause,recommended_action_md]").Raw, `["The pool\nleaks.","Double it."]`)
 }
 
 func TestLimitsAreSetAndCleared(t *testing.T) {
-	admin := start(t).as(servertest.AdminToken)
+	admin := start(t).signedInAs(servertest.AdminToken)
 	settings := base(admin.server.NewProject()) + "/settings"
-	admin.shows(admin.post(settings+"/limits", url.Values{"sessions": {"many"}}), http.StatusBadRequest, "whole number")
-	admin.shows(admin.post(settings+"/limits", url.Values{"sessions": {"1,234"}, "retention": {"30d"}}), http.StatusSeeOther)
-	admin.shows(admin.get(settings), http.StatusOK, `value="1234"`, `value="30d"`)
-	admin.shows(admin.post(settings+"/limits", nil), http.StatusSeeOther)
+	admin.expectPage(admin.post(settings+"/limits", url.Values{"sessions": {"many"}}), http.StatusBadRequest, "whole number")
+	admin.expectPage(admin.post(settings+"/limits", url.Values{"sessions": {"1,234"}, "retention": {"30d"}}), http.StatusSeeOther)
+	admin.expectPage(admin.get(settings), http.StatusOK, `value="1234"`, `value="30d"`)
+	admin.expectPage(admin.post(settings+"/limits", nil), http.StatusSeeOther)
 	equal(t, "the limit's presence", strings.Contains(string(admin.get(settings).Body), `value="1234"`), false)
 }

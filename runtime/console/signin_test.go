@@ -22,8 +22,8 @@ func TestOnlyTheAdminTokenAndFullKeysSignIn(t *testing.T) {
 	}
 	equal(t, "the root's redirect", v.get("/").Header.Get("Location"), "/console/")
 	equal(t, "a stranger's sign-in", v.signedIn(), false)
-	equal(t, "the administrator's sign-in", v.as(servertest.AdminToken).signedIn(), true)
-	equal(t, "the home of a key pasted with spaces", v.as(" "+project.Key+"\n").get("/console/").Header.Get("Location"), base(project)+"/")
+	equal(t, "the administrator's sign-in", v.signedInAs(servertest.AdminToken).signedIn(), true)
+	equal(t, "the home of a key pasted with spaces", v.signedInAs(" "+project.Key+"\n").get("/console/").Header.Get("Location"), base(project)+"/")
 }
 
 func TestTheCookieIsHiddenFromScriptsAndOtherSites(t *testing.T) {
@@ -39,7 +39,7 @@ func TestTheCookieIsHiddenFromScriptsAndOtherSites(t *testing.T) {
 func TestASignInLastsUntilItsKeyOrItsOwnerEndsIt(t *testing.T) {
 	v := start(t)
 	project := v.server.NewProject()
-	kept, deleted, left := v.as(project.NewKey("full").Key), v.as(project.Key), v.as(servertest.AdminToken)
+	kept, deleted, left := v.signedInAs(project.NewKey("full").Key), v.signedInAs(project.Key), v.signedInAs(servertest.AdminToken)
 	v.server.Restart()
 	equal(t, "the sign-ins after a restart", kept.signedIn() && deleted.signedIn() && left.signedIn(), true)
 
@@ -69,17 +69,17 @@ func TestSigningInLeadsOnlyToTheConsole(t *testing.T) {
 
 func TestAnotherSiteCannotWrite(t *testing.T) {
 	const public = "https://callboard.example.com"
-	admin := start(t, "--public-url", public).as(servertest.AdminToken)
+	admin := start(t, "--public-url", public).signedInAs(servertest.AdminToken)
 	project := admin.server.NewProject()
 	form := url.Values{"email": {email}, "secret": {servertest.AdminToken}}
 	for _, header := range [][]string{{"Origin", "https://other.test"}, {"Origin", "null"}, {"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}} {
 		for _, path := range []string{base(project) + "/settings/members", "/console/login", "/console/logout"} {
-			admin.shows(admin.post(path, form, header...), http.StatusForbidden)
+			admin.expectPage(admin.post(path, form, header...), http.StatusForbidden)
 		}
 	}
 	members := func() any { return admin.server.Admin(http.MethodGet, "/admin/members", nil)["total"] }
 	equal(t, "the members after other sites' writes", members(), 0.0)
-	admin.shows(admin.post(base(project)+"/settings/members", form, "Origin", public), http.StatusSeeOther)
+	admin.expectPage(admin.post(base(project)+"/settings/members", form, "Origin", public), http.StatusSeeOther)
 	equal(t, "the members after a write through the proxy", members(), 1.0)
 }
 
@@ -87,12 +87,12 @@ func TestAKeyChangesNothingOutsideItsProjectsFixes(t *testing.T) {
 	v := start(t)
 	own := v.server.NewProject()
 	other := v.server.NewProjectIn(own.OrgID)
-	fix, key := newFix(t, other), v.as(own.Key)
+	fix, key := newFix(t, other), v.signedInAs(own.Key)
 	dismissal := url.Values{"action": {"archived"}, "user_email": {email}}
-	key.shows(key.post(base(other)+"/fixes/"+fix, dismissal), http.StatusNotFound)
-	key.shows(key.post(base(own)+"/fixes/"+fix, dismissal), http.StatusNotFound)
+	key.expectPage(key.post(base(other)+"/fixes/"+fix, dismissal), http.StatusNotFound)
+	key.expectPage(key.post(base(own)+"/fixes/"+fix, dismissal), http.StatusNotFound)
 	for _, path := range []string{"/console/projects", base(own) + "/settings/keys", base(own) + "/settings/limits"} {
-		key.shows(key.post(path, url.Values{"name": {"mine"}, "access": {"full"}}), http.StatusForbidden)
+		key.expectPage(key.post(path, url.Values{"name": {"mine"}, "access": {"full"}}), http.StatusForbidden)
 	}
 	equal(t, "the other project's dismissed fixes", other.Call("triage_list", object{"status": "archived"}).Get("total").Raw, "0")
 }

@@ -38,8 +38,8 @@ func TestRunningOutOfDescriptorsDoesNotEndTheListener(t *testing.T) {
 	})
 }
 
-// accepted returns both ends of a loopback connection, the listener's first.
-func accepted(t *testing.T) (ours, theirs net.Conn) {
+// loopbackPair returns both ends of a loopback connection, the listener's first.
+func loopbackPair(t *testing.T) (ours, theirs net.Conn) {
 	t.Helper()
 	port, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -57,7 +57,7 @@ func accepted(t *testing.T) (ours, theirs net.Conn) {
 }
 
 func TestAConnectionCarriesMoreThanItsBuffersHold(t *testing.T) {
-	ours, theirs := accepted(t)
+	ours, theirs := loopbackPair(t)
 	sent := bytes.Repeat([]byte(rand.Text()), 1<<19)
 	go func() {
 		_, _ = io.CopyN(theirs, theirs, int64(len(sent)))
@@ -72,7 +72,7 @@ func TestAConnectionCarriesMoreThanItsBuffersHold(t *testing.T) {
 func TestOnlyTheLatestDeadlineCounts(t *testing.T) {
 	past, far := time.Unix(1, 0), time.Now().Add(time.Hour)
 	for _, deadlines := range [][]time.Time{{past, far}, {past, {}}, {far, past}, {{}, past}, {past, past.Add(time.Hour)}, {past, far, past}} {
-		ours, theirs := accepted(t)
+		ours, theirs := loopbackPair(t)
 		for _, deadline := range deadlines {
 			_ = ours.SetDeadline(deadline)
 		}
@@ -90,7 +90,7 @@ func TestOnlyTheLatestDeadlineCounts(t *testing.T) {
 }
 
 func TestAWaitingReadEndsAtItsDeadlineOrAtClose(t *testing.T) {
-	ours, _ := accepted(t)
+	ours, _ := loopbackPair(t)
 	due := time.Now().Add(30 * time.Millisecond)
 	_, _ = ours.SetReadDeadline(time.Now().Add(time.Millisecond)), ours.SetReadDeadline(due)
 	if _, err := ours.Read(make([]byte, 1)); !isTimeout(err) || time.Now().Before(due) {

@@ -14,19 +14,19 @@ func TestARestoredServerKeepsItsKeysAndLoadsNoSecondDemo(t *testing.T) {
 	file, data := filepath.Join(folder, "backup"), filepath.Join(folder, "new", "data")
 	t.Setenv("CALLBOARD_ADMIN_TOKEN", servertest.AdminToken)
 	t.Setenv("CALLBOARD_KEY", original.FirstProject().Key)
-	u.sees("backup "+file+" --url "+original.URL(), "verified")
+	u.expectOutput("backup "+file+" --url "+original.URL(), "verified")
 	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
 		t.Fatalf("got %v, %v", info, err)
 	}
-	u.sees("restore " + file + " --data " + data)
-	u.fails("restore "+file+" --data "+data, "not empty")
+	u.expectOutput("restore " + file + " --data " + data)
+	u.expectFailure("restore "+file+" --data "+data, "not empty")
 	if ignored, err := os.ReadFile(filepath.Join(data, ".gitignore")); string(ignored) != "*\n" {
 		t.Errorf("git could commit the secrets: %v", err)
 	}
 	if err := errors.Join(os.RemoveAll(filepath.Join(data, "store")), os.Remove(filepath.Join(data, "demo"))); err != nil {
 		t.Fatal(err)
 	}
-	u.sees("restore " + file + " --data " + data) // As `rm -r DATA/*` leaves it.
+	u.expectOutput("restore " + file + " --data " + data) // As `rm -r DATA/*` leaves it.
 
 	restored := servertest.Start(t, "--demo", "--data", data)
 	u.awaitIndex("--url " + original.URL())
@@ -41,15 +41,15 @@ func TestARestoredServerKeepsItsKeysAndLoadsNoSecondDemo(t *testing.T) {
 
 func TestAFailedBackupOrRestoreLeavesNothing(t *testing.T) {
 	u, folder := userOfNewServer(t), t.TempDir()
-	whole := u.sees("backup -")
-	u.fails("backup "+filepath.Join(folder, "backup")+" --admin-token wrong", "does not accept")
-	u.fails("backup "+folder, "not a regular file")
+	whole := u.expectOutput("backup -")
+	u.expectFailure("backup "+filepath.Join(folder, "backup")+" --admin-token wrong", "does not accept")
+	u.expectFailure("backup "+folder, "not a regular file")
 	u.stdin = whole[:len(whole)-1]
-	u.fails("restore - --data "+filepath.Join(folder, "new", "data"), "cut short")
-	u.fails("restore - --data "+folder, "cut short")
+	u.expectFailure("restore - --data "+filepath.Join(folder, "new", "data"), "cut short")
+	u.expectFailure("restore - --data "+folder, "cut short")
 	if left, err := os.ReadDir(folder); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
 	}
 	u.stdin = whole
-	u.sees("restore - --data "+folder, "Restored")
+	u.expectOutput("restore - --data "+folder, "Restored")
 }

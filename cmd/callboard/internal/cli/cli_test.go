@@ -26,8 +26,8 @@ func (u user) run(line string) (stdout, stderr string, status int) {
 	return out.String(), errs.String(), status
 }
 
-// sees runs a command that must succeed and print each of the phrases.
-func (u user) sees(line string, phrases ...string) string {
+// expectOutput runs a command that must succeed and print each of the phrases.
+func (u user) expectOutput(line string, phrases ...string) string {
 	u.Helper()
 	stdout, stderr, status := u.run(line)
 	if status != exitOK {
@@ -43,7 +43,7 @@ func (u user) sees(line string, phrases ...string) string {
 
 func (u user) json(line string) gjson.Result {
 	u.Helper()
-	return gjson.Parse(u.sees(line + " --json"))
+	return gjson.Parse(u.expectOutput(line + " --json"))
 }
 
 // awaitIndex searches until the index is complete. Each search waits for it a while.
@@ -54,8 +54,8 @@ func (u user) awaitIndex(flags string) {
 	}
 }
 
-// fails runs a command that must fail with one line that holds the phrase.
-func (u user) fails(line, phrase string) {
+// expectFailure runs a command that must fail with one line that holds the phrase.
+func (u user) expectFailure(line, phrase string) {
 	u.Helper()
 	_, stderr, status := u.run(line)
 	if status == exitOK || !strings.Contains(stderr, phrase) || strings.Count(stderr, "\n") != 1 {
@@ -76,7 +76,7 @@ func TestEveryCommandHasHelpWithAnExampleThatParses(t *testing.T) {
 	visit = func(parent *kong.Node) {
 		for _, node := range parent.Children {
 			example := node.Tag.Get("example")
-			user{T: t}.sees(node.Path()+" --help", "callboard "+example)
+			user{T: t}.expectOutput(node.Path()+" --help", "callboard "+example)
 			if _, err := newParser().Parse(strings.Fields(strings.ReplaceAll(example, ": ", ":"))); err != nil || !strings.HasPrefix(example, node.Path()) {
 				t.Errorf("%s has the example %q: %v", node.Path(), example, err)
 			}
@@ -84,36 +84,36 @@ func TestEveryCommandHasHelpWithAnExampleThatParses(t *testing.T) {
 		}
 	}
 	visit(newParser().Model.Node)
-	user{T: t}.sees("", "serve", "service-account")
-	user{T: t}.fails("key create --access root", "callboard key create --help")
+	user{T: t}.expectOutput("", "serve", "service-account")
+	user{T: t}.expectFailure("key create --access root", "callboard key create --help")
 }
 
 func TestATildeInAPathIsTheHomeFolder(t *testing.T) {
 	t.Setenv("HOME", "/home/ann")
 	t.Setenv("CALLBOARD_DATA", "~/traces")
-	user{T: t}.fails("status", "/home/ann/traces/admin-token")
-	user{T: t}.fails("status --data=~/other", "/home/ann/other/admin-token")
+	user{T: t}.expectFailure("status", "/home/ann/traces/admin-token")
+	user{T: t}.expectFailure("status --data=~/other", "/home/ann/other/admin-token")
 }
 
 func TestRecordsAreChosenByNameOrAsTheOnlyOne(t *testing.T) {
 	u := userOfNewServer(t)
-	u.sees("key create laptop", "laptop", "default", "cbk_")
-	u.sees("project create shop --repo acme/shop", "acme/shop")
-	u.fails("key create", "choose one with --project")
-	u.sees("org create acme --sessions 9", "sessions=9")
-	u.fails("project create shop", "choose one with --org")
+	u.expectOutput("key create laptop", "laptop", "default", "cbk_")
+	u.expectOutput("project create shop --repo acme/shop", "acme/shop")
+	u.expectFailure("key create", "choose one with --project")
+	u.expectOutput("org create acme --sessions 9", "sessions=9")
+	u.expectFailure("project create shop", "choose one with --org")
 	id := u.json("project create shop --org ACME").Get("id").Str
-	u.fails("project delete shop", "give an id")
-	u.fails("project delete "+id+" --org default", "there is no project")
-	u.sees("key create --project shop --org acme --access ingest", "ingest")
-	u.sees("project delete "+id, id)
-	u.sees("key list --org acme", "No keys")
+	u.expectFailure("project delete shop", "give an id")
+	u.expectFailure("project delete "+id+" --org default", "there is no project")
+	u.expectOutput("key create --project shop --org acme --access ingest", "ingest")
+	u.expectOutput("project delete "+id, id)
+	u.expectOutput("key list --org acme", "No keys")
 
-	u.sees("member create Ann@Example.com --org acme", "ann@example.com")
-	u.fails("member create ann@example.com --org acme", "already a member")
-	u.sees("member delete ann@example.com")
-	u.sees("org update acme --name apex --sessions default", "apex")
-	u.sees("org delete apex")
+	u.expectOutput("member create Ann@Example.com --org acme", "ann@example.com")
+	u.expectFailure("member create ann@example.com --org acme", "already a member")
+	u.expectOutput("member delete ann@example.com")
+	u.expectOutput("org update acme --name apex --sessions default", "apex")
+	u.expectOutput("org delete apex")
 	if names := u.json("org list").Get("items.#.name|@ugly").Raw; names != `["default"]` {
 		t.Errorf("organizations left: %s", names)
 	}
@@ -122,8 +122,8 @@ func TestRecordsAreChosenByNameOrAsTheOnlyOne(t *testing.T) {
 func TestAnUpdateChangesOnlyWhatItsFlagsName(t *testing.T) {
 	u := userOfNewServer(t)
 	t.Setenv("CALLBOARD_CALLS_PER_MINUTE", "7")
-	u.fails("project update default", "nothing to change")
-	u.sees("project update default --sessions 3 --storage-bytes 1000 --retention 30d --archived", "30d", "true")
+	u.expectFailure("project update default", "nothing to change")
+	u.expectOutput("project update default --sessions 3 --storage-bytes 1000 --retention 30d --archived", "30d", "true")
 	got := u.json("project update default --storage-bytes default --retention default --no-archived")
 	if got := got.Get("[limits,retention,is_archived]|@ugly").Raw; got != `[{"sessions":3},false]` {
 		t.Errorf("limits, retention and archived are %s", got)
@@ -134,26 +134,26 @@ func TestServiceAccountsReadOnlyWhatIsGranted(t *testing.T) {
 	u := userOfNewServer(t)
 	account := u.json("service-account create ci --scopes traces:read --projects default")
 	call := "call whoami --key " + account.Get("token").Str + " --project-id " + account.Get("project_ids.0").Str
-	u.sees(call, "default")
-	u.sees("service-account update ci --projects=")
-	u.fails(call, "Project not allowed")
-	u.sees("service-account update ci --all-projects", "all", "traces:read")
-	u.sees(call)
-	u.sees("service-account delete ci")
-	u.fails(call, "CALLBOARD_KEY")
+	u.expectOutput(call, "default")
+	u.expectOutput("service-account update ci --projects=")
+	u.expectFailure(call, "Project not allowed")
+	u.expectOutput("service-account update ci --all-projects", "all", "traces:read")
+	u.expectOutput(call)
+	u.expectOutput("service-account delete ci")
+	u.expectFailure(call, "CALLBOARD_KEY")
 }
 
 func TestCallSaysWhatWentWrong(t *testing.T) {
 	u := userOfNewServer(t)
-	u.fails("call whoami {query:1}", "one JSON object")
-	u.fails("call no_such_tool", `"no_such_tool" for this key`)
-	u.fails("call get_trace_context", "invalid_argument")
-	u.sees("call", "search_traces")
-	u.sees("call search_traces --describe", "query (string")
-	u.fails("call no_such_tool --describe", "lists them")
-	user{t, "\ufeff{}\r\n"}.sees("call whoami -", "project_name:")
-	u.sees("project update default --calls-per-minute 1")
-	u.fails("call whoami", "try again in")
+	u.expectFailure("call whoami {query:1}", "one JSON object")
+	u.expectFailure("call no_such_tool", `"no_such_tool" for this key`)
+	u.expectFailure("call get_trace_context", "invalid_argument")
+	u.expectOutput("call", "search_traces")
+	u.expectOutput("call search_traces --describe", "query (string")
+	u.expectFailure("call no_such_tool --describe", "lists them")
+	user{t, "\ufeff{}\r\n"}.expectOutput("call whoami -", "project_name:")
+	u.expectOutput("project update default --calls-per-minute 1")
+	u.expectFailure("call whoami", "try again in")
 }
 
 // readySignal closes its channel when the server logs that it is ready.
@@ -170,7 +170,7 @@ func TestCommandsFindAServerThroughItsDataDirectory(t *testing.T) {
 	data := filepath.Join(t.TempDir(), "data")
 	t.Setenv("CALLBOARD_DATA", data)
 	u := user{T: t}
-	u.fails("status", "--data")
+	u.expectFailure("status", "--data")
 
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
@@ -184,15 +184,15 @@ func TestCommandsFindAServerThroughItsDataDirectory(t *testing.T) {
 	case status := <-exit:
 		t.Fatalf("serve ended with status %d: %s", status, log.String())
 	}
-	u.sees("status", "sessions:", "0/256", "0/128", "0/60")
+	u.expectOutput("status", "sessions:", "0/256", "0/128", "0/60")
 	u.awaitIndex("")
-	u.sees(`call search_traces {"query":"gateway"}`, "checkout")
+	u.expectOutput(`call search_traces {"query":"gateway"}`, "checkout")
 
 	stop()
 	if status := <-exit; status != exitOK {
 		t.Errorf("serve ended with status %d: %s", status, log.String())
 	}
-	u.fails("status", "callboard serve")
+	u.expectFailure("status", "callboard serve")
 	if ignored, err := os.ReadFile(filepath.Join(data, ".gitignore")); string(ignored) != "*\n" {
 		t.Errorf("git could commit the secrets: %v", err)
 	}

@@ -23,15 +23,15 @@ func TestConnectWritesOnlyAKeyThatWorks(t *testing.T) {
 		"connect vscode":         filepath.Join(settings, "Code/User/mcp.json"),
 		"connect vscode --local": ".vscode/mcp.json",
 	} {
-		if strings.Contains(u.sees(line+" --key "+key, "Added", "project default"), key) {
+		if strings.Contains(u.expectOutput(line+" --key "+key, "Added", "project default"), key) {
 			t.Errorf("%s printed the key", line)
 		}
-		u.fails(line+" --key wrong", "was not changed")
-		u.sees(line+" --key "+key, "already")
+		u.expectFailure(line+" --key wrong", "was not changed")
+		u.expectOutput(line+" --key "+key, "already")
 		text, _ := os.ReadFile(path)
 		if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 || !strings.Contains(string(text), "Bearer "+key) {
 			t.Errorf("%s: %v: %s", line, err, text)
 		}
 	}
-	u.fails("connect emacs", "claude-code")
+	u.expectFailure("connect emacs", "claude-code")
 }

@@ -22,10 +22,10 @@ func TestImportingTwiceStoresOnce(t *testing.T) {
 	u := userOfNewServer(t)
 	u.stdin = spanLine("{}", "00000000000000b1") + `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"traceId":"` + importedTrace +
 		`","spanId":"00000000000000b1","body":{"stringValue":"only once"}}]}]}]}`
-	u.sees("import", "Imported 1 span and 1 log record into project")
+	u.expectOutput("import", "Imported 1 span and 1 log record into project")
 	read := `call get_trace_context {"trace_id":"` + importedTrace + `","fields":["logs"]}`
 	first := u.json(read).Get("spans").Raw
-	u.sees("import -", "Imported 1 span")
+	u.expectOutput("import -", "Imported 1 span")
 	if second := u.json(read).Get("spans").Raw; second != first || strings.Count(second, "only once") != 1 {
 		t.Errorf("before:\n%s\nafter:\n%s", first, second)
 	}
@@ -44,13 +44,13 @@ func TestImportNamesEachBadLineAndStoresTheRest(t *testing.T) {
 			t.Fatalf("status %d, and no %q in:\n%s%s", status, want, stdout, stderr)
 		}
 	}
-	u.fails("import a,b.jsonl missing.json", "nothing was imported")
-	u.fails("import", "empty")
-	u.fails("import .", "is a folder")
+	u.expectFailure("import a,b.jsonl missing.json", "nothing was imported")
+	u.expectFailure("import", "empty")
+	u.expectFailure("import .", "is a folder")
 	u.stdin = spanLine("{}", "00000000000000b1")
-	u.fails("import --key wrong", "CALLBOARD_KEY")
-	u.sees("project update default --archived")
-	u.fails("import", "archived")
+	u.expectFailure("import --key wrong", "CALLBOARD_KEY")
+	u.expectOutput("project update default --archived")
+	u.expectFailure("import", "archived")
 }
 
 func TestImportNamesABadProtobufRecordByItsNumber(t *testing.T) {
@@ -67,15 +67,15 @@ func TestImportNamesABadProtobufRecordByItsNumber(t *testing.T) {
 	if status != exitFailure || !strings.Contains(stdout, `"spans": 1,`) || !strings.Contains(stdout, `"record": 2,`) {
 		t.Errorf("status %d: %s", status, stdout)
 	}
-	u.sees("project update default --archived")
-	u.fails("import", "archived")
+	u.expectOutput("project update default --archived")
+	u.expectFailure("import", "archived")
 }
 
 func TestImportAlwaysNamesItsProject(t *testing.T) {
 	u := userOfNewServer(t)
 	const name = "Küche/50%"
 	id := u.json("project create " + name).Get("id").Str
-	created := u.sees("key create sender --access ingest --project " + name)
+	created := u.expectOutput("key create sender --access ingest --project " + name)
 	command := "import --key " + regexp.MustCompile(`cbk_[\w-]{20,}`).FindString(created)
 	const observation = `{"id":"a","traceId":"t","startTime":"2026-03-04T05:06:07Z"}` + "\n"
 	for _, u.stdin = range []string{observation, observation + "{oops", "no known format"} {

@@ -15,8 +15,8 @@ func TestEachPricesFileIsReadAsAPath(t *testing.T) {
 	}
 	const serve = "serve --listen 127.0.0.1:0"
 	missing := filepath.Join(home, "a,b.json")
-	user{T: t}.fails(serve+" --prices=~/good.json --prices=~/a,b.json", missing)
-	user{T: t}.fails(serve+" --prices=~/a,b.json --prices=~/good.json", missing)
+	user{T: t}.expectFailure(serve+" --prices=~/good.json --prices=~/a,b.json", missing)
+	user{T: t}.expectFailure(serve+" --prices=~/a,b.json --prices=~/good.json", missing)
 	t.Setenv("CALLBOARD_PRICES", "~/a,b.json")
-	user{T: t}.fails(serve, missing)
+	user{T: t}.expectFailure(serve, missing)
 }

@@ -15,5 +15,5 @@ func TestStatusNamesTheUnpricedModels(t *testing.T) {
 	call := servertest.Object{"name": "chat", "kind": "LLM", "start_time": time.Now(), "attributes": servertest.Object{"model": "house-7", "llm.token_count.prompt": 500}}
 	project.Call("log_trace", servertest.Object{"workflow_name": "support", "spans": []servertest.Object{call}})
 	project.Call("search_traces", nil) // It waits for the index.
-	user{T: t}.sees("status", "house-7", "--prices FILE")
+	user{T: t}.expectOutput("status", "house-7", "--prices FILE")
 }
