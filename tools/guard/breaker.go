@@ -1,5 +1,5 @@
-// Package guard guards the work that can be slow: breakers for each project, and
-// fair turns on the processor between tenants. It imports only protocol.
+// Package guard protects tenants from slow work, with circuit breakers for each project
+// and a fair scheduler for the processors. It imports only protocol.
 package guard
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 )
 
-// Backend is a backend that has a breaker of its own in each project.
+// Backend names a kind of work that has its own circuit breaker in each project.
 type Backend string
 
 // The backends.
@@ -35,12 +35,14 @@ const (
 	OpenFor = 10 * time.Second
 )
 
-// Breakers are one project's. The zero value is ready, and safe for concurrent use.
+// Breakers holds one project's circuit breakers. The zero value is ready, and safe for
+// concurrent use.
 type Breakers struct {
 	mu     sync.Mutex
 	byName map[Backend]*breaker
 }
 
+// breaker is a circuit breaker that remembers when it opened, to say when to retry.
 type breaker struct {
 	*gobreaker.CircuitBreaker[struct{}]
 	openedAt atomic.Int64
@@ -48,10 +50,10 @@ type breaker struct {
 
 // Guard runs work unless the backend's breaker is open. Timeouts and failures
 // count against the backend; the caller's own mistakes, cancellations and time
-// that ran out in the queue for a turn do not.
+// that ran out in the scheduler's queue do not.
 func (b *Breakers) Guard(ctx context.Context, name Backend, work func() error) error {
 	if err := ctx.Err(); err != nil {
-		return err // The time went elsewhere.
+		return err // The backend is not to blame.
 	}
 	guard := b.breakerFor(name)
 	_, err := guard.Execute(func() (_ struct{}, err error) {
@@ -78,6 +80,7 @@ func (b *Breakers) States() map[Backend]string {
 	return states
 }
 
+// breakerFor returns a backend's breaker, and creates it on first use.
 func (b *Breakers) breakerFor(name Backend) *breaker {
 	b.mu.Lock()
 	defer b.mu.Unlock()

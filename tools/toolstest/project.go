@@ -1,5 +1,5 @@
-// Package toolstest runs tools and workers on an in-memory store, for tests of what
-// they mean. It imports tools, persistence and protocol.
+// Package toolstest runs tools and workers on an in-memory store, without a server, for
+// tests. It imports tools, persistence and protocol.
 package toolstest
 
 import (
@@ -48,7 +48,7 @@ func New(t T, options ...func(*workspace.Config)) *Project {
 	return newStore(t, store, options)
 }
 
-// NewIn is New with the store in a folder.
+// NewIn makes a project as New does, with the store on disk in dir.
 func NewIn(t T, dir string, options ...func(*workspace.Config)) *Project {
 	store, err := persistence.Open(dir, persistence.Options{})
 	must(t, err)
@@ -108,6 +108,7 @@ func (p *Project) Reopen() {
 	}
 }
 
+// runWorker calls a worker's Step whenever it is due or woken, until ctx ends.
 func (p *Project) runWorker(ctx context.Context, worker workspace.Worker, wake chan struct{}) {
 	for ctx.Err() == nil {
 		next, err := worker.Step(ctx)
@@ -154,7 +155,7 @@ func (p *Project) Send(batches ...[]trace.Record) workspace.IngestResult {
 	return receipt
 }
 
-// Try calls a tool of the whole catalog.
+// Try calls any tool of the catalog, and returns its result or error.
 func (p *Project) Try(name string, arguments Args) (gjson.Result, error) {
 	encoded, err := wire.Marshal(arguments)
 	must(p.t, err)

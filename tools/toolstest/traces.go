@@ -24,7 +24,8 @@ type Span struct {
 // Trace returns the spans of a new trace that started a minute ago, the root first.
 func Trace(root Span) []trace.Record { return TraceAt(time.Now().Add(-time.Minute), root) }
 
-// TraceAt is Trace with a start. The root's name is the workflow's.
+// TraceAt returns the spans of a new trace that started at the given time. The root's name
+// is the workflow's.
 func TraceAt(start time.Time, root Span) []trace.Record {
 	root.Kind = cmp.Or(root.Kind, trace.Workflow)
 	return root.records(trace.NewID(), trace.SpanID{}, start)

@@ -25,13 +25,13 @@ var errIndexBehind = &fault.Error{
 	Message: "Traces are arriving faster than this project's index can take them. Nothing was stored: send them again.",
 }
 
-// IngestResult counts the spans of a write that were not stored.
+// IngestResult says how many spans of a write were not stored, and why.
 type IngestResult struct {
 	Rejected int
 	Reason   string
 }
 
-// IngestStats measures a write that was acknowledged. Bytes are compressed ones.
+// IngestStats measures a write that was acknowledged. Bytes is its compressed size.
 type IngestStats struct {
 	Spans, Rejected int
 	Bytes           int64
@@ -46,8 +46,8 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResu
 	case project.Archived:
 		return IngestResult{}, ErrArchived
 	}
-	intake := IngestStats{Bytes: spans.StoredSize(chunks)}
-	if err := w.CheckDiskSpace(intake.Bytes); err != nil {
+	stats := IngestStats{Bytes: spans.StoredSize(chunks)}
+	if err := w.CheckDiskSpace(stats.Bytes); err != nil {
 		return IngestResult{}, err
 	}
 	if _, err := w.Spans.Backlog.AwaitLag(ctx, slowAtLag, maxIngestDelay); err != nil {
@@ -59,14 +59,15 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResu
 	rejected, err := w.Spans.Append(ctx, chunks, w.Cutoff())
 	if err == nil && w.services.Ingested != nil {
 		for n := range chunks {
-			intake.Spans += chunks[n].Spans
+			stats.Spans += chunks[n].Spans
 		}
-		intake.Rejected = rejected.Count
-		w.services.Ingested(intake)
+		stats.Rejected = rejected.Count
+		w.services.Ingested(stats)
 	}
 	return IngestResult{rejected.Count, rejected.Reason}, err
 }
 
+// storageLimit returns the most bytes that the project may store.
 func (w *Workspace) storageLimit() int64 {
 	if project, ok := w.services.Directory.Project(w.ID); ok && project.Limits.StorageBytes != nil {
 		return *project.Limits.StorageBytes

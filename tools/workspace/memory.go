@@ -3,29 +3,30 @@ package workspace
 import "context"
 
 const (
-	// buildMemoryBytes bounds the spans, of all projects, that are being made into
-	// segments, or weighed because their trace is full.
+	// buildMemoryBytes bounds the spans, of all projects, that are being made into segments,
+	// or decoded by a writer because their trace is at its size limit.
 	buildMemoryBytes = 160 << 20
-	// No build counts for more than largestBuild, which leaves room for ordinary
-	// ones beside it, and one under smallBuild waits for nobody.
+	// No build counts for more than largestBuild, which leaves room for ordinary ones beside
+	// it, and one under smallBuild never waits.
 	largestBuild = 96 << 20
 	smallBuild   = 1 << 20
 )
 
-// ReserveBuildMemory waits until there is memory to index spans of that weight. It must
-// not be called in a turn, and unless it fails, release must follow.
-func (w *Workspace) ReserveBuildMemory(ctx context.Context, weight int) (release func(), err error) {
-	if weight < smallBuild {
+// ReserveBuildMemory waits until there is memory to index that many bytes of spans. It
+// must not be called inside RunFair. Unless it fails, the caller must call release.
+func (w *Workspace) ReserveBuildMemory(ctx context.Context, size int) (release func(), err error) {
+	if size < smallBuild {
 		return func() {}, nil
 	}
-	share := int64(min(weight, largestBuild))
+	share := int64(min(size, largestBuild))
 	return func() { w.services.buildMemory.Release(share) }, w.services.buildMemory.Acquire(ctx, share)
 }
 
-// reserveWriterMemory is for a writer, which decodes a copy of its own. The cache makes way for a large one.
-func (w *Workspace) reserveWriterMemory(ctx context.Context, weight int) (release func(), err error) {
-	if weight > cacheBytes {
+// reserveWriterMemory reserves memory for a writer, which decodes its own copy of a trace.
+// For a large trace it first empties the cache.
+func (w *Workspace) reserveWriterMemory(ctx context.Context, size int) (release func(), err error) {
+	if size > cacheBytes {
 		w.services.cache.evictAll()
 	}
-	return w.ReserveBuildMemory(ctx, weight)
+	return w.ReserveBuildMemory(ctx, size)
 }

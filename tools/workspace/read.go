@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -22,7 +23,7 @@ const (
 // Cutoff returns the time before which a trace's last arrival makes it expired.
 func (w *Workspace) Cutoff() wire.Time { return w.services.Directory.Cutoff(w.ID) }
 
-// Read calls use with the store as it is now, without waiting for the index.
+// Read calls use with a snapshot of the project's keys, without waiting for the index.
 func (w *Workspace) Read(ctx context.Context, use func(persistence.Reader) error) error {
 	return w.store.Read(ctx, use)
 }
@@ -51,7 +52,8 @@ func (w *Workspace) View(ctx context.Context) (View, error) {
 	return View{view, complete}, err
 }
 
-// Trace is a stored trace, assembled. It may be shared, so it must not be changed.
+// Trace is a stored trace, decoded and assembled. It may be shared, so it must not be
+// changed, and it must be released.
 type Trace struct {
 	*trace.Trace
 	Head spans.Header
@@ -69,7 +71,8 @@ func (t *Trace) Release() {
 	}
 }
 
-// FinalAt returns when the trace stops being in progress, or the zero time if it has.
+// FinalAt returns when the trace stops being in progress, or the zero time if it already
+// has.
 func (t *Trace) FinalAt() time.Time {
 	if at := t.Head.Last.Go().Add(quietPeriod); !t.Ended && time.Now().Before(at) {
 		return at
@@ -77,17 +80,32 @@ func (t *Trace) FinalAt() time.Time {
 	return time.Time{}
 }
 
-// LoadTrace reads a trace for a user. It returns nil if there is none, it has expired,
-// or no span of it has arrived yet.
+// LoadTrace reads a trace for a user, and caches it if it is large. It returns nil if
+// there is none, it has expired, or no span of it has arrived yet. The caller must release
+// it.
 func (w *Workspace) LoadTrace(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
 	return w.load(ctx, r, id, w.Cutoff(), true)
 }
 
-// LoadUncached is Trace for a pass over many: it ignores retention, and caches nothing.
+// LoadUncached reads a trace for a pass over many: it ignores retention, and leaves
+// nothing in the cache. It returns nil if there is none. The caller must release it.
 func (w *Workspace) LoadUncached(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
 	return w.load(ctx, r, id, wire.Earliest, false)
 }
 
+// LoadSkippingCorrupt reads a trace as LoadUncached does, for work that must go on without
+// a damaged trace. It logs such a trace, and returns nil.
+func (w *Workspace) LoadSkippingCorrupt(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
+	t, err := w.LoadUncached(ctx, r, id)
+	if errors.Is(err, persistence.ErrDamaged) {
+		w.Log.Error("passing over a damaged trace", "project", w.ID, "trace", id, "error", err)
+		return nil, nil
+	}
+	return t, err
+}
+
+// load reads a trace unless it was last updated before cutoff. With keep, a large one
+// stays in the cache after it is released.
 func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID, cutoff wire.Time, keep bool) (*Trace, error) {
 	head, err := spans.ReadHeader(r, w.ID, id)
 	if err != nil || !head.Exists() || head.Last < cutoff {

@@ -15,28 +15,29 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// timeSlice is about how long a survey keeps a turn, and so how long another
+// timeSlice is about how long a scan holds a scheduler slot, and so how long another
 // tenant's call may wait for it.
 const timeSlice = 2 * time.Millisecond
 
-// Visitor is called with one trace after another. n is the trace's place in the list.
+// Visitor is called with one trace after another. n is the trace's index in the list. The
+// trace is released when it returns.
 type Visitor func(n int, t *Trace) error
 
-// ScanTraces reads many traces on up to hands processors, in short turns. Each hand has
-// a visitor of its own, and all of those are made before any is called. A trace
-// that is no longer stored, or is damaged, is skipped.
+// ScanTraces reads many traces on up to parallelism goroutines, in short slices under the
+// fair scheduler. Each goroutine has its own visitor, and all of those are made before any
+// is called. A trace that is no longer stored, or is damaged, is skipped.
 //
-// No trace is begun after the deadline, unless that is zero. Survey returns how
-// many it has done: they are the first of the list.
-func (w *Workspace) ScanTraces(ctx context.Context, snapshot *persistence.Snapshot, ids []trace.ID, hands int, deadline time.Time, newVisitor func() Visitor) (done int, err error) {
-	visitors := make([]Visitor, max(1, min(hands, runtime.GOMAXPROCS(0), len(ids))))
-	for hand := range visitors {
-		visitors[hand] = newVisitor()
+// No trace is begun after the deadline, unless that is zero. ScanTraces returns how many
+// it has done: they are the first of the list.
+func (w *Workspace) ScanTraces(ctx context.Context, snapshot *persistence.Snapshot, ids []trace.ID, parallelism int, deadline time.Time, newVisitor func() Visitor) (done int, err error) {
+	visitors := make([]Visitor, max(1, min(parallelism, runtime.GOMAXPROCS(0), len(ids))))
+	for n := range visitors {
+		visitors[n] = newVisitor()
 	}
 	var next atomic.Int64
 	more := func() bool { return int(next.Load()) < len(ids) && (deadline.IsZero() || time.Now().Before(deadline)) }
 	group, ctx := errgroup.WithContext(ctx)
-	turn := func(r persistence.Reader, visit Visitor) error {
+	scanSlice := func(r persistence.Reader, visit Visitor) error {
 		for end := time.Now().Add(timeSlice); more() && time.Now().Before(end); {
 			n := int(next.Add(1)) - 1
 			if n >= len(ids) {
@@ -53,7 +54,7 @@ func (w *Workspace) ScanTraces(ctx context.Context, snapshot *persistence.Snapsh
 			cursor := snapshot.Cursor()
 			defer cursor.Close()
 			for err == nil && more() {
-				err = w.RunFair(ctx, func() error { return turn(cursor, visit) })
+				err = w.RunFair(ctx, func() error { return scanSlice(cursor, visit) })
 			}
 			return err
 		})
@@ -62,16 +63,18 @@ func (w *Workspace) ScanTraces(ctx context.Context, snapshot *persistence.Snapsh
 	return min(int(next.Load()), len(ids)), err
 }
 
-// TraceError ends a survey at a trace that will fail in the same way each time: it
+// TraceError ends a scan at a trace that will fail in the same way each time: it
 // caused a panic, or a record of it that the visitor read is damaged.
 type TraceError struct {
-	Index int // The trace's place in the list.
+	Index int // The trace's index in the list.
 	Cause error
 }
 
 func (e *TraceError) Error() string { return e.Cause.Error() }
 func (e *TraceError) Unwrap() error { return e.Cause }
 
+// visit loads one trace and calls the visitor. It turns a panic or a damaged record into a
+// TraceError.
 func (w *Workspace) visit(ctx context.Context, r persistence.Reader, n int, id trace.ID, visit Visitor) (err error) {
 	var panicked error
 	defer func() {
@@ -89,15 +92,4 @@ func (w *Workspace) visit(ctx context.Context, r persistence.Reader, n int, id t
 		return &TraceError{n, err}
 	}
 	return err
-}
-
-// LoadSkippingCorrupt is Stored for work that must go on without a damaged trace. It logs that
-// one, and returns nil.
-func (w *Workspace) LoadSkippingCorrupt(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
-	t, err := w.LoadUncached(ctx, r, id)
-	if errors.Is(err, persistence.ErrDamaged) {
-		w.Log.Error("passing over a damaged trace", "project", w.ID, "trace", id, "error", err)
-		return nil, nil
-	}
-	return t, err
 }

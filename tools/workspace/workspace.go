@@ -1,6 +1,7 @@
-// Package workspace is one project's working state: its spans, index, detections, fixes
-// and breakers. Tools and workers reach stored data only through it, so none can name
-// another project. It imports backend, persistence and protocol.
+// Package workspace gives tools and workers access to one project: its spans, index,
+// detections, fixes and circuit breakers. They reach stored data only through a Workspace,
+// which can read and write no other project. It imports guard, the model clients,
+// persistence and protocol.
 package workspace
 
 import (
@@ -42,11 +43,12 @@ type Config struct {
 	// Retention is for projects that set none. Zero keeps everything. It takes effect
 	// through the Directory's SetDefaultRetention.
 	Retention time.Duration
-	// Ingested, unless it is nil, is told of each write of spans, concurrently.
+	// Ingested, unless it is nil, is called after each write of spans, concurrently.
 	Ingested func(IngestStats)
 }
 
-// Services opens workspaces. It is safe for concurrent use.
+// Services holds what all projects share, and opens their workspaces. It can reach every
+// project, so tools and workers are not given it. It is safe for concurrent use.
 type Services struct {
 	Config
 	scheduler   *guard.FairScheduler
@@ -54,7 +56,8 @@ type Services struct {
 	buildMemory *semaphore.Weighted
 }
 
-// NewServices starts nothing, and needs no closing.
+// NewServices returns the services for a configuration. It starts nothing, and needs no
+// closing.
 func NewServices(config Config) *Services {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
@@ -65,12 +68,12 @@ func NewServices(config Config) *Services {
 	return &Services{Config: config, cache: new(traceCache), scheduler: guard.NewFairScheduler(runtime.GOMAXPROCS(0)), buildMemory: semaphore.NewWeighted(buildMemoryBytes)}
 }
 
-// WithStore returns the services for a store and its tenants. All that are made from one
-// share its turns on the processor and its memory.
+// WithStore returns a copy of the services for another store and its directory. The copy
+// shares the scheduler, the trace cache and the memory limits.
 func (s *Services) WithStore(store *persistence.Store, tenants *directory.Directory) *Services {
-	on := *s
-	on.Store, on.Directory = store, tenants
-	return &on
+	copied := *s
+	copied.Store, copied.Directory = store, tenants
+	return &copied
 }
 
 // Worker is background work for one project. Step does a bounded piece of it, and
@@ -92,7 +95,8 @@ const (
 	Investigator = "investigator"
 )
 
-// Workspace is safe for concurrent use. At most one is open for a project.
+// Workspace is one project's data and the means to work on it. It is safe for concurrent
+// use. At most one is open for a project.
 type Workspace struct {
 	// ID is the project's.
 	ID         ident.ID
@@ -116,7 +120,7 @@ type Workspace struct {
 	services *Services
 }
 
-// Open does no I/O.
+// Open returns a project's workspace, with wake as its Wake. It does no I/O.
 func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 	w := &Workspace{
 		ID: project, Wake: wake, Index: index.Open(s.Store, project),
@@ -135,22 +139,24 @@ func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 	return w
 }
 
-// RunFair does a piece of heavy work in the project's fair share of the processor.
+// RunFair runs a piece of CPU-heavy work in the project's fair share of the processors.
+// Work must not call RunFair again.
 func (w *Workspace) RunFair(ctx context.Context, work func() error) error {
 	return w.services.scheduler.Run(ctx, w.org, w.ID, guard.Reading, work)
 }
 
-// RunIngest is Turn for decoding a request, before the workspace is at hand.
+// RunIngest runs the decoding of an ingest request in the project's fair share of the
+// processors. It does not need the project's workspace to be open.
 func (s *Services) RunIngest(ctx context.Context, org, project ident.ID, work func() error) error {
 	return s.scheduler.Run(ctx, org, project, guard.Ingesting, work)
 }
 
-// RunGuarded is Turn behind the backend's breaker.
+// RunGuarded runs work as RunFair does, unless the backend's circuit breaker is open.
 func (w *Workspace) RunGuarded(ctx context.Context, name guard.Backend, work func() error) error {
 	return w.RunFair(ctx, func() error { return w.Breakers.Guard(ctx, name, work) })
 }
 
-// Update commits a batch of the project's own keys.
+// Update commits what build puts in a batch. It fails if a key is another project's.
 func (w *Workspace) Update(ctx context.Context, build func(*persistence.Batch) error) error {
 	return w.store.Update(ctx, build)
 }
@@ -175,7 +181,8 @@ func (w *Workspace) ReadManifest(ctx context.Context) (manifest index.Manifest, 
 	return manifest, err
 }
 
-// MergeSegments is Index.Tidy in the project's turn.
+// MergeSegments does one step of the index's upkeep under the fair scheduler, and reports
+// whether there was any to do.
 func (w *Workspace) MergeSegments(ctx context.Context) (worked bool, err error) {
 	err = w.RunFair(ctx, func() error {
 		worked, err = w.Index.MergeOnce(ctx)
@@ -200,11 +207,12 @@ type Status struct {
 	TracesToIndex int                      `json:"traces_to_index"`
 }
 
-// Status does no I/O.
+// Status returns the state of the project's breakers and how far its index lags. It does
+// no I/O.
 func (w *Workspace) Status() Status {
 	lag, tasks := w.Spans.Backlog.Lag()
 	return Status{Breakers: w.Breakers.States(), IndexLagMs: lag.Milliseconds(), TracesToIndex: tasks}
 }
 
-// ErrArchived refuses a write to an archived project.
+// ErrArchived is returned for a write to an archived project.
 var ErrArchived = fault.New(fault.Conflict, "This project is archived: it can be read but not written. An administrator can restore it.")

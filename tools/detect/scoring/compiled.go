@@ -12,59 +12,63 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// CompiledDetections is some detections, compiled. It is safe for concurrent use.
+// CompiledDetections holds a project's detections, or one of them, compiled and ready to
+// score traces. It is safe for concurrent use.
 type CompiledDetections struct {
 	snapshot *detections.Snapshot
 	entries  []compiledDetection // Those with a rule in the set come first, in its order.
 	set      *rules.Set
-	only     *detections.Detection // Nil if it has them all.
+	only     *detections.Detection // Set by CompileOne.
 }
 
+// compiledDetection is one detection with its compiled rule.
 type compiledDetection struct {
 	*detections.Detection
-	key      string
-	alarming bool
-	judged   bool // By a model.
-	rule     *rules.Rule
+	key             string
+	raisesIncidents bool // Its hits make incidents.
+	judged          bool // A model decides it.
+	rule            *rules.Rule
 }
 
-// CompileAll returns the panel of all the project's detections. After an edit, one
-// caller compiles the detections that have changed, and the others wait for it.
+// CompileAll returns all the project's detections, compiled. The result is cached. After
+// an edit, one caller compiles the detections that have changed, and the others wait for
+// it.
 func CompileAll(ctx context.Context, w *workspace.Workspace) (*CompiledDetections, error) {
-	book := w.Detections
+	store := w.Detections
 	latest := func() (*CompiledDetections, *detections.Snapshot, error) {
-		panel, _ := book.Compiled.Load().(*CompiledDetections)
-		edition, err := book.Current(ctx)
-		return panel, edition, err
+		compiled, _ := store.Compiled.Load().(*CompiledDetections)
+		snapshot, err := store.Current(ctx)
+		return compiled, snapshot, err
 	}
-	if panel, edition, err := latest(); err != nil || panel != nil && panel.snapshot == edition {
-		return panel, err
+	if compiled, snapshot, err := latest(); err != nil || compiled != nil && compiled.snapshot == snapshot {
+		return compiled, err
 	}
-	if err := book.Compiling.Acquire(ctx, 1); err != nil {
+	if err := store.Compiling.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer book.Compiling.Release(1)
-	panel, edition, err := latest()
-	if err != nil || panel != nil && panel.snapshot == edition {
-		return panel, err
+	defer store.Compiling.Release(1)
+	compiled, snapshot, err := latest()
+	if err != nil || compiled != nil && compiled.snapshot == snapshot {
+		return compiled, err
 	}
-	if panel, err = compile(ctx, edition, panel); err == nil {
-		book.Compiled.Store(panel)
+	if compiled, err = compile(ctx, snapshot, compiled); err == nil {
+		store.Compiled.Store(compiled)
 	}
-	return panel, err
+	return compiled, err
 }
 
-// compile takes what rules it can from an earlier panel, which may be nil.
-func compile(ctx context.Context, edition *detections.Snapshot, earlier *CompiledDetections) (*CompiledDetections, error) {
+// compile compiles a snapshot's detections. It reuses the unchanged rules of earlier,
+// which may be nil.
+func compile(ctx context.Context, snapshot *detections.Snapshot, earlier *CompiledDetections) (*CompiledDetections, error) {
 	known := map[*detections.Detection]compiledDetection{}
 	if earlier != nil {
-		for _, m := range earlier.entries {
-			known[m.Detection] = m
+		for _, entry := range earlier.entries {
+			known[entry.Detection] = entry
 		}
 	}
-	members := make([]compiledDetection, len(edition.Detections))
-	for n, d := range edition.Detections {
-		if members[n] = known[d]; members[n].rule != nil {
+	entries := make([]compiledDetection, len(snapshot.Detections))
+	for n, d := range snapshot.Detections {
+		if entries[n] = known[d]; entries[n].rule != nil {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
@@ -74,58 +78,62 @@ func compile(ctx context.Context, edition *detections.Snapshot, earlier *Compile
 		if err != nil {
 			return nil, fmt.Errorf("stored detection %s: %s", d.ID, err.Error())
 		}
-		members[n] = compiledDetection{d, d.Key(), edition.RaisesIncidents(d), rule.Question() != "", rule}
+		entries[n] = compiledDetection{d, d.Key(), snapshot.RaisesIncidents(d), rule.Question() != "", rule}
 	}
-	return newCompiledDetections(edition, members), nil
+	return newCompiledDetections(snapshot, entries), nil
 }
 
-func newCompiledDetections(edition *detections.Snapshot, members []compiledDetection) *CompiledDetections {
-	p := &CompiledDetections{snapshot: edition}
-	var compiled []*rules.Rule
+// newCompiledDetections combines the rules that are neither paused nor judged into one
+// set.
+func newCompiledDetections(snapshot *detections.Snapshot, entries []compiledDetection) *CompiledDetections {
+	c := &CompiledDetections{snapshot: snapshot}
+	var setRules []*rules.Rule
 	var others []compiledDetection
-	for _, m := range members {
-		if m.judged || m.Paused {
-			others = append(others, m)
+	for _, entry := range entries {
+		if entry.judged || entry.Paused {
+			others = append(others, entry)
 		} else {
-			p.entries, compiled = append(p.entries, m), append(compiled, m.rule)
+			c.entries, setRules = append(c.entries, entry), append(setRules, entry.rule)
 		}
 	}
-	p.entries, p.set = append(p.entries, others...), rules.NewSet(compiled)
-	return p
+	c.entries, c.set = append(c.entries, others...), rules.NewSet(setRules)
+	return c
 }
 
-// ErrEdited ends the work of a panel of one detection, which has changed or gone.
+// ErrEdited is returned when the detection given to CompileOne has been changed or
+// deleted.
 var ErrEdited = errors.New("the detection has been edited")
 
-// CompileOne returns the panel of one detection.
+// CompileOne returns one detection alone, compiled, as a backfill needs it.
 func CompileOne(ctx context.Context, w *workspace.Workspace, d *detections.Detection) (*CompiledDetections, error) {
 	all, err := CompileAll(ctx, w)
 	if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(all.entries, func(m compiledDetection) bool { return m.Detection == d })
+	at := slices.IndexFunc(all.entries, func(entry compiledDetection) bool { return entry.Detection == d })
 	if at < 0 {
 		return nil, ErrEdited
 	}
-	p := newCompiledDetections(all.snapshot, all.entries[at:at+1])
-	p.only = d
-	return p, nil
+	c := newCompiledDetections(all.snapshot, all.entries[at:at+1])
+	c.only = d
+	return c, nil
 }
 
-// refresh returns what the panel has become in the latest edition.
-func (p *CompiledDetections) refresh(ctx context.Context, w *workspace.Workspace) (*CompiledDetections, error) {
-	if p.only != nil {
-		return CompileOne(ctx, w, p.only)
+// refresh compiles the same selection of detections as they are now.
+func (c *CompiledDetections) refresh(ctx context.Context, w *workspace.Workspace) (*CompiledDetections, error) {
+	if c.only != nil {
+		return CompileOne(ctx, w, c.only)
 	}
 	return CompileAll(ctx, w)
 }
 
-// CheckCapacity refuses a detection's rule if the panel's other detections leave no room for it.
-func (p *CompiledDetections) CheckCapacity(id ident.ID, rule *rules.Rule) error {
+// CheckCapacity fails if the rule, as that of the detection with the id, would exceed the
+// project's limits together with the other detections.
+func (c *CompiledDetections) CheckCapacity(id ident.ID, rule *rules.Rule) error {
 	var others []*rules.Rule
-	for _, m := range p.entries {
-		if m.ID != id {
-			others = append(others, m.rule)
+	for _, entry := range c.entries {
+		if entry.ID != id {
+			others = append(others, entry.rule)
 		}
 	}
 	return rule.CheckLimits(others...)

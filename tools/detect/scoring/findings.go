@@ -12,7 +12,7 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// Findings are what the project's detections and incidents say of a trace.
+// Findings lists the detections that flag a trace, and the incidents that it belongs to.
 type Findings struct {
 	Detections []string       `json:"detections"`
 	Incidents  []IncidentLink `json:"incidents"`
@@ -24,10 +24,10 @@ type IncidentLink struct {
 	TriageID   *ident.ID `json:"triage_id"`
 }
 
-// Exists reports whether an incident still exists. One of a detection goes with
-// that detection's hits.
-func (s Signature) Exists(edition *detections.Snapshot) bool {
-	return s.Detection == "" || edition.ByKey(s.Detection) != nil
+// Exists reports whether the signature's incident still exists. A detection's incidents go
+// when it is deleted or its rule changes.
+func (s Signature) Exists(snapshot *detections.Snapshot) bool {
+	return s.Detection == "" || snapshot.ByKey(s.Detection) != nil
 }
 
 // LinkIncident returns the ids of the incident whose signature has the name.
@@ -41,14 +41,14 @@ func LinkIncident(r persistence.Reader, project ident.ID, name string) (Incident
 	return link, err
 }
 
-// FindingsIn gives the findings in a trace's tallies.
-func FindingsIn(r persistence.Reader, project ident.ID, edition *detections.Snapshot, tallies []index.Aggregate) (found Findings, err error) {
-	for _, tally := range tallies {
-		if d := edition.ByKey(tally.Name); d != nil && tally.Dimension == index.Detections {
+// FindingsIn returns the findings that a trace's aggregates record.
+func FindingsIn(r persistence.Reader, project ident.ID, snapshot *detections.Snapshot, aggregates []index.Aggregate) (found Findings, err error) {
+	for _, aggregate := range aggregates {
+		if d := snapshot.ByKey(aggregate.Name); d != nil && aggregate.Dimension == index.Detections {
 			found.Detections = append(found.Detections, d.Name)
 		}
-		if tally.Dimension == index.Incidents && ParseSignature(tally.Name).Exists(edition) {
-			link, err := LinkIncident(r, project, tally.Name)
+		if aggregate.Dimension == index.Incidents && ParseSignature(aggregate.Name).Exists(snapshot) {
+			link, err := LinkIncident(r, project, aggregate.Name)
 			if err != nil {
 				return found, err
 			}
@@ -65,7 +65,7 @@ func FindingsOf(ctx context.Context, w *workspace.Workspace, t *workspace.Trace)
 	if err != nil {
 		return found, err
 	}
-	panel, err := CompileAll(ctx, w)
+	compiled, err := CompileAll(ctx, w)
 	if err != nil {
 		return found, err
 	}
@@ -77,14 +77,14 @@ func FindingsOf(ctx context.Context, w *workspace.Workspace, t *workspace.Trace)
 	row, _ := view.Row(t.ID)
 	if pending || row.Updated != t.Head.Last {
 		err = w.RunFair(ctx, func() error {
-			scorer := panel.Scorer(w, view)
+			scorer := compiled.Scorer(w, view)
 			row.Aggregates, err = scorer.Score(ctx, t)
-			panel = scorer.CompiledDetections
+			compiled = scorer.CompiledDetections
 			return err
 		})
 		if err != nil {
 			return found, err
 		}
 	}
-	return FindingsIn(view.Snapshot, w.ID, panel.snapshot, row.Aggregates)
+	return FindingsIn(view.Snapshot, w.ID, compiled.snapshot, row.Aggregates)
 }

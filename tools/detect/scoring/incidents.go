@@ -85,7 +85,7 @@ func (i *Incident) add(s Occurrence) {
 
 // Aggregate returns the incidents that have a trace which passes the filter, counting
 // only those traces. The most recently seen is first. Traffic is not yet set.
-func Aggregate(ctx context.Context, project ident.ID, view *index.View, edition *detections.Snapshot, filter index.Filter) ([]*Incident, error) {
+func Aggregate(ctx context.Context, project ident.ID, view *index.View, snapshot *detections.Snapshot, filter index.Filter) ([]*Incident, error) {
 	byName := map[string]*Incident{}
 	err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 		known := make([]*Incident, len(part.Names))
@@ -108,8 +108,8 @@ func Aggregate(ctx context.Context, project ident.ID, view *index.View, edition 
 	})
 	var all []*Incident
 	for name, i := range byName {
-		if i.Signature = ParseSignature(name); i.Exists(edition) {
-			i.ID, i.Detected = IncidentID(project, name), edition.ByKey(i.Detection)
+		if i.Signature = ParseSignature(name); i.Exists(snapshot) {
+			i.ID, i.Detected = IncidentID(project, name), snapshot.ByKey(i.Detection)
 			all = append(all, i)
 		}
 	}

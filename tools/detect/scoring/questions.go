@@ -13,34 +13,37 @@ type Question struct {
 	Rule      *rules.Rule
 }
 
-// Questions returns the panel's, in order of creation.
-func (p *CompiledDetections) Questions() (all []Question) {
-	for _, m := range p.entries {
-		if m.judged && !m.Paused {
-			all = append(all, Question{m.Detection, m.rule})
+// Questions returns the active detections that a model decides, in order of creation.
+func (c *CompiledDetections) Questions() (all []Question) {
+	for _, entry := range c.entries {
+		if entry.judged && !entry.Paused {
+			all = append(all, Question{entry.Detection, entry.rule})
 		}
 	}
 	return all
 }
 
-// Task returns the question's case about a trace. It has none if it covers no span.
-func (q Question) Task(t *workspace.Trace) (c judgments.Task, ok bool) {
+// Task returns the judge's task for this question and a trace. There is none if the
+// question's rule covers no span of it.
+func (q Question) Task(t *workspace.Trace) (task judgments.Task, ok bool) {
 	for n := range t.Spans {
 		if q.Rule.Covers(&t.Spans[n]) {
 			return judgments.Task{Detection: q.Detection.ID, Revision: q.Detection.Revision, Trace: t.ID, Updated: t.Head.Last}, true
 		}
 	}
-	return c, false
+	return task, false
 }
 
-func (s *Scorer) verdict(t *workspace.Trace, m compiledDetection) (hits uint32, err error) {
-	c, ok := Question{m.Detection, m.rule}.Task(t)
+// verdict returns 1 if the model has flagged the trace. If the model has yet to decide, it
+// notes a task for Queue.
+func (s *Scorer) verdict(t *workspace.Trace, entry compiledDetection) (hits uint32, err error) {
+	task, ok := Question{entry.Detection, entry.rule}.Task(t)
 	if !ok {
 		return 0, nil
 	}
-	verdict, err := c.Verdict(s.view.Snapshot, s.w.ID)
+	verdict, err := task.Verdict(s.view.Snapshot, s.w.ID)
 	if !verdict.Closed {
-		s.tasks = append(s.tasks, c)
+		s.tasks = append(s.tasks, task)
 	}
 	if verdict.Flagged {
 		hits = 1

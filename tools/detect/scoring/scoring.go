@@ -1,6 +1,6 @@
-// Package scoring applies a project's detections to a trace, and says which
-// incidents the trace belongs to. Ingest, backfills and reads all use it, so they
-// agree. It imports the rules, the workspace, persistence and protocol.
+// Package scoring applies a project's detections to a trace, and groups failing traces
+// into incidents. Ingest, backfills and reads all use it, so they agree. It imports the
+// rules, the workspace, persistence and protocol.
 package scoring
 
 import (
@@ -22,68 +22,71 @@ type Scorer struct {
 	rules  *rules.Scorer
 	counts []uint32
 
-	// What the traces so far leave to be done.
+	// The work that the traces scored so far leave for the judge and the investigator.
 	tasks   []judgments.Task
 	failing bool
 }
 
-// Scorer reads verdicts, and the hits that paused detections keep, from the view.
-func (p *CompiledDetections) Scorer(w *workspace.Workspace, view *index.View) *Scorer {
+// Scorer returns a new Scorer. It reads verdicts, and the hits that paused detections
+// keep, from the view.
+func (c *CompiledDetections) Scorer(w *workspace.Workspace, view *index.View) *Scorer {
 	s := &Scorer{w: w, view: view}
-	s.use(p)
+	s.use(c)
 	return s
 }
 
-func (s *Scorer) use(p *CompiledDetections) {
-	s.CompiledDetections, s.rules, s.counts = p, p.set.Scorer(), make([]uint32, len(p.entries))
+// use switches the scorer to other compiled detections.
+func (s *Scorer) use(compiled *CompiledDetections) {
+	s.CompiledDetections, s.rules, s.counts = compiled, compiled.set.Scorer(), make([]uint32, len(compiled.entries))
 }
 
-// Score returns a trace's tallies of detections and incidents.
+// Score returns a trace's detection hits and incidents, as aggregates for the index.
 func (s *Scorer) Score(ctx context.Context, t *workspace.Trace) ([]index.Aggregate, error) {
-	tallies, err := s.Detect(ctx, t)
+	aggregates, err := s.Detect(ctx, t)
 	if t.Errors > 0 && t.FinalAt().IsZero() {
 		span := FailingSpan(t.Trace)
-		tallies = append(tallies, s.incident(Signature{Workflow: t.Workflow, Span: span.Name, Error: Mask(span.Error)}))
+		aggregates = append(aggregates, s.incident(Signature{Workflow: t.Workflow, Span: span.Name, Error: Mask(span.Error)}))
 	}
-	return tallies, err
+	return aggregates, err
 }
 
-// Detect is Score without the incident that a trace's own error makes.
-func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (tallies []index.Aggregate, err error) {
+// Detect returns a trace's detection hits and the incidents that they raise. Unlike Score,
+// it leaves out the incident of the trace's own error.
+func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (aggregates []index.Aggregate, err error) {
 	final := t.FinalAt().IsZero()
 	if err := s.count(ctx, t, final); err != nil {
 		return nil, err
 	}
-	for n, m := range s.entries {
+	for n, entry := range s.entries {
 		hits := s.counts[n]
-		if m.Paused {
-			hits = s.earlierHits(t, m)
-		} else if m.judged && final {
-			if hits, err = s.verdict(t, m); err != nil {
+		if entry.Paused {
+			hits = s.earlierHits(t, entry)
+		} else if entry.judged && final {
+			if hits, err = s.verdict(t, entry); err != nil {
 				return nil, err
 			}
 		}
 		if hits == 0 {
 			continue
 		}
-		tallies = append(tallies, index.Aggregate{Dimension: index.Detections, Name: m.key, Metrics: index.Metrics{Count: hits}})
-		if final && m.alarming && t.Errors == 0 {
-			tallies = append(tallies, s.incident(Signature{Workflow: t.Workflow, Detection: m.key}))
+		aggregates = append(aggregates, index.Aggregate{Dimension: index.Detections, Name: entry.key, Metrics: index.Metrics{Count: hits}})
+		if final && entry.raisesIncidents && t.Errors == 0 {
+			aggregates = append(aggregates, s.incident(Signature{Workflow: t.Workflow, Detection: entry.key}))
 		}
 	}
-	return tallies, nil
+	return aggregates, nil
 }
 
-// count goes on to the next panel as soon as the detections are edited, so deleting
-// one that is slow frees the project at once.
+// count fills s.counts with each rule's hits. It starts again with the new detections as
+// soon as they are edited, so deleting a slow one frees the project at once.
 func (s *Scorer) count(ctx context.Context, t *workspace.Trace, final bool) error {
 	for {
 		if s.snapshot.Context.Err() != nil {
-			panel, err := s.refresh(ctx, s.w)
+			compiled, err := s.refresh(ctx, s.w)
 			if err != nil {
 				return err
 			}
-			s.use(panel)
+			s.use(compiled)
 		}
 		if err := s.countUntilEdit(ctx, t, final); err == nil || ctx.Err() != nil {
 			return err
@@ -91,9 +94,11 @@ func (s *Scorer) count(ctx context.Context, t *workspace.Trace, final bool) erro
 	}
 }
 
+// countUntilEdit runs the rules once. On a large trace, an edit of the detections cancels
+// it.
 func (s *Scorer) countUntilEdit(ctx context.Context, t *workspace.Trace, final bool) error {
-	const briefBytes = 64 << 10 // A smaller trace is soon over, whatever the rules.
-	if t.Head.Size > briefBytes {
+	const smallTraceBytes = 64 << 10 // A smaller trace is soon over, whatever the rules.
+	if t.Head.Size > smallTraceBytes {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()
@@ -103,29 +108,34 @@ func (s *Scorer) countUntilEdit(ctx context.Context, t *workspace.Trace, final b
 	return s.rules.Score(ctx, t.Trace, final, func(rule, _ int) { s.counts[rule]++ })
 }
 
+// incident returns the aggregate that puts a trace in an incident, and notes that the
+// investigator has work.
 func (s *Scorer) incident(signature Signature) index.Aggregate {
 	s.failing = true
 	return index.Aggregate{Dimension: index.Incidents, Name: signature.Name(), Metrics: index.Metrics{Count: 1}}
 }
 
-func (s *Scorer) earlierHits(t *workspace.Trace, m compiledDetection) uint32 {
+// earlierHits returns the hits that the index already has for a paused detection.
+func (s *Scorer) earlierHits(t *workspace.Trace, entry compiledDetection) uint32 {
 	row, _ := s.view.Row(t.ID)
-	at := slices.IndexFunc(row.Aggregates, func(tally index.Aggregate) bool { return tally.Dimension == index.Detections && tally.Name == m.key })
+	at := slices.IndexFunc(row.Aggregates, func(aggregate index.Aggregate) bool {
+		return aggregate.Dimension == index.Detections && aggregate.Name == entry.key
+	})
 	if at < 0 || row.Stored != t.Head.First {
 		return 0
 	}
 	return row.Aggregates[at].Count
 }
 
-// Scorers are those that shared one batch of traces.
+// Scorers are the scorers that shared one batch of traces.
 type Scorers []*Scorer
 
 // Queue puts the work that the scored traces leave for the judge and the
-// investigator in the batch that holds their tallies.
+// investigator in the batch that holds their aggregates.
 func (all Scorers) Queue(b *persistence.Batch) {
 	for _, s := range all {
-		for _, c := range s.tasks {
-			c.Enqueue(b, s.w.ID)
+		for _, task := range s.tasks {
+			task.Enqueue(b, s.w.ID)
 		}
 		if s.failing {
 			judgments.RequestInvestigation(b, s.w.ID)
@@ -133,7 +143,7 @@ func (all Scorers) Queue(b *persistence.Batch) {
 	}
 }
 
-// Wake follows the commit of that batch.
+// Wake wakes the workers that Queue gave work to. Call it once the batch is committed.
 func (all Scorers) Wake() {
 	for _, s := range all {
 		if len(s.tasks) > 0 {

@@ -26,7 +26,7 @@ const (
 	maxErrorChars = 240
 )
 
-// Name returns the signature as the name of a tally.
+// Name returns the signature as the name of an index aggregate.
 func (s Signature) Name() string {
 	part := func(text string) string { return strings.ReplaceAll(wire.Clip(text, maxNameChars), separator, " ") }
 	return strings.Join([]string{part(s.Workflow), s.Detection, part(s.Span), s.Error}, separator)
@@ -60,11 +60,13 @@ func FailingSpan(t *trace.Trace) (deepest *trace.Span) {
 // word with a digit in it, a run of hex, or a prefixed id such as req_kXbQzTfw.
 var variable = regexp.MustCompile(`[\w.+-]+@[\w.-]+\w|-?[\w-]*\d(?:[\w-]|[.,:/+]\d)*|\b[a-f]{8,}\b|\b[a-z]{2,8}_[a-z]*(?:[A-Z]+[a-z]{1,3}){2,}[A-Za-z]*\b`)
 
-// mayVary spares most words the pattern, which matches no space.
+// mayVary reports whether variable could match in a word. It is a cheap test that spares
+// most words the regular expression, which matches no space.
 func mayVary(word string) bool {
 	hex := 0
 	for _, c := range []byte(word) {
-		if hex++; c < 'a' || c > 'f' {
+		hex++
+		if c < 'a' || c > 'f' {
 			hex = 0
 		}
 		if hex == 8 || c == '@' || c == '_' || '0' <= c && c <= '9' {

@@ -24,37 +24,41 @@ const (
 	// stepLength is how much work a crash can undo. Each commit rewrites the columns
 	// of the segments with hits, so it is not shorter.
 	stepLength = time.Second
-	// One processor of a backfill naps after each stint. While all are busy, Go looks
-	// at the network only every 10 ms, and the project's own calls would wait for that.
-	stint, nap = 2 * time.Millisecond, 200 * time.Microsecond
+	// One goroutine of a backfill pauses briefly at this interval. While all processors are
+	// busy, Go polls the network only every 10 ms, and the project's own calls would wait for
+	// that.
+	pauseEvery, pause = 2 * time.Millisecond, 200 * time.Microsecond
 )
 
 // Worker returns the worker that scores stored traces with a new rule. It works
-// in short turns, so live calls pass it. Its cursor is committed with its hits.
+// in short time slices, so live calls pass it. Its cursor is committed with its hits.
 func Worker(w *workspace.Workspace) workspace.Worker {
 	return workspace.Worker{Name: workspace.Backfiller, Step: (&backfiller{w: w}).step}
 }
 
+// backfiller holds the worker's state between steps.
 type backfiller struct {
 	w *workspace.Workspace
-	// left is the traces that the backfill in hand has yet to do, in order of id.
-	inHand detections.Backfill
-	left   []trace.ID
+	// current is the backfill in progress, and remaining the traces that it has yet to score,
+	// in order of id.
+	current   detections.Backfill
+	remaining []trace.ID
 }
 
+// step advances one backfill, and counts a failure against it.
 func (b *backfiller) step(ctx context.Context) (time.Time, error) {
-	f, d, err := b.next(ctx)
+	job, d, err := b.next(ctx)
 	if err != nil || d == nil {
-		b.inHand, b.left = detections.Backfill{}, nil
+		b.current, b.remaining = detections.Backfill{}, nil
 		return time.Time{}, err
 	}
-	if err = b.advance(ctx, f, d); errors.Is(err, scoring.ErrEdited) {
+	if err = b.advance(ctx, job, d); errors.Is(err, scoring.ErrEdited) {
 		return time.Now(), nil
 	}
 	if err != nil && ctx.Err() == nil {
-		f.Failures++
+		job.Failures++
 		err = errors.Join(err, b.w.Update(ctx, func(batch *persistence.Batch) error {
-			f.Put(batch, b.w.ID)
+			job.Put(batch, b.w.ID)
 			return nil
 		}))
 	}
@@ -63,76 +67,81 @@ func (b *backfiller) step(ctx context.Context) (time.Time, error) {
 
 // next picks the oldest backfill that can go on, and drops those that a later change
 // has replaced. That of a paused detection waits.
-func (b *backfiller) next(ctx context.Context) (f detections.Backfill, d *detections.Detection, err error) {
+func (b *backfiller) next(ctx context.Context) (job detections.Backfill, d *detections.Detection, err error) {
 	var queue []detections.Backfill
 	err = b.w.Read(ctx, func(r persistence.Reader) (err error) {
 		queue, err = detections.Backfills(r, b.w.ID)
 		return err
 	})
 	if err != nil || len(queue) == 0 {
-		return f, nil, err
+		return job, nil, err
 	}
-	edition, err := b.w.Detections.Latest(ctx)
+	snapshot, err := b.w.Detections.Latest(ctx)
 	if err != nil {
-		return f, nil, err
+		return job, nil, err
 	}
 	err = b.w.Update(ctx, func(batch *persistence.Batch) error {
 		for _, queued := range queue {
-			switch its := wanting(edition, queued); {
-			case its == nil:
+			switch owner := detectionOf(snapshot, queued); {
+			case owner == nil:
 				queued.Delete(batch, b.w.ID)
-			case !its.Paused && (d == nil || f.Failed() && queued.Failures < f.Failures):
-				f, d = queued, its
+			case !owner.Paused && (d == nil || job.Failed() && queued.Failures < job.Failures):
+				job, d = queued, owner
 			}
 		}
 		return nil
 	})
-	return f, d, err
+	return job, d, err
 }
 
-// wanting returns the detection that a backfill is for, unless it has gone or asked for another.
-func wanting(edition *detections.Snapshot, f detections.Backfill) *detections.Detection {
-	if d, _ := edition.Detection(f.Detection); d != nil && d.Backfill == f.RequestedAt {
+// detectionOf returns the detection that a backfill is for, unless it has gone or asked for another.
+func detectionOf(snapshot *detections.Snapshot, job detections.Backfill) *detections.Detection {
+	if d, _ := snapshot.Detection(job.Detection); d != nil && d.Backfill == job.RequestedAt {
 		return d
 	}
 	return nil
 }
 
-func (b *backfiller) advance(ctx context.Context, f detections.Backfill, d *detections.Detection) error {
+// advance scores traces for up to stepLength, and commits their hits with the backfill's
+// cursor.
+func (b *backfiller) advance(ctx context.Context, job detections.Backfill, d *detections.Detection) error {
 	w := b.w
-	panel, err := scoring.CompileOne(ctx, w, d)
+	compiled, err := scoring.CompileOne(ctx, w, d)
 	if err != nil {
 		return err
 	}
-	if f != b.inHand {
-		if err := b.list(ctx, f); err != nil {
+	if job != b.current {
+		if err := b.listRemaining(ctx, job); err != nil {
 			return err
 		}
 	}
-	amendments, scorers, done, err := b.score(ctx, panel)
+	amendments, scorers, done, err := b.score(ctx, compiled)
 	if err != nil {
 		return err
 	}
-	if f.Failures = 0; done > 0 {
-		f.Cursor, f.Progress = b.left[done-1], f.Progress+(1-f.Progress)*float64(done)/float64(len(b.left))
+	job.Failures = 0
+	if done > 0 {
+		job.Cursor, job.Progress = b.remaining[done-1], job.Progress+(1-job.Progress)*float64(done)/float64(len(b.remaining))
 	}
 	err = w.Index.AddAggregates(ctx, amendments, func(batch *persistence.Batch) {
-		if scorers.Queue(batch); done == len(b.left) {
-			f.Delete(batch, w.ID)
+		scorers.Queue(batch)
+		if done == len(b.remaining) {
+			job.Delete(batch, w.ID)
 		} else {
-			f.Put(batch, w.ID)
+			job.Put(batch, w.ID)
 		}
 	})
 	if err == nil {
-		b.inHand, b.left = f, b.left[done:]
+		b.current, b.remaining = job, b.remaining[done:]
 		scorers.Wake()
 	}
 	return err
 }
 
-// list finds the traces that are left. It first lets the indexer finish what it may
-// be scoring without the new rule; all that it takes after that, it scores with it.
-func (b *backfiller) list(ctx context.Context, f detections.Backfill) error {
+// listRemaining finds the traces that are left to score. It first lets the indexer finish
+// what it may be scoring without the new rule; all that it takes after that, it scores
+// with it.
+func (b *backfiller) listRemaining(ctx context.Context, job detections.Backfill) error {
 	if err := b.w.AwaitIndex(ctx); err != nil {
 		return err
 	}
@@ -141,34 +150,36 @@ func (b *backfiller) list(ctx context.Context, f detections.Backfill) error {
 		return err
 	}
 	defer view.Close()
-	ids, err := view.Traces(ctx, index.Filter{Bounds: []index.Bound{index.StartsIn(f.RequestedAt.Add(-detections.BackfillPeriod), wire.Latest)}})
-	ids = slices.DeleteFunc(ids, func(id trace.ID) bool { return bytes.Compare(id[:], f.Cursor[:]) <= 0 })
+	ids, err := view.Traces(ctx, index.Filter{Bounds: []index.Bound{index.StartsIn(job.RequestedAt.Add(-detections.BackfillPeriod), wire.Latest)}})
+	ids = slices.DeleteFunc(ids, func(id trace.ID) bool { return bytes.Compare(id[:], job.Cursor[:]) <= 0 })
 	slices.SortFunc(ids, func(x, y trace.ID) int { return bytes.Compare(x[:], y[:]) })
-	b.inHand, b.left = detections.Backfill{}, ids
+	b.current, b.remaining = detections.Backfill{}, ids
 	return err
 }
 
-func (b *backfiller) score(ctx context.Context, panel *scoring.CompiledDetections) (amendments []index.AggregateUpdate, scorers scoring.Scorers, done int, err error) {
+// score scores the first done of the remaining traces, and returns their hits as
+// amendments to the index.
+func (b *backfiller) score(ctx context.Context, compiled *scoring.CompiledDetections) (amendments []index.AggregateUpdate, scorers scoring.Scorers, done int, err error) {
 	view, err := b.w.Index.View(ctx, wire.Earliest)
 	if err != nil {
 		return nil, nil, 0, err
 	}
 	defer view.Close()
 	var mu sync.Mutex
-	done, err = b.w.ScanTraces(ctx, view.Snapshot, b.left, math.MaxInt, time.Now().Add(stepLength), func() workspace.Visitor {
-		scorer := panel.Scorer(b.w, view)
+	done, err = b.w.ScanTraces(ctx, view.Snapshot, b.remaining, math.MaxInt, time.Now().Add(stepLength), func() workspace.Visitor {
+		scorer := compiled.Scorer(b.w, view)
 		scorers = append(scorers, scorer)
-		naps, woke := len(scorers) == 1, time.Now()
+		pauses, woke := len(scorers) == 1, time.Now()
 		return func(_ int, t *workspace.Trace) error {
-			if naps && time.Since(woke) > stint {
-				time.Sleep(nap)
+			if pauses && time.Since(woke) > pauseEvery {
+				time.Sleep(pause)
 				woke = time.Now()
 			}
-			tallies, err := scorer.Detect(ctx, t)
-			if len(tallies) > 0 {
+			aggregates, err := scorer.Detect(ctx, t)
+			if len(aggregates) > 0 {
 				mu.Lock()
 				defer mu.Unlock()
-				amendments = append(amendments, index.AggregateUpdate{Trace: t.ID, Updated: t.Head.Last, Aggregates: tallies})
+				amendments = append(amendments, index.AggregateUpdate{Trace: t.ID, Updated: t.Head.Last, Aggregates: aggregates})
 			}
 			return err
 		}

@@ -23,6 +23,7 @@ type aggregateKey struct {
 	name      string
 }
 
+// add adds a trace's text, labels, metrics, vector and findings to the segment.
 func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.Aggregate) {
 	d.passages.Reset()
 	passage := d.builder.Text
@@ -48,9 +49,9 @@ func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.
 	d.label(analysis.VersionField, t.Version)
 	d.label(analysis.TagField, t.Tags...)
 	d.label(analysis.MarkerField, t.Markers...)
-	for _, tally := range d.aggregates {
-		if tally.Dimension == index.Tools {
-			d.label(analysis.ToolField, tally.Name)
+	for _, aggregate := range d.aggregates {
+		if aggregate.Dimension == index.Tools {
+			d.label(analysis.ToolField, aggregate.Name)
 		}
 	}
 	d.builder.End(&index.Row{
@@ -59,6 +60,7 @@ func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.
 	}, vector)
 }
 
+// label adds a label for each value of a field that is not empty.
 func (d *deriver) label(field string, values ...string) {
 	for _, value := range values {
 		if value != "" {
@@ -67,7 +69,7 @@ func (d *deriver) label(field string, values ...string) {
 	}
 }
 
-// count adds a span to the tally of its tool or its model.
+// count adds a span to the aggregate of its tool or its model.
 func (d *deriver) count(span *trace.Span) {
 	call := func(f *index.Metrics) {
 		f.Count++
@@ -94,11 +96,13 @@ func (d *deriver) count(span *trace.Span) {
 	}
 }
 
-func (d *deriver) metricsOf(subject index.Dimension, name string) *index.Metrics {
-	at, known := d.positions[aggregateKey{subject, name}]
+// metricsOf returns the current trace's metrics for a dimension and name, adding them if
+// they are new.
+func (d *deriver) metricsOf(dimension index.Dimension, name string) *index.Metrics {
+	at, known := d.positions[aggregateKey{dimension, name}]
 	if !known {
 		at = len(d.aggregates)
-		d.positions[aggregateKey{subject, name}], d.aggregates = at, append(d.aggregates, index.Aggregate{Dimension: subject, Name: name})
+		d.positions[aggregateKey{dimension, name}], d.aggregates = at, append(d.aggregates, index.Aggregate{Dimension: dimension, Name: name})
 	}
 	return &d.aggregates[at].Metrics
 }

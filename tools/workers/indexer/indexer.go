@@ -1,5 +1,6 @@
-// Package indexer keeps a project's derived data in step with its spans. It imports
-// the workspace, persistence and protocol.
+// Package indexer has the workers that keep a project's index up to date: they index and
+// score new traces, merge segments and fetch embeddings. It imports scoring, the
+// workspace, guard, the embedders, persistence and protocol.
 package indexer
 
 import (
@@ -18,7 +19,7 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// A step takes a piece of the backlog for each processor.
+// A step takes a batch of the backlog for each processor.
 const (
 	batchTraces = 2048
 	batchBytes  = 16 << 20
@@ -41,30 +42,30 @@ func Workers(w *workspace.Workspace) []workspace.Worker {
 	}
 }
 
-// step derives the traces that are due, and commits them with their queue keys gone.
+// step indexes the traces that are due, and takes them off the queue in the same commit.
 func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next time.Time, err error) {
-	backlog, pieces := w.Spans.Backlog, runtime.GOMAXPROCS(0)
-	tasks, next, err := backlog.Take(ctx, pieces*batchTraces, pieces*batchBytes)
+	backlog, batches := w.Spans.Backlog, runtime.GOMAXPROCS(0)
+	tasks, next, err := backlog.Take(ctx, batches*batchTraces, batches*batchBytes)
 	if len(tasks) == 0 {
 		return next, err
 	}
 	committed := false
 	defer func() { backlog.Finish(committed) }()
 
-	ids, weight := make([]trace.ID, len(tasks)), 0
+	ids, size := make([]trace.ID, len(tasks)), 0
 	for n, task := range tasks {
-		ids[n], weight = task.Trace, weight+task.Size()
+		ids[n], size = task.Trace, size+task.Size()
 	}
-	release, err := w.ReserveBuildMemory(ctx, weight)
+	release, err := w.ReserveBuildMemory(ctx, size)
 	if err != nil {
 		return next, err
 	}
 	defer release()
-	drafts, scorers, err := deriveSkippingFailures(ctx, w, tasks, ids)
+	segments, scorers, err := deriveSkippingFailures(ctx, w, tasks, ids)
 	if err != nil {
 		return next, err
 	}
-	err = w.Index.Replace(ctx, ids, drafts, func(b *persistence.Batch) {
+	err = w.Index.Replace(ctx, ids, segments, func(b *persistence.Batch) {
 		backlog.DeleteQueueKeys(b, tasks)
 		scorers.Queue(b)
 	})
@@ -80,27 +81,28 @@ func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next tim
 	return time.Now(), nil
 }
 
-// deriveSkippingFailures is deriveAll without the traces that make it fail, which stay out of
-// the index. It goes on from each side of one, so that many cost no more than one.
+// deriveSkippingFailures runs deriveAll, and leaves out of the index each trace that makes
+// it fail. It goes on from each side of such a trace, so that many cost no more than one.
 func deriveSkippingFailures(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) ([]*index.PendingSegment, scoring.Scorers, error) {
-	drafts, scorers, err := deriveAll(ctx, w, tasks, ids)
-	failure, ofOneTrace := errors.AsType[*workspace.TraceError](err)
-	if !ofOneTrace {
-		return drafts, scorers, err
+	segments, scorers, err := deriveAll(ctx, w, tasks, ids)
+	failure, isTraceError := errors.AsType[*workspace.TraceError](err)
+	if !isTraceError {
+		return segments, scorers, err
 	}
 	n := failure.Index
 	w.Log.Error("leaving a trace out of the index", "project", w.ID, "trace", ids[n], "error", err)
 	tasks[n].RerunAt = time.Now().Add(failedTraceRetry)
-	if drafts, scorers, err = deriveSkippingFailures(ctx, w, tasks[:n], ids[:n]); err != nil {
+	if segments, scorers, err = deriveSkippingFailures(ctx, w, tasks[:n], ids[:n]); err != nil {
 		return nil, nil, err
 	}
-	laterDrafts, laterScorers, err := deriveSkippingFailures(ctx, w, tasks[n+1:], ids[n+1:])
-	return append(drafts, laterDrafts...), append(scorers, laterScorers...), err
+	laterSegments, laterScorers, err := deriveSkippingFailures(ctx, w, tasks[n+1:], ids[n+1:])
+	return append(segments, laterSegments...), append(scorers, laterScorers...), err
 }
 
-// deriveAll makes a segment on each processor that it uses.
-func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) (drafts []*index.PendingSegment, scorers scoring.Scorers, err error) {
-	panel, err := scoring.CompileAll(ctx, w)
+// deriveAll reads and scores the traces, and builds a segment on each processor that it
+// uses.
+func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) (segments []*index.PendingSegment, scorers scoring.Scorers, err error) {
+	compiled, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -111,7 +113,7 @@ func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task,
 	defer view.Close()
 	var derivers []*deriver
 	_, err = w.ScanTraces(ctx, view.Snapshot, ids, len(ids)/minSegmentTraces, time.Time{}, func() workspace.Visitor {
-		d, scorer := new(deriver), panel.Scorer(w, view)
+		d, scorer := new(deriver), compiled.Scorer(w, view)
 		derivers, scorers = append(derivers, d), append(scorers, scorer)
 		return func(n int, t *workspace.Trace) error {
 			tasks[n].RerunAt = t.FinalAt()
@@ -127,20 +129,21 @@ func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task,
 	for _, d := range derivers {
 		if err == nil {
 			err = w.RunFair(ctx, func() error {
-				if draft := d.builder.Finish(w.Embedder.Space().Embedder); draft != nil {
-					drafts = append(drafts, draft)
+				if segment := d.builder.Finish(w.Embedder.Space().Embedder); segment != nil {
+					segments = append(segments, segment)
 				}
 				return nil
 			})
 		}
 	}
-	return drafts, scorers, err
+	return segments, scorers, err
 }
 
 // merger merges segments apart from the indexer, so that no read waits for a merge.
 type merger struct {
 	w *workspace.Workspace
-	// pending spares a project that only answers whoami the loading of its index.
+	// pending is set when there may be segments to merge. Until then the index is not loaded,
+	// which a project that only answers whoami never needs.
 	pending atomic.Bool
 }
 
@@ -149,6 +152,7 @@ func (m *merger) wake() {
 	m.w.Wake(workspace.Merger)
 }
 
+// step does one merge, if any is due.
 func (m *merger) step(ctx context.Context) (next time.Time, err error) {
 	if !m.pending.Swap(false) {
 		return next, nil

@@ -21,18 +21,20 @@ import (
 
 // The built-in embedder is quick, so the indexer calls it. An endpoint is not: its
 // traces are indexed without a vector, and the embedder worker later leaves one as
-// a note, which has the trace derived again. So the index itself says what is left
+// an annotation, which has the trace derived again. So the index itself says what is left
 // to embed, after a crash or a change of embedder too.
 
-var vectorNote = []byte{0}
+// vectorAnnotation is the name of the annotation that holds a trace's vector.
+var vectorAnnotation = []byte{0}
 
-// fingerprint leads a note, and ties its vector to the embedder and the text.
+// fingerprint returns the hash that precedes a stored vector, and ties it to its embedder
+// and its text.
 func fingerprint(embedder, text string) []byte {
 	sum := xxh3.HashString128(embedder + "\x00" + text).Bytes()
 	return sum[:]
 }
 
-// vectorOf returns nil if the trace must wait for the endpoint.
+// vectorOf returns a trace's vector, or nil if it must wait for the embeddings endpoint.
 func vectorOf(w *workspace.Workspace, r persistence.Reader, t *workspace.Trace) (index.Vector, error) {
 	text := embedding.TextOf(t.Trace)
 	if text == "" {
@@ -44,9 +46,9 @@ func vectorOf(w *workspace.Workspace, r persistence.Reader, t *workspace.Trace) 
 	if t.Head.AnnotationBytes == 0 {
 		return nil, nil
 	}
-	note, err := spans.ReadAnnotation(r, w.ID, t.ID, spans.Embedding, vectorNote)
+	annotation, err := spans.ReadAnnotation(r, w.ID, t.ID, spans.Embedding, vectorAnnotation)
 	space := w.Embedder.Space()
-	vector, current := bytes.CutPrefix(note, fingerprint(space.Embedder, text))
+	vector, current := bytes.CutPrefix(annotation, fingerprint(space.Embedder, text))
 	if !current || !space.Compatible(index.Space{Embedder: space.Embedder, Dimensions: len(vector)}) {
 		return nil, err
 	}
@@ -62,11 +64,13 @@ const (
 // embedder gives a vector to each trace that the index has none for.
 type embedder struct {
 	w *workspace.Workspace
-	// checked spares a project that has nothing to embed the loading of its index.
+	// checked is set once the manifest has shown work to do. Until then the index is not
+	// loaded.
 	checked bool
 	// outage delays the next request while the endpoint is unavailable.
 	outage backoff.Backoff
-	// batch shrinks after a failure, or a slow endpoint would never answer one in time.
+	// batch is how many traces a request holds. It shrinks after a failure, or a slow endpoint
+	// would never answer one in time.
 	batch int
 }
 
@@ -80,29 +84,31 @@ func (e *embedder) backOff(failure *fault.Error) time.Time {
 	return e.outage.Fail(max(failure.RetryAfter, time.Second), longestBackoff)
 }
 
+// step embeds one batch of traces, and waits for the indexer to take them.
 func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 	w := e.w
 	if until, waiting := e.outage.Waiting(); waiting {
 		return until, nil
 	}
 	if !e.checked {
-		outline, err := w.ReadManifest(ctx)
-		if err != nil || outline.Embedded(w.Embedder.Space()) {
+		manifest, err := w.ReadManifest(ctx)
+		if err != nil || manifest.Embedded(w.Embedder.Space()) {
 			return next, err
 		}
 		e.checked = true
 	}
-	notes, texts, err := e.nextBatch(ctx)
-	if err != nil || len(notes) == 0 {
+	annotations, texts, err := e.nextBatch(ctx)
+	if err != nil || len(annotations) == 0 {
 		return next, err
 	}
 	// A trace that gets a vector is indexed again, which is new data on the disk.
 	if refusal := w.CheckDiskSpace(0); refusal != nil {
-		return time.Now().Add(diskFullRetry), nil //nolint:nilerr // Waiting for room is no failure.
+		return time.Now().Add(diskFullRetry), nil //nolint:nilerr // Waiting for disk space is no failure.
 	}
 	if _, builtIn := w.Embedder.(*embedding.Words); !builtIn {
 		asked := time.Now()
-		switch err := e.embed(ctx, notes, texts); {
+		err := e.embed(ctx, annotations, texts)
+		switch {
 		case err == nil:
 			e.outage.Reset()
 			if time.Since(asked) < quickReply {
@@ -115,14 +121,14 @@ func (e *embedder) step(ctx context.Context) (next time.Time, err error) {
 			return next, err
 		}
 	}
-	if _, err = w.Spans.Annotate(ctx, notes, wire.Earliest); err != nil {
+	if _, err = w.Spans.Annotate(ctx, annotations, wire.Earliest); err != nil {
 		return next, err
 	}
 	return time.Now(), w.AwaitIndex(ctx)
 }
 
-// nextBatch returns an empty note and the text for each trace of the next batch.
-func (e *embedder) nextBatch(ctx context.Context) (notes []spans.Annotation, texts []string, err error) {
+// nextBatch returns an empty annotation and the text for each trace of the next batch.
+func (e *embedder) nextBatch(ctx context.Context) (annotations []spans.Annotation, texts []string, err error) {
 	w := e.w
 	view, err := w.Index.View(ctx, w.Cutoff())
 	if err != nil {
@@ -130,14 +136,14 @@ func (e *embedder) nextBatch(ctx context.Context) (notes []spans.Annotation, tex
 	}
 	defer view.Close()
 	for _, id := range view.Unembedded(w.Embedder.Space(), embedBatch) {
-		if len(notes) == e.batch {
+		if len(annotations) == e.batch {
 			break
 		}
 		err := w.RunFair(ctx, func() error {
 			t, err := w.LoadSkippingCorrupt(ctx, view.Snapshot, id)
 			defer t.Release()
 			if t != nil {
-				notes, texts = append(notes, spans.Annotation{Trace: id}), append(texts, strings.Clone(embedding.TextOf(t.Trace)))
+				annotations, texts = append(annotations, spans.Annotation{Trace: id}), append(texts, strings.Clone(embedding.TextOf(t.Trace)))
 			}
 			return err
 		})
@@ -145,15 +151,16 @@ func (e *embedder) nextBatch(ctx context.Context) (notes []spans.Annotation, tex
 			return nil, nil, err
 		}
 	}
-	return notes, texts, nil
+	return annotations, texts, nil
 }
 
-func (e *embedder) embed(ctx context.Context, notes []spans.Annotation, texts []string) error {
+// embed asks the endpoint for the texts' vectors, and puts them in the annotations.
+func (e *embedder) embed(ctx context.Context, annotations []spans.Annotation, texts []string) error {
 	return e.w.Breakers.Guard(ctx, guard.Embeddings, func() error {
 		vectors, err := e.w.Embedder.Embed(ctx, texts)
 		for n, vector := range vectors {
-			notes[n].Kind, notes[n].Name = spans.Embedding, vectorNote
-			notes[n].Value = append(fingerprint(e.w.Embedder.Space().Embedder, texts[n]), vector...)
+			annotations[n].Kind, annotations[n].Name = spans.Embedding, vectorAnnotation
+			annotations[n].Value = append(fingerprint(e.w.Embedder.Space().Embedder, texts[n]), vector...)
 		}
 		return err
 	})

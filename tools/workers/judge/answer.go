@@ -13,7 +13,7 @@ import (
 
 const maxExplanationChars = 2000
 
-// answer is what a model made of a question.
+// answer is a model's reply to a question, parsed.
 type answer struct {
 	yes bool
 	// score is from 0 to 1, or nil if the model gave none.
@@ -21,6 +21,7 @@ type answer struct {
 	explanation string
 }
 
+// flags reports whether the answer is yes, with no score or one of at least threshold.
 func (a answer) flags(threshold float64) bool {
 	return a.yes && (a.score == nil || *a.score >= threshold)
 }
@@ -39,6 +40,7 @@ func parseAnswer(reply string) (a answer, ok bool) {
 	return a, ok
 }
 
+// fromWords parses a reply that starts with yes or no.
 func fromWords(text string) (answer, bool) {
 	match := leadingWord.FindStringSubmatch(text)
 	if match == nil {
@@ -48,6 +50,8 @@ func fromWords(text string) (answer, bool) {
 	return answer{yes: word == "yes" || word == "true", explanation: text[len(match[0]):]}, true
 }
 
+// fromObject parses a reply that holds a JSON object, under the field names that models
+// commonly use.
 func fromObject(reply string) (a answer, ok bool) {
 	var object map[string]any
 	if !openai.DecodeObject(reply, &object) {
@@ -70,7 +74,8 @@ func fromObject(reply string) (a answer, ok bool) {
 	return a, ok
 }
 
-// parseScore also takes marks out of ten and percentages.
+// parseScore returns a score from 0 to 1, or nil. It also accepts marks out of ten and
+// percentages.
 func parseScore(text string) *float64 {
 	text, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
 	switch score, err := strconv.ParseFloat(text, 64); {

@@ -1,5 +1,5 @@
-// Package judge has the worker that puts detections' questions to the operator's
-// model. It imports scoring, evaluations, the workspace, the model's client,
+// Package judge has the worker that asks the operator's language model the questions of
+// detections. It imports scoring, the rules, the workspace, guard, the model's client,
 // persistence and protocol.
 package judge
 
@@ -20,22 +20,23 @@ import (
 )
 
 const (
-	// maxRequests is how many a project has with the model at once.
+	// maxRequests is how many requests a project may have in flight.
 	maxRequests = 4
-	// pollInterval is how often a step that waits for answers looks for new cases.
+	// pollInterval is how often a step that waits for answers looks for new tasks.
 	pollInterval = 250 * time.Millisecond
 )
 
 // requestTimeout allows for a model that reasons first, or runs on a processor.
 var requestTimeout = time.Minute
 
-// Worker returns the project's judge. Without a model it leaves the cases queued.
+// Worker returns the project's judge. Without a model it leaves the tasks queued.
 func Worker(w *workspace.Workspace) workspace.Worker {
 	j := &judge{w: w, queue: retryQueue{w: w, delays: map[judgments.Task]backoff.Backoff{}}}
 	return workspace.Worker{Name: workspace.Judge, Step: j.step}
 }
 
-// judge is used by its step alone: the other goroutines only make requests.
+// judge is the worker's state. Only step's goroutine changes it: the others just send
+// requests.
 type judge struct {
 	w     *workspace.Workspace
 	queue retryQueue
@@ -45,7 +46,7 @@ type judge struct {
 	answering bool
 }
 
-// request is one request about a case.
+// request is one call to the model about a task, with its outcome.
 type request struct {
 	judgments.Task
 	question  string
@@ -59,7 +60,7 @@ type request struct {
 	err   error
 }
 
-// step keeps the requests topped up, so that a slow one holds up no other, and
+// step keeps up to maxRequests in flight, so that a slow one holds up no other, and
 // returns when none is left. Each outcome is committed as it comes.
 func (j *judge) step(ctx context.Context) (next time.Time, err error) {
 	if j.w.Model == nil {
@@ -73,25 +74,25 @@ func (j *judge) step(ctx context.Context) (next time.Time, err error) {
 	j.queue.inFlight = map[judgments.Task]bool{}
 	for ctx.Err() == nil {
 		for next = j.resume; len(j.queue.inFlight) < maxRequests && !time.Now().Before(j.resume); {
-			var h *request
-			if h, next, err = j.nextRequest(ctx); err != nil {
+			var req *request
+			if req, next, err = j.nextRequest(ctx); err != nil {
 				return next, err
 			}
-			if h == nil {
+			if req == nil {
 				break
 			}
 			requests.Go(func() {
-				j.send(ctx, h)
-				ended <- h
+				j.send(ctx, req)
+				ended <- req
 			})
 		}
 		if len(j.queue.inFlight) == 0 {
 			return next, nil
 		}
 		select {
-		case h := <-ended:
+		case req := <-ended:
 			if ctx.Err() == nil {
-				err = j.handleOutcome(ctx, h)
+				err = j.handleOutcome(ctx, req)
 			}
 			if err != nil {
 				return next, err
@@ -103,78 +104,82 @@ func (j *judge) step(ctx context.Context) (next time.Time, err error) {
 	return next, ctx.Err()
 }
 
-// nextRequest returns the next hearing, or else when there will be one. It drops the cases
-// that need none.
+// nextRequest returns the next request to send, or else when there will be one. It drops
+// the tasks that need none.
 func (j *judge) nextRequest(ctx context.Context) (*request, time.Time, error) {
 	for {
-		c, ok, next, err := j.queue.take(ctx)
+		task, ok, next, err := j.queue.take(ctx)
 		if !ok {
 			return nil, next, err
 		}
-		h, err := j.prepare(ctx, c)
-		if h != nil || err != nil {
-			return h, next, err
+		req, err := j.prepare(ctx, task)
+		if req != nil || err != nil {
+			return req, next, err
 		}
 	}
 }
 
-func (j *judge) prepare(ctx context.Context, c judgments.Task) (h *request, err error) {
+// prepare returns the request for a task. If the task needs none, it drops the task and
+// returns nil.
+func (j *judge) prepare(ctx context.Context, task judgments.Task) (req *request, err error) {
 	w := j.w
-	panel, err := scoring.CompileAll(ctx, w)
+	compiled, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return nil, err
 	}
-	questions := panel.Questions()
-	at := slices.IndexFunc(questions, func(q scoring.Question) bool { return isCurrent(c, q.Detection) })
+	questions := compiled.Questions()
+	at := slices.IndexFunc(questions, func(q scoring.Question) bool { return isCurrent(task, q.Detection) })
 	if at < 0 {
-		delete(j.queue.inFlight, c) // The docket's next round drops it.
+		delete(j.queue.inFlight, task) // The queue's next round drops it.
 		return nil, nil
 	}
 	err = w.RunFair(ctx, func() error {
 		return w.Read(ctx, func(r persistence.Reader) (err error) {
-			h, err = j.buildRequest(ctx, r, c, questions[at])
+			req, err = j.buildRequest(ctx, r, task, questions[at])
 			return err
 		})
 	})
-	if h != nil || err != nil {
-		return h, err
+	if req != nil || err != nil {
+		return req, err
 	}
-	j.queue.forget(c)
+	j.queue.forget(task)
 	return nil, w.Update(ctx, func(b *persistence.Batch) error {
-		c.Dequeue(b, w.ID)
+		task.Dequeue(b, w.ID)
 		return nil
 	})
 }
 
-// buildRequest returns nil if the case is closed, or its trace has gone or changed.
-func (j *judge) buildRequest(ctx context.Context, r persistence.Reader, c judgments.Task, q scoring.Question) (*request, error) {
-	verdict, err := c.Verdict(r, j.w.ID)
-	if err != nil || verdict.Closed || c.Updated < j.w.Cutoff() {
+// buildRequest reads a task's trace and writes its prompt. It returns nil if the task is
+// closed, or its trace has gone or changed.
+func (j *judge) buildRequest(ctx context.Context, r persistence.Reader, task judgments.Task, q scoring.Question) (*request, error) {
+	verdict, err := task.Verdict(r, j.w.ID)
+	if err != nil || verdict.Closed || task.Updated < j.w.Cutoff() {
 		return nil, err
 	}
-	t, err := j.w.LoadSkippingCorrupt(ctx, r, c.Trace)
+	t, err := j.w.LoadSkippingCorrupt(ctx, r, task.Trace)
 	defer t.Release()
-	if t == nil || t.Head.Last != c.Updated {
+	if t == nil || t.Head.Last != task.Updated {
 		return nil, err
 	}
 	// A shorter transcript may fit a model that refused or lost its way in a longer one.
 	prompt, err := promptFor(t.Trace, q.Rule, transcriptBytes>>verdict.Attempts)
-	return &request{Task: c, question: q.Rule.Question(), threshold: q.Detection.Rule.Threshold, verdict: verdict, prompt: prompt}, err
+	return &request{Task: task, question: q.Rule.Question(), threshold: q.Detection.Rule.Threshold, verdict: verdict, prompt: prompt}, err
 }
 
-func (j *judge) send(ctx context.Context, h *request) {
+// send asks the model, behind the project's circuit breaker, and puts the outcome in req.
+func (j *judge) send(ctx context.Context, req *request) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	var refusal error
-	h.err = j.w.Breakers.Guard(ctx, guard.Model, func() (err error) {
-		h.sent = true
-		if h.reply, err = j.w.Model.Ask(ctx, instructions, h.prompt); openai.IsInputRejected(err) {
-			refusal, err = err, nil // The endpoint itself is well.
+	var rejection error
+	req.err = j.w.Breakers.Guard(ctx, guard.Model, func() (err error) {
+		req.sent = true
+		if req.reply, err = j.w.Model.Ask(ctx, instructions, req.prompt); openai.IsInputRejected(err) {
+			rejection, err = err, nil // The endpoint itself is healthy.
 		}
 		return err
 	})
-	if h.err != nil && ctx.Err() != nil {
-		h.err = j.w.Model.Failure("did not answer in time")
+	if req.err != nil && ctx.Err() != nil {
+		req.err = j.w.Model.Failure("did not answer in time")
 	}
-	h.err = cmp.Or(h.err, refusal)
+	req.err = cmp.Or(req.err, rejection)
 }

@@ -34,27 +34,28 @@ type transcriptLine struct {
 	Error  string     `json:"error,omitzero"`
 }
 
-// promptFor shows the spans that the rule covers, with at most room bytes of their text.
-func promptFor(t *trace.Trace, rule *rules.Rule, room int) (string, error) {
+// promptFor returns the prompt that shows the spans which the rule covers, with at most
+// budget bytes of their text.
+func promptFor(t *trace.Trace, rule *rules.Rule, budget int) (string, error) {
 	var shown []*trace.Span
 	for n := range t.Spans {
 		if rule.Covers(&t.Spans[n]) {
 			shown = append(shown, &t.Spans[n])
 		}
 	}
-	half := room / bytesForSpan / 2
+	half := budget / bytesForSpan / 2
 	omitted := len(shown) - 2*half
 	if omitted > 0 {
 		shown = slices.Delete(shown, half, half+omitted)
 	}
 	var prompt strings.Builder
 	prompt.WriteString("<transcript>\n")
-	most := fairShare(shown, room)
+	limit := fairShare(shown, budget)
 	for n, span := range shown {
 		if n == half && omitted > 0 {
 			fmt.Fprintf(&prompt, "{\"steps_left_out\":%d}\n", omitted)
 		}
-		encoded, err := wire.Marshal(transcriptLine{wire.Clip(span.Name, maxNameChars), span.Kind, truncateMiddle(span.Input, most), truncateMiddle(span.Output, most), span.Failed, truncateMiddle(span.Error, most)})
+		encoded, err := wire.Marshal(transcriptLine{wire.Clip(span.Name, maxNameChars), span.Kind, truncateMiddle(span.Input, limit), truncateMiddle(span.Output, limit), span.Failed, truncateMiddle(span.Error, limit)})
 		if err != nil {
 			return "", err
 		}
@@ -65,26 +66,27 @@ func promptFor(t *trace.Trace, rule *rules.Rule, room int) (string, error) {
 }
 
 // fairShare returns the length to which the longest texts must be cut for all to fit.
-func fairShare(spans []*trace.Span, room int) int {
+func fairShare(spans []*trace.Span, budget int) int {
 	var lengths []int
 	for _, span := range spans {
 		lengths = append(lengths, len(span.Input), len(span.Output), len(span.Error))
 	}
 	slices.Sort(lengths)
-	left := room
+	left := budget
 	for n, length := range lengths {
 		if share := left / (len(lengths) - n); length > share {
 			return share
 		}
 		left -= length
 	}
-	return room
+	return budget
 }
 
-// truncateMiddle keeps more of a text's end, where a conversation has its latest turn.
-func truncateMiddle(text string, most int) string {
-	if len(text) <= most {
+// truncateMiddle cuts a text to about limit bytes. It keeps more of the end, where a
+// conversation has its latest turn.
+func truncateMiddle(text string, limit int) string {
+	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:most/3]+" […] "+text[len(text)-most*2/3:], "")
+	return strings.ToValidUTF8(text[:limit/3]+" […] "+text[len(text)-limit*2/3:], "")
 }

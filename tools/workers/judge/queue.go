@@ -13,68 +13,72 @@ import (
 )
 
 const (
-	// A case that keeps failing waits twice as long each time.
+	// A task that keeps failing waits twice as long each time.
 	firstDelay, lastDelay = 2 * time.Second, 2 * time.Minute
-	// maxDropped bounds a commit that drops the cases of changed detections.
+	// maxDropped bounds a commit that drops the tasks of changed detections.
 	maxDropped = 4096
 )
 
-// retryQueue gives the stored cases their order. Each detection has two lanes, the traces
-// that came before its backfill and those that came after, and a round takes the oldest
-// case of each lane. Losing its memory only brings retries forward.
+// retryQueue decides the order of the stored tasks, and delays those that have failed.
+// Each detection has two lanes, the traces that came before its backfill and those that
+// came after, and a round takes the oldest task of each lane. Its state is only in memory:
+// losing it just brings retries forward.
 type retryQueue struct {
 	w     *workspace.Workspace
 	round []judgments.Task
-	// inFlight are the cases in hand.
+	// inFlight holds the tasks that have been taken, and whose outcome is not yet known.
 	inFlight map[judgments.Task]bool
 	delays   map[judgments.Task]backoff.Backoff
 }
 
-// take returns the next case, or else when one is due: never, if the time is zero.
-func (d *retryQueue) take(ctx context.Context) (c judgments.Task, ok bool, next time.Time, err error) {
-	if len(d.round) == 0 {
-		if next, err = d.planRound(ctx); err != nil || len(d.round) == 0 {
-			return c, false, next, err
+// take returns the next task, or else when one is due: never, if the time is zero.
+func (q *retryQueue) take(ctx context.Context) (task judgments.Task, ok bool, next time.Time, err error) {
+	if len(q.round) == 0 {
+		if next, err = q.planRound(ctx); err != nil || len(q.round) == 0 {
+			return task, false, next, err
 		}
 	}
-	c, d.round = d.round[0], d.round[1:]
-	d.inFlight[c] = true
-	return c, true, next, nil
+	task, q.round = q.round[0], q.round[1:]
+	q.inFlight[task] = true
+	return task, true, next, nil
 }
 
-func (d *retryQueue) postpone(c judgments.Task) {
-	delay := d.delays[c]
+// postpone delays a task that has failed, for longer each time.
+func (q *retryQueue) postpone(task judgments.Task) {
+	delay := q.delays[task]
 	delay.Fail(firstDelay, lastDelay)
-	d.delays[c] = delay
+	q.delays[task] = delay
 }
 
-func (d *retryQueue) forget(c judgments.Task) {
-	delete(d.inFlight, c)
-	delete(d.delays, c)
+// forget drops what is remembered of a finished task.
+func (q *retryQueue) forget(task judgments.Task) {
+	delete(q.inFlight, task)
+	delete(q.delays, task)
 }
 
-// isCurrent reports whether a case is one that a detection, which may be nil, still asks.
-func isCurrent(c judgments.Task, d *detections.Detection) bool {
-	return d != nil && !d.Paused && d.ID == c.Detection && d.Revision == c.Revision
+// isCurrent reports whether a task is for the current revision of an active detection,
+// which may be nil.
+func isCurrent(task judgments.Task, d *detections.Detection) bool {
+	return d != nil && !d.Paused && d.ID == task.Detection && d.Revision == task.Revision
 }
 
-// planRound makes the next round. It holds the detections still, or it might drop the case
-// of a paused one that a resumed one has just queued again.
-func (d *retryQueue) planRound(ctx context.Context) (next time.Time, err error) {
-	err = d.w.Detections.WithLock(ctx, func(edition *detections.Snapshot) error {
+// planRound fills the next round, and deletes stale tasks. It locks the detections against
+// edits, or it might delete a task that a resumed detection has just queued again.
+func (q *retryQueue) planRound(ctx context.Context) (next time.Time, err error) {
+	err = q.w.Detections.WithLock(ctx, func(snapshot *detections.Snapshot) error {
 		var stale []judgments.Task
-		err := d.w.Read(ctx, func(r persistence.Reader) (err error) {
-			stale, next, err = d.scan(r, edition)
+		err := q.w.Read(ctx, func(r persistence.Reader) (err error) {
+			stale, next, err = q.scan(r, snapshot)
 			return err
 		})
 		if err != nil || len(stale) == 0 {
 			return err
 		}
 		next = time.Now()
-		return d.w.Update(ctx, func(b *persistence.Batch) error {
-			for _, c := range stale {
-				c.Dequeue(b, d.w.ID)
-				delete(d.delays, c)
+		return q.w.Update(ctx, func(b *persistence.Batch) error {
+			for _, task := range stale {
+				task.Dequeue(b, q.w.ID)
+				delete(q.delays, task)
 			}
 			return nil
 		})
@@ -82,22 +86,24 @@ func (d *retryQueue) planRound(ctx context.Context) (next time.Time, err error) 
 	return next, err
 }
 
-// scan fills the round, seeking from each case that it picks to the next lane.
-func (d *retryQueue) scan(r persistence.Reader, edition *detections.Snapshot) (stale []judgments.Task, next time.Time, err error) {
+// scan fills the round, seeking from each task that it picks to the next lane. It returns
+// the stale tasks that it passes, and when the first delayed one is due.
+func (q *retryQueue) scan(r persistence.Reader, snapshot *detections.Snapshot) (stale []judgments.Task, next time.Time, err error) {
 	for from := new(judgments.Task); from != nil && err == nil; {
 		first := *from
 		from = nil
-		err = judgments.ScanTasks(r, d.w.ID, first, func(c judgments.Task) error {
-			detection, _ := edition.Detection(c.Detection)
-			laneEnd := judgments.Task{Detection: c.Detection, Revision: c.Revision, Updated: math.MaxInt64}
-			delay := d.delays[c]
+		err = judgments.ScanTasks(r, q.w.ID, first, func(task judgments.Task) error {
+			detection, _ := snapshot.Detection(task.Detection)
+			laneEnd := judgments.Task{Detection: task.Detection, Revision: task.Revision, Updated: math.MaxInt64}
+			delay := q.delays[task]
 			until, waiting := delay.Waiting()
 			switch {
-			case !isCurrent(c, detection):
-				if stale = append(stale, c); len(stale) < maxDropped {
+			case !isCurrent(task, detection):
+				stale = append(stale, task)
+				if len(stale) < maxDropped {
 					return nil
 				}
-			case d.inFlight[c]:
+			case q.inFlight[task]:
 				return nil
 			case waiting:
 				if next.IsZero() || until.Before(next) {
@@ -105,7 +111,8 @@ func (d *retryQueue) scan(r persistence.Reader, edition *detections.Snapshot) (s
 				}
 				return nil
 			default:
-				if d.round = append(d.round, c); c.Updated <= detection.Backfill {
+				q.round = append(q.round, task)
+				if task.Updated <= detection.Backfill {
 					laneEnd.Updated = detection.Backfill + 1
 				}
 			}

@@ -1,6 +1,6 @@
-// Package retention removes traces: on request, and when they pass the project's
-// retention. It then takes them off the disk. It imports the tool framework, the
-// workspace, the indexer's labels, persistence and protocol.
+// Package retention has the worker that deletes traces which pass the project's retention
+// period, and purges deleted traces from the disk. It imports the workspace and
+// persistence.
 package retention
 
 import (
@@ -14,11 +14,12 @@ import (
 
 const sweepEvery = time.Hour
 
-// Worker returns the project's janitor.
+// Worker returns the project's retention worker.
 func Worker(w *workspace.Workspace) workspace.Worker {
 	return workspace.Worker{Name: workspace.Retention, Step: (&worker{w: w}).step}
 }
 
+// worker holds the retention worker's state between steps.
 type worker struct {
 	w         *workspace.Workspace
 	nextSweep time.Time
@@ -26,25 +27,26 @@ type worker struct {
 	diskFull  backoff.Backoff // Delays a purge after one that found the disk full.
 }
 
-func (j *worker) step(ctx context.Context) (time.Time, error) {
-	if !time.Now().Before(j.nextSweep) {
-		if more, err := j.sweep(ctx); more || err != nil {
+// step sweeps for expired traces if that is due, and then purges deleted ones.
+func (k *worker) step(ctx context.Context) (time.Time, error) {
+	if !time.Now().Before(k.nextSweep) {
+		if more, err := k.sweep(ctx); more || err != nil {
 			return time.Now(), err
 		}
-		j.nextSweep = time.Now().Add(sweepEvery)
+		k.nextSweep = time.Now().Add(sweepEvery)
 	}
-	next, err := j.purgeIfDue(ctx)
-	if next.IsZero() || next.After(j.nextSweep) {
-		next = j.nextSweep
+	next, err := k.purgeIfDue(ctx)
+	if next.IsZero() || next.After(k.nextSweep) {
+		next = k.nextSweep
 	}
 	return next, err
 }
 
 // sweep deletes a batch of expired traces, which no answer has shown since they expired.
-func (j *worker) sweep(ctx context.Context) (more bool, err error) {
-	if more, err = j.w.Spans.Expire(ctx, &j.cursor, j.w.Cutoff()); err != nil || !more {
-		j.cursor = spans.Sweep{}
+func (k *worker) sweep(ctx context.Context) (more bool, err error) {
+	if more, err = k.w.Spans.Expire(ctx, &k.cursor, k.w.Cutoff()); err != nil || !more {
+		k.cursor = spans.Sweep{}
 		return false, err
 	}
-	return true, j.w.AwaitIndex(ctx)
+	return true, k.w.AwaitIndex(ctx)
 }
