@@ -30,16 +30,16 @@ func NewEnvironment(ctx context.Context, source, binary string) (*Environment, e
 	if err != nil {
 		return nil, err
 	}
-	shop := &Environment{Source: source, Dir: dir}
+	env := &Environment{Source: source, Dir: dir}
 	if binary == "" {
-		shop.Binary, err = shop.Build(ctx, "cmd/callboard")
+		env.Binary, err = env.Build(ctx, "cmd/callboard")
 	} else {
-		shop.Binary, err = exec.LookPath(binary)
+		env.Binary, err = exec.LookPath(binary)
 	}
 	if err != nil {
-		return nil, errors.Join(err, shop.Close())
+		return nil, errors.Join(err, env.Close())
 	}
-	return shop, nil
+	return env, nil
 }
 
 // Build compiles the main package at a path in the source, without cgo as it is shipped.

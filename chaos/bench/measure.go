@@ -60,7 +60,7 @@ func (m Measure) Run(ctx context.Context, rounds int, progress io.Writer) (Resul
 	if m.Once {
 		rounds = 1
 	}
-	standings := make([]SubjectResult, len(m.Subjects))
+	results := make([]SubjectResult, len(m.Subjects))
 	for round := range rounds {
 		for turn := range m.Subjects {
 			index := (round + turn) % len(m.Subjects)
@@ -70,9 +70,9 @@ func (m Measure) Run(ctx context.Context, rounds int, progress io.Writer) (Resul
 				return Result{}, fmt.Errorf("%s on %s: %w", m.Name, subject, err)
 			}
 			fmt.Fprintf(progress, "%s, round %d of %d: %s %s %s\n", m.Name, round+1, rounds, subject, formatNumber(sample.Value), m.Unit)
-			standings[index].Subject = subject
-			standings[index].Rounds = append(standings[index].Rounds, sample)
+			results[index].Subject = subject
+			results[index].Rounds = append(results[index].Rounds, sample)
 		}
 	}
-	return newResult(m.Name, m.Goal, standings), nil
+	return newResult(m.Name, m.Goal, results), nil
 }

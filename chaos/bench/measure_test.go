@@ -35,10 +35,10 @@ func TestSubjectsTakeTurnsAndAreJudgedByTheirMedians(t *testing.T) {
 
 func TestCallboardIsComparedWithItsBestPeer(t *testing.T) {
 	for name, c := range map[string]struct {
-		goal   Goal
-		values []float64 // Callboard's is the first.
-		lead   float64
-		met    bool
+		goal      Goal
+		values    []float64 // Callboard's is the first.
+		advantage float64
+		met       bool
 	}{
 		"speed":              {Goal{Ratio: 3}, []float64{50, 10, 20}, 2.5, false},
 		"memory":             {Goal{Ratio: 5, LowerIsBetter: true}, []float64{2, 30, 10}, 5, true},
@@ -46,13 +46,13 @@ func TestCallboardIsComparedWithItsBestPeer(t *testing.T) {
 		"at the ceiling":     {Goal{Ceiling: 500, LowerIsBetter: true}, []float64{500}, 0, true},
 		"beyond the ceiling": {Goal{Ceiling: 500, LowerIsBetter: true}, []float64{501}, 0, false},
 	} {
-		var standings []SubjectResult
+		var subjects []SubjectResult
 		for _, value := range c.values {
-			standings = append(standings, SubjectResult{Subject: "peer", Rounds: []Sample{{Value: value}}})
+			subjects = append(subjects, SubjectResult{Subject: "peer", Rounds: []Sample{{Value: value}}})
 		}
-		standings[0].Subject = Callboard
-		if got := newResult(name, c.goal, standings); got.Advantage != c.lead || got.Met != c.met {
-			t.Errorf("%s: lead %v and met %v, want %v and %v", name, got.Advantage, got.Met, c.lead, c.met)
+		subjects[0].Subject = Callboard
+		if got := newResult(name, c.goal, subjects); got.Advantage != c.advantage || got.Met != c.met {
+			t.Errorf("%s: lead %v and met %v, want %v and %v", name, got.Advantage, got.Met, c.advantage, c.met)
 		}
 	}
 }

@@ -57,12 +57,12 @@ func (r Report) writeResults(row func(cells ...string)) {
 	row("---", "---", "--:", "--:", "--:", "--:", "--:", "--:", "--:", "---")
 	for _, result := range r.Results {
 		own := max(0, slices.IndexFunc(result.Subjects, func(s SubjectResult) bool { return s.Subject == Callboard }))
-		for i, standing := range result.Subjects {
-			var name, lead, target string
+		for i, subject := range result.Subjects {
+			var name, advantage, target string
 			if i == own {
-				name, lead, target = result.Name+" ("+result.Unit+")", formatRatio(result.Advantage), result.target()
+				name, advantage, target = result.Name+" ("+result.Unit+")", formatRatio(result.Advantage), result.target()
 			}
-			row(slices.Concat([]string{name, standing.Subject}, standing.cells(), []string{lead, target})...)
+			row(slices.Concat([]string{name, subject.Subject}, subject.cells(), []string{advantage, target})...)
 		}
 	}
 }

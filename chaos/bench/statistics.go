@@ -27,21 +27,21 @@ type SubjectResult struct {
 	Rounds  []Sample `json:"rounds"`
 }
 
-func newResult(name string, goal Goal, standings []SubjectResult) Result {
+func newResult(name string, goal Goal, subjects []SubjectResult) Result {
 	var own float64
 	var peers []float64
-	for i := range standings {
-		standing := &standings[i]
-		standing.Median = medianSample(standing.Rounds)
-		if standing.Subject == Callboard {
-			own = standing.Median.Value
+	for i := range subjects {
+		subject := &subjects[i]
+		subject.Median = medianSample(subject.Rounds)
+		if subject.Subject == Callboard {
+			own = subject.Median.Value
 		} else {
-			peers = append(peers, standing.Median.Value)
+			peers = append(peers, subject.Median.Value)
 		}
 	}
-	lead := goal.advantage(own, peers)
-	met := lead >= goal.Ratio && (goal.Ceiling == 0 || own <= goal.Ceiling)
-	return Result{Name: name, Goal: goal, Subjects: standings, Advantage: lead, Met: met}
+	advantage := goal.advantage(own, peers)
+	met := advantage >= goal.Ratio && (goal.Ceiling == 0 || own <= goal.Ceiling)
+	return Result{Name: name, Goal: goal, Subjects: subjects, Advantage: advantage, Met: met}
 }
 
 func (g Goal) advantage(own float64, peers []float64) float64 {

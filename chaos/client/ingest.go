@@ -29,14 +29,14 @@ func (c *Conn) Ingest(mediaType string, export []byte) ([]byte, error) {
 
 // IngestWithRetry sends a protobuf export until it is accepted, waiting as each 503 asks.
 func (c *Conn) IngestWithRetry(ctx context.Context, body []byte) error {
-	for refusals := 0; ctx.Err() == nil; refusals++ {
+	for retries := 0; ctx.Err() == nil; retries++ {
 		reply, err := c.Ingest(Protobuf, body)
-		refusal, refused := errors.AsType[*StatusError](err)
+		statusErr, refused := errors.AsType[*StatusError](err)
 		switch {
-		case refused && refusal.Status == http.StatusServiceUnavailable && refusal.RetryAfter > 0 && refusals < maxRetries:
+		case refused && statusErr.Status == http.StatusServiceUnavailable && statusErr.RetryAfter > 0 && retries < maxRetries:
 			select {
 			case <-ctx.Done():
-			case <-time.After(refusal.RetryAfter):
+			case <-time.After(statusErr.RetryAfter):
 			}
 		case err == nil && !slices.Contains([]string{"", emptyPartialSuccess}, string(reply)):
 			return fmt.Errorf("spans were rejected: %.300q", reply)

@@ -61,7 +61,7 @@ func TestAnAcknowledgedTraceOutlivesAKillAndIsFoundOnEveryTransport(t *testing.T
 	}
 
 	_, err = client.Streamable(client.Endpoint{Addr: server.Addr, Key: "wrong"})
-	if refusal, ok := errors.AsType[*client.StatusError](err); !ok || refusal.Status != http.StatusUnauthorized {
+	if statusErr, ok := errors.AsType[*client.StatusError](err); !ok || statusErr.Status != http.StatusUnauthorized {
 		t.Errorf("a wrong key got %v, want a 401", err)
 	}
 	must(server.Stop())

@@ -41,14 +41,14 @@ func (o *SessionOpener) Open() (SessionHeaders, error) {
 }
 
 // Ping fails unless the server still holds the session.
-func (o *SessionOpener) Ping(ticket SessionHeaders) error {
-	o.link.headers = ticket
+func (o *SessionOpener) Ping(headers SessionHeaders) error {
+	o.link.headers = headers
 	return o.session.Request("ping", nil, AnyResult)
 }
 
 // Listen opens a session's GET stream, on a connection of its own.
-func (o *SessionOpener) Listen(ticket SessionHeaders) (io.Closer, error) {
-	return openStream(o.link.conn.endpoint, "GET /mcp", string(ticket))
+func (o *SessionOpener) Listen(headers SessionHeaders) (io.Closer, error) {
+	return openStream(o.link.conn.endpoint, "GET /mcp", string(headers))
 }
 
 // Close closes the connection. The sessions stay open.

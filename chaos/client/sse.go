@@ -46,7 +46,7 @@ type sseLink struct {
 
 func (l *sseLink) exchange(request *Request) ([]byte, error) {
 	if err := l.notify(request.body); err != nil {
-		if refusal, ok := errors.AsType[*StatusError](err); ok && refusal.Status == http.StatusServiceUnavailable {
+		if statusErr, ok := errors.AsType[*StatusError](err); ok && statusErr.Status == http.StatusServiceUnavailable {
 			l.uncertainIDs = append(l.uncertainIDs, string(request.id()))
 		}
 		return nil, err

@@ -23,9 +23,9 @@ func Streamable(endpoint Endpoint) (*Session, error) {
 
 // Reconnect carries a Streamable HTTP session over to a new connection. It reports false
 // for the other transports, whose sessions end with their connections.
-func (s *Session) Reconnect(to Endpoint) (movable bool, err error) {
-	link, movable := s.link.(*streamableLink)
-	if !movable {
+func (s *Session) Reconnect(to Endpoint) (resumable bool, err error) {
+	link, resumable := s.link.(*streamableLink)
+	if !resumable {
 		return false, nil
 	}
 	conn, err := to.Dial()

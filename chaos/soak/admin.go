@@ -42,14 +42,14 @@ func (r *run) newOrg(ctx context.Context, limits client.Params) (id string, err 
 }
 
 func (r *run) newTenant(ctx context.Context, org string, limits client.Params) (tenant, error) {
-	mark := checks.TenantMarker(int(r.tenantCount.Add(1)))
-	project, err := r.mustCreate(ctx, "projects", mark, client.Params{"org_id": org, "limits": limits})
+	marker := checks.TenantMarker(int(r.tenantCount.Add(1)))
+	project, err := r.mustCreate(ctx, "projects", marker, client.Params{"org_id": org, "limits": limits})
 	if err != nil {
 		return tenant{}, err
 	}
 	id := project.get("id").Str
 	key, err := r.mustCreate(ctx, "keys", "key", client.Params{"project_id": id})
-	return tenant{id, org, key.get("key").Str, mark}, err
+	return tenant{id, org, key.get("key").Str, marker}, err
 }
 
 // newTemporaryTenant makes a tenant with an organization to itself, which the caller deletes.

@@ -119,10 +119,10 @@ func (t faultTarget) holdTraffic(ctx context.Context, beforeRelease func()) {
 	beforeRelease()
 }
 
-func backendFault(mood mock.Mode) func(context.Context, faultTarget) error {
+func backendFault(mode mock.Mode) func(context.Context, faultTarget) error {
 	return func(ctx context.Context, t faultTarget) error {
 		for _, backend := range t.backends() {
-			backend.SetMode(mood)
+			backend.SetMode(mode)
 			defer backend.SetMode(mock.Healthy)
 		}
 		sleep(ctx, t.length)

@@ -42,9 +42,9 @@ var oversizedRequests = []badRequest{
 // gzipBomb is 65 gzip members of 1 MiB each.
 func gzipBomb() []byte {
 	var member bytes.Buffer
-	packer := gzip.NewWriter(&member)
-	_, _ = packer.Write(bytes.Repeat([]byte(" "), 1<<20)) // A Buffer takes everything.
-	_ = packer.Close()
+	compressor := gzip.NewWriter(&member)
+	_, _ = compressor.Write(bytes.Repeat([]byte(" "), 1<<20)) // A Buffer takes everything.
+	_ = compressor.Close()
 	return bytes.Repeat(member.Bytes(), 65)
 }
 
@@ -77,10 +77,10 @@ func toolCall(tool string, arguments client.Params) func(*mcpClient) reply {
 // misbehavingTenant is the tenant that misbehaves. It keeps a ledger too, which must not suffer.
 func (r *run) misbehavingTenant() tenant { return r.permanentTenants[0] }
 
-func sendBadRequests(offences []badRequest) func(context.Context, faultTarget) error {
+func sendBadRequests(requests []badRequest) func(context.Context, faultTarget) error {
 	return func(_ context.Context, t faultTarget) error {
 		var calls []checks.Call
-		for _, o := range offences {
+		for _, o := range requests {
 			c := t.newClient(t.misbehavingTenant(), client.Streamable)
 			got := o.send(c)
 			c.closeSession()
@@ -127,8 +127,8 @@ func trickleBody(_ context.Context, t faultTarget) error {
 }
 
 // awaitDisconnect goes on poking a connection until the server has dropped it.
-func (t faultTarget) awaitDisconnect(peer string, poke func() error) error {
-	for began := t.now(); poke() == nil; {
+func (t faultTarget) awaitDisconnect(peer string, probe func() error) error {
+	for began := t.now(); probe() == nil; {
 		if err := checks.Disconnection(peer, t.since(began), t.timeline()); err != nil {
 			return err
 		}

@@ -38,9 +38,9 @@ var addNodeFault = &fault{"node added", 1, thenAwaitHealth(func(ctx context.Cont
 	return nil
 })}
 
-func thenAwaitHealth(harm func(context.Context, faultTarget) error) func(context.Context, faultTarget) error {
+func thenAwaitHealth(inject func(context.Context, faultTarget) error) func(context.Context, faultTarget) error {
 	return func(ctx context.Context, t faultTarget) error {
-		if err := harm(ctx, t); err != nil {
+		if err := inject(ctx, t); err != nil {
 			return err
 		}
 		return t.awaitHealth(ctx)
@@ -109,12 +109,12 @@ func partition(hold func(*relay.Relay) (release func())) func(context.Context, f
 		defer hold(t.peerRelay)()
 		// It is asked about every tenant at once, while it still believes that it owns some.
 		calls := make([]checks.Call, len(t.permanentTenants))
-		var asking sync.WaitGroup
+		var requests sync.WaitGroup
 		for n, tenant := range t.permanentTenants {
-			asking.Go(func() { calls[n] = t.adminRequestTo(t.node, "GET /admin/projects/"+tenant.id).Call })
+			requests.Go(func() { calls[n] = t.adminRequestTo(t.node, "GET /admin/projects/"+tenant.id).Call })
 		}
 		err := t.awaitFailover(ctx)
-		asking.Wait()
+		requests.Wait()
 		return errors.Join(err, t.countCheck(checks.MinorityFenced, len(calls), checks.Fencing(calls)))
 	}
 }

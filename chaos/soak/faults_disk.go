@@ -19,7 +19,7 @@ var (
 )
 
 // diskFault makes a fault of a function that fills a disk. The fault ends once the servers have recovered.
-func diskFault(harm func(context.Context, faultTarget, *supervisor) error) func(context.Context, faultTarget) error {
+func diskFault(inject func(context.Context, faultTarget, *supervisor) error) func(context.Context, faultTarget) error {
 	return func(ctx context.Context, t faultTarget) error {
 		t.mu.Lock() // The node's lock, for the supervisor.
 		defer t.mu.Unlock()
@@ -44,7 +44,7 @@ func diskFault(harm func(context.Context, faultTarget, *supervisor) error) func(
 		if t.clustered() {
 			watchers.Go(func() { t.failOnError(t.probeCluster(watching)) })
 		}
-		if err := errors.Join(harm(ctx, t, s), s.free()); err != nil {
+		if err := errors.Join(inject(ctx, t, s), s.free()); err != nil {
 			return err
 		}
 		return t.countCheck(checks.FullDiskTolerated, 1, t.awaitRecovery(ctx, s))

@@ -18,7 +18,7 @@ import (
 )
 
 // measureBaseline notes what the servers hold once they have nothing left to do from the storm.
-func (r *run) measureBaseline(ctx context.Context) (least checks.ResourceUsage, err error) {
+func (r *run) measureBaseline(ctx context.Context) (baseline checks.ResourceUsage, err error) {
 	if r.clustered() {
 		err = r.awaitConvergence(ctx)
 	} else {
@@ -27,63 +27,63 @@ func (r *run) measureBaseline(ctx context.Context) (least checks.ResourceUsage, 
 		end()
 	}
 	if err != nil {
-		return least, err
+		return baseline, err
 	}
 	// A project starts its workers, and loads its index, when it is first used.
 	for _, t := range r.permanentTenants {
 		c := r.newClient(t, client.Stateless)
 		_, err := c.callUntilDefinite(ctx, "search_traces", client.Params{"query": commonWord, "limit": 1})
 		if c.closeSession(); err != nil {
-			return least, err
+			return baseline, err
 		}
 	}
 	// The look with the fewest goroutines is the one least disturbed by work left from the storm.
-	for look := range 4 {
+	for attempt := range 4 {
 		sleep(ctx, 500*time.Millisecond)
-		held, err := r.resourceUsage(ctx)
+		used, err := r.resourceUsage(ctx)
 		if err != nil {
-			return least, err
+			return baseline, err
 		}
-		if look == 0 || held.Goroutines <= least.Goroutines {
-			least = held
+		if attempt == 0 || used.Goroutines <= baseline.Goroutines {
+			baseline = used
 		}
 	}
-	return least, nil
+	return baseline, nil
 }
 
 // checkLeaks gives abandoned sessions and background work time to end.
-func (r *run) checkLeaks(ctx context.Context, rest *report.IdleUsage) error {
+func (r *run) checkLeaks(ctx context.Context, idle *report.IdleUsage) error {
 	return r.countCheck(checks.NoLeaks, 1, r.retry(ctx, func() (err error) {
 		sleep(ctx, 500*time.Millisecond)
-		if rest.After, err = r.resourceUsage(ctx); err != nil {
+		if idle.After, err = r.resourceUsage(ctx); err != nil {
 			return err
 		}
-		return checks.Leaks(rest.Before, rest.After)
+		return checks.Leaks(idle.Before, idle.After)
 	}))
 }
 
 // resourceUsage are those of all the nodes together, since a shard takes its share to each new owner.
-func (r *run) resourceUsage(ctx context.Context) (held checks.ResourceUsage, err error) {
+func (r *run) resourceUsage(ctx context.Context) (used checks.ResourceUsage, err error) {
 	status, err := r.mustAdminRequest(ctx, "GET /admin/status", nil)
-	held.Sessions, held.Calls = int(status.get("sessions").Int()), int(status.get("calls_in_flight").Int())
+	used.Sessions, used.Calls = int(status.get("sessions").Int()), int(status.get("calls_in_flight").Int())
 	for _, n := range r.deployment.allNodes() {
 		profile := func(name string) string {
 			body, failure := fetch(client.Endpoint{Addr: n.server.Addr, Key: r.deployment.adminToken}, "GET /debug/pprof/"+name, nil)
 			err = errors.Join(err, failure)
 			return body
 		}
-		held.Goroutines += busyGoroutines(profile("goroutine?debug=1"))
+		used.Goroutines += busyGoroutines(profile("goroutine?debug=1"))
 		profile("heap?gc=1") // It takes two collections to empty a sync.Pool.
-		held.Heap += heapOutsideStore(profile("heap?gc=1&debug=1"))
+		used.Heap += heapOutsideStore(profile("heap?gc=1&debug=1"))
 		err = errors.Join(err, n.withProcess(func(server *process.Server) error {
 			open, err := server.Descriptors()
-			held.Descriptors += len(slices.DeleteFunc(open, func(name string) bool {
+			used.Descriptors += len(slices.DeleteFunc(open, func(name string) bool {
 				return strings.HasPrefix(name, filepath.Join(server.Data(), "store")) || strings.HasPrefix(name, filepath.Join(server.Data(), "cluster"))
 			}))
 			return err
 		}))
 	}
-	return held, err
+	return used, err
 }
 
 // profileRecords returns each stack of a profile in text form, beginning with its figures.

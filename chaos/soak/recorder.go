@@ -55,9 +55,9 @@ func (r *recorder) record(call checks.Call) {
 }
 
 // countCheck counts the evidence behind a verdict, and passes the verdict on.
-func (r *recorder) countCheck(promise checks.Guarantee, observations int, verdict error) error {
-	r.locked(func() { r.report.Observations[promise] += observations })
-	return verdict
+func (r *recorder) countCheck(guarantee checks.Guarantee, observations int, result error) error {
+	r.locked(func() { r.report.Observations[guarantee] += observations })
+	return result
 }
 
 // beginInterval adds a span to a list of the timeline. It lasts forever until end is called.

@@ -35,36 +35,36 @@ const (
 )
 
 // planPhases is the whole schedule. The last stretch is about an eighth of the run.
-func planPhases(rng *rand.Rand, duration time.Duration, clustered bool) (storm, last phase) {
+func planPhases(rng *rand.Rand, duration time.Duration, clustered bool) (faultPhase, last phase) {
 	last = phase{max(duration/8, min(duration/2, minFinalPhase)), map[*faultGroup][]injection{}, false}
-	storm = phase{duration - last.length, map[*faultGroup][]injection{}, true}
-	disks, diskTime := planDiskFaults(rng, storm.length, clustered)
-	remaining := max(storm.length-diskTime, storm.length/2)
+	faultPhase = phase{duration - last.length, map[*faultGroup][]injection{}, true}
+	disks, diskTime := planDiskFaults(rng, faultPhase.length, clustered)
+	remaining := max(faultPhase.length-diskTime, faultPhase.length/2)
 	if clustered {
-		dealt := clusterFaults.schedule(rng, remaining)
+		scheduled := clusterFaults.schedule(rng, remaining)
 		if duration >= minDurationToAddNode {
 			// The node comes in the first half, so that faults strike while it takes its share.
-			before := rng.IntN(len(dealt) / 2)
-			dealt = slices.Insert(dealt, before, injection{fault: addNodeFault, at: dealt[before].at})
+			before := rng.IntN(len(scheduled) / 2)
+			scheduled = slices.Insert(scheduled, before, injection{fault: addNodeFault, at: scheduled[before].at})
 		}
-		storm.injections[clusterFaults] = interleave(rng, dealt, disks, clustered)
+		faultPhase.injections[clusterFaults] = interleave(rng, scheduled, disks, clustered)
 	} else {
-		storm.injections[processFaults] = interleave(rng, processFaults.schedule(rng, remaining), disks, clustered)
+		faultPhase.injections[processFaults] = interleave(rng, processFaults.schedule(rng, remaining), disks, clustered)
 	}
 	for _, l := range sharedFaultGroups {
-		storm.injections[l], last.injections[l] = l.schedule(rng, storm.length), l.schedule(rng, last.length)
+		faultPhase.injections[l], last.injections[l] = l.schedule(rng, faultPhase.length), l.schedule(rng, last.length)
 	}
-	return storm, last
+	return faultPhase, last
 }
 
 // diskFaultPeriod is how often each disk fault comes. They are rarer than the rest, since they take longer.
 const diskFaultPeriod = 4 * time.Minute
 
 // planDiskFaults returns at least one of each disk fault, without times, and how long they all take.
-func planDiskFaults(rng *rand.Rand, storm time.Duration, clustered bool) (faults []injection, total time.Duration) {
-	for range max(1, storm/diskFaultPeriod) {
+func planDiskFaults(rng *rand.Rand, faultPhase time.Duration, clustered bool) (faults []injection, total time.Duration) {
+	for range max(1, faultPhase/diskFaultPeriod) {
 		brief := injection{fault: briefFullDisk, node: rng.Int(), length: randomDuration(rng, 2*time.Millisecond, 50*time.Millisecond)}
-		long := injection{fault: longFullDisk, node: rng.Int(), length: min(storm/6, randomDuration(rng, 20*time.Second, 40*time.Second))}
+		long := injection{fault: longFullDisk, node: rng.Int(), length: min(faultPhase/6, randomDuration(rng, 20*time.Second, 40*time.Second))}
 		faults = append(faults, brief, long)
 		total += brief.withRecovery(clustered) + long.withRecovery(clustered)
 	}
@@ -80,38 +80,38 @@ func (i injection) withRecovery(clustered bool) time.Duration {
 }
 
 // interleave inserts each disk fault at a random place, and delays the faults after it.
-func interleave(rng *rand.Rand, dealt, disks []injection, clustered bool) []injection {
+func interleave(rng *rand.Rand, scheduled, disks []injection, clustered bool) []injection {
 	for _, disk := range disks {
-		place := rng.IntN(len(dealt))
-		disk.at = dealt[place].at
-		for n := place; n < len(dealt); n++ {
-			dealt[n].at += disk.withRecovery(clustered)
+		place := rng.IntN(len(scheduled))
+		disk.at = scheduled[place].at
+		for n := place; n < len(scheduled); n++ {
+			scheduled[n].at += disk.withRecovery(clustered)
 		}
-		dealt = slices.Insert(dealt, place, disk)
+		scheduled = slices.Insert(scheduled, place, disk)
 	}
-	return dealt
+	return scheduled
 }
 
 // schedule goes through shuffled decks of the lane's faults, one fault to a slot. A short
 // stretch has shorter slots, so that it still gets a whole deck, unless they would
 // be too short for a cluster.
-func (l *faultGroup) schedule(rng *rand.Rand, length time.Duration) (dealt []injection) {
-	var deck []*fault
+func (l *faultGroup) schedule(rng *rand.Rand, length time.Duration) (scheduled []injection) {
+	var weighted []*fault
 	for _, f := range l.faults {
-		deck = append(deck, slices.Repeat([]*fault{&f}, f.weight)...)
+		weighted = append(weighted, slices.Repeat([]*fault{&f}, f.weight)...)
 	}
-	slot := min(l.interval, length/time.Duration(len(deck)))
+	interval := min(l.interval, length/time.Duration(len(weighted)))
 	if l == clusterFaults {
-		slot = max(slot, min(length, minClusterFaultInterval))
+		interval = max(interval, min(length, minClusterFaultInterval))
 	}
-	for n := range int(length / slot) {
-		if n%len(deck) == 0 {
-			rng.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+	for n := range int(length / interval) {
+		if n%len(weighted) == 0 {
+			rng.Shuffle(len(weighted), func(i, j int) { weighted[i], weighted[j] = weighted[j], weighted[i] })
 		}
-		at := time.Duration(n)*slot + randomDuration(rng, 0, slot/2)
-		dealt = append(dealt, injection{deck[n%len(deck)], rng.Int(), at, randomDuration(rng, slot/10, slot*3/4)})
+		at := time.Duration(n)*interval + randomDuration(rng, 0, interval/2)
+		scheduled = append(scheduled, injection{weighted[n%len(weighted)], rng.Int(), at, randomDuration(rng, interval/10, interval*3/4)})
 	}
-	return dealt
+	return scheduled
 }
 
 // minFaultGap is the least time between two faults of a lane that has fallen behind.

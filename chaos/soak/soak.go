@@ -82,14 +82,14 @@ func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
 	for _, watch := range []func(context.Context) error{r.watchScheduler, r.watchDisk, r.watchServers, r.watchFreeSpace, r.watchErasures} {
 		watchers.Go(func() { r.failOnError(watch(watching)) })
 	}
-	var rest report.IdleUsage
-	r.failOnError(r.runPhases(ctx, &rest))
+	var idle report.IdleUsage
+	r.failOnError(r.runPhases(ctx, &idle))
 	stopWatching()
 	watchers.Wait()
 	r.failOnError(r.sample())
 
 	found := r.finishReport()
-	found.Seed, found.Nodes, found.IdleUsage = r.Seed, r.Nodes, rest
+	found.Seed, found.Nodes, found.IdleUsage = r.Seed, r.Nodes, idle
 	if found.Disk.Method = report.Injected; r.deployment.tmpfs {
 		found.Disk.Method = report.Tmpfs
 	}
@@ -111,17 +111,17 @@ func (r *run) failOnError(err error) {
 
 // runPhases runs a storm of every fault, and then a last stretch in which no process is
 // touched, since a restart would hide a leak and reset a breaker.
-func (r *run) runPhases(ctx context.Context, rest *report.IdleUsage) error {
+func (r *run) runPhases(ctx context.Context, idle *report.IdleUsage) error {
 	workloads, err := r.setUpWorkloads(ctx)
 	if err != nil {
 		return err
 	}
 	rng := rand.New(rand.NewPCG(r.Seed, 0))
-	storm, last := planPhases(rng, r.Duration, r.clustered())
-	if err := r.runPhase(ctx, rng, storm, workloads); err != nil {
+	faultPhase, last := planPhases(rng, r.Duration, r.clustered())
+	if err := r.runPhase(ctx, rng, faultPhase, workloads); err != nil {
 		return err
 	}
-	if rest.Before, err = r.measureBaseline(ctx); err != nil {
+	if idle.Before, err = r.measureBaseline(ctx); err != nil {
 		return err
 	}
 	if err := r.runPhase(ctx, rng, last, append(workloads, workload{round: r.testBreakers})); err != nil {
@@ -137,7 +137,7 @@ func (r *run) runPhases(ctx context.Context, rest *report.IdleUsage) error {
 	if err := r.awaitErasures(ctx); err != nil {
 		return err
 	}
-	if err := r.checkLeaks(ctx, rest); err != nil || !r.clustered() {
+	if err := r.checkLeaks(ctx, idle); err != nil || !r.clustered() {
 		return err
 	}
 	return r.awaitConvergence(ctx)
@@ -189,8 +189,8 @@ func forkRand(rng *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(rng.Uint6
 
 func pick[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }
 
-func randomDuration(rng *rand.Rand, least, most time.Duration) time.Duration {
-	return least + time.Duration(rng.Int64N(int64(most-least)+1))
+func randomDuration(rng *rand.Rand, minimum, maximum time.Duration) time.Duration {
+	return minimum + time.Duration(rng.Int64N(int64(maximum-minimum)+1))
 }
 
 // sleep reports whether it lasted, rather than being cut short by ctx.

@@ -12,10 +12,10 @@ import (
 )
 
 func planned(seed uint64, duration time.Duration, clustered bool) (schedule []string, counts map[string]int) {
-	storm, last := planPhases(rand.New(rand.NewPCG(seed, 0)), duration, clustered)
+	faultPhase, last := planPhases(rand.New(rand.NewPCG(seed, 0)), duration, clustered)
 	counts = map[string]int{}
 	for _, l := range append([]*faultGroup{processFaults, clusterFaults}, sharedFaultGroups...) {
-		for _, next := range slices.Concat(storm.injections[l], last.injections[l]) {
+		for _, next := range slices.Concat(faultPhase.injections[l], last.injections[l]) {
 			schedule = append(schedule, fmt.Sprint(next.name, next.at, next.length))
 			counts[next.name]++
 		}
@@ -52,13 +52,13 @@ func TestAClusterGrowsOnceAndTwentyMinutesHarmItsNodesOver30Times(t *testing.T) 
 	for seed := range uint64(20) {
 		_, short := planned(seed, minDurationToAddNode, true)
 		_, long := planned(seed, 20*time.Minute, true)
-		harms := 0
+		nodeFaults := 0
 		for _, f := range clusterFaults.faults {
-			if harms += long[f.name]; short[f.name] == 0 {
+			if nodeFaults += long[f.name]; short[f.name] == 0 {
 				t.Errorf("seed %d has no %s", seed, f.name)
 			}
 		}
-		if harms <= 30 || short[addNodeFault.name] != 1 || long[addNodeFault.name] != 1 {
+		if nodeFaults <= 30 || short[addNodeFault.name] != 1 || long[addNodeFault.name] != 1 {
 			t.Errorf("seed %d has %v, and in a short run %v", seed, long, short)
 		}
 	}

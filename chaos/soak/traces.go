@@ -78,10 +78,10 @@ func (s testTrace) logTraceArguments() client.Params {
 }
 
 // otlpExport is the stories as OTLP/JSON.
-func otlpExport(stories ...testTrace) client.Params {
+func otlpExport(traces ...testTrace) client.Params {
 	var resources []client.Params
 	start := time.Now()
-	for _, s := range stories {
+	for _, s := range traces {
 		var spans []client.Params
 		for n := range s.steps {
 			span := client.Params{

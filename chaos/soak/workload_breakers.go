@@ -45,10 +45,10 @@ func (r *run) testBreakers(ctx context.Context, rng *rand.Rand) error {
 var errBreakerUnchanged = errors.New("a breaker has not changed yet")
 
 // setModeAndAwaitBreakers keeps the backends in a mood, and in use, until each breaker has followed suit.
-func (d breakerTest) setModeAndAwaitBreakers(ctx context.Context, rng *rand.Rand, mood mock.Mode) {
+func (d breakerTest) setModeAndAwaitBreakers(ctx context.Context, rng *rand.Rand, mode mock.Mode) {
 	waiting := d.backends()
 	for _, backend := range waiting {
-		backend.SetModeFor(d.marker+" ", mood)
+		backend.SetModeFor(d.marker+" ", mode)
 	}
 	// If patience runs out, the glances say which breaker is to blame.
 	_ = d.retry(ctx, func() error {
@@ -59,9 +59,9 @@ func (d breakerTest) setModeAndAwaitBreakers(ctx context.Context, rng *rand.Rand
 		breakers := status.get(`organizations.#.projects|@flatten|#(id=="` + d.id + `").breakers`)
 		for name, backend := range waiting {
 			if state := breakers.Get(name); state.Exists() {
-				glance := checks.BreakerSample{Closed: state.Str == "closed", Failures: backend.Failures()}
-				d.samples[name] = append(d.samples[name], glance)
-				if glance.Closed == (mood == mock.Healthy) {
+				sample := checks.BreakerSample{Closed: state.Str == "closed", Failures: backend.Failures()}
+				d.samples[name] = append(d.samples[name], sample)
+				if sample.Closed == (mode == mock.Healthy) {
 					delete(waiting, name)
 				}
 			}

@@ -45,9 +45,9 @@ func (r *run) durabilityWorkloads(ctx context.Context) (workloads []workload, er
 			workloads = append(workloads, workload{b.round, b.verifyRemaining})
 		}
 	}
-	judged := r.newClient(r.permanentTenants[1], client.Stateless)
-	defer judged.closeSession()
-	return workloads, judged.createJudgeDetection(ctx)
+	withJudge := r.newClient(r.permanentTenants[1], client.Stateless)
+	defer withJudge.closeSession()
+	return workloads, withJudge.createJudgeDetection(ctx)
 }
 
 // createJudgeDetection has the model judge each of the tenant's traces.

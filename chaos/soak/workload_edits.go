@@ -48,9 +48,9 @@ func (r *run) editFix(ctx context.Context, rng *rand.Rand, t tenant) error {
 		}
 	}
 	// Another tenant knows the fix's id, and must not be shown it.
-	stranger := r.newClient(r.misbehavingTenant(), pick(rng, transports))
-	defer stranger.closeSession()
-	stranger.call("triage_get", client.Params{"triage_id": fix})
+	otherTenant := r.newClient(r.misbehavingTenant(), pick(rng, transports))
+	defer otherTenant.closeSession()
+	otherTenant.call("triage_get", client.Params{"triage_id": fix})
 
 	listed, err := editors[0].callUntilDefinite(ctx, "triage_list_versions", client.Params{"triage_id": fix})
 	if err != nil {

@@ -72,10 +72,10 @@ func (d *deleter) round(ctx context.Context, rng *rand.Rand) (err error) {
 }
 
 // deleteMarked deletes a trace, whose markers must then leave the disk.
-func (r *run) deleteMarked(ctx context.Context, m *markedTrace, method deletionMethod, setting string) error {
+func (r *run) deleteMarked(ctx context.Context, m *markedTrace, method deletionMethod, scenario string) error {
 	err := r.mustDelete(ctx, method.path(m))
 	if err == nil {
-		r.expectErasure(m, method.name+setting)
+		r.expectErasure(m, method.name+scenario)
 	}
 	return err
 }

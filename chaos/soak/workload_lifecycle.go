@@ -60,9 +60,9 @@ func (r *run) runTenantLifecycle(ctx context.Context, rng *rand.Rand) error {
 }
 
 func (c *mcpClient) callEveryTool(ctx context.Context, traceID string) error {
-	known := toolscript.NewVariables(traceID, commonWord, c.marker+" wrote this", email)
+	vars := toolscript.NewVariables(traceID, commonWord, c.marker+" wrote this", email)
 	for _, s := range toolscript.EveryTool {
-		attempts, attempt := 0, c.callAttempt(s.Tool, known.Arguments(s))
+		attempts, attempt := 0, c.callAttempt(s.Tool, vars.Arguments(s))
 		got, err := c.expectOK(ctx, func() reply { attempts++; return attempt() })
 		if attempts > 1 && (got.Outcome == checks.Conflict || got.Outcome == checks.NotFound) {
 			return nil // An attempt with an unknown answer took effect, and what it gave is lost.
@@ -70,7 +70,7 @@ func (c *mcpClient) callEveryTool(ctx context.Context, traceID string) error {
 		if err != nil {
 			return err
 		}
-		if err := known.Capture(s, got.get("@this")); err != nil {
+		if err := vars.Capture(s, got.get("@this")); err != nil {
 			return checks.WritesDurable.Violatedf("%v: %.300s", err, got.Reply)
 		}
 		sleep(ctx, 80*time.Millisecond)

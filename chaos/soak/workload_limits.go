@@ -21,13 +21,13 @@ const (
 func (r *run) sessionCapWorkloads(ctx context.Context) ([]workload, error) {
 	tenants, err := r.newPermanentTenants(ctx, 2, client.Params{"sessions": orgCap}, client.Params{"sessions": projectCap})
 	return []workload{{round: func(ctx context.Context, rng *rand.Rand) error {
-		visits := make([][]checks.Session, 2*orgCap)
-		runConcurrently(rng, len(visits), func(n int, rng *rand.Rand) {
+		perClient := make([][]checks.Session, 2*orgCap)
+		runConcurrently(rng, len(perClient), func(n int, rng *rand.Rand) {
 			for range 3 {
-				visits[n] = append(visits[n], r.newClient(pick(rng, tenants), pick(rng, sessionTransports)).openAndPing(ctx, rng)...)
+				perClient[n] = append(perClient[n], r.newClient(pick(rng, tenants), pick(rng, sessionTransports)).openAndPing(ctx, rng)...)
 			}
 		})
-		sessions := slices.Concat(visits...)
+		sessions := slices.Concat(perClient...)
 		return errors.Join(
 			r.countCheck(checks.CapsEnforced, len(sessions), checks.Caps(sessions, projectCap, orgCap)),
 			r.countCheck(checks.SessionsSurvive, len(sessions), checks.Continuity(sessions, idleTimeout, r.timeline())),
@@ -76,9 +76,9 @@ func (r *run) budgetWorkloads(ctx context.Context) ([]workload, error) {
 				admitted = append(admitted, got.Interval)
 			}
 		}
-		verdict := r.countCheck(checks.BudgetEnforced, len(replies), checks.Budget(admitted, callBudget, r.timeline()))
+		result := r.countCheck(checks.BudgetEnforced, len(replies), checks.Budget(admitted, callBudget, r.timeline()))
 		sleep(ctx, randomDuration(rng, 0, time.Second))
-		return verdict
+		return result
 	}}}, err
 }
 
@@ -93,11 +93,11 @@ func (r *run) heavyLoadWorkloads(ctx context.Context) ([]workload, error) {
 			defer c.closeSession()
 			switch n % 6 {
 			case 0:
-				stories := make([]testTrace, tracesInExport)
-				for n := range stories {
-					stories[n] = c.randomTrace(rng, traceID(0, rng.IntN(traces)), "flood", 100)
+				batch := make([]testTrace, tracesInExport)
+				for n := range batch {
+					batch[n] = c.randomTrace(rng, traceID(0, rng.IntN(traces)), "flood", 100)
 				}
-				r.send(c.tenant, ingestRoute, otlpExport(stories...))
+				r.send(c.tenant, ingestRoute, otlpExport(batch...))
 			case 1:
 				c.call("preview_detection", client.Params{"type": "regex", "config": client.Params{"input_pattern": `(\w+ ){5}` + pick(rng, vocabulary[:3])}})
 			default:

@@ -48,43 +48,43 @@ type Variables client.Params
 // NewVariables starts a tour at a stored trace. It searches for word, and writes text as the user with that email.
 func NewVariables(traceID, word, text, email string) Variables {
 	const day = 24 * time.Hour
-	known := Variables{
+	vars := Variables{
 		"trace_id": traceID, "query": word, "user_email": email, "version_no": 1, "status": "resolved",
 		"response": client.Params{"value": text}, "type": "regex", "config": client.Params{"input_pattern": word},
 		"from": time.Now().Add(-15 * day).Format(time.RFC3339), "to": time.Now().Add(day).Format(time.RFC3339),
 	}
 	for name := range strings.FieldsSeq("workflow_name input question name display_name description title root_cause evidence_reasoning") {
-		known[name] = text
+		vars[name] = text
 	}
-	return known
+	return vars
 }
 
 // Arguments returns those of a stop's call.
-func (k Variables) Arguments(s Step) client.Params {
+func (v Variables) Arguments(s Step) client.Params {
 	arguments := client.Params{}
 	maps.Copy(arguments, s.fixedArgs)
 	for name := range strings.FieldsSeq(s.variableArgs) {
-		arguments[name] = k[name]
+		arguments[name] = v[name]
 	}
 	return arguments
 }
 
 // Capture takes from a stop's answer what later stops need.
-func (k Variables) Capture(s Step, answer gjson.Result) error {
+func (v Variables) Capture(s Step, answer gjson.Result) error {
 	for name, path := range s.captures {
 		value := answer.Get(path)
 		if !value.Exists() {
 			return fmt.Errorf("%w: %s has nothing at %s", ErrMissingValue, s.Tool, path)
 		}
-		k[name] = value.Str
+		v[name] = value.Str
 	}
 	return nil
 }
 
 // Call makes a stop's call, and returns how long the server took to answer it.
-func (k Variables) Call(session *client.Session, s Step) (time.Duration, error) {
-	learn := client.ToolResult(func(answer gjson.Result) error { return k.Capture(s, answer) })
-	request, err := session.Prepare("tools/call", client.Params{"name": s.Tool, "arguments": k.Arguments(s)}, learn)
+func (v Variables) Call(session *client.Session, s Step) (time.Duration, error) {
+	capture := client.ToolResult(func(answer gjson.Result) error { return v.Capture(s, answer) })
+	request, err := session.Prepare("tools/call", client.Params{"name": s.Tool, "arguments": v.Arguments(s)}, capture)
 	if err != nil {
 		return 0, err
 	}

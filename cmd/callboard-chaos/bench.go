@@ -84,18 +84,18 @@ func (c *benchCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "Building the servers.")
-	shop, err := bench.NewEnvironment(ctx, c.Source, c.Binary)
+	env, err := bench.NewEnvironment(ctx, c.Source, c.Binary)
 	if err != nil {
 		return err
 	}
-	defer shop.Close()
+	defer env.Close()
 
 	report := bench.Report{Machine: machine, Rounds: c.Rounds}
 	for _, chosen := range c.suites() {
 		if !slices.ContainsFunc(chosen.Measures(), c.wants) {
 			continue
 		}
-		results, err := c.runSuite(ctx, shop, chosen)
+		results, err := c.runSuite(ctx, env, chosen)
 		report.Results = append(report.Results, results...)
 		if err != nil {
 			return errors.Join(err, c.print(report))
@@ -109,7 +109,7 @@ func (c *benchCommand) wants(measure bench.Measure) bool {
 }
 
 // runSuite returns the results that it has, even with an error.
-func (c *benchCommand) runSuite(ctx context.Context, shop *bench.Environment, chosen suite) (results []bench.Result, err error) {
+func (c *benchCommand) runSuite(ctx context.Context, env *bench.Environment, chosen suite) (results []bench.Result, err error) {
 	cores, err := process.AllowedCores()
 	if err != nil {
 		return nil, err
@@ -117,7 +117,7 @@ func (c *benchCommand) runSuite(ctx context.Context, shop *bench.Environment, ch
 	if closer, ok := chosen.(io.Closer); ok {
 		defer func() { err = errors.Join(err, closer.Close()) }()
 	}
-	if err := chosen.Prepare(ctx, shop, cores); err != nil {
+	if err := chosen.Prepare(ctx, env, cores); err != nil {
 		return nil, err
 	}
 	for _, measure := range chosen.Measures() {

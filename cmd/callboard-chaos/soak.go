@@ -46,12 +46,12 @@ func (c *soakCommand) Validate() error {
 func (c *soakCommand) Run(ctx context.Context) error {
 	if c.Binary == "" {
 		fmt.Fprintln(os.Stderr, "Building the server.")
-		shop, err := bench.NewEnvironment(ctx, c.Source, "")
+		env, err := bench.NewEnvironment(ctx, c.Source, "")
 		if err != nil {
 			return err
 		}
-		defer shop.Close()
-		c.Binary = shop.Binary
+		defer env.Close()
+		c.Binary = env.Binary
 	}
 	binary, err := exec.LookPath(c.Binary)
 	if err != nil {

@@ -43,10 +43,10 @@ type Suite struct {
 }
 
 // Prepare leaves the nodes and their load to share all the cores.
-func (s *Suite) Prepare(ctx context.Context, shop *bench.Environment, _ process.Cores) (err error) {
-	s.binary, s.resultsBySize = shop.Binary, map[int]results{}
+func (s *Suite) Prepare(ctx context.Context, env *bench.Environment, _ process.Cores) (err error) {
+	s.binary, s.resultsBySize = env.Binary, map[int]results{}
 	traces := workload.First(s.Traces, workload.NewGenerator(1, wire.Now()).Conversation)
-	s.spool, err = workload.NewSpool(ctx, shop.Dir, traces, func(workload.Trace) {})
+	s.spool, err = workload.NewSpool(ctx, env.Dir, traces, func(workload.Trace) {})
 	return err
 }
 

@@ -54,13 +54,13 @@ func (s *Suite) crowdExpiry(ctx context.Context, server *subject) (bench.Sample,
 
 // openTimed opens the crowd, and returns the bounds of when its first, second and later sessions are due to end.
 func (s *Suite) openTimed(ctx context.Context, server *subject) (earliest, latest []time.Time, err error) {
-	cohorts, err := s.createCrowdTenants(ctx, server)
+	groups, err := s.createCrowdTenants(ctx, server)
 	if err != nil {
 		return nil, nil, err
 	}
 	var mutex sync.Mutex
-	err = s.forEachGroup(ctx, cohorts, func(opener *client.SessionOpener, members *sessionGroup) error {
-		for range members.size {
+	err = s.forEachGroup(ctx, groups, func(opener *client.SessionOpener, sessions *sessionGroup) error {
+		for range sessions.size {
 			began := time.Now()
 			if _, err := opener.Open(); err != nil {
 				return err

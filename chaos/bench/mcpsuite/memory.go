@@ -41,19 +41,19 @@ func (s *Suite) sessionMemory(count int, streams bool) sampleFunc {
 		if err != nil {
 			return bench.Sample{}, err
 		}
-		cohorts := divide(count, slices.Repeat([]client.Project{server.project}, min(count, s.Connections)))
-		after, err := s.openSessions(ctx, server, cohorts, streams)
+		groups := divide(count, slices.Repeat([]client.Project{server.project}, min(count, s.Connections)))
+		after, err := s.openSessions(ctx, server, groups, streams)
 		return bench.Sample{Value: float64(after-before.RSS) / 1024 / float64(count)}, err
 	}
 }
 
 // crowdMemory measures all of the resident memory of a server with many tenants.
 func (s *Suite) crowdMemory(ctx context.Context, server *subject) (bench.Sample, error) {
-	cohorts, err := s.createCrowdTenants(ctx, server)
+	groups, err := s.createCrowdTenants(ctx, server)
 	if err != nil {
 		return bench.Sample{}, err
 	}
-	resident, err := s.openSessions(ctx, server, cohorts, false)
+	resident, err := s.openSessions(ctx, server, groups, false)
 	return bench.Sample{Value: float64(resident) / 1e6}, err
 }
 
@@ -72,25 +72,25 @@ func (s *Suite) createCrowdTenants(ctx context.Context, server *subject) ([]sess
 
 // divide shares sessions evenly between projects.
 func divide(sessions int, projects []client.Project) []sessionGroup {
-	cohorts := make([]sessionGroup, len(projects))
+	groups := make([]sessionGroup, len(projects))
 	for i, project := range projects {
-		cohorts[i] = sessionGroup{endpoint: project.Endpoint, size: (sessions + i) / len(projects)}
+		groups[i] = sessionGroup{endpoint: project.Endpoint, size: (sessions + i) / len(projects)}
 	}
-	return cohorts
+	return groups
 }
 
 // openSessions opens the sessions and returns the server's resident bytes. It then
 // pings the oldest of each cohort: a server that drops sessions has not saved memory.
-func (s *Suite) openSessions(ctx context.Context, server *subject, cohorts []sessionGroup, streams bool) (int, error) {
-	open := func(opener *client.SessionOpener, members *sessionGroup) error {
-		for range members.size {
-			ticket, err := opener.Open()
+func (s *Suite) openSessions(ctx context.Context, server *subject, groups []sessionGroup, streams bool) (int, error) {
+	open := func(opener *client.SessionOpener, group *sessionGroup) error {
+		for range group.size {
+			headers, err := opener.Open()
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
-			members.oldest = cmp.Or(members.oldest, ticket)
+			group.oldest = cmp.Or(group.oldest, headers)
 			if streams {
-				stream, err := opener.Listen(ticket)
+				stream, err := opener.Listen(headers)
 				if err != nil {
 					return err
 				}
@@ -99,7 +99,7 @@ func (s *Suite) openSessions(ctx context.Context, server *subject, cohorts []ses
 		}
 		return nil
 	}
-	if err := s.forEachGroup(ctx, cohorts, open); err != nil {
+	if err := s.forEachGroup(ctx, groups, open); err != nil {
 		return 0, err
 	}
 	select {
@@ -111,23 +111,23 @@ func (s *Suite) openSessions(ctx context.Context, server *subject, cohorts []ses
 	if err != nil {
 		return 0, err
 	}
-	return usage.RSS, s.forEachGroup(ctx, cohorts, func(opener *client.SessionOpener, members *sessionGroup) error { return opener.Ping(members.oldest) })
+	return usage.RSS, s.forEachGroup(ctx, groups, func(opener *client.SessionOpener, group *sessionGroup) error { return opener.Ping(group.oldest) })
 }
 
-func (s *Suite) forEachGroup(ctx context.Context, cohorts []sessionGroup, work func(*client.SessionOpener, *sessionGroup) error) error {
+func (s *Suite) forEachGroup(ctx context.Context, groups []sessionGroup, work func(*client.SessionOpener, *sessionGroup) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(s.Connections)
-	for i := range cohorts {
+	for i := range groups {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			opener, err := client.NewSessionOpener(cohorts[i].endpoint)
+			opener, err := client.NewSessionOpener(groups[i].endpoint)
 			if err != nil {
 				return err
 			}
 			defer opener.Close()
-			return work(opener, &cohorts[i])
+			return work(opener, &groups[i])
 		})
 	}
 	return group.Wait()

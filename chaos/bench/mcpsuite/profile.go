@@ -35,25 +35,25 @@ func (s *Suite) captureProfile(ctx context.Context, dir string) (profile, error)
 	}
 	server.closeLater(session)
 
-	learned := profile{project: server.project, path: filepath.Join(dir, "profile.json")}
+	captured := profile{project: server.project, path: filepath.Join(dir, "profile.json")}
 	err = errors.Join(
 		session.Request("tools/list", nil, func(result gjson.Result) error {
-			learned.Tools = wire.Raw(result.Get("tools").Raw)
+			captured.Tools = wire.Raw(result.Get("tools").Raw)
 			return nil
 		}),
 		session.Call("whoami", nil, func(answer gjson.Result) error {
-			learned.Answer = answer.Raw
+			captured.Answer = answer.Raw
 			return nil
 		}),
 	)
 	if err != nil {
 		return profile{}, server.WithLogTail(err)
 	}
-	encoded, err := wire.Marshal(learned)
+	encoded, err := wire.Marshal(captured)
 	if err != nil {
 		return profile{}, err
 	}
-	return learned, os.WriteFile(learned.path, encoded, 0o600)
+	return captured, os.WriteFile(captured.path, encoded, 0o600)
 }
 
 // checkList accepts a list of the profile's tools, in any order.

@@ -72,15 +72,15 @@ func (s *Suite) Measures() []bench.Measure {
 
 // Prepare builds the peers, learns what they should serve, and then moves this
 // process off the core that the servers will have.
-func (s *Suite) Prepare(ctx context.Context, shop *bench.Environment, cores process.Cores) (err error) {
+func (s *Suite) Prepare(ctx context.Context, env *bench.Environment, cores process.Cores) (err error) {
 	if len(cores) < 2 {
 		return errors.New("the mcp suite needs two cores: one for the server and one for the load")
 	}
-	s.callboard, s.cores, s.allCores = shop.Binary, cores[:1], cores
-	if s.peers, err = shop.Build(ctx, "chaos/peers"); err != nil {
+	s.callboard, s.cores, s.allCores = env.Binary, cores[:1], cores
+	if s.peers, err = env.Build(ctx, "chaos/peers"); err != nil {
 		return err
 	}
-	if s.profile, err = s.captureProfile(ctx, shop.Dir); err != nil {
+	if s.profile, err = s.captureProfile(ctx, env.Dir); err != nil {
 		return err
 	}
 	return cores[len(cores)-1:].PinSelf()

@@ -46,13 +46,13 @@ func (s *Suite) takeKPIs(ctx context.Context, subject string) (bench.Sample, err
 			return want.check(gjson.GetMany(answer.Get("data.current").Raw, kpiPaths...))
 		}})
 	}
-	console, err := s.duckTable.get(func() (*process.REPL, error) { return s.loadDuckDB(ctx, d.traces) })
+	repl, err := s.duckTable.get(func() (*process.REPL, error) { return s.loadDuckDB(ctx, d.traces) })
 	if err != nil {
 		return bench.Sample{}, err
 	}
 	statement := fmt.Sprintf(duckKPIs, from, s.end)
 	return bench.Latency(ctx, func() error {
-		row, err := console.Eval(statement)
+		row, err := repl.Eval(statement)
 		if err != nil {
 			return err
 		}

@@ -32,7 +32,7 @@ const sqliteSearch = `SELECT (SELECT count(*) FROM words WHERE words MATCH '%[1]
 	`(SELECT count(*) FROM (SELECT rowid FROM words WHERE words MATCH '%[1]s' ORDER BY rank LIMIT %[2]d));`
 
 func (s *Suite) searchSQLite(ctx context.Context, d *dataset, q query) (bench.Sample, error) {
-	console, err := s.sqliteIndex.get(func() (*process.REPL, error) {
+	repl, err := s.sqliteIndex.get(func() (*process.REPL, error) {
 		if err := s.writeDocuments(d); err != nil {
 			return nil, err
 		}
@@ -42,12 +42,12 @@ func (s *Suite) searchSQLite(ctx context.Context, d *dataset, q query) (bench.Sa
 		return bench.Sample{}, err
 	}
 	statement, want := fmt.Sprintf(sqliteSearch, q.Text, pageSize), fmt.Sprintf("%d,%d", q.total, min(q.total, pageSize))
-	return bench.Latency(ctx, func() error { return expect(console, statement, want) }, s.QueryTime)
+	return bench.Latency(ctx, func() error { return expect(repl, statement, want) }, s.QueryTime)
 }
 
 // searchBleve lets the peer time itself, so that the pipe to it is not counted.
 func (s *Suite) searchBleve(ctx context.Context, d *dataset, q query) (sample bench.Sample, err error) {
-	console, err := s.bleveIndex.get(func() (*process.REPL, error) {
+	repl, err := s.bleveIndex.get(func() (*process.REPL, error) {
 		fmt.Fprintln(s.Progress, "Building Bleve and its index.")
 		binary, err := s.env.Build(ctx, "chaos/peers/bleve")
 		if err := errors.Join(err, s.writeDocuments(d)); err != nil {
@@ -62,7 +62,7 @@ func (s *Suite) searchBleve(ctx context.Context, d *dataset, q query) (sample be
 	if err != nil {
 		return sample, err
 	}
-	answer, err := console.Eval(string(encoded))
+	answer, err := repl.Eval(string(encoded))
 	if err != nil {
 		return sample, err
 	}

@@ -90,7 +90,7 @@ func (s *Suite) ingestIntoJaeger(ctx context.Context, spool *workload.Spool) (in
 	var cutShort atomic.Int64
 	send := func(ctx context.Context, conn *client.Conn, body []byte) (bool, error) {
 		err := conn.IngestWithRetry(ctx, body)
-		if refusal, ok := errors.AsType[*client.StatusError](err); ok && strings.Contains(refusal.Body, badgerKeyLimit) {
+		if statusErr, ok := errors.AsType[*client.StatusError](err); ok && strings.Contains(statusErr.Body, badgerKeyLimit) {
 			cutShort.Add(1)
 			err = nil
 		}

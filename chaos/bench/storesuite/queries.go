@@ -53,27 +53,27 @@ func (q query) check(total, hits int) error {
 
 // chooseQueries returns a query for the name of each shape.
 func (d *dataset) chooseQueries() (map[string]query, error) {
-	holders := d.postings()
-	words := slices.Sorted(maps.Keys(holders))
+	postings := d.postings()
+	words := slices.Sorted(maps.Keys(postings))
 	if len(words) < len(threeShares) {
 		return nil, errors.New("the traces hold too few words to search for: they need OpenInference messages, inputs or outputs")
 	}
 	queries := map[string]query{}
 	for _, sh := range shapes {
-		queries[sh.name] = d.choose(sh, words, holders)
+		queries[sh.name] = d.choose(sh, words, postings)
 	}
 	return queries, nil
 }
 
 // choose takes the words that come nearest to a shape's shares, both of all the
 // traces and of those that pass its filter.
-func (d *dataset) choose(sh queryShape, words []string, holders map[string][]int32) query {
+func (d *dataset) choose(sh queryShape, words []string, postings map[string][]int32) query {
 	q, passing := query{All: sh.all, atLeast: !d.generated}, len(d.traces)
 	if sh.inWorkflow {
 		q.Workflow, passing = d.filterWorkflow()
 	}
 	filtered := func(word string) []int32 {
-		return slices.DeleteFunc(slices.Clone(holders[word]), func(n int32) bool { return sh.inWorkflow && d.traces[n].Workflow != q.Workflow })
+		return slices.DeleteFunc(slices.Clone(postings[word]), func(n int32) bool { return sh.inWorkflow && d.traces[n].Workflow != q.Workflow })
 	}
 	var chosen []string
 	matches := map[int32]int{}
@@ -82,7 +82,7 @@ func (d *dataset) choose(sh queryShape, words []string, holders map[string][]int
 			if slices.Contains(chosen, word) {
 				return math.Inf(1)
 			}
-			return shareError(len(holders[word]), len(d.traces), share) + shareError(len(filtered(word)), passing, share)
+			return shareError(len(postings[word]), len(d.traces), share) + shareError(len(filtered(word)), passing, share)
 		})
 		chosen = append(chosen, word)
 		for _, n := range filtered(word) {
@@ -100,18 +100,18 @@ func (d *dataset) choose(sh queryShape, words []string, holders map[string][]int
 
 // postings lists, for each word of four or more plain letters, the traces that hold it.
 func (d *dataset) postings() map[string][]int32 {
-	holders := map[string][]int32{}
+	postings := map[string][]int32{}
 	for n, text := range d.texts {
 		for word := range strings.SplitSeq(text, " ") {
 			if len(word) < 4 || strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
 				continue
 			}
-			if list := holders[word]; len(list) == 0 || list[len(list)-1] != int32(n) {
-				holders[word] = append(list, int32(n))
+			if list := postings[word]; len(list) == 0 || list[len(list)-1] != int32(n) {
+				postings[word] = append(list, int32(n))
 			}
 		}
 	}
-	return holders
+	return postings
 }
 
 // filterWorkflow returns the workflow that has about a quarter of the traces, and how many it has.

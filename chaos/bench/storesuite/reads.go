@@ -51,13 +51,13 @@ func (s *Suite) takeReads(ctx context.Context, d *dataset) (slowest time.Duratio
 	if err != nil {
 		return 0, err
 	}
-	known, settled := toolscript.NewVariables(d.traces[0].ID.String(), commonWord, rand.Text(), "bench@example.com"), false
-	known["config"] = client.Params{"input_pattern": "no trace says this"}
-	for _, stop := range slices.Concat(toolscript.EveryTool, toolscript.ReadVariants) {
+	vars, settled := toolscript.NewVariables(d.traces[0].ID.String(), commonWord, rand.Text(), "bench@example.com"), false
+	vars["config"] = client.Params{"input_pattern": "no trace says this"}
+	for _, step := range slices.Concat(toolscript.EveryTool, toolscript.ReadVariants) {
 		switch {
-		case stop.Tool == "preview_detection":
-		case !reads[stop.Tool]:
-			_, err = known.Call(session, stop)
+		case step.Tool == "preview_detection":
+		case !reads[step.Tool]:
+			_, err = vars.Call(session, step)
 			settled = false
 		default:
 			if !settled {
@@ -66,7 +66,7 @@ func (s *Suite) takeReads(ctx context.Context, d *dataset) (slowest time.Duratio
 				}
 			}
 			var p99 time.Duration
-			p99, err = s.timeStep(session, known, stop)
+			p99, err = s.timeStep(session, vars, step)
 			slowest, settled = max(slowest, p99), true
 		}
 		if err != nil {
@@ -77,10 +77,10 @@ func (s *Suite) takeReads(ctx context.Context, d *dataset) (slowest time.Duratio
 }
 
 // timeStep counts the first call too, which finds nothing in the store's cache.
-func (s *Suite) timeStep(session *client.Session, known toolscript.Variables, stop toolscript.Step) (p99 time.Duration, err error) {
+func (s *Suite) timeStep(session *client.Session, vars toolscript.Variables, step toolscript.Step) (p99 time.Duration, err error) {
 	var times []time.Duration
 	for end := time.Now().Add(s.QueryTime); len(times) < minReads || time.Now().Before(end); {
-		took, err := known.Call(session, stop)
+		took, err := vars.Call(session, step)
 		if err != nil {
 			return 0, err
 		}
@@ -88,6 +88,6 @@ func (s *Suite) timeStep(session *client.Session, known toolscript.Variables, st
 	}
 	slices.Sort(times)
 	p99 = bench.Percentile(times, 99)
-	fmt.Fprintf(s.Progress, "%8.1f ms at p50, %8.1f at p99  %s %s\n", 1000*bench.Percentile(times, 50).Seconds(), 1000*p99.Seconds(), stop.Tool, stop.Variant)
+	fmt.Fprintf(s.Progress, "%8.1f ms at p50, %8.1f at p99  %s %s\n", 1000*bench.Percentile(times, 50).Seconds(), 1000*p99.Seconds(), step.Tool, step.Variant)
 	return p99, nil
 }

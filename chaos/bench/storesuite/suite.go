@@ -100,8 +100,8 @@ func (s *Suite) Measures() []bench.Measure {
 }
 
 // Prepare looks for the peers, and confines this process and all that it starts to two cores.
-func (s *Suite) Prepare(_ context.Context, shop *bench.Environment, cores process.Cores) error {
-	s.env, s.end = shop, wire.At(time.Now().Truncate(time.Second))
+func (s *Suite) Prepare(_ context.Context, env *bench.Environment, cores process.Cores) error {
+	s.env, s.end = env, wire.At(time.Now().Truncate(time.Second))
 	s.generator = workload.NewGenerator(s.Seed, s.end)
 	if !s.Alone {
 		s.availablePeers = []string{bleve}
@@ -149,16 +149,16 @@ func latencyGoal(ratio float64) bench.Goal {
 // startREPL starts a peer that lasts as long as the suite, and waits until it has
 // worked through its set-up, which must end by printing "ready".
 func (s *Suite) startREPL(ctx context.Context, setup, program string, args ...string) (*process.REPL, error) {
-	console, err := process.StartREPL(ctx, s.env.Dir, program, args...)
+	repl, err := process.StartREPL(ctx, s.env.Dir, program, args...)
 	if err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, console)
-	return console, expect(console, setup, "ready")
+	s.closers = append(s.closers, repl)
+	return repl, expect(repl, setup, "ready")
 }
 
-func expect(console *process.REPL, input, want string) error {
-	got, err := console.Eval(input)
+func expect(repl *process.REPL, input, want string) error {
+	got, err := repl.Eval(input)
 	if err == nil && got != want {
 		return fmt.Errorf("the answer is %q, not %q, to: %s", got, want, input)
 	}

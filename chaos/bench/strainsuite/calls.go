@@ -77,8 +77,8 @@ func messageSize(t *trial) error {
 }
 
 func refusedWith(err error, status int, closing websocket.StatusCode) bool {
-	refusal, overHTTP := errors.AsType[*client.StatusError](err)
-	return overHTTP && refusal.Status == status || websocket.CloseStatus(err) == closing
+	statusErr, overHTTP := errors.AsType[*client.StatusError](err)
+	return overHTTP && statusErr.Status == status || websocket.CloseStatus(err) == closing
 }
 
 func regex(pattern string) client.Params {

@@ -28,29 +28,29 @@ const (
 )
 
 // fairSearch gives the p99 of one tenant's search while another floods, as a share of what is allowed.
-func (s *Suite) fairSearch(modest *trial) (bench.Sample, error) {
-	greedy, err := modest.newTenant()
+func (s *Suite) fairSearch(victim *trial) (bench.Sample, error) {
+	flooder, err := victim.newTenant()
 	if err != nil {
 		return bench.Sample{}, err
 	}
 	generator := workload.NewGenerator(1, wire.Now())
-	if _, err := modest.fill(generator, quietTraces); err != nil {
+	if _, err := victim.fill(generator, quietTraces); err != nil {
 		return bench.Sample{}, err
 	}
-	batches, err := greedy.fill(generator, s.Traces)
+	batches, err := flooder.fill(generator, s.Traces)
 	if err != nil {
 		return bench.Sample{}, err
 	}
-	_, quiet, err := modest.timeSearches(s.Flood / 4)
+	_, quiet, err := victim.timeSearches(s.Flood / 4)
 	if err != nil {
 		return bench.Sample{}, err
 	}
 
-	ctx, stop := context.WithCancel(greedy.ctx)
+	ctx, stop := context.WithCancel(flooder.ctx)
 	var flood sync.WaitGroup
 	defer flood.Wait()
 	defer stop()
-	greedy.ctx = ctx
+	flooder.ctx = ctx
 	var calls, requests atomic.Int64
 	repeat := func(done *atomic.Int64, attempt func(n int) error) {
 		flood.Go(func() {
@@ -65,14 +65,14 @@ func (s *Suite) fairSearch(modest *trial) (bench.Sample, error) {
 	}
 	for n := range floodCalls {
 		tool, arguments := heavyCall(n, generator.Conversation(n%s.Traces).Text())
-		call := greedy.expectSuccess(tool, arguments, client.AnyResult)
+		call := flooder.expectSuccess(tool, arguments, client.AnyResult)
 		repeat(&calls, func(int) error { return call() })
 	}
 	for sender := range floodSenders {
-		repeat(&requests, func(n int) error { return greedy.store(batches[(n*floodSenders+sender)%len(batches)]) })
+		repeat(&requests, func(n int) error { return flooder.store(batches[(n*floodSenders+sender)%len(batches)]) })
 	}
 	time.Sleep(s.Flood / 4)
-	p50, p99, err := modest.timeSearches(s.Flood)
+	p50, p99, err := victim.timeSearches(s.Flood)
 	stop()
 	flood.Wait()
 	fmt.Fprintf(s.Progress, "The p99 was %v when quiet and %v in a flood, of which %d calls and %d ingest requests succeeded.\n", quiet, p99, calls.Load(), requests.Load())

@@ -44,8 +44,8 @@ type Suite struct {
 }
 
 // Prepare leaves the server and its load to share all the cores.
-func (s *Suite) Prepare(_ context.Context, shop *bench.Environment, _ process.Cores) error {
-	s.binary = shop.Binary
+func (s *Suite) Prepare(_ context.Context, env *bench.Environment, _ process.Cores) error {
+	s.binary = env.Binary
 	return nil
 }
 

@@ -139,23 +139,23 @@ func (s *fixture) timeScript(ctx context.Context, session *client.Session, trans
 	if err := session.Request("tools/list", nil, func(result gjson.Result) error { return toolscript.CheckCoverage(result.Get("tools")) }); err != nil {
 		return err
 	}
-	known := toolscript.NewVariables(traceID(0).String(), commonWord, rand.Text(), "sweep@example.com")
-	if err := errors.Join(awaitIndex(ctx, session), awaitDraft(ctx, session, known)); err != nil {
+	vars := toolscript.NewVariables(traceID(0).String(), commonWord, rand.Text(), "sweep@example.com")
+	if err := errors.Join(awaitIndex(ctx, session), awaitDraft(ctx, session, vars)); err != nil {
 		return err
 	}
-	for _, stop := range slices.Concat(toolscript.EveryTool, toolscript.ReadVariants) {
-		took, err := known.Call(session, stop)
+	for _, step := range slices.Concat(toolscript.EveryTool, toolscript.ReadVariants) {
+		took, err := vars.Call(session, step)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		s.record(operation{stop.Tool, stop.Variant}, transport, took)
+		s.record(operation{step.Tool, step.Variant}, transport, took)
 	}
 	return nil
 }
 
-func awaitDraft(ctx context.Context, session *client.Session, known toolscript.Variables) error {
+func awaitDraft(ctx context.Context, session *client.Session, vars toolscript.Variables) error {
 	for end := time.Now().Add(waitTimeout); ; time.Sleep(idleWindow) {
-		if _, err := known.Call(session, toolscript.ListDrafts); !errors.Is(err, toolscript.ErrMissingValue) || time.Now().After(end) || ctx.Err() != nil {
+		if _, err := vars.Call(session, toolscript.ListDrafts); !errors.Is(err, toolscript.ErrMissingValue) || time.Now().After(end) || ctx.Err() != nil {
 			return err
 		}
 	}

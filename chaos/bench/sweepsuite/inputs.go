@@ -74,23 +74,23 @@ func traceID(number int) (id trace.ID) {
 	return id
 }
 
-func spanID(place int) (id trace.SpanID) {
-	binary.BigEndian.PutUint64(id[:], uint64(place+1))
+func spanID(position int) (id trace.SpanID) {
+	binary.BigEndian.PutUint64(id[:], uint64(position+1))
 	return id
 }
 
 // span makes the span at a place in a trace. Trace 0 is the newest, so the tour reads that one.
-func (in input) span(end wire.Time, number, place int) trace.Record {
-	rng := rand.New(rand.NewPCG(uint64(number), uint64(place)))
-	start := end.Add(-time.Hour - time.Duration(max(number, -number))*time.Second + time.Duration(place)*time.Millisecond)
+func (in input) span(end wire.Time, number, position int) trace.Record {
+	rng := rand.New(rand.NewPCG(uint64(number), uint64(position)))
+	start := end.Add(-time.Hour - time.Duration(max(number, -number))*time.Second + time.Duration(position)*time.Millisecond)
 	span := trace.Record{
-		TraceID: traceID(number), ID: spanID(place), Name: "run", Source: source,
+		TraceID: traceID(number), ID: spanID(position), Name: "run", Source: source,
 		Start: start, End: start.Add(time.Duration(1+rng.IntN(900)) * time.Millisecond),
 		Attrs: trace.Attrs{text(inputKey, in.text(rng)+" "+commonWord)},
 	}
 	switch {
-	case place > 0:
-		span.Name, span.Parent = "step "+strconv.Itoa(rng.IntN(50)), spanID(rng.IntN(place))
+	case position > 0:
+		span.Name, span.Parent = "step "+strconv.Itoa(rng.IntN(50)), spanID(rng.IntN(position))
 		span.Attrs = append(span.Attrs, text("openinference.span.kind", []string{"LLM", "TOOL", "CHAIN"}[rng.IntN(3)]))
 	case number%failEvery == 0:
 		span.Status, span.StatusMessage = trace.StatusError, "the request timed out"

@@ -41,8 +41,8 @@ type Suite struct {
 }
 
 // Prepare leaves the server and its load to share all the cores.
-func (s *Suite) Prepare(_ context.Context, shop *bench.Environment, _ process.Cores) error {
-	s.env = shop
+func (s *Suite) Prepare(_ context.Context, env *bench.Environment, _ process.Cores) error {
+	s.env = env
 	return nil
 }
 
@@ -72,23 +72,23 @@ func (s *Suite) sweep(ctx context.Context, in input) (timings []bench.Timing, er
 
 func (s *Suite) timeAll(ctx context.Context, in input, scale float64) (_ *timingRecorder, err error) {
 	fmt.Fprintf(s.Progress, "Sweeping %s at scale %g.\n", in.title, scale)
-	site, err := s.startFixture(ctx, in)
+	f, err := s.startFixture(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(site.server.WithLogTail(err), site.server.Close()) }()
-	if err := site.load(ctx, scale); err != nil {
+	defer func() { err = errors.Join(f.server.WithLogTail(err), f.server.Close()) }()
+	if err := f.load(ctx, scale); err != nil {
 		return nil, err
 	}
 	// Ingest is last, since it makes the project grow.
-	for _, part := range []func(context.Context) error{site.timeBackup, site.timeTools, site.timeIngest} {
+	for _, part := range []func(context.Context) error{f.timeBackup, f.timeTools, f.timeIngest} {
 		for range s.Rounds {
 			if err := part(ctx); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return &site.timingRecorder, nil
+	return &f.timingRecorder, nil
 }
 
 type operation struct{ name, variant string }

@@ -41,61 +41,61 @@ type expectedTrace struct {
 }
 
 // recordIfOpen reports whether the ledger is still open. It records only a success.
-func (l *history) recordIfOpen(err error, record func()) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.closed && err == nil {
+func (h *history) recordIfOpen(err error, record func()) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.closed && err == nil {
 		record()
 	}
-	return !l.closed
+	return !h.closed
 }
 
 // ingest sends each trace in two halves, and deletes some.
-func (l *history) ingest(c durability.Client, random *rand.Rand) {
+func (h *history) ingest(c durability.Client, random *rand.Rand) {
 	for {
 		records, p := orderTrace(), new(expectedTrace)
 		id := ID(records)
-		open := l.recordIfOpen(nil, func() { l.traces[id], l.latest = p, id }) &&
-			l.recordIfOpen(c.Send(records[:2]), func() { p.spans = max(p.spans, 2) }) &&
-			l.recordIfOpen(c.Send(records[2:]), func() { p.spans = 4 })
+		open := h.recordIfOpen(nil, func() { h.traces[id], h.latest = p, id }) &&
+			h.recordIfOpen(c.Send(records[:2]), func() { p.spans = max(p.spans, 2) }) &&
+			h.recordIfOpen(c.Send(records[2:]), func() { p.spans = 4 })
 		if !open {
 			return
 		}
-		if random.IntN(4) == 0 && l.recordIfOpen(nil, func() { p.deleting = true }) {
+		if random.IntN(4) == 0 && h.recordIfOpen(nil, func() { p.deleting = true }) {
 			_, err := c.Try("delete_traces", Args{"trace_id": []string{id}})
-			l.recordIfOpen(err, func() { p.deleted = true })
+			h.recordIfOpen(err, func() { p.deleted = true })
 		}
 	}
 }
 
 // read follows the newest trace. What a reader is shown is promised too.
-func (l *history) read(c durability.Client) {
-	for id := ""; l.recordIfOpen(nil, func() { id = l.latest }); runtime.Gosched() {
+func (h *history) read(c durability.Client) {
+	for id := ""; h.recordIfOpen(nil, func() { id = h.latest }); runtime.Gosched() {
 		shown, err := c.Try("get_trace_context", Args{"trace_id": id})
-		l.recordIfOpen(err, func() { l.traces[id].spans = max(l.traces[id].spans, int(shown.Get("span_count").Int())) })
+		h.recordIfOpen(err, func() { h.traces[id].spans = max(h.traces[id].spans, int(shown.Get("span_count").Int())) })
 	}
 }
 
 // edit numbers the fix's versions, and now and then starts a backfill or a compaction.
-func (l *history) edit(c durability.Client, detection Args, compact func()) {
+func (h *history) edit(c durability.Client, detection Args, compact func()) {
 	for n := 1; ; n++ {
-		_, err := c.Try("triage_update", Args{"triage_id": l.fix, "user_email": ann, "root_cause": strconv.Itoa(n)})
-		if !l.recordIfOpen(err, func() { l.edits = n }) || err != nil {
+		_, err := c.Try("triage_update", Args{"triage_id": h.fix, "user_email": ann, "root_cause": strconv.Itoa(n)})
+		if !h.recordIfOpen(err, func() { h.edits = n }) || err != nil {
 			return
 		}
 		if n%5 == 1 && n < 40 {
 			detection["display_name"] = fmt.Sprint("Declined ", n)
 			made, err := c.Try("create_detection", detection)
-			l.recordIfOpen(err, func() { l.detections = append(l.detections, made.Get("id").Str) })
+			h.recordIfOpen(err, func() { h.detections = append(h.detections, made.Get("id").Str) })
 			compact()
 		}
 	}
 }
 
 // check holds a reopened store to the closed ledger.
-func (l *history) check(t *testing.T, c durability.Client) {
+func (h *history) check(t *testing.T, c durability.Client) {
 	stored, hits := map[string]int64{}, 0
-	for id, p := range l.traces {
+	for id, p := range h.traces {
 		shown, err := c.Try("get_trace_context", Args{"trace_id": id})
 		if err != nil && fault.Public(err).Code != fault.NotFound {
 			t.Fatal(err)
@@ -117,21 +117,21 @@ func (l *history) check(t *testing.T, c durability.Client) {
 		}
 	}
 	Has(t, c.Call("get_project_analytics", lastHour()), Args{"data.current.trace_count": len(stored)})
-	for _, id := range l.detections {
+	for _, id := range h.detections {
 		for c.Call("get_detection_status", Args{"detection_id": id}).Get("backfillStatus").Str != "completed" {
 			runtime.Gosched()
 		}
 		Has(t, c.Call("get_detection_trend", Args{"detection_id": id}), Args{"total_occurrences": hits})
 	}
-	l.checkFix(t, c)
+	h.checkFix(t, c)
 }
 
-func (l *history) checkFix(t *testing.T, c durability.Client) {
-	last, _ := strconv.Atoi(c.Call("triage_get", Args{"triage_id": l.fix}).Get("root_cause").Str)
-	if !slices.Contains([]int{l.edits, l.edits + 1}, last) {
-		t.Errorf("the fix is at edit %d, and %d were acknowledged", last, l.edits)
+func (h *history) checkFix(t *testing.T, c durability.Client) {
+	last, _ := strconv.Atoi(c.Call("triage_get", Args{"triage_id": h.fix}).Get("root_cause").Str)
+	if !slices.Contains([]int{h.edits, h.edits + 1}, last) {
+		t.Errorf("the fix is at edit %d, and %d were acknowledged", last, h.edits)
 	}
-	Has(t, c.Call("triage_list_versions", Args{"triage_id": l.fix}), Args{"count": last + 1})
+	Has(t, c.Call("triage_list_versions", Args{"triage_id": h.fix}), Args{"count": last + 1})
 }
 
 func lastHour() Args { return Args{"from": time.Now().Add(-time.Hour), "to": time.Now()} }

@@ -31,7 +31,7 @@ type toolQuery struct {
 }
 
 // populateStore leaves a closed store with 200 traces, and returns questions about it.
-func populateStore(t *testing.T, dir string, disk vfs.FS) (key string, questions []toolQuery) {
+func populateStore(t *testing.T, dir string, disk vfs.FS) (key string, queries []toolQuery) {
 	node := durability.Start(t, dir, persistence.Options{FS: disk})
 	defer node.Close()
 	key = node.NewKey("shop")
@@ -57,7 +57,7 @@ func populateStore(t *testing.T, dir string, disk vfs.FS) (key string, questions
 
 func TestAFailedReadIsUnavailableAndNeverAWrongAnswer(t *testing.T) {
 	memory := vfs.NewMem()
-	key, questions := populateStore(t, "store", memory)
+	key, queries := populateStore(t, "store", memory)
 	refusals := 0
 	for _, goodReads := range []int64{0, 1, 2, 3, 5, 8, 13, 21} {
 		var left atomic.Int64
@@ -66,7 +66,7 @@ func TestAFailedReadIsUnavailableAndNeverAWrongAnswer(t *testing.T) {
 			return errorIf(op.Kind == errorfs.OpFileReadAt && left.Add(-1) < 0, syscall.EIO)
 		}))
 		node := durability.Start(t, "store", persistence.Options{FS: disk}, durability.WithoutWorkers)
-		for _, q := range questions {
+		for _, q := range queries {
 			left.Store(goodReads)
 			got, err := node.ClientFor(key).Try(q.tool, q.arguments)
 			left.Store(math.MaxInt64)

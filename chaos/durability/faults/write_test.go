@@ -37,7 +37,7 @@ type crashTest struct {
 }
 
 // startCrashTest calls strike for one write of the seed's choice, and for each after it.
-func startCrashTest(t *testing.T, seed uint64, strike func(*crashTest, errorfs.Op) error) *crashTest {
+func startCrashTest(t *testing.T, seed uint64, injectFault func(*crashTest, errorfs.Op) error) *crashTest {
 	r := &crashTest{disk: vfs.NewCrashableMem(), random: rand.New(rand.NewPCG(seed, 0)), crashedDisk: make(chan *vfs.MemFS, 1)}
 	r.traces = map[string]*expectedTrace{}
 	var armed atomic.Bool
@@ -45,7 +45,7 @@ func startCrashTest(t *testing.T, seed uint64, strike func(*crashTest, errorfs.O
 	left.Store(r.random.Int64N(600))
 	disk := errorfs.Wrap(r.disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if armed.Load() && op.Kind.ReadOrWrite() == errorfs.OpIsWrite && left.Add(-1) < 0 {
-			return strike(r, op)
+			return injectFault(r, op)
 		}
 		return nil
 	}))

@@ -66,9 +66,9 @@ var tenantMarkerPattern = regexp.MustCompile(`tenantmark\d+ `)
 // space after it, since a preview may cut one short.
 func Isolation(calls []Call) error {
 	for _, call := range calls {
-		for _, mark := range tenantMarkerPattern.FindAllString(call.Reply, -1) {
-			if call.Tenant != "" && mark != call.Tenant+" " {
-				return TenantsIsolated.Violatedf("%s showed %sto %s, at %v: %.300s", call.Name, mark, call.Tenant, call.Interval, call.Reply)
+		for _, marker := range tenantMarkerPattern.FindAllString(call.Reply, -1) {
+			if call.Tenant != "" && marker != call.Tenant+" " {
+				return TenantsIsolated.Violatedf("%s showed %sto %s, at %v: %.300s", call.Name, marker, call.Tenant, call.Interval, call.Reply)
 			}
 		}
 	}

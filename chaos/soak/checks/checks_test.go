@@ -18,7 +18,7 @@ func killAt(second float64) Timeline {
 }
 
 // checkResults expects each verdict in kept to be nil, and each in broken to name the promise.
-func checkResults(t *testing.T, promise Guarantee, kept, broken map[string]error) {
+func checkResults(t *testing.T, guarantee Guarantee, kept, broken map[string]error) {
 	t.Helper()
 	for name, err := range kept {
 		if err != nil {
@@ -26,8 +26,8 @@ func checkResults(t *testing.T, promise Guarantee, kept, broken map[string]error
 		}
 	}
 	for name, err := range broken {
-		if violation, ok := errors.AsType[*Violation](err); !ok || violation.Guarantee != promise {
-			t.Errorf("%s: got %v, want a violation of %q", name, err, promise)
+		if violation, ok := errors.AsType[*Violation](err); !ok || violation.Guarantee != guarantee {
+			t.Errorf("%s: got %v, want a violation of %q", name, err, guarantee)
 		}
 	}
 }
@@ -40,8 +40,8 @@ func TestRunningCountsOverlappingHaltsOnce(t *testing.T) {
 }
 
 func TestLedger(t *testing.T) {
-	read := func(readings ...Read) error {
-		return Durability(TraceBatch{Writes: []Write{{OK, "a"}, {NoReply, "b"}, {HTTP(429), "c"}}, Reads: readings})
+	read := func(reads ...Read) error {
+		return Durability(TraceBatch{Writes: []Write{{OK, "a"}, {NoReply, "b"}, {HTTP(429), "c"}}, Reads: reads})
 	}
 	without, with := Read{Found: 0b01, Count: 1}, Read{Found: 0b11, Count: 2}
 	checkResults(t, WritesDurable, map[string]error{
@@ -147,8 +147,8 @@ func TestDisconnection(t *testing.T) {
 }
 
 func TestEdits(t *testing.T) {
-	edit := func(span Interval, cause string, answer Outcome, version int) FixOp {
-		return FixOp{Interval: span, Kind: Edit, Cause: cause, Outcome: answer, Version: version}
+	edit := func(interval Interval, cause string, answer Outcome, version int) FixOp {
+		return FixOp{Interval: interval, Kind: Edit, Cause: cause, Outcome: answer, Version: version}
 	}
 	get := func(at float64, cause string, version int) FixOp {
 		return FixOp{Interval: during(at, at+1), Kind: Get, Outcome: OK, Cause: cause, Version: version}
@@ -174,7 +174,7 @@ func TestEdits(t *testing.T) {
 }
 
 func TestBreaker(t *testing.T) {
-	watch := func(glances ...BreakerSample) error { return Breaker("model", glances) }
+	watch := func(samples ...BreakerSample) error { return Breaker("model", samples) }
 	checkResults(t, BreakersWork, map[string]error{
 		"opens and closes": watch(BreakerSample{true, 3}, BreakerSample{false, 6}, BreakerSample{true, 6}),
 	}, map[string]error{

@@ -40,9 +40,9 @@ const readinessLimit = 10 * time.Second
 
 // Readiness fails if a node went on answering /readyz with 200 while its peers listed it as down.
 func Readiness(probes []ReadinessProbe, timeline Timeline) error {
-	for _, span := range intervalsWhere(probes, ReadinessProbe.readyWhileDown) {
-		if timeline.Exceeded(span, readinessLimit) {
-			return FailureReported.Violatedf("%s answered /readyz with 200 from %v, while its peers listed it as down", probes[0].Node, span)
+	for _, interval := range intervalsWhere(probes, ReadinessProbe.readyWhileDown) {
+		if timeline.Exceeded(interval, readinessLimit) {
+			return FailureReported.Violatedf("%s answered /readyz with 200 from %v, while its peers listed it as down", probes[0].Node, interval)
 		}
 	}
 	return nil
@@ -50,8 +50,8 @@ func Readiness(probes []ReadinessProbe, timeline Timeline) error {
 
 // Ownership fails if the probes found some shard without an owner for longer than a failover may take.
 func Ownership(probes []ReadinessProbe, timeline Timeline) error {
-	for _, span := range intervalsWhere(probes, ReadinessProbe.unowned) {
-		if err := Failover(span, timeline); err != nil {
+	for _, interval := range intervalsWhere(probes, ReadinessProbe.unowned) {
+		if err := Failover(interval, timeline); err != nil {
 			return err
 		}
 	}
@@ -59,17 +59,17 @@ func Ownership(probes []ReadinessProbe, timeline Timeline) error {
 }
 
 // intervalsWhere returns the span of each run of consecutive probes that meet a condition.
-func intervalsWhere(probes []ReadinessProbe, condition func(ReadinessProbe) bool) (spans []Interval) {
+func intervalsWhere(probes []ReadinessProbe, condition func(ReadinessProbe) bool) (intervals []Interval) {
 	for n, probe := range probes {
 		switch {
 		case !condition(probe):
 		case n > 0 && condition(probes[n-1]):
-			spans[len(spans)-1].To = probe.At
+			intervals[len(intervals)-1].To = probe.At
 		default:
-			spans = append(spans, Interval{probe.At, probe.At})
+			intervals = append(intervals, Interval{probe.At, probe.At})
 		}
 	}
-	return spans
+	return intervals
 }
 
 // LowDisk fails unless a cluster's status shows that a node has less free space than the reserve.

@@ -33,9 +33,9 @@ type Read struct {
 // Durability fails unless each reading has every acknowledged trace, whole, and none that
 // was refused or deleted. A trace whose answer is unknown may appear at any time, but
 // whole, and a view that has shown it must go on doing so.
-func Durability(page TraceBatch) error {
+func Durability(batch TraceBatch) error {
 	var acknowledged, unknown uint64
-	for n, write := range page.Writes {
+	for n, write := range batch.Writes {
 		if write.Outcome == OK {
 			acknowledged |= 1 << n
 		} else if write.Outcome.Unknown() {
@@ -43,24 +43,24 @@ func Durability(page TraceBatch) error {
 		}
 	}
 	shown := map[string]uint64{}
-	for _, reading := range page.Reads {
-		must := (acknowledged | shown[reading.Tool]) &^ reading.Deleted
-		may := (acknowledged | unknown) &^ reading.Deleted
-		if lost := must &^ reading.Found; lost != 0 {
-			return WritesDurable.Violatedf("%s lacks trace %d of %s", reading.Tool, bits.TrailingZeros64(lost), page.Name)
+	for _, read := range batch.Reads {
+		must := (acknowledged | shown[read.Tool]) &^ read.Deleted
+		may := (acknowledged | unknown) &^ read.Deleted
+		if lost := must &^ read.Found; lost != 0 {
+			return WritesDurable.Violatedf("%s lacks trace %d of %s", read.Tool, bits.TrailingZeros64(lost), batch.Name)
 		}
-		if extra := reading.Found &^ may; extra != 0 {
-			return WritesDurable.Violatedf("%s has trace %d of %s, which was refused, deleted or never sent", reading.Tool, bits.TrailingZeros64(extra), page.Name)
+		if extra := read.Found &^ may; extra != 0 {
+			return WritesDurable.Violatedf("%s has trace %d of %s, which was refused, deleted or never sent", read.Tool, bits.TrailingZeros64(extra), batch.Name)
 		}
-		if found := bits.OnesCount64(reading.Found); reading.Count != found {
-			return WritesDurable.Violatedf("%s counts %d traces of %s, and has the tokens of %d", reading.Tool, reading.Count, page.Name, found)
+		if found := bits.OnesCount64(read.Found); read.Count != found {
+			return WritesDurable.Violatedf("%s counts %d traces of %s, and has the tokens of %d", read.Tool, read.Count, batch.Name, found)
 		}
-		for n, text := range reading.Texts {
-			if text != page.Writes[n].Text {
-				return WritesDurable.Violatedf("%s gives trace %d of %s as %q, not %q", reading.Tool, n, page.Name, text, page.Writes[n].Text)
+		for n, text := range read.Texts {
+			if text != batch.Writes[n].Text {
+				return WritesDurable.Violatedf("%s gives trace %d of %s as %q, not %q", read.Tool, n, batch.Name, text, batch.Writes[n].Text)
 			}
 		}
-		shown[reading.Tool] |= reading.Found
+		shown[read.Tool] |= read.Found
 	}
 	return nil
 }

@@ -16,16 +16,16 @@ type BreakerSample struct {
 }
 
 // Breaker fails unless the breaker opened at five failures in a row, and had closed by the last glance.
-func Breaker(backend string, glances []BreakerSample) error {
-	opened := slices.IndexFunc(glances, func(g BreakerSample) bool { return !g.Closed })
+func Breaker(backend string, samples []BreakerSample) error {
+	opened := slices.IndexFunc(samples, func(g BreakerSample) bool { return !g.Closed })
 	switch {
 	case opened < 0:
 		return BreakersWork.Violatedf("the %s breaker never opened", backend)
-	case glances[opened].Failures < failuresToOpen:
-		return BreakersWork.Violatedf("the %s breaker opened after only %d failures", backend, glances[opened].Failures)
-	case opened > 1 && glances[opened-2].Failures > failuresToOpen+failuresInFlight:
-		return BreakersWork.Violatedf("the %s breaker was still closed after %d failures", backend, glances[opened-2].Failures)
-	case !glances[len(glances)-1].Closed:
+	case samples[opened].Failures < failuresToOpen:
+		return BreakersWork.Violatedf("the %s breaker opened after only %d failures", backend, samples[opened].Failures)
+	case opened > 1 && samples[opened-2].Failures > failuresToOpen+failuresInFlight:
+		return BreakersWork.Violatedf("the %s breaker was still closed after %d failures", backend, samples[opened-2].Failures)
+	case !samples[len(samples)-1].Closed:
 		return BreakersWork.Violatedf("the %s breaker did not close once the backend had recovered", backend)
 	}
 	return nil

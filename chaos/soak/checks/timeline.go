@@ -42,26 +42,26 @@ type Timeline struct {
 }
 
 // Exceeded reports whether the server could work for more of a span than a limit allows.
-func (t Timeline) Exceeded(span Interval, limit time.Duration) bool {
+func (t Timeline) Exceeded(interval Interval, limit time.Duration) bool {
 	limit *= time.Duration(max(t.Slack, 1))
-	return span.To-span.From > limit && t.Uptime(span) > limit
+	return interval.To-interval.From > limit && t.Uptime(interval) > limit
 }
 
 // Uptime is the part of a span that no halt covers.
-func (t Timeline) Uptime(span Interval) time.Duration {
+func (t Timeline) Uptime(interval Interval) time.Duration {
 	var within []Interval
-	for _, halt := range t.Outages {
-		if halt.From < span.To && halt.To > span.From {
-			within = append(within, halt)
+	for _, outage := range t.Outages {
+		if outage.From < interval.To && outage.To > interval.From {
+			within = append(within, outage)
 		}
 	}
 	slices.SortFunc(within, func(a, b Interval) int { return cmp.Compare(a.From, b.From) })
-	running, reached := time.Duration(0), span.From
-	for _, halt := range within {
-		running += max(halt.From-reached, 0)
-		reached = max(reached, halt.To)
+	uptime, reached := time.Duration(0), interval.From
+	for _, outage := range within {
+		uptime += max(outage.From-reached, 0)
+		reached = max(reached, outage.To)
 	}
-	return running + max(span.To-reached, 0)
+	return uptime + max(interval.To-reached, 0)
 }
 
 // WithDiskFaults returns a timeline in which the time of a disk fault does not count either.

@@ -80,26 +80,26 @@ func start(answer func(request []byte) any) *Backend {
 		if err != nil {
 			return
 		}
-		mood, turn := b.recordRequest(request)
-		for ; mood == Hanging && r.Context().Err() == nil; mood, turn = b.recordRequest(request) {
+		mode, sequence := b.recordRequest(request)
+		for ; mode == Hanging && r.Context().Err() == nil; mode, sequence = b.recordRequest(request) {
 			time.Sleep(50 * time.Millisecond)
 		}
 		// Idle connections would count among the server's descriptors.
 		w.Header().Set("Connection", "close")
 		reply, err := wire.Marshal(answer(request))
-		if mood == Failing || err != nil {
+		if mode == Failing || err != nil {
 			w.WriteHeader(http.StatusInternalServerError)
 			return
 		}
-		if mood == Malformed {
-			reply = []byte(malformedReplies[turn%len(malformedReplies)])
+		if mode == Malformed {
+			reply = []byte(malformedReplies[sequence%len(malformedReplies)])
 		}
 		_, _ = w.Write(reply) // The caller may have been killed.
 	}))
 	return b
 }
 
-func (b *Backend) recordRequest(request []byte) (mood Mode, turn int) {
+func (b *Backend) recordRequest(request []byte) (mode Mode, sequence int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.requests++
@@ -116,17 +116,17 @@ func (b *Backend) recordRequest(request []byte) (mood Mode, turn int) {
 func (b *Backend) URL() string { return b.server.URL + "/v1" }
 
 // SetMode changes the mood, for hanging requests too.
-func (b *Backend) SetMode(mood Mode) {
+func (b *Backend) SetMode(mode Mode) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.mode = mood
+	b.mode = mode
 }
 
 // SetModeFor gives the requests that hold a word a mood of their own, in place of the last such word.
-func (b *Backend) SetModeFor(word string, mood Mode) {
+func (b *Backend) SetModeFor(word string, mode Mode) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.word, b.wordMode, b.failures = []byte(word), mood, 0
+	b.word, b.wordMode, b.failures = []byte(word), mode, 0
 }
 
 // Failures counts the requests with the word that have failed since SetFor.

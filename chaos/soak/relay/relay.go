@@ -31,12 +31,12 @@ func Start(target string) (*Relay, error) {
 // StartForPeers is Start for a target whose clients have relays of their own. dialler finds
 // that of a connection's maker, so that a server's gates also hold the connections that it
 // made itself. If dialler fails, the connection is dropped.
-func StartForPeers(target string, dialler func(net.Conn) (*Relay, error)) (*Relay, error) {
+func StartForPeers(target string, findDialer func(net.Conn) (*Relay, error)) (*Relay, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{listener: listener, target: target, findDialer: dialler}
+	r := &Relay{listener: listener, target: target, findDialer: findDialer}
 	r.connCtx, r.cancelConns = context.WithCancel(context.Background())
 	go func() {
 		for {
