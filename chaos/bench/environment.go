@@ -11,7 +11,7 @@ import (
 	"github.com/callboard/callboard/chaos/process"
 )
 
-// A Environment is what every suite starts from.
+// An Environment is the source tree, the temporary folder and the binary that all suites share.
 type Environment struct {
 	// Source is a clone of the repository.
 	Source string
@@ -21,7 +21,8 @@ type Environment struct {
 	Binary string
 }
 
-// NewEnvironment builds callboard from the source, unless it is given a binary.
+// NewEnvironment makes the temporary folder, and builds callboard from the source unless it is given a
+// binary. The caller must Close it.
 func NewEnvironment(ctx context.Context, source, binary string) (*Environment, error) {
 	if _, err := os.Stat(filepath.Join(source, "chaos", "peers", "go.mod")); err != nil {
 		return nil, fmt.Errorf("%s is not a clone of Callboard: run in one, or name one with --source", source)

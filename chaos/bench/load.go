@@ -14,7 +14,7 @@ import (
 // An Operation does one unit of work against a server and checks the outcome.
 type Operation func() error
 
-// UsageReporter is a server, or a cluster of them.
+// A UsageReporter is a server or a cluster whose processor time can be read.
 type UsageReporter interface {
 	Usage() (process.Usage, error)
 }
@@ -74,7 +74,8 @@ func Latency(ctx context.Context, operation Operation, duration time.Duration) (
 	return Sample{Value: microseconds(Percentile(timed[0], 50))}, nil
 }
 
-// runClosedLoops returns the latencies of each operation, which runs at least once.
+// runClosedLoops repeats each operation in a goroutine of its own for the duration, and at least once.
+// It returns the latencies of each.
 func runClosedLoops(ctx context.Context, operations []Operation, duration time.Duration) ([][]time.Duration, error) {
 	latencies := make([][]time.Duration, len(operations))
 	group, ctx := errgroup.WithContext(ctx)
@@ -98,6 +99,7 @@ func runClosedLoops(ctx context.Context, operations []Operation, duration time.D
 	return latencies, group.Wait()
 }
 
+// A cpuSnapshot is the processor time that the server and the load generator had used at one moment.
 type cpuSnapshot struct {
 	at                time.Time
 	server, generator time.Duration

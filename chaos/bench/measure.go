@@ -12,7 +12,7 @@ import (
 // Callboard is the name of the subject that is compared with the others.
 const Callboard = "callboard"
 
-// A Goal says how a measure is judged. A zero Ratio or Ceiling sets no target.
+// A Goal is a measure's unit and target. A zero Ratio or Ceiling sets no target.
 type Goal struct {
 	Unit          string `json:"unit"`
 	LowerIsBetter bool   `json:"lower_is_better"`
@@ -22,19 +22,21 @@ type Goal struct {
 	Ceiling float64 `json:"target_ceiling,omitzero"`
 }
 
-// A Measure is one figure, taken in the same way of each of its subjects.
+// A Measure is one benchmark. It is taken in the same way of each of its subjects, the servers that
+// are compared.
 type Measure struct {
 	Name string
 	Goal
 	Subjects []string
 	// Once limits the measure to one round, because a sample cannot be taken again.
 	Once bool
+	// Take runs one round on one subject.
 	Take func(ctx context.Context, subject string) (Sample, error)
-	// Sweep stands in for all the above but the name, in a measure of many operations.
+	// Sweep, if set, times many operations at once. All other fields but Name are then ignored.
 	Sweep func(context.Context) ([]Timing, error)
 }
 
-// A Sample is what one round found. Only a measure of speed has more than a Value.
+// A Sample is the result of one round. Only a measure of speed has more than a Value.
 type Sample struct {
 	Value float64 `json:"value"`
 	// P50, P99 and the server's CPU time are microseconds for one operation.
@@ -47,8 +49,8 @@ type Sample struct {
 	GeneratorBusy float64 `json:"generator_busy,omitzero"`
 }
 
-// Run takes a measure of each subject in each round. The subjects take turns
-// to go first, so that a machine's drift falls on all alike.
+// Run takes a sample of each subject in each round. The order of the subjects rotates, so that a
+// machine's drift affects all alike.
 func (m Measure) Run(ctx context.Context, rounds int, progress io.Writer) (Result, error) {
 	if m.Sweep != nil {
 		timings, err := m.Sweep(ctx)

@@ -32,7 +32,8 @@ func Machine() (string, error) {
 	return fmt.Sprintf("%s, %d cores, %s", cmp.Or(processors[0].ModelName, runtime.GOARCH), runtime.NumCPU(), runtime.Version()), nil
 }
 
-// Markdown is a table with a row for each subject of each measure, and another for the sweeps.
+// Markdown formats the report as a table with a row for each subject of each measure, and another
+// table for the sweeps.
 func (r Report) Markdown() string {
 	var out strings.Builder
 	row := func(cells ...string) { fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | ")) }

@@ -14,9 +14,9 @@ type Result struct {
 	// Advantage is how many times better than its best peer Callboard was. It is
 	// zero without a peer, or if a value was too small to measure.
 	Advantage float64 `json:"ratio,omitzero"`
-	// Met is true also where there is no target.
+	// Met reports whether Callboard reached the target. It is true if there is none.
 	Met bool `json:"met"`
-	// Timings stand in for Standings in the result of a sweep.
+	// Timings replaces Subjects in the result of a sweep.
 	Timings []Timing `json:"timings,omitzero"`
 }
 
@@ -27,6 +27,7 @@ type SubjectResult struct {
 	Rounds  []Sample `json:"rounds"`
 }
 
+// newResult computes each subject's medians, and compares Callboard's with the goal.
 func newResult(name string, goal Goal, subjects []SubjectResult) Result {
 	var own float64
 	var peers []float64
@@ -44,6 +45,7 @@ func newResult(name string, goal Goal, subjects []SubjectResult) Result {
 	return Result{Name: name, Goal: goal, Subjects: subjects, Advantage: advantage, Met: met}
 }
 
+// advantage returns how many times better own is than the best of peers, or zero if that is undefined.
 func (g Goal) advantage(own float64, peers []float64) float64 {
 	switch {
 	case len(peers) == 0 || min(own, slices.Min(peers)) <= 0:
@@ -76,7 +78,7 @@ func medianSample(samples []Sample) Sample {
 
 func median(sorted []float64) float64 { return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2 }
 
-// Percentile is the least of the sorted times that the given percentage of them do not exceed.
+// Percentile returns the nearest-rank percentile of times that are sorted.
 func Percentile(sorted []time.Duration, percent int) time.Duration {
 	return sorted[int(math.Ceil(float64(len(sorted)*percent)/100))-1]
 }

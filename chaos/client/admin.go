@@ -2,7 +2,7 @@ package client
 
 import "github.com/callboard/callboard/protocol/wire"
 
-// A Project is reached at its Endpoint, with a key of its own.
+// A Project is a project's id, and an Endpoint with its key.
 type Project struct {
 	Endpoint
 	ID string

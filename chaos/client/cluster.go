@@ -6,7 +6,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// ClusterStatus is a cluster as one of its nodes hears of it.
+// ClusterStatus is the part of a reply of GET /admin/cluster that shows how the shards are spread.
 type ClusterStatus struct {
 	Healthy bool `json:"healthy"`
 	Nodes   []struct {
@@ -18,7 +18,7 @@ type ClusterStatus struct {
 	} `json:"shards"`
 }
 
-// ClusterStatus needs the admin token.
+// ClusterStatus fetches the status of the cluster. It needs the admin token.
 func (c *Conn) ClusterStatus() (status ClusterStatus, err error) {
 	reply, err := c.do("GET /admin/cluster", nil)
 	if err == nil {

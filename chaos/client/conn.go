@@ -21,7 +21,7 @@ const (
 	jsonHeader = "Content-Type: application/json\r\n"
 )
 
-// An Endpoint is a server's host:port, and the credential to show it.
+// An Endpoint is a server's host:port, and the key or token to authenticate with.
 type Endpoint struct {
 	Addr string
 	Key  string
@@ -42,7 +42,7 @@ func newStatusError(status int, body []byte, retryAfter string) *StatusError {
 	return &StatusError{status, string(body), time.Duration(seconds) * time.Second}
 }
 
-// statusErrorFrom reads a reply that should have opened a stream or a WebSocket.
+// statusErrorFrom returns the StatusError of a reply that should have opened a stream or a WebSocket.
 func statusErrorFrom(reply *http.Response) error {
 	body, err := io.ReadAll(reply.Body)
 	return errors.Join(newStatusError(reply.StatusCode, body, reply.Header.Get("Retry-After")), err)
@@ -98,7 +98,8 @@ func (c *Conn) Do(route string, body []byte, headers ...string) ([]byte, error) 
 	return c.do(route, body, lines)
 }
 
-// do returns the body of a 2xx reply, which is valid until the next request.
+// do sends a request and returns the body of a 2xx reply, which is valid until the next request. Any
+// other status is a StatusError.
 func (c *Conn) do(route string, body []byte, headers ...string) ([]byte, error) {
 	if err := c.send(route, body, headers...); err != nil {
 		return nil, err

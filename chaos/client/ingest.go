@@ -27,7 +27,8 @@ func (c *Conn) Ingest(mediaType string, export []byte) ([]byte, error) {
 	return c.do("POST /v1/traces", export, "Content-Type: ", mediaType, "\r\n")
 }
 
-// IngestWithRetry sends a protobuf export until it is accepted, waiting as each 503 asks.
+// IngestWithRetry sends a protobuf export until it is accepted, waiting for the Retry-After of each
+// 503. It fails if any span is rejected.
 func (c *Conn) IngestWithRetry(ctx context.Context, body []byte) error {
 	for retries := 0; ctx.Err() == nil; retries++ {
 		reply, err := c.Ingest(Protobuf, body)

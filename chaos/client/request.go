@@ -34,8 +34,8 @@ func (e *RPCError) Error() string { return fmt.Sprintf("the request failed: %.30
 // Params are the parameters of a request, or the arguments of a tool.
 type Params map[string]any
 
-// A Check says what is wrong with a request's result. Its verdict must depend
-// on the result alone, since a result that has just passed is not shown to it again.
+// A Check returns an error if a request's result is wrong. It must depend on the result alone, since
+// it is skipped for a reply that is identical to the last one that passed.
 type Check func(result gjson.Result) error
 
 // A Request is encoded once and may be sent many times, each with a new id.
@@ -59,6 +59,8 @@ func newRequest(method string, params Params, check Check) (*Request, error) {
 	return &Request{body: body, check: check}, nil
 }
 
+// newStatelessRequest encodes a request with the _meta fields and headers that the stateless revision
+// requires.
 func newStatelessRequest(method string, params Params, check Check) (*Request, error) {
 	described := Params{"_meta": Params{
 		metaPrefix + "protocolVersion":    statelessRevision,
@@ -79,8 +81,10 @@ func newStatelessRequest(method string, params Params, check Check) (*Request, e
 
 func (r *Request) id() []byte { return r.body[len(beforeID):][:idDigits] }
 
+// setID overwrites the request's id in place.
 func (r *Request) setID(sequence int64) { strconv.AppendInt(r.id()[:0], firstID+sequence, 10) }
 
+// verify fails unless the reply answers this request with a result that passes its check.
 func (r *Request) verify(reply []byte) error {
 	copy(r.lastGoodID, r.id())
 	if r.lastGoodReply != nil && bytes.Equal(reply, r.lastGoodReply) {
@@ -108,7 +112,8 @@ func (r *Request) verify(reply []byte) error {
 // AnyResult accepts every result.
 func AnyResult(gjson.Result) error { return nil }
 
-// ToolResult accepts a tool's success whose one text block passes a check.
+// ToolResult returns a Check that accepts a successful tool call whose one block of JSON text passes
+// check.
 func ToolResult(check Check) Check {
 	return func(result gjson.Result) error {
 		blocks := result.Get("content").Array()
@@ -122,7 +127,7 @@ func ToolResult(check Check) Check {
 	}
 }
 
-// Field accepts a result with the given text at a gjson path.
+// Field returns a Check that accepts a result with the given text at a gjson path.
 func Field(path, want string) Check {
 	return func(result gjson.Result) error {
 		if got := result.Get(path).String(); got != want {

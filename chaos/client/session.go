@@ -19,14 +19,14 @@ var (
 // of its own: Streamable, Stateless, SSE or WebSocket.
 type Transport func(Endpoint) (*Session, error)
 
-// A link carries a session's messages. A reply is valid until the next message.
+// A link sends a session's messages over one transport. A reply is valid until the next message.
 type link interface {
 	exchange(request *Request) (reply []byte, err error)
 	notify(message []byte) error
 	close() error
 }
 
-// A Session sends one request at a time.
+// A Session is the client's side of an MCP session. It sends one request at a time.
 type Session struct {
 	link   link
 	encode func(method string, params Params, check Check) (*Request, error)
@@ -44,7 +44,7 @@ func (s *Session) Do(request *Request) error {
 	return err
 }
 
-// DoTimed is Do, and returns how long the reply took to arrive, without its check.
+// DoTimed sends a prepared request, checks its reply, and returns how long the reply took to arrive.
 func (s *Session) DoTimed(request *Request) (time.Duration, error) {
 	s.sent++
 	request.setID(s.sent)
@@ -57,7 +57,7 @@ func (s *Session) DoTimed(request *Request) (time.Duration, error) {
 	return took, request.verify(reply)
 }
 
-// Request sends a request once.
+// Request encodes a request, sends it once and checks its reply.
 func (s *Session) Request(method string, params Params, check Check) error {
 	request, err := s.Prepare(method, params, check)
 	if err != nil {
@@ -82,7 +82,7 @@ func newInitialize() (*Request, error) {
 	return newRequest("initialize", params, Field("protocolVersion", sessionRevision))
 }
 
-// handshake makes a session of a link, which it closes on failure.
+// handshake initializes a session over a link. It closes the link on failure.
 func handshake(over link) (*Session, error) {
 	session := &Session{link: over, encode: newRequest}
 	initialize, err := newInitialize()

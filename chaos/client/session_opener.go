@@ -2,14 +2,14 @@ package client
 
 import "io"
 
-// An SessionOpener opens any number of Streamable HTTP sessions over one connection.
+// A SessionOpener opens any number of Streamable HTTP sessions over one connection.
 type SessionOpener struct {
 	link       streamableLink
 	session    Session
 	initialize *Request
 }
 
-// NewSessionOpener connects an Opener.
+// NewSessionOpener dials the endpoint. The caller must Close the result.
 func NewSessionOpener(endpoint Endpoint) (*SessionOpener, error) {
 	initialize, err := newInitialize()
 	if err != nil {
@@ -32,7 +32,7 @@ func (o *SessionOpener) OpenAndClose() error {
 	return o.link.deleteSession()
 }
 
-// Open completes a session's handshake, and leaves the session to the server.
+// Open completes a session's handshake, and leaves the session open on the server.
 func (o *SessionOpener) Open() (SessionHeaders, error) {
 	if err := o.sendInitialize(); err != nil {
 		return "", err

@@ -88,6 +88,7 @@ func openStream(endpoint Endpoint, route, headers string) (*stream, error) {
 	return &stream{conn, lines}, nil
 }
 
+// subscribe requests an event stream and returns its body.
 func (c *Conn) subscribe(route, headers string) (io.Reader, error) {
 	if err := c.send(route, nil, "Accept: "+eventStream+"\r\n", headers); err != nil {
 		return nil, err

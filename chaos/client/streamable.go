@@ -21,8 +21,8 @@ func Streamable(endpoint Endpoint) (*Session, error) {
 	return handshake(&streamableLink{conn: conn})
 }
 
-// Reconnect carries a Streamable HTTP session over to a new connection. It reports false
-// for the other transports, whose sessions end with their connections.
+// Reconnect moves a Streamable HTTP session to a new connection. It reports false for the other
+// transports, whose sessions end with their connections.
 func (s *Session) Reconnect(to Endpoint) (resumable bool, err error) {
 	link, resumable := s.link.(*streamableLink)
 	if !resumable {
@@ -36,7 +36,7 @@ func (s *Session) Reconnect(to Endpoint) (resumable bool, err error) {
 	return true, err
 }
 
-// Stateless speaks the revision that has no sessions, on one connection.
+// Stateless opens one connection for the MCP revision that has no sessions.
 func Stateless(endpoint Endpoint) (*Session, error) {
 	conn, err := endpoint.Dial()
 	if err != nil {
@@ -45,7 +45,7 @@ func Stateless(endpoint Endpoint) (*Session, error) {
 	return &Session{link: statelessLink{conn}, encode: newStatelessRequest}, nil
 }
 
-// A SessionHeaders is the header lines that place a request in a Streamable HTTP session.
+// SessionHeaders is the HTTP header lines that identify a Streamable HTTP session.
 type SessionHeaders string
 
 type streamableLink struct {
@@ -94,8 +94,8 @@ func (l statelessLink) notify(message []byte) error {
 
 func (l statelessLink) close() error { return l.conn.Close() }
 
-// postMCP returns the message in the reply, which the server may send as JSON
-// or as one event.
+// postMCP posts a message and returns the one in the reply, which the server may send as JSON or as
+// one event.
 func (c *Conn) postMCP(message []byte, session, routing string) ([]byte, error) {
 	body, err := c.do("POST /mcp", message, postHeaders, session, routing)
 	if err != nil || !bytes.HasPrefix(c.reply.Header.ContentType(), []byte(eventStream)) {

@@ -1,6 +1,6 @@
-// Package durability runs the actors, workers and tools on a store that a test has
-// chosen. The tests beneath it break that store's disk, or open one that an earlier
-// release wrote. It imports actors and the packages below them.
+// Package durability runs the actors, workers and tools on a store that a test has chosen. The tests
+// beneath it break that store's disk, or open one that an earlier release wrote. It imports
+// runtime/dispatch, runtime/auth, actors and the packages below them.
 package durability
 
 import (
@@ -34,20 +34,21 @@ func Must(t testing.TB, err error) {
 	}
 }
 
-// Node is a server without its edge.
+// Node is a server that runs in the test's process, without HTTP.
 type Node struct {
 	*dispatch.Dispatcher
 	*workspace.Services
 	t testing.TB
 }
 
-// Option changes the configuration before the start.
+// An Option changes the actors' configuration before Start uses it.
 type Option func(*actors.Config)
 
-// WithoutWorkers starts no workers, so whatever they would do stays queued.
+// WithoutWorkers is an Option that starts no background workers, so their work stays queued.
 func WithoutWorkers(config *actors.Config) { config.Workers = nil }
 
-// Start opens the store in dir. The caller stops the node, unless it halts.
+// Start opens the store in dir and starts a Node on it. The caller must Close the node, unless its
+// store halts.
 func Start(t testing.TB, dir string, disk persistence.Options, options ...Option) *Node {
 	t.Helper()
 	store, err := persistence.Open(dir, disk)
@@ -65,7 +66,7 @@ func Start(t testing.TB, dir string, disk persistence.Options, options ...Option
 	return &Node{dispatcher, config.Services, t}
 }
 
-// Close is a clean shutdown.
+// Close shuts the node down cleanly.
 func (n *Node) Close() {
 	n.t.Helper()
 	Must(n.t, errors.Join(n.Tree.Stop(context.Background()), n.Directory.Close(), n.Store.Close()))
@@ -83,14 +84,14 @@ func (n *Node) NewKey(name string) string {
 	return secret
 }
 
-// Client is a project as one of its keys sees it. It is safe for concurrent use.
+// Client ingests and calls tools with one project's key. It is safe for concurrent use.
 type Client struct {
 	Caller  auth.Caller
 	Project ident.ID
 	node    *Node
 }
 
-// ClientFor ends the test unless the node knows the key.
+// ClientFor returns the Client of a key's secret. It ends the test unless the node knows the key.
 func (n *Node) ClientFor(secret string) Client {
 	n.t.Helper()
 	digest, _ := directory.DigestOf([]byte(secret))
@@ -106,7 +107,7 @@ func (c Client) Send(batches ...[]trace.Record) error {
 	return err
 }
 
-// Try calls any tool, outside the budget.
+// Try calls any tool, outside the budget, and returns its result or error.
 func (c Client) Try(tool string, arguments toolstest.Args) (gjson.Result, error) {
 	encoded, err := wire.Marshal(arguments)
 	if err != nil {

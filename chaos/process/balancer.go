@@ -31,7 +31,7 @@ type Balancer struct {
 	requests int
 }
 
-// StartBalancer starts a Balancer. The caller must Close it.
+// StartBalancer starts a Balancer in front of the nodes. The caller must Close it.
 func StartBalancer(nodes ...*Node) *Balancer {
 	// A node that has restarted has dropped its connections, so none is kept.
 	b := &Balancer{transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
@@ -44,7 +44,7 @@ func StartBalancer(nodes ...*Node) *Balancer {
 	return b
 }
 
-// Add gives one more node its turns.
+// Add puts one more node in the rotation, and starts to poll its /readyz.
 func (b *Balancer) Add(node *Node) {
 	b.check(node)
 	b.checkers.Go(func() {
@@ -68,6 +68,7 @@ func (b *Balancer) Close() error {
 	return nil
 }
 
+// check polls a node once, and adds it to the rotation or removes it.
 func (b *Balancer) check(node *Node) {
 	ready := node.Ready()
 	b.mu.Lock()

@@ -20,7 +20,7 @@ func Build(ctx context.Context, source, outDir string, env ...string) (string, e
 	return binary, nil
 }
 
-// CallboardSpec is the Spec of `callboard serve` on an empty data folder.
+// CallboardSpec returns the Spec that runs `callboard serve` on an empty data folder.
 func CallboardSpec(binary, adminToken string, flags ...string) Spec {
 	return Spec{
 		Binary: binary,

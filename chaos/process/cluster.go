@@ -12,19 +12,20 @@ import (
 // A Cluster is Callboard's nodes on loopback. Set Spec, and then Grow it. The caller
 // must Close it. Its methods are not for concurrent use.
 type Cluster struct {
-	// Spec is a single server's, to which each node adds its own flags.
+	// Spec is that of a single server. Each node adds its own flags to it.
 	Spec Spec
-	// Advertise, if set, gives the address at which the others are to reach a
-	// node, such as that of a relay to its Peer.
+	// Advertise, if set, returns the address at which the others are to reach a node, such as that of a
+	// relay to its PeerAddr.
 	Advertise func(*Node) (string, error)
-	// Secret is made up, if it is empty. A node keeps the one that it was added with.
+	// Secret is the cluster secret, which is generated if it is empty. A node keeps the one that it was
+	// added with.
 	Secret string
 	Nodes  []*Node
-	// Join is what each node's --join is when it starts. Add adds to it.
+	// Join is the value of each node's --join when it starts. Add appends to it.
 	Join []string
 }
 
-// A Node is a Server with a place in a cluster.
+// A Node is a Server that is a member of a cluster.
 type Node struct {
 	*Server
 	Name string
@@ -70,7 +71,8 @@ func (c *Cluster) Add() (node *Node, err error) {
 	return node, nil
 }
 
-// StartNodes launches all the nodes before it waits for any, since none is ready without a majority.
+// StartNodes starts the nodes and waits until they are ready. It launches all before it waits for any,
+// since none is ready without a majority.
 func StartNodes(ctx context.Context, nodes ...*Node) error {
 	for _, node := range nodes {
 		if err := node.Launch(); err != nil {

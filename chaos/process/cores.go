@@ -25,7 +25,7 @@ func AllowedCores() (Cores, error) {
 	return status.CpusAllowedList, err
 }
 
-// PinSelf moves this whole process onto the cores.
+// PinSelf sets the CPU affinity of this whole process to the cores, and GOMAXPROCS to their number.
 func (c Cores) PinSelf() error {
 	move := exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", c.String(), strconv.Itoa(os.Getpid()))
 	if output, err := move.CombinedOutput(); err != nil {

@@ -2,7 +2,7 @@ package process
 
 import "syscall"
 
-// dieWithParent leaves no server behind even if this process is killed.
+// dieWithParent has the kernel kill a child when this process ends, even if this process is killed.
 func dieWithParent() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

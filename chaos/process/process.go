@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// startStopTimeout is for a start or a stop, on a machine that may be busy.
+	// startStopTimeout bounds a start or a stop. It is long, since the machine may be busy.
 	startStopTimeout = 2 * time.Minute
 	logTail          = 2000
 )
@@ -30,14 +30,15 @@ const (
 // A Spec says how to run a server, which must answer GET /readyz.
 type Spec struct {
 	Binary string
-	// Args is given the address to listen on and a folder that is the server's own.
+	// Args returns the command line, given the address to listen on and a folder that is the server's own.
 	Args func(addr, home string) []string
 	// Env is added to this process's environment, less its settings for
 	// Callboard and for Go's runtime: servers run on their defaults.
 	Env []string
-	// Cores confines the server. Nil leaves it free.
+	// Cores pins the server to those processors. Nil lets it use all.
 	Cores Cores
-	// ReadyStatus stands in for 200, for a server that has no such route.
+	// ReadyStatus, if set, is the status of /readyz that counts as ready instead of 200, for a server that
+	// has no such route.
 	ReadyStatus int
 	// TmpfsBytes, if set, makes the server's Data a tmpfs of that size until Close. See CanMount.
 	TmpfsBytes int64
@@ -99,7 +100,7 @@ func (s *Server) Restart(ctx context.Context) error {
 // Stop sends SIGTERM, and fails unless the server then exits with status 0.
 func (s *Server) Stop() error { return s.StopWithin(startStopTimeout) }
 
-// StopWithin is Stop with a limit on how long the server may take.
+// StopWithin sends SIGTERM, and fails unless the server exits with status 0 within the limit.
 func (s *Server) StopWithin(limit time.Duration) error {
 	if err := s.Terminate(limit); err != nil {
 		return err
@@ -161,7 +162,7 @@ func (s *Server) Pause() error { return s.command.Process.Signal(syscall.SIGSTOP
 // Resume undoes Pause.
 func (s *Server) Resume() error { return s.command.Process.Signal(syscall.SIGCONT) }
 
-// ExitError says how the server ended, and is nil while it runs.
+// ExitError returns an error that says how the server exited, or nil while it runs.
 func (s *Server) ExitError() error {
 	select {
 	case <-s.exited:
@@ -189,7 +190,7 @@ func (s *Server) Usage() (Usage, error) { return usageOf(s.command.Process.Pid) 
 // Data is the folder in which a server keeps what it stores.
 func (s *Server) Data() string { return DataIn(s.home) }
 
-// DataIn is the Data of the server with that home.
+// DataIn returns the data folder of a server, given the home folder that Spec.Args receives.
 func DataIn(home string) string { return filepath.Join(home, "data") }
 
 var crashLine = regexp.MustCompile(`(?m)^(panic|fatal error): `)
@@ -243,7 +244,7 @@ func (s *Server) Launch() error {
 	return nil
 }
 
-// AwaitReady kills a server that does not become ready in good time.
+// AwaitReady polls /readyz until it succeeds. It kills a server that does not become ready in time.
 func (s *Server) AwaitReady(ctx context.Context) error {
 	if err := s.pollReady(ctx); err != nil {
 		s.Kill()
@@ -279,6 +280,7 @@ func (s *Server) Ready() bool {
 	return reply.StatusCode == cmp.Or(s.spec.ReadyStatus, http.StatusOK)
 }
 
+// isSetting reports whether an environment variable configures Callboard or Go's runtime.
 func isSetting(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
 	return strings.HasPrefix(name, "CALLBOARD_") || slices.Contains([]string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG"}, name)

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// A REPL is a program that answers on its standard output what it is asked on
-// its standard input, such as a database's shell. It is not for concurrent use.
+// A REPL is a child process that reads commands on its standard input and prints their results, such
+// as a database's shell. It is not for concurrent use.
 type REPL struct {
 	command *exec.Cmd
 	input   io.Writer

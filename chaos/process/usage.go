@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// Usage is what Linux has counted for a process.
+// Usage is the processor time and memory that Linux has counted for a process.
 type Usage struct {
 	// CPU is user and system time together, in steps of 10 ms.
 	CPU time.Duration

@@ -9,12 +9,14 @@ import (
 	"github.com/callboard/callboard/chaos/soak/checks"
 )
 
-// mustAdminRequest makes an admin request succeed. An attempt with an unknown answer may succeed as well.
+// mustAdminRequest repeats an admin request until its outcome is definite, and fails unless that is
+// OK. An earlier attempt with an unknown outcome may take effect as well.
 func (r *run) mustAdminRequest(ctx context.Context, route string, body client.Params) (reply, error) {
 	return r.expectOK(ctx, func() reply { return r.send(r.admin(), route, body) })
 }
 
-// mustDelete deletes something, which an attempt with an unknown answer may have done already.
+// mustDelete deletes the admin object at a path. A 404 counts as success, since an attempt with an
+// unknown outcome may have deleted it already.
 func (r *run) mustDelete(ctx context.Context, path string) error {
 	_, err := r.expectOK(ctx, func() reply {
 		got := r.send(r.admin(), "DELETE "+path, nil)
@@ -41,6 +43,7 @@ func (r *run) newOrg(ctx context.Context, limits client.Params) (id string, err 
 	return org.get("id").Str, err
 }
 
+// newTenant creates a project in an organization, and a key for it.
 func (r *run) newTenant(ctx context.Context, org string, limits client.Params) (tenant, error) {
 	marker := checks.TenantMarker(int(r.tenantCount.Add(1)))
 	project, err := r.mustCreate(ctx, "projects", marker, client.Params{"org_id": org, "limits": limits})
@@ -52,7 +55,7 @@ func (r *run) newTenant(ctx context.Context, org string, limits client.Params) (
 	return tenant{id, org, key.get("key").Str, marker}, err
 }
 
-// newTemporaryTenant makes a tenant with an organization to itself, which the caller deletes.
+// newTemporaryTenant creates a tenant in an organization of its own, which the caller deletes.
 func (r *run) newTemporaryTenant(ctx context.Context) (t tenant, org string, err error) {
 	if org, err = r.newOrg(ctx, nil); err == nil {
 		t, err = r.newTenant(ctx, org, nil)
@@ -60,7 +63,7 @@ func (r *run) newTemporaryTenant(ctx context.Context) (t tenant, org string, err
 	return t, org, err
 }
 
-// newPermanentTenants makes an organization of standing tenants.
+// newPermanentTenants creates an organization with projects that last for the whole run.
 func (r *run) newPermanentTenants(ctx context.Context, projects int, orgLimits, projectLimits client.Params) ([]tenant, error) {
 	org, err := r.newOrg(ctx, orgLimits)
 	tenants := make([]tenant, projects)

@@ -17,6 +17,8 @@ import (
 
 // Both are short, so that a brief run meets them often.
 const (
+	// callTimeout and idleTimeout are the servers' settings. Both are short, so that a brief run reaches
+	// them often.
 	callTimeout = 2 * time.Second
 	idleTimeout = 5 * time.Second
 )
@@ -28,7 +30,8 @@ const (
 	diskReserve = 256 << 20
 )
 
-// A deployment is servers of which any one answers for all.
+// A deployment is the servers under test: a single one, or a cluster in which any node serves any
+// request.
 type deployment struct {
 	adminToken string
 	// tmpfs is set if each node has a file system of its own.
@@ -49,19 +52,20 @@ type node struct {
 	inDiskFault atomic.Bool
 	// clientRelay is for clients, and peers for the other nodes of a cluster.
 	clientRelay, peerRelay *relay.Relay
-	// excluded keeps new clients from it, as a load balancer would.
+	// excluded is set while new clients are sent to the other nodes, as a load balancer would do.
 	excluded atomic.Bool
-	// launchMu is held to start the server, or to look at it without mu.
+	// launchMu is held to start the server, or to inspect it without mu.
 	launchMu sync.Mutex
 	launched bool
-	// mu is held by whoever uses the server's process. Its address never changes.
+	// mu is held by whoever uses the server's process. The server's address never changes, and needs no
+	// lock.
 	mu     sync.Mutex
 	server *process.Server
 	// residentBytes is the bytes of memory last seen.
 	residentBytes int
 }
 
-// start runs a single server, or a cluster. The caller must close the fleet, even if this fails.
+// start runs a single server, or a cluster. The caller must close the deployment, even if this fails.
 func (f *deployment) start(ctx context.Context, options Options, modelURL, embeddingsURL string) error {
 	f.adminToken = rand.Text()
 	spec := process.CallboardSpec(options.Binary, f.adminToken,
@@ -86,7 +90,8 @@ func (f *deployment) start(ctx context.Context, options Options, modelURL, embed
 	return f.launchNodes(ctx, &node{server: server})
 }
 
-// launchNodes launches all the nodes before it waits for any, since none is ready without a majority.
+// launchNodes starts the nodes and their client relays, and waits until they are ready. It launches
+// all before it waits for any, since none is ready without a majority.
 func (f *deployment) launchNodes(ctx context.Context, nodes ...*node) (err error) {
 	for _, n := range nodes {
 		n.mu.Lock()
@@ -111,14 +116,15 @@ func (f *deployment) launchNodes(ctx context.Context, nodes ...*node) (err error
 	return nil
 }
 
-// allNodes is the nodes so far. None ever leaves.
+// allNodes returns the nodes added so far. None is ever removed.
 func (f *deployment) allNodes() []*node {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Clone(f.nodes)
 }
 
-// nextAddr is where to make the next connection: to each node in turn, through its relay.
+// nextAddr returns the address for a new connection: the client relays of the nodes, in round-robin
+// order.
 func (f *deployment) nextAddr() string {
 	nodes := f.allNodes()
 	if len(nodes) > 1 {
@@ -127,7 +133,7 @@ func (f *deployment) nextAddr() string {
 	return nodes[f.nextNode.Add(1)%uint64(len(nodes))].clientRelay.Addr()
 }
 
-// launch needs the lock.
+// launch kills the server if it runs, and starts it without waiting. The caller holds mu.
 func (n *node) launch() error {
 	n.launchMu.Lock()
 	defer n.launchMu.Unlock()
@@ -136,7 +142,7 @@ func (n *node) launch() error {
 	return err
 }
 
-// restart needs the lock.
+// restart launches the server and waits until it is ready. The caller holds mu.
 func (n *node) restart(ctx context.Context) error {
 	if err := n.launch(); err != nil {
 		return err
@@ -159,7 +165,7 @@ func (f *deployment) residentBytes() (total int, err error) {
 	return total, err
 }
 
-// checkAlive needs the lock.
+// checkAlive returns a violation if the server has exited. The caller holds mu.
 func (n *node) checkAlive() error {
 	if err := n.server.ExitError(); err != nil {
 		return checks.ServerSurvives.Violatedf("the server ended by itself: %v", err)
@@ -167,7 +173,8 @@ func (n *node) checkAlive() error {
 	return nil
 }
 
-// withProcess lends out a running server's process. An error of use breaks the promise to stay alive.
+// withProcess calls use with the running server, holding mu. An error from use, or a server that has
+// exited, is a violation of checks.ServerSurvives.
 func (n *node) withProcess(use func(*process.Server) error) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -180,7 +187,7 @@ func (n *node) withProcess(use func(*process.Server) error) error {
 	return nil
 }
 
-// withLogTails adds the end of each server's log, unless the violation has it already.
+// withLogTails adds the end of each server's log to an error, unless the violation has it already.
 func (f *deployment) withLogTails(err error) error {
 	if violation, ok := errors.AsType[*checks.Violation](err); !ok || violation.Guarantee != checks.ServerSurvives {
 		for _, n := range f.allNodes() {
@@ -190,7 +197,8 @@ func (f *deployment) withLogTails(err error) error {
 	return err
 }
 
-// quitAndCollectLogs ends the servers, and returns the log of each with its goroutines at the end.
+// quitAndCollectLogs ends the servers with SIGQUIT, and returns each one's log, which ends with a
+// goroutine dump.
 func (f *deployment) quitAndCollectLogs() (logs []string) {
 	for _, n := range f.allNodes() {
 		n.server.Quit()
@@ -199,6 +207,7 @@ func (f *deployment) quitAndCollectLogs() (logs []string) {
 	return logs
 }
 
+// close kills the servers, removes their data and closes the relays.
 func (f *deployment) close() (err error) {
 	if f.cluster != nil {
 		err = f.cluster.Close() // It may have nodes that were never enlisted.

@@ -30,8 +30,9 @@ func (f *deployment) addClusterNodes(ctx context.Context, count int) error {
 	return f.launchNodes(ctx, nodes...)
 }
 
-// dialerRelay asks Linux which node has a connection's other end. Nothing else could tell: all
-// nodes dial the one address that a peer advertises, and what they send is encrypted.
+// dialerRelay returns the peer relay of the node that made a connection. It asks Linux who holds the
+// other end, because all nodes dial the one address that a peer advertises, and what they send is
+// encrypted.
 func (f *deployment) dialerRelay(conn net.Conn) (*relay.Relay, error) {
 	socket, err := relay.RemoteSocket(conn)
 	if err != nil {
@@ -45,6 +46,7 @@ func (f *deployment) dialerRelay(conn net.Conn) (*relay.Relay, error) {
 	return nil, errors.New("the node that dialled has gone")
 }
 
+// hasDescriptor reports whether the node's process has a file or socket of that name open.
 func (n *node) hasDescriptor(descriptor string) bool {
 	n.launchMu.Lock()
 	defer n.launchMu.Unlock()

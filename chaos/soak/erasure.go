@@ -17,7 +17,7 @@ import (
 type markedTrace struct {
 	owner tenant
 	id    string
-	// user is its user.id, and word is in its text.
+	// user is the trace's user.id, and word is in its text.
 	user, word filescan.Marker
 	// deletion is fixed once the trace is in run.deleted.
 	deletion checks.Deletion
@@ -36,7 +36,7 @@ func newMarker() filescan.Marker {
 
 // writeMarked stores a marked trace, and waits until both its markers can be seen on disk.
 func (r *run) writeMarked(ctx context.Context, owner tenant) (m *markedTrace, err error) {
-	// Each attempt is a new trace, since one with an unknown answer could still arrive after the deletion.
+	// Each attempt is a new trace, since one with an unknown outcome could still arrive after the deletion.
 	_, err = r.expectOK(ctx, func() reply {
 		m = &markedTrace{owner: owner, id: r.uniqueTraceID(), user: newMarker(), word: newMarker()}
 		s := testTrace{id: m.id, workflow: "erasure", user: m.user.Text, steps: []string{owner.marker + " " + m.word.Text}}
@@ -59,6 +59,7 @@ func (r *run) writeMarked(ctx context.Context, owner tenant) (m *markedTrace, er
 	})
 }
 
+// findMarkers returns the files of any node that hold the traces' markers, by marker text.
 func (r *run) findMarkers(traces ...*markedTrace) (map[string][]string, error) {
 	var dirs []string
 	for _, n := range r.deployment.allNodes() {
@@ -105,6 +106,8 @@ func (r *run) watchErasures(ctx context.Context) error {
 	return nil
 }
 
+// recordScan updates a trace's count of clean scans, and adds its erasure to the report once it has
+// gone.
 func (r *run) recordScan(m *markedTrace, scan checks.Scan) {
 	if len(scan.Files) > 0 {
 		m.cleanScans.Store(0)

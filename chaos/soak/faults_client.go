@@ -13,7 +13,7 @@ import (
 	"github.com/callboard/callboard/chaos/soak/checks"
 )
 
-// An badRequest is a bad request, and the refusal that it must get.
+// A badRequest is an invalid request, and the refusal that it must get.
 type badRequest struct {
 	name string
 	want checks.Outcome
@@ -39,7 +39,7 @@ var oversizedRequests = []badRequest{
 	{"a logged trace over 700 KiB", checks.Invalid, toolCall("log_trace", client.Params{"workflow_name": "large", "input": strings.Repeat("word ", 150<<10)})},
 }
 
-// gzipBomb is 65 gzip members of 1 MiB each.
+// gzipBomb returns a small body that decompresses to 65 MiB, as 65 gzip members of 1 MiB each.
 func gzipBomb() []byte {
 	var member bytes.Buffer
 	compressor := gzip.NewWriter(&member)
@@ -48,6 +48,7 @@ func gzipBomb() []byte {
 	return bytes.Repeat(member.Bytes(), 65)
 }
 
+// rawMessage returns a function that posts any text as an MCP message, in a live session.
 func rawMessage(text string) func(*mcpClient) reply {
 	return func(c *mcpClient) reply {
 		if got := c.request("ping", nil); got.Outcome != checks.OK {
@@ -61,6 +62,7 @@ func rawMessage(text string) func(*mcpClient) reply {
 	}
 }
 
+// rawExport returns a function that posts any bytes as an OTLP export.
 func rawExport(body func() []byte, headers ...string) func(*mcpClient) reply {
 	return func(c *mcpClient) reply {
 		sent := body()
@@ -70,13 +72,16 @@ func rawExport(body func() []byte, headers ...string) func(*mcpClient) reply {
 	}
 }
 
+// toolCall returns a function that calls a tool once.
 func toolCall(tool string, arguments client.Params) func(*mcpClient) reply {
 	return func(c *mcpClient) reply { return c.call(tool, arguments) }
 }
 
-// misbehavingTenant is the tenant that misbehaves. It keeps a ledger too, which must not suffer.
+// misbehavingTenant returns the tenant that faults send their requests as. It also runs a durability
+// workload, which must not be affected.
 func (r *run) misbehavingTenant() tenant { return r.permanentTenants[0] }
 
+// sendBadRequests returns a fault that sends each request and checks how it is refused.
 func sendBadRequests(requests []badRequest) func(context.Context, faultTarget) error {
 	return func(_ context.Context, t faultTarget) error {
 		var calls []checks.Call
@@ -91,8 +96,8 @@ func sendBadRequests(requests []badRequest) func(context.Context, faultTarget) e
 	}
 }
 
-// stallReading asks for replies on an event stream that it never reads. It goes round the
-// relay, whose buffers would hide the stall.
+// stallReading asks for replies on an event stream that it never reads, until the server disconnects
+// it. It bypasses the relay, whose buffers would hide the stall.
 func stallReading(_ context.Context, t faultTarget) error {
 	const requestsToFillBuffers = 400
 	session, err := client.SSE(client.Endpoint{Addr: t.server.Addr, Key: t.misbehavingTenant().key})
@@ -126,7 +131,8 @@ func trickleBody(_ context.Context, t faultTarget) error {
 	})
 }
 
-// awaitDisconnect goes on poking a connection until the server has dropped it.
+// awaitDisconnect calls probe until it fails, which shows that the server has dropped the connection.
+// It returns a violation if that takes too long.
 func (t faultTarget) awaitDisconnect(peer string, probe func() error) error {
 	for began := t.now(); probe() == nil; {
 		if err := checks.Disconnection(peer, t.since(began), t.timeline()); err != nil {

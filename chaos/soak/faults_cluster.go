@@ -18,8 +18,8 @@ import (
 // failoverAllowance is how much longer than its timeout a call may take in a cluster.
 const failoverAllowance = 10 * time.Second
 
-// clusterFaults takes the place of processes in a cluster. Its faults harm one node, and end
-// when the cluster has healed. None is on the timeline as a kill, so nothing may be forgotten.
+// clusterFaults replaces processFaults in a cluster. Each fault affects one node, and ends when the
+// cluster is healthy again. None is recorded as a kill, so a cluster may forget no session or debit.
 var clusterFaults = &faultGroup{processFaults.name, 25 * time.Second, []fault{
 	{KillFaultName, 1, thenAwaitHealth(killForLong)},
 	{KillFaultName, 1, thenAwaitHealth(killBriefly)},
@@ -31,6 +31,7 @@ var clusterFaults = &faultGroup{processFaults.name, 25 * time.Second, []fault{
 	{"partition: is not heard", 1, thenAwaitHealth(partition(func(r *relay.Relay) func() { return r.Out.Hold() }))},
 }}
 
+// addNodeFault adds a node to the cluster.
 var addNodeFault = &fault{"node added", 1, thenAwaitHealth(func(ctx context.Context, t faultTarget) error {
 	if err := t.deployment.addClusterNodes(ctx, 1); err != nil {
 		return checks.ClusterRebalances.Violatedf("%v", err)
@@ -38,6 +39,7 @@ var addNodeFault = &fault{"node added", 1, thenAwaitHealth(func(ctx context.Cont
 	return nil
 })}
 
+// thenAwaitHealth wraps a fault so that it ends only when the cluster is healthy again.
 func thenAwaitHealth(inject func(context.Context, faultTarget) error) func(context.Context, faultTarget) error {
 	return func(ctx context.Context, t faultTarget) error {
 		if err := inject(ctx, t); err != nil {
@@ -47,19 +49,20 @@ func thenAwaitHealth(inject func(context.Context, faultTarget) error) func(conte
 	}
 }
 
-// withNodeExcluded does something to a node's process while new clients go to the others.
+// withNodeExcluded runs do on the node's process while new clients go to the other nodes.
 func (t faultTarget) withNodeExcluded(do func(*process.Server) error) error {
 	t.excluded.Store(true)
 	defer t.excluded.Store(false)
 	return t.countCheck(checks.ServerSurvives, 1, t.withProcess(do))
 }
 
-// killBriefly brings the node back before the others have missed it.
+// killBriefly kills the node and restarts it before its peers notice.
 func killBriefly(ctx context.Context, t faultTarget) error {
 	return t.withNodeExcluded(func(*process.Server) error { return t.restart(ctx) })
 }
 
-// killForLong also deletes a trace while the node is down, which must leave its disk once it is back.
+// killForLong kills the node and restarts it after the failover. Meanwhile it deletes a trace, which
+// must leave the node's disk once it is back.
 func killForLong(ctx context.Context, t faultTarget) error {
 	m, err := t.writeMarked(ctx, t.misbehavingTenant())
 	if err != nil {
@@ -73,6 +76,7 @@ func killForLong(ctx context.Context, t faultTarget) error {
 	})
 }
 
+// freezeClusterNode suspends the node with SIGSTOP until after the failover.
 func freezeClusterNode(ctx context.Context, t faultTarget) error {
 	return t.withNodeExcluded(func(server *process.Server) error {
 		if err := server.Pause(); err != nil {
@@ -84,7 +88,8 @@ func freezeClusterNode(ctx context.Context, t faultTarget) error {
 	})
 }
 
-// rollingRestart waits only for /readyz between nodes, as an operator would.
+// rollingRestart restarts each node in turn. It waits only for /readyz between nodes, as an operator
+// would.
 func rollingRestart(ctx context.Context, t faultTarget) error {
 	for _, t.node = range t.deployment.allNodes() {
 		if err := t.withNodeExcluded(func(*process.Server) error { return t.stopAndStart(ctx) }); err != nil {
@@ -94,6 +99,7 @@ func rollingRestart(ctx context.Context, t faultTarget) error {
 	return nil
 }
 
+// wipeDisk kills the node, deletes its data and starts it again.
 func wipeDisk(ctx context.Context, t faultTarget) error {
 	return t.withNodeExcluded(func(server *process.Server) error {
 		if err := server.Wipe(); err != nil {
@@ -103,7 +109,8 @@ func wipeDisk(ctx context.Context, t faultTarget) error {
 	})
 }
 
-// partition leaves the node its clients. What was held arrives late, as after a real one.
+// partition returns a fault that holds the traffic between a node and its peers. Clients still reach
+// the node. The held bytes arrive late, as after a real partition.
 func partition(hold func(*relay.Relay) (release func())) func(context.Context, faultTarget) error {
 	return func(ctx context.Context, t faultTarget) error {
 		defer hold(t.peerRelay)()
@@ -119,7 +126,8 @@ func partition(hold func(*relay.Relay) (release func())) func(context.Context, f
 	}
 }
 
-// awaitFailover lasts for the fault's length, or until the other nodes serve every shard if that is later.
+// awaitFailover waits until the other nodes serve every shard, and records how long that took. It then
+// waits out the rest of the fault's length.
 func (t faultTarget) awaitFailover(ctx context.Context) error {
 	began := t.now()
 	for _, other := range t.otherNodes() {
@@ -137,12 +145,12 @@ func (t faultTarget) awaitFailover(ctx context.Context) error {
 	return t.countCheck(checks.MajorityAvailable, 1, nil)
 }
 
-// otherNodes returns the nodes that the fault spares.
+// otherNodes returns every node but the target.
 func (t faultTarget) otherNodes() []*node {
 	return slices.DeleteFunc(t.deployment.allNodes(), func(n *node) bool { return n == t.node })
 }
 
-// adminRequestTo makes an admin request of one node, round its relay.
+// adminRequestTo sends an admin request straight to one node, bypassing its relay.
 func (r *run) adminRequestTo(n *node, route string) reply {
 	return r.observe(checks.Call{Name: route}, func() (string, error) {
 		return fetch(client.Endpoint{Addr: n.server.Addr, Key: r.deployment.adminToken}, route, nil)

@@ -14,11 +14,13 @@ import (
 
 // The disk faults take turns with those of processes, on a single server and in a cluster.
 var (
+	// The disk faults never overlap with process faults. They apply to a single server and to a cluster.
 	briefFullDisk = &fault{"disk full briefly", 1, diskFault(fillBriefly)}
 	longFullDisk  = &fault{"disk full for long", 1, diskFault(fillForLong)}
 )
 
-// diskFault makes a fault of a function that fills a disk. The fault ends once the servers have recovered.
+// diskFault wraps a function that fills a disk, so that a supervisor restarts the node meanwhile. The
+// fault ends once the disk has been freed and the servers have recovered.
 func diskFault(inject func(context.Context, faultTarget, *supervisor) error) func(context.Context, faultTarget) error {
 	return func(ctx context.Context, t faultTarget) error {
 		t.mu.Lock() // The node's lock, for the supervisor.
@@ -51,8 +53,8 @@ func diskFault(inject func(context.Context, faultTarget, *supervisor) error) fun
 	}
 }
 
-// checkBallast fails until the node has both the files that it gives up on a full disk. It
-// writes them soon after it first starts, and again after a disk fault.
+// checkBallast fails until the node has both ballast files, which it deletes to make room on a full
+// disk. It writes them soon after it first starts, and again after a disk fault.
 func (n *node) checkBallast() error {
 	files, err := filepath.Glob(filepath.Join(n.server.Data(), "store", "ballast*"))
 	if err == nil && len(files) < 2 {
@@ -120,7 +122,7 @@ func (t faultTarget) servesOnFullDisk(s *supervisor, m *markedTrace) error {
 		return err
 	}
 	got := t.adminRequestTo(t.node, "DELETE "+byTraceID.path(m))
-	if got.Outcome == checks.HTTP(404) { // An attempt with an unknown answer took effect.
+	if got.Outcome == checks.HTTP(404) { // An attempt with an unknown outcome took effect.
 		return nil
 	}
 	return wantOutcome(got, checks.OK)
@@ -175,8 +177,8 @@ func (t faultTarget) awaitRecovery(ctx context.Context, s *supervisor) error {
 	return err
 }
 
-// retryOnWallClock repeats an attempt like persist, but excuses no time: a server that can
-// never start would otherwise be excused for ever.
+// retryOnWallClock repeats an attempt like retry, but outages count towards the timeout. Otherwise a
+// server that can never start would be waited for indefinitely.
 func (t faultTarget) retryOnWallClock(ctx context.Context, situation string, attempt func() error) error {
 	if err := t.retryWithTimeline(ctx, func() checks.Timeline { return checks.Timeline{Slack: t.Slack} }, attempt); err != nil {
 		return fmt.Errorf("%s: %w", situation, err)
@@ -190,6 +192,7 @@ func (t faultTarget) ingestAtNode(owner tenant) reply {
 	return t.sendTo(client.Endpoint{Addr: t.server.Addr, Key: owner.key}, owner, ingestRoute, otlpExport(s))
 }
 
+// wantOutcome returns a violation of checks.FullDiskTolerated unless the reply has the wanted outcome.
 func wantOutcome(got reply, want checks.Outcome) error {
 	if got.Outcome != want {
 		return checks.FullDiskTolerated.Violatedf("%s got %q instead of %q: %.300s", got.Name, got.Outcome, want, got.Reply)

@@ -17,7 +17,8 @@ import (
 	"github.com/callboard/callboard/chaos/soak/report"
 )
 
-// measureBaseline notes what the servers hold once they have nothing left to do from the storm.
+// measureBaseline returns the idle servers' resource usage between the two phases. It first restarts a
+// single server, or waits for a cluster to converge, so that no work is left from the faults.
 func (r *run) measureBaseline(ctx context.Context) (baseline checks.ResourceUsage, err error) {
 	if r.clustered() {
 		err = r.awaitConvergence(ctx)
@@ -37,7 +38,7 @@ func (r *run) measureBaseline(ctx context.Context) (baseline checks.ResourceUsag
 			return baseline, err
 		}
 	}
-	// The look with the fewest goroutines is the one least disturbed by work left from the storm.
+	// The measurement with the fewest goroutines is the one least disturbed by work left from the faults.
 	for attempt := range 4 {
 		sleep(ctx, 500*time.Millisecond)
 		used, err := r.resourceUsage(ctx)
@@ -51,7 +52,8 @@ func (r *run) measureBaseline(ctx context.Context) (baseline checks.ResourceUsag
 	return baseline, nil
 }
 
-// checkLeaks gives abandoned sessions and background work time to end.
+// checkLeaks fails unless resource usage returns to the baseline. It retries, to give abandoned
+// sessions and background work time to end.
 func (r *run) checkLeaks(ctx context.Context, idle *report.IdleUsage) error {
 	return r.countCheck(checks.NoLeaks, 1, r.retry(ctx, func() (err error) {
 		sleep(ctx, 500*time.Millisecond)
@@ -62,7 +64,8 @@ func (r *run) checkLeaks(ctx context.Context, idle *report.IdleUsage) error {
 	}))
 }
 
-// resourceUsage are those of all the nodes together, since a shard takes its share to each new owner.
+// resourceUsage measures all the nodes and returns the sum, since a shard's resources move with it to
+// each new owner.
 func (r *run) resourceUsage(ctx context.Context) (used checks.ResourceUsage, err error) {
 	status, err := r.mustAdminRequest(ctx, "GET /admin/status", nil)
 	used.Sessions, used.Calls = int(status.get("sessions").Int()), int(status.get("calls_in_flight").Int())
@@ -86,13 +89,15 @@ func (r *run) resourceUsage(ctx context.Context) (used checks.ResourceUsage, err
 	return used, err
 }
 
-// profileRecords returns each stack of a profile in text form, beginning with its figures.
+// profileRecords splits a pprof profile in text form into its records, each of which is some counts
+// and a stack.
 func profileRecords(profile string) []string {
 	_, body, _ := strings.Cut(profile, "\n")
 	return strings.Split(body, "\n\n")
 }
 
-// busyGoroutines leaves out the workers that fasthttp keeps for up to 20 seconds between connections.
+// busyGoroutines counts the goroutines in a profile, except the idle workers that fasthttp keeps for
+// up to 20 seconds between connections.
 func busyGoroutines(profile string) (total int) {
 	for _, record := range profileRecords(profile) {
 		var count int
@@ -109,7 +114,8 @@ func busyGoroutines(profile string) (total int) {
 // caches of a cluster's logs.
 var boundedAllocations = regexp.MustCompile(`pebble/v2/internal/|compress/zstd\.|server\.\(\*msgBlock\)`)
 
-// heapOutsideStore scales a heap profile's samples as pprof does.
+// heapOutsideStore estimates the live bytes in a heap profile, except boundedAllocations. It scales
+// the samples as pprof does.
 func heapOutsideStore(profile string) int {
 	const bytesPerSample = 512 << 10
 	var total float64

@@ -9,11 +9,12 @@ import (
 	"github.com/callboard/callboard/chaos/soak/checks"
 )
 
-// closeSessionCall names the end of a session, which may succeed without the server.
+// closeSessionCall names the recorded call that closes a session. It may succeed without the server,
+// so samples leave it out.
 const closeSessionCall = "closing a session"
 
-// A mcpClient is an MCP client that opens a new session whenever it has lost its own. It
-// is not for concurrent use, and must hang up.
+// An mcpClient makes recorded MCP requests as one tenant, and opens a new session whenever it has lost
+// its own. It is not for concurrent use. Its user must call closeSession.
 type mcpClient struct {
 	*run
 	tenant
@@ -25,6 +26,7 @@ func (r *run) newClient(t tenant, transport client.Transport) *mcpClient {
 	return &mcpClient{run: r, tenant: t, transport: transport}
 }
 
+// open opens a session.
 func (c *mcpClient) open() reply {
 	return c.observe(checks.Call{Name: "initialize", Tenant: c.marker}, func() (_ string, err error) {
 		c.session, err = c.transport(c.endpoint(c.tenant))
@@ -32,6 +34,7 @@ func (c *mcpClient) open() reply {
 	})
 }
 
+// closeSession closes the session, if there is one. The client may be used again.
 func (c *mcpClient) closeSession() {
 	if c.session != nil {
 		// If the server does not hear of it, the idle timeout ends the session.
@@ -40,7 +43,7 @@ func (c *mcpClient) closeSession() {
 	}
 }
 
-// requestInSession sends a request in the session that the caller has. A tool's reply is the JSON in its text.
+// requestInSession sends a request in the open session. A tool's reply is the JSON in its text.
 func (c *mcpClient) requestInSession(method string, params client.Params) reply {
 	call := checks.Call{Name: method, Tenant: c.marker}
 	if tool, named := params["name"].(string); named {
@@ -60,8 +63,8 @@ func (c *mcpClient) requestInSession(method string, params client.Params) reply 
 	})
 }
 
-// request is ask with a session opened for it if need be. The lack of one is reported as
-// checks.Cut, so that any definite answer is about the request itself.
+// request sends a request, and first opens a session if there is none. A session that cannot be opened
+// or was lost gives checks.NoReply, so that any definite outcome is about the request itself.
 func (c *mcpClient) request(method string, params client.Params) (got reply) {
 	if c.session == nil {
 		got = c.open()
@@ -81,16 +84,18 @@ func (c *mcpClient) call(tool string, arguments client.Params) reply {
 	return c.request("tools/call", client.Params{"name": tool, "arguments": arguments})
 }
 
-// callUntilDefinite repeats a call until its answer is definite and rests on a complete index.
+// callUntilDefinite repeats a tool call until its outcome is definite and the index is complete.
 func (c *mcpClient) callUntilDefinite(ctx context.Context, tool string, arguments client.Params) (reply, error) {
 	return c.retryUntilDefinite(ctx, c.callAttempt(tool, arguments))
 }
 
-// mustCall is learn for a call that must succeed.
+// mustCall repeats a tool call until its outcome is definite, and fails unless that is OK.
 func (c *mcpClient) mustCall(ctx context.Context, tool string, arguments client.Params) (reply, error) {
 	return c.expectOK(ctx, c.callAttempt(tool, arguments))
 }
 
+// callAttempt returns a function that calls a tool once, and treats an incomplete index as
+// checks.Unavailable.
 func (c *mcpClient) callAttempt(tool string, arguments client.Params) func() reply {
 	return func() reply {
 		got := c.call(tool, arguments)

@@ -20,7 +20,7 @@ type recorder struct {
 	mu            sync.Mutex
 	calls         []checks.Call
 	faultTimeline checks.Timeline
-	// stallDeadlines holds, for each probe of the machine, when it will count as stalled.
+	// stallDeadlines holds, for each watchForStalls loop, the time from which it counts as stalled.
 	stallDeadlines map[string]time.Duration
 	lastSampleAt   time.Duration
 	report         report.Report
@@ -37,16 +37,19 @@ func newRecorder(slack int) *recorder {
 
 func (r *recorder) now() time.Duration { return time.Since(r.start) }
 
+// since returns the interval from a time until now.
 func (r *recorder) since(from time.Duration) checks.Interval {
 	return checks.Interval{From: from, To: r.now()}
 }
 
+// locked calls change with mu held.
 func (r *recorder) locked(change func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change()
 }
 
+// record adds a finished call to the history.
 func (r *recorder) record(call checks.Call) {
 	r.locked(func() {
 		r.calls = append(r.calls, call)
@@ -54,18 +57,20 @@ func (r *recorder) record(call checks.Call) {
 	})
 }
 
-// countCheck counts the evidence behind a verdict, and passes the verdict on.
+// countCheck adds to the count of observations checked for a guarantee, and returns the check's result
+// unchanged.
 func (r *recorder) countCheck(guarantee checks.Guarantee, observations int, result error) error {
 	r.locked(func() { r.report.Observations[guarantee] += observations })
 	return result
 }
 
-// beginInterval adds a span to a list of the timeline. It lasts forever until end is called.
+// beginInterval adds an interval that starts now to one of the timeline's lists. It stays open until
+// end is called.
 func (r *recorder) beginInterval(list *[]checks.Interval) (end func()) {
 	return r.beginIntervalAt(list, r.now())
 }
 
-// beginIntervalAt is begin for a span that began earlier.
+// beginIntervalAt adds an open interval that started at an earlier time.
 func (r *recorder) beginIntervalAt(list *[]checks.Interval, from time.Duration) (end func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -74,7 +79,8 @@ func (r *recorder) beginIntervalAt(list *[]checks.Interval, from time.Duration) 
 	return func() { r.locked(func() { (*list)[n].To = r.now() }) }
 }
 
-// timeline includes the stalls that have begun and not yet ended.
+// timeline returns a copy of the fault timeline, including stalls of the machine that have not ended
+// yet.
 func (r *recorder) timeline() checks.Timeline {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -89,8 +95,8 @@ func (r *recorder) timeline() checks.Timeline {
 	return timeline
 }
 
-// watchForStalls repeats some work, and records a halt whenever a pause and the work together
-// take longer than they would on a machine with time to spare.
+// watchForStalls runs work once a period, and records an outage whenever a cycle is late by more than
+// the tolerance, which means that the machine itself has stalled.
 func (r *recorder) watchForStalls(ctx context.Context, name string, period, tolerance time.Duration, work func() error) (err error) {
 	for alive := true; alive && err == nil; {
 		r.locked(func() {
@@ -104,11 +110,13 @@ func (r *recorder) watchForStalls(ctx context.Context, name string, period, tole
 	return err
 }
 
+// watchScheduler records the times when this process got no processor.
 func (r *recorder) watchScheduler(ctx context.Context) error {
 	return r.watchForStalls(ctx, "scheduler", 20*time.Millisecond, 30*time.Millisecond, func() error { return nil })
 }
 
-// watchDisk syncs a file in the temporary folder, where the servers keep their data too.
+// watchDisk records the times when the disk stalled. It syncs a file in the temporary folder, where
+// the servers keep their data too.
 func (r *recorder) watchDisk(ctx context.Context) error {
 	file, err := os.CreateTemp("", "callboard-soak-")
 	if err != nil {
@@ -122,7 +130,7 @@ func (r *recorder) watchDisk(ctx context.Context) error {
 	})
 }
 
-// finishReport is for when nothing records any more.
+// finishReport fills in the run's durations and returns the report. All recording must have stopped.
 func (r *recorder) finishReport() *report.Report {
 	whole := r.since(0)
 	r.report.Seconds, r.report.OutageSeconds = whole.To.Seconds(), (whole.To - r.faultTimeline.Uptime(whole)).Seconds()

@@ -8,6 +8,8 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
+// clusterStatus fetches the cluster's status from any node, with retries. query is appended to the
+// path.
 func (r *run) clusterStatus(ctx context.Context, query string) (cluster checks.ClusterStatus, err error) {
 	got, err := r.mustAdminRequest(ctx, "GET /admin/cluster"+query, nil)
 	if err == nil {
@@ -16,7 +18,8 @@ func (r *run) clusterStatus(ctx context.Context, query string) (cluster checks.C
 	return cluster, err
 }
 
-// awaitHealth waits until another node may be harmed, and compares the replicas under load.
+// awaitHealth waits until the cluster is healthy, so that the next fault may begin, and then compares
+// the replicas under load.
 func (r *run) awaitHealth(ctx context.Context) error {
 	err := r.retry(ctx, func() error {
 		cluster, err := r.clusterStatus(ctx, "")
@@ -32,7 +35,8 @@ func (r *run) awaitHealth(ctx context.Context) error {
 	return err
 }
 
-// compareReplicas ends the run at the first difference, since waiting might let a new copy hide it.
+// compareReplicas checks that replicas at the same log position have the same digest. The first
+// difference ends the run, since waiting might let a fresh copy hide it.
 func (r *run) compareReplicas(ctx context.Context) (checks.ClusterStatus, error) {
 	cluster, err := r.clusterStatus(ctx, "?digests=true")
 	if err == nil {
@@ -42,8 +46,9 @@ func (r *run) compareReplicas(ctx context.Context) (checks.ClusterStatus, error)
 	return cluster, err
 }
 
-// awaitConvergence is for when there is no load. The shares even out a step at a time,
-// so patience starts again whenever they have come closer.
+// awaitConvergence waits until the shards are spread evenly and all their replicas are identical. The
+// load must have stopped. Shards move one at a time, so the timeout starts again whenever the balance
+// improves.
 func (r *run) awaitConvergence(ctx context.Context) error {
 	for best := checks.MaxImbalance; best > 0; {
 		err := r.retry(ctx, func() error {

@@ -26,6 +26,7 @@ var (
 // A reply is a call that has been recorded.
 type reply struct{ checks.Call }
 
+// get returns the value at a gjson path of the reply's body.
 func (r reply) get(path string) gjson.Result { return gjson.Get(r.Reply, path) }
 
 // A toolError is a tool's failure, as JSON.
@@ -43,6 +44,7 @@ func (r *run) observe(call checks.Call, request func() (body string, err error))
 	return reply{call}
 }
 
+// classify converts the result of a request to its outcome, and the text to keep as evidence.
 func classify(body string, err error) (checks.Outcome, string) {
 	if failure, ok := errors.AsType[toolError](err); ok {
 		return checks.Outcome(gjson.Get(string(failure), "errorCode").Str), string(failure)
@@ -64,13 +66,14 @@ func classify(body string, err error) (checks.Outcome, string) {
 	return checks.NoReply, err.Error()
 }
 
-// A tenant is a project, or the operator.
+// A tenant is the identity that a request is sent with: a project, or the administrator.
 type tenant struct {
 	id, org, key string
 	// marker is in everything that a project stores.
 	marker string
 }
 
+// admin returns the tenant that holds the admin token.
 func (r *run) admin() tenant { return tenant{key: r.deployment.adminToken} }
 
 func (r *run) endpoint(t tenant) client.Endpoint {
@@ -93,7 +96,7 @@ func (r *run) send(t tenant, route string, body client.Params) reply {
 	return r.sendTo(r.endpoint(t), t, route, body)
 }
 
-// sendTo is send to one particular endpoint.
+// sendTo makes a plain HTTP request to one particular endpoint.
 func (r *run) sendTo(endpoint client.Endpoint, t tenant, route string, body client.Params) reply {
 	return r.observe(checks.Call{Name: route, Tenant: t.marker}, func() (string, error) {
 		if body == nil {

@@ -13,13 +13,13 @@ const (
 	retryInterval = 100 * time.Millisecond
 )
 
-// retry repeats an attempt until it returns nil. When patience runs out it returns the last error.
-// The time of a disk fault does not count, since ingest is refused for all of it.
+// retry repeats an attempt until it returns nil, or returns the last error after retryTimeout of
+// uptime. The time of a disk fault does not count, since ingest is refused for all of it.
 func (r *run) retry(ctx context.Context, attempt func() error) error {
 	return r.retryWithTimeline(ctx, func() checks.Timeline { return r.timeline().WithDiskFaults() }, attempt)
 }
 
-// retryWithTimeline is persist with a timeline that says which time counts.
+// retryWithTimeline repeats an attempt like retry, counting the uptime of the given timeline.
 func (r *run) retryWithTimeline(ctx context.Context, timeline func() checks.Timeline, attempt func() error) error {
 	for began := r.now(); ; {
 		err := attempt()
@@ -32,7 +32,7 @@ func (r *run) retryWithTimeline(ctx context.Context, timeline func() checks.Time
 	}
 }
 
-// retryUntilDefinite repeats a request until its answer is definite.
+// retryUntilDefinite repeats a request until its outcome is definite.
 func (r *run) retryUntilDefinite(ctx context.Context, request func() reply) (got reply, err error) {
 	err = r.retry(ctx, func() error {
 		if got = request(); got.Outcome.Unknown() {
@@ -43,7 +43,8 @@ func (r *run) retryUntilDefinite(ctx context.Context, request func() reply) (got
 	return got, err
 }
 
-// expectOutcome is insist for a request with only one right answer.
+// expectOutcome repeats a request until its outcome is definite, and fails unless it is the wanted
+// one.
 func (r *run) expectOutcome(ctx context.Context, want checks.Outcome, request func() reply) (reply, error) {
 	got, err := r.retryUntilDefinite(ctx, request)
 	if err != nil {
@@ -53,7 +54,7 @@ func (r *run) expectOutcome(ctx context.Context, want checks.Outcome, request fu
 	return got, checks.Outcomes([]checks.Call{got.Call})
 }
 
-// expectOK is insist for a request that must succeed.
+// expectOK repeats a request until its outcome is definite, and fails unless it is OK.
 func (r *run) expectOK(ctx context.Context, request func() reply) (reply, error) {
 	return r.expectOutcome(ctx, checks.OK, request)
 }

@@ -25,6 +25,7 @@ func (r *run) watchServers(ctx context.Context) error {
 	return nil
 }
 
+// progress formats the latest sample as one line.
 func (r *run) progress() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -33,7 +34,8 @@ func (r *run) progress() string {
 		r.now().Round(time.Second), r.Duration, latest.PerSecond, latest.P99, latest.Resident, len(r.report.Faults), r.report.FaultCounts()[KillFaultName])
 }
 
-// sample judges the calls that have ended since the last sample, and forgets them.
+// sample checks the calls that have ended since the last sample, adds their statistics to the report,
+// and discards them.
 func (r *run) sample() error {
 	resident, crash := r.deployment.residentBytes()
 	var calls []checks.Call
@@ -55,6 +57,7 @@ func (r *run) sample() error {
 	)
 }
 
+// summarizeCalls computes the throughput and latency of the successful calls of a period.
 func summarizeCalls(calls []checks.Call, period checks.Interval) report.Sample {
 	var millis []float64
 	for _, call := range calls {

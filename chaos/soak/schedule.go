@@ -10,7 +10,7 @@ import (
 	"github.com/callboard/callboard/chaos/soak/report"
 )
 
-// A phase is a part of the run, with the faults of each lane in order.
+// A phase is a part of the run, with each fault group's injections in order of time.
 type phase struct {
 	length     time.Duration
 	injections map[*faultGroup][]injection
@@ -27,14 +27,15 @@ type injection struct {
 }
 
 const (
-	// minFinalPhase lets a breaker open and close in the last stretch.
+	// minFinalPhase lets a breaker open and close in the final phase.
 	minFinalPhase = 12 * time.Second
-	// minClusterFaultInterval has room for an election, and shortestGrowth for a new node to take its share.
+	// minClusterFaultInterval has room for an election.
 	minClusterFaultInterval = 12 * time.Second
-	minDurationToAddNode    = 3 * time.Minute
+	// minDurationToAddNode is the shortest run with room for a new node to take its share of the shards.
+	minDurationToAddNode = 3 * time.Minute
 )
 
-// planPhases is the whole schedule. The last stretch is about an eighth of the run.
+// planPhases draws the whole schedule of faults. The last phase is about an eighth of the run.
 func planPhases(rng *rand.Rand, duration time.Duration, clustered bool) (faultPhase, last phase) {
 	last = phase{max(duration/8, min(duration/2, minFinalPhase)), map[*faultGroup][]injection{}, false}
 	faultPhase = phase{duration - last.length, map[*faultGroup][]injection{}, true}
@@ -71,7 +72,8 @@ func planDiskFaults(rng *rand.Rand, faultPhase time.Duration, clustered bool) (f
 	return faults, total
 }
 
-// withRecovery is the time that the schedule sets aside for a disk fault.
+// withRecovery returns the time that the schedule sets aside for a disk fault and the recovery from
+// it.
 func (i injection) withRecovery(clustered bool) time.Duration {
 	if clustered {
 		return i.length + 8*time.Second
@@ -92,9 +94,10 @@ func interleave(rng *rand.Rand, scheduled, disks []injection, clustered bool) []
 	return scheduled
 }
 
-// schedule goes through shuffled decks of the lane's faults, one fault to a slot. A short
-// stretch has shorter slots, so that it still gets a whole deck, unless they would
-// be too short for a cluster.
+// schedule returns one injection for each interval of a phase of that length. It goes through the
+// group's faults, each repeated by its weight, in an order that is shuffled for each pass. A short
+// phase has shorter intervals, so that it still gets one whole pass, unless they would be too short
+// for a cluster.
 func (l *faultGroup) schedule(rng *rand.Rand, length time.Duration) (scheduled []injection) {
 	var weighted []*fault
 	for _, f := range l.faults {
@@ -114,10 +117,11 @@ func (l *faultGroup) schedule(rng *rand.Rand, length time.Duration) (scheduled [
 	return scheduled
 }
 
-// minFaultGap is the least time between two faults of a lane that has fallen behind.
+// minFaultGap is the least time between two faults of a group that has fallen behind.
 const minFaultGap = 200 * time.Millisecond
 
-// injectAll returns when the stretch is over. A lane that is late skips nothing.
+// injectAll injects a phase's faults on schedule, and returns when the phase is over. A group that is
+// late skips nothing.
 func (r *run) injectAll(ctx context.Context, s phase) {
 	began := r.now()
 	during, cancel := context.WithTimeout(ctx, s.length)

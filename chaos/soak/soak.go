@@ -1,6 +1,7 @@
-// Package soak drives real servers with many tenants, injects faults, and has package
-// checks judge what it saw. Workloads and faults reach the servers only through a
-// fleet. It imports chaos and protocol.
+// Package soak runs real servers under load from many tenants, injects faults, and verifies the
+// recorded history with package checks. A run has two phases: one with every fault, and a final one
+// that leaves the processes alone. The workload_ files hold the clients, and the faults files what is
+// injected. It imports chaos and protocol.
 package soak
 
 import (
@@ -18,17 +19,17 @@ import (
 	"github.com/callboard/callboard/chaos/soak/report"
 )
 
-// MinDuration leaves room for one of each fault.
+// MinDuration is the shortest run, which has room for one of each fault.
 const MinDuration = 10 * time.Second
 
-// MinClusterSize has a node for each replica of a shard.
+// MinClusterSize is the fewest nodes in a cluster: one for each replica of a shard.
 const MinClusterSize = checks.ReplicationFactor
 
 // Options describe a run.
 type Options struct {
 	// Binary is the callboard under test.
 	Binary string
-	// Nodes is 1 for a single server, or at least SmallestCluster.
+	// Nodes is 1 for a single server, or at least MinClusterSize.
 	Nodes int
 	// Duration is how long the load lasts. Setting up and the last checks add some seconds.
 	Duration time.Duration
@@ -38,10 +39,11 @@ type Options struct {
 	Slack int
 	// InjectDiskErrors makes the disk faults inject write errors, even where a tmpfs could be mounted and filled.
 	InjectDiskErrors bool
-	Progress         io.Writer
+	// Progress receives a line of statistics every few seconds.
+	Progress io.Writer
 }
 
-// A run is what workloads and faults share. It is safe for concurrent use.
+// A run is the state of one soak, which its workloads and faults share. It is safe for concurrent use.
 type run struct {
 	Options
 	*recorder
@@ -54,18 +56,19 @@ type run struct {
 	permanentTenants []tenant
 }
 
-// A round is a few seconds of a workload, which it has judged and tidied up by the time it returns.
+// A round runs a workload for a few seconds. It checks its results and closes its sessions before it
+// returns.
 type round func(ctx context.Context, rng *rand.Rand) error
 
-// A workload is one client's habits.
+// A workload is one simulated client, which repeats its round for the whole of a phase.
 type workload struct {
 	round round
 	// finalCheck, if there is one, checks what the workload has kept for the end of the run.
 	finalCheck func(context.Context) error
 }
 
-// Run returns a report once the servers have started, whatever happens then. A broken
-// promise is a *checks.Violation.
+// Run performs a soak. Once the servers have started it returns a report, even with an error. A broken
+// guarantee is a *checks.Violation.
 func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
 	r := &run{Options: options, recorder: newRecorder(options.Slack), deployment: new(deployment), model: mock.Model(), embeddings: mock.Embeddings()}
 	defer r.model.Close()
@@ -103,14 +106,15 @@ func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
 
 func (r *run) clustered() bool { return r.Nodes > 1 }
 
+// failOnError ends the run if err is not nil.
 func (r *run) failOnError(err error) {
 	if err != nil {
 		r.fail(err)
 	}
 }
 
-// runPhases runs a storm of every fault, and then a last stretch in which no process is
-// touched, since a restart would hide a leak and reset a breaker.
+// runPhases runs a phase with every fault, then a final phase, and then the closing checks. The final
+// phase leaves the processes alone, since a restart would hide a leak and reset a breaker.
 func (r *run) runPhases(ctx context.Context, idle *report.IdleUsage) error {
 	workloads, err := r.setUpWorkloads(ctx)
 	if err != nil {
@@ -143,6 +147,7 @@ func (r *run) runPhases(ctx context.Context, idle *report.IdleUsage) error {
 	return r.awaitConvergence(ctx)
 }
 
+// setUpWorkloads creates every workload and its tenants.
 func (r *run) setUpWorkloads(ctx context.Context) (all []workload, err error) {
 	for _, build := range []func(context.Context) ([]workload, error){r.durabilityWorkloads, r.fixEditWorkloads, r.sessionCapWorkloads, r.budgetWorkloads, r.heavyLoadWorkloads, r.tenantLifecycleWorkloads, r.erasureWorkloads} {
 		workloads, err := build(ctx)
@@ -154,7 +159,7 @@ func (r *run) setUpWorkloads(ctx context.Context) (all []workload, err error) {
 	return all, nil
 }
 
-// runPhase repeats each workload's round until the stretch is over and its faults have been injected.
+// runPhase repeats each workload's round until the phase is over and its faults have been injected.
 func (r *run) runPhase(ctx context.Context, rng *rand.Rand, s phase, workloads []workload) error {
 	var over atomic.Bool
 	var clients sync.WaitGroup
@@ -175,7 +180,7 @@ func (r *run) runPhase(ctx context.Context, rng *rand.Rand, s phase, workloads [
 	return context.Cause(ctx)
 }
 
-// runConcurrently runs count copies of some work, each with choices of its own.
+// runConcurrently runs count copies of work, each with its own random generator, and waits for them.
 func runConcurrently(rng *rand.Rand, count int, work func(n int, rng *rand.Rand)) {
 	var group sync.WaitGroup
 	for n := range count {
@@ -185,6 +190,7 @@ func runConcurrently(rng *rand.Rand, count int, work func(n int, rng *rand.Rand)
 	group.Wait()
 }
 
+// forkRand returns a new random generator that is seeded from rng.
 func forkRand(rng *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(rng.Uint64(), rng.Uint64())) }
 
 func pick[T any](rng *rand.Rand, from []T) T { return from[rng.IntN(len(from))] }
@@ -193,7 +199,7 @@ func randomDuration(rng *rand.Rand, minimum, maximum time.Duration) time.Duratio
 	return minimum + time.Duration(rng.Int64N(int64(maximum-minimum)+1))
 }
 
-// sleep reports whether it lasted, rather than being cut short by ctx.
+// sleep waits for a duration, and returns false if ctx has ended.
 func sleep(ctx context.Context, length time.Duration) bool {
 	select {
 	case <-ctx.Done():

@@ -12,12 +12,12 @@ import (
 // restartDelay is how long a supervisor waits before it starts a process that has exited.
 const restartDelay = 500 * time.Millisecond
 
-// A supervisor fills and frees one node's disk, and restarts the node whenever it exits, as
-// a service manager would. Its user holds the node's lock. It is safe for concurrent use.
+// A supervisor fills and frees one node's disk, and restarts the node whenever it exits, as a service
+// manager would. Whoever creates it holds the node's mu. It is safe for concurrent use.
 type supervisor struct {
 	target faultTarget
 
-	// mu guards the node's process, and the rest.
+	// mu guards the node's process, and the fields below.
 	mu sync.Mutex
 	// filler holds the space of a full tmpfs, and failing is set while write errors are injected.
 	filler  io.Closer
@@ -65,6 +65,7 @@ func (s *supervisor) watch(ctx context.Context) (err error) {
 	return err
 }
 
+// restartIfExited starts the node again if it has exited, and ends the outage once it is ready.
 func (s *supervisor) restartIfExited(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -97,7 +98,7 @@ func (s *supervisor) terminate() error {
 	return s.target.countCheck(checks.ServerSurvives, 1, s.start())
 }
 
-// start launches the node, with the injected errors if they still apply. It needs mu.
+// start launches the node, with the injected errors if they still apply. The caller holds mu.
 func (s *supervisor) start() error {
 	s.starts++
 	if err := s.target.launch(); err != nil || !s.failing {
@@ -106,8 +107,8 @@ func (s *supervisor) start() error {
 	return s.target.server.FailWrites(true)
 }
 
-// beginOutage sends clients to the other nodes. A single server is instead excused as if
-// it had been killed when its writes began to fail. It needs mu.
+// beginOutage sends clients to the other nodes. For a single server it instead records a kill from
+// when its writes began to fail. The caller holds mu.
 func (s *supervisor) beginOutage() {
 	t := s.target
 	switch {

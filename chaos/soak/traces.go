@@ -20,7 +20,8 @@ const (
 
 var vocabulary = strings.Fields(`refund parcel café 退款 "quoted" back\slash <b> order-1182 weather ticket flight 🙂 balance address`)
 
-// A testTrace is a trace whose steps each have a text. The first step has all the tokens.
+// A testTrace describes a trace to send, with one span for each text in steps. The first span has all
+// the tokens.
 type testTrace struct {
 	id, workflow string
 	steps        []string
@@ -30,12 +31,14 @@ type testTrace struct {
 	user string
 }
 
-// traceID is the same for every tenant, so that their traces would collide if they could.
+// traceID returns the nth id of a series. It is the same for every tenant, so that a lack of isolation
+// would make traces collide.
 func traceID(series, n int) string { return fmt.Sprintf("%016x%016x", series+1, n) }
 
 // uniqueTraceID returns an id that no other trace of the run has.
 func (r *run) uniqueTraceID() string { return fmt.Sprintf("f%031x", r.traceCount.Add(1)) }
 
+// randomTrace returns a trace of one to four steps, each with the tenant's marker and random words.
 func (t tenant) randomTrace(rng *rand.Rand, id, workflow string, wordsInStep int) testTrace {
 	s := testTrace{id: id, workflow: workflow, steps: make([]string, 1+rng.IntN(4))}
 	for n := range s.steps {
@@ -65,7 +68,7 @@ func stepStart(start time.Time, step int) time.Time {
 	return start.Add(time.Duration(step) * time.Millisecond)
 }
 
-// logTraceArguments is the story as log_trace's arguments. The server chooses its id.
+// logTraceArguments encodes the trace as the arguments of log_trace. The server chooses its id.
 func (s testTrace) logTraceArguments() client.Params {
 	var spans []client.Params
 	start := time.Now()
@@ -77,7 +80,7 @@ func (s testTrace) logTraceArguments() client.Params {
 	return client.Params{"workflow_name": s.workflow, "spans": spans}
 }
 
-// otlpExport is the stories as OTLP/JSON.
+// otlpExport encodes traces as an OTLP/JSON request.
 func otlpExport(traces ...testTrace) client.Params {
 	var resources []client.Params
 	start := time.Now()
@@ -103,6 +106,7 @@ func otlpExport(traces ...testTrace) client.Params {
 	return client.Params{"resourceSpans": resources}
 }
 
+// keyValues encodes attributes as OTLP/JSON.
 func keyValues(attributes map[string]any) (list []client.Params) {
 	for key, value := range attributes {
 		kind := "intValue"
@@ -114,7 +118,7 @@ func keyValues(attributes map[string]any) (list []client.Params) {
 	return list
 }
 
-// analyticsWindow is a window for analytics that holds the traces of any run shorter than a week.
+// analyticsWindow returns a time range that holds the traces of any run shorter than a week.
 func analyticsWindow() (from, to string) {
 	const week = 7 * 24 * time.Hour
 	return time.Now().Add(-week).Format(time.RFC3339), time.Now().Add(week).Format(time.RFC3339)

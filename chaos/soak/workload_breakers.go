@@ -11,13 +11,14 @@ import (
 	"github.com/callboard/callboard/chaos/soak/mock"
 )
 
-// A breakerTest is an outage of both backends for one new project.
+// A breakerTest makes both mock backends fail for one new project, and samples its circuit breakers.
 type breakerTest struct {
 	*mcpClient
 	samples map[string][]checks.BreakerSample
 }
 
-// testBreakers needs a stretch with no restart, which would reset them.
+// testBreakers checks that a new project's circuit breakers open when the backends fail, and close
+// when they recover. It runs only in the final phase, since a restart would reset them.
 func (r *run) testBreakers(ctx context.Context, rng *rand.Rand) error {
 	t, org, err := r.newTemporaryTenant(ctx)
 	if err != nil {
@@ -44,13 +45,14 @@ func (r *run) testBreakers(ctx context.Context, rng *rand.Rand) error {
 
 var errBreakerUnchanged = errors.New("a breaker has not changed yet")
 
-// setModeAndAwaitBreakers keeps the backends in a mood, and in use, until each breaker has followed suit.
+// setModeAndAwaitBreakers sets the backends' mode for the project, and keeps using them until each
+// breaker has opened (for a failing mode) or closed (for the healthy one).
 func (d breakerTest) setModeAndAwaitBreakers(ctx context.Context, rng *rand.Rand, mode mock.Mode) {
 	waiting := d.backends()
 	for _, backend := range waiting {
 		backend.SetModeFor(d.marker+" ", mode)
 	}
-	// If patience runs out, the glances say which breaker is to blame.
+	// If the retries time out, the samples show which breaker is to blame.
 	_ = d.retry(ctx, func() error {
 		sleep(ctx, 100*time.Millisecond)
 		d.call("log_trace", d.randomTrace(rng, "", "drill", 5).logTraceArguments())

@@ -15,18 +15,20 @@ import (
 
 const (
 	tracesPerBatch = 12
-	// maxPendingBatches is how many pages wait, through the faults of some rounds, to be read again.
+	// maxPendingBatches is how many batches wait to be read again, so that faults happen between the
+	// reads.
 	maxPendingBatches = 4
 )
 
-// A durabilityClient writes pages of traces, and reads each of them back at once, some rounds
-// later, and after deleting it. The pages numbered by a power of two stay to the end.
+// A durabilityClient writes batches of traces, and reads each batch back at once, some rounds later,
+// and after deleting it. Batches whose number is a power of two are kept to the end of the run.
 type durabilityClient struct {
 	*mcpClient
 	batchCount    int
 	pending, kept []*traceBatch
 }
 
+// A traceBatch is the history of one batch, with what is needed to read and delete its traces.
 type traceBatch struct {
 	checks.TraceBatch
 	// ids lacks the logged traces that were not acknowledged, until a search finds them.
@@ -34,6 +36,8 @@ type traceBatch struct {
 	deleted uint64
 }
 
+// durabilityWorkloads returns two durabilityClients for each transport, each with a project of its
+// own.
 func (r *run) durabilityWorkloads(ctx context.Context) (workloads []workload, err error) {
 	for range len(transports) {
 		tenants, err := r.newPermanentTenants(ctx, 2, nil, nil)
@@ -50,7 +54,7 @@ func (r *run) durabilityWorkloads(ctx context.Context) (workloads []workload, er
 	return workloads, withJudge.createJudgeDetection(ctx)
 }
 
-// createJudgeDetection has the model judge each of the tenant's traces.
+// createJudgeDetection creates a detection that sends each of the tenant's traces to the mock model.
 func (c *mcpClient) createJudgeDetection(ctx context.Context) error {
 	groups, err := c.mustCall(ctx, "list_detection_groups", nil)
 	if err != nil {
@@ -63,6 +67,8 @@ func (c *mcpClient) createJudgeDetection(ctx context.Context) error {
 	return err
 }
 
+// round writes and verifies a new batch. Once enough are pending, it verifies the oldest, deletes it
+// and verifies it again.
 func (b *durabilityClient) round(ctx context.Context, rng *rand.Rand) error {
 	defer b.closeSession()
 	b.batchCount++
@@ -88,6 +94,7 @@ func (b *durabilityClient) round(ctx context.Context, rng *rand.Rand) error {
 	return b.verify(ctx, p)
 }
 
+// verifyRemaining verifies every batch that has not been deleted.
 func (b *durabilityClient) verifyRemaining(ctx context.Context) error {
 	defer b.closeSession()
 	for _, p := range append(b.kept, b.pending...) {
@@ -98,7 +105,7 @@ func (b *durabilityClient) verifyRemaining(ctx context.Context) error {
 	return nil
 }
 
-// write sends each trace once, whatever the answer.
+// write sends a new batch. It sends each trace once, whatever the outcome.
 func (b *durabilityClient) write(ctx context.Context, rng *rand.Rand) *traceBatch {
 	p := &traceBatch{TraceBatch: checks.TraceBatch{Name: fmt.Sprintf("page%d", b.batchCount)}}
 	for n := range tracesPerBatch {
@@ -117,7 +124,7 @@ func (b *durabilityClient) write(ctx context.Context, rng *rand.Rand) *traceBatc
 	return p
 }
 
-// deleteBatch deletes the acknowledged traces. One with an unknown answer could still arrive afterwards.
+// deleteBatch deletes the acknowledged traces. One with an unknown outcome could still arrive afterwards.
 func (b *durabilityClient) deleteBatch(ctx context.Context, p *traceBatch) error {
 	query := url.Values{}
 	for n, write := range p.Writes {
@@ -132,6 +139,7 @@ func (b *durabilityClient) deleteBatch(ctx context.Context, p *traceBatch) error
 	return b.mustDelete(ctx, "/admin/projects/"+b.id+"/traces?"+query.Encode())
 }
 
+// verify reads a batch by search, by analytics and by id, and checks its whole history.
 func (b *durabilityClient) verify(ctx context.Context, p *traceBatch) error {
 	for _, view := range []func(context.Context, *traceBatch) (checks.Read, error){b.readBySearch, b.readByAnalytics, b.readByID} {
 		reading, err := view(ctx, p)

@@ -17,12 +17,14 @@ const (
 	editInterval   = 600 * time.Millisecond
 )
 
-// fixEditWorkloads edit one fix at a time, together, one on each transport.
+// fixEditWorkloads returns a workload in which one client on each transport edits the same fix
+// concurrently.
 func (r *run) fixEditWorkloads(ctx context.Context) ([]workload, error) {
 	tenants, err := r.newPermanentTenants(ctx, 1, nil, nil)
 	return []workload{{round: func(ctx context.Context, rng *rand.Rand) error { return r.editFix(ctx, rng, tenants[0]) }}}, err
 }
 
+// editFix creates a fix, edits it concurrently, and checks that the history is linearizable.
 func (r *run) editFix(ctx context.Context, rng *rand.Rand, t tenant) error {
 	editors := make([]*mcpClient, len(transports))
 	for n, transport := range transports {
@@ -42,7 +44,7 @@ func (r *run) editFix(ctx context.Context, rng *rand.Rand, t tenant) error {
 		runConcurrently(rng, len(editors), func(n int, rng *rand.Rand) {
 			ops[n] = editors[n].randomFixOp(rng, fix, fmt.Sprintf("%s edit %d", t.marker, len(history)+n))
 		})
-		// Each write with an unknown answer doubles the orders that the check must try.
+		// Each write with an unknown outcome doubles the orders that the check must try.
 		if history = append(history, ops...); countUnknownOutcomes(history) > len(editors) || !sleep(ctx, editInterval) {
 			break
 		}
@@ -67,6 +69,7 @@ func countUnknownOutcomes(history []checks.FixOp) int {
 	return len(slices.DeleteFunc(slices.Clone(history), func(op checks.FixOp) bool { return !op.Outcome.Unknown() }))
 }
 
+// randomFixOp edits, restores or reads a fix, at random, and returns the record of it.
 func (c *mcpClient) randomFixOp(rng *rand.Rand, fix, cause string) checks.FixOp {
 	op := checks.FixOp{Kind: pick(rng, []checks.FixOpKind{checks.Edit, checks.Edit, checks.Restore, checks.Get})}
 	var got reply

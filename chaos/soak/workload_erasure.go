@@ -12,7 +12,7 @@ const typicalErasureTime = 30 * time.Second
 // A deletionMethod is one way to delete a marked trace.
 type deletionMethod struct {
 	name string
-	// path is what to send a DELETE to.
+	// path returns the admin path to send a DELETE to.
 	path func(*markedTrace) string
 	// wholeProject is set if the trace needs a project of its own.
 	wholeProject bool
@@ -32,12 +32,13 @@ type deleter struct {
 	*run
 	tenant
 	method deletionMethod
-	// scenario completes the method's name in the report.
+	// scenario is appended to the method's name in the report.
 	scenario string
 	last     *markedTrace
 }
 
-// erasureWorkloads use each method twice: in a busy organization, and in one that nothing else uses.
+// erasureWorkloads returns two deleters for each deletion method: one in a busy organization, and one
+// in an organization that nothing else uses.
 func (r *run) erasureWorkloads(ctx context.Context) (workloads []workload, err error) {
 	for _, method := range []deletionMethod{byTraceID, byUserID, byProject} {
 		own, err := r.newPermanentTenants(ctx, 1, nil, nil)
@@ -51,10 +52,11 @@ func (r *run) erasureWorkloads(ctx context.Context) (workloads []workload, err e
 	return workloads, nil
 }
 
+// round writes and deletes one marked trace, unless the previous one is still on disk.
 func (d *deleter) round(ctx context.Context, rng *rand.Rand) (err error) {
 	sleep(ctx, randomDuration(rng, 0, time.Second))
 	// A cluster's run would have to wait long for a late deletion. A single server needs
-	// late ones, since before the last stretch it is often a restart that purges.
+	// late ones, since before the final phase it is often a restart that purges.
 	tooLate := d.clustered() && d.Duration-d.now() < typicalErasureTime
 	if d.last != nil && (!d.last.erased() || tooLate) {
 		return nil

@@ -10,7 +10,8 @@ import (
 	"github.com/callboard/callboard/chaos/toolscript"
 )
 
-// tenantLifecycleWorkloads each make an organization, call every tool in it, and have the operator take it apart.
+// tenantLifecycleWorkloads returns a workload that repeats runTenantLifecycle. It first checks that
+// the tool script covers every tool.
 func (r *run) tenantLifecycleWorkloads(ctx context.Context) ([]workload, error) {
 	c := r.newClient(r.misbehavingTenant(), client.Stateless)
 	defer c.closeSession()
@@ -21,6 +22,8 @@ func (r *run) tenantLifecycleWorkloads(ctx context.Context) ([]workload, error) 
 	return []workload{{round: r.runTenantLifecycle}}, err
 }
 
+// runTenantLifecycle creates an organization, calls every tool in it, archives its project and deletes
+// it. It checks that ingest and then the key are refused.
 func (r *run) runTenantLifecycle(ctx context.Context, rng *rand.Rand) error {
 	t, org, err := r.newTemporaryTenant(ctx)
 	if err != nil {
@@ -59,13 +62,14 @@ func (r *run) runTenantLifecycle(ctx context.Context, rng *rand.Rand) error {
 	return err
 }
 
+// callEveryTool follows toolscript.EveryTool, starting from a stored trace.
 func (c *mcpClient) callEveryTool(ctx context.Context, traceID string) error {
 	vars := toolscript.NewVariables(traceID, commonWord, c.marker+" wrote this", email)
 	for _, s := range toolscript.EveryTool {
 		attempts, attempt := 0, c.callAttempt(s.Tool, vars.Arguments(s))
 		got, err := c.expectOK(ctx, func() reply { attempts++; return attempt() })
 		if attempts > 1 && (got.Outcome == checks.Conflict || got.Outcome == checks.NotFound) {
-			return nil // An attempt with an unknown answer took effect, and what it gave is lost.
+			return nil // An attempt with an unknown outcome took effect, and what it gave is lost.
 		}
 		if err != nil {
 			return err

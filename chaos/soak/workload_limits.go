@@ -17,7 +17,8 @@ const (
 	callBudget = 40
 )
 
-// sessionCapWorkloads are twice as many clients as their organization has sessions for.
+// sessionCapWorkloads returns a workload that checks the session caps and that sessions survive. It
+// runs twice as many clients as their organization may have sessions.
 func (r *run) sessionCapWorkloads(ctx context.Context) ([]workload, error) {
 	tenants, err := r.newPermanentTenants(ctx, 2, client.Params{"sessions": orgCap}, client.Params{"sessions": projectCap})
 	return []workload{{round: func(ctx context.Context, rng *rand.Rand) error {
@@ -35,7 +36,8 @@ func (r *run) sessionCapWorkloads(ctx context.Context) ([]workload, error) {
 	}}}, err
 }
 
-// openAndPing returns the session that it opened, if it was let in.
+// openAndPing opens a session, waits, and pings it over a new connection. It returns the record of
+// that session, or nothing if the session was refused.
 func (c *mcpClient) openAndPing(ctx context.Context, rng *rand.Rand) []checks.Session {
 	defer c.closeSession()
 	stay := randomDuration(rng, 0, 3*time.Second)
@@ -59,7 +61,8 @@ func (c *mcpClient) openAndPing(ctx context.Context, rng *rand.Rand) []checks.Se
 	return []checks.Session{session}
 }
 
-// budgetWorkloads keep one project's budget dry, in bursts over every transport.
+// budgetWorkloads returns a workload that keeps one project's call budget exhausted, in bursts over
+// every transport, and checks that no extra call is admitted.
 func (r *run) budgetWorkloads(ctx context.Context) ([]workload, error) {
 	tenants, err := r.newPermanentTenants(ctx, 1, nil, client.Params{"calls_per_minute": callBudget})
 	var admitted []checks.Interval
@@ -82,8 +85,8 @@ func (r *run) budgetWorkloads(ctx context.Context) ([]workload, error) {
 	}}}, err
 }
 
-// heavyLoadWorkloads are one tenant that sends large exports and heavy queries all at once. It writes
-// the same traces over and over, so that the store stays the same size.
+// heavyLoadWorkloads returns a workload in which one tenant sends large exports and heavy queries all
+// at once. It writes the same traces over and over, so that the store stays the same size.
 func (r *run) heavyLoadWorkloads(ctx context.Context) ([]workload, error) {
 	const traces, tracesInExport, clients = 400, 25, 12
 	tenants, err := r.newPermanentTenants(ctx, 1, nil, nil)

@@ -2,7 +2,7 @@ package toolscript
 
 import "github.com/callboard/callboard/chaos/client"
 
-// EveryTool calls every tool, with the fewest arguments. The project needs an incident.
+// EveryTool calls each tool once, with the fewest arguments. The project needs an incident.
 var EveryTool = []Step{
 	{Tool: "ping"},
 	{Tool: "whoami"},
@@ -42,7 +42,7 @@ var EveryTool = []Step{
 	{Tool: "triage_dismiss", variableArgs: "triage_id user_email"},
 }
 
-// ReadVariants are reads with typical arguments. They follow the Itinerary, and the
+// ReadVariants calls the read tools with typical arguments. It must run after EveryTool, and the
 // project needs a fix that the server has drafted.
 var ReadVariants = []Step{
 	{Tool: "search_traces", Variant: "no query"},
@@ -62,7 +62,7 @@ var ReadVariants = []Step{
 	{Tool: "triage_list_steps", Variant: "drafted", variableArgs: "triage_id"},
 }
 
-// ListDrafts fails with ErrLacking until the server has drafted a fix.
+// ListDrafts lists the drafted fixes. It fails with ErrMissingValue until the server has drafted one.
 var ListDrafts = Step{
 	Tool: "triage_list", Variant: "drafts", fixedArgs: client.Params{"status": "draft"},
 	captures: paths{"triage_id": "triage_cards.0.triage_id", "thread_id": "triage_cards.0.thread_id"},

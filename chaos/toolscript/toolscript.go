@@ -1,5 +1,5 @@
-// Package tour knows arguments for every tool, and an order of calls in which each
-// finds what it needs. Of the project it imports only chaos/client.
+// Package toolscript is a script of calls that covers every tool, in an order in which each call finds
+// what it needs. The soak and the benchmarks both run it. Of the project it imports only chaos/client.
 package toolscript
 
 import (
@@ -15,24 +15,26 @@ import (
 	"github.com/callboard/callboard/chaos/client"
 )
 
-// A Step calls one tool.
+// A Step is one tool call of a script.
 type Step struct {
 	Tool string
-	// Variant tells apart the stops at one tool.
+	// Variant tells apart the steps that call the same tool.
 	Variant string
-	// variableArgs names the arguments whose values the tour knows by then, and with has the others.
+	// variableArgs lists, with spaces between them, the arguments that come from Variables.
 	variableArgs string
-	fixedArgs    client.Params
-	captures     paths
+	// fixedArgs holds the other arguments.
+	fixedArgs client.Params
+	// captures says which variables the result sets.
+	captures paths
 }
 
-// paths maps the names of values to their places in an answer, which must have them.
+// paths maps the names of variables to gjson paths, which a result must have.
 type paths map[string]string
 
-// ErrMissingValue marks an answer without a value that the tour expects.
+// ErrMissingValue marks a result without a value that its step captures.
 var ErrMissingValue = errors.New("the answer lacks a value")
 
-// CheckCoverage fails if the tools of a tools/list include one that the Itinerary does not call.
+// CheckCoverage fails if the tools of a tools/list include one that EveryTool does not call.
 func CheckCoverage(tools gjson.Result) error {
 	for _, name := range tools.Get("#.name").Array() {
 		if !slices.ContainsFunc(EveryTool, func(s Step) bool { return s.Tool == name.Str }) {
@@ -42,10 +44,11 @@ func CheckCoverage(tools gjson.Result) error {
 	return nil
 }
 
-// Variables is the values that one tour has so far, by the names of the arguments that take them.
+// Variables holds the values of one run of a script, by the names of the arguments that take them.
 type Variables client.Params
 
-// NewVariables starts a tour at a stored trace. It searches for word, and writes text as the user with that email.
+// NewVariables returns the starting values of a run. It reads the stored trace traceID, searches for
+// word, and writes text as the user with that email.
 func NewVariables(traceID, word, text, email string) Variables {
 	const day = 24 * time.Hour
 	vars := Variables{
@@ -59,7 +62,7 @@ func NewVariables(traceID, word, text, email string) Variables {
 	return vars
 }
 
-// Arguments returns those of a stop's call.
+// Arguments returns the arguments of a step's call.
 func (v Variables) Arguments(s Step) client.Params {
 	arguments := client.Params{}
 	maps.Copy(arguments, s.fixedArgs)
@@ -69,7 +72,7 @@ func (v Variables) Arguments(s Step) client.Params {
 	return arguments
 }
 
-// Capture takes from a stop's answer what later stops need.
+// Capture sets the variables that a step takes from its result.
 func (v Variables) Capture(s Step, answer gjson.Result) error {
 	for name, path := range s.captures {
 		value := answer.Get(path)
@@ -81,7 +84,7 @@ func (v Variables) Capture(s Step, answer gjson.Result) error {
 	return nil
 }
 
-// Call makes a stop's call, and returns how long the server took to answer it.
+// Call makes a step's call, captures its result, and returns how long the server took to answer.
 func (v Variables) Call(session *client.Session, s Step) (time.Duration, error) {
 	capture := client.ToolResult(func(answer gjson.Result) error { return v.Capture(s, answer) })
 	request, err := session.Prepare("tools/call", client.Params{"name": s.Tool, "arguments": v.Arguments(s)}, capture)

@@ -41,7 +41,7 @@ type workflow struct {
 	source             *trace.Source
 }
 
-// NewGenerator makes traces that start in the Period before end.
+// NewGenerator returns a Generator of traces that start in the Period before end.
 func NewGenerator(seed uint64, end wire.Time) *Generator {
 	g, a := &Generator{seed: seed, end: end}, newTextGenerator(seed, math.MaxUint64)
 	for _, name := range workflowNames {
@@ -51,11 +51,11 @@ func NewGenerator(seed uint64, end wire.Time) *Generator {
 	return g
 }
 
-// UniqueWord is a word that stands in conversation n and in no other.
+// UniqueWord returns a word that occurs in conversation n and in no other.
 func UniqueWord(n int) string { return fmt.Sprintf("ref%09d", n) }
 
-// Conversation is an agent's run, with the root last. Each model call repeats
-// the messages so far, both as JSON and one by one.
+// Conversation returns the nth trace of an agent's run, with the root span last. Each model call
+// repeats the messages so far, both as JSON and one by one.
 func (g *Generator) Conversation(n int) Trace {
 	r := g.newBuilder(2 * uint64(n))
 	question := r.prose(25) + " " + UniqueWord(n)
@@ -72,7 +72,8 @@ func (g *Generator) Conversation(n int) Trace {
 	return r.finish("", trace.Attrs{text(kindKey, "AGENT"), text("input.value", question), text("output.value", answer)})
 }
 
-// Small is a lone model call that repeats nothing. Its id is no conversation's.
+// Small returns the nth trace of a single model call, which repeats nothing. Its id differs from every
+// conversation's.
 func (g *Generator) Small(n int) Trace {
 	r := g.newBuilder(2*uint64(n) + 1)
 	r.advanceClock(time.Second)
@@ -80,7 +81,7 @@ func (g *Generator) Small(n int) Trace {
 	return r.finish(r.randomFailure(callFailureRate), attrs)
 }
 
-// A traceBuilder is a trace being written.
+// A traceBuilder accumulates the spans of one trace.
 type traceBuilder struct {
 	textGenerator
 	workflow
@@ -139,12 +140,14 @@ func (r *traceBuilder) callTool() {
 	r.addMessage("tool", result)
 }
 
+// addChild adds a span under the root, with a duration drawn around typical.
 func (r *traceBuilder) addChild(name string, typical time.Duration, failure string, attrs trace.Attrs) {
 	span := trace.Record{TraceID: r.root.TraceID, ID: r.spanID(), Parent: r.root.ID, Name: name, Start: r.now, Source: r.source}
 	r.advanceClock(typical)
 	r.addSpan(span, failure, attrs)
 }
 
+// finish adds the root span and returns the trace.
 func (r *traceBuilder) finish(failure string, attrs trace.Attrs) Trace {
 	r.addSpan(r.root, failure, attrs)
 	return r.spans
@@ -162,6 +165,7 @@ func (r *traceBuilder) advanceClock(typical time.Duration) {
 	r.now = r.now.Add(time.Duration(r.logNormal(float64(typical))).Round(time.Microsecond))
 }
 
+// randomFailure returns an error message with the given probability, and otherwise "".
 func (r *traceBuilder) randomFailure(chance float64) string {
 	if r.Float64() < chance {
 		return r.pick(toolErrors)

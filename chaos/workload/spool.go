@@ -22,14 +22,13 @@ type Spool struct {
 	size     int64
 }
 
-// A Request is one entry of a spool.
+// A Request describes one export in a Spool. Spool.Read returns its body.
 type Request struct {
 	Spans, Bytes int
 	offset       int64
 }
 
-// NewSpool writes the traces to a file in dir, and shows each to visit on the
-// way. The caller must Close it.
+// NewSpool encodes the traces into a file in dir, and calls visit with each. The caller must Close it.
 func NewSpool(ctx context.Context, dir string, traces Traces, visit func(Trace)) (*Spool, error) {
 	file, err := os.CreateTemp(dir, "spool-")
 	if err != nil {

@@ -20,7 +20,7 @@ const (
 	vowels     = "aou"
 )
 
-// An textGenerator draws everything that is random in one trace.
+// A textGenerator is the source of random numbers and text for one trace.
 type textGenerator struct {
 	*rand.Rand
 	ranks *rand.Zipf

@@ -1,6 +1,5 @@
-// Package workload makes the traces that the benchmarks and soak tests send, and
-// counts for itself what a server should say of them. Of the project it imports
-// only protocol.
+// Package workload generates the traces that the benchmarks send, and computes independently what a
+// server should report of them. Of the project it imports only protocol.
 package workload
 
 import (
@@ -32,7 +31,7 @@ type Trace []trace.Record
 // Traces yields one trace at a time, and stops at an error.
 type Traces = iter.Seq2[Trace, error]
 
-// First yields the traces that a generator numbers from zero up to count.
+// First yields the first count traces of a generator function.
 func First(count int, generate func(n int) Trace) Traces {
 	return func(yield func(Trace, error) bool) {
 		for n := 0; n < count && yield(generate(n), nil); n++ {
@@ -114,8 +113,8 @@ func (t Trace) Summary() Summary {
 	return s
 }
 
-// Text is each distinct message of the trace once, as lower-case words of
-// letters and digits with a space between them.
+// Text returns each distinct message of the trace once, as lower-case words of letters and digits with
+// a space between them.
 func (t Trace) Text() string {
 	var words []string
 	seen := map[string]bool{}

@@ -19,6 +19,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
+// benchCommand holds the flags of `callboard-chaos bench`.
 type benchCommand struct {
 	Suites []string `arg:"" optional:"" enum:"mcp,store,strain,sweep,cluster" help:"Suites to run: ${enum}. By default, all but cluster."`
 	Only   []string `placeholder:"MEASURE" help:"Take only these measures."`
@@ -34,13 +35,14 @@ type benchCommand struct {
 	Sweep   sweepsuite.Options   `embed:"" prefix:"sweep-" group:"The sweep suite"`
 }
 
-// A suite that keeps servers between its measures is also an io.Closer.
+// A suite is a group of benchmarks. One that keeps servers between its measures is also an io.Closer.
 type suite interface {
 	Measures() []bench.Measure
 	// Prepare comes before any measure is taken. It may move this process to some of the cores.
 	Prepare(context.Context, *bench.Environment, process.Cores) error
 }
 
+// suites returns the suites that the command line names.
 func (c *benchCommand) suites() []suite {
 	known := map[string]suite{
 		"mcp":     &mcpsuite.Suite{Options: c.MCP},
@@ -108,7 +110,8 @@ func (c *benchCommand) wants(measure bench.Measure) bool {
 	return len(c.Only) == 0 || slices.Contains(c.Only, measure.Name)
 }
 
-// runSuite returns the results that it has, even with an error.
+// runSuite takes the chosen measures of one suite. It returns the results that it has, even with an
+// error.
 func (c *benchCommand) runSuite(ctx context.Context, env *bench.Environment, chosen suite) (results []bench.Result, err error) {
 	cores, err := process.AllowedCores()
 	if err != nil {

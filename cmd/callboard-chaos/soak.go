@@ -19,6 +19,7 @@ const (
 	maxSlack = 100
 )
 
+// soakCommand holds the flags of `callboard-chaos soak`.
 type soakCommand struct {
 	Duration         time.Duration `default:"1m" help:"How long the load lasts."`
 	Nodes            int           `default:"1" help:"How many servers: one, or a cluster of 3 to 7."`

@@ -11,7 +11,8 @@ import (
 
 const callSpacing = 100 * time.Millisecond
 
-// failover kills one node of a new cluster in each round, while the others' clients call.
+// failover returns the measure of failover time. Each round kills one node of a new cluster under
+// load.
 func (s *Suite) failover(size int) bench.Measure {
 	return bench.Measure{
 		Name: fmt.Sprint("failover-", size), Goal: bench.Goal{Unit: "s", LowerIsBetter: true, Ceiling: 10}, Subjects: []string{bench.Callboard},

@@ -32,8 +32,9 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// A Suite lists its measures at once, and can take them after Prepare. Each size runs
-// once and alone, when a measure first needs it, and yields all its figures then.
+// A Suite holds the cluster benchmarks. Measures may be called at any time, and their samples taken
+// after Prepare. Each cluster size runs once and alone, when a measure first needs it, and yields all
+// its results then.
 type Suite struct {
 	Options
 
@@ -42,7 +43,7 @@ type Suite struct {
 	resultsBySize map[int]results
 }
 
-// Prepare leaves the nodes and their load to share all the cores.
+// Prepare generates the workload. It pins nothing, so the nodes and their load share all the cores.
 func (s *Suite) Prepare(ctx context.Context, env *bench.Environment, _ process.Cores) (err error) {
 	s.binary, s.resultsBySize = env.Binary, map[int]results{}
 	traces := workload.First(s.Traces, workload.NewGenerator(1, wire.Now()).Conversation)
@@ -74,6 +75,7 @@ func (s *Suite) Measures() []bench.Measure {
 	return measures
 }
 
+// bySize returns a measure that compares one result across the cluster sizes.
 func (s *Suite) bySize(name string, goal bench.Goal, read func(results) bench.Sample) bench.Measure {
 	sizes, subjects := append([]int{1}, s.Nodes...), []string{"1 node"}
 	for _, size := range s.Nodes {
@@ -85,6 +87,7 @@ func (s *Suite) bySize(name string, goal bench.Goal, read func(results) bench.Sa
 	}}
 }
 
+// byNode returns a measure of each node's percentage of a total, in a cluster of one size.
 func (s *Suite) byNode(name string, size int, read func(results) []float64) bench.Measure {
 	var subjects []string
 	for n := range size {
@@ -104,6 +107,7 @@ func (s *Suite) byNode(name string, size int, read func(results) []float64) benc
 	return bench.Measure{Name: fmt.Sprint(name, "-", size), Goal: bench.Goal{Unit: "%"}, Subjects: subjects, Once: true, Take: take}
 }
 
+// addedLatency returns the measure of how much slower a call is in a cluster than on a single server.
 func (s *Suite) addedLatency(size int) bench.Measure {
 	return bench.Measure{
 		Name: fmt.Sprint("added-latency-", size), Goal: bench.Goal{Unit: "ms", LowerIsBetter: true, Ceiling: 10}, Subjects: []string{bench.Callboard}, Once: true,
@@ -118,6 +122,7 @@ func (s *Suite) addedLatency(size int) bench.Measure {
 	}
 }
 
+// resultsFor runs the trial of one cluster size, or returns its cached results.
 func (s *Suite) resultsFor(ctx context.Context, size int) (found results, err error) {
 	found, known := s.resultsBySize[size]
 	if !known {

@@ -23,13 +23,13 @@ const (
 	senders     = 8
 )
 
-// results are all the figures of one size. cpu and disk have one for each node.
+// results holds all the measurements of one cluster size. cpu and disk have one value for each node.
 type results struct {
 	idle, calls, latency, ingest, failover bench.Sample
 	cpu, disk                              []float64
 }
 
-// A trial is a cluster with its tenants. A single server stands as a cluster of one.
+// A trial is a running cluster with its tenants. A single server is treated as a cluster of one.
 type trial struct {
 	*Suite
 	cluster process.Cluster
@@ -38,13 +38,14 @@ type trial struct {
 	results results
 }
 
-// A tenant is an organization's project, at the node that its client was dealt to.
+// A tenant is a project, with an open session at the node that it was assigned to.
 type tenant struct {
 	client.Project
 	session *client.Session
 	call    bench.Operation
 }
 
+// runTrial starts a cluster, runs the steps until one fails, and closes the cluster.
 func (s *Suite) runTrial(ctx context.Context, size int, steps ...func(*trial, context.Context) error) (results, error) {
 	t := &trial{Suite: s, token: rand.Text() + rand.Text()}
 	t.cluster.Spec = process.CallboardSpec(s.binary, t.token, "--calls-per-minute=10000000")
@@ -224,7 +225,8 @@ func (t *trial) awaitIndex(ctx context.Context, of tenant) error {
 	})
 }
 
-// measureDisk kills the nodes first, so that their files stand still.
+// measureDisk records the size of each node's data. It kills the nodes first, so that their files stop
+// changing.
 func (t *trial) measureDisk(context.Context) error {
 	for _, node := range t.cluster.Nodes {
 		node.Kill()
@@ -239,6 +241,7 @@ func (t *trial) measureDisk(context.Context) error {
 	return nil
 }
 
+// await polls done until it returns true or an error, for at most waitTimeout.
 func await(ctx context.Context, what string, done func() (bool, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()

@@ -17,13 +17,13 @@ import (
 
 const pollInterval = 100 * time.Millisecond
 
-// idleTimeout is long enough for the whole crowd to open first.
+// idleTimeout returns an idle timeout that is long enough for all --crowd sessions to open first.
 func (s *Suite) idleTimeout() time.Duration {
 	return 5*time.Second + time.Duration(s.Crowd)*100*time.Microsecond
 }
 
-// crowdExpiry counts the open sessions until none is left. Its figure is the longest
-// that one was seen to outlive its idle timeout, and one that ends early is an error.
+// crowdExpiry opens --crowd sessions, and polls their count until all have expired. The sample is the
+// longest that one was seen to outlive its idle timeout. A session that ends early is an error.
 func (s *Suite) crowdExpiry(ctx context.Context, server *subject) (bench.Sample, error) {
 	earliest, latest, err := s.openTimed(ctx, server)
 	if err != nil {
@@ -52,7 +52,8 @@ func (s *Suite) crowdExpiry(ctx context.Context, server *subject) (bench.Sample,
 	return bench.Sample{}, errors.New("sessions are open a minute after their idle timeout")
 }
 
-// openTimed opens the crowd, and returns the bounds of when its first, second and later sessions are due to end.
+// openTimed opens --crowd sessions. It returns, in sorted order, the earliest and latest times at
+// which each is due to expire.
 func (s *Suite) openTimed(ctx context.Context, server *subject) (earliest, latest []time.Time, err error) {
 	groups, err := s.createCrowdTenants(ctx, server)
 	if err != nil {
@@ -75,6 +76,7 @@ func (s *Suite) openTimed(ctx context.Context, server *subject) (earliest, lates
 	return earliest, latest, err
 }
 
+// countSessions reads the number of open sessions from /metrics.
 func countSessions(admin *client.Conn) (int, error) {
 	metrics, err := admin.Do("GET /metrics", nil)
 	if err != nil {

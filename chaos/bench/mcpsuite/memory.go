@@ -19,7 +19,7 @@ const (
 	// persistDelay lets Callboard write its session records, which it does in the background.
 	persistDelay = 2 * time.Second
 
-	// A crowd has the shape that the default caps allow.
+	// projectsPerOrg and sessionsPerProject spread the --crowd sessions as the default caps allow.
 	projectsPerOrg     = 2
 	sessionsPerProject = 125
 )
@@ -31,7 +31,7 @@ type sessionGroup struct {
 	oldest   client.SessionHeaders
 }
 
-// sessionMemory measures how much resident memory grows for each session.
+// sessionMemory returns a function that measures how much resident memory grows for each session.
 func (s *Suite) sessionMemory(count int, streams bool) sampleFunc {
 	return func(ctx context.Context, server *subject) (bench.Sample, error) {
 		if _, err := s.load(ctx, server, whoami(client.Streamable), warmUp); err != nil {
@@ -57,7 +57,7 @@ func (s *Suite) crowdMemory(ctx context.Context, server *subject) (bench.Sample,
 	return bench.Sample{Value: float64(resident) / 1e6}, err
 }
 
-// createCrowdTenants makes the crowd's tenants, and opens no session yet.
+// createCrowdTenants creates enough projects for --crowd sessions, and opens no session yet.
 func (s *Suite) createCrowdTenants(ctx context.Context, server *subject) ([]sessionGroup, error) {
 	var projects []client.Project
 	for len(projects)*sessionsPerProject < s.Crowd {
@@ -80,7 +80,7 @@ func divide(sessions int, projects []client.Project) []sessionGroup {
 }
 
 // openSessions opens the sessions and returns the server's resident bytes. It then
-// pings the oldest of each cohort: a server that drops sessions has not saved memory.
+// pings the oldest of each group: a server that drops sessions has not saved memory.
 func (s *Suite) openSessions(ctx context.Context, server *subject, groups []sessionGroup, streams bool) (int, error) {
 	open := func(opener *client.SessionOpener, group *sessionGroup) error {
 		for range group.size {
@@ -114,6 +114,7 @@ func (s *Suite) openSessions(ctx context.Context, server *subject, groups []sess
 	return usage.RSS, s.forEachGroup(ctx, groups, func(opener *client.SessionOpener, group *sessionGroup) error { return opener.Ping(group.oldest) })
 }
 
+// forEachGroup calls work for each group with a connection of its own, --connections at a time.
 func (s *Suite) forEachGroup(ctx context.Context, groups []sessionGroup, work func(*client.SessionOpener, *sessionGroup) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(s.Connections)

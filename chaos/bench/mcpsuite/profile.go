@@ -23,6 +23,7 @@ type profile struct {
 	path    string
 }
 
+// captureProfile asks a temporary Callboard for its profile, and writes that to a file in dir.
 func (s *Suite) captureProfile(ctx context.Context, dir string) (profile, error) {
 	server, err := s.startCallboard(ctx, s.cores)
 	if err != nil {
@@ -64,7 +65,8 @@ func (p profile) checkList(result gjson.Result) error {
 	return nil
 }
 
-// catalog leaves out the annotations, where an SDK drops a hint that has its default value.
+// catalog returns the descriptions and schemas of tools by name. It leaves out the annotations, where
+// an SDK drops a hint that has its default value.
 func catalog(tools gjson.Result) map[string]any {
 	byName := map[string]any{}
 	for _, tool := range tools.Array() {

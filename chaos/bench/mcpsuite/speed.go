@@ -12,12 +12,14 @@ import (
 // A workload connects one client to a server, and returns what the client repeats.
 type workload func(*subject) (bench.Operation, error)
 
+// speed returns a function that measures the throughput of a workload.
 func (s *Suite) speed(connect workload) sampleFunc {
 	return func(ctx context.Context, server *subject) (bench.Sample, error) {
 		return s.load(ctx, server, connect, s.Duration)
 	}
 }
 
+// load connects --connections clients and measures their throughput.
 func (s *Suite) load(ctx context.Context, server *subject, connect workload, duration time.Duration) (_ bench.Sample, err error) {
 	operations := make([]bench.Operation, s.Connections)
 	for i := range operations {
@@ -28,8 +30,8 @@ func (s *Suite) load(ctx context.Context, server *subject, connect workload, dur
 	return bench.Throughput(ctx, server.Server, operations, duration)
 }
 
-// manyProjects gives each client a project of its own, in an organization of its own. A
-// peer has no projects, so its clients share one.
+// manyProjects measures the throughput of calls when each client has a project and an organization of
+// its own. A peer has no projects, so its clients share one.
 func (s *Suite) manyProjects(ctx context.Context, server *subject) (bench.Sample, error) {
 	made := 0
 	return s.load(ctx, server, func(server *subject) (bench.Operation, error) {
@@ -65,8 +67,8 @@ func openAndClose(server *subject) (bench.Operation, error) {
 	return opener.OpenAndClose, nil
 }
 
-// repeat sends the request once itself, so that the full check of the first
-// reply is not timed.
+// repeat opens a session and returns an operation that sends one request in it. It sends the request
+// once itself, so that the full check of the first reply is not timed.
 func repeat(server *subject, transport client.Transport, method string, params client.Params, check client.Check) (bench.Operation, error) {
 	session, err := transport(server.project.Endpoint)
 	if err != nil {

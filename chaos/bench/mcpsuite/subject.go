@@ -14,7 +14,7 @@ import (
 	"github.com/callboard/callboard/chaos/process"
 )
 
-// The limits are out of reach, but every request is still counted against them.
+// raisedLimits puts the limits out of reach. Every request is still counted against them.
 var raisedLimits = []string{"--calls-per-minute=10000000", "--project-sessions=10000000", "--org-sessions=10000000"}
 
 // A subject is a running server with one project to load.
@@ -82,8 +82,8 @@ func (s *subject) closeLater(open io.Closer) {
 	s.clients = append(s.clients, open)
 }
 
-// Close ends the server before its clients, so that closed connections wait
-// out their time on its port and do not use up the ephemeral ones.
+// Close kills the server and then closes its clients. In that order the connections spend TIME_WAIT on
+// the server's port, and do not use up the ephemeral ports.
 func (s *subject) Close() error {
 	err := s.Server.Close()
 	for _, open := range s.clients {

@@ -14,7 +14,7 @@ import (
 	"github.com/callboard/callboard/chaos/process"
 )
 
-// crowdCeilingMB is by the size of the crowd. Other sizes have no target.
+// crowdCeilingMB is the memory target for each value of --crowd. Other values have no target.
 var crowdCeilingMB = map[int]float64{100_000: 500, 1_000_000: (4 << 30) / 1e6}
 
 // Options size the suite. They are its command-line flags.
@@ -34,7 +34,8 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// A Suite lists its measures at once, and can take them after Prepare.
+// A Suite holds the MCP benchmarks. Measures may be called at any time, and their samples taken after
+// Prepare.
 type Suite struct {
 	Options
 
@@ -89,12 +90,14 @@ func (s *Suite) Prepare(ctx context.Context, env *bench.Environment, cores proce
 // A sampleFunc takes one sample of a server that has just started.
 type sampleFunc func(context.Context, *subject) (bench.Sample, error)
 
-// measure gives the flags to Callboard alone.
+// measure returns a measure that starts a new server for each sample. Only Callboard is given the
+// flags.
 func (s *Suite) measure(name string, goal bench.Goal, subjects []string, run sampleFunc, flags ...string) bench.Measure {
 	return s.measureOn(&s.cores, name, goal, subjects, run, flags...)
 }
 
-// measureOn is measure with the servers on those cores, which Prepare has yet to set.
+// measureOn returns such a measure with the servers pinned to cores. That is a pointer because Prepare
+// sets it later.
 func (s *Suite) measureOn(cores *process.Cores, name string, goal bench.Goal, subjects []string, run sampleFunc, flags ...string) bench.Measure {
 	take := func(ctx context.Context, name string) (bench.Sample, error) {
 		started, err := s.start(ctx, name, *cores, flags)

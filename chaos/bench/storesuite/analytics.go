@@ -35,6 +35,7 @@ func (s *Suite) analyticsMeasures() []bench.Measure {
 	return []bench.Measure{s.compareWith(duckdb, "kpis", latencyGoal(3), s.takeKPIs)}
 }
 
+// takeKPIs times the totals and percentiles of --rows traces, in Callboard or in DuckDB.
 func (s *Suite) takeKPIs(ctx context.Context, subject string) (bench.Sample, error) {
 	d, err := s.generate(ctx, &s.rows, workload.First(s.Rows, s.generator.Small), false)
 	if err != nil {
@@ -74,7 +75,7 @@ func (s *Suite) loadDuckDB(ctx context.Context, traces []workload.Summary) (*pro
 // kpis are the figures at kpiPaths.
 type kpis []float64
 
-// kpisOf works the figures out the plain way, with a sort.
+// kpisOf computes the expected values directly, with a sort.
 func kpisOf(traces []workload.Summary) kpis {
 	var failed, tokens, cost int64
 	millis := make([]float64, len(traces))

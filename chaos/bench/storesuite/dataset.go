@@ -33,7 +33,7 @@ type dataset struct {
 	ingestStats ingestStats
 }
 
-// searchDataset is the data set of the ingest and search measures.
+// searchDataset returns the data set of the ingest and search measures.
 func (s *Suite) searchDataset(ctx context.Context) (*dataset, error) {
 	if s.Corpus == "" {
 		return s.smallDataset(ctx)
@@ -43,15 +43,18 @@ func (s *Suite) searchDataset(ctx context.Context) (*dataset, error) {
 	})
 }
 
-// smallDataset is the smaller of the two sets of conversations.
+// smallDataset returns the data set of --traces conversations.
 func (s *Suite) smallDataset(ctx context.Context) (*dataset, error) {
 	return s.generate(ctx, &s.conversations, workload.First(s.Traces, s.generator.Conversation), s.Corpus == "")
 }
 
+// generate returns a data set of generated traces, which it loads on first use.
 func (s *Suite) generate(ctx context.Context, set *lazy[*dataset], traces workload.Traces, searched bool) (*dataset, error) {
 	return set.get(func() (*dataset, error) { return s.load(ctx, &dataset{generated: true}, traces, searched) })
 }
 
+// load encodes the traces and ingests them into a new server. If searched is set, it keeps their text
+// and requests.
 func (s *Suite) load(ctx context.Context, d *dataset, traces workload.Traces, searched bool) (_ *dataset, err error) {
 	fmt.Fprintln(s.Progress, "Encoding a workload.")
 	d.source = traces
@@ -116,7 +119,8 @@ func (d *dataset) fill(ctx context.Context) (err error) {
 	return err
 }
 
-// ingest leaves the server stopped, with its merges and compactions done.
+// ingest sends the workload and measures memory and disk. It leaves the server stopped, with its
+// merges and compactions done.
 func (d *dataset) ingest(ctx context.Context, quiet time.Duration) (err error) {
 	if err := d.fill(ctx); err != nil {
 		return err
@@ -169,7 +173,8 @@ func (d *dataset) ensureRunning(ctx context.Context) error {
 	return d.server.Restart(ctx)
 }
 
-// session starts the server if it is stopped. The caller must close the session.
+// session opens an MCP session, and first starts the server if it is stopped. The caller must close
+// the session.
 func (d *dataset) session(ctx context.Context) (*client.Session, error) {
 	if err := d.ensureRunning(ctx); err != nil {
 		return nil, err

@@ -21,7 +21,8 @@ const (
 	pollInterval = 10 * time.Millisecond
 )
 
-// detectionMeasures come last, because a backfill leaves its hits in the data set.
+// detectionMeasures returns the measures of detections. They must run after the other measures of the
+// same data set, because a backfill leaves its hits in it.
 func (s *Suite) detectionMeasures() []bench.Measure {
 	measure := func(name, peer string, goal bench.Goal, take func(ctx context.Context, d *dataset, ours bool) (bench.Sample, error)) bench.Measure {
 		return bench.Measure{Name: name, Goal: goal, Subjects: []string{bench.Callboard, peer}, Take: func(ctx context.Context, subject string) (bench.Sample, error) {
@@ -44,7 +45,8 @@ func (s *Suite) detectionMeasures() []bench.Measure {
 	return append(measures, measure("backfill", "its preview", bench.Goal{Unit: "ms", LowerIsBetter: true, Ratio: 0.5}, takeBackfill))
 }
 
-// takeIngestWithDetections sends the workload to a new server.
+// takeIngestWithDetections measures ingest into a new server, with or without the ingestPatterns as
+// detections.
 func (s *Suite) takeIngestWithDetections(ctx context.Context, from *dataset, watching bool) (_ bench.Sample, err error) {
 	d := &dataset{traces: from.traces, spool: from.spool}
 	if err := d.start(ctx, s.env.Binary); err != nil {
@@ -65,6 +67,7 @@ func (s *Suite) takeIngestWithDetections(ctx context.Context, from *dataset, wat
 	return d.ingestStats.speed, err
 }
 
+// takePreview times the nth of previewPatterns, in preview_detection or in Go's regexp.
 func (s *Suite) takePreview(ctx context.Context, d *dataset, n int, ours bool) (bench.Sample, error) {
 	scans, err := s.regexpScans.get(func() ([]regexpScan, error) {
 		fmt.Fprintln(s.Progress, "Running Go's regexp over each span.")

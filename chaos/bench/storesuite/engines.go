@@ -13,13 +13,15 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// The peers run in the workshop's folder, and read these files there.
+// The peers run in the environment's folder, and read these files there.
 const (
+	// The peers run in the environment's folder, and read these files there.
 	documentsFile = "documents.csv"
 	rowsFile      = "rows.csv"
 )
 
-// The table holds no text, and is merged to one segment and kept in memory.
+// sqliteSetup builds the FTS5 table. It holds no text, and is merged to one segment and kept in
+// memory.
 const sqliteSetup = `CREATE TEMP TABLE documents(id, workflow, body);
 .import --csv --schema temp ` + documentsFile + ` documents
 CREATE VIRTUAL TABLE words USING fts5(body, content='', tokenize='ascii');
@@ -45,7 +47,7 @@ func (s *Suite) searchSQLite(ctx context.Context, d *dataset, q query) (bench.Sa
 	return bench.Latency(ctx, func() error { return expect(repl, statement, want) }, s.QueryTime)
 }
 
-// searchBleve lets the peer time itself, so that the pipe to it is not counted.
+// searchBleve measures a query in Bleve. The peer times itself, so that the pipe to it is not counted.
 func (s *Suite) searchBleve(ctx context.Context, d *dataset, q query) (sample bench.Sample, err error) {
 	repl, err := s.bleveIndex.get(func() (*process.REPL, error) {
 		fmt.Fprintln(s.Progress, "Building Bleve and its index.")

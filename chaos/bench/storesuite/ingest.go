@@ -40,7 +40,7 @@ exporters:
   jaeger_storage_exporter: {trace_storage: store}
 `
 
-// An ingestStats is what it cost a server to take in a workload, or the first part of it.
+// ingestStats is what it cost a server to ingest a workload, or the first part of it.
 type ingestStats struct {
 	speed        bench.Sample
 	spans        int
@@ -75,6 +75,7 @@ func (s *Suite) ingestMeasures() []bench.Measure {
 	}
 }
 
+// ingestIntoJaeger starts Jaeger, sends it the spool for --jaeger-time, and measures it.
 func (s *Suite) ingestIntoJaeger(ctx context.Context, spool *workload.Spool) (in ingestStats, err error) {
 	server, err := process.Start(ctx, process.Spec{
 		Binary: s.Jaeger, ReadyStatus: http.StatusNotFound,

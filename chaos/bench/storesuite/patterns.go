@@ -22,13 +22,15 @@ func (p pattern) config() client.Params {
 	return client.Params{"input_pattern": p.expression, "output_pattern": p.expression}
 }
 
+// previewPatterns are the patterns whose previews are timed.
 var previewPatterns = []pattern{
 	{"phrase", `no such file`},
 	{"choice", `(refund|payment|order).{0,40}(failed|declined|cancell?ed)`},
 	{"no-literal", `[a-z]{3}\d{3}[a-f]{2}\d`},
 }
 
-// ingestPatterns are twenty detections of the kinds that users write.
+// ingestPatterns are twenty detections of the kinds that users write, which are active while ingest is
+// timed.
 var ingestPatterns = slices.Concat(previewPatterns, []pattern{
 	{"rate limit", `rate.?limit|too many requests|\b429\b`},
 	{"timeout", `timed? ?out|deadline exceeded`},
@@ -55,8 +57,8 @@ type regexpScan struct {
 	took  time.Duration
 }
 
-// scanWithRegexp runs each previewed pattern over each span. Only the text as sent is
-// timed, though the count is of unescaped text too.
+// scanWithRegexp runs each of previewPatterns over each span with Go's regexp. Only the text as sent
+// is timed, though the count includes matches in unescaped text.
 func scanWithRegexp(ctx context.Context, traces workload.Traces) ([]regexpScan, error) {
 	const batchSpans = 2000
 	scans := make([]regexpScan, len(previewPatterns))

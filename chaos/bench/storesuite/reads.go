@@ -34,7 +34,8 @@ func (s *Suite) readsMeasure() bench.Measure {
 	return bench.Measure{Name: "scale-tools", Goal: goal, Subjects: []string{bench.Callboard}, Once: true, Take: take}
 }
 
-// takeReads follows the tour, whose writes make what its reads need, and reports each read as it goes.
+// takeReads runs the tool script, whose writes create what its reads need. It prints each read's
+// latency, and returns the worst p99.
 func (s *Suite) takeReads(ctx context.Context, d *dataset) (slowest time.Duration, err error) {
 	session, err := d.session(ctx)
 	if err != nil {
@@ -76,7 +77,8 @@ func (s *Suite) takeReads(ctx context.Context, d *dataset) (slowest time.Duratio
 	return slowest, nil
 }
 
-// timeStep counts the first call too, which finds nothing in the store's cache.
+// timeStep repeats a step, and returns its p99. It counts the first call too, which finds nothing in
+// the store's cache.
 func (s *Suite) timeStep(session *client.Session, vars toolscript.Variables, step toolscript.Step) (p99 time.Duration, err error) {
 	var times []time.Duration
 	for end := time.Now().Add(s.QueryTime); len(times) < minReads || time.Now().Before(end); {

@@ -25,7 +25,8 @@ const (
 	idleTimeFactor = 10
 )
 
-// A multiProjectServer is a server that holds many projects, with equally many small traces.
+// A multiProjectServer is a server that holds many projects, each with the same number of small
+// traces.
 type multiProjectServer struct {
 	*Suite
 	server   *process.Server
@@ -85,7 +86,7 @@ func (t *multiProjectServer) addOrg(ctx context.Context, admin client.Endpoint, 
 
 func (t *multiProjectServer) tracesEach() int { return t.StoredTraces / t.StoredProjects }
 
-// send gives the nth project its traces. Sending them again adds none.
+// send ingests the nth project's traces. Sending them again adds none.
 func (t *multiProjectServer) send(ctx context.Context, n int) error {
 	conn, err := t.projects[n].Dial()
 	if err != nil {
@@ -122,7 +123,8 @@ func (t *multiProjectServer) restartStopped(ctx context.Context) (float64, error
 	return t.timeStart(ctx, len(t.projects)-1)
 }
 
-// timeStart stops the clock when a search of the nth project has found all its traces.
+// timeStart starts the server, and returns the time until a search of the nth project has found all
+// its traces.
 func (t *multiProjectServer) timeStart(ctx context.Context, n int) (ms float64, err error) {
 	began := time.Now()
 	if err := t.server.Restart(ctx); err != nil {
@@ -137,7 +139,7 @@ func (t *multiProjectServer) timeStart(ctx context.Context, n int) (ms float64, 
 	return time.Since(began).Seconds() * 1000, err
 }
 
-// restartCPU leaves the server idle.
+// restartCPU returns the processor time that a start takes. It leaves the server idle.
 func (t *multiProjectServer) restartCPU(ctx context.Context) (ms float64, err error) {
 	if err := errors.Join(t.server.AwaitIdle(ctx, t.QueryTime), t.server.Stop(), t.server.Restart(ctx), t.server.AwaitIdle(ctx, t.QueryTime)); err != nil {
 		return 0, err

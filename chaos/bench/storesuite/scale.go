@@ -16,7 +16,8 @@ import (
 // sampledTraces is how many traces, spread over a data set, are asked for in rotation.
 const sampledTraces = 1000
 
-// scaleMeasures set Callboard with many traces beside itself with few.
+// scaleMeasures returns the measures that compare Callboard on the large data set with itself on the
+// small one.
 func (s *Suite) scaleMeasures() []bench.Measure {
 	measure := func(name string, goal bench.Goal, take func(context.Context, *dataset) (bench.Sample, error)) bench.Measure {
 		goal.Unit += fmt.Sprintf(", %d traces against %d", s.ScaleTraces, s.Traces)
@@ -45,10 +46,12 @@ func (s *Suite) scaleMeasures() []bench.Measure {
 	}
 }
 
+// largeDataset returns the data set of --scale-traces conversations.
 func (s *Suite) largeDataset(ctx context.Context) (*dataset, error) {
 	return s.generate(ctx, &s.scaled, workload.First(s.ScaleTraces, s.generator.Conversation), false)
 }
 
+// timeLookups returns a function that times a tool on sampledTraces traces of a data set.
 func (s *Suite) timeLookups(tool string, ask func(n int, t workload.Summary) call) func(context.Context, *dataset) (bench.Sample, error) {
 	return func(ctx context.Context, d *dataset) (bench.Sample, error) {
 		calls := make([]call, sampledTraces)

@@ -60,8 +60,9 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// A Suite lists its measures at once, and can take them after Prepare. It loads
-// each data set when a measure first needs it, and keeps it until Close.
+// A Suite holds the storage and query benchmarks. Measures may be called at any time, and their
+// samples taken after Prepare. It loads each data set when a measure first needs it, and keeps it
+// until Close.
 type Suite struct {
 	Options
 	Progress io.Writer
@@ -115,6 +116,7 @@ func (s *Suite) Prepare(_ context.Context, env *bench.Environment, cores process
 	return cores[:coreCount].PinSelf()
 }
 
+// findPeer adds a peer to availablePeers if its program is installed, and otherwise prints the remedy.
 func (s *Suite) findPeer(peer, program, remedy string) {
 	if _, err := exec.LookPath(program); err != nil {
 		fmt.Fprintf(s.Progress, "Running without %s, since %s was not found: %s.\n", peer, program, remedy)
@@ -131,7 +133,8 @@ func (s *Suite) Close() (err error) {
 	return err
 }
 
-// compareWith makes a measure of Callboard and a peer. Without the peer it has no ratio to meet.
+// compareWith returns a measure of Callboard and a peer. If the peer is not installed, it has no ratio
+// to meet.
 func (s *Suite) compareWith(peer, name string, goal bench.Goal, take func(context.Context, string) (bench.Sample, error)) bench.Measure {
 	subjects := []string{bench.Callboard}
 	if slices.Contains(s.availablePeers, peer) {
@@ -157,6 +160,7 @@ func (s *Suite) startREPL(ctx context.Context, setup, program string, args ...st
 	return repl, expect(repl, setup, "ready")
 }
 
+// expect evaluates input in a REPL, and fails unless it prints want.
 func expect(repl *process.REPL, input, want string) error {
 	got, err := repl.Eval(input)
 	if err == nil && got != want {

@@ -26,7 +26,8 @@ const (
 	envelopeBytes = 512
 )
 
-// limitChecks are tried each on a server of its own.
+// limitChecks each send requests at and past one limit, to a server of their own. --strain-short skips
+// the slow ones.
 var limitChecks = []struct {
 	name string
 	try  func(*trial) error
@@ -85,7 +86,7 @@ func regex(pattern string) client.Params {
 	return client.Params{"type": "regex", "config": client.Params{"input_pattern": pattern}}
 }
 
-// alternation is a pattern of size bytes, for any of many words.
+// alternation returns a regular expression of size bytes that matches any of many words.
 func alternation(series, size int) string {
 	return strings.ReplaceAll(distinctWords(series, size-1), " ", "|") + "x"
 }

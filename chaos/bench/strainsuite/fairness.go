@@ -27,7 +27,8 @@ const (
 	searchInterval = 10 * time.Millisecond
 )
 
-// fairSearch gives the p99 of one tenant's search while another floods, as a share of what is allowed.
+// fairSearch measures the p99 of one tenant's search while another floods the server, as a percentage
+// of what is allowed.
 func (s *Suite) fairSearch(victim *trial) (bench.Sample, error) {
 	flooder, err := victim.newTenant()
 	if err != nil {
@@ -108,7 +109,8 @@ func (t *trial) fill(generator *workload.Generator, traces int) (batches []postR
 	return batches, t.checkSearchTotal("", traces)
 }
 
-// timeSearches fails if any search does.
+// timeSearches repeats a small search for the duration, and returns its percentiles. It fails if any
+// search does.
 func (t *trial) timeSearches(duration time.Duration) (p50, p99 time.Duration, err error) {
 	session, err := client.Streamable(t.project.Endpoint)
 	if err != nil {

@@ -22,11 +22,11 @@ import (
 const (
 	maxBody  = 64 << 20
 	maxSpans = 100_000
-	// Four texts of this size are just within the weight of a trace.
+	// fullText is a size such that four texts of it are just within the size limit of a trace.
 	fullText = maxBody - 4<<10
 )
 
-// distinctWords is size bytes of words that stand once in it, and in no other series.
+// distinctWords returns size bytes of words that occur once in it, and in no other series.
 func distinctWords(series, size int) string {
 	text := make([]byte, 0, size+16)
 	for n := int64(series+1) << 24; len(text) < size; n++ {
@@ -48,7 +48,7 @@ func traceID(n int) (id trace.ID) {
 	return id
 }
 
-// span is the root of its trace if its number is 1, and otherwise a child of that.
+// span returns the root of a trace if number is 1, and otherwise a child of that root.
 func span(ofTrace, number int, text string) trace.Record {
 	record := trace.Record{TraceID: traceID(ofTrace), Name: "step", Start: wire.Now(), End: wire.Now(), Attrs: trace.Attrs{{Key: "input.value", Value: trace.String(text)}}}
 	if binary.BigEndian.PutUint64(record.ID[:], uint64(number)); number > 1 {
@@ -143,7 +143,7 @@ func wordsThatNeverRepeat(t *trial) error {
 	return errors.Join(t.ingestConcurrently(textTrace(1, 1, text), strings.Fields(text[len(text)-50:])[1], 1), t.aloneThenConcurrently(t.expectSpanCount(1, 1)))
 }
 
-// fillTrace takes a trace to just under its weight.
+// fillTrace grows a trace to just under the size limit.
 func (t *trial) fillTrace(n int, text func(series, size int) string) (err error) {
 	for number := 1; number <= 4 && err == nil; number++ {
 		err = t.store(textTrace(n, number, workload.UniqueWord(number)+" "+text(number, fullText)))
@@ -167,7 +167,7 @@ func traceSize(t *trial) error {
 	return errors.Join(t.fillTrace(1, repeated), t.checkSearchTotal(workload.UniqueWord(4), 1), t.aloneThenConcurrently(t.expectSpanCount(1, 4), past), t.checkSearchTotal("surplus", 0), t.expectSpanCount(1, 4)())
 }
 
-// heavyTraces has each client read a trace of its own, which together would not fit.
+// heavyTraces has each client read a large trace of its own. Together they would not fit in memory.
 func heavyTraces(t *trial) error {
 	for n := range t.clients {
 		if err := t.store(textTrace(n+1, 1, prose(40<<20))); err != nil {

@@ -53,7 +53,8 @@ func awaitClose(conn net.Conn) error {
 	return nil
 }
 
-// stalledReaders ask for far more than they may fall behind, and read none of it.
+// stalledReaders checks that the server disconnects clients that request large replies and read none
+// of them.
 func stalledReaders(t *trial) error {
 	if err := errors.Join(t.store(textTrace(1, 1, prose(1<<20))), t.checkSearchTotal("", 1)); err != nil {
 		return err
@@ -76,7 +77,8 @@ func stalledReaders(t *trial) error {
 	})
 }
 
-// tricklingSenders promise the largest body, and stop after its start.
+// tricklingSenders checks that the server disconnects clients that announce the largest body and stop
+// after its start.
 func tricklingSenders(t *trial) error {
 	return errors.Join(t.concurrently(func(int) error {
 		conn, err := t.beginRawRequest("POST /v1/traces", fmt.Sprintf("Content-Length: %d\r\n\r\n%s", maxBody, prose(10<<10)))

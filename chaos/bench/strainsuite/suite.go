@@ -35,7 +35,8 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// A Suite lists its measures at once, and can take them after Prepare. Each sample is of a new server.
+// A Suite holds the overload and limit benchmarks. Measures may be called at any time, and their
+// samples taken after Prepare. Each sample uses a new server.
 type Suite struct {
 	Options
 	Progress io.Writer
@@ -43,7 +44,7 @@ type Suite struct {
 	binary string
 }
 
-// Prepare leaves the server and its load to share all the cores.
+// Prepare notes the binary. It pins nothing, so the server and its load share all the cores.
 func (s *Suite) Prepare(_ context.Context, env *bench.Environment, _ process.Cores) error {
 	s.binary = env.Binary
 	return nil
@@ -76,6 +77,7 @@ func (s *Suite) Measures() []bench.Measure {
 	return measures
 }
 
+// onServer starts a server with one tenant, takes a sample, and closes the server.
 func (s *Suite) onServer(ctx context.Context, take func(*trial) (bench.Sample, error)) (sample bench.Sample, err error) {
 	token := rand.Text() + rand.Text()
 	server, err := process.Start(ctx, process.CallboardSpec(s.binary, token, "--calls-per-minute=10000000", "--tools=all"))

@@ -54,7 +54,7 @@ func (t *trial) concurrently(work func(n int) error) error {
 	return group.Wait()
 }
 
-// aloneThenConcurrently makes each attempt by one client, and then by all at once.
+// aloneThenConcurrently runs each attempt as one client, and then as all the clients at once.
 func (t *trial) aloneThenConcurrently(attempts ...func() error) error {
 	for n, attempt := range attempts {
 		if err := attempt(); err != nil {
@@ -75,7 +75,7 @@ type postRequest struct {
 
 func export(body []byte) postRequest { return postRequest{"/v1/traces", client.Protobuf, "", body} }
 
-// send returns a 503 as an error, if it says when to try again.
+// send posts a request. A 503 with Retry-After is returned as errBusy.
 func (t *trial) send(p postRequest) (status int, reply []byte, err error) {
 	ctx, cancel := context.WithTimeout(t.ctx, waitTimeout)
 	defer cancel()
@@ -98,7 +98,8 @@ func (t *trial) send(p postRequest) (status int, reply []byte, err error) {
 
 var errBusy = errors.New("the server stayed busy")
 
-// expectStatus is an attempt that must get a status, with some words in the reply.
+// expectStatus returns an attempt that posts a request, and fails unless the reply has the status and
+// contains words.
 func (t *trial) expectStatus(p postRequest, status int, words string) func() error {
 	return func() error {
 		got, reply, err := t.send(p)
@@ -118,7 +119,7 @@ func (t *trial) retryWhileBusy(attempt func() error) error {
 	}
 }
 
-// allowBusy lets a server refuse an attempt for now.
+// allowBusy wraps an attempt so that errBusy counts as success.
 func allowBusy(attempt func() error) func() error {
 	return func() error {
 		if err := attempt(); !errors.Is(err, errBusy) {
@@ -128,6 +129,7 @@ func allowBusy(attempt func() error) func() error {
 	}
 }
 
+// store ingests an export, and retries while the server is busy.
 func (t *trial) store(p postRequest) error {
 	return t.retryWhileBusy(t.expectStatus(p, http.StatusOK, ""))
 }
@@ -141,14 +143,14 @@ func (t *trial) request(over client.Transport, method string, params client.Para
 	return session.Request(method, params, check)
 }
 
-// expectSuccess is an attempt at a tool call whose answer must pass a check.
+// expectSuccess returns an attempt at a tool call whose result must pass a check.
 func (t *trial) expectSuccess(tool string, arguments client.Params, check client.Check) func() error {
 	return func() error {
 		return t.request(client.Stateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, client.ToolResult(check))
 	}
 }
 
-// expectInvalid is an attempt at a tool call that must be refused, in words that name the limit.
+// expectInvalid returns an attempt at a tool call that must be refused, in words that name the limit.
 func (t *trial) expectInvalid(tool string, arguments client.Params, limit string) func() error {
 	return func() error {
 		return t.request(client.Stateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, func(result gjson.Result) error {

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// timeBackup runs the two commands, each of which verifies the backup's checksums.
+// timeBackup times the backup and restore commands, each of which verifies the backup's checksums.
 func (s *fixture) timeBackup(ctx context.Context) error {
 	dir, err := os.MkdirTemp(s.env.Dir, "backup-")
 	if err != nil {

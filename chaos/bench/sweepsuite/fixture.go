@@ -25,7 +25,7 @@ const (
 	waitTimeout = time.Minute
 )
 
-// A fixture is a server that holds one input at one size.
+// A fixture is a running server that holds one input at one size.
 type fixture struct {
 	input
 	timingRecorder
@@ -60,6 +60,7 @@ func (s *Suite) startFixture(ctx context.Context, in input) (*fixture, error) {
 	}, nil
 }
 
+// load creates and fills the input's projects, and waits until the server is idle.
 func (s *fixture) load(ctx context.Context, scale float64) error {
 	admin, err := s.admin.Dial()
 	if err != nil {
@@ -122,6 +123,7 @@ var transports = []struct {
 	open client.Transport
 }{{"streamable", client.Streamable}, {"stateless", client.Stateless}, {"sse", client.SSE}, {"websocket", client.WebSocket}}
 
+// timeTools times the tool script on each transport.
 func (s *fixture) timeTools(ctx context.Context) error {
 	for _, transport := range transports {
 		session, err := transport.open(s.nextProject().Endpoint)
@@ -153,6 +155,7 @@ func (s *fixture) timeScript(ctx context.Context, session *client.Session, trans
 	return nil
 }
 
+// awaitDraft waits until the server has drafted a fix.
 func awaitDraft(ctx context.Context, session *client.Session, vars toolscript.Variables) error {
 	for end := time.Now().Add(waitTimeout); ; time.Sleep(idleWindow) {
 		if _, err := vars.Call(session, toolscript.ListDrafts); !errors.Is(err, toolscript.ErrMissingValue) || time.Now().After(end) || ctx.Err() != nil {

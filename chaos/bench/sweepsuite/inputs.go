@@ -79,7 +79,8 @@ func spanID(position int) (id trace.SpanID) {
 	return id
 }
 
-// span makes the span at a place in a trace. Trace 0 is the newest, so the tour reads that one.
+// span returns the span at a position in a trace. Trace 0 is the newest, so the tool script reads that
+// one.
 func (in input) span(end wire.Time, number, position int) trace.Record {
 	rng := rand.New(rand.NewPCG(uint64(number), uint64(position)))
 	start := end.Add(-time.Hour - time.Duration(max(number, -number))*time.Second + time.Duration(position)*time.Millisecond)

@@ -30,7 +30,8 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// A Suite lists its measures at once, and can take them after Prepare. Each input has a new server at each size.
+// A Suite holds one sweep for each input. Measures may be called at any time, and their samples taken
+// after Prepare. Each input has a new server at each size.
 type Suite struct {
 	Options
 	// Rounds is how many times each operation is sent in each way.
@@ -40,7 +41,7 @@ type Suite struct {
 	env *bench.Environment
 }
 
-// Prepare leaves the server and its load to share all the cores.
+// Prepare keeps the environment. It pins nothing, so the server and its load share all the cores.
 func (s *Suite) Prepare(_ context.Context, env *bench.Environment, _ process.Cores) error {
 	s.env = env
 	return nil
@@ -70,6 +71,7 @@ func (s *Suite) sweep(ctx context.Context, in input) (timings []bench.Timing, er
 	return timings, nil
 }
 
+// timeAll loads an input at one scale into a new server, and times every operation on it.
 func (s *Suite) timeAll(ctx context.Context, in input, scale float64) (_ *timingRecorder, err error) {
 	fmt.Fprintf(s.Progress, "Sweeping %s at scale %g.\n", in.title, scale)
 	f, err := s.startFixture(ctx, in)

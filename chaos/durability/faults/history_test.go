@@ -18,13 +18,14 @@ import (
 
 const ann = "ann@example.com"
 
-// orderTrace returns a trace of four spans, of which the last two are hits.
+// orderTrace returns a trace of four spans, of which the last two match the detection.
 func orderTrace() []trace.Record {
 	declined := Span{Output: "card declined"}
 	return Trace(Span{Name: "shop", Input: "durable", Children: []Span{{}, declined, declined}})
 }
 
-// history is what clients have been told. Once it is closed, nothing more counts.
+// history records what the server has acknowledged or shown to clients. Once it is closed, at the
+// crash, it records nothing more.
 type history struct {
 	mu         sync.Mutex
 	closed     bool
@@ -35,12 +36,13 @@ type history struct {
 	edits      int
 }
 
+// expectedTrace is the least that the store must hold of one trace after the crash.
 type expectedTrace struct {
 	spans             int
 	deleting, deleted bool
 }
 
-// recordIfOpen reports whether the ledger is still open. It records only a success.
+// recordIfOpen calls record if err is nil and the history is open, and reports whether it is open.
 func (h *history) recordIfOpen(err error, record func()) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -68,7 +70,7 @@ func (h *history) ingest(c durability.Client, random *rand.Rand) {
 	}
 }
 
-// read follows the newest trace. What a reader is shown is promised too.
+// read keeps reading the newest trace. What a reader is shown must survive the crash too.
 func (h *history) read(c durability.Client) {
 	for id := ""; h.recordIfOpen(nil, func() { id = h.latest }); runtime.Gosched() {
 		shown, err := c.Try("get_trace_context", Args{"trace_id": id})
@@ -76,7 +78,7 @@ func (h *history) read(c durability.Client) {
 	}
 }
 
-// edit numbers the fix's versions, and now and then starts a backfill or a compaction.
+// edit writes numbered versions of the fix, and now and then starts a backfill or a compaction.
 func (h *history) edit(c durability.Client, detection Args, compact func()) {
 	for n := 1; ; n++ {
 		_, err := c.Try("triage_update", Args{"triage_id": h.fix, "user_email": ann, "root_cause": strconv.Itoa(n)})
@@ -92,7 +94,7 @@ func (h *history) edit(c durability.Client, detection Args, compact func()) {
 	}
 }
 
-// check holds a reopened store to the closed ledger.
+// check compares a reopened store with the closed history.
 func (h *history) check(t *testing.T, c durability.Client) {
 	stored, hits := map[string]int64{}, 0
 	for id, p := range h.traces {

@@ -30,7 +30,7 @@ type toolQuery struct {
 	path      string
 }
 
-// populateStore leaves a closed store with 200 traces, and returns questions about it.
+// populateStore leaves a closed store with 200 traces, and returns queries that read it.
 func populateStore(t *testing.T, dir string, disk vfs.FS) (key string, queries []toolQuery) {
 	node := durability.Start(t, dir, persistence.Options{FS: disk})
 	defer node.Close()

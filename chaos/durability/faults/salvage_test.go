@@ -17,8 +17,8 @@ import (
 
 const salvagedTraces = 400
 
-// corruptStore returns a store's one project and its traces. The store is one file, with a byte
-// flipped at each of the fractions of its length.
+// corruptStore writes a store of one file, and flips a byte at each of the fractions of its length. It
+// returns the store's one project and its traces.
 func corruptStore(t *testing.T, dir string, flips ...float64) (project *directory.Project, sent [][]trace.Record) {
 	node := durability.Start(t, dir, persistence.Options{})
 	c := node.ClientFor(node.NewKey("shop"))

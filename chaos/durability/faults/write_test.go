@@ -36,7 +36,8 @@ type crashTest struct {
 	crashedDisk chan *vfs.MemFS
 }
 
-// startCrashTest calls strike for one write of the seed's choice, and for each after it.
+// startCrashTest starts a node and its clients. It calls injectFault for one write of the seed's
+// choice, and for each after it.
 func startCrashTest(t *testing.T, seed uint64, injectFault func(*crashTest, errorfs.Op) error) *crashTest {
 	r := &crashTest{disk: vfs.NewCrashableMem(), random: rand.New(rand.NewPCG(seed, 0)), crashedDisk: make(chan *vfs.MemFS, 1)}
 	r.traces = map[string]*expectedTrace{}

@@ -17,7 +17,7 @@ func killAt(second float64) Timeline {
 	return Timeline{Kills: kill, Outages: kill}
 }
 
-// checkResults expects each verdict in kept to be nil, and each in broken to name the promise.
+// checkResults expects each result in kept to be nil, and each in broken to name the guarantee.
 func checkResults(t *testing.T, guarantee Guarantee, kept, broken map[string]error) {
 	t.Helper()
 	for name, err := range kept {

@@ -6,17 +6,17 @@ import (
 	"time"
 )
 
-// ReplicationFactor is how many copies a shard has.
+// ReplicationFactor is how many replicas a shard has.
 const ReplicationFactor = 3
 
-// A ClusterStatus is a reply of GET /admin/cluster.
+// ClusterStatus is a reply of GET /admin/cluster.
 type ClusterStatus struct {
 	Healthy bool         `json:"healthy"`
 	Nodes   []NodeStatus `json:"nodes"`
 	Shards  []Shard      `json:"shards"`
 }
 
-// A NodeStatus is one node and its share.
+// NodeStatus is one node's state, and how many shards it owns and replicates.
 type NodeStatus struct {
 	Name     string `json:"name"`
 	State    string `json:"state"`
@@ -27,21 +27,23 @@ type NodeStatus struct {
 	FreeBytes int64 `json:"free_bytes"`
 }
 
-// A Shard is its copies on the nodes that are up.
+// A Shard lists one shard's owner, and its replicas on the nodes that are up.
 type Shard struct {
 	Owner    string    `json:"owner"`
 	Replicas []Replica `json:"replicas"`
 }
 
-// A Replica has applied some records of its log. Its Digest is the hash of what it then stores.
+// A Replica is one node's copy of a shard. Applied counts the log records that it has applied, and
+// Digest is the hash of what it then stores.
 type Replica struct {
 	Node    string `json:"node"`
 	Applied uint64 `json:"applied"`
 	Digest  string `json:"digest"`
 }
 
-// ReplicaAgreement fails if two replicas that have applied as much store different things, which
-// is wrong at any time. One that has applied nothing may be in the middle of being copied to.
+// ReplicaAgreement fails if two replicas at the same log position store different data, which is wrong
+// at any time. It skips a replica that has applied nothing, which may be in the middle of receiving a
+// copy.
 func ReplicaAgreement(cluster ClusterStatus) error {
 	for n, shard := range cluster.Shards {
 		digests := map[uint64]string{}
@@ -55,7 +57,8 @@ func ReplicaAgreement(cluster ClusterStatus) error {
 	return nil
 }
 
-// Convergence is for a cluster at rest. It fails unless each shard has all its replicas, alike.
+// Convergence fails unless each shard has all its replicas, at the same position and with the same
+// digest. It applies only to a cluster without load.
 func Convergence(cluster ClusterStatus) error {
 	if len(cluster.Shards) == 0 {
 		return ReplicasIdentical.Violatedf("the cluster lists no shards")
@@ -79,12 +82,13 @@ func Health(cluster ClusterStatus, nodes int) error {
 	return nil
 }
 
-// MaxImbalance is further from even shares than any cluster.
+// MaxImbalance is greater than the imbalance of any cluster. It is the first best to pass to
+// Rebalancing.
 const MaxImbalance = math.MaxInt
 
-// Rebalancing fails unless a healthy cluster is closer to even shares than its best so far, and
-// returns the new best. That is zero once no node has two replicas more than another, and
-// none owns a shard of which a node that owns two fewer has a replica.
+// Rebalancing fails unless the cluster is healthy and its imbalance is below best, the lowest seen so
+// far. It returns the new best. The imbalance is zero once no node has two replicas more than another,
+// and none owns a shard of which a node that owns two fewer has a replica.
 func Rebalancing(cluster ClusterStatus, best int) (int, error) {
 	const replicasFirst = 1 << 16
 	owned, distance := map[string]int{}, 0
@@ -105,7 +109,8 @@ func Rebalancing(cluster ClusterStatus, best int) (int, error) {
 	return distance, nil
 }
 
-// Fencing fails if a node gave a definite answer to a request that it got while it was cut off.
+// Fencing fails if any call has a definite outcome. The calls must be those that a node received while
+// it was partitioned from the majority.
 func Fencing(calls []Call) error {
 	for _, call := range calls {
 		if !call.Outcome.Unknown() {
@@ -115,11 +120,11 @@ func Fencing(calls []Call) error {
 	return nil
 }
 
-// failoverLimit tells a shard that is stuck from one whose votes were split several times,
-// as they are when the nodes wait for the same processors.
+// failoverLimit is how long a shard may go unserved. It is long enough for several split votes, which
+// happen when the nodes compete for the same processors.
 const failoverLimit = 30 * time.Second
 
-// Failover fails if a majority left some shard unserved for all of a span that is too long.
+// Failover fails if the majority left some shard unserved for longer than failoverLimit.
 func Failover(unserved Interval, timeline Timeline) error {
 	if timeline.Exceeded(unserved, failoverLimit) {
 		return MajorityAvailable.Violatedf("some shard was not served from %v", unserved)

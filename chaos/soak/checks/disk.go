@@ -5,13 +5,14 @@ import (
 	"time"
 )
 
-// A ReadinessProbe is one look at a cluster during a fault of one node's disk.
+// A ReadinessProbe compares one node's /readyz with its peers' cluster status, during a fault of its
+// disk.
 type ReadinessProbe struct {
 	At time.Duration
 	// Node is the name of the node with the fault, and Ready is whether its /readyz answered 200.
 	Node  string
 	Ready bool
-	// PeerStatuses are the cluster as each of the other nodes reported it. One that gave no answer is left out.
+	// PeerStatuses has the cluster status from each of the other nodes that answered.
 	PeerStatuses []ClusterStatus
 }
 
@@ -27,7 +28,7 @@ func (p ReadinessProbe) unowned() bool {
 	})
 }
 
-// node returns the node with a name, or the zero Member.
+// node returns the status of the node with that name, or the zero value.
 func (c ClusterStatus) node(name string) NodeStatus {
 	if n := slices.IndexFunc(c.Nodes, func(m NodeStatus) bool { return m.Name == name }); n >= 0 {
 		return c.Nodes[n]
@@ -58,7 +59,7 @@ func Ownership(probes []ReadinessProbe, timeline Timeline) error {
 	return nil
 }
 
-// intervalsWhere returns the span of each run of consecutive probes that meet a condition.
+// intervalsWhere returns the interval covered by each run of consecutive probes that meet a condition.
 func intervalsWhere(probes []ReadinessProbe, condition func(ReadinessProbe) bool) (intervals []Interval) {
 	for n, probe := range probes {
 		switch {

@@ -2,37 +2,37 @@ package checks
 
 import "math/bits"
 
-// A TraceBatch of the ledger is a few traces of one tenant, written one after another, and
-// every later reading of them. Trace n has 2^n tokens, so that a sum of tokens is a
-// set of traces, and analytics can be checked as exactly as a search.
+// A TraceBatch is a few traces of one tenant, written one after another, and every later read of them.
+// Trace n has 2^n tokens, so a sum of tokens identifies a set of traces, and analytics can be checked
+// as exactly as a search.
 type TraceBatch struct {
 	Name   string
 	Writes []Write
 	Reads  []Read
 }
 
-// A Write is one trace.
+// A Write is the text of one trace, and the outcome of sending it.
 type Write struct {
 	Outcome Outcome
 	Text    string
 }
 
-// A Read is what one view showed of a whole page.
+// A Read is what one tool returned for a whole batch.
 type Read struct {
 	Tool string
 	// Found has bit n set if trace n was there.
 	Found uint64
-	// Count is how many traces the view said that there were.
+	// Count is the number of traces that the tool reported.
 	Count int
-	// Texts is by trace, for a view that shows them.
+	// Texts holds each trace's text by its number, if the tool returns text.
 	Texts map[int]string
-	// Deleted has the traces whose deletion was acknowledged before the reading.
+	// Deleted has bit n set if the deletion of trace n was acknowledged before the read.
 	Deleted uint64
 }
 
-// Durability fails unless each reading has every acknowledged trace, whole, and none that
-// was refused or deleted. A trace whose answer is unknown may appear at any time, but
-// whole, and a view that has shown it must go on doing so.
+// Durability fails unless each read has every acknowledged trace, whole, and none that was refused or
+// deleted. A trace whose outcome is unknown may appear at any time, but only whole, and a tool that
+// has returned it must go on doing so.
 func Durability(batch TraceBatch) error {
 	var acknowledged, unknown uint64
 	for n, write := range batch.Writes {

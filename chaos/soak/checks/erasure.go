@@ -6,9 +6,10 @@ import (
 )
 
 const (
-	// erasureLimit is twice the ten seconds that the store waits to purge and the twenty that the logs take to follow.
+	// erasureLimit is how long deleted text may stay on disk. It is twice the sum of the ten seconds that
+	// the store waits to purge and the twenty that the logs take to follow.
 	erasureLimit = time.Minute
-	// erasureLimitUnderFaults holds however often faults interrupt the work.
+	// erasureLimitUnderFaults is the overall limit, however often faults interrupt the purge.
 	erasureLimitUnderFaults = 5 * time.Minute
 )
 

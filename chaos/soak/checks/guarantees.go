@@ -1,14 +1,14 @@
-// Package checks judges what a soak saw from outside. Each check is a pure function
-// of a recorded history, and fails only if no correct server could have produced it.
-// It imports nothing of the project.
+// Package checks verifies the history that a soak recorded from outside the server. Each check is a
+// pure function of that history, and fails only if no correct server could have produced it. It
+// imports nothing of the project.
 package checks
 
 import "fmt"
 
-// A Guarantee is something that the server guarantees.
+// A Guarantee is a property that the server must always have. Its text appears in reports.
 type Guarantee string
 
-// The promises.
+// The guarantees that a soak checks.
 const (
 	WritesDurable      Guarantee = "each acknowledged write reads back whole, in every view"
 	CapsEnforced       Guarantee = "no session cap is exceeded"
@@ -31,7 +31,7 @@ const (
 	ServerSurvives     Guarantee = "the server never crashes, exits 0 on SIGTERM, and serves again after every fault"
 )
 
-// A Violation is a broken promise, with the evidence.
+// A Violation is the error of a check: the guarantee that was broken, with the evidence.
 type Violation struct {
 	Guarantee Guarantee
 	Evidence  string
@@ -41,7 +41,7 @@ func (v *Violation) Error() string {
 	return fmt.Sprintf("broken promise %q: %s", v.Guarantee, v.Evidence)
 }
 
-// Violatedf returns a Violation of the promise.
+// Violatedf returns a Violation of the guarantee, with formatted evidence.
 func (p Guarantee) Violatedf(format string, args ...any) error {
 	return &Violation{p, fmt.Sprintf(format, args...)}
 }

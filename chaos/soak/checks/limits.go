@@ -22,7 +22,7 @@ func Budget(admitted []Interval, limit int, timeline Timeline) error {
 	return nil
 }
 
-// A Session is one that was opened, and later pinged.
+// A Session records the opening of an MCP session and a later ping of it. Outcome is the ping's.
 type Session struct {
 	Project string
 	Opening Interval
@@ -32,7 +32,7 @@ type Session struct {
 	Resumable bool
 }
 
-// certainlyOpenAt reports whether the session must have held a slot at that moment.
+// certainlyOpenAt reports whether the session must have counted against the caps at that moment.
 func (s Session) certainlyOpenAt(at time.Duration) bool {
 	return s.Outcome == OK && s.Opening.To <= at && at <= s.Ping.From
 }
@@ -56,8 +56,8 @@ func Caps(sessions []Session, projectCap, orgCap int) error {
 	return nil
 }
 
-// Continuity fails if a portable session was not found, although it was too young to
-// have been idle for the timeout, and no kill can have made the server forget it.
+// Continuity fails if a resumable session was not found, although it was too young to have been idle
+// for the timeout, and no kill can have made the server forget it.
 func Continuity(sessions []Session, idleTimeout time.Duration, timeline Timeline) error {
 	for _, s := range sessions {
 		if s.Resumable && s.Outcome == HTTP(404) && s.Ping.To-s.Opening.From < idleTimeout && !timeline.mayForget(s.Opening, s.Ping.To) {

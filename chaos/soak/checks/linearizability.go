@@ -9,14 +9,14 @@ import (
 // A FixOpKind is what a request does with a fix.
 type FixOpKind string
 
-// The verbs.
+// The kinds of operation on a fix.
 const (
 	Edit    FixOpKind = "edit"
 	Restore FixOpKind = "restore"
 	Get     FixOpKind = "get"
 )
 
-// A FixOp is one request about a fix's root cause.
+// A FixOp is one recorded read or write of a fix's root cause.
 type FixOp struct {
 	Interval
 	Kind    FixOpKind
@@ -29,9 +29,9 @@ type FixOp struct {
 	Version int
 }
 
-// step applies the operation to a fix that has the first count of its final versions,
-// and says whether its reply fits. Versions are only ever added, so a count is all the
-// state there is, and the search stays small however many answers are unknown.
+// step is the model's transition function. It applies the operation to a fix that has the first count
+// of its final versions, and reports whether the recorded reply fits. Versions are only ever added, so
+// a count is the whole state, and the search stays small however many outcomes are unknown.
 func (op FixOp) step(count int, final []string) (fits bool, next int) {
 	switch {
 	case op.Kind == Get:
@@ -47,9 +47,9 @@ func (op FixOp) step(count int, final []string) (fits bool, next int) {
 	return op.Outcome.Unknown() || op.Outcome == OK && op.Version == count+1, count + 1
 }
 
-// Linearizability fails unless some order of the operations, true to their times, explains every
-// reply and the versions that were listed after them all. A write with an unknown answer
-// never returns, so it may also come after the listing, as if it had not happened.
+// Linearizability fails unless some order of the operations, consistent with their times, explains
+// every reply and the final list of versions. A write with an unknown outcome never returns, so it may
+// also come after the listing, as if it had not happened.
 func Linearizability(firstCause string, ops []FixOp, final []string) error {
 	history := []porcupine.Operation{{Call: int64(Forever - 2), Return: int64(Forever - 1)}} // The listing.
 	for _, op := range ops {

@@ -8,14 +8,16 @@ const (
 	failuresInFlight = 10
 )
 
-// A BreakerSample is one look at a project's breaker, during or after an outage of its backend.
+// A BreakerSample is the state of a project's circuit breaker at one moment, during or after an outage
+// of its backend.
 type BreakerSample struct {
 	Closed bool
-	// Failures is how many of the project's requests the backend had failed, just after the look.
+	// Failures is how many of the project's requests the backend had failed, just after the sample.
 	Failures int
 }
 
-// Breaker fails unless the breaker opened at five failures in a row, and had closed by the last glance.
+// Breaker fails unless the circuit breaker opened at five failures in a row, and had closed by the
+// last sample.
 func Breaker(backend string, samples []BreakerSample) error {
 	opened := slices.IndexFunc(samples, func(g BreakerSample) bool { return !g.Closed })
 	switch {
@@ -31,7 +33,7 @@ func Breaker(backend string, samples []BreakerSample) error {
 	return nil
 }
 
-// ResourceUsage are what a server holds while nobody uses it.
+// ResourceUsage counts the resources that an idle server holds.
 type ResourceUsage struct {
 	Sessions int `json:"sessions"`
 	Calls    int `json:"calls"`
@@ -50,7 +52,8 @@ const (
 	heapTolerance = 16 << 20
 )
 
-// Leaks compares the same processes before and after a stretch of load.
+// Leaks fails if sessions or calls remain after a period of load, or if goroutines, descriptors or
+// heap have grown beyond their tolerances. Both measurements must be of the same processes.
 func Leaks(before, after ResourceUsage) error {
 	if after.Sessions > 0 || after.Calls > 0 ||
 		after.Goroutines > before.Goroutines+goroutineTolerance ||

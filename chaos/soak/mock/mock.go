@@ -17,10 +17,10 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// A Mode is how a backend answers.
+// A Mode is how a backend answers: correctly, never, with status 500, or with an invalid body.
 type Mode int
 
-// The moods.
+// The modes of a backend.
 const (
 	Healthy Mode = iota
 	Hanging
@@ -30,21 +30,23 @@ const (
 
 const dimensions = 16
 
-// None of these is a usable vector: a server keeps to the length of the first that it gets.
+// malformedReplies are the bodies of the Malformed mode. None holds a usable vector, because a server
+// keeps to the length of the first vector that it gets.
 var malformedReplies = []string{
 	`<html>Bad gateway`, `{}`, `null`, `{"data":"none","choices":7}`, `{"data":[{"index":0,"embedding":[1,`,
 	`{"data":[{"index":-4,"embedding":[1]}],"choices":[{"message":{"content":"Bananas."}}]}`,
 	`{"data":[{"index":0,"embedding":[0,0]}],"choices":[{"message":{"content":"{\"answer\":[],\"score\":\"\\ud800\"}"}}]}`,
 }
 
-// A Backend is safe for concurrent use.
+// A Backend is a mock HTTP endpoint whose Mode can be changed while it runs. It is safe for concurrent
+// use.
 type Backend struct {
 	server *httptest.Server
 
 	mu       sync.Mutex
 	mode     Mode
 	requests int
-	// Requests that hold the word have a mood of their own.
+	// Requests that contain word are answered in wordMode, and failures counts those that failed.
 	word     []byte
 	wordMode Mode
 	failures int
@@ -73,6 +75,7 @@ func Embeddings() *Backend {
 	})
 }
 
+// start serves a backend whose healthy reply is the JSON of what answer returns.
 func start(answer func(request []byte) any) *Backend {
 	b := &Backend{}
 	b.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -99,6 +102,7 @@ func start(answer func(request []byte) any) *Backend {
 	return b
 }
 
+// recordRequest counts a request, and returns the mode in which to answer it and its sequence number.
 func (b *Backend) recordRequest(request []byte) (mode Mode, sequence int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -115,21 +119,21 @@ func (b *Backend) recordRequest(request []byte) (mode Mode, sequence int) {
 // URL is the base URL to give a server.
 func (b *Backend) URL() string { return b.server.URL + "/v1" }
 
-// SetMode changes the mood, for hanging requests too.
+// SetMode changes how the backend answers. It also applies to requests that are hanging.
 func (b *Backend) SetMode(mode Mode) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.mode = mode
 }
 
-// SetModeFor gives the requests that hold a word a mood of their own, in place of the last such word.
+// SetModeFor overrides the mode for requests that contain a word. It replaces any earlier override.
 func (b *Backend) SetModeFor(word string, mode Mode) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.word, b.wordMode, b.failures = []byte(word), mode, 0
 }
 
-// Failures counts the requests with the word that have failed since SetFor.
+// Failures counts the requests with the word that have failed since SetModeFor.
 func (b *Backend) Failures() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()

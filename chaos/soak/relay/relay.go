@@ -1,4 +1,4 @@
-// Package relay stands in front of a server on loopback, and cuts or holds the
+// Package relay is a TCP proxy for a server on loopback. It cuts or holds the
 // connections of its clients or its peers on demand. It imports nothing of the project.
 package relay
 
@@ -9,16 +9,16 @@ import (
 	"sync"
 )
 
-// A Relay is safe for concurrent use.
+// A Relay is a TCP proxy that can pause or drop its connections. It is safe for concurrent use.
 type Relay struct {
 	listener net.Listener
 	target   string
-	// In and Out hold what goes to the target, and what comes from it.
+	// In pauses the traffic to the target, and Out the traffic from it.
 	In, Out    Gate
 	findDialer func(net.Conn) (*Relay, error)
 
 	mu sync.Mutex
-	// connCtx ends when the connections that began in it are cut.
+	// connCtx is the parent context of the open connections. Cut cancels and replaces it.
 	connCtx     context.Context
 	cancelConns context.CancelFunc
 }
@@ -28,9 +28,9 @@ func Start(target string) (*Relay, error) {
 	return StartForPeers(target, func(net.Conn) (*Relay, error) { return new(Relay), nil })
 }
 
-// StartForPeers is Start for a target whose clients have relays of their own. dialler finds
-// that of a connection's maker, so that a server's gates also hold the connections that it
-// made itself. If dialler fails, the connection is dropped.
+// StartForPeers starts a relay for a target whose clients have relays of their own, as a cluster's
+// nodes do. findDialer returns the relay of the server that made a connection, so that a server's
+// gates also pause its outgoing connections. If findDialer fails, the connection is dropped.
 func StartForPeers(target string, findDialer func(net.Conn) (*Relay, error)) (*Relay, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -53,7 +53,7 @@ func StartForPeers(target string, findDialer func(net.Conn) (*Relay, error)) (*R
 // Addr is where clients connect.
 func (r *Relay) Addr() string { return r.listener.Addr().String() }
 
-// Cut closes every connection, and drops what it held of them.
+// Cut closes every connection, and drops any bytes that were held.
 func (r *Relay) Cut() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -76,6 +76,8 @@ func (r *Relay) Close() error {
 	return r.listener.Close()
 }
 
+// forward copies bytes both ways between a client and the target, until either closes or Cut is
+// called.
 func (r *Relay) forward(client net.Conn) {
 	defer client.Close()
 	r.mu.Lock()
@@ -100,7 +102,7 @@ func (r *Relay) forward(client net.Conn) {
 	<-open.Done()
 }
 
-// A Gate is one direction of a relay's traffic.
+// A Gate pauses one direction of a relay's traffic.
 type Gate struct{ held sync.RWMutex }
 
 // Hold stops the traffic until release is called. Nothing is lost.
@@ -109,6 +111,7 @@ func (g *Gate) Hold() (release func()) {
 	return g.held.Unlock
 }
 
+// A gatedWriter blocks each write while its gate is held.
 type gatedWriter struct {
 	to   io.Writer
 	gate *Gate

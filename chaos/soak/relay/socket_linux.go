@@ -36,8 +36,9 @@ const (
 	anyCookie        = -1
 )
 
-// RemoteSocket names the far end of a loopback connection as /proc/PID/fd does. It asks for that
-// one socket, since listing /proc/net/tcp on a busy machine outlasts a handshake.
+// RemoteSocket returns the name that /proc/PID/fd gives to the far end of a loopback connection. It
+// asks the kernel for that one socket, since listing /proc/net/tcp on a busy machine takes longer than
+// a handshake may.
 func RemoteSocket(conn net.Conn) (string, error) {
 	far, near := conn.RemoteAddr().(*net.TCPAddr), conn.LocalAddr().(*net.TCPAddr)
 	query := socketQuery{Family: syscall.AF_INET, Protocol: syscall.IPPROTO_TCP, ID: socketID{Cookie: anyCookie}}

@@ -17,7 +17,7 @@ const (
 	divisions  = 5
 )
 
-// A Plot is some figures of the samples against time.
+// A Plot is a chart of some of the samples' values against time.
 type Plot struct {
 	Title string
 	// Lines are the points of SVG polylines.
@@ -31,7 +31,7 @@ type Tick struct {
 	Label string
 }
 
-// A Row is every injection of one fault.
+// A Row shows every injection of one fault on the time axis.
 type Row struct {
 	Name, Group string
 	Y           int
@@ -41,7 +41,7 @@ type Row struct {
 // A Bar is one fault on the time axis.
 type Bar struct{ X, Width float64 }
 
-// Plots are of throughput, latency and memory.
+// Plots returns the charts of throughput, latency and memory.
 func (r *Report) Plots() []Plot {
 	const decades = 5 // From 0.1 ms.
 	logarithmic := func(ms float64) float64 { return math.Log10(max(ms, 0.1)*10) / decades }
@@ -56,6 +56,7 @@ func (r *Report) Plots() []Plot {
 	}
 }
 
+// linear plots one value of the samples on a linear scale from zero.
 func (r *Report) linear(title string, figure func(Sample) float64) Plot {
 	const step = 10 * divisions
 	top := float64(step)
@@ -66,7 +67,7 @@ func (r *Report) linear(title string, figure func(Sample) float64) Plot {
 	return Plot{title, []string{line}, levels(func(share float64) float64 { return share * top })}
 }
 
-// line plots a share of the height for each sample.
+// line returns the points of a polyline. share gives each sample's height, from 0 to 1.
 func (r *Report) line(share func(Sample) float64) string {
 	var points strings.Builder
 	for _, sample := range r.Samples {
@@ -75,6 +76,7 @@ func (r *Report) line(share func(Sample) float64) string {
 	return points.String()
 }
 
+// levels returns the ticks of a vertical axis. value maps a height from 0 to 1 to its label.
 func levels(value func(share float64) float64) (ticks []Tick) {
 	for n := range divisions + 1 {
 		share := float64(n) / divisions
@@ -83,9 +85,10 @@ func levels(value func(share float64) float64) (ticks []Tick) {
 	return ticks
 }
 
+// x converts a time to a horizontal position.
 func (r *Report) x(seconds float64) float64 { return math.Round(10*plotWidth*seconds/r.Seconds) / 10 }
 
-// Times labels the time axis.
+// Times returns the ticks of the time axis.
 func (r *Report) Times() (ticks []Tick) {
 	for n := range divisions + 1 {
 		seconds := r.Seconds * float64(n) / divisions

@@ -14,18 +14,19 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// A Report gives times in seconds from the start of the run.
+// A Report is the result of one soak. Times are in seconds from the start of the run.
 type Report struct {
 	Seed uint64 `json:"seed"`
-	// Nodes is how many the run began with.
+	// Nodes is how many servers the run began with.
 	Nodes   int     `json:"nodes"`
 	Seconds float64 `json:"seconds"`
-	// Failure is empty if the run finished and every promise held.
+	// Failure is empty if the run finished and every guarantee held.
 	Failure string `json:"failure"`
-	// Observations counts the evidence for each promise.
+	// Observations counts how many observations were checked for each guarantee.
 	Observations map[checks.Guarantee]int `json:"judged"`
-	Outcomes     map[checks.Outcome]int   `json:"answers"`
-	// OutageSeconds is how long the server was excused, by faults or by stalls of the machine.
+	// Outcomes counts the requests by how they ended.
+	Outcomes map[checks.Outcome]int `json:"answers"`
+	// OutageSeconds is how long the server could not work, because of faults or stalls of the machine.
 	OutageSeconds float64   `json:"halted_seconds"`
 	IdleUsage     IdleUsage `json:"rest"`
 	// Failovers are how long a cluster took to serve every shard, each time that it lost a node.
@@ -38,23 +39,23 @@ type Report struct {
 	Logs []string `json:"-"`
 }
 
-// A IdleUsage is the servers' holdings on either side of the last stretch.
+// IdleUsage is the idle servers' resource usage before and after the final phase.
 type IdleUsage struct {
 	Before checks.ResourceUsage `json:"before"`
 	After  checks.ResourceUsage `json:"after"`
 }
 
-// A Fault is one that was injected.
+// A Fault records one injection: what it was, on which node, and when.
 type Fault struct {
 	Name string `json:"name"`
-	// Group is the group of faults that take turns with it.
+	// Group names the set of faults that never overlap with this one.
 	Group string  `json:"lane"`
 	Node  int     `json:"node"`
 	From  float64 `json:"from"`
 	To    float64 `json:"to"`
 }
 
-// A Sample covers the time since the one before.
+// A Sample is the throughput, latency and memory since the previous sample.
 type Sample struct {
 	At float64 `json:"at"`
 	// PerSecond counts the requests that succeeded, and the percentiles are of those.
@@ -65,7 +66,7 @@ type Sample struct {
 	Resident float64 `json:"resident_mib"`
 }
 
-// FaultCounts is how often each fault was injected.
+// FaultCounts returns how often each fault was injected, by name.
 func (r *Report) FaultCounts() map[string]int {
 	counts := map[string]int{}
 	for _, fault := range r.Faults {
