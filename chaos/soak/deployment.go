@@ -74,7 +74,8 @@ func (f *deployment) start(ctx context.Context, options Options, modelURL, embed
 		"--model-url", modelURL, "--model-name", "mock", "--embeddings-url", embeddingsURL, "--embeddings-name", "mock",
 		"--disk-reserve", strconv.Itoa(diskReserve>>20),
 	)
-	if f.tmpfs = !options.InjectDiskErrors && process.CanMount(); f.tmpfs {
+	f.tmpfs = !options.InjectDiskErrors && process.CanMount()
+	if f.tmpfs {
 		spec.TmpfsBytes = tmpfsSize
 	} else {
 		spec.PipeLog = true

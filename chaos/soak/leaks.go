@@ -34,7 +34,8 @@ func (r *run) measureBaseline(ctx context.Context) (baseline checks.ResourceUsag
 	for _, t := range r.permanentTenants {
 		c := r.newClient(t, client.Stateless)
 		_, err := c.callUntilDefinite(ctx, "search_traces", client.Params{"query": commonWord, "limit": 1})
-		if c.closeSession(); err != nil {
+		c.closeSession()
+		if err != nil {
 			return baseline, err
 		}
 	}

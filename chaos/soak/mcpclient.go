@@ -51,7 +51,8 @@ func (c *mcpClient) requestInSession(method string, params client.Params) reply 
 	}
 	return c.observe(call, func() (body string, err error) {
 		err = c.session.Request(method, params, func(result gjson.Result) error {
-			if body = result.Raw; call.Tool {
+			body = result.Raw
+			if call.Tool {
 				body = result.Get("content.0.text").Str
 			}
 			if result.Get("isError").Bool() {

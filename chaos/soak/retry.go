@@ -35,7 +35,8 @@ func (r *run) retryWithTimeline(ctx context.Context, timeline func() checks.Time
 // retryUntilDefinite repeats a request until its outcome is definite.
 func (r *run) retryUntilDefinite(ctx context.Context, request func() reply) (got reply, err error) {
 	err = r.retry(ctx, func() error {
-		if got = request(); got.Outcome.Unknown() {
+		got = request()
+		if got.Outcome.Unknown() {
 			return checks.ServerSurvives.Violatedf("after trying for %v, %s still got %q: %.300s", retryTimeout, got.Name, got.Outcome, got.Reply)
 		}
 		return nil

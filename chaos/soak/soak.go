@@ -93,7 +93,8 @@ func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
 
 	found := r.finishReport()
 	found.Seed, found.Nodes, found.IdleUsage = r.Seed, r.Nodes, idle
-	if found.Disk.Method = report.Injected; r.deployment.tmpfs {
+	found.Disk.Method = report.Injected
+	if r.deployment.tmpfs {
 		found.Disk.Method = report.Tmpfs
 	}
 	if err = context.Cause(ctx); err != nil {

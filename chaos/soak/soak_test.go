@@ -42,7 +42,8 @@ func TestAShortRunHasEveryFaultAndHalfAnHourHasOver200Kills(t *testing.T) {
 				}
 			}
 		}
-		if _, counts = planned(seed, 30*time.Minute, false); counts[KillFaultName] <= 200 {
+		_, counts = planned(seed, 30*time.Minute, false)
+		if counts[KillFaultName] <= 200 {
 			t.Errorf("seed %d has %d kills", seed, counts[KillFaultName])
 		}
 	}
@@ -54,7 +55,8 @@ func TestAClusterGrowsOnceAndTwentyMinutesHarmItsNodesOver30Times(t *testing.T) 
 		_, long := planned(seed, 20*time.Minute, true)
 		nodeFaults := 0
 		for _, f := range clusterFaults.faults {
-			if nodeFaults += long[f.name]; short[f.name] == 0 {
+			nodeFaults += long[f.name]
+			if short[f.name] == 0 {
 				t.Errorf("seed %d has no %s", seed, f.name)
 			}
 		}

@@ -35,7 +35,8 @@ func (s *supervisor) fill() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastHealthyAt = s.target.now()
-	if s.failing = !s.target.deployment.tmpfs; s.failing {
+	s.failing = !s.target.deployment.tmpfs
+	if s.failing {
 		return s.target.server.FailWrites(true)
 	}
 	s.filler, err = s.target.server.FillDisk()

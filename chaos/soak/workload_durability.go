@@ -81,7 +81,8 @@ func (b *durabilityClient) round(ctx context.Context, rng *rand.Rand) error {
 		b.kept = append(b.kept, p)
 		return nil
 	}
-	if b.pending = append(b.pending, p); len(b.pending) <= maxPendingBatches {
+	b.pending = append(b.pending, p)
+	if len(b.pending) <= maxPendingBatches {
 		return nil
 	}
 	p, b.pending = b.pending[0], b.pending[1:]

@@ -45,7 +45,8 @@ func (r *run) editFix(ctx context.Context, rng *rand.Rand, t tenant) error {
 			ops[n] = editors[n].randomFixOp(rng, fix, fmt.Sprintf("%s edit %d", t.marker, len(history)+n))
 		})
 		// Each write with an unknown outcome doubles the orders that the check must try.
-		if history = append(history, ops...); countUnknownOutcomes(history) > len(editors) || !sleep(ctx, editInterval) {
+		history = append(history, ops...)
+		if countUnknownOutcomes(history) > len(editors) || !sleep(ctx, editInterval) {
 			break
 		}
 	}

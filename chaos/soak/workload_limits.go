@@ -52,7 +52,8 @@ func (c *mcpClient) openAndPing(ctx context.Context, rng *rand.Rand) []checks.Se
 		// If no new connection can be made, the ping fails on the old one.
 		session.Resumable, _ = c.session.Reconnect(c.endpoint(c.tenant))
 		pinged := c.requestInSession("ping", nil)
-		if session.Ping, session.Outcome = pinged.Interval, pinged.Outcome; !session.Resumable {
+		session.Ping, session.Outcome = pinged.Interval, pinged.Outcome
+		if !session.Resumable {
 			return reply{} // A second try could tell no more.
 		}
 		return pinged

@@ -62,7 +62,8 @@ func (g *Generator) Conversation(n int) Trace {
 	r.addMessage("system", r.instructions)
 	r.addMessage("user", question)
 	for calls := 1; calls < maxCalls && r.IntN(4) > 0; calls++ {
-		if r.callModel(); r.IntN(4) == 0 {
+		r.callModel()
+		if r.IntN(4) == 0 {
 			r.addMessage("user", r.prose(15))
 		} else {
 			r.callTool()

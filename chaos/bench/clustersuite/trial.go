@@ -120,7 +120,8 @@ func (t *trial) createTenants(context.Context) error {
 			return err
 		}
 		whoami, err := session.Prepare("tools/call", client.Params{"name": "whoami"}, client.ToolResult(client.Field("project_id", project.ID)))
-		if t.tenants = append(t.tenants, tenant{project, session, func() error { return session.Do(whoami) }}); err != nil {
+		t.tenants = append(t.tenants, tenant{project, session, func() error { return session.Do(whoami) }})
+		if err != nil {
 			return err
 		}
 	}
@@ -216,7 +217,8 @@ func (t *trial) send(ctx context.Context, to tenant) (latencies []time.Duration,
 func (t *trial) awaitIndex(ctx context.Context, of tenant) error {
 	return await(ctx, "the index", func() (complete bool, err error) {
 		err = of.session.Call("search_traces", client.Params{"limit": 1}, func(answer gjson.Result) error {
-			if complete = answer.Get("index_complete").Bool(); !complete {
+			complete = answer.Get("index_complete").Bool()
+			if !complete {
 				return nil
 			}
 			return client.Field("total", strconv.Itoa(t.Traces))(answer)

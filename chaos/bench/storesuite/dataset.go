@@ -59,7 +59,8 @@ func (s *Suite) load(ctx context.Context, d *dataset, traces workload.Traces, se
 	fmt.Fprintln(s.Progress, "Encoding a workload.")
 	d.source = traces
 	d.spool, err = workload.NewSpool(ctx, s.env.Dir, traces, func(t workload.Trace) {
-		if d.traces = append(d.traces, t.Summary()); searched {
+		d.traces = append(d.traces, t.Summary())
+		if searched {
 			d.texts = append(d.texts, t.Text())
 		}
 	})
@@ -148,7 +149,8 @@ func (d *dataset) awaitIndex(ctx context.Context) error {
 	defer session.Close()
 	for complete := false; !complete && err == nil; {
 		err = errors.Join(ctx.Err(), session.Call("search_traces", client.Params{"limit": 1}, func(answer gjson.Result) error {
-			if complete = answer.Get("index_complete").Bool(); !complete {
+			complete = answer.Get("index_complete").Bool()
+			if !complete {
 				return nil
 			}
 			return client.Field("total", strconv.Itoa(len(d.traces)))(answer)

@@ -108,7 +108,8 @@ func takeBackfill(ctx context.Context, d *dataset, ours bool) (bench.Sample, err
 	}
 	between := time.Now()
 	after, afterErr := callForField(session, "preview_detection", previewOf(p, backfillDays), "trace_count")
-	if err = errors.Join(err, afterErr); err != nil || !ours {
+	err = errors.Join(err, afterErr)
+	if err != nil || !ours {
 		return bench.Sample{Value: wire.Millis(time.Since(between))}, d.server.WithLogTail(err)
 	}
 	found, err := callForField(session, "search_traces", client.Params{"detection_name": name, "limit": 1}, "total")
@@ -127,7 +128,8 @@ func createDetection(ctx context.Context, session *client.Session, name string, 
 	id, err := callForField(session, "create_detection", client.Params{"display_name": name, "group_id": group.Str, "type": "regex", "config": p.config()}, "id")
 	for err == nil {
 		var complete gjson.Result
-		if complete, err = callForField(session, "get_detection_status", client.Params{"detection_id": id.Str}, "processing_complete"); complete.Bool() {
+		complete, err = callForField(session, "get_detection_status", client.Params{"detection_id": id.Str}, "processing_complete")
+		if complete.Bool() {
 			break
 		}
 		select {
@@ -142,7 +144,8 @@ func createDetection(ctx context.Context, session *client.Session, name string, 
 // callForField returns a copy of one field of a tool's answer.
 func callForField(session *client.Session, tool string, arguments client.Params, path string) (field gjson.Result, err error) {
 	err = session.Call(tool, arguments, func(answer gjson.Result) error {
-		if field = gjson.ParseBytes([]byte(answer.Get(path).Raw)); !field.Exists() {
+		field = gjson.ParseBytes([]byte(answer.Get(path).Raw))
+		if !field.Exists() {
 			return fmt.Errorf("%s gave no %s", tool, path)
 		}
 		return nil

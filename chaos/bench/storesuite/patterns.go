@@ -73,7 +73,8 @@ func scanWithRegexp(ctx context.Context, traces workload.Traces) ([]regexpScan, 
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if batch = append(batch, trace.Assemble(t[0].TraceID, t, nil).Spans...); len(batch) >= batchSpans {
+		batch = append(batch, trace.Assemble(t[0].TraceID, t, nil).Spans...)
+		if len(batch) >= batchSpans {
 			flush()
 		}
 	}

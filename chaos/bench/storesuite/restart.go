@@ -95,7 +95,8 @@ func (t *multiProjectServer) send(ctx context.Context, n int) error {
 	defer conn.Close()
 	var records []trace.Record
 	for i := range t.tracesEach() {
-		if records = append(records, t.generator.Small(n*t.tracesEach()+i)...); len(records) >= workload.RequestSpans || i == t.tracesEach()-1 {
+		records = append(records, t.generator.Small(n*t.tracesEach()+i)...)
+		if len(records) >= workload.RequestSpans || i == t.tracesEach()-1 {
 			if err := conn.IngestWithRetry(ctx, otlp.Encode(records)); err != nil {
 				return err
 			}

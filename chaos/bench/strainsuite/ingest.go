@@ -51,7 +51,8 @@ func traceID(n int) (id trace.ID) {
 // span returns the root of a trace if number is 1, and otherwise a child of that root.
 func span(ofTrace, number int, text string) trace.Record {
 	record := trace.Record{TraceID: traceID(ofTrace), Name: "step", Start: wire.Now(), End: wire.Now(), Attrs: trace.Attrs{{Key: "input.value", Value: trace.String(text)}}}
-	if binary.BigEndian.PutUint64(record.ID[:], uint64(number)); number > 1 {
+	binary.BigEndian.PutUint64(record.ID[:], uint64(number))
+	if number > 1 {
 		binary.BigEndian.PutUint64(record.Parent[:], 1)
 	}
 	return record
