@@ -6,10 +6,9 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// Cursor speeds up many point reads of one snapshot, by keeping an iterator open for each
-// table. It keeps its place in each table, which spares most of a look-up's cost. It is not
-// safe for concurrent use, a callback must not use it, and it must be closed before its
-// snapshot.
+// Cursor speeds up many point reads of one snapshot. It keeps an iterator open for each
+// table, which spares most of a look-up's cost. It is not safe for concurrent use, a
+// callback must not use it, and it must be closed before its snapshot.
 type Cursor struct {
 	reader
 	iterators map[Table]*pebble.Iterator

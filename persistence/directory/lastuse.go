@@ -14,8 +14,8 @@ import (
 // flushDelay is how much of a credential's last use a crash may forget.
 const flushDelay = time.Minute
 
-// credentialUse is a credential with its last use, in Unix seconds. A busy key is so written
-// once a second, and only read otherwise.
+// credentialUse is a credential with its last use, in Unix seconds. Keeping only seconds
+// means that a busy key's field is written once a second, and otherwise only read.
 type credentialUse struct {
 	credential *Credential
 	last       atomic.Int64

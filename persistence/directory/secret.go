@@ -18,8 +18,8 @@ const (
 	secretBytes   = 2 + 20
 )
 
-// Digest is the hash of a secret, with the slot of its credential. Only the edge sees the
-// secret itself.
+// Digest is the hash of a secret, with the slot of its credential. Behind the edge it stands
+// in for the secret.
 type Digest struct {
 	Slot ident.Slot `json:"slot"`
 	Hash [32]byte   `json:"hash"`

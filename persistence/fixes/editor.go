@@ -10,8 +10,9 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Editor writes people's texts into fixes, and keeps the trace text in them stored with
-// its trace. Every text that a person gives must pass through it.
+// Editor writes the texts that people give into fixes. It replaces any trace text in them
+// with a Quotation, so that deleting the trace removes that text too. Every text that a
+// person gives must pass through it.
 type Editor struct {
 	Fixes *Store
 	Spans *spans.Log

@@ -63,7 +63,7 @@ type Columns struct {
 	length        []uint32 // In tokens.
 	missingVector []uint8  // 1 for a document with no vector yet.
 
-	// The aggregates of document d are those from tallyEnd[d-1] up to tallyEnd[d].
+	// The aggregates of document d are those from aggregateEnd[d-1] up to aggregateEnd[d].
 	aggregateEnd       []uint32
 	AggregateDimension []uint8
 	AggregateName      []uint32 // Indexes into Names.

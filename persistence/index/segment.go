@@ -23,7 +23,8 @@ type Segment struct {
 	lastTerms []uint64 // The last term of each block of postings.
 	space     Space
 
-	// Unpriced counts each document's calls that Cost leaves out. It is not stored, but summed from the aggregates.
+	// Unpriced counts each document's calls that Cost leaves out. It is not stored, but
+	// summed from the aggregates.
 	Unpriced []uint32
 	// extents are the least and the greatest value of each field, by which a filter
 	// passes or refuses a whole segment.
@@ -77,7 +78,8 @@ type Part struct {
 	// These count the live documents, those of them with no vector, and their tokens.
 	live, unembedded int
 	tokens           int64
-	// unpricedByName counts their unpriced calls, by an aggregate's index in Names. It is never changed once the part is made.
+	// unpricedByName counts their unpriced calls, by an aggregate's index in Names. It is
+	// never changed once the part is made.
 	unpricedByName map[uint32]int64
 }
 

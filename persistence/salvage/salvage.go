@@ -75,7 +75,7 @@ func Into(ctx context.Context, store *persistence.Store, dir string) (report Rep
 	return report, nil
 }
 
-// copier commits records in batches, and annotations whose they are.
+// copier commits records in batches, and collects the tenants that they belong to.
 type copier struct {
 	store   *persistence.Store
 	tenants map[ident.Slot]map[ident.ID]bool

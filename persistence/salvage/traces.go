@@ -21,7 +21,7 @@ type repairer struct {
 	store   *persistence.Store
 	project ident.ID
 
-	// hasHeader has each trace of which a chunk is left, and whether its header is too.
+	// hasHeader says, for each trace that still has a chunk, whether it has its header too.
 	hasHeader map[trace.ID]bool
 	// The chunks and annotations of the traces that have lost their headers.
 	orphanChunks, orphanAnnotations []persistence.Key
@@ -102,7 +102,7 @@ func (r *repairer) reconcile(b *persistence.Batch) error {
 	return err
 }
 
-// reingest writes a orphaned row as if it had just been sent, which gives its trace a header.
+// reingest writes an orphaned row as if it had just been sent, which gives its trace a header.
 func reingest(ctx context.Context, b *persistence.Batch, log *spans.Log, key persistence.Key) error {
 	value, err := persistence.Get(b, key)
 	if err != nil {

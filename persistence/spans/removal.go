@@ -35,7 +35,8 @@ func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (del
 	return deleted, err
 }
 
-// deleteTrace deletes a trace's chunks, annotations, header and session index keys, and returns the ranges of their keys.
+// deleteTrace deletes a trace's chunks, annotations, header and session index keys, and
+// returns the ranges of their keys.
 func (l *Log) deleteTrace(b *countingBatch, id trace.ID, header *Header) (ranges []persistence.Range, err error) {
 	prefixes := []persistence.Key{chunkPrefix(l.project, id, *header)}
 	if header.AnnotationBytes > 0 {
