@@ -89,6 +89,10 @@ func (t Table) Key(tenant ident.ID, parts ...[]byte) Key {
 	return key
 }
 
+// RootKey returns the key of an object's record, in a table whose tenant is the root
+// of the object's slot.
+func (t Table) RootKey(id ident.ID) Key { return t.Key(ident.Root(id.Slot()), id[:]) }
+
 // TenantKey returns the prefix of everything that a tenant has stored.
 func TenantKey(tenant ident.ID) Key {
 	key := make(Key, 0, 64)

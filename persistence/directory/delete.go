@@ -57,7 +57,7 @@ func (d *Directory) DeleteMember(ctx context.Context, id ident.ID) error {
 
 func dropCredential(e *edit, credential *Credential) {
 	credentials.drop(e, credential)
-	e.batch.Delete(key(persistence.LastUses, credential.ID))
+	e.batch.Delete(persistence.LastUses.RootKey(credential.ID))
 	e.afterCommit(func() { delete(e.shard.secrets, credential.Digest) })
 }
 
@@ -65,7 +65,7 @@ func dropCredential(e *edit, credential *Credential) {
 // project's data has left the disk.
 func dropProject(e *edit, project *Project) {
 	projects.drop(e, project)
-	e.batch.Put(key(persistence.Erasures, project.ID), project.ID)
+	e.batch.Put(persistence.Erasures.RootKey(project.ID), project.ID)
 	e.erased = append(e.erased, project.ID)
 }
 
@@ -91,7 +91,7 @@ func (d *Directory) erase(ctx context.Context, marked []ident.ID) error {
 		if err := d.purge(ctx, marked); err != nil {
 			return err
 		}
-		return forEach(ctx, func(b *persistence.Batch, project ident.ID) { b.Delete(key(persistence.Erasures, project)) })
+		return forEach(ctx, func(b *persistence.Batch, project ident.ID) { b.Delete(persistence.Erasures.RootKey(project)) })
 	})
 	return nil
 }

@@ -115,7 +115,7 @@ func TestAFailedUpdateChangesNothing(t *testing.T) {
 
 func TestDeletingAProjectTellsWatchersBeforeItErases(t *testing.T) {
 	x := newTenant(t)
-	data, marker := persistence.Chunks.Key(x.project.ID), key(persistence.Erasures, x.project.ID)
+	data, marker := persistence.Chunks.Key(x.project.ID), persistence.Erasures.RootKey(x.project.ID)
 	var told []Change
 	var crashed *vfs.MemFS
 	x.Watch(func(c Change) {

@@ -71,7 +71,7 @@ func (d *Directory) Flush(ctx context.Context) (err error) {
 		err = errors.Join(err, d.commit(ctx, number.FirstSlot(), func(e *edit) error {
 			for _, u := range e.shard.secrets {
 				if last := u.last.Load(); last != u.stored {
-					e.batch.Put(key(persistence.LastUses, u.credential.ID), last)
+					e.batch.Put(persistence.LastUses.RootKey(u.credential.ID), last)
 					e.afterCommit(func() { u.stored = last })
 				}
 			}

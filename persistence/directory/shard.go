@@ -30,11 +30,6 @@ type shard struct {
 	pausedCutoffs map[ident.ID]wire.Time
 }
 
-// key is where a table keeps the record of an object.
-func key(table persistence.Table, id ident.ID) persistence.Key {
-	return table.Key(ident.Root(id.Slot()), id[:])
-}
-
 // load reads the shard, and returns the deleted projects whose data may remain.
 func (s *shard) load(ctx context.Context, store *persistence.Store, number ident.Shard) (unerased []ident.ID, err error) {
 	s.orgs, s.projects = map[ident.ID]*Org{}, map[ident.ID]*Project{}
@@ -52,12 +47,7 @@ func (s *shard) load(ctx context.Context, store *persistence.Store, number ident
 
 func (s *shard) loadSlot(r persistence.Reader, root ident.ID) (unerased []ident.ID, err error) {
 	// Most slots are empty, and one probe is cheaper than a scan of each table.
-	empty := true
-	err = r.Scan(persistence.TenantKey(root), func(persistence.Key, []byte) error {
-		empty = false
-		return persistence.Stop
-	})
-	if empty {
+	if used, err := persistence.Any(r, persistence.TenantKey(root)); !used {
 		return nil, err
 	}
 	first, found, firstErr := persistence.Load[ident.ID](r, persistence.FirstStart.Key(root))

@@ -109,7 +109,7 @@ func (t *table[T]) put(e *edit, row *T) {
 		t.derive(e, row)
 	}
 	id, _ := (*row).identity()
-	e.batch.Put(key(t.stored, id), row)
+	e.batch.Put(t.stored.RootKey(id), row)
 	e.afterCommit(func() { t.cache(e.shard, row) })
 	e.addChange((*row).asChange(), false)
 }
@@ -117,7 +117,7 @@ func (t *table[T]) put(e *edit, row *T) {
 // drop adds the removal of a record, and of nothing that it owns, to an edit.
 func (t *table[T]) drop(e *edit, row *T) {
 	id, _ := (*row).identity()
-	e.batch.Delete(key(t.stored, id))
+	e.batch.Delete(t.stored.RootKey(id))
 	e.afterCommit(func() { delete(t.rows(e.shard), id) })
 	e.addChange((*row).asChange(), true)
 }

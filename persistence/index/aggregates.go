@@ -32,7 +32,7 @@ func (x *Index) AddAggregates(ctx context.Context, updates []AggregateUpdate, al
 	for _, part := range view.Parts {
 		added := map[uint32][]Aggregate{}
 		for _, a := range updates {
-			if doc, ok := part.find(a.Trace); ok && part.Has(doc) && part.Updated[doc] == int64(a.Updated) {
+			if doc, ok := part.find(a.Trace); ok && part.Updated[doc] == int64(a.Updated) {
 				added[doc] = a.Aggregates
 			}
 		}

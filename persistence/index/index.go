@@ -96,7 +96,7 @@ func (x *Index) Replace(ctx context.Context, traces []trace.ID, newSegments []*P
 		for n, part := range parts {
 			var stale []uint32
 			for _, id := range traces {
-				if doc, ok := part.find(id); ok && part.Has(doc) {
+				if doc, ok := part.find(id); ok {
 					stale = append(stale, doc)
 				}
 			}

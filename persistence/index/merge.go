@@ -28,7 +28,7 @@ func pickMerge(parts []Part) []Part {
 		var alike []Part
 		total := 0
 		for _, part := range parts {
-			if size := part.size * part.live / len(part.Trace); size >= floor && size < ceiling && total < 2*fullSize {
+			if size := part.liveSize(); size >= floor && size < ceiling && total < 2*fullSize {
 				alike, total = append(alike, part), total+size
 			}
 		}
@@ -117,7 +117,7 @@ func (s *mergeSource) load(ctx context.Context, view *View, rows *rowWriter, vec
 func (x *Index) merge(ctx context.Context, view *View, parts []Part, priority persistence.Priority) error {
 	var size int64
 	for _, part := range parts {
-		size += int64(part.size * part.live / len(part.Trace))
+		size += int64(part.liveSize())
 	}
 	release, err := x.store.ClaimSpace(size, priority)
 	if err != nil {

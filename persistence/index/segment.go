@@ -60,16 +60,6 @@ func (s *Segment) blockCount() int {
 	return len(s.lastTerms) + (len(s.Trace)+vectorsPerBlock-1)/vectorsPerBlock + 1
 }
 
-// find returns the document of a trace.
-func (s *Segment) find(id trace.ID) (doc uint32, ok bool) {
-	docs := s.docsByTrace()
-	at, ok := slices.BinarySearchFunc(docs, id, func(doc uint32, id trace.ID) int { return bytes.Compare(s.Trace[doc][:], id[:]) })
-	if !ok {
-		return 0, false
-	}
-	return docs[at], true
-}
-
 // Part is a segment as one view sees it: without the documents of traces that have
 // since been replaced, deleted or expired.
 type Part struct {
@@ -98,6 +88,19 @@ func newPart(segment *Segment, dead *bitset.BitSet) Part {
 
 // Has reports whether a document is part of the view.
 func (p *Part) Has(doc uint32) bool { return !p.dead.Test(uint(doc)) }
+
+// find returns the document of a trace, if it is live.
+func (p *Part) find(id trace.ID) (doc uint32, ok bool) {
+	docs := p.docsByTrace()
+	at, ok := slices.BinarySearchFunc(docs, id, func(doc uint32, id trace.ID) int { return bytes.Compare(p.Trace[doc][:], id[:]) })
+	if !ok {
+		return 0, false
+	}
+	return docs[at], p.Has(docs[at])
+}
+
+// liveSize estimates the stored bytes of the live documents.
+func (p *Part) liveSize() int { return p.size * p.live / len(p.Trace) }
 
 // without returns a copy of the part in which some more documents are dead.
 func (p Part) without(docs []uint32) Part {

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"math"
@@ -122,10 +123,7 @@ func (v *View) Similar(ctx context.Context, q VectorQuery) (Page, error) {
 		})
 		best.add(part, slices.DeleteFunc(docs, func(doc uint32) bool { return scores[doc] < q.MinSimilarity }), scores)
 	})
-	if err == nil {
-		err = failure
-	}
-	return best.page(), err
+	return best.page(), cmp.Or(err, failure)
 }
 
 // Unembedded returns up to limit traces that lack a vector in the space.

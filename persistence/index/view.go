@@ -60,7 +60,7 @@ func (x *Index) LatestView(ctx context.Context, cutoff wire.Time) (*View, error)
 // Row returns a trace's row, if the view has it.
 func (v *View) Row(id trace.ID) (Row, bool) {
 	for _, part := range v.Parts {
-		if doc, ok := part.find(id); ok && part.Has(doc) {
+		if doc, ok := part.find(id); ok {
 			return part.Row(doc), true
 		}
 	}

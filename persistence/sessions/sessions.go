@@ -76,16 +76,16 @@ func Save(ctx context.Context, store *persistence.Store, shard ident.Shard, chan
 func commit(ctx context.Context, store *persistence.Store, shard ident.Shard, change State) error {
 	return store.Update(ctx, shard, func(batch *persistence.Batch) error {
 		for i, session := range change.Sessions {
-			batch.Put(key(persistence.Sessions, session.ID), &change.Sessions[i])
+			batch.Put(persistence.Sessions.RootKey(session.ID), &change.Sessions[i])
 		}
 		for _, id := range change.Ended {
-			batch.Delete(key(persistence.Sessions, id))
+			batch.Delete(persistence.Sessions.RootKey(id))
 		}
 		for _, budget := range change.Budgets {
 			if len(budget.Debits) == 0 {
-				batch.Delete(key(persistence.Budgets, budget.Project))
+				batch.Delete(persistence.Budgets.RootKey(budget.Project))
 			} else {
-				batch.Put(key(persistence.Budgets, budget.Project), budget)
+				batch.Put(persistence.Budgets.RootKey(budget.Project), budget)
 			}
 		}
 		return nil
@@ -109,8 +109,4 @@ func Load(ctx context.Context, store *persistence.Store, shard ident.Shard) (sta
 		}
 	}
 	return state, nil
-}
-
-func key(table persistence.Table, id ident.ID) persistence.Key {
-	return table.Key(ident.Root(id.Slot()), id[:])
 }

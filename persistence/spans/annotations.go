@@ -64,7 +64,7 @@ func (l *Log) Annotate(ctx context.Context, annotations []Annotation, cutoff wir
 	}
 	err = l.updateTraces(ctx, ids, reserved, func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
 		annotation := annotations[n]
-		if !header.Exists() || header.Last < cutoff {
+		if !header.liveAt(cutoff) {
 			return false, nil
 		}
 		stored++

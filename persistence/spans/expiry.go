@@ -37,7 +37,7 @@ func (s *Sweep) Next(ctx context.Context, r persistence.Reader, project ident.ID
 		case errors.Is(err, persistence.ErrDamaged): // It has no age, and must not keep the others from expiring.
 		case err != nil:
 			return err
-		case header.Exists() && header.Last < cutoff:
+		case header.expiredAt(cutoff):
 			ids = append(ids, id)
 		}
 		return ctx.Err()

@@ -104,7 +104,7 @@ func (l *Log) appendBatch(ctx context.Context, chunks []otlp.Chunk, cutoff wire.
 
 // addChunk adds a chunk to its trace, and reports whether any of it fitted.
 func (l *Log) addChunk(ctx context.Context, b *countingBatch, chunk otlp.Chunk, header *Header, arrival, cutoff wire.Time, rejected *otlp.Rejected) (bool, error) {
-	if header.Exists() && header.Last < cutoff {
+	if header.expiredAt(cutoff) {
 		ranges, err := l.deleteTrace(b, chunk.Trace, header)
 		if err != nil {
 			return false, err

@@ -22,7 +22,7 @@ func (l *Log) AddQuotations(ctx context.Context, annotations []Annotation, cutof
 		byTrace[annotation.Trace] = append(byTrace[annotation.Trace], annotation)
 	}
 	return l.updateTraces(ctx, ids, 0, func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
-		if !header.Exists() || header.Last < cutoff {
+		if !header.liveAt(cutoff) {
 			return false, nil
 		}
 		for _, annotation := range byTrace[ids[n]] {

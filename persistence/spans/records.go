@@ -30,6 +30,12 @@ type Header struct {
 // Exists reports whether the trace is stored.
 func (h Header) Exists() bool { return h.Last != 0 }
 
+// liveAt reports whether the trace is stored, and has not expired at the cutoff.
+func (h Header) liveAt(cutoff wire.Time) bool { return h.Exists() && h.Last >= cutoff }
+
+// expiredAt reports whether the trace is stored, but was last written before the cutoff.
+func (h Header) expiredAt(cutoff wire.Time) bool { return h.Exists() && h.Last < cutoff }
+
 func (h Header) encode() (value []byte) {
 	for _, n := range [...]int64{int64(h.First), int64(h.Last - h.First), int64(h.Spans), int64(h.Size), int64(h.AnnotationBytes)} {
 		value = binary.AppendVarint(value, n)

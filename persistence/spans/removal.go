@@ -18,7 +18,7 @@ func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (del
 	ids = slices.Compact(slices.SortedFunc(slices.Values(ids), func(x, y trace.ID) int { return bytes.Compare(x[:], y[:]) }))
 	var erased []persistence.Range
 	err = l.updateTraces(ctx, ids, 0, func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
-		due := header.Exists() && header.Last < cutoff
+		due := header.expiredAt(cutoff)
 		if due {
 			ranges, err := l.deleteTrace(b, ids[n], header)
 			if err != nil {

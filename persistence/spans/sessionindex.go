@@ -81,7 +81,7 @@ func readSessionTraces(r persistence.Reader, project ident.ID, list byte, key tr
 		case errors.Is(err, persistence.ErrDamaged): // One damaged trace must not stop its session's logs.
 		case err != nil:
 			return err
-		case header.Exists() && header.Last >= cutoff:
+		case header.liveAt(cutoff):
 			headers[id] = header
 		}
 		scanned++
