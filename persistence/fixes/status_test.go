@@ -1,0 +1,57 @@
+package fixes
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/wire"
+)
+
+func TestOnlyADraftIsAcceptedAndADraftIsNotWorkedOn(t *testing.T) {
+	refused := map[Status][]Status{Draft: {InProgress, Resolved}, InProgress: {Open}, Resolved: {Open}, Archived: {Open}}
+	for _, from := range []Status{Draft, Open, InProgress, Resolved, Archived} {
+		for _, to := range []Status{Open, InProgress, Resolved, Archived} {
+			fix := Fix{Status: from}
+			changed, err := fix.SetStatus(to, "ann", wire.Now())
+			want := to
+			if slices.Contains(refused[from], to) {
+				want = from
+				expectCode(t, err, fault.Conflict)
+			} else {
+				must(t, err)
+			}
+			if fix.Status != want || changed != (want != from) {
+				t.Errorf("%s to %s: got %s, changed %v", from, to, fix.Status, changed)
+			}
+		}
+	}
+}
+
+func TestAResolvedFixIsWatchedAndReopensOnALaterFailure(t *testing.T) {
+	now, fix := wire.Now(), Fix{Status: Draft}
+	set := func(to Status, user string) {
+		_, err := fix.SetStatus(to, user, now)
+		must(t, err)
+	}
+	set(Open, "ann")
+	set(Resolved, "bob")
+	if fix.AcceptedBy != "ann" || fix.ResolvedBy != "bob" || *fix.Verification != (Verification{Watching, now.Add(WatchWindow)}) {
+		t.Fatalf("got %+v", fix)
+	}
+	if fix.ReopenIfRegressed(now.Add(time.Millisecond - 1)) {
+		t.Fatal("a trace that started in the same millisecond reopened the fix")
+	}
+	if !fix.ReopenIfRegressed(now.Add(time.Millisecond)) || fix.Status != Open || fix.Verification.Status != Regressed {
+		t.Fatalf("a later trace left %+v", fix)
+	}
+	if fix.ReopenIfRegressed(now.Add(time.Hour)) {
+		t.Error("an open fix was reopened")
+	}
+	set(Resolved, "bob")
+	set(Archived, "bob")
+	if fix.Verification != nil {
+		t.Error("a fix that is no longer resolved is still watched")
+	}
+}
