@@ -1,6 +1,6 @@
 // Package classifiers scores traces with heuristics that need no model. They favour precision,
-// since a false alarm becomes a false fix. It imports protocol, the phrase matcher, the index's
-// text analysis and its own sub-packages.
+// since a false alarm becomes a false fix. It imports protocol, the phrase matcher
+// and its own sub-packages.
 package classifiers
 
 import (

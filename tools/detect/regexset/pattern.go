@@ -3,8 +3,7 @@
 // JSON's escapes undone.
 //
 // Each pattern is compiled to an NFA (a program), and a Set runs the merged programs as a lazily
-// built DFA (an automaton). The package has no I/O, and imports only the rules for reading
-// escapes.
+// built DFA (an automaton). The package has no I/O, and imports only protocol/wire.
 package regexset
 
 import (
