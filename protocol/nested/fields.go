@@ -27,26 +27,15 @@ func (f fields) has(names ...string) bool {
 	return false
 }
 
-// textOf returns a string as it is, and any other value as compact JSON.
-func textOf(value gjson.Result) string {
-	switch value.Type {
-	case gjson.String, gjson.Null:
-		return value.Str
-	case gjson.JSON:
-		return value.Get("@ugly").Raw
-	}
-	return value.Raw
-}
-
 func isBlank(value gjson.Result) bool {
 	return value.Type == gjson.Null || value.Type == gjson.String && strings.TrimSpace(value.Str) == ""
 }
 
 // amountOf reads a number that is not negative, or text that spells one.
 func amountOf(name string, value gjson.Result) (float64, error) {
-	amount, err := strconv.ParseFloat(strings.TrimSpace(textOf(value)), 64)
+	amount, err := strconv.ParseFloat(strings.TrimSpace(wire.TextOf(value)), 64)
 	if err != nil || !(amount >= 0 && amount < math.MaxInt64) {
-		return 0, fmt.Errorf("%q must be a number that is not negative, not %.40q", name, textOf(value))
+		return 0, fmt.Errorf("%q must be a number that is not negative, not %.40q", name, wire.TextOf(value))
 	}
 	return amount, nil
 }
@@ -57,7 +46,7 @@ func timeOf(name string, value gjson.Result) (wire.Time, error) {
 	if isBlank(value) {
 		return 0, nil
 	}
-	text := strings.TrimSpace(textOf(value))
+	text := strings.TrimSpace(wire.TextOf(value))
 	if number, err := amountOf(name, value); err == nil {
 		if exact, err := strconv.ParseInt(text, 10, 64); err == nil && number >= 1e17 {
 			return wire.Time(exact), nil
@@ -87,7 +76,7 @@ func durationOf(name string, value gjson.Result) (time.Duration, error) {
 	}
 	millis, err := amountOf(name, value)
 	if err == nil && millis > wire.Millis(longestSpan) {
-		err = fmt.Errorf("%q is %s, which is over a year", name, textOf(value))
+		err = fmt.Errorf("%q is %s, which is over a year", name, wire.TextOf(value))
 	}
 	return time.Duration(math.Round(millis * float64(time.Millisecond))), err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // A node is a span that has no ids yet. Its Start and End are zero unless they were given.
@@ -55,7 +56,7 @@ func (n *node) interpret(given fields, isRoot bool) (err error) {
 		return errors.New("it is OTLP, which goes to /v1/traces")
 	}
 	if attributes := given["attributes"]; !isBlank(attributes) {
-		text := textOf(attributes)
+		text := wire.TextOf(attributes)
 		if !strings.HasPrefix(text, "{") && text != "[]" {
 			return errors.New(`"attributes" must be an object`)
 		}
@@ -65,7 +66,7 @@ func (n *node) interpret(given fields, isRoot bool) (err error) {
 		given["output"] = given["documents"]
 	}
 	for _, shortcut := range shortcuts {
-		if text := textOf(given[shortcut.name]); text != "" {
+		if text := wire.TextOf(given[shortcut.name]); text != "" {
 			n.setDefault(shortcut.key, trace.String(text))
 		}
 	}
@@ -78,7 +79,7 @@ func (n *node) interpret(given fields, isRoot bool) (err error) {
 		n.Attrs = slices.DeleteFunc(n.Attrs, func(a trace.Attr) bool { return a.Key == kindKey })
 		n.setDefault(kindKey, trace.String(string(kind)))
 	}
-	n.Name = cmp.Or(textOf(given["name"]), textOf(given["tool_name"]), textOf(given["model"]))
+	n.Name = cmp.Or(wire.TextOf(given["name"]), wire.TextOf(given["tool_name"]), wire.TextOf(given["model"]))
 	if n.Name == "" {
 		if isRoot {
 			return errors.New(`it needs a "name"`)
@@ -151,7 +152,7 @@ func (n *node) readTimes(given fields) error {
 // readLogs reads a list of {level, message, timestamp} or of messages, or one alone.
 func (n *node) readLogs(logs gjson.Result) error {
 	for index, entry := range logs.Array() {
-		log, message := trace.Log{Severity: strings.ToUpper(textOf(entry.Get("level")))}, entry
+		log, message := trace.Log{Severity: strings.ToUpper(wire.TextOf(entry.Get("level")))}, entry
 		if stated := entry.Get("message"); stated.Exists() {
 			message = stated
 		}
@@ -160,7 +161,7 @@ func (n *node) readLogs(logs gjson.Result) error {
 		if err != nil {
 			return err
 		}
-		if text := textOf(message); text != "" {
+		if text := wire.TextOf(message); text != "" {
 			log.Body = trace.String(text)
 			n.logs = append(n.logs, log)
 		}
@@ -190,7 +191,7 @@ var statuses = map[string]trace.Status{
 // readStatus sets the span's status from its status and error fields. An error may be a
 // message, an object that has one, or true.
 func (n *node) readStatus(given fields) {
-	n.Status = statuses[strings.TrimPrefix(strings.ToLower(strings.TrimSpace(textOf(given["status"]))), "status_code_")]
+	n.Status = statuses[strings.TrimPrefix(strings.ToLower(strings.TrimSpace(wire.TextOf(given["status"]))), "status_code_")]
 	failure := given["error"]
 	if isBlank(failure) || failure.Type == gjson.False {
 		return
@@ -199,9 +200,9 @@ func (n *node) readStatus(given fields) {
 	if failure.Type == gjson.True {
 		return
 	}
-	n.StatusMessage = textOf(failure)
+	n.StatusMessage = wire.TextOf(failure)
 	if failure.IsObject() && failure.Get("message").Exists() {
 		n.setDefault("neatlogs.error", trace.String(n.StatusMessage))
-		n.StatusMessage = textOf(failure.Get("message"))
+		n.StatusMessage = wire.TextOf(failure.Get("message"))
 	}
 }

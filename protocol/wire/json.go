@@ -5,6 +5,7 @@ package wire
 import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 )
 
 // Raw is JSON text that is passed through as it is.
@@ -27,4 +28,15 @@ func Unmarshal(data []byte, into any) error { return json.Unmarshal(data, into, 
 func AppendString[Text ~string | ~[]byte](dst []byte, text Text) []byte {
 	dst, _ = jsontext.AppendQuote(dst, text) // The only error reports the replacement.
 	return dst
+}
+
+// TextOf returns a JSON string's contents, null as "", and any other value as compact JSON.
+func TextOf(value gjson.Result) string {
+	switch value.Type {
+	case gjson.String, gjson.Null:
+		return value.Str
+	case gjson.JSON:
+		return value.Get("@ugly").Raw
+	}
+	return value.Raw
 }

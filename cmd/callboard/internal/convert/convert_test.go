@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 func TestTimesKeepEveryDigit(t *testing.T) {
@@ -47,7 +49,7 @@ func TestPythonLiteralsBecomeJSON(t *testing.T) {
 		"[{'a': array(['x'], dtype=object)}\n {'a': nan}]":                        `[{"a":["x"]},{"a":null}]`,
 		`{'at': datetime.datetime(2026, 3, 4, tzinfo=datetime.timezone(offset))}`: `{"at":null}`,
 	} {
-		if got := textOf(decoded(gjson.Parse(quote(literal)))); got != want {
+		if got := wire.TextOf(decoded(gjson.Parse(quote(literal)))); got != want {
 			t.Errorf("%s: %s", literal, got)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // fields are the members of a JSON object, by name.
@@ -33,22 +35,11 @@ func (f fields) first(names ...string) gjson.Result {
 }
 
 // text returns the text of the first of the named values that is not blank.
-func (f fields) text(names ...string) string { return textOf(f.first(names...)) }
+func (f fields) text(names ...string) string { return wire.TextOf(f.first(names...)) }
 
 // isBlank reports whether a value is missing, null or the empty string, which is CSV's null.
 func isBlank(value gjson.Result) bool {
 	return value.Type == gjson.Null || value.Type == gjson.String && value.Str == ""
-}
-
-// textOf returns a string as it is, null as "", and any other value as compact JSON.
-func textOf(value gjson.Result) string {
-	switch value.Type {
-	case gjson.Null, gjson.String:
-		return value.Str
-	case gjson.JSON:
-		return value.Get("@ugly").Raw
-	}
-	return value.Raw
 }
 
 // members yields the members of an object in order, and nothing for any other value.

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // langfuseObservation converts an observation to the span that Langfuse's SDKs would send.
@@ -75,7 +76,7 @@ func langfuseCost(f fields) string {
 func langfuseDetails(f fields, names ...string) string {
 	for _, name := range names {
 		if details := decoded(f[name]); len(details.Map()) > 0 {
-			return textOf(details)
+			return wire.TextOf(details)
 		}
 	}
 	return ""

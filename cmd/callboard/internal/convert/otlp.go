@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // These types are the parts of OTLP/JSON that the converters write. Ids are in hex,
@@ -103,7 +105,7 @@ func valueOf(value gjson.Result, depth int) anyValue {
 	case value.IsObject() && depth < maxDepth:
 		return anyValue{"kvlistValue": map[string]any{"values": attributesOf(value, depth+1)}}
 	}
-	return anyValue{"stringValue": textOf(value)}
+	return anyValue{"stringValue": wire.TextOf(value)}
 }
 
 // attributesOf converts the members of an object, in order.

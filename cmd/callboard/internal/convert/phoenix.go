@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/callboard/callboard/protocol/otlp"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 var (
@@ -78,7 +79,7 @@ func (a *attributes) flatten(key string, value gjson.Result, depth int) {
 	case value.Type != gjson.JSON, value.IsArray() && !value.Get("0").IsObject():
 		a.add(key, value)
 	case depth >= maxDepth, textAttribute.MatchString(key):
-		a.addText(key, textOf(value))
+		a.addText(key, wire.TextOf(value))
 	case value.IsArray():
 		for i, item := range value.Array() {
 			a.flatten(key+"."+strconv.Itoa(i), item, depth+1)

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 var errNoStart = errors.New("it has no start time")
@@ -19,7 +21,7 @@ var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02
 // timestamp reads an ISO 8601 time, in UTC unless it names a zone, or a Unix time.
 // It returns nanoseconds since the epoch, and 0 for a blank value.
 func timestamp(value gjson.Result) (int64, error) {
-	text := strings.TrimSpace(textOf(value))
+	text := strings.TrimSpace(wire.TextOf(value))
 	if text == "" || text == "NaT" {
 		return 0, nil
 	}
