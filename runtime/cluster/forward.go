@@ -86,7 +86,7 @@ func (n *Node) callNode(ctx context.Context, node *nodeReport, r *request) (repl
 // watching a client's connection costs more than most calls do.
 func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, likely func() bool) (out reply) {
 	call := n.endpoint.Call(node.Address, requestCodec.encode(r))
-	defer call.Close()
+	defer n.endpoint.CloseCall(call)
 	// A reply is lost even in a break too short for a report to be missed.
 	limit := n.config.CallTimeout + replyGrace
 	if r.slow() {

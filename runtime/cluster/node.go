@@ -43,12 +43,19 @@ type Service struct {
 	Close func(context.Context) error
 }
 
+// endpoint carries messages to the other nodes. bus.Endpoint is one, and documents each method.
+type endpoint interface {
+	Call(node bus.Address, request []byte) *bus.Call
+	CloseCall(*bus.Call)
+	Broadcast(message []byte) error
+}
+
 // Node is safe for concurrent use.
 type Node struct {
 	config    Config
 	self      bus.Address
 	bus       *bus.Bus
-	endpoint  *bus.Endpoint
+	endpoint  endpoint
 	peers     *peerTable
 	shards    [ident.Shards]*shardManager
 	streams   localStreams
@@ -79,6 +86,16 @@ var nodeName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
 // ErrRemoved is why a node stops once the cluster has removed it, as it was asked to.
 var ErrRemoved = errors.New("this node has been removed from the cluster")
 
+// newNode returns a node that has neither a bus nor shards yet.
+func newNode(config Config) *Node {
+	n := &Node{config: config, self: bus.Address(1 + rand.N(1<<addressBits-1)), peers: newPeerTable(config.Log), reportNow: make(chan struct{}, 1)}
+	n.copying = semaphore.NewWeighted(maxConcurrentCopies)
+	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.failed, n.fail = context.WithCancelCause(context.Background())
+	n.membership.Store(new(bus.Membership))
+	return n
+}
+
 // Start returns at once. The node is Ready when it has found its peers and caught up.
 func Start(ctx context.Context, config Config) (n *Node, err error) {
 	switch {
@@ -89,11 +106,7 @@ func Start(ctx context.Context, config Config) (n *Node, err error) {
 	case len(config.Join) == 0:
 		return nil, errors.New("--join must list the cluster addresses of the nodes")
 	}
-	n = &Node{config: config, self: bus.Address(1 + rand.N(1<<addressBits-1)), peers: newPeerTable(config.Log), reportNow: make(chan struct{}, 1)}
-	n.copying = semaphore.NewWeighted(maxConcurrentCopies)
-	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.failed, n.fail = context.WithCancelCause(context.Background())
-	n.membership.Store(new(bus.Membership))
+	n = newNode(config)
 	if err := n.checkDataDir(); err != nil {
 		return nil, err
 	}
@@ -101,7 +114,7 @@ func Start(ctx context.Context, config Config) (n *Node, err error) {
 		return nil, fmt.Errorf("--cluster-listen: %w", err)
 	}
 	for shard := range ident.Shard(ident.Shards) {
-		if n.shards[shard], err = n.newShardManager(ctx, shard); err != nil {
+		if n.shards[shard], err = n.newShardManager(ctx, shard, n.bus.Log(shard)); err != nil {
 			break
 		}
 	}

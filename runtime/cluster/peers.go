@@ -62,11 +62,7 @@ func (n *Node) runReporter() {
 		n.reporting.beat()
 		membership := n.bus.Membership()
 		n.membership.Store(&membership)
-		own := nodeReport{Name: n.config.Name, Address: n.self, Membership: membership, Draining: n.draining.Load(), Leaving: n.leaving.Load()}
-		own.Number, own.Disk = number, n.diskState()
-		for shard, h := range n.shards {
-			own.Shards[shard] = h.state()
-		}
+		own := n.ownReport(number)
 		_ = n.endpoint.Broadcast(reportCodec.encode(&own)) // The next is soon.
 		n.checkOwnState(&own)
 		n.closeOrphanedStreams()
@@ -77,6 +73,16 @@ func (n *Node) runReporter() {
 		case <-n.reportNow:
 		}
 	}
+}
+
+// ownReport describes this node as it is now.
+func (n *Node) ownReport(number uint64) nodeReport {
+	own := nodeReport{Name: n.config.Name, Address: n.self, Membership: *n.membership.Load(), Draining: n.draining.Load(), Leaving: n.leaving.Load()}
+	own.Number, own.Disk = number, n.diskState()
+	for shard, h := range n.shards {
+		own.Shards[shard] = h.state()
+	}
+	return own
 }
 
 func (n *Node) reportSoon() {

@@ -22,11 +22,23 @@ const (
 	shardStepLimit = time.Minute
 )
 
+// shardLog is this node's view of a shard's replicated log. bus.Log is one, and documents each method.
+type shardLog interface {
+	replica.Log
+	Leads() bool
+	Assigned() bool
+	Current() bool
+	Extent(context.Context) (bus.Extent, error)
+	Trim(ctx context.Context, before uint64) error
+	Scrub(last uint64) (done bool, err error)
+	StepDown(ctx context.Context, preferred string) error
+}
+
 // shardManager does this node's part for one shard: it owns it, follows it, or has none of it.
 type shardManager struct {
 	node    *Node
 	shard   ident.Shard
-	log     bus.Log
+	log     shardLog
 	replica *replica.Replica
 	wake    chan struct{}
 
@@ -50,8 +62,8 @@ type shardManager struct {
 	seedChecked     bool      // The cluster was made from the data that the node started with.
 }
 
-func (n *Node) newShardManager(ctx context.Context, shard ident.Shard) (*shardManager, error) {
-	h := &shardManager{node: n, shard: shard, log: n.bus.Log(shard), wake: make(chan struct{}, 1)}
+func (n *Node) newShardManager(ctx context.Context, shard ident.Shard, log shardLog) (*shardManager, error) {
+	h := &shardManager{node: n, shard: shard, log: log, wake: make(chan struct{}, 1)}
 	h.heartbeat.name, h.heartbeat.limit = fmt.Sprintf("work on shard %d", shard), n.config.CallTimeout+shardStepLimit
 	scrubbed, err := n.config.Store.Scrubbed(shard)
 	if err != nil {

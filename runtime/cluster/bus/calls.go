@@ -84,14 +84,13 @@ func subjectOf(node Address) string { return "to." + strconv.FormatUint(uint64(n
 // Broadcast tells every node that can be reached.
 func (e *Endpoint) Broadcast(message []byte) error { return e.conn.Publish(broadcastSubject, message) }
 
-// Call is a request on its way. It has no timeout: its maker decides when to Close it.
+// Call is a request on its way. It has no timeout: its maker decides when to call CloseCall.
 type Call struct {
 	// Done is closed once Reply or Err is set.
 	Done  chan struct{}
 	Reply []byte
 	Err   error
 
-	endpoint       *Endpoint
 	subject, inbox string
 }
 
@@ -99,7 +98,7 @@ type Call struct {
 func (e *Endpoint) Call(node Address, request []byte) *Call {
 	e.mu.Lock()
 	e.last++
-	call := &Call{Done: make(chan struct{}), endpoint: e, subject: subjectOf(node), inbox: fmt.Sprintf("re.%d.%d", e.self, e.last)}
+	call := &Call{Done: make(chan struct{}), subject: subjectOf(node), inbox: fmt.Sprintf("re.%d.%d", e.self, e.last)}
 	e.calls[call.inbox] = call
 	e.mu.Unlock()
 	if err := e.send(call.subject, call.inbox, request); err != nil {
@@ -108,10 +107,10 @@ func (e *Endpoint) Call(node Address, request []byte) *Call {
 	return call
 }
 
-// Close cancels the call if it has not been answered.
-func (c *Call) Close() {
-	if c.endpoint.finish(c.inbox, nil, context.Canceled) {
-		_ = c.endpoint.conn.PublishRequest(c.subject, c.inbox, []byte{fragmentHeaderSize - 1: callCancelled}) // Or else it runs out by itself.
+// CloseCall releases a call, and cancels it if it has not been answered.
+func (e *Endpoint) CloseCall(c *Call) {
+	if e.finish(c.inbox, nil, context.Canceled) {
+		_ = e.conn.PublishRequest(c.subject, c.inbox, []byte{fragmentHeaderSize - 1: callCancelled}) // Or else it runs out by itself.
 	}
 }
 
