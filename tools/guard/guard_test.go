@@ -42,17 +42,17 @@ func TestABreakerOpensAfterFiveFailuresInARowAndClosesByItself(t *testing.T) {
 	})
 }
 
-func TestTurnsGoRoundTheProjectsOfAnOrganization(t *testing.T) {
+func TestSlotsRotateAmongTheProjectsOfAnOrganization(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns := NewFairScheduler(1)
+		scheduler := NewFairScheduler(1)
 		var order []string
 		ask := func(ctx context.Context, name string) {
 			go func() {
-				_ = turns.Run(ctx, ident.ID{name[0]}, ident.ID{name[1]}, Reading, func() error {
-					turns.mu.Lock()
+				_ = scheduler.Run(ctx, ident.ID{name[0]}, ident.ID{name[1]}, Reading, func() error {
+					scheduler.mu.Lock()
 					order = append(order, name)
 					length := time.Second + time.Duration(len(order))*time.Millisecond // No two end together.
-					turns.mu.Unlock()
+					scheduler.mu.Unlock()
 					time.Sleep(length)
 					return nil
 				})
@@ -66,19 +66,19 @@ func TestTurnsGoRoundTheProjectsOfAnOrganization(t *testing.T) {
 		ask(impatient, "a3")
 		cancel()
 		time.Sleep(time.Minute)
-		turns.mu.Lock()
-		defer turns.mu.Unlock()
-		if want := []string{"a1", "a2", "a1", "a2", "a1"}; !slices.Equal(order, want) || turns.held != 0 || len(turns.orgs) > 0 {
-			t.Errorf("got %v with %d held, want %v", order, turns.held, want)
+		scheduler.mu.Lock()
+		defer scheduler.mu.Unlock()
+		if want := []string{"a1", "a2", "a1", "a2", "a1"}; !slices.Equal(order, want) || scheduler.held != 0 || len(scheduler.orgs) > 0 {
+			t.Errorf("got %v with %d held, want %v", order, scheduler.held, want)
 		}
 	})
 }
 
 // occupy asks for turns that last until the test ends, and counts those that were given.
-func occupy(t *testing.T, turns *FairScheduler, org byte, count int) (given *atomic.Int32, finish chan struct{}) {
+func occupy(t *testing.T, scheduler *FairScheduler, org byte, count int) (given *atomic.Int32, finish chan struct{}) {
 	given, finish = new(atomic.Int32), make(chan struct{})
 	for range count {
-		go turns.Run(t.Context(), ident.ID{org}, ident.ID{org}, Reading, func() error { //nolint:errcheck // The test's end cancels it.
+		go scheduler.Run(t.Context(), ident.ID{org}, ident.ID{org}, Reading, func() error { //nolint:errcheck // The test's end cancels it.
 			given.Add(1)
 			defer given.Add(-1)
 			select {
@@ -92,19 +92,19 @@ func occupy(t *testing.T, turns *FairScheduler, org byte, count int) (given *ato
 	return given, finish
 }
 
-func TestATenantWithNoTurnNeverWaitsAndIsLeftAPlaceForAWhile(t *testing.T) {
+func TestATenantWithNoSlotNeverWaitsAndIsLeftOneForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns := NewFairScheduler(4)
-		greedy, finish := occupy(t, turns, 1, 100)
+		scheduler := NewFairScheduler(4)
+		greedy, finish := occupy(t, scheduler, 1, 100)
 		expectAfterATurn := func(want int32) {
 			t.Helper()
 			finish <- struct{}{}
 			if synctest.Wait(); greedy.Load() != want {
-				t.Fatalf("the greedy tenant holds %d turns, want %d", greedy.Load(), want)
+				t.Fatalf("the greedy tenant holds %d scheduler, want %d", greedy.Load(), want)
 			}
 		}
 		expectAfterATurn(4)
-		if err := turns.Run(t.Context(), ident.ID{2}, ident.ID{2}, Reading, func() error { return nil }); err != nil {
+		if err := scheduler.Run(t.Context(), ident.ID{2}, ident.ID{2}, Reading, func() error { return nil }); err != nil {
 			t.Fatal(err)
 		}
 		expectAfterATurn(3)
@@ -115,10 +115,10 @@ func TestATenantWithNoTurnNeverWaitsAndIsLeftAPlaceForAWhile(t *testing.T) {
 
 func TestIngestDoesNotQueueBehindSearches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns, ingested := NewFairScheduler(1), make(chan error)
-		_, finish := occupy(t, turns, 1, 100)
+		scheduler, ingested := NewFairScheduler(1), make(chan error)
+		_, finish := occupy(t, scheduler, 1, 100)
 		go func() {
-			ingested <- turns.Run(t.Context(), ident.ID{1}, ident.ID{1}, Ingesting, func() error { return nil })
+			ingested <- scheduler.Run(t.Context(), ident.ID{1}, ident.ID{1}, Ingesting, func() error { return nil })
 		}()
 		synctest.Wait()
 		finish <- struct{}{}
@@ -131,11 +131,11 @@ func TestIngestDoesNotQueueBehindSearches(t *testing.T) {
 func TestTimeInTheQueueDoesNotOpenABreaker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var b Breakers
-		turns := NewFairScheduler(1)
-		occupy(t, turns, 1, 1)
+		scheduler := NewFairScheduler(1)
+		occupy(t, scheduler, 1, 1)
 		for range 2 * failuresToOpen {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			err := b.Guard(ctx, Search, func() error { return turns.Run(ctx, ident.ID{1}, ident.ID{1}, Reading, nil) })
+			err := b.Guard(ctx, Search, func() error { return scheduler.Run(ctx, ident.ID{1}, ident.ID{1}, Reading, nil) })
 			if cancel(); fault.Public(err).Code != fault.Timeout {
 				t.Fatalf("got %v, want a timeout", err)
 			}

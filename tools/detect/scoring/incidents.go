@@ -15,20 +15,21 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Incident is the traces that share a signature. It is counted from the index when
-// asked for, so it always agrees with it.
+// Incident is a group of failing traces that share a signature. It is not stored: it is
+// counted from the index when asked for, so it always agrees with the index.
 type Incident struct {
 	ID ident.ID
 	Signature
 	// Detected is the signature's detection, if it has one.
 	Detected *detections.Detection
-	// Count is its traces, and Traffic those of its workflow from First on.
+	// Count is the number of its traces, and WorkflowTraces the number of all its workflow's
+	// traces from First on.
 	Count, WorkflowTraces int
 	// First and Last are the starts of its earliest and latest traces.
 	First, Last wire.Time
 	// Newest is its latest traces, up to LinkedTraces of them, the latest first.
 	Newest []Occurrence
-
+	// SignatureName is the signature as the index stores it.
 	SignatureName string
 }
 
@@ -57,8 +58,8 @@ func (i *Incident) Title() string {
 	return fmt.Sprintf("%s fails in %s: %q", i.Span, i.Workflow, wire.Clip(i.Error, 120))
 }
 
-// Severity grows with the number of traces, and with their share of the workflow's
-// traffic since the first.
+// Severity returns low, medium, high or critical. It grows with the number of traces, and
+// with their share of the workflow's traffic since the first.
 func (i *Incident) Severity() string {
 	switch share := float64(i.Count) / float64(max(i.WorkflowTraces, i.Count)); {
 	case i.Count >= 10 && share >= 0.5:
@@ -75,6 +76,7 @@ func newestFirst(a, b Occurrence) int {
 	return cmp.Or(cmp.Compare(b.Start, a.Start), bytes.Compare(a.Trace[:], b.Trace[:]))
 }
 
+// add counts one more trace, and keeps it if it is among the newest.
 func (i *Incident) add(s Occurrence) {
 	i.Count, i.First, i.Last = i.Count+1, min(i.First, s.Start), max(i.Last, s.Start)
 	if len(i.Newest) < LinkedTraces || s.Start >= i.Newest[LinkedTraces-1].Start {
@@ -84,7 +86,7 @@ func (i *Incident) add(s Occurrence) {
 }
 
 // Aggregate returns the incidents that have a trace which passes the filter, counting
-// only those traces. The most recently seen is first. Traffic is not yet set.
+// only those traces. The most recently seen is first. WorkflowTraces is not yet set.
 func Aggregate(ctx context.Context, project ident.ID, view *index.View, snapshot *detections.Snapshot, filter index.Filter) ([]*Incident, error) {
 	byName := map[string]*Incident{}
 	err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
@@ -94,21 +96,22 @@ func Aggregate(ctx context.Context, project ident.ID, view *index.View, snapshot
 				if index.Dimension(part.AggregateDimension[at]) != index.Incidents {
 					continue
 				}
-				place := part.AggregateName[at]
-				if known[place] == nil {
-					name := part.Names[place]
+				ordinal := part.AggregateName[at]
+				if known[ordinal] == nil {
+					name := part.Names[ordinal]
 					if byName[name] == nil {
 						byName[name] = &Incident{SignatureName: name, First: wire.Latest, Last: wire.Earliest}
 					}
-					known[place] = byName[name]
+					known[ordinal] = byName[name]
 				}
-				known[place].add(Occurrence{part.Trace[doc], wire.Time(part.Start[doc])})
+				known[ordinal].add(Occurrence{part.Trace[doc], wire.Time(part.Start[doc])})
 			}
 		}
 	})
 	var all []*Incident
 	for name, i := range byName {
-		if i.Signature = ParseSignature(name); i.Exists(snapshot) {
+		i.Signature = ParseSignature(name)
+		if i.Exists(snapshot) {
 			i.ID, i.Detected = IncidentID(project, name), snapshot.ByKey(i.Detection)
 			all = append(all, i)
 		}
@@ -119,7 +122,7 @@ func Aggregate(ctx context.Context, project ident.ID, view *index.View, snapshot
 	return all, err
 }
 
-// CountWorkflowTraces sets the Traffic of some incidents, in one pass over the index.
+// CountWorkflowTraces sets the WorkflowTraces of some incidents, in one pass over the index.
 func CountWorkflowTraces(ctx context.Context, view *index.View, incidents ...*Incident) error {
 	// Each workflow's incidents are in order of First. A trace counts towards the last
 	// of them that began before it, and running sums then give each its total.
@@ -128,20 +131,20 @@ func CountWorkflowTraces(ctx context.Context, view *index.View, incidents ...*In
 		i.WorkflowTraces, byWorkflow[i.Workflow] = 0, append(byWorkflow[i.Workflow], i)
 	}
 	err := view.Select(ctx, index.Filter{}, func(part *index.Part, docs []uint32) {
-		byPlace := make([][]*Incident, len(part.Names))
-		for place, name := range part.Names {
-			byPlace[place] = byWorkflow[name]
+		byOrdinal := make([][]*Incident, len(part.Names))
+		for ordinal, name := range part.Names {
+			byOrdinal[ordinal] = byWorkflow[name]
 		}
 		for _, doc := range docs {
-			its, start := byPlace[part.Workflow[doc]], wire.Time(part.Start[doc])
-			if begun := sort.Search(len(its), func(n int) bool { return its[n].First > start }); begun > 0 {
-				its[begun-1].WorkflowTraces++
+			sorted, start := byOrdinal[part.Workflow[doc]], wire.Time(part.Start[doc])
+			if begun := sort.Search(len(sorted), func(n int) bool { return sorted[n].First > start }); begun > 0 {
+				sorted[begun-1].WorkflowTraces++
 			}
 		}
 	})
-	for _, its := range byWorkflow {
-		for at := len(its) - 2; at >= 0; at-- {
-			its[at].WorkflowTraces += its[at+1].WorkflowTraces
+	for _, sorted := range byWorkflow {
+		for at := len(sorted) - 2; at >= 0; at-- {
+			sorted[at].WorkflowTraces += sorted[at+1].WorkflowTraces
 		}
 	}
 	return err

@@ -115,7 +115,7 @@ func (b *backfiller) advance(ctx context.Context, job detections.Backfill, d *de
 			return err
 		}
 	}
-	amendments, scorers, done, err := b.score(ctx, compiled)
+	updates, scorers, done, err := b.score(ctx, compiled)
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (b *backfiller) advance(ctx context.Context, job detections.Backfill, d *de
 	if done > 0 {
 		job.Cursor, job.Progress = b.remaining[done-1], job.Progress+(1-job.Progress)*float64(done)/float64(len(b.remaining))
 	}
-	err = w.Index.AddAggregates(ctx, amendments, func(batch *persistence.Batch) {
+	err = w.Index.AddAggregates(ctx, updates, func(batch *persistence.Batch) {
 		scorers.Queue(batch)
 		if done == len(b.remaining) {
 			job.Delete(batch, w.ID)
@@ -158,8 +158,8 @@ func (b *backfiller) listRemaining(ctx context.Context, job detections.Backfill)
 }
 
 // score scores the first done of the remaining traces, and returns their hits as
-// amendments to the index.
-func (b *backfiller) score(ctx context.Context, compiled *scoring.CompiledDetections) (amendments []index.AggregateUpdate, scorers scoring.Scorers, done int, err error) {
+// updates to the index.
+func (b *backfiller) score(ctx context.Context, compiled *scoring.CompiledDetections) (updates []index.AggregateUpdate, scorers scoring.Scorers, done int, err error) {
 	view, err := b.w.Index.View(ctx, wire.Earliest)
 	if err != nil {
 		return nil, nil, 0, err
@@ -179,10 +179,10 @@ func (b *backfiller) score(ctx context.Context, compiled *scoring.CompiledDetect
 			if len(aggregates) > 0 {
 				mu.Lock()
 				defer mu.Unlock()
-				amendments = append(amendments, index.AggregateUpdate{Trace: t.ID, Updated: t.Head.Last, Aggregates: aggregates})
+				updates = append(updates, index.AggregateUpdate{Trace: t.ID, Updated: t.Head.Last, Aggregates: aggregates})
 			}
 			return err
 		}
 	})
-	return amendments, scorers, done, err
+	return updates, scorers, done, err
 }

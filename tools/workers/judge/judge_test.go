@@ -32,7 +32,7 @@ func fair(_ context.Context, prompt string) any {
 }
 
 func TestAYesAtTheThresholdFlagsAndALateSpanIsJudgedAgain(t *testing.T) {
-	onFakeClock(t, fair, func(t *testing.T, b *bench) {
+	onFakeClock(t, fair, func(t *testing.T, b *fixture) {
 		b.send("whatever")
 		id := b.ask(rude, everySpan)
 		flagged := b.send("get lost")
@@ -50,7 +50,7 @@ func TestAYesAtTheThresholdFlagsAndALateSpanIsJudgedAgain(t *testing.T) {
 		pass(time.Minute)
 		b.hasRuns(toolstest.ID(records), "completed", "completed")
 		b.hasFlagged(rude, 2)
-		b.hasNoCases()
+		b.hasNoTasks()
 		if asked := len(b.asked()); asked != 4 {
 			t.Errorf("%d requests, want one for each of 4 cases", asked)
 		}
@@ -59,7 +59,7 @@ func TestAYesAtTheThresholdFlagsAndALateSpanIsJudgedAgain(t *testing.T) {
 
 func TestAWrongAnswerIsRetriedAndThenGivenUp(t *testing.T) {
 	for _, reply := range []any{"Bananas.", "", http.StatusBadRequest} {
-		onFakeClock(t, ofTranscripts(reply), func(_ *testing.T, b *bench) {
+		onFakeClock(t, ofTranscripts(reply), func(_ *testing.T, b *fixture) {
 			b.ask(rude, everySpan)
 			id := b.send("get lost")
 			pass(1500 * time.Millisecond)
@@ -68,17 +68,17 @@ func TestAWrongAnswerIsRetriedAndThenGivenUp(t *testing.T) {
 			pass(time.Hour)
 			b.hasRuns(id, "failed", "failed", "failed")
 			b.hasFlagged(rude, 0)
-			b.hasNoCases()
+			b.hasNoTasks()
 		})
 	}
 }
 
-func TestAnEndpointThatRefusesEverythingLosesNoCase(t *testing.T) {
-	onFakeClock(t, always(http.StatusBadRequest), func(_ *testing.T, b *bench) {
+func TestAnEndpointThatRefusesEverythingLosesNoTask(t *testing.T) {
+	onFakeClock(t, always(http.StatusBadRequest), func(_ *testing.T, b *fixture) {
 		b.ask(rude, everySpan)
 		id := b.send("get lost")
 		pass(10 * time.Minute)
-		b.become(fair)
+		b.setBehaviour(fair)
 		pass(3 * time.Minute)
 		b.hasRuns(id, "failed", "completed")
 		b.hasFlagged(rude, 1)
@@ -86,7 +86,7 @@ func TestAnEndpointThatRefusesEverythingLosesNoCase(t *testing.T) {
 }
 
 func TestRefusedTracesLeaveTheBreakerClosed(t *testing.T) {
-	onFakeClock(t, ofTranscripts(http.StatusBadRequest), func(t *testing.T, b *bench) {
+	onFakeClock(t, ofTranscripts(http.StatusBadRequest), func(t *testing.T, b *fixture) {
 		b.ask(rude, everySpan)
 		for range 8 {
 			b.send("get lost")
@@ -97,8 +97,8 @@ func TestRefusedTracesLeaveTheBreakerClosed(t *testing.T) {
 	})
 }
 
-func TestAnHoursOutageLosesNoCase(t *testing.T) {
-	onFakeClock(t, always(http.StatusBadGateway), func(t *testing.T, b *bench) {
+func TestAnHoursOutageLosesNoTask(t *testing.T) {
+	onFakeClock(t, always(http.StatusBadGateway), func(t *testing.T, b *fixture) {
 		b.ask(rude, everySpan)
 		first := b.send("get lost")
 		for range 29 {
@@ -112,16 +112,16 @@ func TestAnHoursOutageLosesNoCase(t *testing.T) {
 		if asked := len(b.asked()); asked > 400 {
 			t.Errorf("%d requests in an hour, want about one each time that the breaker tries", asked)
 		}
-		b.become(fair)
+		b.setBehaviour(fair)
 		pass(3 * time.Minute)
 		b.hasRuns(first, "failed", "completed")
 		b.hasFlagged(rude, 30)
-		b.hasNoCases()
+		b.hasNoTasks()
 	})
 }
 
-func TestACaseThatFailsWhileOthersAreAnsweredIsGivenUp(t *testing.T) {
-	onFakeClock(t, fair, func(_ *testing.T, b *bench) {
+func TestATaskThatFailsWhileOthersAreAnsweredIsGivenUp(t *testing.T) {
+	onFakeClock(t, fair, func(_ *testing.T, b *fixture) {
 		b.ask(rude, everySpan)
 		poison := b.send("poison")
 		for range 20 {
@@ -134,15 +134,15 @@ func TestACaseThatFailsWhileOthersAreAnsweredIsGivenUp(t *testing.T) {
 	})
 }
 
-func TestCasesWaitForAModelAndTakeTurns(t *testing.T) {
+func TestTasksWaitForAModelAndTakeTurns(t *testing.T) {
 	allIn := make(chan struct{}) // The mock's, so it is made outside the bubble.
 	release := sync.OnceFunc(func() { close(allIn) })
-	onFakeClock(t, fair, func(t *testing.T, b *bench) {
+	onFakeClock(t, fair, func(t *testing.T, b *fixture) {
 		for range 60 {
 			b.send("old")
 		}
 		pass(time.Minute)
-		b.become(always(http.StatusServiceUnavailable))
+		b.setBehaviour(always(http.StatusServiceUnavailable))
 		b.ask("First?", everySpan)
 		b.ask("Second?", everySpan)
 		pass(time.Second)
@@ -154,7 +154,7 @@ func TestCasesWaitForAModelAndTakeTurns(t *testing.T) {
 
 		// No answer goes out until the first four are in, or later ones could overtake them on the way.
 		before := len(b.asked())
-		b.become(func(ctx context.Context, prompt string) any {
+		b.setBehaviour(func(ctx context.Context, prompt string) any {
 			if len(b.asked()) >= before+4 {
 				release()
 			}
@@ -171,13 +171,13 @@ func TestCasesWaitForAModelAndTakeTurns(t *testing.T) {
 				t.Errorf("%v is request %d of %d", words, at, len(asked))
 			}
 		}
-		b.hasNoCases()
+		b.hasNoTasks()
 	})
 }
 
-func TestCasesOfWhatHasGoneAreDropped(t *testing.T) {
+func TestTasksOfWhatHasGoneAreDropped(t *testing.T) {
 	for tool, change := range map[string]args{"delete_detection": {}, "update_detection": {"is_active": false}, "delete_traces": {}} {
-		onFakeClock(t, always(http.StatusServiceUnavailable), func(t *testing.T, b *bench) {
+		onFakeClock(t, always(http.StatusServiceUnavailable), func(t *testing.T, b *fixture) {
 			change["detection_id"] = b.ask(rude, everySpan)
 			id := b.send("get lost")
 			pass(time.Minute)
@@ -192,13 +192,13 @@ func TestCasesOfWhatHasGoneAreDropped(t *testing.T) {
 			if len(b.asked()) != before {
 				t.Errorf("the model was asked after %s", tool)
 			}
-			b.hasNoCases()
+			b.hasNoTasks()
 		})
 	}
 }
 
 func TestTheTranscriptIsBoundedDataFromCoveredSpans(t *testing.T) {
-	onFakeClock(t, fair, func(t *testing.T, b *bench) {
+	onFakeClock(t, fair, func(t *testing.T, b *fixture) {
 		b.ask(rude, args{"frequency": "span_type", "span_types": []string{"LLM"}})
 		root := span{Output: "uncovered"}
 		for n := range 200 {
@@ -237,7 +237,7 @@ func stalling(arrived, release chan struct{}) behaviour {
 
 func TestASlowModelHasFourRequestsAndHoldsUpNothing(t *testing.T) {
 	arrived, release := make(chan struct{}, 100), make(chan struct{})
-	b := newBench(t, stalling(arrived, release)).open(t)
+	b := newFixture(t, stalling(arrived, release)).open(t)
 	b.ask(rude, everySpan)
 	for range 10 {
 		b.hasRuns(b.send("get lost"), "pending")
@@ -257,7 +257,7 @@ func TestASlowModelHasFourRequestsAndHoldsUpNothing(t *testing.T) {
 func TestARequestThatTimesOutIsAFailedRun(t *testing.T) {
 	judge.SetTimeout(t, 300*time.Millisecond)
 	arrived := make(chan struct{}, 100)
-	b := newBench(t, stalling(arrived, nil)).open(t)
+	b := newFixture(t, stalling(arrived, nil)).open(t)
 	b.ask(rude, everySpan)
 	id := b.send("get lost")
 	<-arrived

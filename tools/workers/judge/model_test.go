@@ -44,8 +44,8 @@ func ofTranscripts(reply any) behaviour {
 	}
 }
 
-// bench is a project with a mock model.
-type bench struct {
+// fixture is a project with a mock model.
+type fixture struct {
 	*toolstest.Project
 	t    *testing.T
 	chat *openai.Chat
@@ -55,8 +55,8 @@ type bench struct {
 	prompts []string
 }
 
-func newBench(t *testing.T, behave behaviour) *bench {
-	b := &bench{behave: behave}
+func newFixture(t *testing.T, behave behaviour) *fixture {
+	b := &fixture{behave: behave}
 	server := httptest.NewServer(b)
 	t.Cleanup(server.Close)
 	var err error
@@ -66,14 +66,14 @@ func newBench(t *testing.T, behave behaviour) *bench {
 	return b
 }
 
-func (b *bench) open(t *testing.T) *bench {
+func (b *fixture) open(t *testing.T) *fixture {
 	b.t, b.Project = t, toolstest.New(t, func(c *workspace.Config) { c.Model = b.chat })
 	return b
 }
 
 // onFakeClock keeps the mock outside the bubble, whose clock moves only between requests.
-func onFakeClock(t *testing.T, behave behaviour, test func(*testing.T, *bench)) {
-	b := newBench(t, behave)
+func onFakeClock(t *testing.T, behave behaviour, test func(*testing.T, *fixture)) {
+	b := newFixture(t, behave)
 	toolstest.OnFakeClock(t, func(t *testing.T, p *toolstest.Project) {
 		synctest.Wait()
 		b.t, b.Project, p.Model = t, p, b.chat
@@ -86,7 +86,7 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func (b *bench) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (b *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	prompt := gjson.GetBytes(body, "messages.1.content").Str
 	b.mu.Lock()
@@ -106,51 +106,51 @@ func (b *bench) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(encoded)
 }
 
-func (b *bench) become(behave behaviour) {
+func (b *fixture) setBehaviour(behave behaviour) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.behave = behave
 }
 
-func (b *bench) asked() []string {
+func (b *fixture) asked() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.prompts)
 }
 
 // ask creates a detection named as its question, and returns its id.
-func (b *bench) ask(question string, runOn args) string {
+func (b *fixture) ask(question string, runOn args) string {
 	group := b.Call("list_detection_groups", nil).Get("groups.0.id").Str
 	return b.Call("create_detection", args{"display_name": question, "group_id": group, "type": "classifier", "config": args{"question": question}, "run_on": runOn}).Get("id").Str
 }
 
-func (b *bench) send(output string) string {
+func (b *fixture) send(output string) string {
 	records := toolstest.Trace(span{Name: "chat", Output: output})
 	b.Send(records)
 	return toolstest.ID(records)
 }
 
-func (b *bench) evaluation(id string) gjson.Result {
+func (b *fixture) evaluation(id string) gjson.Result {
 	return b.Call("get_trace_evaluations", args{"trace_id": id}).Get("evaluations.0")
 }
 
-func (b *bench) hasRuns(id string, want ...string) {
+func (b *fixture) hasRuns(id string, want ...string) {
 	b.t.Helper()
 	if got := toolstest.Strings(b.evaluation(id).Get("runs.#.status")); !slices.Equal(got, want) {
 		b.t.Errorf("the runs are %v, want %v", got, want)
 	}
 }
 
-func (b *bench) hasFlagged(question string, want int) {
+func (b *fixture) hasFlagged(question string, want int) {
 	b.t.Helper()
 	toolstest.Has(b.t, b.Call("search_traces", args{"detection_name": question}), args{"total": want})
 }
 
-func (b *bench) hasNoCases() {
+func (b *fixture) hasNoTasks() {
 	b.t.Helper()
 	err := b.Read(b.t.Context(), func(r persistence.Reader) error {
 		return judgments.ScanTasks(r, b.ID, judgments.Task{}, func(task judgments.Task) error {
-			return fmt.Errorf("the case %v is still queued", task)
+			return fmt.Errorf("the task %v is still queued", task)
 		})
 	})
 	if err != nil {

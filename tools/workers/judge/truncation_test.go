@@ -22,7 +22,7 @@ func withContextWindow(tokens int) behaviour {
 
 func TestACutPromptGivesNoVerdictAndAShorterOneIsTried(t *testing.T) {
 	for window, runs := range map[int][]string{4096: {"failed", "completed"}, 2048: {"failed", "failed", "completed"}} {
-		onFakeClock(t, withContextWindow(window), func(t *testing.T, b *bench) {
+		onFakeClock(t, withContextWindow(window), func(t *testing.T, b *fixture) {
 			b.ask(rude, everySpan)
 			id := b.send(longOutput)
 			pass(time.Minute)
@@ -37,7 +37,7 @@ func TestACutPromptGivesNoVerdictAndAShorterOneIsTried(t *testing.T) {
 }
 
 func TestPromptsThatAreAlwaysCutAreGivenUpAndLeaveTheBreakerClosed(t *testing.T) {
-	onFakeClock(t, withContextWindow(512), func(t *testing.T, b *bench) {
+	onFakeClock(t, withContextWindow(512), func(t *testing.T, b *fixture) {
 		b.ask(rude, everySpan)
 		var long []string
 		for range 6 {
@@ -53,6 +53,6 @@ func TestPromptsThatAreAlwaysCutAreGivenUpAndLeaveTheBreakerClosed(t *testing.T)
 			b.hasRuns(id, "failed", "failed", "failed")
 		}
 		b.hasFlagged(rude, 0)
-		b.hasNoCases()
+		b.hasNoTasks()
 	})
 }
