@@ -35,7 +35,7 @@ func expression(t *rapid.T, depth int) string {
 	return fmt.Sprintf(form, expression(t, depth-1), expression(t, rapid.IntRange(0, depth-1).Draw(t, "depth")))
 }
 
-// A oracle is the same patterns in a set and in Go's regexp.
+// oracle holds the same patterns compiled for a Set and by Go's regexp, to compare the two.
 type oracle struct {
 	patterns []*Pattern
 	plain    []*regexp.Regexp

@@ -17,7 +17,7 @@ import (
 	. "github.com/callboard/callboard/tools/toolstest"
 )
 
-// widest takes minutes over endless.
+// widest takes minutes over slowToScanSpan.
 var widest = Args{"output_pattern": "a" + strings.Repeat(".{1000}", 8) + "c"}
 
 func slowToScanSpan() Span {

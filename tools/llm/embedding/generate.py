@@ -36,7 +36,7 @@ def spacy_key(text: str) -> int:
     return state ^ state >> 47
 
 
-def spelling(word: str) -> int:
+def word_hash(word: str) -> int:
     """Return the 64-bit FNV-1a hash, by which lexicon.go finds a word."""
     state = 0xCBF29CE484222325
     for byte in word.encode():
@@ -77,10 +77,10 @@ def reduce(vectors: NDArray[np.float64]) -> NDArray[np.int8]:
 def table(words: list[str]) -> bytes:
     slots = np.zeros((SLOTS, 2), dtype="<u4")
     for number, word in enumerate(words, start=1):
-        at = spelling(word) % SLOTS
+        at = word_hash(word) % SLOTS
         while slots[at, 1]:
             at = (at + 1) % SLOTS
-        slots[at] = spelling(word) >> 32, number
+        slots[at] = word_hash(word) >> 32, number
     return slots.tobytes()
 
 

@@ -17,7 +17,8 @@ const (
 	margin = 12
 )
 
-// hyperparameters is the settings of a logistic regression whose log-odds are (weight - enough) / scale.
+// hyperparameters are the settings of a logistic regression whose log-odds are
+// (weight - thresholdWeight) / scale.
 type hyperparameters struct {
 	scale float64
 	// spread is the standard deviation of a weight about its prior.

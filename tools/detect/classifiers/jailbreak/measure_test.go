@@ -49,13 +49,13 @@ func load[T any](t *testing.T, pattern string, unpack func(io.Reader) io.Reader)
 	return rows
 }
 
-// splitHash is a hash that deals a prompt to the held-out third, or else to a fold.
+// splitHash is a hash that assigns a prompt to the held-out third, or else to a fold.
 type splitHash [sha256.Size]byte
 
 func (l splitHash) heldOut() bool { return l[0]%3 == 0 }
 func (l splitHash) fold() int     { return int(l[1]) % folds }
 
-// splitHashes draws each prompt's lot. Prompts that share half of the shorter one's
+// splitHashes returns each prompt's splitHash. Prompts that share half of the shorter one's
 // five-word runs are one group, and follow the group's first.
 func splitHashes(prompts []prompt) []splitHash {
 	word := regexp.MustCompile(`[a-z0-9]+`)
