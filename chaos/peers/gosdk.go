@@ -11,6 +11,7 @@ import (
 
 const statelessRevision = "2026-07-28"
 
+// mountGoSDK serves the profile with the official Go SDK.
 func mountGoSDK(mux *http.ServeMux, served profile) error {
 	answer := func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: served.Answer}}}, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 )
 
+// mountMCPGo serves the profile with mcp-go.
 func mountMCPGo(mux *http.ServeMux, served profile) error {
 	answer := func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return mcp.NewToolResultText(served.Answer), nil

@@ -6,15 +6,15 @@ import (
 	"os"
 )
 
-// A profile makes a peer's replies the size of Callboard's: it lists the same
-// tools, and each of them answers with the text of Callboard's whoami.
+// A profile is the tools that a peer lists, and the text that each of them returns. Both are
+// Callboard's, so that a peer's replies are the same size.
 type profile struct {
 	Tools  []tool `json:"tools"`
 	Answer string `json:"answer"`
 }
 
-// A tool keeps its schema as JSON text, which spares an SDK from walking a
-// tree of maps for each tools/list.
+// A tool is one entry of tools/list. Its schema stays JSON text, which spares an SDK from walking a
+// tree of maps for each request.
 type tool struct {
 	Name        string          `json:"name"`
 	Title       string          `json:"title"`

@@ -32,13 +32,13 @@ type Step struct {
 type paths map[string]string
 
 // ErrMissingValue marks a result without a value that its step captures.
-var ErrMissingValue = errors.New("the answer lacks a value")
+var ErrMissingValue = errors.New("the result lacks a value")
 
 // CheckCoverage fails if the tools of a tools/list include one that EveryTool does not call.
 func CheckCoverage(tools gjson.Result) error {
 	for _, name := range tools.Get("#.name").Array() {
 		if !slices.ContainsFunc(EveryTool, func(s Step) bool { return s.Tool == name.Str }) {
-			return fmt.Errorf("the server has a tool that the tour does not call: %s", name.Str)
+			return fmt.Errorf("the server has a tool that the script does not call: %s", name.Str)
 		}
 	}
 	return nil

@@ -61,7 +61,7 @@ func (t *trial) aloneThenConcurrently(attempts ...func() error) error {
 			return fmt.Errorf("attempt %d, alone: %w", n+1, err)
 		}
 		if err := t.concurrently(func(int) error { return attempt() }); err != nil {
-			return fmt.Errorf("attempt %d, in a crowd: %w", n+1, err)
+			return fmt.Errorf("attempt %d, concurrently: %w", n+1, err)
 		}
 	}
 	return nil

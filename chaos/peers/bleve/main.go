@@ -22,7 +22,8 @@ import (
 
 const pageSize = 20
 
-type question struct {
+// A searchRequest is one query, as the store benchmarks send it.
+type searchRequest struct {
 	Text     string `json:"text"`
 	All      bool   `json:"all"`
 	Workflow string `json:"workflow"`
@@ -42,11 +43,12 @@ func main() {
 	}
 }
 
+// serve answers each query on standard input, after a warm-up.
 func serve(index bleve.Index, duration time.Duration) error {
 	fmt.Println("ready")
-	for questions := json.NewDecoder(os.Stdin); ; {
-		var q question
-		if err := questions.Decode(&q); errors.Is(err, io.EOF) {
+	for requests := json.NewDecoder(os.Stdin); ; {
+		var q searchRequest
+		if err := requests.Decode(&q); errors.Is(err, io.EOF) {
 			return index.Close()
 		} else if err != nil {
 			return err
@@ -62,7 +64,8 @@ func serve(index bleve.Index, duration time.Duration) error {
 	}
 }
 
-func repeat(index bleve.Index, q question, duration time.Duration) (result *bleve.SearchResult, median time.Duration, err error) {
+// repeat runs a query for the duration, and returns its result and median time.
+func repeat(index bleve.Index, q searchRequest, duration time.Duration) (result *bleve.SearchResult, median time.Duration, err error) {
 	var times []time.Duration
 	for start := time.Now(); len(times) == 0 || time.Since(start) < duration; {
 		began := time.Now()
@@ -75,8 +78,8 @@ func repeat(index bleve.Index, q question, duration time.Duration) (result *blev
 	return result, times[(len(times)-1)/2], nil
 }
 
-// compile uses term queries, which spare Bleve the analysis of the text.
-func (q question) compile() query.Query {
+// compile builds the Bleve query. It uses term queries, which spare Bleve the analysis of the text.
+func (q searchRequest) compile() query.Query {
 	var terms []query.Query
 	for _, word := range strings.Fields(q.Text) {
 		terms = append(terms, term(bodyField, word))
