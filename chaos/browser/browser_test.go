@@ -27,9 +27,9 @@ import (
 )
 
 const (
-	adminToken = "browser-tests-admin-token-0123456789abcdef"
-	email      = "dana@example.com"
-	patience   = time.Minute
+	adminToken  = "browser-tests-admin-token-0123456789abcdef"
+	email       = "dana@example.com"
+	waitTimeout = time.Minute
 )
 
 var (
@@ -118,7 +118,7 @@ func origin() string { return "http://" + server.Addr }
 // load takes steps that lead to another page, which must have the status.
 func (b *tab) load(status int, steps ...step) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
 	defer cancel()
 	response, err := chromedp.RunResponse(ctx, steps...)
 	must(b.t, err)
@@ -140,7 +140,7 @@ func (b *tab) text(of css) string {
 
 func read[T any](b *tab, action chromedp.Action[T]) T {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
 	defer cancel()
 	value, err := chromedp.Run(ctx, action)
 	must(b.t, err)
@@ -200,7 +200,7 @@ func call(t *testing.T, key, tool string, arguments client.Params) (result gjson
 // awaitDraft returns the id of a draft whose title matches a pattern, once it has been written.
 func awaitDraft(t *testing.T, key, pattern string) string {
 	t.Helper()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); <-time.After(50 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); <-time.After(50 * time.Millisecond) {
 		if id := call(t, key, "triage_list", client.Params{"status": "draft"}).Get(`triage_cards.#(title%"` + pattern + `").triage_id`); id.Exists() {
 			return id.Str
 		}

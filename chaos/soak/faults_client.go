@@ -85,11 +85,11 @@ func (r *run) misbehavingTenant() tenant { return r.permanentTenants[0] }
 func sendBadRequests(requests []badRequest) func(context.Context, faultTarget) error {
 	return func(_ context.Context, t faultTarget) error {
 		var calls []checks.Call
-		for _, o := range requests {
+		for _, request := range requests {
 			c := t.newClient(t.misbehavingTenant(), client.Streamable)
-			got := o.send(c)
+			got := request.send(c)
 			c.closeSession()
-			got.Name, got.Want = o.name, o.want
+			got.Name, got.Want = request.name, request.want
 			calls = append(calls, got.Call)
 		}
 		return checks.Outcomes(calls)

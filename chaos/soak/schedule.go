@@ -52,8 +52,8 @@ func planPhases(rng *rand.Rand, duration time.Duration, clustered bool) (faultPh
 	} else {
 		faultPhase.injections[processFaults] = interleave(rng, processFaults.schedule(rng, remaining), disks, clustered)
 	}
-	for _, l := range sharedFaultGroups {
-		faultPhase.injections[l], last.injections[l] = l.schedule(rng, faultPhase.length), l.schedule(rng, last.length)
+	for _, g := range sharedFaultGroups {
+		faultPhase.injections[g], last.injections[g] = g.schedule(rng, faultPhase.length), g.schedule(rng, last.length)
 	}
 	return faultPhase, last
 }
@@ -98,13 +98,13 @@ func interleave(rng *rand.Rand, scheduled, disks []injection, clustered bool) []
 // group's faults, each repeated by its weight, in an order that is shuffled for each pass. A short
 // phase has shorter intervals, so that it still gets one whole pass, unless they would be too short
 // for a cluster.
-func (l *faultGroup) schedule(rng *rand.Rand, length time.Duration) (scheduled []injection) {
+func (g *faultGroup) schedule(rng *rand.Rand, length time.Duration) (scheduled []injection) {
 	var weighted []*fault
-	for _, f := range l.faults {
+	for _, f := range g.faults {
 		weighted = append(weighted, slices.Repeat([]*fault{&f}, f.weight)...)
 	}
-	interval := min(l.interval, length/time.Duration(len(weighted)))
-	if l == clusterFaults {
+	interval := min(g.interval, length/time.Duration(len(weighted)))
+	if g == clusterFaults {
 		interval = max(interval, min(length, minClusterFaultInterval))
 	}
 	for n := range int(length / interval) {
@@ -122,13 +122,13 @@ const minFaultGap = 200 * time.Millisecond
 
 // injectAll injects a phase's faults on schedule, and returns when the phase is over. A group that is
 // late skips nothing.
-func (r *run) injectAll(ctx context.Context, s phase) {
+func (r *run) injectAll(ctx context.Context, p phase) {
 	began := r.now()
-	during, cancel := context.WithTimeout(ctx, s.length)
+	during, cancel := context.WithTimeout(ctx, p.length)
 	defer cancel()
-	var group sync.WaitGroup
-	for l, injections := range s.injections {
-		group.Go(func() {
+	var running sync.WaitGroup
+	for g, injections := range p.injections {
+		running.Go(func() {
 			for _, next := range injections {
 				if !sleep(ctx, max(began+next.at-r.now(), minFaultGap)) {
 					return
@@ -137,17 +137,17 @@ func (r *run) injectAll(ctx context.Context, s phase) {
 				nodes := r.deployment.allNodes()
 				next.node %= len(nodes)
 				end := func() {}
-				if l == processFaults || l == clusterFaults {
+				if g == processFaults || g == clusterFaults {
 					end = r.beginInterval(&r.faultTimeline.NodeFaults)
 				}
-				r.failOnError(next.inject(ctx, faultTarget{r, nodes[next.node], next.length, during, s.hasNodeFaults}))
+				r.failOnError(next.inject(ctx, faultTarget{r, nodes[next.node], next.length, during, p.hasNodeFaults}))
 				end()
 				r.locked(func() {
-					r.report.Faults = append(r.report.Faults, report.Fault{Name: next.name, Group: l.name, Node: next.node, From: from.Seconds(), To: r.now().Seconds()})
+					r.report.Faults = append(r.report.Faults, report.Fault{Name: next.name, Group: g.name, Node: next.node, From: from.Seconds(), To: r.now().Seconds()})
 				})
 			}
 		})
 	}
-	group.Wait()
+	running.Wait()
 	<-during.Done()
 }

@@ -91,18 +91,18 @@ func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
 	watchers.Wait()
 	r.failOnError(r.sample())
 
-	found := r.finishReport()
-	found.Seed, found.Nodes, found.IdleUsage = r.Seed, r.Nodes, idle
-	found.Disk.Method = report.Injected
+	result := r.finishReport()
+	result.Seed, result.Nodes, result.IdleUsage = r.Seed, r.Nodes, idle
+	result.Disk.Method = report.Injected
 	if r.deployment.tmpfs {
-		found.Disk.Method = report.Tmpfs
+		result.Disk.Method = report.Tmpfs
 	}
 	if err = context.Cause(ctx); err != nil {
-		found.Failure = err.Error()
+		result.Failure = err.Error()
 		err = fmt.Errorf("with --nodes %d --seed %d --duration %v: %w", r.Nodes, r.Seed, r.Duration, r.deployment.withLogTails(err))
-		found.Logs = r.deployment.quitAndCollectLogs()
+		result.Logs = r.deployment.quitAndCollectLogs()
 	}
-	return found, err
+	return result, err
 }
 
 func (r *run) clustered() bool { return r.Nodes > 1 }
@@ -161,7 +161,7 @@ func (r *run) setUpWorkloads(ctx context.Context) (all []workload, err error) {
 }
 
 // runPhase repeats each workload's round until the phase is over and its faults have been injected.
-func (r *run) runPhase(ctx context.Context, rng *rand.Rand, s phase, workloads []workload) error {
+func (r *run) runPhase(ctx context.Context, rng *rand.Rand, p phase, workloads []workload) error {
 	var over atomic.Bool
 	var clients sync.WaitGroup
 	for _, w := range workloads {
@@ -175,7 +175,7 @@ func (r *run) runPhase(ctx context.Context, rng *rand.Rand, s phase, workloads [
 			}
 		})
 	}
-	r.injectAll(ctx, s)
+	r.injectAll(ctx, p)
 	over.Store(true)
 	clients.Wait()
 	return context.Cause(ctx)

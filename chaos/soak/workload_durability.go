@@ -45,8 +45,8 @@ func (r *run) durabilityWorkloads(ctx context.Context) (workloads []workload, er
 			return nil, err
 		}
 		for _, t := range tenants {
-			b := &durabilityClient{mcpClient: r.newClient(t, transports[len(workloads)%len(transports)])}
-			workloads = append(workloads, workload{b.round, b.verifyRemaining})
+			d := &durabilityClient{mcpClient: r.newClient(t, transports[len(workloads)%len(transports)])}
+			workloads = append(workloads, workload{d.round, d.verifyRemaining})
 		}
 	}
 	withJudge := r.newClient(r.permanentTenants[1], client.Stateless)
@@ -69,37 +69,37 @@ func (c *mcpClient) createJudgeDetection(ctx context.Context) error {
 
 // round writes and verifies a new batch. Once enough are pending, it verifies the oldest, deletes it
 // and verifies it again.
-func (b *durabilityClient) round(ctx context.Context, rng *rand.Rand) error {
-	defer b.closeSession()
-	b.batchCount++
-	p := b.write(ctx, rng)
-	if err := b.verify(ctx, p); err != nil {
+func (d *durabilityClient) round(ctx context.Context, rng *rand.Rand) error {
+	defer d.closeSession()
+	d.batchCount++
+	batch := d.write(ctx, rng)
+	if err := d.verify(ctx, batch); err != nil {
 		return err
 	}
-	b.call("search_traces", client.Params{"query": commonWord, "mode": pick(rng, []string{"keyword", "semantic"}), "limit": 5})
-	if bits.OnesCount(uint(b.batchCount)) == 1 {
-		b.kept = append(b.kept, p)
+	d.call("search_traces", client.Params{"query": commonWord, "mode": pick(rng, []string{"keyword", "semantic"}), "limit": 5})
+	if bits.OnesCount(uint(d.batchCount)) == 1 {
+		d.kept = append(d.kept, batch)
 		return nil
 	}
-	b.pending = append(b.pending, p)
-	if len(b.pending) <= maxPendingBatches {
+	d.pending = append(d.pending, batch)
+	if len(d.pending) <= maxPendingBatches {
 		return nil
 	}
-	p, b.pending = b.pending[0], b.pending[1:]
-	if err := b.verify(ctx, p); err != nil {
+	batch, d.pending = d.pending[0], d.pending[1:]
+	if err := d.verify(ctx, batch); err != nil {
 		return err
 	}
-	if err := b.deleteBatch(ctx, p); err != nil {
+	if err := d.deleteBatch(ctx, batch); err != nil {
 		return err
 	}
-	return b.verify(ctx, p)
+	return d.verify(ctx, batch)
 }
 
 // verifyRemaining verifies every batch that has not been deleted.
-func (b *durabilityClient) verifyRemaining(ctx context.Context) error {
-	defer b.closeSession()
-	for _, p := range append(b.kept, b.pending...) {
-		if err := b.verify(ctx, p); err != nil {
+func (d *durabilityClient) verifyRemaining(ctx context.Context) error {
+	defer d.closeSession()
+	for _, batch := range append(d.kept, d.pending...) {
+		if err := d.verify(ctx, batch); err != nil {
 			return err
 		}
 	}
@@ -107,91 +107,91 @@ func (b *durabilityClient) verifyRemaining(ctx context.Context) error {
 }
 
 // write sends a new batch. It sends each trace once, whatever the outcome.
-func (b *durabilityClient) write(ctx context.Context, rng *rand.Rand) *traceBatch {
-	p := &traceBatch{TraceBatch: checks.TraceBatch{Name: fmt.Sprintf("page%d", b.batchCount)}}
+func (d *durabilityClient) write(ctx context.Context, rng *rand.Rand) *traceBatch {
+	batch := &traceBatch{TraceBatch: checks.TraceBatch{Name: fmt.Sprintf("page%d", d.batchCount)}}
 	for n := range tracesPerBatch {
 		sleep(ctx, randomDuration(rng, 0, 500*time.Millisecond))
-		s := b.randomTrace(rng, traceID(b.batchCount, n), p.Name, 20)
-		s.tokens, s.failed = 1<<n, rng.IntN(50) == 0
+		trace := d.randomTrace(rng, traceID(d.batchCount, n), batch.Name, 20)
+		trace.tokens, trace.failed = 1<<n, rng.IntN(50) == 0
 		var got reply
 		if rng.IntN(3) == 0 {
-			got = b.call("log_trace", s.logTraceArguments())
-			p.ids[n] = got.get("trace_id").Str
+			got = d.call("log_trace", trace.logTraceArguments())
+			batch.ids[n] = got.get("trace_id").Str
 		} else {
-			got, p.ids[n] = b.send(b.tenant, ingestRoute, otlpExport(s)), s.id
+			got, batch.ids[n] = d.send(d.tenant, ingestRoute, otlpExport(trace)), trace.id
 		}
-		p.Writes = append(p.Writes, checks.Write{Outcome: got.Outcome, Text: s.text()})
+		batch.Writes = append(batch.Writes, checks.Write{Outcome: got.Outcome, Text: trace.text()})
 	}
-	return p
+	return batch
 }
 
 // deleteBatch deletes the acknowledged traces. One with an unknown outcome could still arrive afterwards.
-func (b *durabilityClient) deleteBatch(ctx context.Context, p *traceBatch) error {
+func (d *durabilityClient) deleteBatch(ctx context.Context, batch *traceBatch) error {
 	query := url.Values{}
-	for n, write := range p.Writes {
+	for n, write := range batch.Writes {
 		if write.Outcome == checks.OK {
-			query.Add("trace_id", p.ids[n])
-			p.deleted |= 1 << n
+			query.Add("trace_id", batch.ids[n])
+			batch.deleted |= 1 << n
 		}
 	}
-	if p.deleted == 0 {
+	if batch.deleted == 0 {
 		return nil
 	}
-	return b.mustDelete(ctx, "/admin/projects/"+b.id+"/traces?"+query.Encode())
+	return d.mustDelete(ctx, "/admin/projects/"+d.id+"/traces?"+query.Encode())
 }
 
 // verify reads a batch by search, by analytics and by id, and checks its whole history.
-func (b *durabilityClient) verify(ctx context.Context, p *traceBatch) error {
-	for _, view := range []func(context.Context, *traceBatch) (checks.Read, error){b.readBySearch, b.readByAnalytics, b.readByID} {
-		reading, err := view(ctx, p)
+func (d *durabilityClient) verify(ctx context.Context, batch *traceBatch) error {
+	for _, readWith := range []func(context.Context, *traceBatch) (checks.Read, error){d.readBySearch, d.readByAnalytics, d.readByID} {
+		read, err := readWith(ctx, batch)
 		if err != nil {
 			return err
 		}
-		reading.Deleted = p.deleted
-		p.Reads = append(p.Reads, reading)
+		read.Deleted = batch.deleted
+		batch.Reads = append(batch.Reads, read)
 	}
-	if err := b.countCheck(checks.WritesDurable, tracesPerBatch, checks.Durability(p.TraceBatch)); err != nil {
-		return fmt.Errorf("%s: %w", b.marker, err)
+	if err := d.countCheck(checks.WritesDurable, tracesPerBatch, checks.Durability(batch.TraceBatch)); err != nil {
+		return fmt.Errorf("%s: %w", d.marker, err)
 	}
 	return nil
 }
 
-func (b *durabilityClient) readBySearch(ctx context.Context, p *traceBatch) (checks.Read, error) {
-	got, err := b.mustCall(ctx, "search_traces", client.Params{"query": p.Name, "match": "phrase", "limit": 100, "fields": []string{"total_tokens"}})
-	reading := checks.Read{Tool: got.Name, Count: int(got.get("total").Int())}
+func (d *durabilityClient) readBySearch(ctx context.Context, batch *traceBatch) (checks.Read, error) {
+	got, err := d.mustCall(ctx, "search_traces", client.Params{"query": batch.Name, "match": "phrase", "limit": 100, "fields": []string{"total_tokens"}})
+	read := checks.Read{Tool: got.Name, Count: int(got.get("total").Int())}
 	for _, result := range got.get("results").Array() {
 		tokens := result.Get("total_tokens").Uint()
-		reading.Found += tokens
-		if n := bits.TrailingZeros64(tokens); n < tracesPerBatch && p.ids[n] == "" {
-			p.ids[n] = result.Get("trace_id").Str
+		read.Found += tokens
+		if n := bits.TrailingZeros64(tokens); n < tracesPerBatch && batch.ids[n] == "" {
+			batch.ids[n] = result.Get("trace_id").Str
 		}
 	}
-	return reading, err
+	return read, err
 }
 
-func (b *durabilityClient) readByAnalytics(ctx context.Context, p *traceBatch) (checks.Read, error) {
+func (d *durabilityClient) readByAnalytics(ctx context.Context, batch *traceBatch) (checks.Read, error) {
 	from, to := analyticsWindow()
-	got, err := b.mustCall(ctx, "get_project_analytics", client.Params{"from": from, "to": to, "workflow_name": p.Name})
+	got, err := d.mustCall(ctx, "get_project_analytics", client.Params{"from": from, "to": to, "workflow_name": batch.Name})
 	return checks.Read{Tool: got.Name, Found: got.get("data.current.total_tokens").Uint(), Count: int(got.get("data.current.trace_count").Int())}, err
 }
 
-func (b *durabilityClient) readByID(ctx context.Context, p *traceBatch) (checks.Read, error) {
-	reading := checks.Read{Tool: "get_trace_context", Texts: map[int]string{}}
-	for n, id := range p.ids {
+func (d *durabilityClient) readByID(ctx context.Context, batch *traceBatch) (checks.Read, error) {
+	read := checks.Read{Tool: "get_trace_context", Texts: map[int]string{}}
+	for n, id := range batch.ids {
 		if id == "" {
 			continue
 		}
-		got, err := b.callUntilDefinite(ctx, reading.Tool, client.Params{"trace_id": id})
+		got, err := d.callUntilDefinite(ctx, read.Tool, client.Params{"trace_id": id})
 		if err != nil {
-			return reading, err
+			return read, err
 		}
 		if got.Outcome == checks.OK {
 			var steps []string
 			for _, step := range got.get(`spans.#(name%"` + stepPrefix + `*")#.input_value`).Array() {
 				steps = append(steps, step.Str)
 			}
-			reading.Found, reading.Count, reading.Texts[n] = reading.Found|1<<n, reading.Count+1, strings.Join(steps, "\n")
+			read.Found, read.Count, read.Texts[n] = read.Found|1<<n, read.Count+1, strings.Join(steps, "\n")
 		}
 	}
-	return reading, nil
+	return read, nil
 }

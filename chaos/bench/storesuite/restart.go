@@ -38,12 +38,12 @@ func (s *Suite) restartMeasures() []bench.Measure {
 		unit += fmt.Sprintf(", %d traces in %d projects", s.StoredTraces, s.StoredProjects)
 		goal := bench.Goal{Unit: unit, LowerIsBetter: true, Ceiling: ceiling}
 		return bench.Measure{Name: name, Goal: goal, Subjects: []string{bench.Callboard}, Take: func(ctx context.Context, _ string) (bench.Sample, error) {
-			t, err := s.multiProject.get(func() (*multiProjectServer, error) { return s.startMultiProjectServer(ctx) })
+			m, err := s.multiProject.get(func() (*multiProjectServer, error) { return s.startMultiProjectServer(ctx) })
 			if err != nil {
 				return bench.Sample{}, err
 			}
-			value, err := take(t, ctx)
-			return bench.Sample{Value: value}, t.server.WithLogTail(err)
+			value, err := take(m, ctx)
+			return bench.Sample{Value: value}, m.server.WithLogTail(err)
 		}}
 	}
 	return []bench.Measure{
@@ -56,47 +56,47 @@ func (s *Suite) restartMeasures() []bench.Measure {
 
 func (s *Suite) startMultiProjectServer(ctx context.Context) (_ *multiProjectServer, err error) {
 	fmt.Fprintf(s.Progress, "Making %d projects.\n", s.StoredProjects)
-	t, token := &multiProjectServer{Suite: s, projects: make([]client.Project, s.StoredProjects)}, newToken()
-	if t.server, err = process.Start(ctx, process.CallboardSpec(s.env.Binary, token)); err != nil {
+	m, token := &multiProjectServer{Suite: s, projects: make([]client.Project, s.StoredProjects)}, newToken()
+	if m.server, err = process.Start(ctx, process.CallboardSpec(s.env.Binary, token)); err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, t.server)
+	s.closers = append(s.closers, m.server)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(connections)
-	for first := 0; first < len(t.projects) && ctx.Err() == nil; first += projectsPerOrg {
-		group.Go(func() error { return t.addOrg(ctx, client.Endpoint{Addr: t.server.Addr, Key: token}, first) })
+	for first := 0; first < len(m.projects) && ctx.Err() == nil; first += projectsPerOrg {
+		group.Go(func() error { return m.addOrg(ctx, client.Endpoint{Addr: m.server.Addr, Key: token}, first) })
 	}
-	return t, t.server.WithLogTail(group.Wait())
+	return m, m.server.WithLogTail(group.Wait())
 }
 
-func (t *multiProjectServer) addOrg(ctx context.Context, admin client.Endpoint, first int) error {
+func (m *multiProjectServer) addOrg(ctx context.Context, admin client.Endpoint, first int) error {
 	conn, err := admin.Dial()
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	org, err := conn.CreateOrg("bench")
-	for n := first; n < min(first+projectsPerOrg, len(t.projects)) && err == nil; n++ {
-		if t.projects[n], err = conn.CreateProject(org, "bench"); err == nil {
-			err = t.send(ctx, n)
+	for n := first; n < min(first+projectsPerOrg, len(m.projects)) && err == nil; n++ {
+		if m.projects[n], err = conn.CreateProject(org, "bench"); err == nil {
+			err = m.send(ctx, n)
 		}
 	}
 	return err
 }
 
-func (t *multiProjectServer) tracesEach() int { return t.StoredTraces / t.StoredProjects }
+func (m *multiProjectServer) tracesEach() int { return m.StoredTraces / m.StoredProjects }
 
 // send ingests the nth project's traces. Sending them again adds none.
-func (t *multiProjectServer) send(ctx context.Context, n int) error {
-	conn, err := t.projects[n].Dial()
+func (m *multiProjectServer) send(ctx context.Context, n int) error {
+	conn, err := m.projects[n].Dial()
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	var records []trace.Record
-	for i := range t.tracesEach() {
-		records = append(records, t.generator.Small(n*t.tracesEach()+i)...)
-		if len(records) >= workload.RequestSpans || i == t.tracesEach()-1 {
+	for i := range m.tracesEach() {
+		records = append(records, m.generator.Small(n*m.tracesEach()+i)...)
+		if len(records) >= workload.RequestSpans || i == m.tracesEach()-1 {
 			if err := conn.IngestWithRetry(ctx, otlp.Encode(records)); err != nil {
 				return err
 			}
@@ -106,60 +106,60 @@ func (t *multiProjectServer) send(ctx context.Context, n int) error {
 	return nil
 }
 
-func (t *multiProjectServer) restartKilled(ctx context.Context) (float64, error) {
-	busy := min(busyProjects, len(t.projects))
+func (m *multiProjectServer) restartKilled(ctx context.Context) (float64, error) {
+	busy := min(busyProjects, len(m.projects))
 	for n := range busy {
-		if err := t.send(ctx, n); err != nil {
+		if err := m.send(ctx, n); err != nil {
 			return 0, err
 		}
 	}
-	t.server.Kill()
-	return t.timeStart(ctx, busy-1)
+	m.server.Kill()
+	return m.timeStart(ctx, busy-1)
 }
 
-func (t *multiProjectServer) restartStopped(ctx context.Context) (float64, error) {
-	if err := t.server.Stop(); err != nil {
+func (m *multiProjectServer) restartStopped(ctx context.Context) (float64, error) {
+	if err := m.server.Stop(); err != nil {
 		return 0, err
 	}
-	return t.timeStart(ctx, len(t.projects)-1)
+	return m.timeStart(ctx, len(m.projects)-1)
 }
 
 // timeStart starts the server, and returns the time until a search of the nth project has found all
 // its traces.
-func (t *multiProjectServer) timeStart(ctx context.Context, n int) (ms float64, err error) {
+func (m *multiProjectServer) timeStart(ctx context.Context, n int) (ms float64, err error) {
 	began := time.Now()
-	if err := t.server.Restart(ctx); err != nil {
+	if err := m.server.Restart(ctx); err != nil {
 		return 0, err
 	}
-	session, err := client.Streamable(t.projects[n].Endpoint)
+	session, err := client.Streamable(m.projects[n].Endpoint)
 	if err != nil {
 		return 0, err
 	}
 	defer session.Close()
-	err = session.Call("search_traces", client.Params{"limit": 1}, client.Field("total", strconv.Itoa(t.tracesEach())))
+	err = session.Call("search_traces", client.Params{"limit": 1}, client.Field("total", strconv.Itoa(m.tracesEach())))
 	return time.Since(began).Seconds() * 1000, err
 }
 
 // restartCPU returns the processor time that a start takes. It leaves the server idle.
-func (t *multiProjectServer) restartCPU(ctx context.Context) (ms float64, err error) {
-	if err := errors.Join(t.server.AwaitIdle(ctx, t.QueryTime), t.server.Stop(), t.server.Restart(ctx), t.server.AwaitIdle(ctx, t.QueryTime)); err != nil {
+func (m *multiProjectServer) restartCPU(ctx context.Context) (ms float64, err error) {
+	if err := errors.Join(m.server.AwaitIdle(ctx, m.QueryTime), m.server.Stop(), m.server.Restart(ctx), m.server.AwaitIdle(ctx, m.QueryTime)); err != nil {
 		return 0, err
 	}
-	usage, err := t.server.Usage()
+	usage, err := m.server.Usage()
 	return usage.CPU.Seconds() * 1000, err
 }
 
-func (t *multiProjectServer) idleCPU(ctx context.Context) (percent float64, err error) {
-	before, err := t.restartCPU(ctx)
+func (m *multiProjectServer) idleCPU(ctx context.Context) (percent float64, err error) {
+	before, err := m.restartCPU(ctx)
 	if err != nil {
 		return 0, err
 	}
-	watched := idleTimeFactor * t.QueryTime
+	watched := idleTimeFactor * m.QueryTime
 	select {
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	case <-time.After(watched):
 	}
-	usage, err := t.server.Usage()
+	usage, err := m.server.Usage()
 	return 100 * (usage.CPU.Seconds() - before/1000) / watched.Seconds(), err
 }
