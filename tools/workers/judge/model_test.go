@@ -76,7 +76,8 @@ func onFakeClock(t *testing.T, behave behaviour, test func(*testing.T, *fixture)
 	b := newFixture(t, behave)
 	toolstest.OnFakeClock(t, func(t *testing.T, p *toolstest.Project) {
 		synctest.Wait()
-		b.t, b.Project, p.Model = t, p, b.chat
+		b.t, b.Project = t, p
+		p.Model, p.Config.Model = b.chat, b.chat // The Config's outlasts a Reopen.
 		test(t, b)
 	})
 }
