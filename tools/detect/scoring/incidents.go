@@ -85,9 +85,9 @@ func (i *Incident) add(s Occurrence) {
 	}
 }
 
-// Aggregate returns the incidents that have a trace which passes the filter, counting
+// AggregateIncidents returns the incidents that have a trace which passes the filter, counting
 // only those traces. The most recently seen is first. WorkflowTraces is not yet set.
-func Aggregate(ctx context.Context, project ident.ID, view *index.View, snapshot *detections.Snapshot, filter index.Filter) ([]*Incident, error) {
+func AggregateIncidents(ctx context.Context, project ident.ID, view *index.View, snapshot *detections.Snapshot, filter index.Filter) ([]*Incident, error) {
 	byName := map[string]*Incident{}
 	err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 		known := make([]*Incident, len(part.Names))

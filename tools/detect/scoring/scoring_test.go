@@ -89,7 +89,7 @@ func TestErrorsThatDifferOnlyInIDsAreOneIncident(t *testing.T) {
 	defer view.Close()
 	detections, err := p.Detections.Current(t.Context())
 	must(t, err)
-	all, err := scoring.Aggregate(t.Context(), p.ID, view.View, detections, index.Filter{})
+	all, err := scoring.AggregateIncidents(t.Context(), p.ID, view.View, detections, index.Filter{})
 	if err != nil || len(all) != 2 || all[0].Workflow != "returns" {
 		t.Fatalf("got %+v, %v", all, err)
 	}

@@ -119,7 +119,7 @@ func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace
 		}
 		r.linked = map[ident.ID][]scoring.Occurrence{}
 		err = r.w.RunFair(ctx, func() error {
-			all, err := scoring.Aggregate(ctx, r.w.ID, r.view, configured, index.Filter{})
+			all, err := scoring.AggregateIncidents(ctx, r.w.ID, r.view, configured, index.Filter{})
 			for _, incident := range all {
 				r.linked[incident.ID] = incident.Newest
 			}

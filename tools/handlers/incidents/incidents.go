@@ -77,7 +77,7 @@ func withSnapshot(ctx context.Context, w *workspace.Workspace, use func(snapshot
 		return err
 	}
 	return w.RunGuarded(ctx, guard.Analytics, func() error {
-		all, err := scoring.Aggregate(ctx, w.ID, view.View, configured, index.Filter{})
+		all, err := scoring.AggregateIncidents(ctx, w.ID, view.View, configured, index.Filter{})
 		if err != nil {
 			return err
 		}
@@ -141,7 +141,7 @@ func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, e
 	err = withSnapshot(ctx, call.Workspace, func(s snapshot) error {
 		inWindow := s.all
 		if in.From != nil || in.To != nil {
-			if inWindow, err = scoring.Aggregate(ctx, s.w.ID, s.View.View, s.detections, index.Filter{Bounds: []index.Bound{index.StartsIn(from, to)}}); err != nil {
+			if inWindow, err = scoring.AggregateIncidents(ctx, s.w.ID, s.View.View, s.detections, index.Filter{Bounds: []index.Bound{index.StartsIn(from, to)}}); err != nil {
 				return err
 			}
 		}

@@ -164,7 +164,7 @@ func (wk *worker) findCandidates(ctx context.Context, view *index.View) (c candi
 	err = wk.w.RunFair(ctx, func() error {
 		began := time.Now()
 		defer func() { wk.nextPassAt = time.Now().Add(max(minPause, pauseFactor*time.Since(began))) }()
-		all, err := scoring.Aggregate(ctx, wk.w.ID, view, configured, index.Filter{})
+		all, err := scoring.AggregateIncidents(ctx, wk.w.ID, view, configured, index.Filter{})
 		if err != nil {
 			return err
 		}
