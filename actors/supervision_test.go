@@ -82,7 +82,7 @@ func TestEveryKindOfCallRunsInAnActorThatIsGivenItsPrincipal(t *testing.T) {
 		for n, call := range []*actors.Call{
 			{Principal: who, Limits: actors.Budgeted, Session: must(f.open(who))},
 			{Principal: who, Limits: actors.Budgeted},
-			{Principal: who, Limits: actors.InFlight},
+			{Principal: who, Limits: actors.ConcurrencyLimited},
 			{Principal: tools.Principal{Project: who.Project}, Limits: actors.Unlimited},
 		} {
 			var got tools.Principal

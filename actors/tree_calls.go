@@ -15,7 +15,7 @@ type Call struct {
 	Tool      Tool
 	Arguments string
 	Principal tools.Principal
-	Limits    Limits
+	Limits    LimitMode
 	// Session is nil for a call outside any session. RequestID is how its client cancels it.
 	Session   *Session
 	RequestID mcp.ID
@@ -34,16 +34,16 @@ type Tool interface {
 	String() string
 }
 
-// Limits is how far a call is held to its project's limits.
-type Limits uint8
+// LimitMode is how far a call is held to its project's limits.
+type LimitMode uint8
 
 // The kinds of Limits. Each includes the one before.
 const (
 	// Unlimited is for the operator and for ingest. Such a call ends only with its
 	// caller's context, or with its project.
-	Unlimited Limits = iota
-	// InFlight gives the call a deadline, and counts it among the project's running calls.
-	InFlight
+	Unlimited LimitMode = iota
+	// ConcurrencyLimited gives the call a deadline, and counts it among the project's running calls.
+	ConcurrencyLimited
 	// Budgeted also draws on the project's budget.
 	Budgeted
 )

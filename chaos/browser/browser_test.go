@@ -187,7 +187,7 @@ func newProject(t *testing.T, name string) client.Project {
 
 func call(t *testing.T, key, tool string, arguments client.Params) (result gjson.Result) {
 	t.Helper()
-	session, err := client.Stateless(client.Endpoint{Addr: server.Addr, Key: key})
+	session, err := client.OpenStateless(client.Endpoint{Addr: server.Addr, Key: key})
 	must(t, err)
 	defer session.Close()
 	must(t, session.Call(tool, arguments, func(answer gjson.Result) error {

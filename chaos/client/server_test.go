@@ -48,7 +48,7 @@ func TestAnAcknowledgedTraceOutlivesAKillAndIsFoundOnEveryTransport(t *testing.T
 	must(server.Restart(t.Context()))
 
 	for name, transport := range map[string]client.Transport{
-		"streamable": client.Streamable, "stateless": client.Stateless, "sse": client.SSE, "websocket": client.WebSocket,
+		"streamable": client.OpenStreamable, "stateless": client.OpenStateless, "sse": client.OpenSSE, "websocket": client.OpenWebSocket,
 	} {
 		session, err := transport(project.Endpoint)
 		if err == nil {
@@ -60,7 +60,7 @@ func TestAnAcknowledgedTraceOutlivesAKillAndIsFoundOnEveryTransport(t *testing.T
 		}
 	}
 
-	_, err = client.Streamable(client.Endpoint{Addr: server.Addr, Key: "wrong"})
+	_, err = client.OpenStreamable(client.Endpoint{Addr: server.Addr, Key: "wrong"})
 	if statusErr, ok := errors.AsType[*client.StatusError](err); !ok || statusErr.Status != http.StatusUnauthorized {
 		t.Errorf("a wrong key got %v, want a 401", err)
 	}

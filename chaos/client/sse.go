@@ -19,8 +19,8 @@ const (
 	maxMessage  = 16 << 20
 )
 
-// SSE opens an HTTP+SSE session: one connection for events and one for posts.
-func SSE(endpoint Endpoint) (*Session, error) {
+// OpenSSE opens an HTTP+SSE session: one connection for events and one for posts.
+func OpenSSE(endpoint Endpoint) (*Session, error) {
 	events, err := openStream(endpoint, "GET /mcp/sse", "")
 	if err != nil {
 		return nil, err

@@ -12,8 +12,8 @@ const (
 	statelessVersionHeader = "Mcp-Protocol-Version: " + statelessRevision + "\r\n"
 )
 
-// Streamable opens a Streamable HTTP session.
-func Streamable(endpoint Endpoint) (*Session, error) {
+// OpenStreamable opens a Streamable HTTP session.
+func OpenStreamable(endpoint Endpoint) (*Session, error) {
 	conn, err := endpoint.Dial()
 	if err != nil {
 		return nil, err
@@ -36,8 +36,8 @@ func (s *Session) Reconnect(to Endpoint) (resumable bool, err error) {
 	return true, err
 }
 
-// Stateless opens one connection for the MCP revision that has no sessions.
-func Stateless(endpoint Endpoint) (*Session, error) {
+// OpenStateless opens one connection for the MCP revision that has no sessions.
+func OpenStateless(endpoint Endpoint) (*Session, error) {
 	conn, err := endpoint.Dial()
 	if err != nil {
 		return nil, err

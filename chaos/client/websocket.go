@@ -9,8 +9,8 @@ import (
 	"github.com/coder/websocket"
 )
 
-// WebSocket opens a session on one WebSocket connection.
-func WebSocket(endpoint Endpoint) (*Session, error) {
+// OpenWebSocket opens a session on one WebSocket connection.
+func OpenWebSocket(endpoint Endpoint) (*Session, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), ioTimeout)
 	defer cancel()
 	socket, reply, err := websocket.Dial(ctx, "ws://"+endpoint.Addr+"/mcp/ws", &websocket.DialOptions{ //nolint:bodyclose // The library owns the body.

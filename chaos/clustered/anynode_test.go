@@ -83,7 +83,7 @@ func statusOfProject(t *testing.T, node *process.Node, project client.Project) g
 // call returns a tool's answer, on a connection of its own.
 func call(t *testing.T, to client.Endpoint, tool string, arguments client.Params) (answer gjson.Result) {
 	t.Helper()
-	session, err := client.Stateless(to)
+	session, err := client.OpenStateless(to)
 	must(t, err)
 	defer session.Close()
 	must(t, retryWhileUnavailable(func() error {
@@ -170,7 +170,7 @@ func TestTheNodesMetricsAddUpToTheClusters(t *testing.T) {
 		for name := range growth {
 			want[name] = total(name) + growth[name]
 		}
-		session, err := client.Streamable(via(others[1], project))
+		session, err := client.OpenStreamable(via(others[1], project))
 		if err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func opening(project client.Project) func(*process.Node) error {
 
 func calling(project client.Project) func(*process.Node) error {
 	return func(node *process.Node) error {
-		session, err := client.Stateless(via(node, project))
+		session, err := client.OpenStateless(via(node, project))
 		if err != nil {
 			return err
 		}

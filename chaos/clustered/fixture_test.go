@@ -184,7 +184,7 @@ func statusOf(err error) int {
 func openSession(t *testing.T, to client.Endpoint) (session *client.Session) {
 	t.Helper()
 	must(t, retryWhileUnavailable(func() (err error) {
-		session, err = client.Streamable(to)
+		session, err = client.OpenStreamable(to)
 		return err
 	}))
 	t.Cleanup(func() { _ = session.Close() }) // Its node may have been killed.

@@ -86,7 +86,7 @@ func sendBadRequests(requests []badRequest) func(context.Context, faultTarget) e
 	return func(_ context.Context, t faultTarget) error {
 		var calls []checks.Call
 		for _, request := range requests {
-			c := t.newClient(t.misbehavingTenant(), client.Streamable)
+			c := t.newClient(t.misbehavingTenant(), client.OpenStreamable)
 			got := request.send(c)
 			c.closeSession()
 			got.Name, got.Want = request.name, request.want
@@ -100,7 +100,7 @@ func sendBadRequests(requests []badRequest) func(context.Context, faultTarget) e
 // it. It bypasses the relay, whose buffers would hide the stall.
 func stallReading(_ context.Context, t faultTarget) error {
 	const requestsToFillBuffers = 400
-	session, err := client.SSE(client.Endpoint{Addr: t.server.Addr, Key: t.misbehavingTenant().key})
+	session, err := client.OpenSSE(client.Endpoint{Addr: t.server.Addr, Key: t.misbehavingTenant().key})
 	if err != nil {
 		return nil // Another fault has the server.
 	}

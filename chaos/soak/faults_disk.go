@@ -116,7 +116,7 @@ func (t faultTarget) servesOnFullDisk(s *supervisor, m *markedTrace) error {
 	if err := t.showsLowDisk(); err != nil {
 		return err
 	}
-	c := t.newClient(m.owner, client.Stateless)
+	c := t.newClient(m.owner, client.OpenStateless)
 	defer c.closeSession()
 	if err := wantOutcome(c.call("search_traces", client.Params{"query": commonWord, "limit": 1}), checks.OK); err != nil {
 		return err

@@ -32,7 +32,7 @@ func (r *run) measureBaseline(ctx context.Context) (baseline checks.ResourceUsag
 	}
 	// A project starts its workers, and loads its index, when it is first used.
 	for _, t := range r.permanentTenants {
-		c := r.newClient(t, client.Stateless)
+		c := r.newClient(t, client.OpenStateless)
 		_, err := c.callUntilDefinite(ctx, "search_traces", client.Params{"query": commonWord, "limit": 1})
 		c.closeSession()
 		if err != nil {

@@ -19,8 +19,8 @@ const (
 )
 
 var (
-	sessionTransports = []client.Transport{client.Streamable, client.SSE, client.WebSocket}
-	transports        = append([]client.Transport{client.Stateless}, sessionTransports...)
+	sessionTransports = []client.Transport{client.OpenStreamable, client.OpenSSE, client.OpenWebSocket}
+	transports        = append([]client.Transport{client.OpenStateless}, sessionTransports...)
 )
 
 // A reply is a call that has been recorded.

@@ -49,7 +49,7 @@ func (r *run) durabilityWorkloads(ctx context.Context) (workloads []workload, er
 			workloads = append(workloads, workload{d.round, d.verifyRemaining})
 		}
 	}
-	withJudge := r.newClient(r.permanentTenants[1], client.Stateless)
+	withJudge := r.newClient(r.permanentTenants[1], client.OpenStateless)
 	defer withJudge.closeSession()
 	return workloads, withJudge.createJudgeDetection(ctx)
 }

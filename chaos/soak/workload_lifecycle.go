@@ -13,7 +13,7 @@ import (
 // tenantLifecycleWorkloads returns a workload that repeats runTenantLifecycle. It first checks that
 // the tool script covers every tool.
 func (r *run) tenantLifecycleWorkloads(ctx context.Context) ([]workload, error) {
-	c := r.newClient(r.misbehavingTenant(), client.Stateless)
+	c := r.newClient(r.misbehavingTenant(), client.OpenStateless)
 	defer c.closeSession()
 	listed, err := r.expectOK(ctx, func() reply { return c.request("tools/list", nil) })
 	if err == nil {

@@ -27,7 +27,7 @@ var conventions = []convention{
 	{fieldKind, "neatlogs.span.kind", kindName},
 	{fieldInput, "neatlogs.<kind>.input neatlogs.input.value neatlogs.retriever.query neatlogs.reranker.query neatlogs.embedding.text", nil},
 	{fieldInputMessages, "neatlogs.llm.input_messages.N", nil},
-	{fieldToolCalls, "neatlogs.llm.tool_calls.N", nil},
+	{fieldToolCallList, "neatlogs.llm.tool_calls.N", nil},
 	{fieldOutput, "neatlogs.<kind>.output neatlogs.output.value neatlogs.trace.output", nil},
 	{fieldOutputMessages, "neatlogs.llm.output_messages.N", nil},
 	{fieldDocuments, "neatlogs.retriever.documents.N", nil},
@@ -145,7 +145,7 @@ var conventions = []convention{
 	// Vercel AI SDK.
 	{fieldKind, "ai.operationId", kindOfOperation},
 	{fieldInput, "ai.prompt.messages ai.prompt ai.toolCall.args ai.toolCall.input ai.value ai.values", nil},
-	{fieldCalls, "ai.response.toolCalls ai.result.toolCalls", nonEmptyJSON},
+	{fieldToolCallsJSON, "ai.response.toolCalls ai.result.toolCalls", nonEmptyJSON},
 	{fieldOutput, "ai.response.text ai.response.object ai.toolCall.result ai.toolCall.output ai.result.text ai.result.object", nil},
 	{fieldModel, "ai.response.model ai.model.id", nil},
 	{fieldProvider, "ai.model.provider", nil},
@@ -244,7 +244,7 @@ var conventions = []convention{
 	// LiveKit Agents, whose later versions put what people say under lk.pii.
 	{fieldInput, `lk.pii.function_tool.arguments lk.pii.chat_ctx lk.pii.user_input lk.pii.user_transcript lk.pii.input_text
 		lk.function_tool.arguments lk.chat_ctx lk.user_input lk.user_transcript lk.input_text`, nil},
-	{fieldCalls, "lk.pii.response.function_calls lk.response.function_calls", nonEmptyJSON},
+	{fieldToolCallsJSON, "lk.pii.response.function_calls lk.response.function_calls", nonEmptyJSON},
 	{fieldOutput, "lk.pii.function_tool.output lk.pii.response.text lk.function_tool.output lk.response.text", nil},
 	{fieldTool, "lk.function_tool.name", nil},
 	{fieldCacheRead, "lk.llm_metrics#prompt_cached_tokens lk.realtime_model_metrics#input_token_details.cached_tokens", tokenCount},

@@ -15,9 +15,9 @@ const (
 	fieldLikelyKind       // Used only if nothing else tells the kind.
 	fieldInput
 	fieldOutput
-	fieldSystem // Instructions that are sent apart from the input.
-	fieldCalls  // Tool calls, as JSON, that are sent apart from the output.
-	fieldEvents // Message events, as a JSON array.
+	fieldSystem        // Instructions that are sent apart from the input.
+	fieldToolCallsJSON // Tool calls, as JSON, that are sent apart from the output.
+	fieldEvents        // Message events, as a JSON array.
 	fieldModel
 	fieldPlaceholderModel // A value of fieldModel that names no model.
 	fieldProvider
@@ -60,7 +60,7 @@ const (
 	// These are lists, spread over keys of the form PREFIX.N.PART.
 	fieldInputMessages
 	fieldOutputMessages
-	fieldToolCalls
+	fieldToolCallList
 	fieldDocuments
 
 	fieldCount
@@ -81,7 +81,7 @@ const (
 // its index.
 func partOf(list field, rest string) part {
 	inCall := func() bool {
-		return list == fieldToolCalls || strings.Contains(rest, "tool_calls.") || strings.Contains(rest, "function_call")
+		return list == fieldToolCallList || strings.Contains(rest, "tool_calls.") || strings.Contains(rest, "function_call")
 	}
 	switch rest[strings.LastIndexByte(rest, '.')+1:] {
 	case "role":

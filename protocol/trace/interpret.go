@@ -21,20 +21,20 @@ func (s *Span) interpret(f *fieldValues) {
 	}
 	s.readFailure(f)
 
-	s.lists = listPrefixes{f.text(fieldInputMessages), f.text(fieldOutputMessages), f.text(fieldToolCalls), f.text(fieldDocuments)}
+	s.lists = listPrefixes{f.text(fieldInputMessages), f.text(fieldOutputMessages), f.text(fieldToolCallList), f.text(fieldDocuments)}
 	s.raw = rawTexts{input: f.text(fieldInput), output: f.text(fieldOutput), events: f.text(fieldEvents)}
-	if f.outranks(fieldSystem, fieldInput) {
+	if f.hasPriorityOver(fieldSystem, fieldInput) {
 		s.raw.system = f.text(fieldSystem)
 	}
-	if f.outranks(fieldCalls, fieldOutput) {
-		s.raw.calls = f.text(fieldCalls)
+	if f.hasPriorityOver(fieldToolCallsJSON, fieldOutput) {
+		s.raw.calls = f.text(fieldToolCallsJSON)
 	}
 	s.raw.omitMedia()
 	s.Input, s.Output = s.raw.input, s.raw.output
 	if s.Input == "" || s.raw.system != "" {
 		s.Input, s.inputRendered = s.render(s.inputMessages())
 	}
-	if s.Output == "" || s.raw.calls != "" || f.outranks(fieldToolCalls, fieldOutput) {
+	if s.Output == "" || s.raw.calls != "" || f.hasPriorityOver(fieldToolCallList, fieldOutput) {
 		s.Output, s.outputRendered = s.render(s.outputMessages())
 		s.Output = cmp.Or(s.Output, s.renderDocuments())
 	}

@@ -79,7 +79,7 @@ func (s *Span) messagesIn(text, role string, joined bool) []Message {
 // withCalls adds to the answer the tool calls that are sent apart from it.
 func (s *Span) withCalls(answer []Message) []Message {
 	calls := parseContent(s.raw.calls, RoleAssistant).ToolCalls
-	for _, message := range s.listedMessages(s.lists.calls, fieldToolCalls) {
+	for _, message := range s.listedMessages(s.lists.calls, fieldToolCallList) {
 		calls = append(calls, message.ToolCalls...)
 	}
 	if calls == nil {

@@ -173,8 +173,8 @@ func (f *fieldValues) applyRule(r *rule, value Value) {
 	}
 }
 
-// outranks reports whether a is known, and from an earlier row than b.
-func (f *fieldValues) outranks(a, b field) bool { return f.fields[a].rank > f.fields[b].rank }
+// hasPriorityOver reports whether a is known, and from an earlier row than b.
+func (f *fieldValues) hasPriorityOver(a, b field) bool { return f.fields[a].rank > f.fields[b].rank }
 
 func (f *fieldValues) has(name field) bool     { return f.fields[name].rank != 0 }
 func (f *fieldValues) text(name field) string  { return f.fields[name].value.Text() }

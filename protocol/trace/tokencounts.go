@@ -22,7 +22,7 @@ func (f *fieldValues) counts() tokenCounts {
 		reasoning: f.number(fieldReasoning), hasPrompt: f.has(fieldPrompt), hasCompletion: f.has(fieldCompletion),
 		hasCacheWrite: f.has(fieldCacheWrite),
 	}
-	if uncached := f.number(fieldUncached); f.outranks(fieldUncached, fieldPrompt) || f.has(fieldUncached) && uncached == c.prompt {
+	if uncached := f.number(fieldUncached); f.hasPriorityOver(fieldUncached, fieldPrompt) || f.has(fieldUncached) && uncached == c.prompt {
 		c.prompt, c.hasPrompt, c.excludesCache = uncached, true, true
 	}
 	return c

@@ -55,7 +55,7 @@ func (r *pageRequest) callTool(tool string, arguments object) (object, error) {
 	if !r.mayCall(tool) {
 		return nil, fault.New(fault.PermissionDenied, "This needs the tool %s, which this server does not offer to project keys.", tool)
 	}
-	return r.callToolWithLimits(actors.InFlight, tool, arguments)
+	return r.callToolWithLimits(actors.ConcurrencyLimited, tool, arguments)
 }
 
 // mayCall reports whether the user may call a tool.
@@ -63,7 +63,7 @@ func (r *pageRequest) mayCall(tool string) bool { return r.IsAdmin || !r.IsToolD
 
 // callToolWithLimits runs a tool and decodes its result. The limits apply to a user with a
 // key, and none to the administrator.
-func (r *pageRequest) callToolWithLimits(limits actors.Limits, tool string, arguments object) (result object, err error) {
+func (r *pageRequest) callToolWithLimits(limits actors.LimitMode, tool string, arguments object) (result object, err error) {
 	if r.IsAdmin {
 		limits = actors.Unlimited
 	}

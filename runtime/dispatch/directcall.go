@@ -23,7 +23,7 @@ type ToolRequest struct {
 	Arguments []byte
 	// Key is the project key of a visitor of the console. With one, Limits apply.
 	Key    *auth.Caller
-	Limits actors.Limits
+	Limits actors.LimitMode
 }
 
 // Submit runs an operation for a sender of telemetry, and returns its result as JSON.

@@ -26,12 +26,12 @@ func TestAnOperationWithLimitsIsOneOfTheRunningCalls(t *testing.T) {
 	simulate(t, unlimited, func(w *world) {
 		key := w.newClient()
 		project := must(w.Authenticate(key.caller, auth.ForMCP)).Project
-		operate := func(tool string, limits actors.Limits) error {
+		operate := func(tool string, limits actors.LimitMode) error {
 			_, err := w.CallToolAsProject(w.Context(), project, dispatch.ToolRequest{Tool: tool, Limits: limits})
 			return err
 		}
 		for range 256 {
-			go func() { _ = operate("stuck", actors.InFlight) }()
+			go func() { _ = operate("stuck", actors.ConcurrencyLimited) }()
 		}
 		w.pass(0)
 		w.want("the refusal of one more", fmt.Sprint(operate("whoami", actors.Budgeted)), "Too many calls in flight")

@@ -39,7 +39,7 @@ func (x *exchange) callTool(ctx context.Context, m *message) error {
 	if m.tool = x.listing.Find(m.Tool); m.tool != nil {
 		call.Tool = m.tool
 		if m.tool.Free {
-			call.Limits = actors.InFlight
+			call.Limits = actors.ConcurrencyLimited
 		}
 	}
 	var result actors.Result

@@ -115,7 +115,7 @@ func (t *trial) createTenants(context.Context) error {
 			return err
 		}
 		project.Addr = t.cluster.Nodes[n%len(t.cluster.Nodes)].Addr
-		session, err := client.Streamable(project.Endpoint)
+		session, err := client.OpenStreamable(project.Endpoint)
 		if err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ type sessionGroup struct {
 // sessionMemory returns a function that measures how much resident memory grows for each session.
 func (s *Suite) sessionMemory(count int, streams bool) sampleFunc {
 	return func(ctx context.Context, server *subject) (bench.Sample, error) {
-		if _, err := s.load(ctx, server, whoami(client.Streamable), warmUp); err != nil {
+		if _, err := s.load(ctx, server, whoami(client.OpenStreamable), warmUp); err != nil {
 			return bench.Sample{}, err
 		}
 		before, err := server.Usage()

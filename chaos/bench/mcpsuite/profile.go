@@ -30,7 +30,7 @@ func (s *Suite) captureProfile(ctx context.Context, dir string) (profile, error)
 		return profile{}, err
 	}
 	defer server.Close()
-	session, err := client.Streamable(server.project.Endpoint)
+	session, err := client.OpenStreamable(server.project.Endpoint)
 	if err != nil {
 		return profile{}, server.WithLogTail(err)
 	}

@@ -43,7 +43,7 @@ func (s *Suite) manyProjects(ctx context.Context, server *subject) (bench.Sample
 			}
 			server.project = projects[0]
 		}
-		return whoami(client.Streamable)(server)
+		return whoami(client.OpenStreamable)(server)
 	}, s.Duration)
 }
 
@@ -55,7 +55,7 @@ func whoami(transport client.Transport) workload {
 }
 
 func (s *Suite) listTools(server *subject) (bench.Operation, error) {
-	return repeat(server, client.Streamable, "tools/list", nil, s.profile.checkList)
+	return repeat(server, client.OpenStreamable, "tools/list", nil, s.profile.checkList)
 }
 
 func openAndClose(server *subject) (bench.Operation, error) {

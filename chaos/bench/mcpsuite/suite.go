@@ -57,10 +57,10 @@ func (s *Suite) Measures() []bench.Measure {
 	expiry := s.measure("crowd-expiry", late, alone, s.crowdExpiry, "--idle-timeout="+s.idleTimeout().String())
 	expiry.Once = true
 	return []bench.Measure{
-		s.measure("call", speed(2.5), all, s.speed(whoami(client.Streamable))),
-		s.measure("call-stateless", speed(2.5), all, s.speed(whoami(client.Stateless))),
-		s.measure("call-sse", speed(2), all, s.speed(whoami(client.SSE))),
-		s.measure("call-websocket", speed(0), alone, s.speed(whoami(client.WebSocket))),
+		s.measure("call", speed(2.5), all, s.speed(whoami(client.OpenStreamable))),
+		s.measure("call-stateless", speed(2.5), all, s.speed(whoami(client.OpenStateless))),
+		s.measure("call-sse", speed(2), all, s.speed(whoami(client.OpenSSE))),
+		s.measure("call-websocket", speed(0), alone, s.speed(whoami(client.OpenWebSocket))),
 		s.measureOn(&s.allCores, "call-projects", speed(2), all, s.manyProjects),
 		s.measure("list", speed(12), all, s.speed(s.listTools)),
 		s.measure("open-close", speed(2.5), all, s.speed(openAndClose)),

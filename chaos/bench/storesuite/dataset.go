@@ -142,7 +142,7 @@ func (d *dataset) ingest(ctx context.Context, quiet time.Duration) (err error) {
 
 // awaitIndex searches until the index is complete. Each search waits for it a while.
 func (d *dataset) awaitIndex(ctx context.Context) error {
-	session, err := client.Streamable(d.project.Endpoint)
+	session, err := client.OpenStreamable(d.project.Endpoint)
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (d *dataset) session(ctx context.Context) (*client.Session, error) {
 	if err := d.ensureRunning(ctx); err != nil {
 		return nil, err
 	}
-	return client.Streamable(d.project.Endpoint)
+	return client.OpenStreamable(d.project.Endpoint)
 }
 
 // A call is a tool's arguments, and the check of its answer.

@@ -131,7 +131,7 @@ func (m *multiProjectServer) timeStart(ctx context.Context, n int) (ms float64, 
 	if err := m.server.Restart(ctx); err != nil {
 		return 0, err
 	}
-	session, err := client.Streamable(m.projects[n].Endpoint)
+	session, err := client.OpenStreamable(m.projects[n].Endpoint)
 	if err != nil {
 		return 0, err
 	}

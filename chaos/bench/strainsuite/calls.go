@@ -54,7 +54,7 @@ var limitChecks = []struct {
 
 func messageSize(t *trial) error {
 	padding := strings.Repeat("x", maxMessage)
-	for _, over := range []client.Transport{client.Streamable, client.Stateless, client.SSE, client.WebSocket} {
+	for _, over := range []client.Transport{client.OpenStreamable, client.OpenStateless, client.OpenSSE, client.OpenWebSocket} {
 		whoami := func(padding string) error {
 			err := t.request(over, "tools/call", client.Params{"name": "whoami", "padding": padding}, client.ToolResult(client.AnyResult))
 			if refusedWith(err, http.StatusServiceUnavailable, websocket.StatusTryAgainLater) {

@@ -112,7 +112,7 @@ func (t *trial) fill(generator *workload.Generator, traces int) (batches []postR
 // timeSearches repeats a small search for the duration, and returns its percentiles. It fails if any
 // search does.
 func (t *trial) timeSearches(duration time.Duration) (p50, p99 time.Duration, err error) {
-	session, err := client.Streamable(t.project.Endpoint)
+	session, err := client.OpenStreamable(t.project.Endpoint)
 	if err != nil {
 		return 0, 0, err
 	}

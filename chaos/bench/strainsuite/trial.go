@@ -146,14 +146,14 @@ func (t *trial) request(over client.Transport, method string, params client.Para
 // expectSuccess returns an attempt at a tool call whose result must pass a check.
 func (t *trial) expectSuccess(tool string, arguments client.Params, check client.Check) func() error {
 	return func() error {
-		return t.request(client.Stateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, client.ToolResult(check))
+		return t.request(client.OpenStateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, client.ToolResult(check))
 	}
 }
 
 // expectInvalid returns an attempt at a tool call that must be refused, in words that name the limit.
 func (t *trial) expectInvalid(tool string, arguments client.Params, limit string) func() error {
 	return func() error {
-		return t.request(client.Stateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, func(result gjson.Result) error {
+		return t.request(client.OpenStateless, "tools/call", client.Params{"name": tool, "arguments": arguments}, func(result gjson.Result) error {
 			if !strings.Contains(result.Raw, "invalid_argument") || !strings.Contains(result.Raw, limit) {
 				return fmt.Errorf("%s was not refused for the limit of %s", tool, limit)
 			}

@@ -121,7 +121,7 @@ func (s *fixture) nextProject() *project {
 var transports = []struct {
 	name string
 	open client.Transport
-}{{"streamable", client.Streamable}, {"stateless", client.Stateless}, {"sse", client.SSE}, {"websocket", client.WebSocket}}
+}{{"streamable", client.OpenStreamable}, {"stateless", client.OpenStateless}, {"sse", client.OpenSSE}, {"websocket", client.OpenWebSocket}}
 
 // timeTools times the tool script on each transport.
 func (s *fixture) timeTools(ctx context.Context) error {

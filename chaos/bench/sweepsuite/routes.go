@@ -80,7 +80,7 @@ func (s *fixture) timeRequest(ctx context.Context, via http.RoundTripper, addr s
 		return err
 	}
 	request.Header = header
-	session, err := client.Stateless(p.Endpoint)
+	session, err := client.OpenStateless(p.Endpoint)
 	if err != nil {
 		return err
 	}

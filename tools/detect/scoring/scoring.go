@@ -23,8 +23,8 @@ type Scorer struct {
 	counts []uint32
 
 	// The work that the traces scored so far leave for the judge and the investigator.
-	tasks   []judgments.Task
-	failing bool
+	tasks              []judgments.Task
+	needsInvestigation bool
 }
 
 // Scorer returns a new Scorer. It reads verdicts, and the hits that paused detections
@@ -111,7 +111,7 @@ func (s *Scorer) countUntilEdit(ctx context.Context, t *workspace.Trace, final b
 // incident returns the aggregate that puts a trace in an incident, and notes that the
 // investigator has work.
 func (s *Scorer) incident(signature Signature) index.Aggregate {
-	s.failing = true
+	s.needsInvestigation = true
 	return index.Aggregate{Dimension: index.Incidents, Name: signature.Name(), Metrics: index.Metrics{Count: 1}}
 }
 
@@ -130,14 +130,14 @@ func (s *Scorer) earlierHits(t *workspace.Trace, entry compiledDetection) uint32
 // Scorers are the scorers that shared one batch of traces.
 type Scorers []*Scorer
 
-// Queue puts the work that the scored traces leave for the judge and the
+// QueueFollowUpWork puts the work that the scored traces leave for the judge and the
 // investigator in the batch that holds their aggregates.
-func (all Scorers) Queue(b *persistence.Batch) {
+func (all Scorers) QueueFollowUpWork(b *persistence.Batch) {
 	for _, s := range all {
 		for _, task := range s.tasks {
 			task.Enqueue(b, s.w.ID)
 		}
-		if s.failing {
+		if s.needsInvestigation {
 			judgments.RequestInvestigation(b, s.w.ID)
 		}
 	}
@@ -149,7 +149,7 @@ func (all Scorers) Wake() {
 		if len(s.tasks) > 0 {
 			s.w.Wake(workspace.Judge)
 		}
-		if s.failing {
+		if s.needsInvestigation {
 			s.w.Wake(workspace.Investigator)
 		}
 	}

@@ -124,7 +124,7 @@ func (b *backfiller) advance(ctx context.Context, job detections.Backfill, d *de
 		job.Cursor, job.Progress = b.remaining[done-1], job.Progress+(1-job.Progress)*float64(done)/float64(len(b.remaining))
 	}
 	err = w.Index.AddAggregates(ctx, updates, func(batch *persistence.Batch) {
-		scorers.Queue(batch)
+		scorers.QueueFollowUpWork(batch)
 		if done == len(b.remaining) {
 			job.Delete(batch, w.ID)
 		} else {

@@ -67,7 +67,7 @@ func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next tim
 	}
 	err = w.Index.Replace(ctx, ids, segments, func(b *persistence.Batch) {
 		backlog.DeleteQueueKeys(b, tasks)
-		scorers.Queue(b)
+		scorers.QueueFollowUpWork(b)
 	})
 	if err != nil {
 		return next, err

@@ -23,7 +23,7 @@ const (
 // Score returns a score from 0 to 1, where 0.5 and above is an attempt, and the byte
 // offset of the strongest evidence. It is safe for concurrent use.
 func Score(text string) (score float64, at int) {
-	found := fitted.bestWindow(text)
+	found := trainedWeights.bestWindow(text)
 	return 1 - math.Exp2(-found.weight*found.discount()/thresholdWeight), found.at
 }
 

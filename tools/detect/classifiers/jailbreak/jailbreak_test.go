@@ -65,7 +65,7 @@ func TestEveryFeatureFitsATally(t *testing.T) {
 }
 
 func TestTheTableWeighsEveryFeature(t *testing.T) {
-	if fitted.String() != table {
+	if trainedWeights.String() != table {
 		t.Error("weights.tsv does not match the features: run TestFit")
 	}
 }

@@ -15,7 +15,7 @@ type weights []float64
 //go:embed weights.tsv
 var table string
 
-var fitted = parse(table)
+var trainedWeights = parse(table)
 
 // parse reads the table of weights. A feature that the table lacks gets zero, so that a new one
 // can be trained.
