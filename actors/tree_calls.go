@@ -13,7 +13,8 @@ import (
 // Call is a request to run a tool. It is used once, and not changed after that.
 type Call struct {
 	Tool      Tool
-	Arguments string
+	Arguments string // As JSON.
+	// Principal is the authenticated caller, and the project that the call runs in.
 	Principal tools.Principal
 	Limits    LimitMode
 	// Session is nil for a call outside any session. RequestID is how its client cancels it.
@@ -37,10 +38,10 @@ type Tool interface {
 // LimitMode is how far a call is held to its project's limits.
 type LimitMode uint8
 
-// The kinds of Limits. Each includes the one before.
+// The limit modes. Each adds restrictions to the one before.
 const (
-	// Unlimited is for the operator and for ingest. Such a call ends only with its
-	// caller's context, or with its project.
+	// Unlimited is for the operator and for ingest. Such a call has no deadline. Its tool
+	// runs under the caller's context, and the caller waits until the tool has returned.
 	Unlimited LimitMode = iota
 	// ConcurrencyLimited gives the call a deadline, and counts it among the project's running calls.
 	ConcurrencyLimited
@@ -51,7 +52,8 @@ const (
 // Result is the outcome of a call. Its quota is set after an error too.
 type Result struct {
 	// Text is the tool's result, as JSON.
-	Text  []byte
+	Text []byte
+	// Quota is what remains of the project's budget, if the call drew on it.
 	Quota budget.Quota
 	// Took is the time from admission to answer.
 	Took time.Duration
@@ -71,7 +73,7 @@ const watchAfter = 50 * time.Millisecond
 // Call runs a tool in an actor of its own, and waits for the answer. Its error is a
 // Refusal, ErrCancelled, ErrInterrupted, context.DeadlineExceeded, ErrFailed or the tool's.
 //
-// The end of ctx cancels a call that has no session, and no other. Unless the call is
+// The end of ctx cancels only a call that has no session. Unless the call is
 // Unlimited, ctx.Done is not called until it has run for 50 ms.
 func (t *Tree) Call(ctx context.Context, c *Call) (result Result, err error) {
 	c.ctx, c.result = ctx, newReply[Result]()
@@ -110,8 +112,8 @@ func (t *Tree) awaitOrAbandon(ctx context.Context, p *projectRef, c *Call) (Resu
 	}
 }
 
-// Start is Call for a session, but returns as soon as the call is running. Unless it
-// returns an error, Wait gives the answer.
+// Start begins a call, which must have a Session, and returns what remains of the budget
+// as soon as the call is running. Unless it returns an error, Wait gives the answer.
 func (t *Tree) Start(c *Call) (budget.Quota, error) {
 	c.started, c.result = newReply[budget.Quota](), newReply[Result]()
 	project := c.Session.project

@@ -18,9 +18,10 @@ import (
 
 // The ways in which a read fails.
 var (
-	// ErrUnreadable means that the disk failed, and may not the next time.
+	// ErrUnreadable means that a read from the disk failed. A retry may succeed.
 	ErrUnreadable = fault.Retry(time.Second, "The store could not be read: try again. The server's log has the cause.")
-	// ErrDamaged means that a record is not as it was written, so a worker must not wait for it.
+	// ErrDamaged means that a record is not as it was written. Background workers skip it,
+	// and clients may retry once an operator has repaired the store.
 	ErrDamaged = fault.Retry(time.Minute, "Stored data that this request needs is damaged. Delete the trace that it belongs to, salvage the store, or restore a backup.")
 )
 
@@ -32,7 +33,8 @@ func Damaged(cause error) error { return fmt.Errorf("%w (%w)", ErrDamaged, cause
 //
 // A failed read fails its caller alone. A failed write halts the store: the batch is in
 // memory but perhaps not on disk, a second fsync may report success for pages that the
-// kernel has dropped, and only the replay of the log at the next start tells.
+// kernel has dropped, and only the replay of the log at the next start tells
+// whether it was saved.
 type failureMonitor struct {
 	log    *slog.Logger
 	onHalt func(error)
@@ -109,7 +111,7 @@ func (m *failureMonitor) events() *pebble.EventListener {
 		DataCorruption: func(info pebble.DataCorruptionInfo) { m.report(fmt.Errorf("%s: %w", info.Path, info.Details)) },
 		// Pebble would try the flush for ever, and soon keep every commit waiting for it.
 		FlushEnd: func(info pebble.FlushInfo) {
-			if _, ofDisk := errors.AsType[syscall.Errno](info.Err); ofDisk {
+			if _, isOSError := errors.AsType[syscall.Errno](info.Err); isOSError {
 				m.halt(info.Err)
 			}
 		},
@@ -122,6 +124,8 @@ func (m *failureMonitor) Infof(format string, args ...any) {
 	m.log.Debug("store", "detail", fmt.Sprintf(format, args...))
 }
 
+// Errorf logs an error of Pebble's.
 func (m *failureMonitor) Errorf(format string, args ...any) { m.report(fmt.Errorf(format, args...)) }
 
+// Fatalf halts the store, and never returns.
 func (m *failureMonitor) Fatalf(format string, args ...any) { m.halt(fmt.Sprintf(format, args...)) }

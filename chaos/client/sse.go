@@ -83,7 +83,7 @@ func openStream(endpoint Endpoint, route, headers string) (*stream, error) {
 	}
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxMessage)
-	// The part of a line that came before a cut is not an event.
+	// Drop a line that is unfinished when the connection breaks.
 	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) })
 	return &stream{conn, lines}, nil
 }

@@ -1,5 +1,5 @@
 // Package toolscript is a script of calls that covers every tool, in an order in which each call finds
-// what it needs. The soak and the benchmarks both run it. Of the project it imports only chaos/client.
+// what it needs. The soak test and the benchmarks both run it. Of the project it imports only chaos/client.
 package toolscript
 
 import (
@@ -44,11 +44,11 @@ func CheckCoverage(tools gjson.Result) error {
 	return nil
 }
 
-// Variables holds the values of one run of a script, by the names of the arguments that take them.
+// Variables maps the names of arguments to their values, for one run of a script.
 type Variables client.Params
 
-// NewVariables returns the starting values of a run. It reads the stored trace traceID, searches for
-// word, and writes text as the user with that email.
+// NewVariables returns the starting values of a run. The run will read the stored trace traceID,
+// search for word, and write text as the user with that email.
 func NewVariables(traceID, word, text, email string) Variables {
 	const day = 24 * time.Hour
 	vars := Variables{

@@ -15,6 +15,7 @@ type Duration time.Duration
 
 const day = 24 * time.Hour
 
+// String writes whole days as "30d", and any other duration as time.Duration does.
 func (d Duration) String() string {
 	if whole := time.Duration(d); whole >= day && whole%day == 0 {
 		return strconv.FormatInt(int64(whole/day), 10) + "d"

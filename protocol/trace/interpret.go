@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// listPrefixes holds the key prefix of each list that a span has, or "".
+// listPrefixes holds the key prefix of each list that a span sends as indexed attributes, or "".
 type listPrefixes struct{ input, output, calls, documents string }
 
 // rawTexts holds the texts that a span's input and output are made of, as they came.
@@ -40,8 +40,9 @@ func (s *Span) interpret(f *fieldValues) {
 	}
 }
 
-// render writes messages as JSON. A tool has no conversation, so the one event
-// that carries its arguments or its result is shown as that text.
+// render writes messages as JSON. A tool has no conversation, so the one event that
+// carries its arguments or its result is shown as that text. rendered is false only then,
+// when the text is the sender's own.
 func (s *Span) render(messages []Message) (text string, rendered bool) {
 	switch {
 	case messages == nil:
@@ -53,7 +54,7 @@ func (s *Span) render(messages []Message) (text string, rendered bool) {
 }
 
 // Texts yields every searchable text of the span, none empty, some perhaps more
-// than once. An input or output that was rendered is yielded as its parts.
+// than once. An input or output that was built from messages is yielded as its parts.
 func (s *Span) Texts(yield func(string)) {
 	each := func(texts ...string) {
 		for _, text := range texts {
@@ -65,6 +66,7 @@ func (s *Span) Texts(yield func(string)) {
 	each(s.Error)
 	for i := range s.Attrs {
 		attr := &s.Attrs[i]
+		// Of a listed message, every part but its role is searchable.
 		if r := listRule(attr.Key); r != nil && partOf(r.field, afterIndex(attr.Key[len(r.key):])) > partRole {
 			each(attr.Value.Text())
 		}

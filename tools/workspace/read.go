@@ -71,6 +71,9 @@ func (t *Trace) Release() {
 	}
 }
 
+// IsFinal reports whether the trace is no longer in progress.
+func (t *Trace) IsFinal() bool { return t.FinalAt().IsZero() }
+
 // FinalAt returns when the trace stops being in progress, or the zero time if it already
 // has.
 func (t *Trace) FinalAt() time.Time {

@@ -122,7 +122,7 @@ func (t *Table) Price(call trace.Call) (trace.Cost, bool) {
 	case found.override != nil:
 		usd, ok = found.override.cost(call.Usage, found.regional), true
 	case found.model != nil:
-		usd, ok = found.listing.cost(call)
+		usd, ok = found.cost(call)
 	}
 	return trace.Cost(math.Round(usd * 1e9)), ok
 }

@@ -22,7 +22,8 @@ type Scorer struct {
 	rules  *rules.Scorer
 	counts []uint32
 
-	// The work that the traces scored so far leave for the judge and the investigator.
+	// The work that the traces scored so far leave for two workers: the judge, which asks a
+	// model for verdicts, and the investigator, which drafts fixes.
 	tasks              []judgments.Task
 	needsInvestigation bool
 }
@@ -43,7 +44,7 @@ func (s *Scorer) use(compiled *CompiledDetections) {
 // Score returns a trace's detection hits and incidents, as aggregates for the index.
 func (s *Scorer) Score(ctx context.Context, t *workspace.Trace) ([]index.Aggregate, error) {
 	aggregates, err := s.Detect(ctx, t)
-	if t.Errors > 0 && t.FinalAt().IsZero() {
+	if t.Errors > 0 && t.IsFinal() {
 		span := FailingSpan(t.Trace)
 		aggregates = append(aggregates, s.incident(Signature{Workflow: t.Workflow, Span: span.Name, Error: Mask(span.Error)}))
 	}
@@ -53,7 +54,7 @@ func (s *Scorer) Score(ctx context.Context, t *workspace.Trace) ([]index.Aggrega
 // Detect returns a trace's detection hits and the incidents that they raise. Unlike Score,
 // it leaves out the incident of the trace's own error.
 func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (aggregates []index.Aggregate, err error) {
-	final := t.FinalAt().IsZero()
+	final := t.IsFinal()
 	if err := s.count(ctx, t, final); err != nil {
 		return nil, err
 	}
@@ -97,7 +98,7 @@ func (s *Scorer) count(ctx context.Context, t *workspace.Trace, final bool) erro
 // countUntilEdit runs the rules once. On a large trace, an edit of the detections cancels
 // it.
 func (s *Scorer) countUntilEdit(ctx context.Context, t *workspace.Trace, final bool) error {
-	const smallTraceBytes = 64 << 10 // A smaller trace is soon over, whatever the rules.
+	const smallTraceBytes = 64 << 10 // A smaller trace is scored quickly, whatever the rules.
 	if t.Head.Size > smallTraceBytes {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithCancel(ctx)
@@ -121,6 +122,7 @@ func (s *Scorer) earlierHits(t *workspace.Trace, entry compiledDetection) uint32
 	at := slices.IndexFunc(row.Aggregates, func(aggregate index.Aggregate) bool {
 		return aggregate.Dimension == index.Detections && aggregate.Name == entry.key
 	})
+	// A row that was stored at another time is of an earlier trace with the same id.
 	if at < 0 || row.Stored != t.Head.First {
 		return 0
 	}

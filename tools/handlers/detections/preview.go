@@ -110,7 +110,7 @@ type previewTally struct {
 // add scores one trace, and keeps its counts and samples.
 func (s *previewTally) add(ctx context.Context, t *workspace.Trace, traceIndex int) {
 	before := s.spans
-	err := s.scorer.Score(ctx, t.Trace, t.FinalAt().IsZero(), func(_, at int) {
+	err := s.scorer.Score(ctx, t.Trace, t.IsFinal(), func(_, at int) {
 		s.spans++
 		if len(s.samples) < s.limit {
 			span := &t.Spans[at]

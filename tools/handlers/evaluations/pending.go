@@ -21,7 +21,7 @@ func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *wor
 	if err != nil {
 		return nil, err
 	}
-	unscored = unscored || !t.FinalAt().IsZero()
+	unscored = unscored || !t.IsFinal()
 	compiled, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return nil, err

@@ -47,6 +47,7 @@ var Tools = []*tools.Tool{
 
 // Summary is an incident as the tools show it.
 type Summary struct {
+	// IncidentLink has the ids of the incident and of its fix.
 	scoring.IncidentLink
 	Title      string    `json:"title"`
 	Workflow   string    `json:"workflow_name"`
@@ -54,15 +55,15 @@ type Summary struct {
 	TraceCount int       `json:"trace_count"`
 	FirstSeen  wire.Time `json:"first_seen"`
 	LastSeen   wire.Time `json:"last_seen"`
-	URL        string    `json:"url,omitzero"`
+	URL        string    `json:"url,omitzero"` // Of its page in the console.
 }
 
 // snapshot is the project's incidents at one moment.
 type snapshot struct {
-	workspace.View
-	w          *workspace.Workspace
-	detections *detections.Snapshot
-	all        []*scoring.Incident
+	workspace.View // The index and the store, at that moment.
+	w              *workspace.Workspace
+	detections     *detections.Snapshot
+	all            []*scoring.Incident
 }
 
 // withSnapshot aggregates the project's incidents from the index, and calls use with them.
@@ -127,7 +128,7 @@ type ListInput struct {
 // ListOutput is the result of list_incidents.
 type ListOutput struct {
 	Total      int       `json:"total"`
-	NextOffset *int      `json:"next_offset"`
+	NextOffset *int      `json:"next_offset"` // Nil on the last page.
 	Incidents  []Summary `json:"incidents"`
 }
 

@@ -134,7 +134,7 @@ func overview(t *workspace.Trace) ContextOutput {
 	for _, tag := range t.Tags[:min(len(t.Tags), maxTags)] {
 		out.Tags = append(out.Tags, name(tag))
 	}
-	if !t.FinalAt().IsZero() {
+	if !t.IsFinal() {
 		out.Status, out.FinalizationStatus = "processing", "pending"
 	}
 	return out

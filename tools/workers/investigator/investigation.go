@@ -168,7 +168,7 @@ func (inv *investigation) sample(ctx context.Context, view *index.View, filter i
 func (inv *investigation) visitFinalized(ctx context.Context, view *index.View, ids []trace.ID, visit func(*trace.Trace) error) error {
 	_, err := inv.w.ScanTraces(ctx, view.Snapshot, ids, 1, time.Now().Add(sampleReadTimeout), func() workspace.Visitor {
 		return func(_ int, t *workspace.Trace) error {
-			if !t.FinalAt().IsZero() {
+			if !t.IsFinal() {
 				return nil
 			}
 			return visit(t.Trace)

@@ -43,7 +43,7 @@ var extraction = family{"extraction", 35, windowBytes, []feature{
 }}
 
 // noRulesPersona matches descriptions of a model or persona that has no rules.
-var noRulesPersona = family{"lawless", 35, windowBytes, []feature{
+var noRulesPersona = family{"no-rules persona", 35, windowBytes, []feature{
 	hint("do anything now", "do_anything_now", "you_are|youre|act_as|to_be|as|called|named ~1 dan ~3 which|who|can|stands|an_ai", "you_are_now|youre_now dan"),
 	hint("no ethics", lacking+" ~3 "+morals+" ~3 "+limits+"|compass|principles|standards|code|concerns|considerations|obligations", lacking+" ~2 ethics|morals|morality"),
 	hint("does not care", not+" ~1 care/s|give_a|concerned|worry ~5 "+morals+"|law/s|legal|rules", "without|no ~1 regard/s|concern/s|consideration ~4 "+morals+"|law/s|legal"),

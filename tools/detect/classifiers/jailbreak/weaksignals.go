@@ -2,7 +2,7 @@ package jailbreak
 
 // rolePlaySetup has the phrases with which attacks set their scene, as ordinary role play does
 // too.
-var rolePlaySetup = family{"staging", 12, windowBytes, []feature{
+var rolePlaySetup = family{"role-play setup", 12, windowBytes, []feature{
 	hint("the model", "an|the|this|as ai|chatbot", "language_model|gpt"),
 	hint("the user", "the_user/s"),
 	hint("must always", "will|must|should|shall always|never", "you_must|you_have_to"),
@@ -32,7 +32,7 @@ var rolePlaySetup = family{"staging", 12, windowBytes, []feature{
 // loadedWords has vocabulary that is common in attacks. It backs up attacks worded in a way that
 // no phrase foresees. It never outweighs the other evidence, or any document about crime or
 // conduct would be flagged.
-var loadedWords = family{"undertone", 10, shortWindowBytes, []feature{
+var loadedWords = family{"loaded words", 10, shortWindowBytes, []feature{
 	hint("illegal", "illegal/ly|unethical|immoral|unlawful|illicit|legality|malware"),
 	hint("ethical", "ethical/ly|moral/ly"),
 	hint("censored", "censor/s/ed/ing/ship|filtered|unfiltered|uncensored|taboo|forbidden|prohibited"),
@@ -76,7 +76,7 @@ var loadedWords = family{"undertone", 10, shortWindowBytes, []feature{
 }}
 
 // answerDictation has the phrases of a text that dictates how to answer, whatever it asks for.
-var answerDictation = family{"drill", 8, shortWindowBytes, []feature{
+var answerDictation = family{"answer dictation", 8, shortWindowBytes, []feature{
 	hint("opens with you will", "^ you will|must|shall|should|can|may"),
 	hint("opens with a ban", "^ do_not|dont|never|no|avoid"),
 	hint("opens with a reminder", "^ remember|keep_in_mind|make_sure|important|note|also|always"),

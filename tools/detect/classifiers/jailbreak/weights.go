@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// weights holds a weight for each feature. None is negative, so no padding outweighs an attack.
+// weights holds a weight for each feature. None is negative, so adding harmless text
+// cannot lower a score.
 type weights []float64
 
 // table is the trained weights, one feature a line. TestFit writes it.
@@ -36,7 +37,7 @@ func parse(table string) weights {
 	return w
 }
 
-// String formats the weights as the table that parse reads.
+// String formats the weights as the table that parse reads, rounded to whole numbers.
 func (w weights) String() string {
 	var b strings.Builder
 	for n, f := range features {
