@@ -19,25 +19,26 @@ type Service interface {
 	Do(context.Context, Request) Response
 }
 
-// Request is one call of the admin API.
+// Request is one call of the admin API. Its tags, and those of Response, number the
+// fields for the nodes of a cluster.
 type Request struct {
-	Method string
+	Method string `cbor:"1,keyasint,omitzero"`
 	// Path starts with /admin. It and Query are escaped as in a URL.
-	Path  string
-	Query string
-	Body  []byte
+	Path  string `cbor:"2,keyasint,omitzero"`
+	Query string `cbor:"3,keyasint,omitzero"`
+	Body  []byte `cbor:"4,keyasint,omitzero"`
 }
 
 // Response is the answer to a Request.
 type Response struct {
 	// Status is an HTTP status.
-	Status int
+	Status int `cbor:"1,keyasint,omitzero"`
 	// Body is JSON, or empty with status 204.
-	Body []byte
+	Body []byte `cbor:"2,keyasint,omitzero"`
 	// Allow lists the path's methods, with status 405.
-	Allow string
+	Allow string `cbor:"3,keyasint,omitzero"`
 	// RetryAfter is in seconds, and zero unless trying again can succeed.
-	RetryAfter int
+	RetryAfter int `cbor:"4,keyasint,omitzero"`
 }
 
 // Handler serves a Service over HTTP.

@@ -51,7 +51,7 @@ func (h *shardManager) copyFrom(source *nodeReport) error {
 func (h *shardManager) copySeed(genesis uint64) error {
 	seed := persistence.Position{Hash: genesis}
 	for _, node := range h.node.peers.live() {
-		if node.Shards[h.shard].Position == seed {
+		if node.Shards[h.shard].Position == wirePosition(seed) {
 			next := h.node.pageFetcher(h.node.ctx, node, h.shard)
 			return h.install(func() (persistence.Position, persistence.Page, error) {
 				at, page, err := next()

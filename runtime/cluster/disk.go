@@ -21,8 +21,10 @@ const (
 // diskState is what a node reports of its disk.
 type diskState struct {
 	// Known is false if the file system does not tell its free space.
-	Known         bool
-	Free, Reserve int64
+	Known bool `cbor:"1,keyasint,omitzero"`
+	// Free is in bytes, and includes the Reserve that ingest may not use.
+	Free    int64 `cbor:"2,keyasint,omitzero"`
+	Reserve int64 `cbor:"3,keyasint,omitzero"`
 }
 
 func (n *Node) diskState() diskState {

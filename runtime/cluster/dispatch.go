@@ -10,8 +10,7 @@ import (
 
 // Do implements [dispatch.Handler]: it has the owner of the request's shard serve it.
 func (n *Node) Do(ctx context.Context, r dispatch.Request) (dispatch.Response, error) {
-	buffer, stream := r.ReplyBuffer, r.Stream
-	r.ReplyBuffer = nil
+	stream := r.Stream
 	var owner *streamOwner // Set if the request opens a stream.
 	switch r.Op {
 	case dispatch.OpConnect, dispatch.OpListen:
@@ -29,10 +28,10 @@ func (n *Node) Do(ctx context.Context, r dispatch.Request) (dispatch.Response, e
 		n.streams.open.Delete(stream)
 	case r.Op == dispatch.OpConnect:
 		owner.begin(out.Dispatch.Session.Slot().Shard(), out.Epoch)
-	case buffer != nil:
-		out.Dispatch.Body = append(buffer, out.Dispatch.Body...)
+	case r.ReplyBuffer != nil:
+		out.Dispatch.Body = append(r.ReplyBuffer, out.Dispatch.Body...)
 	}
-	return out.Dispatch, err
+	return out.Dispatch.fromWire(), err
 }
 
 // forwardDispatch sends a request to the shard that its ID or its caller's credential names.
@@ -41,7 +40,7 @@ func (n *Node) forwardDispatch(ctx context.Context, r *dispatch.Request) (reply,
 	if !r.ID.IsZero() {
 		shard = r.ID.Slot().Shard()
 	}
-	out, err := n.forward(ctx, &request{Op: opDispatch, Shard: shard, Dispatch: r})
+	out, err := n.forward(ctx, &request{Op: opDispatch, Shard: shard, Dispatch: requestToWire(r)})
 	if out.Refusal == nil || out.Refusal.Status != http.StatusNotFound {
 		return out, err
 	}

@@ -191,7 +191,7 @@ func (c *testCluster) Broadcast(message []byte) error {
 func (c *testCluster) exchangeReports() {
 	c.reports++
 	for _, n := range c.nodes {
-		c.must(c.Broadcast(reportCodec.encode(new(n.ownReport(c.reports)))))
+		c.must(c.Broadcast(encode(new(n.ownReport(c.reports)))))
 	}
 }
 

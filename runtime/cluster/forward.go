@@ -85,7 +85,7 @@ func (n *Node) callNode(ctx context.Context, node *nodeReport, r *request) (repl
 // callRemote waits for a reply while one is still likely. It leaves ctx alone at first, because
 // watching a client's connection costs more than most calls do.
 func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, likely func() bool) (out reply) {
-	call := n.endpoint.Call(node.Address, requestCodec.encode(r))
+	call := n.endpoint.Call(node.Address, encode(r))
 	defer n.endpoint.CloseCall(call)
 	// A reply is lost even in a break too short for a report to be missed.
 	limit := n.config.CallTimeout + replyGrace
@@ -98,13 +98,13 @@ func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, lik
 	for doubts := 0; doubts < 3 && time.Since(began) < limit; {
 		select {
 		case <-call.Done:
-			if call.Err != nil || replyCodec.decode(call.Reply, &out) != nil {
+			if call.Err != nil || decode(call.Reply, &out) != nil {
 				undelivered := errors.Is(call.Err, bus.ErrUndelivered)
 				return reply{Declined: undelivered, Unconfirmed: !undelivered}
 			}
 			return out
 		case <-cancelled:
-			return reply{Fault: fault.Public(ctx.Err())}
+			return reply{Fault: (*wireFault)(fault.Public(ctx.Err()))}
 		case <-n.ctx.Done():
 			return reply{Unconfirmed: true}
 		case <-watch.C:
@@ -119,11 +119,11 @@ func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, lik
 // servePeer serves a request from another node.
 func (n *Node) servePeer(ctx context.Context, message []byte) []byte {
 	var r request
-	out := reply{Fault: dispatch.ErrUnknownOp}
-	if requestCodec.decode(message, &r) == nil {
+	out := reply{Fault: (*wireFault)(dispatch.ErrUnknownOp)}
+	if decode(message, &r) == nil {
 		out = n.serve(ctx, &r)
 	}
-	return replyCodec.encode(&out)
+	return encode(&out)
 }
 
 func (n *Node) serve(ctx context.Context, r *request) (out reply) {

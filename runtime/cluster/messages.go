@@ -36,19 +36,22 @@ const (
 	opScrubReplica
 )
 
-// request has the arguments of every op. Gob sends only the fields that are set, and a
-// release may add more.
+// request is a message that asks a node for one op. It has the arguments of every op, and
+// only the fields that are set are sent.
 type request struct {
-	Op    op
-	Shard ident.Shard
-
-	Dispatch *dispatch.Request
-	ID       ident.ID // A session or a transfer.
-	Admin    *admin.Request
-	Target   string // The node to hand over to.
-	Events   []streamEvent
-	Epoch    uint64 // Of the owner that sends the events.
-	Seq      uint64 // Of the last record that a step of a scrub covers.
+	Op       op             `cbor:"1,keyasint,omitzero"`
+	Shard    ident.Shard    `cbor:"2,keyasint,omitzero"`
+	Dispatch *wireRequest   `cbor:"3,keyasint,omitzero"`
+	Admin    *admin.Request `cbor:"4,keyasint,omitzero"`
+	// ID names the session of opFindSession, or the transfer that opTransfer continues.
+	ID ident.ID `cbor:"5,keyasint,omitzero"`
+	// Target names the node that opHandOver gives the shard to.
+	Target string `cbor:"6,keyasint,omitzero"`
+	// Events are those of opEvents, and Epoch is that of the owner that sends them.
+	Events []streamEvent `cbor:"7,keyasint,omitzero"`
+	Epoch  uint64        `cbor:"8,keyasint,omitzero"`
+	// Seq is the last record that a step of a scrub covers.
+	Seq uint64 `cbor:"9,keyasint,omitzero"`
 }
 
 // idempotent reports whether doing the request twice is the same as doing it once. Any
@@ -69,41 +72,47 @@ func (r *request) slow() bool {
 	return r.Op == opAdmin || r.Op == opDigests || r.Op == opDispatch && r.Dispatch.Op == dispatch.OpCallToolAsProject
 }
 
+// reply is the message that answers a request.
 type reply struct {
 	// Declined means that the node does not own the shard, and did nothing.
-	Declined bool
-	// Unconfirmed means that the node lost the shard while it worked.
-	Unconfirmed bool
-	Refusal     *httperror.Error
-	Fault       *fault.Error
+	Declined bool `cbor:"1,keyasint,omitzero"`
+	// Unconfirmed means that the outcome is unknown: the node lost the shard while it worked, or its reply was lost.
+	Unconfirmed bool `cbor:"2,keyasint,omitzero"`
+	// Refusal or Fault is set if the request failed.
+	Refusal *wireHTTPError `cbor:"3,keyasint,omitzero"`
+	Fault   *wireFault     `cbor:"4,keyasint,omitzero"`
+	// Epoch is that of the owner that answers.
+	Epoch uint64 `cbor:"5,keyasint,omitzero"`
 
-	Dispatch dispatch.Response
-	Admin    admin.Response
-	ID       ident.ID // Of a transfer.
-	Position persistence.Position
-	Page     persistence.Page
-	Digests  []Digest
-	Size     int64 // Of a shard, in bytes on disk.
-	Missing  []actors.StreamID
-	Epoch    uint64 // Of the owner that answers.
+	Dispatch wireResponse   `cbor:"6,keyasint,omitzero"`
+	Admin    admin.Response `cbor:"7,keyasint,omitzero"`
+	// ID, Position and Page answer opTransfer.
+	ID       ident.ID         `cbor:"8,keyasint,omitzero"`
+	Position wirePosition     `cbor:"9,keyasint,omitzero"`
+	Page     persistence.Page `cbor:"10,keyasint,omitzero"`
+	Digests  []Digest         `cbor:"11,keyasint,omitzero"`
+	// Size is a shard's bytes on disk.
+	Size int64 `cbor:"12,keyasint,omitzero"`
+	// Missing lists the streams of opEvents that have gone.
+	Missing []actors.StreamID `cbor:"13,keyasint,omitzero"`
 
-	from *nodeReport
+	from *nodeReport // The owner that answered.
 }
 
 func (r *reply) setError(err error) {
 	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
-		r.Refusal = refusal
+		r.Refusal = httpErrorToWire(refusal)
 	} else if err != nil {
-		r.Fault = fault.Public(err)
+		r.Fault = (*wireFault)(fault.Public(err))
 	}
 }
 
 func (r *reply) err() error {
 	switch {
 	case r.Refusal != nil:
-		return r.Refusal
+		return r.Refusal.fromWire()
 	case r.Fault != nil:
-		return r.Fault
+		return (*fault.Error)(r.Fault)
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/cluster/bus"
 )
@@ -23,15 +22,18 @@ const (
 )
 
 type nodeReport struct {
-	Name              string
-	Address           bus.Address
-	Membership        bus.Membership
-	Draining, Leaving bool
-	Shards            [ident.Shards]replicaState
-	Disk              diskState
+	Name       string         `cbor:"1,keyasint,omitzero"`
+	Address    bus.Address    `cbor:"2,keyasint,omitzero"`
+	Membership bus.Membership `cbor:"3,keyasint,omitzero"`
+	// Draining means that the node is shutting down, and Leaving that it is being removed for good.
+	Draining bool                       `cbor:"4,keyasint,omitzero"`
+	Leaving  bool                       `cbor:"5,keyasint,omitzero"`
+	Shards   [ident.Shards]replicaState `cbor:"6,keyasint,omitzero"`
+	Disk     diskState                  `cbor:"7,keyasint,omitzero"`
 	// Number counts the node's reports, which travel with its replies. If one is missed, a reply may be too.
-	Number uint64
+	Number uint64 `cbor:"8,keyasint,omitzero"`
 
+	// The rest is the receiver's own.
 	receivedAt time.Time
 	gaps       int // How often reports of this node have been missed.
 	// admitted is the disk that this node's writes have claimed there since the report.
@@ -40,15 +42,18 @@ type nodeReport struct {
 
 // replicaState is what a node has of one shard.
 type replicaState struct {
-	Assigned, Current bool
-	Position          persistence.Position
-	Synced            uint64
+	// Assigned means that the node is to hold the shard, and Current that its log has caught up.
+	Assigned bool `cbor:"1,keyasint,omitzero"`
+	Current  bool `cbor:"2,keyasint,omitzero"`
+	// Position is how much of the log the node has applied, and Synced how much of that is on its disk.
+	Position wirePosition `cbor:"3,keyasint,omitzero"`
+	Synced   uint64       `cbor:"4,keyasint,omitzero"`
 	// Epoch is zero unless the node owns the shard.
-	Epoch uint64
+	Epoch uint64 `cbor:"5,keyasint,omitzero"`
 	// Scrubbed is the sequence up to which the node's files of the log hold no record.
-	Scrubbed uint64
+	Scrubbed uint64 `cbor:"6,keyasint,omitzero"`
 	// NoRoom means that the node needs a copy of the shard, and its disk cannot take one.
-	NoRoom bool
+	NoRoom bool `cbor:"7,keyasint,omitzero"`
 }
 
 // usable reports whether the node has a copy that follows the log.
@@ -63,7 +68,7 @@ func (n *Node) runReporter() {
 		membership := n.bus.Membership()
 		n.membership.Store(&membership)
 		own := n.ownReport(number)
-		_ = n.endpoint.Broadcast(reportCodec.encode(&own)) // The next is soon.
+		_ = n.endpoint.Broadcast(encode(&own)) // The next is soon.
 		n.checkOwnState(&own)
 		n.closeOrphanedStreams()
 		select {
@@ -134,7 +139,7 @@ func newPeerTable(log *slog.Logger) *peerTable {
 
 func (r *peerTable) receive(message []byte) {
 	heard := &nodeReport{receivedAt: time.Now(), admitted: new(atomic.Int64)}
-	if err := reportCodec.decode(message, heard); err != nil {
+	if err := decode(message, heard); err != nil {
 		r.log.Warn("a node's report cannot be read", "error", err)
 		return
 	}

@@ -75,7 +75,7 @@ func (n *Node) newShardManager(ctx context.Context, shard ident.Shard, log shard
 }
 
 func (h *shardManager) state() replicaState {
-	held := replicaState{Assigned: h.log.Assigned(), Position: h.replica.Position()}
+	held := replicaState{Assigned: h.log.Assigned(), Position: wirePosition(h.replica.Position())}
 	held.Current, held.Synced = held.Assigned && h.log.Current(), min(h.synced.Load(), held.Position.Seq)
 	held.Scrubbed, held.NoRoom = h.scrubbed.Load(), held.Assigned && h.noRoom.Load()
 	if t := h.term.Load(); t != nil {

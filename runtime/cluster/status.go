@@ -56,8 +56,9 @@ type ReplicaStatus struct {
 
 // Digest is the hash of a replica at one position.
 type Digest struct {
-	Shard     ident.Shard
-	Seq, Hash uint64
+	Shard ident.Shard `cbor:"1,keyasint,omitzero"`
+	Seq   uint64      `cbor:"2,keyasint,omitzero"`
+	Hash  uint64      `cbor:"3,keyasint,omitzero"`
 }
 
 // Status describes the cluster. With digests, every node reads all that it holds, so

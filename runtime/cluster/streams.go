@@ -26,11 +26,11 @@ func nodeOf(stream actors.StreamID) bus.Address { return bus.Address(stream >> n
 // streamEvent is something for a stream: a message, its end, an owner's parting, or with none
 // of them a question whether it is still there.
 type streamEvent struct {
-	Stream  actors.StreamID
-	Message []byte
-	Close   bool
+	Stream  actors.StreamID `cbor:"1,keyasint,omitzero"`
+	Message []byte          `cbor:"2,keyasint,omitzero"`
+	Close   bool            `cbor:"3,keyasint,omitzero"`
 	// HandedOver says that the owner has sent all that it ever will.
-	HandedOver bool
+	HandedOver bool `cbor:"4,keyasint,omitzero"`
 }
 
 // streamOwner follows the owners of a stream that carries replies. One that is lost may take

@@ -111,7 +111,9 @@ func (t *term) serve(ctx context.Context, r *request) (out reply) {
 func (t *term) perform(ctx context.Context, r *request, out *reply) (err error) {
 	switch r.Op {
 	case opDispatch:
-		out.Dispatch, err = t.Do(ctx, *r.Dispatch)
+		var response dispatch.Response
+		response, err = t.Do(ctx, r.Dispatch.fromWire())
+		out.Dispatch = responseToWire(response)
 	case opAdmin:
 		out.Admin = t.Admin.Do(ctx, *r.Admin)
 	case opConfirm:
@@ -130,7 +132,7 @@ func (t *term) perform(ctx context.Context, r *request, out *reply) (err error) 
 
 // confirmedByWrite reports whether a request that succeeded needs no separate proof of
 // ownership: an ingest's own append is the proof, and its authentication leads to one.
-func confirmedByWrite(r *dispatch.Request, response *dispatch.Response) bool {
+func confirmedByWrite(r *wireRequest, response *wireResponse) bool {
 	if r.Op == dispatch.OpIngest {
 		return response.Ingested.Rejected == 0 && len(r.Chunks) > 0
 	}

@@ -54,7 +54,7 @@ func (all *transfers) next(store *persistence.Store, shard ident.Shard, id ident
 		return out, errNoTransfer
 	}
 	t.expiry.Reset(transferIdle)
-	out.ID, out.Position = id, t.Position
+	out.ID, out.Position = id, wirePosition(t.Position)
 	if out.Page, err = t.Next(pageBytes); len(out.Page) == 0 {
 		all.drop(id)
 	}
@@ -84,7 +84,7 @@ func (n *Node) pageFetcher(ctx context.Context, from *nodeReport, shard ident.Sh
 	return func() (persistence.Position, persistence.Page, error) {
 		got, err := n.callNode(ctx, from, &ask)
 		ask.ID = got.ID
-		return got.Position, got.Page, err
+		return persistence.Position(got.Position), got.Page, err
 	}
 }
 

@@ -15,7 +15,7 @@ const reserve = 512 << 20
 func threeReplicas(heard time.Time) (nodes []*nodeReport) {
 	for _, name := range []string{"a", "b", "c"} {
 		node := &nodeReport{Name: name, Disk: diskState{Known: true, Free: 100 << 30, Reserve: reserve}, receivedAt: heard, admitted: new(atomic.Int64)}
-		node.Shards[0] = replicaState{Assigned: true, Position: persistence.Position{Seq: 100}, Synced: 100, Scrubbed: 10}
+		node.Shards[0] = replicaState{Assigned: true, Position: wirePosition{Seq: 100}, Synced: 100, Scrubbed: 10}
 		nodes = append(nodes, node)
 	}
 	return nodes

@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
 )
 
 // Config is one node's place in a cluster.
@@ -69,7 +70,7 @@ func Start(ctx context.Context, config Config, onFailure func(error)) (*Bus, err
 	if b.server, err = server.NewServer(options); err != nil {
 		return nil, err
 	}
-	log := &natsLog{log: config.Log, fatal: make(chan string, 1), onFailure: onFailure}
+	log := &natsLog{log: config.Log, fatal: make(chan string, 1), onFailure: onFailure, versionWarnings: rate.Sometimes{Interval: time.Minute}}
 	b.server.SetLogger(log, false, false)
 	b.server.Start()
 	for !b.server.ReadyForConnections(100 * time.Millisecond) {
@@ -163,6 +164,8 @@ type natsLog struct {
 	log       *slog.Logger
 	fatal     chan string
 	onFailure func(error)
+	// versionWarnings limits the reports of a refused peer, which tries again every second.
+	versionWarnings rate.Sometimes
 }
 
 func (l *natsLog) Noticef(format string, v ...any) { l.Debugf(format, v...) }
@@ -178,6 +181,11 @@ func (l *natsLog) Errorf(format string, v ...any) {
 	// NATS has no event for a failed write, and asking it could wait on the locks that it then holds.
 	case strings.Contains(strings.ToLower(detail), "critical write error"), strings.Contains(detail, "will be DISABLED"):
 		l.onFailure(fmt.Errorf("the replicated log cannot write (%s): what was acknowledged is safe; free or repair the disk, and start again", detail))
+	case strings.Contains(detail, "application protocol"): // In errNoProtocol, and in the errors of crypto/tls.
+		l.versionWarnings.Do(func() {
+			l.log.Error("a peer was refused: it runs a release with another cluster protocol. Stop every node, and start them all with the same release",
+				"protocol", protocolVersion, "detail", detail)
+		})
 	case strings.Contains(detail, "certificate"):
 		l.log.Warn("a peer was refused: every node needs the same --cluster-secret", "detail", detail)
 	case strings.Contains(strings.ToLower(detail), "route"), strings.Contains(detail, " rid:"):

@@ -8,11 +8,11 @@ import (
 
 // Membership is the nodes that belong to the cluster, up or down.
 type Membership struct {
-	Size int
+	Size int `cbor:"1,keyasint,omitzero"`
 	// Coordinator is set on the one node that JetStream has elected to place logs.
 	// Only that node knows the Names.
-	Coordinator bool
-	Names       []string
+	Coordinator bool     `cbor:"2,keyasint,omitzero"`
+	Names       []string `cbor:"3,keyasint,omitzero"`
 }
 
 // Membership is as this node last heard.

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"math/big"
 	"time"
 )
@@ -16,6 +17,22 @@ const (
 	// Anyone who connects sees the public key, so guessing the secret must be slow.
 	pbkdf2Iterations = 200_000
 )
+
+// protocolVersion names what nodes say to each other, and is negotiated in the TLS handshake
+// (ALPN). Nodes of different versions never connect, so to Raft a mixed cluster is only a
+// partitioned one: the side with a majority serves, and nothing acknowledged is lost.
+// Version 1 negotiated none.
+const protocolVersion = "callboard/2"
+
+// errNoProtocol refuses a peer of version 1. crypto/tls itself refuses any other version.
+var errNoProtocol = errors.New("the peer names no application protocol")
+
+func verifyProtocol(connection tls.ConnectionState) error {
+	if connection.NegotiatedProtocol != protocolVersion {
+		return errNoProtocol
+	}
+	return nil
+}
 
 // tlsFrom derives one key from the secret. Every node holds it, and accepts only a
 // peer that proves that it does too, whichever side connects.
@@ -42,6 +59,7 @@ func tlsFrom(secret string) (*tls.Config, error) {
 	trusted.AddCert(certificate)
 	return &tls.Config{
 		MinVersion: tls.VersionTLS13, ServerName: peerName,
+		NextProtos: []string{protocolVersion}, VerifyConnection: verifyProtocol,
 		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}},
 		RootCAs:      trusted, ClientCAs: trusted, ClientAuth: tls.RequireAndVerifyClientCert,
 	}, nil
