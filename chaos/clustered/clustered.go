@@ -1,3 +1,3 @@
-// Package clustered holds only tests: of the promises of cluster mode, kept by real
-// nodes. They may import the other chaos packages and protocol.
+// Package clustered holds only tests, which check the guarantees of cluster mode on real
+// server processes. They may import the other chaos packages and protocol.
 package clustered

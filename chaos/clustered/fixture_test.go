@@ -44,13 +44,14 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// A testCluster is a cluster in the hands of one test.
+// A testCluster is a cluster of server processes, and the test that is using it.
 type testCluster struct {
 	*process.Cluster
 	t *testing.T
 }
 
-// threeNodes lends the shared cluster, with all its nodes running and its owners at rest.
+// threeNodes returns the shared cluster, once all its nodes run and no shard is changing
+// owner.
 func threeNodes(t *testing.T) testCluster {
 	must(t, startShared())
 	for _, node := range shared.Nodes {

@@ -38,6 +38,7 @@ type collection[T any] struct {
 	log *slog.Logger
 }
 
+// mount adds the collection's routes.
 func (c *collection[T]) mount(r *router) {
 	c.log = r.log.With("kind", c.noun)
 	one := methods{http.MethodGet: c.serveGet, http.MethodDelete: c.serveDelete}
@@ -107,6 +108,7 @@ func (c *collection[T]) serveDelete(ctx context.Context, request *routedRequest)
 	return struct{}{}, nil
 }
 
+// find returns the record that the request's path names.
 func (c *collection[T]) find(request *routedRequest) (*T, error) {
 	id, ok := ident.Parse(request.id)
 	if !ok {
@@ -119,6 +121,7 @@ func (c *collection[T]) find(request *routedRequest) (*T, error) {
 	return record, nil
 }
 
+// page is the body of a list.
 type page struct {
 	Items []any `json:"items"`
 	Total int   `json:"total"`
@@ -145,6 +148,7 @@ func (c *collection[T]) serveList(_ context.Context, request *routedRequest) (an
 	return listed, nil
 }
 
+// filter returns the records that match every parameter of the query.
 func (c *collection[T]) filter(records []*T, query url.Values) ([]*T, error) {
 	for name := range query {
 		matches, known := c.filters[name]
@@ -169,7 +173,7 @@ func queryOf(request *routedRequest) (url.Values, error) {
 	return query, nil
 }
 
-// TakePagination removes a list's offset and limit from its query.
+// TakePagination removes a list's offset and limit from its query, and returns them.
 func TakePagination(query url.Values) (offset, limit int, err error) {
 	if limit, err = takeCount(query, "limit", defaultPageSize); err == nil {
 		offset, err = takeCount(query, "offset", 0)
@@ -177,7 +181,7 @@ func TakePagination(query url.Values) (offset, limit int, err error) {
 	return offset, limit, err
 }
 
-// takeCount removes a number from the query.
+// takeCount removes a number from the query and returns it, or otherwise if it is absent.
 func takeCount(query url.Values, name string, otherwise int) (int, error) {
 	text := query.Get(name)
 	query.Del(name)

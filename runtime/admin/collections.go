@@ -67,7 +67,8 @@ func accounts(d *directory.Directory) *collection[directory.Credential] {
 	return c
 }
 
-// credentials is what keys and accounts share. Neither sees the other's records.
+// credentials returns the part of a collection that keys and service accounts share. Neither
+// sees the other's records.
 func credentials(d *directory.Directory, belongs func(*directory.Credential) bool) *collection[directory.Credential] {
 	return &collection[directory.Credential]{
 		filters: map[string]func(*directory.Credential, ident.ID) bool{
@@ -89,7 +90,7 @@ func credentials(d *directory.Directory, belongs func(*directory.Credential) boo
 	}
 }
 
-// credentialView leaves out the digest.
+// credentialView is the public form of a credential, which leaves out the digest.
 type credentialView struct {
 	ID         ident.ID   `json:"id"`
 	Org        ident.ID   `json:"org_id"`
@@ -122,15 +123,18 @@ func viewOf(d *directory.Directory, c *directory.Credential) credentialView {
 	return view
 }
 
-// showProject leaves out the project's Expiry, which is not a setting.
+// showProject returns a project's public form, which leaves out its Expiry since that is not a
+// setting.
 func showProject(record *directory.Project, _ string) any {
 	shown := *record
 	shown.Expiry = directory.Expiry{}
 	return &shown
 }
 
+// asStored is the view of a record that is public as it is.
 func asStored[T any](record *T, _ string) any { return record }
 
+// withoutSecret adapts the create function of a record that has no secret.
 func withoutSecret[T any](create func(context.Context, T) (*T, error)) func(context.Context, T) (*T, string, error) {
 	return func(ctx context.Context, record T) (*T, string, error) {
 		made, err := create(ctx, record)

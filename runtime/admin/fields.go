@@ -18,6 +18,7 @@ import (
 // fields are the members of a request's body, all of which the route takes.
 type fields map[string]wire.Raw
 
+// readFields parses a request's body, and refuses a field that is not allowed.
 func readFields(request *routedRequest, allowed []string) (fields, error) {
 	if len(request.Body) > maxBodyBytes {
 		tooLarge := invalidBody()
@@ -62,7 +63,7 @@ func (f fields) mergeInto(record any) error {
 	return fault.Invalid("%s must be %s.", field, typeDescriptions[mismatch.GoType])
 }
 
-// typeDescriptions words each type that a record's fields have.
+// typeDescriptions describes each type that a record's fields have, for error messages.
 var typeDescriptions = map[reflect.Type]string{
 	reflect.TypeFor[string]():             "a string",
 	reflect.TypeFor[bool]():               "true or false",

@@ -9,7 +9,8 @@ import (
 	"github.com/callboard/callboard/runtime/dispatch"
 )
 
-// deleteTraces takes trace_id or user_id, either of which may be repeated.
+// deleteTraces serves DELETE /admin/projects/{id}/traces. It takes trace_id or user_id, either
+// of which may be repeated.
 func (c Config) deleteTraces(ctx context.Context, request *routedRequest) (any, error) {
 	project, ok := ident.Parse(request.id)
 	if !ok {

@@ -110,6 +110,7 @@ func mergeStatus(bodies []gjson.Result) any {
 	return status
 }
 
+// sum adds up one number of each body.
 func sum(bodies []gjson.Result, key string) (total int64) {
 	for _, body := range bodies {
 		total += body.Get(key).Int()

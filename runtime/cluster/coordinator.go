@@ -12,21 +12,22 @@ import (
 
 const (
 	coordinateEvery = 250 * time.Millisecond
-	// A change takes this long to show in every node's reports.
+	// afterChange is how long a change takes to show in every node's reports.
 	afterChange = 3 * reportEvery
 	// afterNoRoom is how long a move waits when its target's disk is too small.
 	afterNoRoom = 30 * time.Second
 )
 
-// coordinator makes the logs of a new cluster, and keeps the nodes' shares even. It acts
-// on the node that JetStream has elected, takes one step at a time, and only while all
-// else is well. It keeps nothing that the next one would need.
+// coordinator creates the logs of a new cluster, and rebalances replicas and owners between
+// the nodes. It acts on the node that JetStream has elected, takes one step at a time, and
+// only while the cluster is settled. It keeps no state that the next coordinator would need.
 type coordinator struct {
 	*Node
 	// quietUntil is when the last step will have shown.
 	quietUntil time.Time
 }
 
+// step creates any missing logs, or else makes the next change that planRebalance asks for.
 func (c *coordinator) step() error {
 	live := c.peers.live()
 	if !c.membership.Load().Coordinator || c.draining.Load() || time.Now().Before(c.quietUntil) {
@@ -79,23 +80,24 @@ func (n *Node) isSettled(live []*nodeReport) bool {
 		return false
 	}
 	for shard := range ident.Shard(ident.Shards) {
-		owner, assigned, sound := n.peers.owner(shard), 0, 0
+		owner, assigned, current := n.peers.owner(shard), 0, 0
 		for _, node := range live {
-			if held := node.Shards[shard]; held.Assigned {
-				if assigned++; owner != nil && held.Current && held.Position.Seq >= owner.Shards[shard].Epoch {
-					sound++
+			if state := node.Shards[shard]; state.Assigned {
+				assigned++
+				if owner != nil && state.Current && state.Position.Seq >= owner.Shards[shard].Epoch {
+					current++
 				}
 			}
 		}
-		if assigned != bus.Replicas || sound != bus.Replicas {
+		if assigned != bus.Replicas || current != bus.Replicas {
 			return false
 		}
 	}
 	return true
 }
 
-// createLogs makes the logs that have never existed. One that any node has applied a record
-// of is never made again: an empty log in its place would hide the loss.
+// createLogs creates the logs that have never existed. One that any node has applied a record
+// of is never created again: an empty log in its place would hide the loss.
 func (c *coordinator) createLogs(live []*nodeReport) error {
 	if len(live) < max(bus.Replicas, len(c.peers.members())) {
 		return nil

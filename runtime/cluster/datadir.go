@@ -14,8 +14,9 @@ const (
 	leavingFile = "leaving"
 )
 
-// checkDataDir refuses a new name for an old folder, which the peers would take for a
-// new node that somehow has votes.
+// checkDataDir records the node's name in its directory, and reads whether it is leaving. It
+// refuses a new name for an old directory, which the peers would take for a new node that
+// somehow has votes.
 func (n *Node) checkDataDir() error {
 	if err := os.MkdirAll(n.config.Dir, 0o700); err != nil {
 		return err

@@ -27,6 +27,7 @@ type diskState struct {
 	Reserve int64 `cbor:"3,keyasint,omitzero"`
 }
 
+// diskState measures this node's disk.
 func (n *Node) diskState() diskState {
 	reserve := n.config.Store.Reserve
 	free, known := reserve.Free()
@@ -47,10 +48,11 @@ func (d diskState) fitsCopy(size int64) bool { return d.headroom() >= size-d.Res
 
 // diskLow reports whether the node's disk has too little room for its shards' ingest.
 func (r *nodeReport) diskLow() bool {
-	return r.Disk.headroom() < lowHeadroom || slices.ContainsFunc(r.Shards[:], func(held replicaState) bool { return held.NoRoom })
+	return r.Disk.headroom() < lowHeadroom || slices.ContainsFunc(r.Shards[:], func(state replicaState) bool { return state.NoRoom })
 }
 
-// replicaDisks is the persistence.Replicas of one shard.
+// replicaDisks checks that the disks of a shard's replicas have room for a write. It
+// implements persistence.Replicas.
 type replicaDisks struct {
 	peers *peerTable
 	shard ident.Shard

@@ -19,15 +19,17 @@ const (
 	replyGrace = 10 * time.Second
 )
 
-// forward has the shard's owner do a request. While there is none it waits, for as long
-// as a call may take. A request is done at most once, unless it is repeatable.
+// forward sends a request to its shard's owner, which may be this node. While there is no
+// owner it waits, for as long as a call may take. A request is done at most once, unless it is
+// idempotent.
 func (n *Node) forward(ctx context.Context, r *request) (reply, error) {
 	n.streams.forwarding.Add(1)
 	defer n.streams.forwarding.Add(-1)
 	failure := errNoOwner
 	for deadline := time.Now().Add(n.config.CallTimeout); ; {
 		_, changed := n.peers.all()
-		switch out := n.tryOwner(ctx, r); {
+		out := n.tryOwner(ctx, r)
+		switch {
 		case out.Unconfirmed && !r.idempotent():
 			return reply{}, dispatch.ErrAnswerLost
 		case out.Unconfirmed:
@@ -50,6 +52,7 @@ func (n *Node) forward(ctx context.Context, r *request) (reply, error) {
 	}
 }
 
+// tryOwner sends a request once, to the node that last claimed the shard.
 func (n *Node) tryOwner(ctx context.Context, r *request) (out reply) {
 	owner := n.peers.owner(r.Shard)
 	switch {
@@ -68,7 +71,7 @@ func (n *Node) tryOwner(ctx context.Context, r *request) (out reply) {
 	return out
 }
 
-// callNode has one node do a request that is not about ownership.
+// callNode sends a request to one node, whatever it owns.
 func (n *Node) callNode(ctx context.Context, node *nodeReport, r *request) (reply, error) {
 	var out reply
 	if node.Address == n.self {
@@ -82,8 +85,9 @@ func (n *Node) callNode(ctx context.Context, node *nodeReport, r *request) (repl
 	return out, out.err()
 }
 
-// callRemote waits for a reply while one is still likely. It leaves ctx alone at first, because
-// watching a client's connection costs more than most calls do.
+// callRemote sends a request to another node, and waits for the reply for as long as likely
+// reports that one may come. It does not watch ctx at first, because watching a client's
+// connection costs more than most calls do.
 func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, likely func() bool) (out reply) {
 	call := n.endpoint.Call(node.Address, encode(r))
 	defer n.endpoint.CloseCall(call)
@@ -108,7 +112,8 @@ func (n *Node) callRemote(ctx context.Context, node *nodeReport, r *request, lik
 		case <-n.ctx.Done():
 			return reply{Unconfirmed: true}
 		case <-watch.C:
-			if cancelled = ctx.Done(); !likely() {
+			cancelled = ctx.Done()
+			if !likely() {
 				doubts++ // Not at once: a reply may be just behind the news of a handover.
 			}
 		}
@@ -126,14 +131,18 @@ func (n *Node) servePeer(ctx context.Context, message []byte) []byte {
 	return encode(&out)
 }
 
+// serve does a request on this node. One for a shard's owner is declined unless the node owns
+// that shard.
 func (n *Node) serve(ctx context.Context, r *request) (out reply) {
 	if !n.serving.Enter() {
 		return reply{Declined: true}
 	}
 	var err error
 	defer func() {
-		if n.serving.Leave(); err != nil {
-			if out.setError(err); fault.Public(err).Code == fault.Internal {
+		n.serving.Leave()
+		if err != nil {
+			out.setError(err)
+			if fault.Public(err).Code == fault.Internal {
 				n.config.Log.Error("request failed", "error", err)
 			}
 		}

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// groupCommit lets many callers share one run of a function. Each gets the result of a run
-// that began after it joined. One runs at a time.
+// groupCommit lets many callers share one run of a function, as a database shares one fsync.
+// Each gets the result of a run that began after it joined. One runs at a time.
 type groupCommit struct {
 	do func() error
 	// spacing is the least time from the end of one run to the start of the next.
@@ -21,65 +21,72 @@ type groupCommit struct {
 	running bool
 }
 
+// commitBatch is the callers that share one run. Full is closed when the expected number have
+// joined, and done when err is set.
 type commitBatch struct {
 	joined, expected int
 	full, done       chan struct{}
 	err              error
 }
 
-func (r *groupCommit) join() error {
-	r.mu.Lock()
-	next := r.nextBatch()
-	if next.joined++; next.joined == next.expected {
+// join waits for the next run, and returns its result.
+func (g *groupCommit) join() error {
+	g.mu.Lock()
+	next := g.nextBatch()
+	next.joined++
+	if next.joined == next.expected {
 		close(next.full)
 	}
-	if !r.running {
-		r.running = true
-		go r.run()
+	if !g.running {
+		g.running = true
+		go g.run()
 	}
-	r.mu.Unlock()
+	g.mu.Unlock()
 	<-next.done
 	return next.err
 }
 
-// nextBatch needs the lock.
-func (r *groupCommit) nextBatch() *commitBatch {
-	if r.next == nil {
-		r.next = &commitBatch{full: make(chan struct{}), done: make(chan struct{})}
+// nextBatch returns the batch that new callers join. The caller holds mu.
+func (g *groupCommit) nextBatch() *commitBatch {
+	if g.next == nil {
+		g.next = &commitBatch{full: make(chan struct{}), done: make(chan struct{})}
 	}
-	return r.next
+	return g.next
 }
 
-func (r *groupCommit) run() {
-	for current := r.take(); current != nil; current = r.take() {
+// run serves one batch after another, until no caller waits.
+func (g *groupCommit) run() {
+	for current := g.take(); current != nil; current = g.take() {
 		began := time.Now()
-		current.err = r.do()
-		full := r.expect(current.joined)
+		current.err = g.do()
+		full := g.expect(current.joined)
 		close(current.done)
 		select {
 		case <-full:
-		case <-time.After(min(time.Since(began), r.linger)):
+		case <-time.After(min(time.Since(began), g.linger)):
 		}
-		time.Sleep(r.spacing)
+		time.Sleep(g.spacing)
 	}
 }
 
-// take ends the running if nobody waits.
-func (r *groupCommit) take() *commitBatch {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	current := r.nextBatch()
-	if r.next, r.running = nil, current.joined > 0; !r.running {
+// take removes and returns the next batch. If that is empty, it clears running and returns
+// nil.
+func (g *groupCommit) take() *commitBatch {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	current := g.nextBatch()
+	g.next, g.running = nil, current.joined > 0
+	if !g.running {
 		return nil
 	}
 	return current
 }
 
 // expect returns a channel that is closed once that many more have joined.
-func (r *groupCommit) expect(callers int) <-chan struct{} {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	next := r.nextBatch()
+func (g *groupCommit) expect(callers int) <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	next := g.nextBatch()
 	next.expected = next.joined + callers
 	return next.full
 }

@@ -18,22 +18,22 @@ type op uint8
 
 // The operations that a shard's owner serves.
 const (
-	opDispatch op = iota + 1
-	opAdmin
-	opConfirm
-	opFindSession
-	opHandOver
+	opDispatch    op = iota + 1 // Serve a dispatch.Request.
+	opAdmin                     // Serve an admin.Request.
+	opConfirm                   // Prove that the node still owns the shard.
+	opFindSession               // Fail with ErrForeignSession if the session exists.
+	opHandOver                  // Give the shard to another node.
 )
 
-// For a node, whatever it owns.
+// The operations that any node serves, whatever it owns.
 const (
-	opEvents op = iota + 64
-	opTransfer
-	opDigests
-	opLeave
-	opShardSize
-	opSyncReplica
-	opScrubReplica
+	opEvents       op = iota + 64 // Pass events to the node's streams.
+	opTransfer                    // Return the next page of a copy of a shard.
+	opDigests                     // Hash every replica.
+	opLeave                       // Start to leave the cluster.
+	opShardSize                   // Return a shard's size.
+	opSyncReplica                 // Apply the log up to Seq, durably.
+	opScrubReplica                // Empty the log's files.
 )
 
 // request is a message that asks a node for one op. It has the arguments of every op, and
@@ -99,6 +99,7 @@ type reply struct {
 	from *nodeReport // The owner that answered.
 }
 
+// setError stores the public form of an error, which may be nil.
 func (r *reply) setError(err error) {
 	if refusal, ok := errors.AsType[*httperror.Error](err); ok {
 		r.Refusal = httpErrorToWire(refusal)
@@ -107,6 +108,7 @@ func (r *reply) setError(err error) {
 	}
 }
 
+// err returns the error that setError stored, or nil.
 func (r *reply) err() error {
 	switch {
 	case r.Refusal != nil:

@@ -1,7 +1,7 @@
-// Package cluster lets several servers answer as one. Each shard has a replicated log
-// in JetStream, and the node that leads the log owns the shard and runs its actors.
-// Any node takes a request and forwards it there. Actors and tools know nothing of
-// this. It imports its sub-packages, the admin API, actors and the packages below them.
+// Package cluster lets several servers answer as one. Each shard has a replicated log in
+// JetStream, and the node that leads the log owns the shard and runs its actors. Any node
+// takes a request and forwards it there. Actors and tools know nothing of this. It imports its
+// sub-packages, admin, dispatch and the packages below them.
 package cluster
 
 import (
@@ -25,18 +25,19 @@ import (
 	"github.com/callboard/callboard/runtime/gate"
 )
 
-// Config is what a Node is made of.
+// Config holds a Node's settings and dependencies.
 type Config struct {
 	bus.Config
 	Store *persistence.Store
 	// Open starts a shard's actors from the store, just as a single node starts them all.
-	Open func(store *persistence.Store, shard ident.Shard, outlet dispatch.StreamSender) (Service, error)
-	// Streams are the connections of this node's own edge.
+	Open func(store *persistence.Store, shard ident.Shard, streams dispatch.StreamSender) (Service, error)
+	// Streams writes to the clients that are connected to this node.
 	Streams     dispatch.StreamSender
 	CallTimeout time.Duration
 }
 
-// Service is one shard, running.
+// Service is the running actors of one shard, with their dispatcher and admin API. Close stops
+// them.
 type Service struct {
 	*dispatch.Dispatcher
 	Admin admin.Service
@@ -50,7 +51,9 @@ type endpoint interface {
 	Broadcast(message []byte) error
 }
 
-// Node is safe for concurrent use.
+// Node is one server's membership of a cluster. It replicates its share of the shards, runs
+// those that it owns, and forwards any request to the right owner. It is safe for concurrent
+// use.
 type Node struct {
 	config    Config
 	self      bus.Address
@@ -96,7 +99,8 @@ func newNode(config Config) *Node {
 	return n
 }
 
-// Start returns at once. The node is Ready when it has found its peers and caught up.
+// Start starts a node and returns at once. The node is Ready when it has found its peers and
+// caught up.
 func Start(ctx context.Context, config Config) (n *Node, err error) {
 	switch {
 	case !nodeName.MatchString(config.Name):
@@ -127,9 +131,9 @@ func Start(ctx context.Context, config Config) (n *Node, err error) {
 	}
 	n.reporting.name, n.reporting.limit = "status loop", reportingLimit
 	loops := []*heartbeat{&n.reporting}
-	for _, h := range n.shards {
-		loops = append(loops, &h.heartbeat)
-		n.workers.Go(h.run)
+	for _, m := range n.shards {
+		loops = append(loops, &m.heartbeat)
+		n.workers.Go(m.run)
 	}
 	n.workers.Go(func() {
 		if err := runWatchdog(n.ctx, loops); err != nil {
@@ -151,6 +155,7 @@ const (
 	reportingLimit = 10 * time.Second
 )
 
+// every calls do periodically until the node stops, and logs its failures.
 func (n *Node) every(period time.Duration, do func() error) {
 	for {
 		select {
@@ -168,9 +173,9 @@ func (n *Node) every(period time.Duration, do func() error) {
 func (n *Node) sync() error {
 	var applied [ident.Shards]uint64
 	behind := false
-	for shard, h := range n.shards {
-		applied[shard] = h.replica.Position().Seq
-		behind = behind || applied[shard] != h.synced.Load()
+	for shard, m := range n.shards {
+		applied[shard] = m.replica.Position().Seq
+		behind = behind || applied[shard] != m.synced.Load()
 	}
 	if !behind {
 		return nil
@@ -178,8 +183,8 @@ func (n *Node) sync() error {
 	if err := n.config.Store.Sync(); err != nil {
 		return err
 	}
-	for shard, h := range n.shards {
-		h.synced.Store(applied[shard])
+	for shard, m := range n.shards {
+		m.synced.Store(applied[shard])
 	}
 	return nil
 }
@@ -192,11 +197,12 @@ func (n *Node) Ready() bool {
 	return serving && n.caughtUp.Load() && !n.draining.Load() && !n.leaving.Load()
 }
 
+// inQuorum reports whether this node hears from a majority of the members.
 func (n *Node) inQuorum() bool {
 	return len(n.peers.live()) > max(n.membership.Load().Size, bus.Replicas)/2
 }
 
-// Failed is closed when the node cannot go on. Err then says why.
+// Failed returns a channel that is closed when the node cannot go on. Err then says why.
 func (n *Node) Failed() <-chan struct{} { return n.failed.Done() }
 
 // Err returns why the node has failed, or nil.
@@ -207,8 +213,8 @@ func (n *Node) Err() error { return context.Cause(n.failed) }
 func (n *Node) Drain(ctx context.Context) {
 	n.draining.Store(true)
 	n.reportSoon()
-	for _, h := range n.shards {
-		h.wakeUp()
+	for _, m := range n.shards {
+		m.wakeUp()
 	}
 	for ctx.Err() == nil && n.hasWorkToDrain() {
 		time.Sleep(20 * time.Millisecond)
@@ -217,8 +223,8 @@ func (n *Node) Drain(ctx context.Context) {
 
 // hasWorkToDrain reports whether stopping now would cost a request, or an election.
 func (n *Node) hasWorkToDrain() bool {
-	for _, h := range n.shards {
-		if h.term.Load() != nil || h.log.Leads() && h.successor() != "" {
+	for _, m := range n.shards {
+		if m.term.Load() != nil || m.log.Leads() && m.successor() != "" {
 			return true
 		}
 	}
@@ -236,8 +242,8 @@ func (n *Node) Close() {
 
 // Trees lists the actors of the shards that this node owns.
 func (n *Node) Trees() (trees []*actors.Tree) {
-	for _, h := range n.shards {
-		if t := h.term.Load(); t != nil {
+	for _, m := range n.shards {
+		if t := m.term.Load(); t != nil {
 			trees = append(trees, t.Tree)
 		}
 	}

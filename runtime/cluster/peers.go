@@ -21,6 +21,8 @@ const (
 	peerTimeout = 3 * time.Second
 )
 
+// nodeReport is the state that a node broadcasts every reportEvery. It is not changed once
+// received.
 type nodeReport struct {
 	Name       string         `cbor:"1,keyasint,omitzero"`
 	Address    bus.Address    `cbor:"2,keyasint,omitzero"`
@@ -57,9 +59,10 @@ type replicaState struct {
 }
 
 // usable reports whether the node has a copy that follows the log.
-func (h replicaState) usable() bool { return h.Assigned && h.Position.Seq > 0 }
+func (s replicaState) usable() bool { return s.Assigned && s.Position.Seq > 0 }
 
-// runReporter broadcasts until the node stops.
+// runReporter broadcasts this node's report, and acts on what the reports say, until the node
+// stops.
 func (n *Node) runReporter() {
 	due := time.NewTicker(reportEvery)
 	defer due.Stop()
@@ -84,12 +87,13 @@ func (n *Node) runReporter() {
 func (n *Node) ownReport(number uint64) nodeReport {
 	own := nodeReport{Name: n.config.Name, Address: n.self, Membership: *n.membership.Load(), Draining: n.draining.Load(), Leaving: n.leaving.Load()}
 	own.Number, own.Disk = number, n.diskState()
-	for shard, h := range n.shards {
-		own.Shards[shard] = h.state()
+	for shard, m := range n.shards {
+		own.Shards[shard] = m.state()
 	}
 	return own
 }
 
+// reportSoon sends the next report without waiting for it to be due.
 func (n *Node) reportSoon() {
 	select {
 	case n.reportNow <- struct{}{}:
@@ -97,7 +101,8 @@ func (n *Node) reportSoon() {
 	}
 }
 
-// checkOwnState acts on the node's own state.
+// checkOwnState fails a node that has been removed, closes the streams of one that has lost
+// the quorum, and notes when one has caught up.
 func (n *Node) checkOwnState(own *nodeReport) {
 	switch {
 	case n.bus.Removed() && own.Leaving:
@@ -112,10 +117,12 @@ func (n *Node) checkOwnState(own *nodeReport) {
 	}
 }
 
+// hasCaughtUp reports whether every shard has an owner, and this node's replicas have applied
+// those owners' claims.
 func (n *Node) hasCaughtUp(own *nodeReport) bool {
-	for shard, held := range own.Shards {
+	for shard, state := range own.Shards {
 		owner := n.peers.owner(ident.Shard(shard))
-		if owner == nil || held.Assigned && !held.NoRoom && (!held.Current || held.Position.Seq < owner.Shards[shard].Epoch) {
+		if owner == nil || state.Assigned && !state.NoRoom && (!state.Current || state.Position.Seq < owner.Shards[shard].Epoch) {
 			return false
 		}
 	}
@@ -123,7 +130,8 @@ func (n *Node) hasCaughtUp(own *nodeReport) bool {
 	return n.peers.members() != nil && n.bus.MetadataCurrent()
 }
 
-// peerTable is the latest report of each node. It is safe for concurrent use.
+// peerTable holds the latest report of each node, this one included. It is safe for concurrent
+// use.
 type peerTable struct {
 	log     *slog.Logger
 	started time.Time
@@ -137,49 +145,54 @@ func newPeerTable(log *slog.Logger) *peerTable {
 	return &peerTable{log: log, started: time.Now(), changed: make(chan struct{})}
 }
 
-func (r *peerTable) receive(message []byte) {
-	heard := &nodeReport{receivedAt: time.Now(), admitted: new(atomic.Int64)}
-	if err := decode(message, heard); err != nil {
-		r.log.Warn("a node's report cannot be read", "error", err)
+// receive stores a report that a node has broadcast.
+func (p *peerTable) receive(message []byte) {
+	report := &nodeReport{receivedAt: time.Now(), admitted: new(atomic.Int64)}
+	if err := decode(message, report); err != nil {
+		p.log.Warn("a node's report cannot be read", "error", err)
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	at, known := slices.BinarySearchFunc(r.reports, heard.Name, func(other *nodeReport, name string) int { return cmp.Compare(other.Name, name) })
-	if !known || !r.reports[at].live() || r.reports[at].Address != heard.Address {
-		r.log.Info("node is up", "node", heard.Name)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	at, known := slices.BinarySearchFunc(p.reports, report.Name, func(other *nodeReport, name string) int { return cmp.Compare(other.Name, name) })
+	if !known || !p.reports[at].live() || p.reports[at].Address != report.Address {
+		p.log.Info("node is up", "node", report.Name)
 	}
-	if r.reports = slices.Clone(r.reports); known {
-		if heard.gaps = r.reports[at].gaps; heard.Number != r.reports[at].Number+1 {
-			heard.gaps++
+	p.reports = slices.Clone(p.reports)
+	if known {
+		report.gaps = p.reports[at].gaps
+		if report.Number != p.reports[at].Number+1 {
+			report.gaps++
 		}
-		r.reports[at] = heard
+		p.reports[at] = report
 	} else {
-		r.reports = slices.Insert(r.reports, at, heard)
+		p.reports = slices.Insert(p.reports, at, report)
 	}
-	close(r.changed)
-	r.changed = make(chan struct{})
+	close(p.changed)
+	p.changed = make(chan struct{})
 }
 
+// live reports whether the report is recent enough for its node to count as up.
 func (r *nodeReport) live() bool { return r.liveAt(time.Now()) }
 
 func (r *nodeReport) liveAt(now time.Time) bool { return now.Sub(r.receivedAt) < peerTimeout }
 
 // all returns every node heard of, and a channel that closes at the next report.
-func (r *peerTable) all() ([]*nodeReport, <-chan struct{}) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.reports, r.changed
+func (p *peerTable) all() ([]*nodeReport, <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.reports, p.changed
 }
 
-func (r *peerTable) live() []*nodeReport {
-	all, _ := r.all()
+// live returns the reports of the nodes that are up, in a slice that the caller may change.
+func (p *peerTable) live() []*nodeReport {
+	all, _ := p.all()
 	return slices.DeleteFunc(slices.Clone(all), func(node *nodeReport) bool { return !node.live() })
 }
 
 // owner returns the live node with the latest claim to a shard, or nil.
-func (r *peerTable) owner(shard ident.Shard) (owner *nodeReport) {
-	all, _ := r.all()
+func (p *peerTable) owner(shard ident.Shard) (owner *nodeReport) {
+	all, _ := p.all()
 	for _, node := range all {
 		if epoch := node.Shards[shard].Epoch; epoch > 0 && node.live() && (owner == nil || epoch > owner.Shards[shard].Epoch) {
 			owner = node
@@ -189,8 +202,8 @@ func (r *peerTable) owner(shard ident.Shard) (owner *nodeReport) {
 }
 
 // members returns the names of the nodes that belong, if there is a coordinator to say.
-func (r *peerTable) members() []string {
-	for _, node := range r.live() {
+func (p *peerTable) members() []string {
+	for _, node := range p.live() {
 		if node.Membership.Coordinator {
 			return node.Membership.Names
 		}
@@ -200,16 +213,17 @@ func (r *peerTable) members() []string {
 
 // watchLink returns a function that reports whether a node is live, and all that it has sent
 // since the call has arrived.
-func (r *peerTable) watchLink(address bus.Address) (unbroken func() bool) {
-	before := r.at(address)
+func (p *peerTable) watchLink(address bus.Address) (unbroken func() bool) {
+	before := p.at(address)
 	return func() bool {
-		now := r.at(address)
+		now := p.at(address)
 		return now != nil && now.live() && (before == nil || now.gaps == before.gaps)
 	}
 }
 
-func (r *peerTable) at(address bus.Address) *nodeReport {
-	all, _ := r.all()
+// at returns the report of the node at an address, or nil.
+func (p *peerTable) at(address bus.Address) *nodeReport {
+	all, _ := p.all()
 	if at := slices.IndexFunc(all, func(node *nodeReport) bool { return node.Address == address }); at >= 0 {
 		return all[at]
 	}
@@ -218,7 +232,7 @@ func (r *peerTable) at(address bus.Address) *nodeReport {
 
 // gone reports whether the node at an address has been silent for so long that it has
 // surely closed its streams, if it still runs.
-func (r *peerTable) gone(address bus.Address) bool {
-	node := r.at(address)
-	return time.Since(r.started) > 2*peerTimeout && (node == nil || time.Since(node.receivedAt) >= 2*peerTimeout)
+func (p *peerTable) gone(address bus.Address) bool {
+	node := p.at(address)
+	return time.Since(p.started) > 2*peerTimeout && (node == nil || time.Since(node.receivedAt) >= 2*peerTimeout)
 }

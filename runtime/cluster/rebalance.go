@@ -15,6 +15,7 @@ const (
 	remove                   // A node that has nothing left leaves.
 )
 
+// rebalanceStep is one change of where shards live. From and to are names of nodes.
 type rebalanceStep struct {
 	kind     stepKind
 	shard    ident.Shard
@@ -33,11 +34,11 @@ func planRebalance(nodes []*nodeReport) (next rebalanceStep, needed bool) {
 	var staying, leaving []nodeLoad
 	for _, node := range nodes {
 		s := nodeLoad{nodeReport: node}
-		for _, held := range node.Shards {
-			if held.Assigned {
+		for _, state := range node.Shards {
+			if state.Assigned {
 				s.replicas++
 			}
-			if held.Epoch > 0 {
+			if state.Epoch > 0 {
 				s.owned++
 			}
 		}
@@ -53,7 +54,7 @@ func planRebalance(nodes []*nodeReport) (next rebalanceStep, needed bool) {
 			return rebalanceStep{kind: remove, from: from.Name}, true
 		}
 		for _, to := range staying {
-			if next, needed = moveBetween(from, to, staying); needed {
+			if next, needed := moveBetween(from, to, staying); needed {
 				return next, true
 			}
 		}
@@ -77,8 +78,8 @@ func planRebalance(nodes []*nodeReport) (next rebalanceStep, needed bool) {
 	return next, needed
 }
 
-// moveBetween prefers a replica that is not the owner. An owner first hands over, so
-// that no request is cut off.
+// moveBetween returns a step towards moving one replica from one node to another. It prefers a
+// shard that the first does not own. An owner first hands over, so that no request is cut off.
 func moveBetween(from, to nodeLoad, staying []nodeLoad) (next rebalanceStep, needed bool) {
 	for shard := range ident.Shard(ident.Shards) {
 		if !from.Shards[shard].Assigned || to.Shards[shard].Assigned {
@@ -87,9 +88,9 @@ func moveBetween(from, to nodeLoad, staying []nodeLoad) (next rebalanceStep, nee
 		if from.Shards[shard].Epoch == 0 {
 			return rebalanceStep{move, shard, from.Name, to.Name}, true
 		}
-		for _, heir := range staying {
-			if heir.Name != from.Name && heir.Shards[shard].Assigned {
-				next, needed = rebalanceStep{handOver, shard, from.Name, heir.Name}, true
+		for _, successor := range staying {
+			if successor.Name != from.Name && successor.Shards[shard].Assigned {
+				next, needed = rebalanceStep{handOver, shard, from.Name, successor.Name}, true
 			}
 		}
 	}

@@ -45,7 +45,7 @@ func TestPlanningEndsWithEvenShares(t *testing.T) {
 		}
 		var counts []int
 		for _, node := range nodes {
-			counts = append(counts, len(slices.DeleteFunc(slices.Clone(node.Shards[:]), func(h replicaState) bool { return !h.Assigned })))
+			counts = append(counts, len(slices.DeleteFunc(slices.Clone(node.Shards[:]), func(m replicaState) bool { return !m.Assigned })))
 		}
 		if slices.Max(counts) > slices.Min(counts)+1 || slices.ContainsFunc(nodes, func(r *nodeReport) bool { return r.Leaving }) {
 			t.Errorf("it ended with replicas %v", counts)

@@ -9,8 +9,9 @@ import (
 	"github.com/callboard/callboard/runtime/gate"
 )
 
-// streamRelay is the owner's side, and the dispatch.Outlet of one term. Like a reply, an event
-// leaves only after an append has confirmed what led to it.
+// streamRelay sends an owner's stream events to the nodes that have the clients' connections.
+// It is the dispatch.StreamSender of one term. Like a reply, an event leaves only after an
+// append has confirmed what led to it.
 type streamRelay struct {
 	term *term
 
@@ -18,99 +19,110 @@ type streamRelay struct {
 	queue   []streamEvent
 	started bool
 	sending gate.Gate
-	rounds  groupCommit
+	batches groupCommit
 	dropped atomic.Bool // Some event was never sent.
 }
 
 // Send queues a message for the node that has the stream.
-func (o *streamRelay) Send(stream actors.StreamID, message []byte) {
-	o.add(streamEvent{Stream: stream, Message: message})
+func (r *streamRelay) Send(stream actors.StreamID, message []byte) {
+	r.add(streamEvent{Stream: stream, Message: message})
 }
 
 // Close queues the end of a stream.
-func (o *streamRelay) Close(stream actors.StreamID) { o.add(streamEvent{Stream: stream, Close: true}) }
+func (r *streamRelay) Close(stream actors.StreamID) { r.add(streamEvent{Stream: stream, Close: true}) }
 
-func (o *streamRelay) add(events ...streamEvent) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	first := len(o.queue) == 0
-	if o.queue = append(o.queue, events...); first && o.started && o.sending.Enter() {
+// add queues events, and starts to send them unless a send is already due.
+func (r *streamRelay) add(events ...streamEvent) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	first := len(r.queue) == 0
+	r.queue = append(r.queue, events...)
+	if first && r.started && r.sending.Enter() {
 		go func() {
-			defer o.sending.Leave()
-			o.flush()
+			defer r.sending.Leave()
+			r.flush()
 		}()
 	}
 }
 
-// start follows the start of the actors, which may have queued events already.
-func (o *streamRelay) start() {
-	o.mu.Lock()
-	queued := o.queue
-	o.queue, o.started, o.rounds.do = nil, true, o.send
-	o.mu.Unlock()
+// start begins sending. It is called once the actors have started, which may have queued
+// events already.
+func (r *streamRelay) start() {
+	r.mu.Lock()
+	queued := r.queue
+	r.queue, r.started, r.batches.do = nil, true, r.send
+	r.mu.Unlock()
 	if len(queued) > 0 {
-		o.add(queued...)
+		r.add(queued...)
 	}
 }
 
-func (o *streamRelay) stop() { <-o.sending.Close() }
+// stop waits for the sends under way, and allows no more.
+func (r *streamRelay) stop() { <-r.sending.Close() }
 
 // flush returns once what is queued has been sent, or cannot be.
-func (o *streamRelay) flush() { _ = o.rounds.join() } // A failure ends the term.
+func (r *streamRelay) flush() { _ = r.batches.join() } // A failure ends the term.
 
-func (o *streamRelay) send() error {
-	o.mu.Lock()
-	events := o.queue
-	o.queue = nil
-	o.mu.Unlock()
+// send confirms ownership if need be, and sends each node its share of the queue.
+func (r *streamRelay) send() error {
+	r.mu.Lock()
+	events := r.queue
+	r.queue = nil
+	r.mu.Unlock()
 	byNode, confirm := map[bus.Address][]streamEvent{}, false
 	for _, e := range events {
-		byNode[nodeOf(e.Stream)], confirm = append(byNode[nodeOf(e.Stream)], e), confirm || e.Close || e.Message != nil
+		byNode[nodeOf(e.Stream)] = append(byNode[nodeOf(e.Stream)], e)
+		confirm = confirm || e.Close || e.Message != nil
 	}
 	if confirm {
-		if err := o.term.confirmations.join(); err != nil {
-			o.dropped.Store(true)
+		if err := r.term.confirmations.join(); err != nil {
+			r.dropped.Store(true)
 			return err
 		}
 	}
 	var sending sync.WaitGroup
 	for address, events := range byNode {
-		sending.Go(func() { o.sendTo(address, events) })
+		sending.Go(func() { r.sendTo(address, events) })
 	}
 	sending.Wait()
 	return nil
 }
 
-// sendTo ends the streams that have gone, and those that may have missed a message.
-func (o *streamRelay) sendTo(address bus.Address, events []streamEvent) {
-	n := o.term.manager.node
-	out, err := n.callNode(n.ctx, &nodeReport{Address: address}, &request{Op: opEvents, Events: events, Epoch: o.term.writer.Epoch})
+// sendTo sends events to one node. It then hangs up the streams that have gone, and those that
+// may have missed a message.
+func (r *streamRelay) sendTo(address bus.Address, events []streamEvent) {
+	n := r.term.manager.node
+	out, err := n.callNode(n.ctx, &nodeReport{Address: address}, &request{Op: opEvents, Events: events, Epoch: r.term.writer.Epoch})
 	for _, e := range events {
 		if err != nil && (e.Message != nil || n.peers.gone(address)) {
 			out.Missing = append(out.Missing, e.Stream)
 		}
 	}
 	if len(out.Missing) > 0 {
-		o.term.Tree.HangUpAll(out.Missing)
+		r.term.Tree.HangUpAll(out.Missing)
 	}
 }
 
-// probeStreams asks after each stream, so that a session ends with its connection even
-// if the node that held it has died, or its word of the end was lost.
+// probeStreams checks that each stream is still open, so that a session ends with its
+// connection even if the node that held it has died, or its hangup was lost.
 func (t *term) probeStreams() { t.sendToAllStreams(streamEvent{}) }
 
-// handOverStreams follows the last call of a term that ends gracefully.
+// handOverStreams tells each stream's node that this owner has sent everything, so that the
+// stream stays open for the next owner. It is called after the last call of a term that ends
+// gracefully.
 func (t *term) handOverStreams() {
-	if t.relay.flush(); !t.relay.dropped.Load() {
+	t.relay.flush()
+	if !t.relay.dropped.Load() {
 		t.sendToAllStreams(streamEvent{HandedOver: true})
 		t.relay.flush()
 	}
 }
 
-func (t *term) sendToAllStreams(news streamEvent) {
+// sendToAllStreams queues an event for every stream of the shard.
+func (t *term) sendToAllStreams(event streamEvent) {
 	var events []streamEvent
-	for _, news.Stream = range t.Tree.Streams() {
-		events = append(events, news)
+	for _, event.Stream = range t.Tree.Streams() {
+		events = append(events, event)
 	}
 	if len(events) > 0 {
 		t.relay.add(events...)

@@ -21,24 +21,24 @@ const (
 
 // scrub removes every record of the log from the nodes' disks, once their stores have it.
 func (t *term) scrub(nodes []*nodeReport) error {
-	h := t.manager
+	m := t.manager
 	// Replicas catch up before the pause, so a slow one fails the scrub and delays no write.
-	ctx, cancel := context.WithTimeout(h.node.ctx, scrubTimeout)
+	ctx, cancel := context.WithTimeout(m.node.ctx, scrubTimeout)
 	defer cancel()
-	if err := h.askReplicas(ctx, nodes, opSyncReplica, h.replica.Position().Seq); err != nil {
+	if err := m.askReplicas(ctx, nodes, opSyncReplica, m.replica.Position().Seq); err != nil {
 		return fmt.Errorf("scrub the log: %w", err)
 	}
 	err := t.writer.Pause(func() error {
-		ctx, cancel := context.WithTimeout(h.node.ctx, scrubTimeout)
+		ctx, cancel := context.WithTimeout(m.node.ctx, scrubTimeout)
 		defer cancel()
-		end := h.replica.Position().Seq
-		if err := h.askReplicas(ctx, nodes, opSyncReplica, end); err != nil {
+		end := m.replica.Position().Seq
+		if err := m.askReplicas(ctx, nodes, opSyncReplica, end); err != nil {
 			return err
 		}
-		if err := h.log.Trim(ctx, end+1); err != nil {
+		if err := m.log.Trim(ctx, end+1); err != nil {
 			return err
 		}
-		return h.askReplicas(ctx, nodes, opScrubReplica, end)
+		return m.askReplicas(ctx, nodes, opScrubReplica, end)
 	})
 	// A replica that was away learns from the next record that it has missed the others.
 	if err = errors.Join(err, t.writer.Confirm(t.writer.Mark())); err != nil {
@@ -48,14 +48,14 @@ func (t *term) scrub(nodes []*nodeReport) error {
 }
 
 // askReplicas has all the nodes do one step of a scrub at once.
-func (h *shardManager) askReplicas(ctx context.Context, nodes []*nodeReport, step op, seq uint64) error {
+func (m *shardManager) askReplicas(ctx context.Context, nodes []*nodeReport, step op, seq uint64) error {
 	var group errgroup.Group
 	for _, node := range nodes {
-		if step == opSyncReplica && node.Shards[h.shard].NoRoom {
+		if step == opSyncReplica && node.Shards[m.shard].NoRoom {
 			continue // It holds the log, but no store to apply it to.
 		}
 		group.Go(func() error {
-			_, err := h.node.callNode(ctx, node, &request{Op: step, Shard: h.shard, Seq: seq})
+			_, err := m.node.callNode(ctx, node, &request{Op: step, Shard: m.shard, Seq: seq})
 			return err
 		})
 	}
@@ -63,25 +63,25 @@ func (h *shardManager) askReplicas(ctx context.Context, nodes []*nodeReport, ste
 }
 
 // syncTo returns once this node's store has the log up to a sequence, durably.
-func (h *shardManager) syncTo(ctx context.Context, seq uint64) error {
-	h.syncTarget.Store(seq)
+func (m *shardManager) syncTo(ctx context.Context, seq uint64) error {
+	m.syncTarget.Store(seq)
 	err := poll(ctx, func() (bool, error) {
-		h.wakeUp()
-		return h.replica.Position().Seq >= seq, nil
+		m.wakeUp()
+		return m.replica.Position().Seq >= seq, nil
 	})
 	if err != nil {
 		return err
 	}
-	return h.node.config.Store.Sync()
+	return m.node.config.Store.Sync()
 }
 
 // scrubTo returns once this node's files of the log, which ends at seq, hold no record.
-func (h *shardManager) scrubTo(ctx context.Context, seq uint64) error {
-	if err := poll(ctx, func() (bool, error) { return h.log.Scrub(seq) }); err != nil {
+func (m *shardManager) scrubTo(ctx context.Context, seq uint64) error {
+	if err := poll(ctx, func() (bool, error) { return m.log.Scrub(seq) }); err != nil {
 		return err
 	}
-	h.scrubbed.Store(seq)
-	return h.node.config.Store.SetScrubbed(h.shard, seq)
+	m.scrubbed.Store(seq)
+	return m.node.config.Store.SetScrubbed(m.shard, seq)
 }
 
 // poll calls check until it is done or fails, for as long as a scrub may take.

@@ -15,10 +15,12 @@ import (
 )
 
 const (
+	// checkEvery is how often a shard manager takes a step, if nothing wakes it.
 	checkEvery = 100 * time.Millisecond
-	reapEvery  = 2 * time.Second
-	// shardStepLimit is how much longer than a call one step of a holder may take before the
-	// node counts as stuck. The longest step ends a term, which waits for its calls.
+	// probeEvery is how often an owner checks that its sessions' streams are still open.
+	probeEvery = 2 * time.Second
+	// shardStepLimit is how much longer than a call one step of a shard manager may take before
+	// the node counts as stuck. The longest step ends a term, which waits for its calls.
 	shardStepLimit = time.Minute
 )
 
@@ -34,7 +36,9 @@ type shardLog interface {
 	StepDown(ctx context.Context, preferred string) error
 }
 
-// shardManager does this node's part for one shard: it owns it, follows it, or has none of it.
+// shardManager runs one shard on this node. While the node leads the shard's log, it owns the
+// shard and runs its actors. While another node leads, it applies the log to the local
+// replica. Once the shard has moved elsewhere, it deletes that replica.
 type shardManager struct {
 	node    *Node
 	shard   ident.Shard
@@ -42,7 +46,9 @@ type shardManager struct {
 	replica *replica.Replica
 	wake    chan struct{}
 
-	term   atomic.Pointer[term]
+	// term is nil unless this node owns the shard.
+	term atomic.Pointer[term]
+	// synced is the last sequence that the store is known to have on disk.
 	synced atomic.Uint64
 	// syncTarget is a sequence that a scrub waits for, which the owner may not have reported yet.
 	syncTarget atomic.Uint64
@@ -57,227 +63,238 @@ type shardManager struct {
 	// The rest is the run goroutine's alone.
 	lastLoggedError string
 	nextCopy        time.Time // No copy is tried before it.
-	reapedAt        time.Time
+	probedAt        time.Time
 	nextClaim       time.Time // No claim is made before it.
 	seedChecked     bool      // The cluster was made from the data that the node started with.
 }
 
+// newShardManager opens this node's replica of a shard. The caller starts run.
 func (n *Node) newShardManager(ctx context.Context, shard ident.Shard, log shardLog) (*shardManager, error) {
-	h := &shardManager{node: n, shard: shard, log: log, wake: make(chan struct{}, 1)}
-	h.heartbeat.name, h.heartbeat.limit = fmt.Sprintf("work on shard %d", shard), n.config.CallTimeout+shardStepLimit
+	m := &shardManager{node: n, shard: shard, log: log, wake: make(chan struct{}, 1)}
+	m.heartbeat.name, m.heartbeat.limit = fmt.Sprintf("work on shard %d", shard), n.config.CallTimeout+shardStepLimit
 	scrubbed, err := n.config.Store.Scrubbed(shard)
 	if err != nil {
 		return nil, err
 	}
-	h.scrubbed.Store(scrubbed)
-	h.replica, err = replica.Open(ctx, n.config.Store, shard, h.log)
-	return h, err
+	m.scrubbed.Store(scrubbed)
+	m.replica, err = replica.Open(ctx, n.config.Store, shard, m.log)
+	return m, err
 }
 
-func (h *shardManager) state() replicaState {
-	held := replicaState{Assigned: h.log.Assigned(), Position: wirePosition(h.replica.Position())}
-	held.Current, held.Synced = held.Assigned && h.log.Current(), min(h.synced.Load(), held.Position.Seq)
-	held.Scrubbed, held.NoRoom = h.scrubbed.Load(), held.Assigned && h.noRoom.Load()
-	if t := h.term.Load(); t != nil {
-		held.Epoch = t.writer.Epoch
+// state describes the replica for this node's report.
+func (m *shardManager) state() replicaState {
+	state := replicaState{Assigned: m.log.Assigned(), Position: wirePosition(m.replica.Position())}
+	state.Current, state.Synced = state.Assigned && m.log.Current(), min(m.synced.Load(), state.Position.Seq)
+	state.Scrubbed, state.NoRoom = m.scrubbed.Load(), state.Assigned && m.noRoom.Load()
+	if t := m.term.Load(); t != nil {
+		state.Epoch = t.writer.Epoch
 	}
-	return held
+	return state
 }
 
-func (h *shardManager) wakeUp() {
+// wakeUp has run take its next step at once.
+func (m *shardManager) wakeUp() {
 	select {
-	case h.wake <- struct{}{}:
+	case m.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (h *shardManager) run() {
-	n := h.node
+// run takes steps until the node stops, and then ends the term if there is one.
+func (m *shardManager) run() {
+	n := m.node
 	due := time.NewTicker(checkEvery)
 	defer due.Stop()
 	for n.ctx.Err() == nil {
-		h.heartbeat.beat()
-		err := h.step()
-		if text := fmt.Sprint(err); err != nil && text != h.lastLoggedError && n.ctx.Err() == nil {
-			n.config.Log.Debug("shard is waiting", "shard", h.shard, "cause", err)
-			h.lastLoggedError = text
+		m.heartbeat.beat()
+		err := m.step()
+		if text := fmt.Sprint(err); err != nil && text != m.lastLoggedError && n.ctx.Err() == nil {
+			n.config.Log.Debug("shard is waiting", "shard", m.shard, "cause", err)
+			m.lastLoggedError = text
 		}
 		select {
 		case <-n.ctx.Done():
 		case <-due.C:
-		case <-h.wake:
+		case <-m.wake:
 		}
 	}
-	if t := h.term.Load(); t != nil {
-		h.endTerm(t, false)
+	if t := m.term.Load(); t != nil {
+		m.endTerm(t, false)
 	}
 }
 
-func (h *shardManager) step() error {
-	if t := h.term.Load(); t != nil {
-		return h.stepAsOwner(t)
+// step does what the node's role in the log calls for. An error means that it should be tried
+// again.
+func (m *shardManager) step() error {
+	if t := m.term.Load(); t != nil {
+		return m.stepAsOwner(t)
 	}
-	if err := h.checkSeed(); err != nil {
+	if err := m.checkSeed(); err != nil {
 		return err
 	}
-	switch n := h.node; {
-	case !h.log.Assigned():
-		h.noRoom.Store(false)
-		return h.dropMovedReplica()
-	case !h.log.Leads():
-		return h.follow()
-	case time.Now().Before(h.nextClaim):
+	switch n := m.node; {
+	case !m.log.Assigned():
+		m.noRoom.Store(false)
+		return m.dropMovedReplica()
+	case !m.log.Leads():
+		return m.follow()
+	case time.Now().Before(m.nextClaim):
 		return nil
 	case n.draining.Load():
-		return h.stepDown(h.successor())
+		return m.stepDown(m.successor())
 	}
-	return h.takeOver()
+	return m.takeOver()
 }
 
 // checkSeed stops a node that brings data of its own to a cluster that was not made
 // from it. Following the log would delete that data.
-func (h *shardManager) checkSeed() error {
-	at := h.replica.Position()
-	if at.Seq > 0 || at.Hash == 0 || h.seedChecked {
+func (m *shardManager) checkSeed() error {
+	at := m.replica.Position()
+	if at.Seq > 0 || at.Hash == 0 || m.seedChecked {
 		return nil
 	}
-	extent, err := h.log.Extent(h.node.ctx)
+	extent, err := m.log.Extent(m.node.ctx)
 	if err == nil && extent.Genesis != at.Hash {
 		err = errors.New("this data directory holds data that the cluster was not started from, so it cannot join: give the node an empty one")
-		h.node.fail(err)
+		m.node.fail(err)
 	}
 	if err == nil {
-		h.seedChecked = true
+		m.seedChecked = true
 	}
 	return err
 }
 
 // follow applies what the owner has, and copies the shard if the log cannot bring it there.
-func (h *shardManager) follow() error {
-	owner := h.node.peers.owner(h.shard)
-	if owner == nil || owner.Address == h.node.self {
+func (m *shardManager) follow() error {
+	owner := m.node.peers.owner(m.shard)
+	if owner == nil || owner.Address == m.node.self {
 		return nil
 	}
-	err := h.replica.Follow(h.node.ctx, max(owner.Shards[h.shard].Position.Seq, h.syncTarget.Load()))
+	err := m.replica.Follow(m.node.ctx, max(owner.Shards[m.shard].Position.Seq, m.syncTarget.Load()))
 	if errors.Is(err, replica.ErrDetached) {
-		return h.copyFrom(owner)
+		return m.copyFrom(owner)
 	}
 	return err
 }
 
 // takeOver applies the log to its end, claims the shard and starts its actors.
-func (h *shardManager) takeOver() error {
-	n := h.node
-	if at := h.replica.Position(); at.Seq == 0 {
-		extent, err := h.log.Extent(n.ctx)
+func (m *shardManager) takeOver() error {
+	n := m.node
+	if at := m.replica.Position(); at.Seq == 0 {
+		extent, err := m.log.Extent(n.ctx)
 		if err != nil {
 			return err
 		}
 		if extent.Last == 0 && at.Hash != extent.Genesis {
-			return h.copySeed(extent.Genesis)
+			return m.copySeed(extent.Genesis)
 		}
 	}
-	err := h.replica.Follow(n.ctx, math.MaxUint64)
+	err := m.replica.Follow(n.ctx, math.MaxUint64)
 	if errors.Is(err, replica.ErrDetached) {
-		return errors.Join(err, h.stepDown(h.successor()))
+		return errors.Join(err, m.stepDown(m.successor()))
 	}
 	if err != nil {
 		return err
 	}
-	t, err := n.beginTerm(h)
-	if errors.Is(err, bus.ErrRefused) && h.isBehindEmptyLog() {
-		return errors.Join(replica.ErrDetached, h.stepDown(h.successor()))
+	t, err := n.beginTerm(m)
+	if errors.Is(err, bus.ErrRefused) && m.isBehindEmptyLog() {
+		return errors.Join(replica.ErrDetached, m.stepDown(m.successor()))
 	}
 	if err != nil {
 		return err
 	}
-	h.handoverTarget.Store(nil)
-	h.term.Store(t)
+	m.handoverTarget.Store(nil)
+	m.term.Store(t)
 	n.reportSoon()
-	n.config.Log.Info("took over a shard", "shard", h.shard, "epoch", t.writer.Epoch)
+	n.config.Log.Info("took over a shard", "shard", m.shard, "epoch", t.writer.Epoch)
 	return nil
 }
 
 // isBehindEmptyLog reports whether the log ends after this copy, though it has no more
 // records to read. That happens if its owner was lost in the middle of a scrub.
-func (h *shardManager) isBehindEmptyLog() bool {
-	extent, err := h.log.Extent(h.node.ctx)
-	return err == nil && extent.First > h.replica.Position().Seq+1
+func (m *shardManager) isBehindEmptyLog() bool {
+	extent, err := m.log.Extent(m.node.ctx)
+	return err == nil && extent.First > m.replica.Position().Seq+1
 }
 
-// stepAsOwner is a step of the owner.
-func (h *shardManager) stepAsOwner(t *term) error {
+// stepAsOwner ends the term if the lead is lost, and hands the shard over if that was asked
+// for or the node is draining. Otherwise it probes the streams and trims the log.
+func (m *shardManager) stepAsOwner(t *term) error {
 	select {
 	case <-t.writer.Ended:
-		h.endTerm(t, false)
+		m.endTerm(t, false)
 		return nil
 	default:
 	}
-	switch to := h.handoverTarget.Swap(nil); {
-	case !h.log.Leads():
-		h.endTerm(t, false)
+	to := m.handoverTarget.Swap(nil)
+	switch {
+	case !m.log.Leads():
+		m.endTerm(t, false)
 		return nil
-	case to != nil || h.node.draining.Load():
-		if h.endTerm(t, true); to == nil {
-			to = new(h.successor())
+	case to != nil || m.node.draining.Load():
+		m.endTerm(t, true)
+		if to == nil {
+			to = new(m.successor())
 		}
-		return h.stepDown(*to)
+		return m.stepDown(*to)
 	}
-	if time.Since(h.reapedAt) > reapEvery && h.node.inQuorum() {
-		h.reapedAt = time.Now()
+	if time.Since(m.probedAt) > probeEvery && m.node.inQuorum() {
+		m.probedAt = time.Now()
 		t.probeStreams()
 	}
 	return t.trim()
 }
 
-func (h *shardManager) endTerm(t *term, gracefully bool) {
+// endTerm stops the shard's actors, and tells the other nodes that this one no longer owns it.
+func (m *shardManager) endTerm(t *term, gracefully bool) {
 	err := t.end(gracefully)
-	h.term.Store(nil)
-	h.node.reportSoon()
+	m.term.Store(nil)
+	m.node.reportSoon()
 	if err != nil {
-		h.node.config.Log.Warn("lost a shard", "shard", h.shard, "cause", err)
+		m.node.config.Log.Warn("lost a shard", "shard", m.shard, "cause", err)
 	}
 }
 
-// stepDown leaves time for another node to lead before this one would claim the shard again.
-func (h *shardManager) stepDown(to string) error {
+// stepDown passes the lead of the log to the named node, if there is one. It delays this
+// node's next claim, so that the other has time to take over.
+func (m *shardManager) stepDown(to string) error {
 	if to == "" {
 		return nil
 	}
-	h.nextClaim = time.Now().Add(time.Second)
-	return h.log.StepDown(h.node.ctx, to)
+	m.nextClaim = time.Now().Add(time.Second)
+	return m.log.StepDown(m.node.ctx, to)
 }
 
-// successor names a node that could own the shard at once, or none. Shards start at
+// successor names a node that could own the shard at once, or returns "". Shards start at
 // different candidates, so that they spread.
-func (h *shardManager) successor() string {
-	candidates := slices.DeleteFunc(h.node.peers.live(), func(node *nodeReport) bool {
-		held := node.Shards[h.shard]
-		return node.Address == h.node.self || node.Draining || !held.usable() || !held.Current
+func (m *shardManager) successor() string {
+	candidates := slices.DeleteFunc(m.node.peers.live(), func(node *nodeReport) bool {
+		state := node.Shards[m.shard]
+		return node.Address == m.node.self || node.Draining || !state.usable() || !state.Current
 	})
 	if len(candidates) == 0 {
 		return ""
 	}
-	return candidates[int(h.shard)%len(candidates)].Name
+	return candidates[int(m.shard)%len(candidates)].Name
 }
 
 // dropMovedReplica deletes a copy that has moved, once three other nodes have theirs on disk.
 // JetStream counts a move as done when the log is copied, which is too soon.
-func (h *shardManager) dropMovedReplica() error {
-	at := h.replica.Position()
+func (m *shardManager) dropMovedReplica() error {
+	at := m.replica.Position()
 	if at.Seq == 0 && at.Hash == 0 {
 		return nil
 	}
-	if h.copiesElsewhere(at.Seq) < bus.Replicas {
+	if m.copiesElsewhere(at.Seq) < bus.Replicas {
 		return nil
 	}
-	return h.replica.Drop()
+	return m.replica.Drop()
 }
 
 // copiesElsewhere counts the other live nodes that have the shard on disk up to a sequence.
-func (h *shardManager) copiesElsewhere(seq uint64) (copies int) {
-	for _, node := range h.node.peers.live() {
-		if held := node.Shards[h.shard]; node.Address != h.node.self && held.usable() && held.Synced >= seq {
+func (m *shardManager) copiesElsewhere(seq uint64) (copies int) {
+	for _, node := range m.node.peers.live() {
+		if state := node.Shards[m.shard]; node.Address != m.node.self && state.usable() && state.Synced >= seq {
 			copies++
 		}
 	}

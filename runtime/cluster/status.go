@@ -12,7 +12,7 @@ import (
 	"github.com/callboard/callboard/runtime/cluster/bus"
 )
 
-// Status is the cluster as one node hears of it.
+// Status is the body of GET /admin/cluster: the nodes and shards, as one node knows them.
 type Status struct {
 	Node string `json:"node"`
 	// Healthy means that every member is up and has room on its disk, and that every shard
@@ -22,7 +22,7 @@ type Status struct {
 	Shards  []ShardStatus `json:"shards"`
 }
 
-// NodeStatus is one member.
+// NodeStatus describes one member of the cluster.
 type NodeStatus struct {
 	Name string `json:"name"`
 	// State is "up", "draining", "leaving" or "down".
@@ -38,7 +38,7 @@ type NodeStatus struct {
 	DiskLow bool `json:"disk_low"`
 }
 
-// ShardStatus is one shard. Its owner is empty during a failover.
+// ShardStatus describes one shard and its replicas. Its owner is empty during a failover.
 type ShardStatus struct {
 	Shard    ident.Shard     `json:"shard"`
 	Owner    string          `json:"owner"`
@@ -94,6 +94,7 @@ func (n *Node) Status(ctx context.Context, digests bool) (any, error) {
 	return status, nil
 }
 
+// add lists a live node and its replicas. Ends has the last sequence of each shard's owner.
 func (s *Status) add(node *nodeReport, ends [ident.Shards]uint64, digests []Digest) {
 	own := NodeStatus{Name: node.Name, State: "up", Coordinator: node.Membership.Coordinator, DiskLow: node.diskLow()}
 	if node.Disk.Known {
@@ -104,11 +105,11 @@ func (s *Status) add(node *nodeReport, ends [ident.Shards]uint64, digests []Dige
 	} else if node.Draining {
 		own.State = "draining"
 	}
-	for shard, held := range node.Shards {
-		if !held.Assigned {
+	for shard, state := range node.Shards {
+		if !state.Assigned {
 			continue
 		}
-		copied := ReplicaStatus{Node: node.Name, Applied: held.Position.Seq, Lag: ends[shard] - min(ends[shard], held.Position.Seq)}
+		copied := ReplicaStatus{Node: node.Name, Applied: state.Position.Seq, Lag: ends[shard] - min(ends[shard], state.Position.Seq)}
 		if shard < len(digests) {
 			copied.Applied, copied.Digest = digests[shard].Seq, fmt.Sprintf("%016x", digests[shard].Hash)
 		}
@@ -121,6 +122,7 @@ func (s *Status) add(node *nodeReport, ends [ident.Shards]uint64, digests []Dige
 	s.Nodes = append(s.Nodes, own)
 }
 
+// digests hashes this node's replica of every shard.
 func (n *Node) digests(ctx context.Context) (digests []Digest, err error) {
 	for shard := range ident.Shard(ident.Shards) {
 		transfer, err := n.config.Store.Transfer(shard)
@@ -128,7 +130,8 @@ func (n *Node) digests(ctx context.Context) (digests []Digest, err error) {
 			return nil, err
 		}
 		hash, err := transfer.Digest(ctx)
-		if transfer.Close(); err != nil {
+		transfer.Close()
+		if err != nil {
 			return nil, err
 		}
 		digests = append(digests, Digest{shard, transfer.Position.Seq, hash})

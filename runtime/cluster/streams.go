@@ -17,14 +17,16 @@ const (
 	numberBits  = 64 - addressBits
 )
 
+// globalStreamID makes a node's own stream number unique in the cluster.
 func globalStreamID(node bus.Address, stream actors.StreamID) actors.StreamID {
 	return actors.StreamID(node)<<numberBits | stream
 }
 
+// nodeOf returns the node that has the connection of a global stream id.
 func nodeOf(stream actors.StreamID) bus.Address { return bus.Address(stream >> numberBits) }
 
-// streamEvent is something for a stream: a message, its end, an owner's parting, or with none
-// of them a question whether it is still there.
+// streamEvent is what an owner sends about a stream: a message, its end, or a handover. With
+// none of them it is a probe, which asks whether the stream is still open.
 type streamEvent struct {
 	Stream  actors.StreamID `cbor:"1,keyasint,omitzero"`
 	Message []byte          `cbor:"2,keyasint,omitzero"`
@@ -33,53 +35,55 @@ type streamEvent struct {
 	HandedOver bool `cbor:"4,keyasint,omitzero"`
 }
 
-// streamOwner follows the owners of a stream that carries replies. One that is lost may take
-// a reply or the stream's end with it, and a client learns of that only if the stream
-// closes. So the stream outlives only an owner that has parted with it.
+// streamOwner tracks which term serves a stream that carries replies. An owner that is lost
+// may take a reply or the stream's end with it, and a client learns of that only if the stream
+// closes. So the stream outlives only an owner that has handed it over.
 type streamOwner struct {
-	mu            sync.Mutex
-	shard         ident.Shard
-	epoch, parted uint64 // The epoch is zero for any other stream.
+	mu                sync.Mutex
+	shard             ident.Shard
+	epoch, handedOver uint64 // The epoch is zero for any other stream.
 }
 
-func (t *streamOwner) begin(shard ident.Shard, epoch uint64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.shard, t.epoch = shard, epoch
+// begin records the owner that opened the stream's session.
+func (o *streamOwner) begin(shard ident.Shard, epoch uint64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.shard, o.epoch = shard, epoch
 }
 
-// survives takes news of an owner, whose epoch depends on the stream's shard.
-func (t *streamOwner) survives(epochOf func(ident.Shard) uint64, parting bool) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	epoch := epochOf(t.shard)
-	if t.epoch != 0 && epoch > t.epoch {
-		if t.parted != t.epoch {
+// survives records the epoch of the shard's present owner, and whether that owner is handing
+// over. It reports whether the stream may stay open.
+func (o *streamOwner) survives(epochOf func(ident.Shard) uint64, handingOver bool) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	epoch := epochOf(o.shard)
+	if o.epoch != 0 && epoch > o.epoch {
+		if o.handedOver != o.epoch {
 			return false
 		}
-		t.epoch = epoch
+		o.epoch = epoch
 	}
-	if parting {
-		t.parted = epoch
+	if handingOver {
+		o.handedOver = epoch
 	}
 	return true
 }
 
-// localStreams is this node's side: the connections that its own edge holds.
+// localStreams tracks the streams whose connections are on this node.
 type localStreams struct {
-	open       sync.Map             // A *tenure for each of the edge's StreamIDs.
-	epochs     [ident.Shards]uint64 // As followOwners last saw them.
+	open       sync.Map             // A *streamOwner for each of the edge's StreamIDs.
+	epochs     [ident.Shards]uint64 // As closeOrphanedStreams last saw them.
 	forwarding atomic.Int64
 }
 
-// deliver returns the streams that the edge no longer has.
+// deliver applies an owner's events to this node's streams, and returns those that have gone.
 func (s *localStreams) deliver(edge dispatch.StreamSender, epoch uint64, events []streamEvent) (missing []actors.StreamID) {
 	for _, e := range events {
 		own := e.Stream & (1<<numberBits - 1)
-		switch held, open := s.open.Load(own); {
+		switch owner, open := s.open.Load(own); {
 		case !open:
 			missing = append(missing, e.Stream)
-		case e.Close || !held.(*streamOwner).survives(func(ident.Shard) uint64 { return epoch }, e.HandedOver):
+		case e.Close || !owner.(*streamOwner).survives(func(ident.Shard) uint64 { return epoch }, e.HandedOver):
 			edge.Close(own)
 		case e.Message != nil:
 			edge.Send(own, e.Message)
@@ -99,19 +103,21 @@ func (n *Node) closeOrphanedStreams() {
 	n.streams.applyEpochs(n.config.Streams, epochs)
 }
 
+// applyEpochs closes the streams that do not survive a change of their shard's owner.
 func (s *localStreams) applyEpochs(edge dispatch.StreamSender, epochs [ident.Shards]uint64) {
 	if epochs == s.epochs {
 		return
 	}
 	s.epochs = epochs
-	for stream, held := range s.open.Range {
-		if !held.(*streamOwner).survives(func(shard ident.Shard) uint64 { return epochs[shard] }, false) {
+	for stream, owner := range s.open.Range {
+		if !owner.(*streamOwner).survives(func(shard ident.Shard) uint64 { return epochs[shard] }, false) {
 			edge.Close(stream.(actors.StreamID))
 		}
 	}
 }
 
-// closeStreams is for a node that has lost the quorum, whose sessions the owners will end.
+// closeStreams closes every stream of a node that has lost the quorum, since the owners will
+// end their sessions.
 func (n *Node) closeStreams() {
 	for stream := range n.streams.open.Range {
 		n.config.Streams.Close(stream.(actors.StreamID))

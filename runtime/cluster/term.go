@@ -20,9 +20,9 @@ const (
 	confirmationLinger = 25 * time.Millisecond
 )
 
-// term is one spell as a shard's owner. Everything in it is made from the store at its
-// start and thrown away at its end, and its writes fail from then on. So nothing that
-// a deposed owner has in memory can reach the log.
+// term is one period in which this node owns a shard. Everything in it is made from the store
+// at its start and thrown away at its end, and its writes fail from then on. So nothing that a
+// deposed owner has in memory can reach the log.
 type term struct {
 	Service
 	manager *shardManager
@@ -30,14 +30,17 @@ type term struct {
 	relay   streamRelay
 	trimmer trimmer
 
+	// confirmations batches the appends that prove ownership. unknownKeys does so at a slower
+	// pace, for requests that are refused with 401.
 	confirmations, unknownKeys *groupCommit
 
 	requests gate.Gate
 }
 
-func (n *Node) beginTerm(h *shardManager) (t *term, err error) {
-	t = &term{manager: h, trimmer: trimmer{checkedAt: time.Now(), trimmedAt: time.Now()}}
-	if t.writer, err = h.replica.Claim(); err != nil {
+// beginTerm claims a shard in its log, and starts its actors from the store.
+func (n *Node) beginTerm(m *shardManager) (t *term, err error) {
+	t = &term{manager: m, trimmer: trimmer{checkedAt: time.Now(), trimmedAt: time.Now()}}
+	if t.writer, err = m.replica.Claim(); err != nil {
 		return nil, err
 	}
 	t.relay.term = t
@@ -49,9 +52,9 @@ func (n *Node) beginTerm(h *shardManager) (t *term, err error) {
 		return t.writer.Confirm(mark)
 	}}
 	t.unknownKeys = &groupCommit{do: t.confirmations.join, spacing: unknownKeyEvery}
-	if t.Service, err = n.config.Open(n.config.Store.WithCommitter(t.writer, replicaDisks{n.peers, h.shard}), h.shard, &t.relay); err != nil {
-		n.config.Log.Error("a shard could not be started", "shard", h.shard, "error", err)
-		return nil, errors.Join(err, t.writer.Close(), h.stepDown(h.successor()))
+	if t.Service, err = n.config.Open(n.config.Store.WithCommitter(t.writer, replicaDisks{n.peers, m.shard}), m.shard, &t.relay); err != nil {
+		n.config.Log.Error("a shard could not be started", "shard", m.shard, "error", err)
+		return nil, errors.Join(err, t.writer.Close(), m.stepDown(m.successor()))
 	}
 	t.relay.start()
 	return t, nil
@@ -95,7 +98,8 @@ func (t *term) serve(ctx context.Context, r *request) (out reply) {
 	defer t.requests.Leave()
 	out.Epoch = t.writer.Epoch
 	err := t.perform(ctx, r, &out)
-	if out.setError(err); out.Fault != nil && out.Fault.Code == fault.Internal {
+	out.setError(err)
+	if out.Fault != nil && out.Fault.Code == fault.Internal {
 		t.manager.node.config.Log.Error("request failed", "error", err)
 	}
 	switch {
@@ -108,6 +112,7 @@ func (t *term) serve(ctx context.Context, r *request) (out reply) {
 	return out
 }
 
+// perform does a request, without confirming ownership.
 func (t *term) perform(ctx context.Context, r *request, out *reply) (err error) {
 	switch r.Op {
 	case opDispatch:

@@ -23,6 +23,7 @@ type transfers struct {
 	closed bool
 }
 
+// transfer is a snapshot of a shard that is being read page by page.
 type transfer struct {
 	*persistence.Transfer
 	expiry *time.Timer
@@ -39,7 +40,8 @@ func (all *transfers) next(store *persistence.Store, shard ident.Shard, id ident
 		if err != nil {
 			return out, err
 		}
-		if id = ident.New(0); all.open == nil {
+		id = ident.New(0)
+		if all.open == nil {
 			all.open = map[ident.ID]*transfer{}
 		}
 		all.open[id] = &transfer{started, time.AfterFunc(transferIdle, func() {
@@ -55,12 +57,14 @@ func (all *transfers) next(store *persistence.Store, shard ident.Shard, id ident
 	}
 	t.expiry.Reset(transferIdle)
 	out.ID, out.Position = id, wirePosition(t.Position)
-	if out.Page, err = t.Next(pageBytes); len(out.Page) == 0 {
+	out.Page, err = t.Next(pageBytes)
+	if len(out.Page) == 0 {
 		all.drop(id)
 	}
 	return out, err
 }
 
+// drop closes a transfer, if it is open. The caller holds mu.
 func (all *transfers) drop(id ident.ID) {
 	if t := all.open[id]; t != nil {
 		t.expiry.Stop()
@@ -69,6 +73,7 @@ func (all *transfers) drop(id ident.ID) {
 	}
 }
 
+// closeAll closes every transfer, and refuses new ones.
 func (all *transfers) closeAll() {
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -88,8 +93,8 @@ func (n *Node) pageFetcher(ctx context.Context, from *nodeReport, shard ident.Sh
 	}
 }
 
-// Export gives every record of a shard, from its owner, with all that was acknowledged
-// before the call. It is the source of a backup.
+// Export calls emit with every record of a shard, read from its owner, including all that was
+// acknowledged before the call. It is the source of a backup.
 func (n *Node) Export(ctx context.Context, shard ident.Shard, emit func(key persistence.Key, value []byte) error) error {
 	proof, err := n.forward(ctx, &request{Op: opConfirm, Shard: shard})
 	if err != nil {

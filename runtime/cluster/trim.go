@@ -23,7 +23,7 @@ const (
 )
 
 // trimmer decides when a shard's owner shortens the log. Each term has its own, which
-// only the holder's goroutine uses.
+// only the shard manager's goroutine uses.
 type trimmer struct {
 	checkedAt time.Time
 	// The last trim: the first sequence that it kept, its time, and the term's bytes then.
@@ -42,9 +42,9 @@ type trimPlan struct {
 	scrub []*nodeReport
 }
 
-// plan decides from the latest report of every node, the log's end, and the bytes that
-// the term has appended. A record may go once the replicas have it on their disks: all
-// three, or two once the third has been away too long.
+// plan decides how far to trim and whether to scrub, from the latest report of every node, the
+// log's end, and the bytes that the term has appended. A record may go once the replicas have
+// it on their disks: all three, or two once the third has been away too long.
 func (t *trimmer) plan(now time.Time, shard ident.Shard, nodes []*nodeReport, end persistence.Position, appended int64) (next trimPlan) {
 	var (
 		present                    []*nodeReport
@@ -53,22 +53,22 @@ func (t *trimmer) plan(now time.Time, shard ident.Shard, nodes []*nodeReport, en
 		erasing, unscrubbed, isLow bool
 	)
 	for _, node := range nodes {
-		held := node.Shards[shard]
+		state := node.Shards[shard]
 		switch {
-		case !held.Assigned:
+		case !state.Assigned:
 			continue
 		case !node.liveAt(now):
 			kept = min(kept, max(node.Disk.headroom()/(writeAmplification*ident.Shards), minKeptBytes))
 			continue
-		case held.usable():
-			upTo = min(upTo, held.Synced)
+		case state.usable():
+			upTo = min(upTo, state.Synced)
 			copies++
-		case !held.NoRoom:
+		case !state.NoRoom:
 			return next // It is being copied to, and will need the log from there.
 		}
 		present = append(present, node)
-		erasing = erasing || held.Scrubbed < end.Erased
-		unscrubbed = unscrubbed || held.Scrubbed == 0 // An earlier release may have left deleted data.
+		erasing = erasing || state.Scrubbed < end.Erased
+		unscrubbed = unscrubbed || state.Scrubbed == 0 // An earlier release may have left deleted data.
 		isLow = isLow || node.Disk.headroom() < 0
 	}
 	if !erasing {
@@ -92,16 +92,16 @@ func (t *trimmer) plan(now time.Time, shard ident.Shard, nodes []*nodeReport, en
 
 // trim deletes the records that the replicas no longer need.
 func (t *term) trim() (err error) {
-	now, h := time.Now(), t.manager
+	now, m := time.Now(), t.manager
 	if now.Sub(t.trimmer.checkedAt) < trimEvery {
 		return nil
 	}
 	t.trimmer.checkedAt = now
-	nodes, _ := h.node.peers.all()
-	next := t.trimmer.plan(now, h.shard, nodes, h.replica.Position(), t.writer.Bytes.Load())
+	nodes, _ := m.node.peers.all()
+	next := t.trimmer.plan(now, m.shard, nodes, m.replica.Position(), t.writer.Bytes.Load())
 	if next.scrub != nil {
 		if err = t.scrub(next.scrub); err == nil {
-			t.noteTrim(h.replica.Position().Seq)
+			t.noteTrim(m.replica.Position().Seq)
 			return nil
 		}
 	}
@@ -109,7 +109,7 @@ func (t *term) trim() (err error) {
 		return err
 	}
 	t.noteTrim(next.upTo)
-	return errors.Join(err, h.log.Trim(h.node.ctx, next.upTo))
+	return errors.Join(err, m.log.Trim(m.node.ctx, next.upTo))
 }
 
 func (t *term) noteTrim(upTo uint64) {

@@ -13,7 +13,7 @@ import (
 )
 
 func TestACallTimesOutAtFifteenSeconds(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		session := w.newClient().open()
 		for _, tool := range []string{"wait", "stuck"} {
 			began := time.Now()
@@ -31,11 +31,11 @@ func TestACallTimesOutAtFifteenSeconds(t *testing.T) {
 }
 
 func TestAPanicFailsOnlyItsCall(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		session := w.newClient().open()
 		sibling := session.start("stuck")
 		response, err := session.post(callOf("panic"))
-		w.want("the call", verdict(response, err), "internal")
+		w.want("the call", resultOf(response, err), "internal")
 		w.want("the reply has the cause", strings.Contains(string(response.Body), "private"), false)
 		close(w.unstick)
 		w.want("its sibling", <-sibling, "ok")
@@ -45,7 +45,7 @@ func TestAPanicFailsOnlyItsCall(t *testing.T) {
 }
 
 func TestACancellationReachesOnlyItsOwnSession(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		key := w.newClient()
 		mine, other := key.open(), key.open()
 		cancelled, kept := mine.start("wait"), other.start("wait")
@@ -58,17 +58,17 @@ func TestACancellationReachesOnlyItsOwnSession(t *testing.T) {
 }
 
 func TestADisconnectCancelsOnlyAStatelessCall(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		key := w.newClient()
 		gone, stop := context.WithTimeout(w.Context(), time.Second)
 		defer stop()
-		w.want("stateless", verdict(w.Post(gone, key.stateless("tools/call", "wait"), nil)), "-32800")
-		w.want("classic", verdict(w.Post(gone, key.open().request(callOf("wait")), nil)), "timeout")
+		w.want("stateless", resultOf(w.Post(gone, key.stateless("tools/call", "wait"), nil)), "-32800")
+		w.want("classic", resultOf(w.Post(gone, key.open().request(callOf("wait")), nil)), "timeout")
 	})
 }
 
 func TestAProjectRunsAtMost256Calls(t *testing.T) {
-	simulate(t, actors.Config{CallsPerMinute: 1000}, func(w *world) {
+	withFixture(t, actors.Config{CallsPerMinute: 1000}, func(w *fixture) {
 		session := w.newClient().open()
 		for range 256 {
 			session.start("stuck")
@@ -82,7 +82,7 @@ func TestAProjectRunsAtMost256Calls(t *testing.T) {
 }
 
 func TestSixtyCallsInAnySixtySeconds(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		key := w.newClient()
 		first, second := key.open(), key.newKey().open()
 		w.want("quota", must(first.post(callOf("panic"))).Quota, budget.Quota{Limit: 60, Remaining: 59, Reset: 60})
@@ -103,13 +103,13 @@ func TestSixtyCallsInAnySixtySeconds(t *testing.T) {
 }
 
 func TestDrainWaitsForCallsAndThenClosesStreams(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		key := w.newClient()
 		socket := key.connect(actors.WebSocket)
 		socket.deliver(callOf("stuck"))
 		go w.Drain(w.Context())
 		w.pass(time.Second)
-		w.want("a new request", verdict(key.post(initialize)), "The server is shutting down")
+		w.want("a new request", resultOf(key.post(initialize)), "The server is shutting down")
 		close(w.unstick)
 		w.pass(0)
 		w.want("replies", len(w.sent[socket.stream]), 1)
@@ -118,7 +118,7 @@ func TestDrainWaitsForCallsAndThenClosesStreams(t *testing.T) {
 }
 
 func TestStopReportsAToolThatWillNotEnd(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		result := w.newClient().open().start("stuck")
 		ctx, stop := context.WithTimeout(w.Context(), time.Second)
 		defer stop()

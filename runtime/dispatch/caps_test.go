@@ -55,7 +55,7 @@ func (m *model) hear(s *modelled) {
 func TestCapsYieldingAndExpiryMatchANaiveModel(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			simulate(t, actors.Config{ProjectSessions: modelProjectCap, OrgSessions: modelOrgCap}, func(w *world) {
+			withFixture(t, actors.Config{ProjectSessions: modelProjectCap, OrgSessions: modelOrgCap}, func(w *fixture) {
 				random, org := rand.New(rand.NewPCG(seed, 0)), w.newOrg()
 				keys := []client{w.newProject(org, directory.Limits{}), w.newProject(org, directory.Limits{}), w.newProject(org, directory.Limits{})}
 				var live model
@@ -105,7 +105,7 @@ func (m *model) use(s *modelled, action int) {
 }
 
 func TestASessionWithAStreamOrACallDoesNotYield(t *testing.T) {
-	simulate(t, actors.Config{ProjectSessions: 2}, func(w *world) {
+	withFixture(t, actors.Config{ProjectSessions: 2}, func(w *fixture) {
 		key := w.newClient()
 		listening, calling := key.open(), key.open()
 		replaced, hangUpReplaced := listening.listen()
@@ -116,9 +116,9 @@ func TestASessionWithAStreamOrACallDoesNotYield(t *testing.T) {
 		result := calling.start("wait")
 		hangUp()
 		w.pass(5 * time.Second)
-		w.want("a newcomer", verdict(key.post(initialize)), "Too many sessions")
+		w.want("a newcomer", resultOf(key.post(initialize)), "Too many sessions")
 		<-result
-		w.want("once the call has ended", verdict(key.post(initialize)), "ok")
+		w.want("once the call has ended", resultOf(key.post(initialize)), "ok")
 		w.want("the listener", listening.call("ping"), "ok")
 	})
 }

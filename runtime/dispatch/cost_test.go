@@ -19,7 +19,7 @@ type hotPath struct {
 	run         func(buffer []byte)
 }
 
-func hotPaths(w *world) []hotPath {
+func hotPaths(w *fixture) []hotPath {
 	key, ctx := w.newClient(), w.Context()
 	session := key.open()
 	post := func(request *dispatch.Request) func([]byte) {
@@ -35,7 +35,7 @@ func hotPaths(w *world) []hotPath {
 }
 
 func BenchmarkHotPaths(b *testing.B) {
-	for _, path := range hotPaths(newWorld(b, unlimited)) {
+	for _, path := range hotPaths(newFixture(b, unlimited)) {
 		b.Run(path.name, func(b *testing.B) {
 			b.ReportAllocs()
 			b.SetParallelism(64)
@@ -51,7 +51,7 @@ func BenchmarkHotPaths(b *testing.B) {
 }
 
 func TestHotPathsAllocateLittle(t *testing.T) {
-	simulate(t, unlimited, func(w *world) {
+	withFixture(t, unlimited, func(w *fixture) {
 		for _, path := range hotPaths(w) {
 			buffer := make([]byte, 0, 1<<16)
 			w.pass(0)
@@ -64,7 +64,7 @@ func TestHotPathsAllocateLittle(t *testing.T) {
 
 func TestIdleSessionsAreSmallAndAllExpireOnTime(t *testing.T) {
 	const count = 10_000
-	simulate(t, unlimited, func(w *world) {
+	withFixture(t, unlimited, func(w *fixture) {
 		key := w.newClient()
 		before := heap()
 		for range count {

@@ -15,9 +15,9 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// ToolRequest is a tool called from outside MCP: by the console, the admin API or an HTTP
-// route. It takes no session. Tool may be any in the catalog, whether or not it is
-// offered, so it is never taken from a request.
+// ToolRequest is a call of a tool from outside MCP: by the console, the admin API or an HTTP
+// route. It takes no session. Tool may be any in the catalog, whether or not it is offered, so
+// it is never taken from a client's input.
 type ToolRequest struct {
 	Tool      string
 	Arguments []byte
@@ -26,28 +26,29 @@ type ToolRequest struct {
 	Limits actors.LimitMode
 }
 
-// Submit runs an operation for a sender of telemetry, and returns its result as JSON.
-// Its error may also be the tool's, for fault.Of.
-func (d *Dispatcher) CallToolWithKey(ctx context.Context, caller auth.Caller, operation ToolRequest) ([]byte, error) {
+// CallToolWithKey runs a tool for a caller who may ingest, and returns its result as JSON. Its
+// error may also be the tool's, for fault.Public.
+func (d *Dispatcher) CallToolWithKey(ctx context.Context, caller auth.Caller, request ToolRequest) ([]byte, error) {
 	who, err := d.authenticate(caller, auth.ForIngest)
 	if err != nil {
 		return nil, err
 	}
-	return d.callNamedTool(ctx, who, operation)
+	return d.callNamedTool(ctx, who, request)
 }
 
-// Operate is Submit for the operator, or for the operation's key if it has one.
-func (d *Dispatcher) CallToolAsProject(ctx context.Context, project ident.ID, operation ToolRequest) (result []byte, err error) {
+// CallToolAsProject runs a tool in a project, and returns its result as JSON. It acts for the
+// operator, whom the caller has authenticated, or for the request's Key if it has one.
+func (d *Dispatcher) CallToolAsProject(ctx context.Context, project ident.ID, request ToolRequest) (result []byte, err error) {
 	var who tools.Principal
-	if operation.Key == nil {
+	if request.Key == nil {
 		who.Project, _ = d.directory.Project(project)
-	} else if who, err = auth.Authenticate(d.directory, *operation.Key, auth.ForMCP); err != nil {
+	} else if who, err = auth.Authenticate(d.directory, *request.Key, auth.ForMCP); err != nil {
 		return nil, err
 	}
 	if d.Tree.Draining() {
 		err = errDraining
 	} else if who.Project != nil && who.Project.ID == project {
-		result, err = d.callNamedTool(ctx, who, operation)
+		result, err = d.callNamedTool(ctx, who, request)
 	} else {
 		err = auth.ErrInvalidKey
 	}
@@ -61,8 +62,8 @@ func (d *Dispatcher) CallToolAsProject(ctx context.Context, project ident.ID, op
 	return result, err
 }
 
-func (d *Dispatcher) callNamedTool(ctx context.Context, who tools.Principal, operation ToolRequest) ([]byte, error) {
-	return d.run(ctx, &actors.Call{Tool: d.catalog.Named(operation.Tool), Arguments: string(operation.Arguments), Principal: who, Limits: operation.Limits})
+func (d *Dispatcher) callNamedTool(ctx context.Context, who tools.Principal, request ToolRequest) ([]byte, error) {
+	return d.run(ctx, &actors.Call{Tool: d.catalog.Named(request.Tool), Arguments: string(request.Arguments), Principal: who, Limits: request.Limits})
 }
 
 // run makes a call outside MCP, which has no JSON-RPC errors to answer with.

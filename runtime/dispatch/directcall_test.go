@@ -13,7 +13,7 @@ import (
 )
 
 func TestADrainingServerTellsTheAdministratorToRetry(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		w.Drain(w.Context())
 		_, err := w.CallToolAsProject(w.Context(), ident.ID{}, dispatch.ToolRequest{})
 		status, retryAfter := fault.Public(err).HTTPStatus()
@@ -23,7 +23,7 @@ func TestADrainingServerTellsTheAdministratorToRetry(t *testing.T) {
 }
 
 func TestAnOperationWithLimitsIsOneOfTheRunningCalls(t *testing.T) {
-	simulate(t, unlimited, func(w *world) {
+	withFixture(t, unlimited, func(w *fixture) {
 		key := w.newClient()
 		project := must(w.Authenticate(key.caller, auth.ForMCP)).Project
 		operate := func(tool string, limits actors.LimitMode) error {

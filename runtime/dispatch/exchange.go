@@ -18,8 +18,8 @@ var (
 	errBatchedOpening  = mcp.Errorf(mcp.InvalidRequest, "initialize may not be part of a batch.")
 )
 
-// exchange is one request on its way to a reply. route does what the request asks, and
-// respond then waits for the calls that are still running and writes the reply.
+// exchange is the state of one MCP request until it is answered. route does what the request
+// asks, and respond then waits for the calls that are still running and writes the reply.
 type exchange struct {
 	*Dispatcher
 	dialect *mcp.Dialect
@@ -62,7 +62,7 @@ func (d *Dispatcher) Post(ctx context.Context, request *Request, dst []byte) (Re
 }
 
 // Deliver hands a message to an SSE or WebSocket session, and does not wait for calls.
-// With status 202 the reply, if one is due, comes through the Outlet. With 400 the body
+// With status 202 the reply, if one is due, comes through the StreamSender. With 400 the body
 // is a JSON-RPC error for the edge to pass on.
 func (d *Dispatcher) Deliver(request *Request) (Response, error) {
 	if !d.deliveries.Enter() {
@@ -82,7 +82,8 @@ func (d *Dispatcher) Deliver(request *Request) (Response, error) {
 		return x.respond(nil), nil
 	}
 	accepted := Response{Status: http.StatusAccepted, Quota: x.quota}
-	if sendsLater = x.running; sendsLater {
+	sendsLater = x.running
+	if sendsLater {
 		go func() {
 			defer d.deliveries.Leave()
 			x.sendReply()

@@ -34,13 +34,13 @@ func (c client) connect(transport actors.Transport) link {
 	return link{c, id, transport, stream}
 }
 
-// deliver returns the verdict of the refusal or of the reply, or "silence".
+// deliver returns the result of the refusal or of the reply, or "silence".
 func (l link) deliver(body string) string {
 	request := l.request(body)
 	request.Transport = l.transport
 	before := len(l.w.sent[l.stream])
 	if response, err := l.w.Deliver(request); err != nil || response.Status != 202 {
-		return verdict(response, err)
+		return resultOf(response, err)
 	}
 	l.w.pass(0)
 	if sent := l.w.sent[l.stream]; len(sent) > before {
@@ -50,7 +50,7 @@ func (l link) deliver(body string) string {
 }
 
 func TestRouting(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		key := w.newClient()
 		session := key.open()
 		unsupported := session.request(listTools)
@@ -72,14 +72,14 @@ func TestRouting(t *testing.T) {
 			"stateless opening":   {key.stateless("initialize", ""), "404 -32601"},
 		} {
 			response, err := w.Post(w.Context(), test.request, nil)
-			w.want(name, fmt.Sprint(response.Status, " ", verdict(response, err)), test.want)
+			w.want(name, fmt.Sprint(response.Status, " ", resultOf(response, err)), test.want)
 		}
 		w.want("sessions", w.Tree.Status().Sessions, 1)
 	})
 }
 
 func TestEachMessageOfABatchHasItsOwnOutcome(t *testing.T) {
-	simulate(t, actors.Config{CallsPerMinute: 1}, func(w *world) {
+	withFixture(t, actors.Config{CallsPerMinute: 1}, func(w *fixture) {
 		batch := fmt.Sprintf("[%s,%s,%[1]s,7,%[3]s]", callOf("whoami"), cancel, initialize)
 		var verdicts []string
 		for _, reply := range gjson.ParseBytes(must(w.newClient().open().post(batch)).Body).Array() {
@@ -90,7 +90,7 @@ func TestEachMessageOfABatchHasItsOwnOutcome(t *testing.T) {
 }
 
 func TestSessionsBoundToAConnection(t *testing.T) {
-	simulate(t, actors.Config{CallsPerMinute: 2}, func(w *world) {
+	withFixture(t, actors.Config{CallsPerMinute: 2}, func(w *fixture) {
 		key := w.newClient()
 		sse, socket := key.connect(actors.SSE), key.connect(actors.WebSocket)
 		w.want("a call before initialize", sse.deliver(callOf("whoami")), "ok")

@@ -37,9 +37,9 @@ func callOf(tool string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%q,"method":"tools/call","params":{"name":%[1]q,"arguments":{}}}`, tool)
 }
 
-// world is a dispatcher and its tree on a store in memory, with tools that misbehave.
-// It is also their Outlet.
-type world struct {
+// fixture is a dispatcher and its tree on a store in memory, with tools that misbehave.
+// It is also their StreamSender.
+type fixture struct {
 	testing.TB
 	*dispatch.Dispatcher
 	config    dispatch.Config
@@ -54,13 +54,13 @@ type world struct {
 	closed  map[actors.StreamID]bool
 }
 
-// simulate runs a test under a fake clock, which also fails it if a goroutine is left.
-func simulate(t *testing.T, config actors.Config, test func(*world)) {
-	synctest.Test(t, func(t *testing.T) { test(newWorld(t, config)) })
+// withFixture runs a test under a fake clock, which also fails it if a goroutine is left.
+func withFixture(t *testing.T, config actors.Config, test func(*fixture)) {
+	synctest.Test(t, func(t *testing.T) { test(newFixture(t, config)) })
 }
 
-func newWorld(t testing.TB, config actors.Config) *world {
-	w := &world{TB: t, unstick: make(chan struct{}), sent: map[actors.StreamID][]string{}, closed: map[actors.StreamID]bool{}}
+func newFixture(t testing.TB, config actors.Config) *fixture {
+	w := &fixture{TB: t, unstick: make(chan struct{}), sent: map[actors.StreamID][]string{}, closed: map[actors.StreamID]bool{}}
 	store := must(persistence.OpenInMemory())
 	w.directory = must(directory.Open(store))
 	config.Services = workspace.NewServices(workspace.Config{Store: store, Directory: w.directory})
@@ -71,7 +71,7 @@ func newWorld(t testing.TB, config actors.Config) *world {
 	return w
 }
 
-func (w *world) tools() []*tools.Tool {
+func (w *fixture) tools() []*tools.Tool {
 	define := func(name string, run func(context.Context) error) *tools.Tool {
 		return tools.Define(tools.Tool{Name: name, Scopes: directory.ReadTraces},
 			func(ctx context.Context, _ tools.Call, _ struct{}) (struct{}, error) { return struct{}{}, run(ctx) })
@@ -93,7 +93,7 @@ func (w *world) tools() []*tools.Tool {
 	}
 }
 
-func (w *world) Send(stream actors.StreamID, message []byte) {
+func (w *fixture) Send(stream actors.StreamID, message []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.closed[stream] {
@@ -101,36 +101,36 @@ func (w *world) Send(stream actors.StreamID, message []byte) {
 	}
 }
 
-func (w *world) Close(stream actors.StreamID) {
+func (w *fixture) Close(stream actors.StreamID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.closed[stream] = true
 }
 
-func (w *world) newStream() actors.StreamID {
+func (w *fixture) newStream() actors.StreamID {
 	w.streams++
 	return w.streams
 }
 
-func (w *world) restart() {
+func (w *fixture) restart() {
 	w.Drain(w.Context())
 	w.ok(w.Tree.Stop(w.Context()))
 	w.Dispatcher = must(dispatch.New(w.config))
 }
 
-func (w *world) pass(d time.Duration) {
+func (w *fixture) pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
-func (w *world) ok(err error) {
+func (w *fixture) ok(err error) {
 	if err != nil {
 		w.Helper()
 		w.Fatal(err)
 	}
 }
 
-func (w *world) want(what string, got, want any) {
+func (w *fixture) want(what string, got, want any) {
 	w.Helper()
 	if got != want {
 		w.Fatalf("%s: got %v, want %v", what, got, want)
@@ -146,22 +146,22 @@ func must[T any](value T, err error) T {
 
 // client is a credential, and perhaps a session.
 type client struct {
-	w                        *world
+	w                        *fixture
 	caller                   auth.Caller
 	org, project, credential ident.ID
 	session                  string
 }
 
-func (w *world) newOrg() ident.ID {
+func (w *fixture) newOrg() ident.ID {
 	return must(w.directory.CreateOrg(w.Context(), directory.Org{Name: ident.New(0).String()})).ID
 }
 
-func (w *world) newProject(org ident.ID, limits directory.Limits) client {
+func (w *fixture) newProject(org ident.ID, limits directory.Limits) client {
 	project := must(w.directory.CreateProject(w.Context(), directory.Project{Org: org, Name: ident.New(0).String(), Limits: limits}))
 	return client{w: w, org: org, project: project.ID}.newKey()
 }
 
-func (w *world) newClient() client { return w.newProject(w.newOrg(), directory.Limits{}) }
+func (w *fixture) newClient() client { return w.newProject(w.newOrg(), directory.Limits{}) }
 
 func (c client) newKey() client {
 	return c.as(c.w.directory.CreateKey(c.w.Context(), directory.Credential{Project: c.project}))
@@ -201,9 +201,9 @@ func (c client) listen() (stream actors.StreamID, hangUp func()) {
 	return stream, func() { c.w.Hangup(id, stream) }
 }
 
-func (c client) call(tool string) string { return verdict(c.post(callOf(tool))) }
+func (c client) call(tool string) string { return resultOf(c.post(callOf(tool))) }
 
-// start returns once the call is running, and gives its verdict later.
+// start returns once the call is running, and gives its result later.
 func (c client) start(tool string) <-chan string {
 	result := make(chan string, 1)
 	go func() { result <- c.call(tool) }()
@@ -211,8 +211,8 @@ func (c client) start(tool string) <-chan string {
 	return result
 }
 
-// verdict is "ok", a refusal's message, a JSON-RPC error's code, or a tool's errorCode.
-func verdict(response dispatch.Response, err error) string {
+// resultOf is "ok", a refusal's message, a JSON-RPC error's code, or a tool's errorCode.
+func resultOf(response dispatch.Response, err error) string {
 	if err != nil {
 		return err.Error()
 	}

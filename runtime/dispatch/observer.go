@@ -16,7 +16,7 @@ type Observer interface {
 	// Called reports the answer to a call that was admitted. The tool is nil if the
 	// caller has none of that name. The result is Succeeded, Cancelled or a failure's class.
 	Called(tool *tools.Tool, result fault.Code, took time.Duration)
-	// Refused reports a refusal that became a tool error, or that of an Operation. The others are the edge's to count.
+	// Refused reports a refusal that became a tool error, or that of a ToolRequest. The others are the edge's to count.
 	Refused(*httperror.Error)
 }
 

@@ -44,6 +44,7 @@ func (x *exchange) sendReply() {
 	}
 }
 
+// appendBatch appends the array of a batch's replies, or nothing if none is due.
 func (x *exchange) appendBatch(dst []byte) []byte {
 	separator := byte('[')
 	for i := range x.batch {
@@ -58,6 +59,8 @@ func (x *exchange) appendBatch(dst []byte) []byte {
 	return dst
 }
 
+// appendReply appends the reply to one message, if one is due, and reports whether its method
+// is known.
 func (x *exchange) appendReply(dst []byte, m *message) (reply []byte, known bool) {
 	switch {
 	case m.Invalid != nil:
@@ -74,6 +77,7 @@ func (x *exchange) appendReply(dst []byte, m *message) (reply []byte, known bool
 	return x.dialect.AppendFixed(dst, m.ID, m.Method)
 }
 
+// appendOutcome appends the reply to tools/call, after waiting for the call if it still runs.
 func (x *exchange) appendOutcome(dst []byte, m *message) []byte {
 	if m.running != nil {
 		result, err := m.running.Wait()

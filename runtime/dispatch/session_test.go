@@ -12,7 +12,7 @@ import (
 )
 
 func TestASessionEndsAfterTenIdleMinutes(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		key := w.newClient()
 		idle, busy := key.open(), key.open()
 		stream, _ := idle.listen()
@@ -27,7 +27,7 @@ func TestASessionEndsAfterTenIdleMinutes(t *testing.T) {
 }
 
 func TestARunningCallKeepsItsSessionAlive(t *testing.T) {
-	simulate(t, actors.Config{IdleTimeout: 4 * time.Second}, func(w *world) {
+	withFixture(t, actors.Config{IdleTimeout: 4 * time.Second}, func(w *fixture) {
 		w.want("the call", w.newClient().open().call("wait"), "timeout")
 		w.pass(4*time.Second - 1)
 		w.want("sessions", w.Tree.Status().Sessions, 1)
@@ -37,7 +37,7 @@ func TestARunningCallKeepsItsSessionAlive(t *testing.T) {
 }
 
 func TestCapsAreExactUnderARace(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		org := w.newOrg()
 		for _, want := range []int32{128, 128, 0} {
 			key := w.newProject(org, directory.Limits{})
@@ -57,7 +57,7 @@ func TestCapsAreExactUnderARace(t *testing.T) {
 }
 
 func TestASessionBelongsToItsCredential(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		session := w.newClient().open()
 		for _, other := range []client{session.newKey(), session.newAccount(directory.AllScopes), w.newClient()} {
 			other.session = session.session
@@ -68,19 +68,19 @@ func TestASessionBelongsToItsCredential(t *testing.T) {
 			"": "x-project-id header required", "junk": "Project not allowed", w.newClient().project.String(): "Project not allowed",
 		} {
 			account.caller.Project = header
-			w.want(header, verdict(account.post(initialize)), want)
+			w.want(header, resultOf(account.post(initialize)), want)
 		}
 	})
 }
 
 func TestDeletionsEndSessionsAndCalls(t *testing.T) {
-	for name, remove := range map[string]func(*world, client) error{
-		"key":          func(w *world, c client) error { return w.directory.DeleteCredential(w.Context(), c.credential) },
-		"project":      func(w *world, c client) error { return w.directory.DeleteProject(w.Context(), c.project) },
-		"organization": func(w *world, c client) error { return w.directory.DeleteOrg(w.Context(), c.org) },
+	for name, remove := range map[string]func(*fixture, client) error{
+		"key":          func(w *fixture, c client) error { return w.directory.DeleteCredential(w.Context(), c.credential) },
+		"project":      func(w *fixture, c client) error { return w.directory.DeleteProject(w.Context(), c.project) },
+		"organization": func(w *fixture, c client) error { return w.directory.DeleteOrg(w.Context(), c.org) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			simulate(t, actors.Config{}, func(w *world) {
+			withFixture(t, actors.Config{}, func(w *fixture) {
 				session, bystander := w.newClient().open(), w.newClient().open()
 				stream, _ := session.listen()
 				result := session.start("wait")
@@ -95,7 +95,7 @@ func TestDeletionsEndSessionsAndCalls(t *testing.T) {
 }
 
 func TestSessionsAndTheBudgetSurviveARestart(t *testing.T) {
-	simulate(t, actors.Config{ProjectSessions: 2, CallsPerMinute: 1}, func(w *world) {
+	withFixture(t, actors.Config{ProjectSessions: 2, CallsPerMinute: 1}, func(w *fixture) {
 		key := w.newClient()
 		old, ended := key.open(), key.open()
 		w.pass(9*time.Minute + 45*time.Second)
@@ -104,7 +104,7 @@ func TestSessionsAndTheBudgetSurviveARestart(t *testing.T) {
 		w.want("a call", recent.call("whoami"), "ok")
 		w.restart()
 		w.want("a deleted session", ended.call("ping"), "Session not found")
-		w.want("a newcomer", verdict(key.post(initialize)), "Too many sessions")
+		w.want("a newcomer", resultOf(key.post(initialize)), "Too many sessions")
 		w.pass(15 * time.Second)
 		w.want("the old session", old.call("ping"), "Session not found")
 		w.want("the budget", recent.call("whoami"), "Too many requests")
@@ -114,7 +114,7 @@ func TestSessionsAndTheBudgetSurviveARestart(t *testing.T) {
 }
 
 func TestACrashKeepsWhatIsTwoSecondsOld(t *testing.T) {
-	simulate(t, actors.Config{CallsPerMinute: 1}, func(w *world) {
+	withFixture(t, actors.Config{CallsPerMinute: 1}, func(w *fixture) {
 		session := w.newClient().open()
 		w.want("a call", session.call("whoami"), "ok")
 		w.pass(2 * time.Second)
@@ -126,7 +126,7 @@ func TestACrashKeepsWhatIsTwoSecondsOld(t *testing.T) {
 }
 
 func TestASessionKeepsItsListingButNotALostScope(t *testing.T) {
-	simulate(t, actors.Config{}, func(w *world) {
+	withFixture(t, actors.Config{}, func(w *fixture) {
 		session := w.newClient().newAccount(directory.ReadTraces).open()
 		must(w.directory.UpdateCredential(w.Context(), session.credential, func(c *directory.Credential) error {
 			c.Scopes = directory.ReadAnalytics

@@ -36,7 +36,8 @@ func (unknownTool) String() string { return "unknown" }
 // stream it is only started, so that the next message need not wait.
 func (x *exchange) callTool(ctx context.Context, m *message) error {
 	call := &actors.Call{Tool: unknownTool{}, Arguments: m.Arguments, Principal: x.who, Limits: actors.Budgeted, Session: x.session, RequestID: m.ID}
-	if m.tool = x.listing.Find(m.Tool); m.tool != nil {
+	m.tool = x.listing.Find(m.Tool)
+	if m.tool != nil {
 		call.Tool = m.tool
 		if m.tool.Free {
 			call.Limits = actors.ConcurrencyLimited

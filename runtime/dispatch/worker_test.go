@@ -20,11 +20,11 @@ func withWorker(run step) actors.Config {
 	}}
 }
 
-func (w *world) isRunning() bool { return w.Tree.Status().Organizations[0].Projects[0].Running }
+func (w *fixture) isRunning() bool { return w.Tree.Status().Organizations[0].Projects[0].Running }
 
 func TestAWorkerStepsAtStartWhenWokenWhenDueAndAfterABackoff(t *testing.T) {
 	var steps []time.Time
-	simulate(t, withWorker(func(_ context.Context, space *workspace.Workspace) (next time.Time, err error) {
+	withFixture(t, withWorker(func(_ context.Context, space *workspace.Workspace) (next time.Time, err error) {
 		switch steps = append(steps, time.Now()); len(steps) {
 		case 1:
 			space.Wake("job")
@@ -38,7 +38,7 @@ func TestAWorkerStepsAtStartWhenWokenWhenDueAndAfterABackoff(t *testing.T) {
 			panic("failed")
 		}
 		return next, err
-	}), func(w *world) {
+	}), func(w *fixture) {
 		began := time.Now()
 		w.newClient().open()
 		w.pass(time.Minute)
@@ -52,10 +52,10 @@ func TestAWorkerStepsAtStartWhenWokenWhenDueAndAfterABackoff(t *testing.T) {
 
 func TestAnUnusedProjectStopsAndStartsAgainOnUse(t *testing.T) {
 	var starts atomic.Int32
-	simulate(t, withWorker(func(context.Context, *workspace.Workspace) (time.Time, error) {
+	withFixture(t, withWorker(func(context.Context, *workspace.Workspace) (time.Time, error) {
 		starts.Add(1)
 		return time.Now().Add(30 * time.Minute), nil
-	}), func(w *world) {
+	}), func(w *fixture) {
 		key := w.newClient()
 		w.want("running before use", w.isRunning(), false)
 		key.open()
@@ -71,12 +71,12 @@ func TestAnUnusedProjectStopsAndStartsAgainOnUse(t *testing.T) {
 
 func TestDeletingAProjectWaitsForItsWorkers(t *testing.T) {
 	var ended atomic.Bool
-	simulate(t, withWorker(func(ctx context.Context, _ *workspace.Workspace) (time.Time, error) {
+	withFixture(t, withWorker(func(ctx context.Context, _ *workspace.Workspace) (time.Time, error) {
 		<-ctx.Done()
 		time.Sleep(time.Second)
 		ended.Store(true)
 		return time.Time{}, ctx.Err()
-	}), func(w *world) {
+	}), func(w *fixture) {
 		session := w.newClient().open()
 		w.pass(time.Hour)
 		w.ok(w.directory.DeleteProject(w.Context(), session.project))

@@ -4,7 +4,8 @@ package gate
 
 import "sync"
 
-// Gate is safe for concurrent use. The zero value is open.
+// Gate counts requests in progress, and admits new ones until it is closed. It is safe for
+// concurrent use. The zero value is open.
 type Gate struct {
 	active sync.WaitGroup
 	mu     sync.Mutex

@@ -21,19 +21,22 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// Config is one node's place in a cluster.
+// Config holds a node's identity, addresses and secret.
 type Config struct {
 	// Name is letters, digits, - and _, and never changes for a folder.
 	Name string
-	Dir  string
+	// Dir is where the logs are stored.
+	Dir string
 	// Listen is where peers connect. Advertise is how they reach it, if that differs.
 	Listen, Advertise string
-	Join              []string
-	Secret            string
-	Log               *slog.Logger
+	// Join lists the addresses of the peers, and Secret is the same on all of them.
+	Join   []string
+	Secret string
+	Log    *slog.Logger
 }
 
-// Bus is safe for concurrent use.
+// Bus is a node's embedded NATS server and its connections to it. It is safe for concurrent
+// use.
 type Bus struct {
 	server *server.Server
 	// Each account has its own connections to the peers, so that a large reply does
@@ -44,8 +47,8 @@ type Bus struct {
 
 const logAccount = "logs"
 
-// settings has what cannot be set as Options. NATS must have a client port to form a
-// cluster, so that is on loopback behind a password that nobody is told.
+// settings is the NATS configuration that cannot be given as Options. NATS must have a client
+// port to form a cluster, so that is on loopback behind a password that nobody is told.
 const settings = `
 accounts {
   system { users: [{user: system, password: %[1]q}] }
@@ -56,7 +59,7 @@ system_account: system
 jetstream { sync_interval: always }
 `
 
-// Start returns once the node listens. It finds its peers in the background.
+// Start starts the server, and returns once it listens. It finds its peers in the background.
 //
 // onFailure is called if a log cannot be written, and must not block. JetStream does not
 // recover from that without a restart, and any call to the bus may then hang.
@@ -102,6 +105,7 @@ func Start(ctx context.Context, config Config, onFailure func(error)) (*Bus, err
 	return b, nil
 }
 
+// options validates the addresses, and returns the server's configuration.
 func (c Config) options(password string) (*server.Options, error) {
 	o := &server.Options{}
 	if err := o.ProcessConfigString(fmt.Sprintf(settings, password)); err != nil {
@@ -142,12 +146,13 @@ func (c Config) options(password string) (*server.Options, error) {
 	return o, nil
 }
 
+// tagOf returns the placement tag by which a log is moved to a node.
 func tagOf(node string) string { return "node:" + node }
 
 // Removed reports whether the cluster has removed this node, or its log has failed.
 func (b *Bus) Removed() bool { return !b.server.JetStreamEnabled() }
 
-// Close leaves the cluster's membership as it is.
+// Close stops the server. The node stays a member of the cluster.
 func (b *Bus) Close() {
 	for _, conn := range []*nats.Conn{b.system, b.logs, b.calls} {
 		if conn != nil {

@@ -47,6 +47,7 @@ type Endpoint struct {
 	serving map[string]context.CancelFunc
 }
 
+// partialMessage is the fragments of a message that have arrived so far.
 type partialMessage struct {
 	data []byte
 	next uint32
@@ -60,7 +61,7 @@ type Handlers struct {
 	OnBroadcast func(message []byte)
 }
 
-// Listen serves at an address until the bus is closed.
+// Listen serves calls to an address, and receives broadcasts, until the bus is closed.
 func (b *Bus) Listen(self Address, handlers Handlers) (*Endpoint, error) {
 	e := &Endpoint{conn: b.calls, self: self, partial: map[string]*partialMessage{}, calls: map[string]*Call{}, serving: map[string]context.CancelFunc{}}
 	for subject, handle := range map[string]nats.MsgHandler{
@@ -81,7 +82,7 @@ func (b *Bus) Listen(self Address, handlers Handlers) (*Endpoint, error) {
 
 func subjectOf(node Address) string { return "to." + strconv.FormatUint(uint64(node), 10) }
 
-// Broadcast tells every node that can be reached.
+// Broadcast sends a message to every node that can be reached, this one included.
 func (e *Endpoint) Broadcast(message []byte) error { return e.conn.Publish(broadcastSubject, message) }
 
 // Call is a request on its way. It has no timeout: its maker decides when to call CloseCall.
@@ -94,7 +95,7 @@ type Call struct {
 	subject, inbox string
 }
 
-// Call sends a request.
+// Call sends a request to a node, and does not wait for the reply.
 func (e *Endpoint) Call(node Address, request []byte) *Call {
 	e.mu.Lock()
 	e.last++
@@ -114,6 +115,7 @@ func (e *Endpoint) CloseCall(c *Call) {
 	}
 }
 
+// finish sets the outcome of a call, and reports whether it was still waiting for one.
 func (e *Endpoint) finish(inbox string, reply []byte, err error) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -126,10 +128,12 @@ func (e *Endpoint) finish(inbox string, reply []byte, err error) bool {
 	return call != nil
 }
 
+// send publishes a message as one or more fragments.
 func (e *Endpoint) send(subject, inbox string, message []byte) error {
 	for number := uint32(0); ; number++ {
 		piece, kind := message[:min(len(message), MaxRecord/2)], byte(moreFollows)
-		if message = message[len(piece):]; len(message) == 0 {
+		message = message[len(piece):]
+		if len(message) == 0 {
 			kind = lastFragment
 		}
 		fragment := slices.Concat(binary.BigEndian.AppendUint32(nil, number), []byte{kind}, piece)
@@ -139,7 +143,8 @@ func (e *Endpoint) send(subject, inbox string, message []byte) error {
 	}
 }
 
-// reassemble returns a message once it is whole. One that lost a fragment never is.
+// reassemble adds a fragment to its message, and returns the message once it is whole. One
+// that lost a fragment never is.
 func (e *Endpoint) reassemble(key string, fragment []byte) (message []byte, whole bool) {
 	number, last, piece := binary.BigEndian.Uint32(fragment), fragment[fragmentHeaderSize-1] == lastFragment, fragment[fragmentHeaderSize:]
 	if number == 0 && last {
@@ -159,7 +164,8 @@ func (e *Endpoint) reassemble(key string, fragment []byte) (message []byte, whol
 	if p == nil || p.next != number {
 		return nil, false
 	}
-	if p.data, p.next = append(p.data, piece...), number+1; last {
+	p.data, p.next = append(p.data, piece...), number+1
+	if last {
 		delete(e.partial, key)
 	}
 	return p.data, last

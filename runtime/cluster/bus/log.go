@@ -34,22 +34,23 @@ var (
 	ErrRefused = errors.New("the log refused the record")
 )
 
-// Log is one shard's stream. The node that leads it owns the shard.
+// Log is one shard's replicated log, a JetStream stream. The node that leads it owns the
+// shard.
 type Log struct {
 	bus  *Bus
 	name string
 }
 
-// Log does no I/O.
+// Log returns the handle of a shard's log, which need not exist yet. It does no I/O.
 func (b *Bus) Log(shard ident.Shard) Log { return Log{b, logName(shard)} }
 
 func logName(shard ident.Shard) string { return fmt.Sprintf("shard-%02d", shard) }
 
 const localInbox = "local"
 
-// localSubjects never cross to a peer, so a node appends to and reads only its own copy of
-// a log. NATS would pick any replica for a read, a frozen one too, and would let a deposed
-// leader refuse an append that the real one stores.
+// localSubjects lists the subjects that never cross to a peer, so that a node appends to and
+// reads only its own copy of a log. NATS would pick any replica for a read, a frozen one too,
+// and would let a deposed leader refuse an append that the real one stores.
 func localSubjects() []string {
 	subjects := []string{fmt.Sprintf(server.JSDirectMsgGetT, ">"), localInbox + ".>"}
 	for shard := range ident.Shard(ident.Shards) {
@@ -68,7 +69,7 @@ func (l Log) Assigned() bool { return l.bus.server.JetStreamIsStreamAssigned(log
 // Current reports whether this node's copy of the log has caught up.
 func (l Log) Current() bool { return l.bus.server.JetStreamIsStreamCurrent(logAccount, l.name) }
 
-// Extent is what a log holds, by its leader.
+// Extent is the range of records that a log holds, according to its leader.
 type Extent struct {
 	// First is the oldest record's sequence, or the next one's if the log is empty.
 	First, Last uint64
@@ -78,7 +79,8 @@ type Extent struct {
 
 const genesisKey = "genesis"
 
-// Create makes the log, on three nodes.
+// Create makes the log, on three nodes. Genesis is the hash of the data that the shard starts
+// with.
 func (l Log) Create(ctx context.Context, genesis uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -89,7 +91,7 @@ func (l Log) Create(ctx context.Context, genesis uint64) error {
 	return err
 }
 
-// Extent asks the log's leader.
+// Extent asks the log's leader which records it holds.
 func (l Log) Extent(ctx context.Context) (Extent, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

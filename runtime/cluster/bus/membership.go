@@ -15,13 +15,14 @@ type Membership struct {
 	Names       []string `cbor:"3,keyasint,omitzero"`
 }
 
-// Membership is as this node last heard.
+// Membership returns the cluster's members, as this node last heard of them.
 func (b *Bus) Membership() (m Membership) {
 	info, err := b.server.Jsz(nil)
 	if err != nil || info.Meta == nil {
 		return m
 	}
-	if m.Size, m.Coordinator = info.Meta.Size, b.server.JetStreamIsLeader(); m.Coordinator {
+	m.Size, m.Coordinator = info.Meta.Size, b.server.JetStreamIsLeader()
+	if m.Coordinator {
 		m.Names = []string{b.server.Name()}
 		for _, peer := range info.Meta.Replicas {
 			m.Names = append(m.Names, peer.Name)

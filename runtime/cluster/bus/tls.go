@@ -34,8 +34,9 @@ func verifyProtocol(connection tls.ConnectionState) error {
 	return nil
 }
 
-// tlsFrom derives one key from the secret. Every node holds it, and accepts only a
-// peer that proves that it does too, whichever side connects.
+// tlsFrom returns the TLS configuration between nodes, with one key that is derived from the
+// secret. Every node holds it, and accepts only a peer that proves that it does too, whichever
+// side connects.
 func tlsFrom(secret string) (*tls.Config, error) {
 	seed, err := pbkdf2.Key(sha256.New, secret, []byte(peerName), pbkdf2Iterations, ed25519.SeedSize)
 	if err != nil {

@@ -1,6 +1,6 @@
-// Package replica keeps one node's copy of a shard in step with the shard's log, and
-// appends to that log for its owner. Followers compute nothing: a record is effects.
-// It imports the bus, persistence and protocol.
+// Package replica keeps one node's copy of a shard in step with the shard's log, and appends
+// to that log for its owner. A record holds the writes themselves, so followers compute
+// nothing. It imports bus, persistence and protocol.
 package replica
 
 import (
@@ -24,6 +24,7 @@ const (
 // past it, or is not the log that the copy was made from.
 var ErrDetached = errors.New("the copy does not join the log")
 
+// encode returns the record that holds the entries and follows a position.
 func encode(after persistence.Position, epoch uint64, entries [][]byte) []byte {
 	size := recordHeaderSize
 	for _, entry := range entries {

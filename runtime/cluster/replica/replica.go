@@ -25,12 +25,13 @@ type Replica struct {
 	at persistence.Position
 }
 
-// Open finds the copy's position. Data that has none yet, from a single node or a
-// backup, is placed before the log's first record.
+// Open returns the store's replica of a shard. Data that has no position yet, from a single
+// node or a backup, is placed before the log's first record.
 func Open(ctx context.Context, store *persistence.Store, shard ident.Shard, log Log) (*Replica, error) {
 	r := &Replica{store: store, shard: shard, log: log}
 	at, known, err := store.Position(shard)
-	if r.at = at; known || err != nil {
+	r.at = at
+	if known || err != nil {
 		return r, err
 	}
 	transfer, err := store.Transfer(shard)
@@ -68,6 +69,7 @@ func (r *Replica) Follow(ctx context.Context, upTo uint64) error {
 	return nil
 }
 
+// apply writes the log's next record to the store.
 func (r *Replica) apply(record []byte) error {
 	at, entries, err := decode(record, r.Position())
 	if err == nil {

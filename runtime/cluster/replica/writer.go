@@ -13,12 +13,14 @@ import (
 	"github.com/callboard/callboard/runtime/cluster/bus"
 )
 
-// maxEntrySize leaves room in a record for the small entries that wait beside a large batch.
+// maxEntrySize is the size of the entries that a large batch is split into. It leaves room in
+// a record for the small entries that wait beside them.
 const maxEntrySize = bus.MaxRecord * 3 / 4
 
-// Writer is the persistence.Committer of one term as a shard's owner. It keeps one
-// append in flight and batches behind it: the fence compares sequence numbers only,
-// so a pipelined append could slip in after a rival's. Its first failure ends it.
+// Writer appends an owner's commits to the shard's log. It is the persistence.Committer of one
+// term. It keeps one append in flight and batches behind it: the fence compares sequence
+// numbers only, so a pipelined append could slip in after a rival's. Its first failure ends
+// it.
 type Writer struct {
 	// Epoch is the sequence of the record that claimed the shard.
 	Epoch uint64
@@ -43,6 +45,7 @@ type Writer struct {
 	failure   error
 }
 
+// pendingEntry is an entry that waits for an append, and the channel that gets the outcome.
 type pendingEntry struct {
 	entry []byte // Nil only asks for an append.
 	done  chan error
@@ -63,7 +66,8 @@ func (r *Replica) Claim() (*Writer, error) {
 	return w, nil
 }
 
-// Commit waits for the outcome even if ctx ends, since its caller's locks must cover it.
+// Commit appends a batch to the log, and applies it to the store. It waits for the outcome
+// even if ctx ends, since its caller's locks must cover it.
 func (w *Writer) Commit(_ context.Context, _ ident.Shard, batch *persistence.Batch) error {
 	for _, entry := range batch.Entries(maxEntrySize) {
 		if err := w.submit(entry); err != nil {
@@ -73,7 +77,7 @@ func (w *Writer) Commit(_ context.Context, _ ident.Shard, batch *persistence.Bat
 	return nil
 }
 
-// Mark names the present moment, for Confirm.
+// Mark returns a token for the present moment, to give to Confirm.
 func (w *Writer) Mark() uint64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -111,6 +115,7 @@ func (w *Writer) Close() error {
 	return w.failure
 }
 
+// submit queues an entry, and waits for the outcome of its append.
 func (w *Writer) submit(entry []byte) error {
 	p := &pendingEntry{entry: entry, done: make(chan error, 1)}
 	w.mu.Lock()
@@ -131,6 +136,7 @@ func (w *Writer) wakeUp() {
 	}
 }
 
+// fail ends the term, and refuses the entries that are queued. The first cause is kept.
 func (w *Writer) fail(cause error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -142,6 +148,7 @@ func (w *Writer) fail(cause error) {
 	w.wakeUp()
 }
 
+// run appends the queued entries, one record at a time, until the term ends.
 func (w *Writer) run() {
 	defer close(w.Ended)
 	for range w.wake {
@@ -186,6 +193,7 @@ func (w *Writer) nextBatch() (taken []*pendingEntry, ended bool) {
 	return candidates[:count], false
 }
 
+// append stores one record in the log, and then applies it to this node's copy.
 func (w *Writer) append(entries [][]byte) error {
 	w.appending.Lock()
 	defer w.appending.Unlock()
@@ -206,7 +214,8 @@ func (w *Writer) recordOutcome(err error) error {
 		w.confirmed = w.begun
 		return nil
 	}
-	if w.fail(err); errors.Is(err, bus.ErrRefused) {
+	w.fail(err)
+	if errors.Is(err, bus.ErrRefused) {
 		return persistence.ErrFenced
 	}
 	return persistence.ErrUnknown
