@@ -11,10 +11,10 @@ import (
 func TestTheDelayDoublesUpToTheLongestAndStartsAgainAfterASuccess(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var b Backoff
-		for _, seconds := range []time.Duration{1, 2, 4, 5, 5} {
+		for _, seconds := range []int{1, 2, 4, 5, 5} {
 			began := time.Now()
-			if err := b.Sleep(t.Context(), time.Second, 5*time.Second); err != nil || time.Since(began) != seconds*time.Second {
-				t.Fatalf("slept %v, want %v: %v", time.Since(began), seconds*time.Second, err)
+			if err := b.Sleep(t.Context(), time.Second, 5*time.Second); err != nil || time.Since(began) != time.Duration(seconds)*time.Second {
+				t.Fatalf("slept %v, want %v: %v", time.Since(began), time.Duration(seconds)*time.Second, err)
 			}
 			if _, waiting := b.Waiting(); waiting || !b.Failing() {
 				t.Fatalf("after the delay: waiting %t, failing %t", waiting, b.Failing())

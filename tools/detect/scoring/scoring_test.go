@@ -74,8 +74,8 @@ func TestWhichHitsAndErrorsMakeAnIncident(t *testing.T) {
 
 func TestErrorsThatDifferOnlyInIDsAreOneIncident(t *testing.T) {
 	p := New(t)
-	send := func(minutesAgo time.Duration, workflow, failure string) trace.ID {
-		sent := TraceAt(time.Now().Add(-minutesAgo*time.Minute), Span{Name: workflow, Error: failure, Children: []Span{{Name: "pay", Error: failure}}})
+	send := func(minutesAgo int, workflow, failure string) trace.ID {
+		sent := TraceAt(time.Now().Add(-time.Duration(minutesAgo)*time.Minute), Span{Name: workflow, Error: failure, Children: []Span{{Name: "pay", Error: failure}}})
 		p.Send(sent)
 		return sent[0].TraceID
 	}
