@@ -9,9 +9,9 @@ import (
 	"github.com/callboard/callboard/runtime/gate"
 )
 
-// streamRelay sends an owner's stream events to the nodes that have the clients' connections.
-// It is the dispatch.StreamSender of one term. Like a reply, an event leaves only after an
-// append has confirmed what led to it.
+// streamRelay forwards stream events from the node that owns a shard to the nodes that hold
+// the clients' connections. It is the dispatch.StreamSender for one term, which is one period
+// of ownership. Like a reply, an event is sent only once the changes behind it are in the log.
 type streamRelay struct {
 	term *term
 
