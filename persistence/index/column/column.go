@@ -1,0 +1,53 @@
+package column
+
+import "math"
+
+// Column is one field's values for all the rows of one level of one segment. It is immutable.
+//
+// It has one of three forms. A numeric column has only Numbers. A dictionary column has
+// Dictionary and Codes. A list column, in which a row may have several values, also has Ends.
+type Column struct {
+	// Numbers has one element a row, which is NaN for null.
+	Numbers []float64
+	// Dictionary has each distinct value once, in no particular order. Its first is null. It may
+	// have values that only dead or unselected rows use.
+	Dictionary []Value
+	// Codes are indexes into Dictionary: one a row, or those of each row in turn if Ends is set.
+	Codes []uint32
+	// Ends says that the codes of row r are Codes[Ends[r-1]:Ends[r]]. A null row has none.
+	Ends []uint32
+}
+
+// AppendValues appends a row's values to dst, and nothing if the row is null. It works for
+// every form, but is slower than a loop over the form's own slices.
+func (c *Column) AppendValues(dst []Value, row uint32) []Value {
+	if c.Numbers != nil {
+		if number := c.Numbers[row]; !math.IsNaN(number) {
+			dst = append(dst, Value{Kind: Number, Number: number})
+		}
+		return dst
+	}
+	for _, code := range c.RowCodes(row) {
+		if code != 0 {
+			dst = append(dst, c.Dictionary[code])
+		}
+	}
+	return dst
+}
+
+// RowCodes returns a row's codes in a dictionary or list column.
+func (c *Column) RowCodes(row uint32) []uint32 {
+	if c.Ends == nil {
+		return c.Codes[row : row+1]
+	}
+	from, to := Range(c.Ends, row)
+	return c.Codes[from:to]
+}
+
+// Range returns where item n starts and ends, given where each item ends.
+func Range(ends []uint32, n uint32) (from, to uint32) {
+	if n > 0 {
+		from = ends[n-1]
+	}
+	return from, ends[n]
+}
