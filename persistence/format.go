@@ -8,12 +8,13 @@ import (
 )
 
 // FormatVersion is the layout of keys and records that this build reads and writes.
-const FormatVersion = 1
+const FormatVersion = 2
 
 var formatKey = localKey(format)
 
-// checkFormat writes the format version to a new store, and refuses one that a later release
-// wrote.
+// checkFormat refuses a store that a later release wrote, and writes the format version to
+// any other. Records of earlier versions are read as they are, but an earlier release must
+// not open a store once this one may have written to it.
 func (s *Store) checkFormat() error {
 	stored, found, err := Load[int](reader{s.db, s.monitor}, formatKey)
 	switch {
@@ -25,9 +26,10 @@ func (s *Store) checkFormat() error {
 		if err := s.db.Flush(); err != nil {
 			return err
 		}
-		return s.writeFormatVersion(FormatVersion)
+	case stored >= FormatVersion:
+		return CheckVersion(stored)
 	}
-	return CheckVersion(stored)
+	return s.writeFormatVersion(FormatVersion)
 }
 
 // CheckVersion returns an error if the format version of a store or a backup is newer than

@@ -84,7 +84,7 @@ func newPendingSegment(rows *rowWriter, postings *blockWriter, vectors *vectorWr
 		return nil
 	}
 	postings.flush()
-	segment := &Segment{Columns: rows.Columns, lastTerms: postings.lastTerms, space: vectors.space}
+	segment := &Segment{Columns: rows.Columns, Version: Version, lastTerms: postings.lastTerms, space: vectors.space}
 	segment.initDerived()
 	vectorBlocks, missingVector := vectors.finish()
 	segment.missingVector, pending = missingVector, &PendingSegment{segment: segment, blocks: slices.Concat(postings.blocks, vectorBlocks, [][]byte{newBloomFilter(postings)})}

@@ -68,7 +68,7 @@ func (x *Index) load(ctx context.Context) error {
 }
 
 func (x *Index) loadPart(r persistence.Reader, info segmentInfo) (Part, error) {
-	segment, dead := &Segment{id: info.ID, size: info.Size, space: info.Space}, new(bitset.BitSet)
+	segment, dead := &Segment{id: info.ID, size: info.Size, space: info.Space, Version: info.Version}, new(bitset.BitSet)
 	found, err := r.View(segmentKey(x.project, info.ID, headerRecord), func(header []byte) error { return decodeHeader(segment, header) })
 	if err != nil {
 		return Part{}, err

@@ -21,16 +21,17 @@ type Manifest struct {
 
 // segmentInfo is the manifest's description of one segment.
 type segmentInfo struct {
-	ID     uint64 `json:"id"`
-	Blocks int    `json:"blocks"`
-	Size   int    `json:"size"`
-	Space  Space  `json:"space"`
+	ID      uint64 `json:"id"`
+	Blocks  int    `json:"blocks"`
+	Size    int    `json:"size"`
+	Space   Space  `json:"space"`
+	Version int    `json:"version,omitzero"`
 	// Unembedded counts the live documents that have no vector.
 	Unembedded int `json:"unembedded,omitzero"`
 }
 
 func (p *Part) info() segmentInfo {
-	return segmentInfo{p.id, p.blockCount(), p.size, p.space, p.unembedded}
+	return segmentInfo{p.id, p.blockCount(), p.size, p.space, p.Version, p.unembedded}
 }
 
 // ReadManifest reads a project's manifest. It returns the zero Manifest for a project with

@@ -22,8 +22,10 @@ const (
 	fullSize  = 8 << 20  // Segments above it are left alone, which bounds a merge.
 )
 
-// pickMerge returns the parts to rewrite as one, if any.
+// pickMerge returns the parts to rewrite as one, if any. It leaves out outdated parts, which
+// are about to be rebuilt, so a merge never mixes versions.
 func pickMerge(parts []Part) []Part {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return p.Outdated() })
 	for floor, ceiling := 0, smallSize; floor < fullSize; floor, ceiling = ceiling, min(ceiling*fanIn, fullSize) {
 		var alike []Part
 		total := 0
@@ -137,6 +139,7 @@ func (x *Index) merge(ctx context.Context, view *View, parts []Part, priority pe
 		sources[n] = s
 	}
 	pending := newPendingSegment(&rows, mergePostings(sources), &vectors)
+	pending.segment.Version = parts[0].Version
 	return x.commit(ctx, nil, func(current []Part) ([]Part, []*PendingSegment) {
 		dead := new(bitset.BitSet)
 		for _, s := range sources {

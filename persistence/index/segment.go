@@ -18,6 +18,8 @@ import (
 // memory, and its postings in blocks that Pebble caches.
 type Segment struct {
 	Columns
+	// Version is that of the code that derived the documents. See the constant Version.
+	Version   int
 	id        uint64
 	size      int      // Stored bytes.
 	lastTerms []uint64 // The last term of each block of postings.

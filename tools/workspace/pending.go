@@ -17,7 +17,7 @@ func (s *Services) NeedsWork(ctx context.Context, project *directory.Project) (n
 			return err
 		}
 		manifest, err := index.ReadManifest(r, project.ID)
-		if needs = !manifest.Embedded(s.Embedder.Space()); needs || err != nil {
+		if needs = manifest.Outdated() || !manifest.Embedded(s.Embedder.Space()); needs || err != nil {
 			return err
 		}
 		expired, err := new(spans.Sweep).Next(ctx, r, project.ID, s.Directory.Cutoff(project.ID), 1)

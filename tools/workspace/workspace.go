@@ -88,6 +88,7 @@ type Worker struct {
 const (
 	Indexer      = "indexer"
 	Merger       = "merger"
+	Reindexer    = "reindexer"
 	Embedder     = "embedder"
 	Retention    = "janitor"
 	Backfiller   = "backfiller"

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/tools/detect/rules"
@@ -60,7 +61,7 @@ func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (aggregates []i
 	}
 	for n, entry := range s.entries {
 		hits := s.counts[n]
-		if entry.Paused {
+		if entry.Paused || predates(t, entry) {
 			hits = s.earlierHits(t, entry)
 		} else if entry.judged && final {
 			if hits, err = s.verdict(t, entry); err != nil {
@@ -116,7 +117,13 @@ func (s *Scorer) incident(signature Signature) index.Aggregate {
 	return index.Aggregate{Dimension: index.Incidents, Name: signature.Name(), Metrics: index.Metrics{Count: 1}}
 }
 
-// earlierHits returns the hits that the index already has for a paused detection.
+// predates reports whether a trace was stored before a detection's last backfill and was too
+// old for it. Indexing such a trace again must not add hits, or ask a model about it.
+func predates(t *workspace.Trace, entry compiledDetection) bool {
+	return t.Head.Last < entry.Backfill && t.Start < entry.Backfill.Add(-detections.BackfillPeriod)
+}
+
+// earlierHits returns the hits that the index already has for a detection.
 func (s *Scorer) earlierHits(t *workspace.Trace, entry compiledDetection) uint32 {
 	row, _ := s.view.Row(t.ID)
 	at := slices.IndexFunc(row.Aggregates, func(aggregate index.Aggregate) bool {

@@ -1,6 +1,6 @@
 // Package indexer has the workers that keep a project's index up to date: they index and
-// score new traces, merge segments and fetch embeddings. It imports scoring, the
-// workspace, guard, the embedders, persistence and protocol.
+// score new traces, merge segments, rebuild outdated ones and fetch embeddings. It imports
+// scoring, the workspace, guard, the embedders, persistence and protocol.
 package indexer
 
 import (
@@ -32,12 +32,13 @@ const (
 	diskFullRetry = 10 * time.Second
 )
 
-// Workers returns the project's indexer, merger and embedder.
+// Workers returns the project's indexer, merger, reindexer and embedder.
 func Workers(w *workspace.Workspace) []workspace.Worker {
 	merger := &merger{w: w}
 	return []workspace.Worker{
 		{Name: workspace.Indexer, Step: func(ctx context.Context) (time.Time, error) { return step(ctx, w, merger) }},
 		{Name: workspace.Merger, Step: merger.step},
+		{Name: workspace.Reindexer, Step: func(ctx context.Context) (time.Time, error) { return reindex(ctx, w) }},
 		{Name: workspace.Embedder, Step: (&embedder{w: w, batch: embedBatch}).step},
 	}
 }
