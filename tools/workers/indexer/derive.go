@@ -30,6 +30,7 @@ func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.
 	text := func(text string) { d.passages.Add(text, passage) }
 	text(t.ID.String())
 	text(t.Workflow)
+	t.CustomTexts(text)
 	d.aggregates, d.positions = d.aggregates[:0], map[aggregateKey]int{}
 	var models []string
 	for n := range t.Spans {
