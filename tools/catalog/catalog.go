@@ -11,6 +11,7 @@ import (
 	"github.com/callboard/callboard/tools/handlers/detections"
 	"github.com/callboard/callboard/tools/handlers/fixes"
 	"github.com/callboard/callboard/tools/handlers/incidents"
+	"github.com/callboard/callboard/tools/handlers/queries"
 	"github.com/callboard/callboard/tools/handlers/traces"
 	"github.com/callboard/callboard/tools/workers/backfill"
 	"github.com/callboard/callboard/tools/workers/indexer"
@@ -22,7 +23,7 @@ import (
 
 // All returns the tools in the order that clients see.
 func All() []*tools.Tool {
-	return slices.Concat(connection.Tools, traces.Tools, analytics.Tools, detections.Tools, fixes.Tools, incidents.Tools)
+	return slices.Concat(connection.Tools, traces.Tools, analytics.Tools, queries.Tools, detections.Tools, fixes.Tools, incidents.Tools)
 }
 
 // Workers returns the background work of one project.
