@@ -177,23 +177,34 @@ func eachObject(node gjson.Result, visit func(chatObject)) {
 // message converts the object to a Message, joining the texts of its content blocks.
 func (m *chatObject) message(role string) Message {
 	message := Message{Role: role}
-	var texts []string
-	results := 0
+	var texts, own []string // own is the last run of texts that are not results.
+	hasResults, afterResult := false, false
 	add := func(block chatObject) {
 		if call, ok := block.call(); ok {
 			message.ToolCalls = append(message.ToolCalls, call)
-		} else if text := block.blockText(); text != "" {
-			texts = append(texts, text)
-			if block.isResult() {
-				results++
-			}
+			return
 		}
+		text := block.blockText()
+		switch {
+		case text == "":
+			return
+		case block.isResult():
+			hasResults, afterResult = true, true
+		case afterResult:
+			own, afterResult = append(own[:0], text), false
+		default:
+			own = append(own, text)
+		}
+		texts = append(texts, text)
 	}
 	for _, node := range []gjson.Result{m.content, m.calls, m.fn} {
 		eachObject(node, add)
 	}
-	if results > 0 && results == len(texts) {
-		message.Role = RoleTool // Anthropic sends a tool's result as the user's turn.
+	if hasResults {
+		message.ownText = strings.Join(own, "\n")
+		if own == nil {
+			message.Role = RoleTool // Anthropic sends a tool's result as the user's turn.
+		}
 	}
 	message.Text = cmp.Or(strings.Join(texts, "\n"), m.text)
 	return message

@@ -20,6 +20,9 @@ type Message struct {
 	Role      string     `json:"role"`
 	Text      string     `json:"content"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+
+	// ownText is set if Text mixes results of tools with the author's words. It is the last of those words.
+	ownText string
 }
 
 // ToolCall is a model's request to run a tool.

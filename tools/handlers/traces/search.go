@@ -29,7 +29,7 @@ type SearchInput struct {
 	Limit        int      `json:"limit" default:"20" min:"1" max:"100"`
 	Offset       int      `json:"offset" default:"0" min:"0"`
 	PreviewChars int      `json:"preview_chars" default:"300" min:"0" max:"10000" doc:"Where the input and output of each result are cut."`
-	Fields       []string `json:"fields" enum:"trace_id,score,workflow_name,root_span_name,start_ts,created_at,total_duration,duration_ms,span_count,errored_span_count,status,cost_usd,unpriced_llm_calls,total_tokens,environment,session_id,trace_input,trace_output,input_preview,output_preview,span_names,matched_spans,detections,incidents,url" doc:"Return only these keys, and trace_id, for each result. cost_usd comes with unpriced_llm_calls."`
+	Fields       []string `json:"fields" enum:"trace_id,score,workflow_name,root_span_name,start_ts,created_at,total_duration,duration_ms,span_count,errored_span_count,status,cost_usd,unpriced_llm_calls,total_tokens,environment,session_id,user_id,version,trace_input,trace_output,input_preview,output_preview,span_names,matched_spans,detections,incidents,url" doc:"Return only these keys, and trace_id, for each result. cost_usd comes with unpriced_llm_calls."`
 }
 
 // SearchOutput is the result of search_traces.

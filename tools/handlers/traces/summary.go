@@ -33,6 +33,8 @@ type Summary struct {
 	TotalTokens   int64         `json:"total_tokens"`
 	Environment   *string       `json:"environment"`
 	Session       *string       `json:"session_id"`
+	User          *string       `json:"user_id"`
+	Version       *string       `json:"version"`
 	Input         string        `json:"trace_input"`
 	Output        string        `json:"trace_output"`
 	InputPreview  string        `json:"input_preview"`
@@ -44,7 +46,7 @@ type Summary struct {
 }
 
 func summarize(t *workspace.Trace, score float32, previewChars int) *Summary {
-	input, output, millis := wire.Clip(t.Input, previewChars), wire.Clip(t.Output, previewChars), wire.Millis(t.Duration)
+	turn, millis := t.Turn(), wire.Millis(t.Duration)
 	s := Summary{
 		Score: math.Round(float64(score)*1e6) / 1e6, TraceID: t.ID,
 		Workflow: wire.Clip(t.Workflow, maxName), RootSpanName: wire.Clip(t.Name, maxName),
@@ -52,7 +54,9 @@ func summarize(t *workspace.Trace, score float32, previewChars int) *Summary {
 		SpanCount: len(t.Spans), ErroredSpans: t.Errors, Status: "success",
 		CostUSD: t.Cost.USD(), UnpricedCalls: t.UnpricedCalls, TotalTokens: t.Usage.Total(),
 		Environment: wire.OrNull(wire.Clip(t.Environment, maxName)), Session: wire.OrNull(wire.Clip(t.Session, maxName)),
-		Input: input, Output: output, InputPreview: input, OutputPreview: output,
+		User: wire.OrNull(wire.Clip(t.User, maxName)), Version: wire.OrNull(wire.Clip(t.Version, maxName)),
+		Input: wire.Clip(t.Input, previewChars), Output: wire.Clip(t.Output, previewChars),
+		InputPreview: wire.Clip(turn.User, previewChars), OutputPreview: wire.Clip(turn.Assistant, previewChars),
 	}
 	if t.Errors > 0 {
 		s.Status = "error"
