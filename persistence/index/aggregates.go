@@ -71,5 +71,7 @@ func (s *Segment) withAggregates(added map[uint32][]Aggregate) *Segment {
 		}
 		w.aggregateEnd = append(w.aggregateEnd, uint32(len(w.AggregateName)))
 	}
-	return &Segment{Columns: w.Columns, Version: s.Version, Unpriced: s.Unpriced, id: s.id, size: s.size, lastTerms: s.lastTerms, bloom: s.bloom, space: s.space, extents: s.extents, docsByTrace: s.docsByTrace}
+	copied := *s
+	copied.Columns, copied.cache = w.Columns, sharedCache.forSegment() // Columns are derived from the aggregates.
+	return &copied
 }

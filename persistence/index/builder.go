@@ -4,13 +4,16 @@ import (
 	"slices"
 
 	"github.com/callboard/callboard/persistence/index/analysis"
+	"github.com/callboard/callboard/persistence/index/column"
 )
 
-// Builder makes one segment. Add a document's text and labels, then End it. The
+// Builder makes one segment. Add a document's text, labels and values, then End it. The
 // zero value is ready, and it is not safe for concurrent use.
 type Builder struct {
 	rows     rowWriter
 	vectors  vectorWriter
+	columns  [2]columnSet // By level.
+	spanRows uint32
 	open     *inverter
 	runs     []*blockWriter // Terms that were written out to make room.
 	position uint32
@@ -33,6 +36,21 @@ func (b *Builder) Text(passage string) {
 // Label makes the open document match a filter on the term.
 func (b *Builder) Label(term analysis.Term) { b.add(term, 0) }
 
+// TraceValue gives the open document a value in the named column. Repeating a name makes a
+// list. Null is ignored, and text over MaxStoredText bytes becomes column.Unstored. The builder
+// copies what it keeps of the name and the value.
+func (b *Builder) TraceValue(name string, v column.Value) {
+	b.columns[column.Traces].add(name, uint32(len(b.rows.Trace)), v)
+}
+
+// BeginSpan opens the document's next span row. Rows must follow the order of the trace's spans.
+func (b *Builder) BeginSpan() { b.spanRows++ }
+
+// SpanValue gives the open span row a value, as TraceValue does for a document.
+func (b *Builder) SpanValue(name string, v column.Value) {
+	b.columns[column.Spans].add(name, b.spanRows-1, v)
+}
+
 // add records a term at the current position. A label has a width of zero.
 func (b *Builder) add(term analysis.Term, width uint32) {
 	if b.inverter().full() {
@@ -53,6 +71,7 @@ func (b *Builder) End(row *Row, vector Vector) {
 	b.vectors.add(vector)
 	b.inverter().endDocument()
 	b.rows.add(row, b.length)
+	b.rows.SpanEnds = append(b.rows.SpanEnds, b.spanRows)
 	b.position, b.length = 0, 0
 }
 
@@ -71,23 +90,32 @@ func (b *Builder) Finish(embedder string) *PendingSegment {
 	b.spill()
 	inverterPool.Put(b.open)
 	b.open = nil
-	return newPendingSegment(&b.rows, mergeRuns(b.runs), &b.vectors)
+	columns := new(columnBlockWriter)
+	for level := range b.columns {
+		b.columns[level].writeTo(columns, column.Level(level))
+	}
+	return newPendingSegment(&b.rows, mergeRuns(b.runs), &b.vectors, columns)
 }
 
 // spill writes the open terms as a run, and forgets them.
 func (b *Builder) spill() { b.runs = append(b.runs, b.inverter().invert(uint32(len(b.rows.Trace)))) }
 
 // newPendingSegment encodes a segment's header and blocks. It returns nil if there are no
-// documents.
-func newPendingSegment(rows *rowWriter, postings *blockWriter, vectors *vectorWriter) (pending *PendingSegment) {
+// documents. columns may be nil.
+func newPendingSegment(rows *rowWriter, postings *blockWriter, vectors *vectorWriter, columns *columnBlockWriter) (pending *PendingSegment) {
 	if len(rows.Trace) == 0 {
 		return nil
 	}
 	postings.flush()
 	segment := &Segment{Columns: rows.Columns, Version: Version, lastTerms: postings.lastTerms, space: vectors.space}
 	segment.initDerived()
+	var columnBlocks [][]byte
+	if columns != nil {
+		columnBlocks = columns.finish()
+		segment.columnBlocks, segment.largestColumn = uint32(len(columnBlocks)), uint32(columns.largest)
+	}
 	vectorBlocks, missingVector := vectors.finish()
-	segment.missingVector, pending = missingVector, &PendingSegment{segment: segment, blocks: slices.Concat(postings.blocks, vectorBlocks, [][]byte{newBloomFilter(postings)})}
+	segment.missingVector, pending = missingVector, &PendingSegment{segment: segment, blocks: slices.Concat(postings.blocks, vectorBlocks, columnBlocks, [][]byte{newBloomFilter(postings)})}
 	pending.header = encodeHeader(segment)
 	segment.size = len(pending.header)
 	for _, block := range pending.blocks {

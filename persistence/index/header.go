@@ -47,8 +47,8 @@ func length[T any](c *codec, values *[]T) {
 	}
 }
 
-// column encodes or decodes a column of integers.
-func column[T integer](c *codec, values *[]T) {
+// integers encodes or decodes a column of integers.
+func integers[T integer](c *codec, values *[]T) {
 	length(c, values)
 	for n := range *values {
 		number(c, &(*values)[n])
@@ -82,6 +82,16 @@ func raw(c *codec, bytes []byte) {
 	c.at, c.truncated = c.at+copied, c.truncated || copied < len(bytes)
 }
 
+// text encodes or decodes a string.
+func text(c *codec, value *string) {
+	bytes := []byte(*value)
+	length(c, &bytes)
+	raw(c, bytes)
+	if c.reading {
+		*value = string(bytes)
+	}
+}
+
 // codeHeader encodes or decodes every column, in the stored order.
 func (s *Segment) codeHeader(c *codec) {
 	length(c, &s.Trace)
@@ -92,14 +102,14 @@ func (s *Segment) codeHeader(c *codec) {
 		deltaColumn(c, times)
 	}
 	for _, values := range []*[]int64{&s.Duration, &s.Tokens, &s.Cost, &s.Errors} {
-		column(c, values)
+		integers(c, values)
 	}
-	column(c, &s.Workflow)
-	column(c, &s.length)
-	column(c, &s.missingVector)
+	integers(c, &s.Workflow)
+	integers(c, &s.length)
+	integers(c, &s.missingVector)
 	deltaColumn(c, &s.aggregateEnd)
-	column(c, &s.AggregateDimension)
-	column(c, &s.AggregateName)
+	integers(c, &s.AggregateDimension)
+	integers(c, &s.AggregateName)
 	length(c, &s.AggregateMetrics)
 	for n := range s.AggregateMetrics {
 		f := &s.AggregateMetrics[n]
@@ -110,15 +120,16 @@ func (s *Segment) codeHeader(c *codec) {
 		number(c, &f.Duration)
 	}
 	length(c, &s.Names)
-	for n, name := range s.Names {
-		text := []byte(name)
-		length(c, &text)
-		raw(c, text)
-		if c.reading {
-			s.Names[n] = string(text)
-		}
+	for n := range s.Names {
+		text(c, &s.Names[n])
 	}
 	deltaColumn(c, &s.lastTerms)
+	if c.reading && s.Version == 0 && c.at == len(c.data) {
+		return // A header of format version 1 ends here.
+	}
+	deltaColumn(c, &s.SpanEnds)
+	number(c, &s.columnBlocks)
+	number(c, &s.largestColumn)
 }
 
 // encodeHeader returns the stored form of a segment's columns, and of the last term of each

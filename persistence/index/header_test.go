@@ -30,7 +30,7 @@ func TestAHeaderReadsBackWholeOrNotAtAll(t *testing.T) {
 			t.Fatalf("read %+v, %v", got, err)
 		}
 		cut := pending.header[:rapid.IntRange(0, len(pending.header)-1).Draw(t, "cut")]
-		if err := decodeHeader(new(Segment), cut); !errors.Is(err, persistence.ErrDamaged) {
+		if err := decodeHeader(&Segment{Version: Version}, cut); !errors.Is(err, persistence.ErrDamaged) {
 			t.Fatalf("a cut header gave %v", err)
 		}
 	})

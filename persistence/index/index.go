@@ -1,5 +1,5 @@
-// Package index is a project's derived data: a row of metrics and an inverted
-// index for each trace, in immutable segments that live in the store and are merged
+// Package index is a project's derived data: columns of the values of traces and spans,
+// and an inverted index, in immutable segments that live in the store and are merged
 // in the background. It imports persistence and protocol.
 package index
 

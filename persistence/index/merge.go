@@ -30,7 +30,7 @@ func pickMerge(parts []Part) []Part {
 		var alike []Part
 		total := 0
 		for _, part := range parts {
-			if size := part.liveSize(); size >= floor && size < ceiling && total < 2*fullSize {
+			if size := part.mergeSize(); size >= floor && size < ceiling && total < 2*fullSize {
 				alike, total = append(alike, part), total+size
 			}
 		}
@@ -138,7 +138,11 @@ func (x *Index) merge(ctx context.Context, view *View, parts []Part, priority pe
 		s.advance()
 		sources[n] = s
 	}
-	pending := newPendingSegment(&rows, mergePostings(sources), &vectors)
+	columns, err := mergeColumns(ctx, view, sources, &rows)
+	if err != nil {
+		return err
+	}
+	pending := newPendingSegment(&rows, mergePostings(sources), &vectors, columns)
 	pending.segment.Version = parts[0].Version
 	return x.commit(ctx, nil, func(current []Part) ([]Part, []*PendingSegment) {
 		dead := new(bitset.BitSet)

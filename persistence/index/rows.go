@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 )
@@ -59,6 +60,9 @@ type Columns struct {
 	Duration, Tokens, Cost, Errors []int64
 	Workflow                       []uint32 // Indexes into Names.
 	Names                          []string
+	// The span rows of document d are those from SpanEnds[d-1] up to SpanEnds[d]. It is empty in
+	// a segment with no stored columns.
+	SpanEnds []uint32
 
 	length        []uint32 // In tokens.
 	missingVector []uint8  // 1 for a document with no vector yet.
@@ -70,13 +74,21 @@ type Columns struct {
 	AggregateMetrics   []Metrics
 }
 
+// RowCount returns the number of documents or of span rows, including dead ones.
+func (c *Columns) RowCount(level column.Level) int {
+	switch {
+	case level == column.Traces:
+		return len(c.Trace)
+	case len(c.SpanEnds) == 0:
+		return 0
+	}
+	return int(c.SpanEnds[len(c.SpanEnds)-1])
+}
+
 // AggregateRange returns where a document's aggregates start and end in the Aggregate
 // columns.
 func (c *Columns) AggregateRange(doc uint32) (from, to uint32) {
-	if doc > 0 {
-		from = c.aggregateEnd[doc-1]
-	}
-	return from, c.aggregateEnd[doc]
+	return column.Range(c.aggregateEnd, doc)
 }
 
 // NameOrdinal returns the index of a name in Names. For an unknown name it returns one that

@@ -10,12 +10,14 @@ import (
 	"github.com/bits-and-blooms/bitset"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// Segment is an immutable set of documents, numbered from zero. Its columns are in
-// memory, and its postings in blocks that Pebble caches.
+// Segment is an immutable set of documents, numbered from zero. The Columns of its header are
+// in memory. Its postings are in blocks that Pebble caches, and its stored columns are decoded
+// on demand into a cache of their own.
 type Segment struct {
 	Columns
 	// Version is that of the code that derived the documents. See the constant Version.
@@ -24,6 +26,11 @@ type Segment struct {
 	size      int      // Stored bytes.
 	lastTerms []uint64 // The last term of each block of postings.
 	space     Space
+
+	// columnBlocks counts the blocks of stored columns, with their directory. largestColumn is
+	// the bytes of the largest of them before compression.
+	columnBlocks, largestColumn uint32
+	cache                       *segmentCache
 
 	// Unpriced counts each document's calls that Cost leaves out. It is not stored, but
 	// summed from the aggregates.
@@ -44,6 +51,7 @@ func (s *Segment) initDerived() {
 		s.extents[field] = Bound{field, slices.Min(s.field(field)), slices.Max(s.field(field))}
 	}
 	s.sumUnpriced()
+	s.cache = sharedCache.forSegment()
 	s.bloom = new(atomic.Pointer[bloomFilter])
 	ids := s.Trace
 	s.docsByTrace = sync.OnceValue(func() []uint32 {
@@ -56,11 +64,17 @@ func (s *Segment) initDerived() {
 	})
 }
 
-// blockCount returns the number of stored blocks: the postings, then the vectors, and then
-// the Bloom filter.
-func (s *Segment) blockCount() int {
-	return len(s.lastTerms) + (len(s.Trace)+vectorsPerBlock-1)/vectorsPerBlock + 1
+// blockCount returns the number of stored blocks: the postings, the vectors, the columns, and
+// then the Bloom filter.
+func (s *Segment) blockCount() int { return s.firstColumnBlock() + int(s.columnBlocks) + 1 }
+
+func (s *Segment) firstColumnBlock() int {
+	return len(s.lastTerms) + (len(s.Trace)+vectorsPerBlock-1)/vectorsPerBlock
 }
+
+// HasColumns reports whether the segment has span rows and stored columns. One from format
+// version 1 has neither.
+func (s *Segment) HasColumns() bool { return s.columnBlocks > 0 }
 
 // Part is a segment as one view sees it: without the documents of traces that have
 // since been replaced, deleted or expired.
@@ -103,6 +117,16 @@ func (p *Part) find(id trace.ID) (doc uint32, ok bool) {
 
 // liveSize estimates the stored bytes of the live documents.
 func (p *Part) liveSize() int { return p.size * p.live / len(p.Trace) }
+
+// mergeSize is the size by which the part is chosen for merging. It is liveSize, unless the
+// columns compress so well that a merge by that size would make them too large to decode.
+func (p *Part) mergeSize() int {
+	const bytesPerSpanRow = 16
+	return max(p.size, int(p.largestColumn), bytesPerSpanRow*p.RowCount(column.Spans)) * p.live / len(p.Trace)
+}
+
+// Live returns the number of documents that are part of the view.
+func (p *Part) Live() int { return p.live }
 
 // without returns a copy of the part in which some more documents are dead.
 func (p Part) without(docs []uint32) Part {

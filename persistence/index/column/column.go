@@ -51,3 +51,34 @@ func Range(ends []uint32, n uint32) (from, to uint32) {
 	}
 	return from, ends[n]
 }
+
+// valueSize is the bytes of a Value, without its text.
+const valueSize = 32
+
+// Size returns about how many bytes of memory the column takes.
+func (c *Column) Size() int {
+	size := 8*cap(c.Numbers) + 4*(cap(c.Codes)+cap(c.Ends)) + valueSize*cap(c.Dictionary)
+	for _, v := range c.Dictionary {
+		size += len(v.Text)
+	}
+	return size
+}
+
+// Replace returns a column of so many rows, with c's values except in some rows, which are in
+// order. values(n) returns the values of replaced[n].
+func (c *Column) Replace(rows int, replaced []uint32, values func(n int) []Value) *Column {
+	var w Writer
+	var own []Value
+	next := 0
+	for row := range uint32(rows) {
+		own = c.AppendValues(own[:0], row)
+		if next < len(replaced) && replaced[next] == row {
+			own = append(own[:0], values(next)...)
+			next++
+		}
+		for _, v := range own {
+			w.Add(row, v)
+		}
+	}
+	return w.Column(rows)
+}
