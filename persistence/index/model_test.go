@@ -254,7 +254,7 @@ func (m *model) checkSimilar(t *rapid.T, view *View, filter Filter, passing []*d
 			want[d.Trace] = similarity
 		}
 	}
-	page, err := view.Similar(m.t.Context(), VectorQuery{filter, "test", vector, minSimilarity, Paging{Relevance: true, Limit: 100}})
+	page, err := view.Similar(m.t.Context(), VectorQuery{filter, "test", vector, nil, Threshold{Least: minSimilarity}, Paging{Relevance: true, Limit: 100}})
 	must(t, err)
 	checkScores(t, page, want)
 }

@@ -1,8 +1,6 @@
 package index
 
 import (
-	"cmp"
-	"context"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -95,35 +93,6 @@ func (v *View) eachVector(part *Part, docs []uint32, use func(doc uint32, scale 
 		}
 	}
 	return nil
-}
-
-// VectorQuery asks for one page of the traces that pass a filter and whose vectors have a
-// cosine of at least MinSimilarity with Vector. MinSimilarity is above zero.
-type VectorQuery struct {
-	Filter
-	Embedder      string
-	Vector        Vector
-	MinSimilarity float32
-	Paging
-}
-
-// Similar returns one page of the traces that match a vector query, scored by cosine
-// similarity. It compares every vector that passes the filter, so it misses none.
-func (v *View) Similar(ctx context.Context, q VectorQuery) (Page, error) {
-	best, own, ownScale := newTopK(q.Paging), newDotProduct(q.Vector), inverseLength(q.Vector)
-	var failure error
-	var scores []float32
-	err := v.Select(ctx, q.Filter, func(part *Part, docs []uint32) {
-		if failure != nil || part.space != (Space{q.Embedder, len(q.Vector)}) {
-			return
-		}
-		scores = slices.Grow(scores[:0], len(part.Trace))[:len(part.Trace)]
-		failure = v.eachVector(part, docs, func(doc uint32, scale float32, vector Vector) {
-			scores[doc] = min(1, float32(own.with(vector))*scale*ownScale)
-		})
-		best.add(part, slices.DeleteFunc(docs, func(doc uint32) bool { return scores[doc] < q.MinSimilarity }), scores)
-	})
-	return best.page(), cmp.Or(err, failure)
 }
 
 // Unembedded returns up to limit traces that lack a vector in the space.

@@ -68,13 +68,13 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 	if len(query.Clauses) == 0 && strings.Trim(in.Query, "* \t\r\n") != "" {
 		return out, nil
 	}
-	vectorQuery := index.VectorQuery{Filter: filter, Paging: query.Paging, MinSimilarity: w.Embedder.MinSimilarity()}
+	vectorQuery := index.VectorQuery{Filter: filter, Paging: query.Paging, Clauses: query.Clauses}
 	semantic := in.Mode == "semantic" && len(query.Clauses) > 0
 	if semantic {
 		if vectorQuery.Vector, err = embed(ctx, w, in.Query); err != nil {
 			return out, err
 		}
-		vectorQuery.Embedder = w.Embedder.Space().Embedder
+		vectorQuery.Embedder, vectorQuery.Threshold = w.Embedder.Space().Embedder, w.Embedder.Threshold(in.Query)
 	}
 	view, err := w.View(ctx)
 	if err != nil {

@@ -14,9 +14,8 @@ type Embedder interface {
 	// Space identifies the model and the size of its vectors. Stored vectors of another space
 	// are computed again.
 	Space() index.Space
-	// MinSimilarity returns the least cosine similarity that counts as a match. It is above
-	// zero.
-	MinSimilarity() float32
+	// Threshold returns how similar a trace must be to match a query.
+	Threshold(query string) index.Threshold
 	// Embed returns one vector for each text, none of them nil, or else an error.
 	Embed(ctx context.Context, texts []string) ([]index.Vector, error)
 }

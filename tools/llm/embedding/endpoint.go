@@ -17,7 +17,9 @@ const (
 	// endpointMinSimilarity is low, because models differ in what they give a true match,
 	// and a miss costs more than a weak result at the end of the list.
 	endpointMinSimilarity = 0.2
-	maxDimensions         = 8192
+	// endpointCertain is high, because some models give 0.7 to any two texts.
+	endpointCertain = 0.85
+	maxDimensions   = 8192
 	// shortestChars is a length that every model accepts.
 	shortestChars = 128
 	// probeText is a text that every working endpoint accepts.
@@ -52,7 +54,9 @@ func (e *endpoint) Space() index.Space {
 	return index.Space{Embedder: "endpoint:" + e.model, Dimensions: int(e.dimensions.Load())}
 }
 
-func (e *endpoint) MinSimilarity() float32 { return endpointMinSimilarity }
+func (e *endpoint) Threshold(string) index.Threshold {
+	return index.Threshold{Least: endpointMinSimilarity, Certain: endpointCertain}
+}
 
 func (e *endpoint) Embed(ctx context.Context, texts []string) ([]index.Vector, error) {
 	asked := slices.DeleteFunc(slices.Clone(texts), isBlank)

@@ -38,18 +38,24 @@ func (s wordHash) extend(letters string) wordHash {
 	return s
 }
 
-// row returns the word's vector, or nil if the lexicon lacks the word.
-func (s wordHash) row() *row {
+// rank returns the word's place in the lexicon from 1, the commonest first, or 0 if the lexicon
+// lacks the word.
+func (s wordHash) rank() int {
 	for at := s % slots; ; at = (at + 1) % slots {
 		slot := binary.LittleEndian.Uint64(lexicon[at*slotSize:])
-		number := int(slot >> 32)
-		if number == 0 {
-			return nil
-		}
-		if uint32(slot) == uint32(s>>32) {
-			return (*row)(lexicon[slots*slotSize+(number-1)*dimensions:])
+		if rank := int(slot >> 32); rank == 0 || uint32(slot) == uint32(s>>32) {
+			return rank
 		}
 	}
+}
+
+// row returns the word's vector, or nil if the lexicon lacks the word.
+func (s wordHash) row() *row {
+	rank := s.rank()
+	if rank == 0 {
+		return nil
+	}
+	return (*row)(lexicon[slots*slotSize+(rank-1)*dimensions:])
 }
 
 // randomRow fills a row with plus and minus size, pseudo-randomly by the seed, for a word that

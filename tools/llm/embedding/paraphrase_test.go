@@ -61,9 +61,31 @@ func TestParaphrasesFindTheirTraces(t *testing.T) {
 			all := len(queries)
 			otherShare := 100 * others / (all * (all - 1))
 			t.Logf("of %d: %d first, %d in the top three, %d above the floor; %d%% of other traces above it", all, first, topThree, aboveFloor, otherShare)
-			if topThree*100 < all*75 || aboveFloor*100 < all*95 || otherShare > 35 {
-				t.Error("want 75% in the top three, 95% above the floor, and at most 35% of other traces above it")
+			if topThree*100 < all*75 || aboveFloor*100 < all*95 || otherShare > 12 {
+				t.Error("want 75% in the top three, 95% above the floor, and at most 12% of other traces above it")
 			}
 		})
+	}
+}
+
+func TestAQueryThatMeansNothingFindsNothing(t *testing.T) {
+	p := toolstest.New(t)
+	sendCases(t, p, "tuning.txt")
+	for _, query := range []string{"zzzqqq", "asdf qwer zxcv", "lorem ipsum", "the of and", "k9x2 blorp", "ъыъ щщщ"} {
+		if found := p.Found(toolstest.Args{"query": query, "mode": "semantic"}); len(found) > 0 {
+			t.Errorf("%q finds %d traces", query, len(found))
+		}
+	}
+}
+
+func TestAnUnknownWordFindsOnlyTheTracesThatHaveIt(t *testing.T) {
+	p := toolstest.New(t)
+	sendCases(t, p, "tuning.txt")
+	for query, text := range map[string]string{"zorblax": "Please restart the Zorblax service", "天気": "東京の天気はどうですか"} {
+		sent := toolstest.Trace(toolstest.Span{Name: "assistant", Input: text})
+		p.Send(sent)
+		if found := p.Found(toolstest.Args{"query": query, "mode": "semantic"}); !slices.Equal(found, []string{toolstest.ID(sent)}) {
+			t.Errorf("%q finds %v", query, found)
+		}
 	}
 }

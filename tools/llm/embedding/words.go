@@ -12,8 +12,7 @@ import (
 
 const (
 	// wordsName must change with the lexicon, and with how a text is read.
-	wordsName          = "words:en_core_web_lg-3.8.0:1"
-	wordsMinSimilarity = 0.08
+	wordsName = "words:en_core_web_lg-3.8.0:1"
 
 	maxReadBytes = 2 << 10
 	// The first leadingWords count double, so that a long answer does not drown the request.
@@ -31,9 +30,6 @@ func BuiltIn() *Words { return &Words{} }
 
 // Space implements Embedder.
 func (*Words) Space() index.Space { return index.Space{Embedder: wordsName, Dimensions: dimensions} }
-
-// MinSimilarity implements Embedder.
-func (*Words) MinSimilarity() float32 { return wordsMinSimilarity }
 
 // Embed implements Embedder, and never fails.
 func (w *Words) Embed(_ context.Context, texts []string) ([]index.Vector, error) {

@@ -38,7 +38,7 @@ func Workers(w *workspace.Workspace) []workspace.Worker {
 	return []workspace.Worker{
 		{Name: workspace.Indexer, Step: func(ctx context.Context) (time.Time, error) { return step(ctx, w, merger) }},
 		{Name: workspace.Merger, Step: merger.step},
-		{Name: workspace.Reindexer, Step: func(ctx context.Context) (time.Time, error) { return reindex(ctx, w) }},
+		{Name: workspace.Reindexer, Step: (&reindexer{w: w}).step},
 		{Name: workspace.Embedder, Step: (&embedder{w: w, batch: embedBatch}).step},
 	}
 }

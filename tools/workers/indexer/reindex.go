@@ -15,13 +15,27 @@ const (
 	reindexTokens = 400_000
 )
 
-// reindex has the indexer derive one batch of the traces of outdated segments again. The
+// reindexer rebuilds the segments that an earlier version of the code derived.
+type reindexer struct {
+	w       *workspace.Workspace
+	started bool // The log has said that reindexing is under way.
+}
+
+// step has the indexer derive one batch of the traces of outdated segments again. The
 // indexer moves each to a new segment in one commit, so a trace can be found throughout,
 // and the outdated segments themselves say what is left to do after a crash.
-func reindex(ctx context.Context, w *workspace.Workspace) (next time.Time, err error) {
+func (r *reindexer) step(ctx context.Context) (next time.Time, err error) {
+	w := r.w
 	manifest, err := w.ReadManifest(ctx) // It is read first, so that an idle project need not load its index.
-	if err != nil || !manifest.Outdated() {
+	if err != nil {
 		return next, err
+	}
+	if !manifest.Outdated() {
+		if r.started {
+			r.started = false
+			w.Log.Info("finished reindexing", "project", w.ID)
+		}
+		return next, nil
 	}
 	if refusal := w.CheckDiskSpace(0); refusal != nil {
 		return time.Now().Add(diskFullRetry), nil //nolint:nilerr // Waiting for disk space is no failure.
@@ -31,6 +45,10 @@ func reindex(ctx context.Context, w *workspace.Workspace) (next time.Time, err e
 		return next, err
 	}
 	ids := view.OutdatedTraces(reindexTraces, reindexTokens)
+	if !r.started {
+		r.started = true
+		w.Log.Info("reindexing traces that an earlier release indexed", "project", w.ID, "traces", view.OutdatedCount())
+	}
 	view.Close()
 	if len(ids) == 0 {
 		return next, nil // The rest have expired, and retention deletes them.
