@@ -27,8 +27,8 @@ type Listing struct {
 }
 
 // NewCatalog returns the catalog of the tools that a comma-separated selection picks from all:
-// "default", "all", a name to add, or -name to remove. A selection that only removes starts from
-// "default".
+// "default", "hosted" (the default without the Queries), "all", a name to add, or -name to remove.
+// A selection that only removes starts from "default".
 func NewCatalog(all []*Tool, selection string) (*Catalog, error) {
 	offered := slices.DeleteFunc(slices.Clone(all), func(t *Tool) bool { return t.Set == Operations })
 	added, removed, err := parseSelection(offered, selection)
@@ -36,13 +36,14 @@ func NewCatalog(all []*Tool, selection string) (*Catalog, error) {
 		return nil, err
 	}
 	picked := func(tool *Tool, byDefault bool) bool {
-		return !removed[tool.Name] && (added["all"] || added[tool.Name] || added["default"] && byDefault)
+		inPreset := added["default"] || added["hosted"] && tool.Set != Queries
+		return !removed[tool.Name] && (added["all"] || added[tool.Name] || inPreset && byDefault)
 	}
 	catalog := &Catalog{all: all, excluded: map[string]bool{}}
 	for _, tool := range offered {
 		catalog.excluded[tool.Name] = !picked(tool, tool.Set != Extras)
 	}
-	if catalog.keys, err = newListing(offered, func(t *Tool) bool { return picked(t, t.Set == Default) }); err != nil {
+	if catalog.keys, err = newListing(offered, func(t *Tool) bool { return picked(t, t.Set == Default || t.Set == Queries) }); err != nil {
 		return nil, err
 	}
 	for scopes := range directory.AllScopes + 1 {
@@ -78,8 +79,8 @@ func parseSelection(all []*Tool, selection string) (added, removed map[string]bo
 	added, removed = map[string]bool{}, map[string]bool{}
 	for _, item := range strings.Fields(strings.ReplaceAll(selection, ",", " ")) {
 		name, remove := strings.CutPrefix(item, "-")
-		if item != "all" && item != "default" && !slices.ContainsFunc(all, func(t *Tool) bool { return t.Name == name }) {
-			return nil, nil, fmt.Errorf("there is no tool named %q: give default, all, a tool's name, or -name", name)
+		if item != "all" && item != "default" && item != "hosted" && !slices.ContainsFunc(all, func(t *Tool) bool { return t.Name == name }) {
+			return nil, nil, fmt.Errorf("there is no tool named %q: give default, hosted, all, a tool's name, or -name", name)
 		}
 		if remove {
 			removed[name] = true

@@ -30,8 +30,11 @@ func (t *Tool) Reference() string {
 // call it.
 func (t *Tool) accessNote() string {
 	text := [...]string{Reads: "Read-only.", Adds: "Writes.", Sets: "Writes; safe to repeat.", Destroys: "Replaces or removes data."}[t.Effect]
-	if t.Set != Default {
+	switch t.Set {
+	case Incidents, Extras:
 		text += " Project keys have it with `--tools all`."
+	case Queries:
+		text += " `--tools hosted` leaves it out."
 	}
 	switch {
 	case t.Open:

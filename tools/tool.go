@@ -52,10 +52,11 @@ type Set int
 
 // The parts of the catalog.
 const (
-	Default    Set = iota
-	Incidents      // Always for service accounts; for project keys with "all".
-	Extras         // For project keys with "all".
-	Operations     // Never offered: the admin API and ingest call them.
+	Default    Set = iota // The tools of the hosted service.
+	Queries               // Offered by default, but not with "hosted".
+	Incidents             // Always for service accounts; for project keys with "all".
+	Extras                // For project keys with "all".
+	Operations            // Never offered: the admin API and ingest call them.
 )
 
 // Tool is a declared tool. It is not changed after Define.

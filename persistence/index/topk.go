@@ -7,13 +7,14 @@ import (
 	"slices"
 )
 
-// Paging picks a page of results, greatest first. Ties go to the later start and
-// then the lower trace id, so pages never overlap.
+// Paging picks a page of results, greatest first unless Ascending is set. Ties go to the later
+// start and then the lower trace id, so pages never overlap.
 type Paging struct {
 	// By is the field to sort by, unless Relevance is set and there are scores.
 	By            Field
 	Relevance     bool
-	Offset, Limit int // Limit is at least 1.
+	Ascending     bool // It applies to By alone.
+	Offset, Limit int  // Limit is at least 1.
 }
 
 // Page is one page of results, and the exact number of results on all pages.
@@ -49,13 +50,18 @@ func newTopK(paging Paging) *topK { return &topK{Paging: paging, threshold: math
 func (r *topK) add(part *Part, docs []uint32, scores []float32) {
 	r.total += len(docs)
 	values, byScore := part.field(r.By), r.Relevance && scores != nil
-	// Later documents tend to be newer, so going backwards raises the threshold sooner.
-	for _, doc := range slices.Backward(docs) {
+	// Later documents tend to be newer, so starting from the better end raises the threshold sooner.
+	at, step, invert := len(docs)-1, -1, int64(0)
+	if r.Ascending {
+		at, step, invert = 0, 1, -1
+	}
+	for ; uint(at) < uint(len(docs)); at += step {
+		doc := docs[at]
 		var key int64
 		if byScore {
 			key = int64(math.Float32bits(scores[doc]))
 		} else {
-			key = values[doc]
+			key = values[doc] ^ invert
 		}
 		if key < r.threshold {
 			continue

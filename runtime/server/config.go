@@ -23,7 +23,7 @@ type Config struct {
 	Listen     string `default:"127.0.0.1:4318" placeholder:"HOST:PORT" help:"Address for MCP, ingest and the admin API (default: ${default})."`
 	AdminToken string `placeholder:"TOKEN" help:"Token for the admin API. If omitted, one is generated into DATA/admin-token."`
 	Demo       bool   `help:"Load sample traces into the first project, once."`
-	Tools      string `default:"default" help:"Tools to offer: default, all, or names, separated by commas. -name removes one."`
+	Tools      string `default:"default" help:"Tools to offer: default, hosted, all, or names, separated by commas. -name removes one."`
 
 	ProjectSessions int           `default:"128" group:"Limits" help:"Sessions open at once in a project."`
 	OrgSessions     int           `default:"256" group:"Limits" help:"Sessions open at once in an organization."`

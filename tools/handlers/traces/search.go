@@ -2,6 +2,7 @@ package traces
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -25,7 +26,7 @@ type SearchInput struct {
 	Mode  string `json:"mode" enum:"keyword,semantic" default:"keyword" doc:"keyword ranks by BM25, and is best for names, ids and error text. semantic finds the same meaning in other words."`
 	Match string `json:"match" enum:"any,all,phrase" default:"any" doc:"In keyword mode: any of the words, all of them, or the exact phrase."`
 	Filters
-	Sort         string   `json:"sort" enum:"relevance,newest,duration,cost,tokens" default:"relevance" doc:"Descending."`
+	Sort         string   `json:"sort" enum:"relevance,newest,oldest,duration,cost,tokens" default:"relevance" doc:"The last three put the greatest first."`
 	Limit        int      `json:"limit" default:"20" min:"1" max:"100"`
 	Offset       int      `json:"offset" default:"0" min:"0"`
 	PreviewChars int      `json:"preview_chars" default:"300" min:"0" max:"10000" doc:"Where the input and output of each result are cut."`
@@ -62,7 +63,7 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 	}
 	query := index.Query{
 		Filter: filter, Clauses: analysis.Parse(in.Query, in.Match == "phrase"), All: in.Match == "all",
-		Paging: index.Paging{By: sortFields[in.Sort], Relevance: in.Sort == "relevance", Offset: in.Offset, Limit: in.Limit},
+		Paging: index.Paging{By: sortFields[in.Sort], Relevance: in.Sort == "relevance", Ascending: in.Sort == "oldest", Offset: in.Offset, Limit: in.Limit},
 	}
 	// A query of signs alone matches nothing, but people type * for everything.
 	if len(query.Clauses) == 0 && strings.Trim(in.Query, "* \t\r\n") != "" {
@@ -70,6 +71,9 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 	}
 	vectorQuery := index.VectorQuery{Filter: filter, Paging: query.Paging, Clauses: query.Clauses}
 	semantic := in.Mode == "semantic" && len(query.Clauses) > 0
+	if semantic && in.Match != "any" {
+		call.Warn(fmt.Sprintf("match %q is ignored in semantic mode, which compares meanings. To require the words, use mode \"keyword\".", in.Match))
+	}
 	if semantic {
 		if vectorQuery.Vector, err = embed(ctx, w, in.Query); err != nil {
 			return out, err

@@ -93,6 +93,43 @@ func TestFilters(t *testing.T) {
 	}
 }
 
+func TestOldestFirstIsNewestFirstReversed(t *testing.T) {
+	p, start := New(t), time.Now().Add(-time.Hour)
+	for n := range 60 {
+		p.Send(TraceAt(start.Add(time.Duration(n*37%60)*time.Second), Span{Input: "same"}))
+	}
+	want := p.Found(Args{"sort": "newest", "limit": 60})
+	slices.Reverse(want)
+	for _, query := range []string{"", "same"} {
+		var got []string
+		for offset := 0; offset < 60; offset += 7 {
+			got = append(got, p.Found(Args{"query": query, "sort": "oldest", "limit": 7, "offset": offset})...)
+		}
+		if len(got) != 60 || !slices.Equal(got, want) {
+			t.Errorf("query %q: got %v, want %v", query, got, want)
+		}
+	}
+}
+
+func TestPreviewsArePlainTextBesideTheInputAsSent(t *testing.T) {
+	const input, output = `{"question":"Where is it?"}`, `{"answer":"In York."}`
+	p := New(t)
+	p.Send(Trace(Span{Input: input, Output: output, Attrs: Args{"user.id": "ann"}}))
+	Has(t, p.Call("search_traces", nil).Get("results.0"), Args{
+		"input_preview": "Where is it?", "output_preview": "In York.", "trace_input": input, "trace_output": output, "user_id": "ann", "version": nil,
+	})
+}
+
+func TestSemanticModeWarnsThatItIgnoresMatch(t *testing.T) {
+	p := New(t)
+	Has(t, p.Call("search_traces", Args{"query": "late parcel", "mode": "semantic", "match": "phrase"}), Args{"warnings.#": 1})
+	for _, arguments := range []Args{{"query": "late parcel", "mode": "semantic"}, {"query": "late parcel", "match": "phrase"}} {
+		if warnings := p.Call("search_traces", arguments).Get("warnings"); warnings.Exists() {
+			t.Errorf("%v: %s", arguments, warnings.Raw)
+		}
+	}
+}
+
 func TestALargePageEndsEarlyAndSaysWhereToGoOn(t *testing.T) {
 	p, text := New(t), strings.Repeat(`"`, 10_000)
 	for range 10 {
