@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
@@ -34,6 +36,8 @@ type Bound struct {
 	Min, Max int64
 }
 
+func (b Bound) contains(other Bound) bool { return b.Min <= other.Min && b.Max >= other.Max }
+
 // StartsIn returns the Bound of the traces that start at or after from, and before to.
 func StartsIn(from, to wire.Time) Bound {
 	return Bound{Start, int64(from), int64(max(to, wire.Earliest+1)) - 1}
@@ -51,6 +55,21 @@ type Filter struct {
 	Labels     []analysis.Term
 	Bounds     []Bound
 	Aggregates []AggregateKey
+	// Keep, unless it is nil, is given the documents of a part that pass the rest of the filter,
+	// in order, and returns those to keep. It may overwrite them.
+	Keep func(part *Part, docs []uint32) ([]uint32, error)
+}
+
+// Excludes reports whether the filter's bounds rule out every document of the segment.
+func (f Filter) Excludes(s *Segment) bool {
+	return slices.ContainsFunc(f.Bounds, func(b Bound) bool { return b.Min > s.extents[b.Field].Max || b.Max < s.extents[b.Field].Min })
+}
+
+// PassesAll reports whether every document of the part is certain to be live and to pass the
+// filter. It looks at no document.
+func (f Filter) PassesAll(p *Part) bool {
+	return p.live == len(p.Trace) && len(f.Labels) == 0 && len(f.Aggregates) == 0 && f.Keep == nil &&
+		!slices.ContainsFunc(f.Bounds, func(b Bound) bool { return !b.contains(p.extents[b.Field]) })
 }
 
 // Select calls use with the documents of each part that pass the filter, in order.
@@ -74,6 +93,37 @@ func (v *View) Select(ctx context.Context, filter Filter, use func(part *Part, d
 	return nil
 }
 
+// SelectIn calls use with the documents of one part that pass the filter and, unless there are
+// no clauses, match at least one clause. They are in order, and use may overwrite them.
+func (v *View) SelectIn(ctx context.Context, part *Part, filter Filter, anyOf []analysis.Clause, use func(docs []uint32) error) error {
+	s := scratchPool.Get().(*scratch)
+	defer scratchPool.Put(s)
+	keep := filter.Keep
+	filter.Keep = nil // It may be slow, so it comes after the clauses.
+	docs, err := v.selectFrom(part, filter, s)
+	if err != nil {
+		return err
+	}
+	if len(anyOf) > 0 && len(docs) > 0 {
+		matching := bitset.New(uint(len(part.Trace)))
+		for _, clause := range anyOf {
+			s.counts = s.counts[:0]
+			if err := v.occurrences(ctx, part, clause, s); err != nil {
+				return err
+			}
+			for _, o := range s.counts {
+				matching.Set(uint(o.doc))
+			}
+		}
+		docs = slices.DeleteFunc(docs, func(doc uint32) bool { return !matching.Test(uint(doc)) })
+	}
+	docs, err = v.filterDocs(part, Filter{Keep: keep}, docs)
+	if err != nil {
+		return err
+	}
+	return use(docs)
+}
+
 // Traces lists the traces that pass the filter.
 func (v *View) Traces(ctx context.Context, filter Filter) (ids []trace.ID, err error) {
 	err = v.Select(ctx, filter, func(part *Part, docs []uint32) {
@@ -87,10 +137,8 @@ func (v *View) Traces(ctx context.Context, filter Filter) (ids []trace.ID, err e
 // selectFrom returns the live documents of a part that pass the filter, in order. The result
 // points into s.
 func (v *View) selectFrom(part *Part, filter Filter, s *scratch) ([]uint32, error) {
-	for _, bound := range filter.Bounds {
-		if extent := part.extents[bound.Field]; bound.Min > extent.Max || bound.Max < extent.Min {
-			return nil, nil
-		}
+	if filter.Excludes(part.Segment) {
+		return nil, nil
 	}
 	docs := slices.Grow(s.docs[:0], len(part.Trace))
 	s.docs = docs
@@ -137,7 +185,7 @@ func (v *View) filterDocs(part *Part, filter Filter, docs []uint32) ([]uint32, e
 		if bound.Min > bound.Max {
 			return nil, nil
 		}
-		if extent := part.extents[bound.Field]; bound.Min <= extent.Min && bound.Max >= extent.Max {
+		if bound.contains(part.extents[bound.Field]) {
 			continue
 		}
 		values, width, kept := part.field(bound.Field), uint64(bound.Max-bound.Min), 0
@@ -169,6 +217,10 @@ func (v *View) filterDocs(part *Part, filter Filter, docs []uint32) ([]uint32, e
 		if err != nil {
 			return nil, err
 		}
+	}
+	if filter.Keep != nil && len(docs) > 0 {
+		slices.Sort(docs)
+		return filter.Keep(part, docs)
 	}
 	return docs, nil
 }

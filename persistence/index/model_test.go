@@ -99,6 +99,8 @@ func (m *model) add(t *rapid.T) {
 		for _, tag := range d.tags {
 			b.Label(analysis.Label("tag", tag))
 		}
+		d.values, d.spans = anyRowValues.Draw(t, "values"), rapid.SliceOfN(anyRowValues, 0, 2).Draw(t, "spans")
+		addValues(&b, d)
 		b.End(&d.Row, d.vector)
 		m.documents[id] = d
 	}
@@ -176,6 +178,7 @@ func (m *model) check(t *rapid.T) {
 	filter, passes := drawFilter(t)
 	passing := slices.DeleteFunc(slices.Clone(live), func(d *document) bool { return !passes(d) })
 
+	m.checkColumns(t, view)
 	m.checkListing(t, view, Filter{}, live)
 	m.checkListing(t, view, filter, passing)
 	m.checkSearch(t, view, filter, passing, live)

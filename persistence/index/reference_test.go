@@ -12,6 +12,9 @@ type document struct {
 	passages [][]string
 	tags     []string
 	vector   Vector
+	// values has the document's columns, and spans those of each of its span rows.
+	values rowValues
+	spans  []rowValues
 }
 
 func (d *document) hasAggregate(key AggregateKey) bool {
