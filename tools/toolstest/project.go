@@ -83,9 +83,12 @@ func newProject(t T, services *workspace.Services) *Project {
 }
 
 // Reopen stops the workers wherever they are and forgets all that is in memory,
-// as a restart does.
-func (p *Project) Reopen() {
+// as a restart does. The functions given run while no worker does.
+func (p *Project) Reopen(whileStopped ...func()) {
 	p.stop()
+	for _, do := range whileStopped {
+		do()
+	}
 	wakes := map[string]chan struct{}{}
 	p.Workspace = p.Open(p.ID, func(name string) {
 		select {
