@@ -22,7 +22,7 @@ const (
 )
 
 // indexed reports whether the indexer reads annotations of the kind.
-func (k AnnotationKind) indexed() bool { return k != Evaluation && k != Quotation }
+func (k AnnotationKind) indexed() bool { return k != Quotation }
 
 // MaxAnnotationBytes is the most that the annotations of one trace hold.
 const MaxAnnotationBytes = 16 << 20

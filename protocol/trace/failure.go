@@ -57,9 +57,26 @@ func (s *Span) readFailure(f *fieldValues) {
 		return
 	}
 	e := s.exception()
+	s.errorType = cmp.Or(f.text(fieldErrorType), e.class)
 	e.class = cmp.Or(e.class, f.text(fieldErrorType))
 	s.Error = cmp.Or(s.StatusMessage, e.message, f.text(fieldError), result, e.class)
 	s.paused = isPause(e, s.Error)
+}
+
+// ErrorType returns the class of a failed span's error: its error.type, or else its exception's
+// type, or else the class that its message starts with. It returns "" if there is none.
+func (s *Span) ErrorType() string {
+	if !s.Failed {
+		return ""
+	}
+	if s.errorType != "" {
+		return s.errorType
+	}
+	class, _, _ := strings.Cut(s.Error, ":")
+	if !strings.ContainsAny(class, " \n\"") && (strings.HasSuffix(class, "Error") || strings.HasSuffix(class, "Exception")) {
+		return class
+	}
+	return ""
 }
 
 // mcpError reports whether a tool's output is an MCP result that is marked as an

@@ -77,6 +77,8 @@ type Span struct {
 	Usage  Usage
 	Cost   Cost
 	Priced bool // Cost is known, from the sender or the price table.
+	// ReportsCache means that the sender gave Usage.CacheRead, so that 0 is not merely unknown.
+	ReportsCache bool
 	// Unpriced means that the span is one of the trace's UnpricedCalls.
 	Unpriced bool
 	// Counted means that Usage and Cost belong in the trace's totals, because no
@@ -95,9 +97,10 @@ type Span struct {
 	ParentIndex int
 	Depth       int
 
-	lists  listPrefixes
-	raw    rawTexts
-	logged []loggedEvent
+	errorType string // As the sender stated it.
+	lists     listPrefixes
+	raw       rawTexts
+	logged    []loggedEvent
 	// The text was built from parts, because the sender gave no whole.
 	inputRendered, outputRendered bool
 	paused                        bool // It ended with an exception that pauses the run or hands it off.

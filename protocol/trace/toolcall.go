@@ -157,6 +157,6 @@ func (r *toolRecord) mergeInto(outer *toolRecord) {
 // inheritFailure marks a tool call as failed if another span of it failed.
 func (s *Span) inheritFailure(inner *Span) {
 	if inner.Failed {
-		s.Failed, s.Error = true, cmp.Or(s.Error, inner.Error)
+		s.Failed, s.Error, s.errorType = true, cmp.Or(s.Error, inner.Error), cmp.Or(s.errorType, inner.errorType)
 	}
 }

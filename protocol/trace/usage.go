@@ -83,6 +83,7 @@ func (s *Span) readCall(f *fieldValues) {
 		r.readOutput(f.text(fieldOutput))
 	}
 	s.Usage = c.overriddenBy(r.tokenCounts).usage()
+	s.ReportsCache = s.Usage.CacheRead > 0 || f.has(fieldCacheRead)
 
 	s.Model, s.Provider = f.model(), f.text(fieldProvider)
 	if s.Kind == LLM && !f.has(fieldModel) {

@@ -1,0 +1,101 @@
+package field
+
+import (
+	"slices"
+
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+)
+
+// Fixed returns every field whose name has no part that the user chooses, those of traces first.
+func Fixed() []*Field { return slices.Concat(traceFields, spanFields) }
+
+// traceFields and spanFields define the fixed fields. To add one, add a line here and a row to
+// docs/fields.md. If it is stored in a column, also raise the indexer's version, so that stored
+// traces are indexed again.
+var traceFields = []*Field{
+	traceText("trace_id", func(t *trace.Trace) string { return t.ID.String() }).in(InHeader),
+	traceText("workflow_name", func(t *trace.Trace) string { return t.Workflow }).in(InHeader),
+	traceText("version", func(t *trace.Trace) string { return t.Version }),
+	traceText("environment", func(t *trace.Trace) string { return t.Environment }),
+	traceText("session_id", func(t *trace.Trace) string { return t.Session }),
+	traceText("user_id", func(t *trace.Trace) string { return t.User }),
+	traceList("tag", func(s *Subject) []string { return s.Trace.Tags }),
+	traceText("framework", func(t *trace.Trace) string { return t.Framework }),
+	traceFlag("has_error", func(t *trace.Trace) bool { return t.Errors > 0 }).in(InHeader),
+	traceList("detection", func(s *Subject) []string { return s.Detections }).in(InHeader).derived(),
+	traceList("incident_id", func(s *Subject) []string { return s.Incidents }).in(InHeader).derived(),
+	traceText("system_prompt", func(t *trace.Trace) string { return trace.PromptFingerprint(t.SystemPrompt()) }),
+
+	traceCount("tool_call_count", func(t *trace.Trace) int { return t.ToolCalls }),
+	traceCount("llm_call_count", func(t *trace.Trace) int { return t.LLMCalls }),
+	traceCount("error_count", func(t *trace.Trace) int { return t.Errors }).in(InHeader),
+	traceCount("span_count", func(t *trace.Trace) int { return len(t.Spans) }),
+	traceNumber("trace_latency_ms", func(t *trace.Trace) (float64, bool) { return wire.Millis(t.Duration), true }).in(InHeader),
+	traceNumber("trace_cost_usd", func(t *trace.Trace) (float64, bool) { return t.Cost.USD(), t.Priced }).in(InHeader),
+	traceNumber("trace_tokens", func(t *trace.Trace) (float64, bool) { return float64(t.Usage.Total()), true }).in(InHeader),
+	traceNumber("trace_prompt_tokens", func(t *trace.Trace) (float64, bool) { return float64(t.Usage.Prompt), t.Usage.Total() > 0 }),
+	traceNumber("trace_completion_tokens", func(t *trace.Trace) (float64, bool) { return float64(t.Usage.Completion), t.Usage.Total() > 0 }),
+	traceNumber("trace_start_ms", func(t *trace.Trace) (float64, bool) { return unixMillis(t.Start) }).in(InTrace).normalized(timeAsMillis),
+	traceText("trace_input", func(t *trace.Trace) string { return t.Input }).in(InTrace),
+	traceText("trace_output", func(t *trace.Trace) string { return t.Output }).in(InTrace),
+}
+
+var spanFields = []*Field{
+	spanText("span_id", func(s *trace.Span) string { return s.ID.String() }).in(InTrace),
+	spanText("parent_span_id", parentID).in(InTrace),
+	spanText("span_name", func(s *trace.Span) string { return s.Name }),
+	spanText("span_type", func(s *trace.Span) string { return string(s.Kind) }),
+	spanText("status", status).normalized(statusNamed),
+	spanText("input", func(s *trace.Span) string { return s.Input }).in(InTrace),
+	spanText("output", func(s *trace.Span) string { return s.Output }).in(InTrace),
+	spanText("error", func(s *trace.Span) string { return s.Error }),
+	spanText("error_type", (*trace.Span).ErrorType),
+	spanText("model", func(s *trace.Span) string { return s.Model }),
+	spanText("provider", func(s *trace.Span) string { return s.Provider }),
+	spanText("tool_name", toolName),
+	spanList("finish_reason", (*Subject).finishReasonsOf),
+
+	spanNumber("latency_ms", func(s *trace.Span) (float64, bool) { return wire.Millis(s.Duration()), true }),
+	spanNumber("start_ms", func(s *trace.Span) (float64, bool) { return unixMillis(s.Start) }).in(InTrace).normalized(timeAsMillis),
+	spanUsage("prompt_tokens", func(s *trace.Span) (float64, bool) { return float64(s.Usage.Prompt), s.Usage.Total() > 0 }),
+	spanUsage("completion_tokens", func(s *trace.Span) (float64, bool) { return float64(s.Usage.Completion), s.Usage.Total() > 0 }),
+	spanUsage("total_tokens", func(s *trace.Span) (float64, bool) { return float64(s.Usage.Total()), s.Usage.Total() > 0 }),
+	spanUsage("cached_tokens", func(s *trace.Span) (float64, bool) { return float64(s.Usage.CacheRead), s.ReportsCache }),
+	spanUsage("cost_usd", func(s *trace.Span) (float64, bool) { return s.Cost.USD(), s.Priced }),
+	spanFlag("unpriced", func(s *trace.Span) bool { return s.Unpriced }),
+}
+
+// aliases maps other names that people use to those of fixed fields.
+var aliases = map[string]string{"latency": "latency_ms", "tags": "tag", "finish_reasons": "finish_reason"}
+
+func status(span *trace.Span) string {
+	if span.Failed {
+		return "ERROR"
+	}
+	return "OK"
+}
+
+func parentID(span *trace.Span) string {
+	if span.Parent.IsZero() {
+		return ""
+	}
+	return span.Parent.String()
+}
+
+// toolName returns the tool's name on one span of each call, so that rows count calls.
+func toolName(span *trace.Span) string {
+	if !span.ToolCall {
+		return ""
+	}
+	return span.Tool
+}
+
+func (s *Subject) finishReasonsOf(span *trace.Span) []string {
+	if s.finishReasons == nil {
+		s.finishReasons = s.Trace.FinishReasons()
+	}
+	return s.finishReasons[span]
+}
+
+func unixMillis(at wire.Time) (float64, bool) { return float64(at.Go().UnixMilli()), at != 0 }
