@@ -69,6 +69,9 @@ func (s *Segment) sumUnpriced() {
 	}
 }
 
+// HasUnpriced reports whether the part may have unpriced calls.
+func (p *Part) HasUnpriced() bool { return len(p.unpricedByName) > 0 }
+
 // countUnpriced adds a document's unpriced calls to the part's totals, or with a sign of -1 removes them.
 func (p *Part) countUnpriced(doc uint32, sign int64) {
 	if p.Unpriced[doc] == 0 {

@@ -1,6 +1,9 @@
 package column
 
-import "math"
+import (
+	"math"
+	"sync"
+)
 
 // Column is one field's values for all the rows of one level of one segment. It is immutable.
 //
@@ -16,6 +19,9 @@ type Column struct {
 	Codes []uint32
 	// Ends says that the codes of row r are Codes[Ends[r-1]:Ends[r]]. A null row has none.
 	Ends []uint32
+
+	hashOnce sync.Once
+	hashes   []uint64
 }
 
 // AppendValues appends a row's values to dst, and nothing if the row is null. It works for
@@ -57,7 +63,7 @@ const valueSize = 32
 
 // Size returns about how many bytes of memory the column takes.
 func (c *Column) Size() int {
-	size := 8*cap(c.Numbers) + 4*(cap(c.Codes)+cap(c.Ends)) + valueSize*cap(c.Dictionary)
+	size := 8*cap(c.Numbers) + 4*(cap(c.Codes)+cap(c.Ends)) + (valueSize+8)*cap(c.Dictionary) // With the hashes.
 	for _, v := range c.Dictionary {
 		size += len(v.Text)
 	}
