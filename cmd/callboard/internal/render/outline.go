@@ -15,7 +15,7 @@ const (
 )
 
 // Outline shows any JSON as indented fields, with a table for each list of records
-// that fits in one. It leaves nothing out.
+// that fits in one, and for columns with their rows. It leaves nothing out.
 func Outline(value gjson.Result) string { return strings.Join(outline(value), "\n") + "\n" }
 
 func outline(value gjson.Result) []string {
@@ -50,11 +50,16 @@ func outlineFields(object gjson.Result) (lines []string) {
 	for name := range object.ForEach {
 		width = max(width, utf8.RuneCountInString(Safe(name.Str)))
 	}
+	hasGrid := isGrid(object)
 	for name, member := range object.ForEach {
 		label := Safe(name.Str) + ":"
-		if isFlat(member) {
+		switch {
+		case hasGrid && name.Str == "columns": // They head the rows.
+		case hasGrid && name.Str == "rows":
+			lines = append(append(lines, label), hangingIndent(indent, grid(object))...)
+		case isFlat(member):
 			lines = append(lines, fmt.Sprintf("%-*s %s", width+1, label, Cell(member)))
-		} else {
+		default:
 			lines = append(append(lines, label), hangingIndent(indent, outline(member))...)
 		}
 	}

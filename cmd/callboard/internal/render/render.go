@@ -61,9 +61,14 @@ func Cell(value gjson.Result) string {
 
 // Table aligns rows of safe cells under their headings.
 func Table(headings []string, rows [][]string) string {
+	capitals := strings.Split(strings.ToUpper(strings.Join(headings, "\t")), "\t")
+	return align(append([][]string{capitals}, rows...))
+}
+
+// align pads the cells of each column to one width.
+func align(rows [][]string) string {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, strings.ToUpper(strings.Join(headings, "\t")))
 	for _, row := range rows {
 		fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
