@@ -63,6 +63,7 @@ var spanFields = []*Field{
 	spanUsage("total_tokens", func(s *trace.Span) (float64, bool) { return float64(s.Usage.Total()), s.Usage.Total() > 0 }),
 	spanUsage("cached_tokens", func(s *trace.Span) (float64, bool) { return float64(s.Usage.CacheRead), s.ReportsCache }),
 	spanUsage("cost_usd", func(s *trace.Span) (float64, bool) { return s.Cost.USD(), s.Priced }),
+	spanFlag("llm_call", isModelCall),
 	spanFlag("unpriced", func(s *trace.Span) bool { return s.Unpriced }),
 }
 
@@ -89,6 +90,12 @@ func toolName(span *trace.Span) string {
 		return ""
 	}
 	return span.Tool
+}
+
+// isModelCall reports whether a span is one call to a model. A span of another kind that has tokens
+// or a cost of its own is one too. An LLM span that wraps calls is not, even if it has their tokens.
+func isModelCall(span *trace.Span) bool {
+	return span.ModelCall || span.Kind != trace.LLM && span.Counted && (span.Usage.Total() > 0 || span.Cost > 0)
 }
 
 func (s *Subject) finishReasonsOf(span *trace.Span) []string {
