@@ -6,9 +6,10 @@ import "github.com/callboard/callboard/chaos/client"
 var EveryTool = []Step{
 	{Tool: "ping"},
 	{Tool: "whoami"},
-	{Tool: "log_trace", variableArgs: "workflow_name input", captures: paths{"other_trace_id": "trace_id"}},
+	{Tool: "log_trace", variableArgs: "workflow_name session_id input", captures: paths{"other_trace_id": "trace_id"}},
 	{Tool: "search_traces", variableArgs: "query", captures: paths{"found": "results.0"}},
 	{Tool: "get_trace_context", variableArgs: "trace_id"},
+	{Tool: "get_conversation", variableArgs: "session_id", captures: paths{"turn": "turns.0"}},
 	{Tool: "compare_traces", variableArgs: "trace_id other_trace_id"},
 	{Tool: "log_evaluation", variableArgs: "trace_id question response"},
 	{Tool: "get_trace_evaluations", variableArgs: "trace_id", captures: paths{"answered": "evaluations.0.responses.0"}},

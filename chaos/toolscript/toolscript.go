@@ -56,7 +56,7 @@ func NewVariables(traceID, word, text, email string) Variables {
 		"response": client.Params{"value": text}, "type": "regex", "config": client.Params{"input_pattern": word},
 		"from": time.Now().Add(-15 * day).Format(time.RFC3339), "to": time.Now().Add(day).Format(time.RFC3339),
 	}
-	for name := range strings.FieldsSeq("workflow_name input question name display_name description title root_cause evidence_reasoning") {
+	for name := range strings.FieldsSeq("workflow_name session_id input question name display_name description title root_cause evidence_reasoning") {
 		vars[name] = text
 	}
 	return vars

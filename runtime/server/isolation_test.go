@@ -45,6 +45,7 @@ var probes = []struct {
 	{"get_trace_context", traces, `{"created_after":"$from"}`, true},
 	{"get_trace_evaluations", traces, `{"trace_id":"$trace"}`, false},
 	{"get_trace_evaluations", traces, `{"trace_id":"$own_trace","evaluation_id":"$evaluation"}`, false},
+	{"get_conversation", traces, `{"session_id":"$word"}`, false},
 	{"get_project_analytics", analytics, `{"from":"$from","to":"$to","view":"workflows"}`, true},
 	{"get_project_analytics", analytics, `{"from":"$from","to":"$to","view":"detections"}`, true},
 	{"list_detections", detecting, `{}`, true},
@@ -96,7 +97,7 @@ func newTenant(t *testing.T, s *servertest.Server, project *servertest.Project, 
 	a := newAgent(t, s, project)
 	f := map[string]string{"word": word, "project": project.ID}
 	failed := object{"name": word, "start_time": time.Now().Add(-time.Minute), "status_code": "ERROR", "status_message": word + " broke"}
-	f["trace"] = a.call("log_trace", object{"workflow_name": word, "output": word, "spans": []object{failed}}).Get("trace_id").Str
+	f["trace"] = a.call("log_trace", object{"workflow_name": word, "session_id": word, "output": word, "spans": []object{failed}}).Get("trace_id").Str
 	f["span"] = a.call("get_trace_context", object{"trace_id": f["trace"]}).Get("spans.0.span_id").Str
 	f["evaluation"] = a.call("log_evaluation", object{"trace_id": f["trace"], "question": word}).Get("evaluation_id").Str
 	f["group"] = a.call("create_detection_group", object{"name": word}).Get("id").Str
@@ -187,8 +188,8 @@ func TestNothingCrossesBetweenProjects(t *testing.T) {
 	}
 }
 
-func TestAKeyHas26ToolsAndAServiceAccount16(t *testing.T) {
-	s := servertest.Start(t)
+func TestTheHostedCatalogHas26ToolsForAKeyAnd16ForAServiceAccount(t *testing.T) {
+	s := servertest.Start(t, "--tools", "hosted")
 	project := s.NewProject()
 	equal(t, "a key's count", len(newAgent(t, s, project).tools()), 26)
 	equal(t, "an account's count", len(newAgent(t, s, project.NewAccount(allScopes...)).tools()), 16)

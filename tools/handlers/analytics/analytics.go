@@ -27,6 +27,7 @@ var Tools = []*tools.Tool{
 			"kpis gives counts, the error rate, latency percentiles, cost and tokens, beside the same for the window before. " +
 			"cost, errors, time and latency break them down by workflow; tools, models and detections by name; timeseries by date. " +
 			"Durations are in milliseconds and costs in US dollars. A cost leaves out the unpriced calls counted beside it. " +
+			"For any other filter, grouping or percentile, use aggregate, if it is listed. " +
 			"Next, use search_traces to see the traces behind a figure.",
 	}, Get),
 }

@@ -19,6 +19,7 @@ var Tools = []*tools.Tool{
 	tools.Define(tools.Tool{
 		Name: "search_traces", Title: "Search traces", Scopes: directory.ReadTraces,
 		Description: "Find traces by the words in them, by filters, or both. With no query it lists by the filters, newest first. " +
+			"To count or group traces, prefer aggregate, if it is listed, to paging through them. " +
 			"Durations are in milliseconds and costs in US dollars. A cost leaves out the calls in unpriced_llm_calls. Next, pass a trace_id to get_trace_context.",
 	}, Search),
 	tools.Define(tools.Tool{
