@@ -35,7 +35,54 @@ type Entry struct {
 	Run      *Run      `json:"run,omitzero"`
 }
 
-// ReadEntries returns the evaluation entries that are stored with a trace, oldest first.
-func ReadEntries(r persistence.Reader, project ident.ID, id trace.ID) ([]Entry, error) {
-	return persistence.LoadAll[Entry](r, spans.AnnotationKey(project, id, spans.Evaluation))
+// ReadEntries returns a trace's evaluation entries, oldest first: those that an export brought,
+// and then those that are stored with it. exported is the trace's ExportedEvaluations, which
+// count even if the trace has no annotations.
+func ReadEntries(r persistence.Reader, project ident.ID, id trace.ID, exported []string) ([]Entry, error) {
+	stored, err := persistence.LoadAll[Entry](r, spans.AnnotationKey(project, id, spans.Evaluation))
+	if err != nil || len(exported) == 0 {
+		return stored, err
+	}
+	// An export that is imported into the project that it came from repeats the stored entries.
+	repeats := map[string]int{}
+	for _, entry := range stored {
+		text, err := wire.Marshal(entry)
+		if err != nil {
+			return nil, err
+		}
+		repeats[string(text)]++
+	}
+	var imported []Entry
+	for _, text := range exported {
+		if repeats[text] > 0 {
+			repeats[text]--
+		} else if entry, ok := parseEntry(text); ok {
+			imported = append(imported, entry)
+		}
+	}
+	return append(imported, stored...), nil
+}
+
+// The most characters in an evaluation's names, and in its longer texts.
+const (
+	MaxName = 1000
+	MaxText = 8000
+)
+
+// parseEntry reads an entry that came in a log record, and holds it to the limits of a posted one.
+func parseEntry(text string) (entry Entry, ok bool) {
+	if len(text) > spans.MaxAnnotationBytes || wire.Unmarshal([]byte(text), &entry) != nil || entry.Question == "" {
+		return entry, false
+	}
+	if _, valid := trace.ParseSpanID(entry.SpanID); !valid {
+		entry.SpanID = ""
+	}
+	entry.Question = wire.Clip(entry.Question, MaxName)
+	if r := entry.Response; r != nil {
+		r.Source, r.Author, r.Explanation = wire.Clip(r.Source, MaxName), wire.Clip(r.Author, MaxName), wire.Clip(r.Explanation, MaxText)
+	}
+	if r := entry.Run; r != nil {
+		r.Status, r.Judge, r.Error = wire.Clip(r.Status, MaxName), wire.Clip(r.Judge, MaxName), wire.Clip(r.Error, MaxText)
+	}
+	return entry, true
 }

@@ -44,7 +44,8 @@ func (d *decoder) log(record *trace.Record, data []byte) {
 	log := &trace.Log{Attrs: d.attrs(data, logAttrs, 0)}
 	var observed wire.Time
 	var level string
-	for r := (reader{data: data}); d.next(&r); {
+	var numberField, observedField []byte
+	for r, start := (reader{data: data}), 0; d.next(&r); start = r.to {
 		switch r.tag {
 		case logTraceID:
 			copy(record.TraceID[:], r.bytes())
@@ -54,8 +55,9 @@ func (d *decoder) log(record *trace.Record, data []byte) {
 		case logTime:
 			log.Time = wire.Time(r.fixed64())
 		case logObserved:
-			observed = wire.Time(r.fixed64())
+			observed, observedField = wire.Time(r.fixed64()), appendOpaque(nil, data[start:r.to])
 		case logSeverityNumber:
+			numberField = appendOpaque(nil, data[start:r.to])
 			if n := (r.varint() - 1) / 4; n < uint64(len(levels)) {
 				level = levels[n]
 			}
@@ -68,12 +70,12 @@ func (d *decoder) log(record *trace.Record, data []byte) {
 		}
 	}
 	log.Time, log.Severity = cmp.Or(log.Time, observed), cmp.Or(log.Severity, level)
-	record.Log = log
+	record.Log, record.Opaque = log, unsafeString(numberField)+unsafeString(observedField)
 }
 
-// log encodes a log record as a field of a chunk's scope.
-func (w *writer) log(record *trace.Record) {
-	mark := w.open(groupLogs)
+// log encodes a log record as a scope's field with the tag.
+func (w *writer) log(t tag, record *trace.Record) {
+	mark := w.open(t)
 	w.bytes(logTraceID, record.TraceID[:])
 	w.bytes(logSpanID, record.ID[:])
 	w.number(logTime, uint64(record.Log.Time))
@@ -81,5 +83,6 @@ func (w *writer) log(record *trace.Record) {
 	w.text(logEvent, record.Log.Event)
 	w.value(logBody, record.Log.Body, 0)
 	w.attrs(logAttrs, record.Log.Attrs, 0)
+	w.buf = append(w.buf, record.Opaque...)
 	w.close(mark)
 }

@@ -33,7 +33,8 @@ func TestLogsFromTheOfficialCodecs(t *testing.T) {
 	text := trace.String("disk full")
 	want := []trace.Record{{
 		TraceID: trace.ID([]byte("0123456789abcdef")), ID: trace.SpanID([]byte("01234567")), Source: &trace.Source{},
-		Log: &trace.Log{Time: 7, Severity: "WARN", Event: "alarm", Body: text, Attrs: trace.Attrs{{Key: "k", Value: text}}},
+		Opaque: "\x10\x0e\x59\x07\x00\x00\x00\x00\x00\x00\x00", // The severity number and the observed time.
+		Log:    &trace.Log{Time: 7, Severity: "WARN", Event: "alarm", Body: text, Attrs: trace.Attrs{{Key: "k", Value: text}}},
 	}}
 	for enc, body := range map[otlp.Encoding][]byte{otlp.Protobuf: officialLogs(t, proto.Marshal), otlp.JSON: officialLogs(t, protojson.Marshal)} {
 		chunks, rejected, err := otlp.Logs.Split(body, enc)

@@ -52,7 +52,21 @@ func Encode(records []trace.Record) []byte {
 
 // group encodes records under one copy of their resource and scope.
 func (w *writer) group(source *trace.Source, records []trace.Record) {
-	source = cmp.Or(source, &trace.Source{})
+	open := w.openGroup(cmp.Or(source, noSource))
+	for n := range records {
+		w.record(&records[n])
+	}
+	w.closeGroup(open)
+}
+
+// noSource stands in for the source of a record that has none.
+var noSource = &trace.Source{}
+
+// groupMarks are the open fields of a resource's group and of its scope's group.
+type groupMarks struct{ resources, scopes int }
+
+// openGroup encodes a source. The records that follow, until closeGroup, belong to it.
+func (w *writer) openGroup(source *trace.Source) groupMarks {
 	resources := w.open(requestResources)
 	resource := w.open(groupHeader)
 	w.attrs(resourceAttrs, source.Resource, 0)
@@ -60,17 +74,19 @@ func (w *writer) group(source *trace.Source, records []trace.Record) {
 	scopes := w.open(groupMembers)
 	scope := w.open(groupHeader)
 	w.text(scopeName, source.Scope)
+	w.buf = append(w.buf, source.Opaque...)
 	w.close(scope)
-	for n := range records {
-		w.record(&records[n])
-	}
-	w.close(scopes)
-	w.close(resources)
+	return groupMarks{resources, scopes}
+}
+
+func (w *writer) closeGroup(open groupMarks) {
+	w.close(open.scopes)
+	w.close(open.resources)
 }
 
 func (w *writer) record(record *trace.Record) {
 	if record.Log != nil {
-		w.log(record)
+		w.log(groupLogs, record)
 	} else {
 		w.span(record)
 	}
@@ -100,6 +116,7 @@ func (w *writer) span(record *trace.Record) {
 	}
 	w.number(statusCode, uint64(record.Status))
 	w.close(status)
+	w.buf = append(w.buf, record.Opaque...)
 	w.close(span)
 }
 

@@ -24,15 +24,20 @@ const (
 
 	resourceAttrs = 1<<3 | delimited
 	scopeName     = 1<<3 | delimited
+	scopeVersion  = 2<<3 | delimited
+	scopeAttrs    = 3<<3 | delimited
 
 	spanTraceID = 1<<3 | delimited
 	spanID      = 2<<3 | delimited
+	spanState   = 3<<3 | delimited
 	spanParent  = 4<<3 | delimited
 	spanName    = 5<<3 | delimited
+	spanKind    = 6<<3 | varint
 	spanStart   = 7<<3 | fixed64
 	spanEnd     = 8<<3 | fixed64
 	spanAttrs   = 9<<3 | delimited
 	spanEvents  = 11<<3 | delimited
+	spanLinks   = 13<<3 | delimited
 	spanStatus  = 15<<3 | delimited
 
 	logTime           = 1<<3 | fixed64
@@ -134,20 +139,20 @@ func init() {
 	resourceType.define(attrs(resourceAttrs))
 	scopeType.define(
 		field{name: "name", tag: scopeName, form: formText},
-		field{name: "version", tag: 2<<3 | delimited, form: formText},
-		attrs(3<<3|delimited))
+		field{name: "version", tag: scopeVersion, form: formText},
+		attrs(scopeAttrs))
 	spanType.define(
 		field{name: "traceId", tag: spanTraceID, form: formID},
 		field{name: "spanId", tag: spanID, form: formID},
-		field{name: "traceState", tag: 3<<3 | delimited, form: formText},
+		field{name: "traceState", tag: spanState, form: formText},
 		field{name: "parentSpanId", tag: spanParent, form: formID},
 		field{name: "name", tag: spanName, form: formText},
-		field{name: "kind", tag: 6<<3 | varint, form: formEnum, enum: strings.Fields("UNSPECIFIED INTERNAL SERVER CLIENT PRODUCER CONSUMER")},
+		field{name: "kind", tag: spanKind, form: formEnum, enum: strings.Fields("UNSPECIFIED INTERNAL SERVER CLIENT PRODUCER CONSUMER")},
 		field{name: "startTimeUnixNano", tag: spanStart, form: formTime},
 		field{name: "endTimeUnixNano", tag: spanEnd, form: formTime},
 		attrs(spanAttrs),
 		field{name: "events", tag: spanEvents, message: &eventType},
-		field{name: "links", tag: 13<<3 | delimited, message: &linkType},
+		field{name: "links", tag: spanLinks, message: &linkType},
 		field{name: "status", tag: spanStatus, message: &statusType})
 	logType.define(
 		field{name: "timeUnixNano", tag: logTime, form: formTime},

@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -106,7 +107,8 @@ func unsafeString(data []byte) string { return unsafe.String(unsafe.SliceData(da
 func (d *decoder) resource(group []byte) error {
 	resource := d.attrs(lastField(group, groupHeader), resourceAttrs, 0)
 	return eachField(group, groupMembers, func(group []byte) error {
-		source := &trace.Source{Resource: resource, Scope: unsafeString(lastField(lastField(group, groupHeader), scopeName))}
+		source := &trace.Source{Resource: resource}
+		d.scope(source, lastField(group, groupHeader))
 		for r := (reader{data: group}); d.next(&r); {
 			switch r.tag {
 			case groupMembers:
@@ -119,6 +121,31 @@ func (d *decoder) resource(group []byte) error {
 	})
 }
 
+func (d *decoder) scope(source *trace.Source, data []byte) {
+	var opaque []byte
+	for r, start := (reader{data: data}), 0; d.next(&r); start = r.to {
+		switch r.tag {
+		case scopeName:
+			source.Scope = unsafeString(r.bytes())
+		case scopeVersion, scopeAttrs:
+			opaque = appendOpaque(opaque, data[start:r.to])
+		}
+	}
+	source.Opaque = unsafeString(opaque)
+}
+
+// appendOpaque adds an encoded field to those that are kept undecoded, unless it is zero or
+// empty. The first is not copied, since most records have only one.
+func appendOpaque(opaque, field []byte) []byte {
+	if len(bytes.TrimLeft(field[1:], "\x00")) == 0 {
+		return opaque
+	}
+	if opaque == nil {
+		return slices.Clip(field)
+	}
+	return append(opaque, field...)
+}
+
 func (d *decoder) add(source *trace.Source) *trace.Record {
 	d.records = append(d.records, trace.Record{Source: source})
 	return &d.records[len(d.records)-1]
@@ -126,7 +153,8 @@ func (d *decoder) add(source *trace.Source) *trace.Record {
 
 func (d *decoder) span(record *trace.Record, data []byte) {
 	first := len(d.slab)
-	for r := (reader{data: data}); d.next(&r); {
+	var opaque []byte
+	for r, start := (reader{data: data}), 0; d.next(&r); start = r.to {
 		switch r.tag {
 		case spanAttrs:
 			d.slab = append(d.slab, trace.Attr{})
@@ -155,8 +183,11 @@ func (d *decoder) span(record *trace.Record, data []byte) {
 			record.Events = append(record.Events, d.event(r.bytes()))
 		case spanStatus:
 			d.status(record, r.bytes())
+		case spanState, spanKind, spanLinks:
+			opaque = appendOpaque(opaque, data[start:r.to])
 		}
 	}
+	record.Opaque = unsafeString(opaque)
 	if end := len(d.slab); end > first {
 		record.Attrs = d.slab[first:end:end]
 	}

@@ -24,6 +24,7 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 	t.Ended = markers || t.RootCount > 0
 	var turn *agentTurn
 	if logs {
+		t.ExportedEvaluations = ExportedEvaluations(records)
 		turn = t.attachLogs(records)
 		spans = t.Spans
 	}

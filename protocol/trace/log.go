@@ -27,7 +27,7 @@ func distinctLogs(records []Record) (logs []*Record) {
 	seen := map[logIdentity]bool{}
 	for i := range records {
 		record := &records[i]
-		if log := record.Log; log != nil {
+		if log := record.Log; log != nil && !record.IsExportedEvaluation() {
 			identity := logIdentity{record.ID, log.Time, log.Severity, log.Event, log.Body.Text(), Map(log.Attrs).Text()}
 			if !seen[identity] {
 				seen[identity], logs = true, append(logs, record)

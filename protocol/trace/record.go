@@ -29,10 +29,13 @@ type Record struct {
 	StatusMessage string
 	Attrs         Attrs
 	Events        []Event
+	// Opaque holds the fields that are kept only for export, such as a span's links, as
+	// OTLP protobuf.
+	Opaque string
 	// Source is shared between records, and may be nil.
 	Source *Source
 	// Log is set if the record is not a span but a log record, which belongs to the
-	// span with this ID. Only TraceID, ID and Source are then used.
+	// span with this ID. Only TraceID, ID, Opaque and Source are then used.
 	Log *Log
 }
 
@@ -56,6 +59,8 @@ type Event struct {
 type Source struct {
 	Resource Attrs
 	Scope    string
+	// Opaque holds the scope's version and attributes, as OTLP protobuf.
+	Opaque string
 }
 
 // Attr is one attribute.

@@ -141,6 +141,10 @@ type Trace struct {
 	Cost                                        Cost
 	Priced                                      bool // Some counted span has a cost.
 
+	// ExportedEvaluations holds the JSON of the evaluation entries that an export brought
+	// from another project, oldest first.
+	ExportedEvaluations []string
+
 	evaluated   sync.Once
 	evaluations []Evaluation
 }

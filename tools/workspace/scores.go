@@ -25,8 +25,8 @@ func (w *Workspace) Scores(r persistence.Reader, t *Trace) (map[string]float64, 
 	for _, evaluation := range t.Evaluations() {
 		answers.add(evaluation.Question, evaluation.Score, evaluation.Value)
 	}
-	if t.Head.AnnotationBytes > 0 {
-		entries, err := judgments.ReadEntries(r, w.ID, t.ID)
+	if t.Head.AnnotationBytes > 0 || t.ExportedEvaluations != nil {
+		entries, err := judgments.ReadEntries(r, w.ID, t.ID, t.ExportedEvaluations)
 		if errors.Is(err, persistence.ErrDamaged) {
 			w.Log.Error("passing over damaged evaluations", "project", w.ID, "trace", t.ID, "error", err)
 		} else if err != nil {

@@ -14,12 +14,6 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// The most characters in an evaluation's texts.
-const (
-	maxName = 1000
-	maxText = 8000
-)
-
 // Counts says how much of a list a reply holds.
 type Counts struct {
 	Total    int `json:"total"`
@@ -48,10 +42,10 @@ func ForTrace(ctx context.Context, w *workspace.Workspace, t *workspace.Trace) (
 	var entries []judgments.Entry
 	for _, e := range t.Evaluations() {
 		response := &judgments.Response{
-			Source: e.Source, Value: wire.OrNull(wire.Clip(e.Value, maxText)), Score: e.Score,
-			Explanation: wire.Clip(e.Explanation, maxText), Author: wire.Clip(e.Author, maxName), CreatedAt: e.At,
+			Source: e.Source, Value: wire.OrNull(wire.Clip(e.Value, judgments.MaxText)), Score: e.Score,
+			Explanation: wire.Clip(e.Explanation, judgments.MaxText), Author: wire.Clip(e.Author, judgments.MaxName), CreatedAt: e.At,
 		}
-		entry := judgments.Entry{Question: wire.Clip(e.Question, maxName), Response: response}
+		entry := judgments.Entry{Question: wire.Clip(e.Question, judgments.MaxName), Response: response}
 		if !e.Span.IsZero() {
 			entry.SpanID = e.Span.String()
 		}

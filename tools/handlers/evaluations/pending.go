@@ -27,7 +27,7 @@ func storedAndPendingEntries(ctx context.Context, w *workspace.Workspace, t *wor
 		return nil, err
 	}
 	err = w.Read(ctx, func(r persistence.Reader) error {
-		if entries, err = judgments.ReadEntries(r, w.ID, t.ID); err != nil {
+		if entries, err = judgments.ReadEntries(r, w.ID, t.ID, t.ExportedEvaluations); err != nil {
 			return err
 		}
 		for _, q := range compiled.Questions() {
