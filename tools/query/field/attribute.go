@@ -38,7 +38,7 @@ func traceAttribute(key string) *Field {
 	return &Field{
 		Name: TraceAttributePrefix + key, Key: key, Level: column.Traces, Type: Any, Storage: attributeStorage(key),
 		read: func(dst []column.Value, s *Subject, _ *trace.Span) []column.Value {
-			for attrs := range attributeSets(s.Trace) {
+			for attrs := range AttributeSets(s.Trace) {
 				if value, ok := attrs.Get(key); ok {
 					return appendAttribute(dst, value)
 				}
@@ -65,9 +65,9 @@ func score(question string) *Field {
 	return f
 }
 
-// attributeSets iterates over the attributes of a trace in the order in which they count for a
+// AttributeSets iterates over the attributes of a trace in the order in which they count for a
 // trace attribute: the root's, and then each span's. Each resource comes once, after its first span.
-func attributeSets(t *trace.Trace) func(yield func(trace.Attrs) bool) {
+func AttributeSets(t *trace.Trace) func(yield func(trace.Attrs) bool) {
 	return func(yield func(trace.Attrs) bool) {
 		seen := map[*trace.Source]bool{nil: true}
 		visit := func(span *trace.Span) bool {

@@ -52,7 +52,7 @@ func spanFlag(name string, flag func(*trace.Span) bool) *Field {
 }
 
 func traceCount(name string, count func(*trace.Trace) int) *Field {
-	return traceNumber(name, func(t *trace.Trace) (float64, bool) { return float64(count(t)), true })
+	return traceNumber(name, func(t *trace.Trace) (float64, bool) { return float64(count(t)), true }).whole()
 }
 
 func traceNumber(name string, number func(*trace.Trace) (float64, bool)) *Field {
@@ -95,6 +95,11 @@ func define(name string, level column.Level, typ Type, read reader) *Field {
 
 func (f *Field) in(storage Storage) *Field {
 	f.Storage = storage
+	return f
+}
+
+func (f *Field) whole() *Field {
+	f.Whole = true
 	return f
 }
 

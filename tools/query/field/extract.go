@@ -80,7 +80,7 @@ func (e *Extractor) eachTraceValue(s *Subject, emit func(string, column.Value)) 
 		}
 	}
 	e.row++
-	for attrs := range attributeSets(s.Trace) {
+	for attrs := range AttributeSets(s.Trace) {
 		e.eachAttribute(attrs, func(key *attributeKey, value column.Value) { emit(key.traceColumn, value) })
 	}
 }

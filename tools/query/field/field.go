@@ -50,6 +50,8 @@ type Field struct {
 	Storage Storage
 	// List means that a row often has several values. A field of type Any may have several too.
 	List bool
+	// Whole means that every value is an integer.
+	Whole bool
 	// Key is the part of the name that the user chose, such as an attribute's key. It is empty
 	// for a fixed field.
 	Key string
