@@ -7,6 +7,7 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -14,6 +15,7 @@ import (
 type deriver struct {
 	builder    index.Builder
 	passages   analysis.Passages
+	columns    field.Extractor
 	aggregates []index.Aggregate
 	positions  map[aggregateKey]int
 }
@@ -23,8 +25,9 @@ type aggregateKey struct {
 	name      string
 }
 
-// add adds a trace's text, labels, metrics, vector and findings to the segment.
-func (d *deriver) add(t *workspace.Trace, vector index.Vector, findings []index.Aggregate) {
+// add adds a trace's text, labels, columns, metrics, vector and findings to the segment.
+func (d *deriver) add(t *workspace.Trace, scores map[string]float64, vector index.Vector, findings []index.Aggregate) {
+	d.columns.Each(&field.Subject{Trace: t.Trace, Scores: scores}, &d.builder)
 	d.passages.Reset()
 	passage := d.builder.Text
 	text := func(text string) { d.passages.Add(text, passage) }

@@ -122,8 +122,12 @@ func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task,
 			if err != nil {
 				return err
 			}
+			scores, err := w.Scores(view.Snapshot, t)
+			if err != nil {
+				return err
+			}
 			vector, err := vectorOf(w, view.Snapshot, t)
-			d.add(t, vector, findings)
+			d.add(t, scores, vector, findings)
 			return err
 		}
 	})
