@@ -15,6 +15,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/detect/rules"
+	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/toolstest"
 )
 
@@ -61,7 +62,7 @@ func TestRulesThatShareALiteralEachGetTheirHit(t *testing.T) {
 	}
 	set = append(set, compile(t, rule("regex", `{"input_pattern":"caf."}`)), compile(t, rule("regex", `{"input_pattern":"te."}`)))
 	var hits []int
-	err := rules.NewSet(set).Scorer().Score(t.Context(), assemble(toolstest.Span{Input: "A Café."}), true, func(rule, _ int) { hits = append(hits, rule) })
+	err := rules.NewSet(set).Scorer().Score(t.Context(), &field.Subject{Trace: assemble(toolstest.Span{Input: "A Café."})}, true, func(rule, _ int) { hits = append(hits, rule) })
 	if want := []int{0, 2, 4}; err != nil || !slices.Equal(hits, want) {
 		t.Errorf("got %v and %v, want %v", hits, err, want)
 	}
@@ -78,7 +79,7 @@ func TestWhatSpansShareIsReadOnceForEachSource(t *testing.T) {
 	scorer, hits := rules.NewSet([]*rules.Rule{compile(t, where("attributes.hosts", "=", `"[\"EAST\",\"other\"]"`))}).Scorer(), 0
 	allocations := testing.AllocsPerRun(1, func() {
 		hits = 0
-		_ = scorer.Score(t.Context(), many, true, func(int, int) { hits++ })
+		_ = scorer.Score(t.Context(), &field.Subject{Trace: many}, true, func(int, int) { hits++ })
 	})
 	if hits != 500 || allocations > 100 {
 		t.Errorf("%d hits with %v allocations", hits, allocations)
@@ -138,7 +139,7 @@ func TestScoringAllocatesLittle(t *testing.T) {
 	}
 	scorer, conversation := rules.NewSet(set).Scorer(), assemble(root)
 	// The limit is far below one for each span, with room for the pools that the race detector empties.
-	if got := testing.AllocsPerRun(100, func() { _ = scorer.Score(t.Context(), conversation, true, func(int, int) {}) }); got > 12 {
+	if got := testing.AllocsPerRun(100, func() { _ = scorer.Score(t.Context(), &field.Subject{Trace: conversation}, true, func(int, int) {}) }); got > 12 {
 		t.Errorf("%v allocations for a trace of 51 spans", got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/callboard/callboard/protocol/otlp/redact"
+	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
 )
@@ -48,23 +49,16 @@ func compilePII(b *ruleBuilder, given wire.Raw) (any, error) {
 	for n := range b.locators {
 		b.locators[n] = []locator{locate}
 	}
-	b.readsSpans, b.condition = true, func(set *Set) predicate {
-		set.entities |= wanted
-		return func(s *Scorer) bool { return s.entities()&wanted != 0 }
-	}
+	b.readsSpans, b.entities = true, wanted
 	return config, nil
 }
 
-// entities returns the kinds of personal data in the current span, among those that the set's
-// rules look for.
-func (s *Scorer) entities() redact.Entities {
-	if s.presentAt != s.visit {
-		s.presentAt, s.present = s.visit, 0
-		for _, text := range textsOf(s.span) {
-			if text != "" && s.ctx.Err() == nil {
-				s.present |= redact.Present(text, s.set.entities&^s.present)
-			}
+// entitiesIn returns the kinds of personal data in a span, among those wanted.
+func entitiesIn(ctx context.Context, span *trace.Span, wanted redact.Entities) (present redact.Entities) {
+	for _, text := range textsOf(span) {
+		if text != "" && ctx.Err() == nil {
+			present |= redact.Present(text, wanted&^present)
 		}
 	}
-	return s.present
+	return present
 }

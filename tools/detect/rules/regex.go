@@ -5,6 +5,8 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/detect/regexset"
+	"github.com/callboard/callboard/tools/query/condition"
+	"github.com/callboard/callboard/tools/query/field"
 )
 
 type regexConfig struct {
@@ -31,7 +33,7 @@ func compileRegex(b *ruleBuilder, given wire.Raw) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var parts []condition
+	var parts []*condition.Condition
 	for n, expression := range [len(textFields)]string{config.Input, config.Output, config.Error} {
 		if expression == "" {
 			continue
@@ -40,12 +42,19 @@ func compileRegex(b *ruleBuilder, given wire.Raw) (any, error) {
 		if err != nil {
 			return nil, fault.Invalid("config.%s_pattern cannot be used: %v.", textFields[n], err)
 		}
-		f, _ := fieldNamed(textFields[n])
-		parts = append(parts, b.matching(f, pattern))
+		f, err := field.Parse(textFields[n])
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, condition.Matching(f, pattern))
 	}
 	if parts == nil {
 		return nil, b.errMissing("config", "input_pattern, output_pattern or error_pattern")
 	}
-	b.condition, b.readsSpans = combine(parts, config.Operator == "AND"), true
+	if config.Operator == "AND" {
+		b.use(condition.And(parts...))
+	} else {
+		b.use(condition.Or(parts...))
+	}
 	return config, nil
 }

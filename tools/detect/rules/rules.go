@@ -1,6 +1,6 @@
 // Package rules compiles the rules of detections (regex, conditional, pii and classifier), and
 // finds the spans that they flag. It has no state and no I/O. It imports the tool framework,
-// classifiers, regexset, persistence and protocol.
+// classifiers, regexset, field, condition, persistence and protocol.
 package rules
 
 import (
@@ -12,20 +12,23 @@ import (
 
 	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/otlp/redact"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/detect/classifiers"
+	"github.com/callboard/callboard/tools/query/condition"
 )
 
 // Rule is a compiled rule. It is safe for concurrent use.
 type Rule struct {
 	stored  detections.Rule
 	cost    cost
-	covered foldedSet // The span types or names of run_on.
+	covered condition.FoldedSet // The span types or names of run_on.
 
-	// A rule has one of these three.
-	condition  condition
+	// A rule has one of these four.
+	condition  *condition.Condition
+	entities   redact.Entities
 	classifier *classifiers.Classifier
 	question   string
 
@@ -38,7 +41,6 @@ type Rule struct {
 type ruleBuilder struct {
 	Rule
 	warnings []string
-	leaves   int
 }
 
 // Engine describes one type of rule to a model.
@@ -87,7 +89,7 @@ func Compile(rule detections.Rule) (compiled *Rule, warnings []string, err error
 	if b.stored.Config, err = wire.Marshal(normal); err != nil {
 		return nil, nil, err
 	}
-	b.covered = newFoldedSet(slices.Concat(rule.RunOn.SpanTypes, rule.RunOn.SpanNames))
+	b.covered = condition.NewFoldedSet(slices.Concat(rule.RunOn.SpanTypes, rule.RunOn.SpanNames))
 	b.cost.weight += 2 * len(b.stored.Config)
 	for _, name := range b.covered {
 		b.cost.weight += 2*valueWeight + len(name)
@@ -98,16 +100,10 @@ func Compile(rule detections.Rule) (compiled *Rule, warnings []string, err error
 	return &b.Rule, b.warnings, nil
 }
 
-// decode reads a part of a config, and keeps its warnings.
-func decode[T any](b *ruleBuilder, path string, data []byte) (T, error) {
-	value, warnings, err := tools.Decode[T](path, data)
-	b.warn(warnings...)
-	return value, err
-}
-
-func (b *ruleBuilder) warn(warnings ...string) {
-	const most = 20
-	b.warnings = append(b.warnings, warnings[:min(len(warnings), most-len(b.warnings))]...)
+// decode reads a rule's config, and keeps its warnings.
+func decode[T any](b *ruleBuilder, path string, data []byte) (config T, err error) {
+	config, b.warnings, err = tools.Decode[T](path, data)
+	return config, err
 }
 
 // errMissing returns the error for a config that lacks something. It includes the warnings,
@@ -148,9 +144,9 @@ func (r *Rule) Question() string { return r.question }
 func (r *Rule) Covers(span *trace.Span) bool {
 	switch on := &r.stored.RunOn; {
 	case on.SpanTypes != nil:
-		return r.covered.has(string(span.Kind))
+		return r.covered.Has(string(span.Kind))
 	case on.SpanNames != nil:
-		return r.covered.has(span.Name)
+		return r.covered.Has(span.Name)
 	}
 	return true
 }

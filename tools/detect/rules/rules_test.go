@@ -15,6 +15,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/detect/rules"
+	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/toolstest"
 )
 
@@ -35,16 +36,16 @@ func rule(engine, config string) detections.Rule {
 	return detections.Rule{Type: engine, Config: wire.Raw(config), Threshold: 0.5}
 }
 
-func when(field, operator, value string) string {
-	return fmt.Sprintf(`{"field":%q,"operator":%q,"value":%s}`, field, operator, value)
+func when(name, operator, value string) string {
+	return fmt.Sprintf(`{"field":%q,"operator":%q,"value":%s}`, name, operator, value)
 }
 
 func combine(logic string, conditions ...string) detections.Rule {
 	return rule("conditional", fmt.Sprintf(`{"logic":%q,"conditions":[%s]}`, logic, strings.Join(conditions, ",")))
 }
 
-func where(field, operator, value string) detections.Rule {
-	return combine("and", when(field, operator, value))
+func where(name, operator, value string) detections.Rule {
+	return combine("and", when(name, operator, value))
 }
 
 func on(r detections.Rule, where detections.RunOn) detections.Rule {
@@ -74,7 +75,7 @@ func flagged(t *testing.T, of *trace.Trace, final bool, given ...detections.Rule
 		compiled = append(compiled, compile(t, r))
 	}
 	names := make([]string, len(given))
-	err := rules.NewSet(compiled).Scorer().Score(t.Context(), of, final, func(rule, span int) {
+	err := rules.NewSet(compiled).Scorer().Score(t.Context(), &field.Subject{Trace: of}, final, func(rule, span int) {
 		names[rule] = strings.TrimSpace(names[rule] + " " + of.Spans[span].Name)
 	})
 	if err != nil {
@@ -131,23 +132,24 @@ func TestTheWholeTraceIsJudgedOnlyWhenFinal(t *testing.T) {
 func TestARefusalNamesItsCause(t *testing.T) {
 	anyPII := rule("pii", `{}`)
 	for cause, given := range map[string]detections.Rule{
-		"config.pattern":   rule("regex", `{"pattern":"a"}`),
-		"config.entity":    rule("pii", `{"entity":"URL"}`),
-		"[0].values":       combine("AND", `{"field":"model","operator":"=","values":["a"]}`),
-		"lookbehind":       rule("regex", `{"error_pattern":"(?<!a)b"}`),
-		"limit of 200":     combine("OR", slices.Repeat([]string{when("model", "=", `"a"`)}, 201)...),
-		"limit of 32":      combine("OR", strings.Repeat(`{"children":[`, 40)+when("model", "=", `"a"`)+strings.Repeat("]}", 40)),
-		"needs children":   rule("conditional", `{"root":{"type":"group","children":[]}}`),
-		"needs conditions": rule("conditional", `{"conditions":[]}`),
-		`not "mood"`:       where("mood", "=", "1"),
-		`not "like"`:       where("model", "like", "1"),
-		`not "slow"`:       where("latency", ">", `"slow"`),
-		"ERROR or OK":      where("status", "=", `"fine"`),
-		"field is text":    where("model", ">", "1"),
-		"takes one value":  where("model", "=", `["a","b"]`),
-		"tool_loop":        rule("classifier", `{"classifier_slug":"sarcasm"}`),
-		"needs span_types": on(anyPII, detections.RunOn{Frequency: "span_type"}),
-		"be span_name":     on(anyPII, detections.RunOn{Frequency: "trace", SpanNames: []string{"a"}}),
+		"config.pattern":           rule("regex", `{"pattern":"a"}`),
+		"config.entity":            rule("pii", `{"entity":"URL"}`),
+		"[0].values":               combine("AND", `{"field":"model","operator":"=","values":["a"]}`),
+		"lookbehind":               rule("regex", `{"error_pattern":"(?<!a)b"}`),
+		"limit of 200":             combine("OR", slices.Repeat([]string{when("model", "=", `"a"`)}, 201)...),
+		"limit of 32":              combine("OR", strings.Repeat(`{"children":[`, 40)+when("model", "=", `"a"`)+strings.Repeat("]}", 40)),
+		"needs children":           rule("conditional", `{"root":{"type":"group","children":[]}}`),
+		"needs conditions":         rule("conditional", `{"conditions":[]}`),
+		`no field "mood"`:          where("mood", "=", "1"),
+		`not "like"`:               where("model", "like", "1"),
+		`not "slow"`:               where("latency", ">", `"slow"`),
+		"result of the detections": where("detection", "=", `"a"`),
+		"ERROR or OK":              where("status", "=", `"fine"`),
+		"field is text":            where("model", ">", "1"),
+		"takes one value":          where("model", "=", `["a","b"]`),
+		"tool_loop":                rule("classifier", `{"classifier_slug":"sarcasm"}`),
+		"needs span_types":         on(anyPII, detections.RunOn{Frequency: "span_type"}),
+		"be span_name":             on(anyPII, detections.RunOn{Frequency: "trace", SpanNames: []string{"a"}}),
 	} {
 		if _, _, err := rules.Compile(given); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%.100s: got %v, want %s", given.Config, err, cause)
@@ -183,7 +185,7 @@ func TestScoringStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	hits := 0
-	err := rules.NewSet([]*rules.Rule{compile(t, where("latency", ">", "0"))}).Scorer().Score(ctx, booking, true, func(int, int) {
+	err := rules.NewSet([]*rules.Rule{compile(t, where("latency", ">", "0"))}).Scorer().Score(ctx, &field.Subject{Trace: booking}, true, func(int, int) {
 		hits++
 		cancel()
 	})

@@ -90,7 +90,7 @@ func (s *Scorer) count(ctx context.Context, t *workspace.Trace, final bool) erro
 			}
 			s.use(compiled)
 		}
-		if err := s.countUntilEdit(ctx, t, final); err == nil || ctx.Err() != nil {
+		if err := s.countUntilEdit(ctx, t, final); err == nil || ctx.Err() != nil || s.snapshot.Context.Err() == nil {
 			return err
 		}
 	}
@@ -106,8 +106,12 @@ func (s *Scorer) countUntilEdit(ctx context.Context, t *workspace.Trace, final b
 		defer cancel()
 		defer context.AfterFunc(s.snapshot.Context, cancel)()
 	}
+	subject, err := s.w.Subject(s.view.Snapshot, t)
+	if err != nil {
+		return err
+	}
 	clear(s.counts)
-	return s.rules.Score(ctx, t.Trace, final, func(rule, _ int) { s.counts[rule]++ })
+	return s.rules.Score(ctx, subject, final, func(rule, _ int) { s.counts[rule]++ })
 }
 
 // incident returns the aggregate that puts a trace in an incident, and notes that the

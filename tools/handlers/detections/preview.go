@@ -15,6 +15,7 @@ import (
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/detect/rules"
 	"github.com/callboard/callboard/tools/guard"
+	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -80,7 +81,11 @@ func preview(ctx context.Context, call tools.Call, in previewInput) (out preview
 			s := &previewTally{rule: rule, scorer: set.Scorer(), limit: in.Limit}
 			tallies = append(tallies, s)
 			return func(n int, t *workspace.Trace) error {
-				s.add(scoring, t, n)
+				subject, err := w.Subject(view.Snapshot, t)
+				if err != nil {
+					return err
+				}
+				s.add(scoring, t, subject, n)
 				return ctx.Err()
 			}
 		})
@@ -108,9 +113,9 @@ type previewTally struct {
 }
 
 // add scores one trace, and keeps its counts and samples.
-func (s *previewTally) add(ctx context.Context, t *workspace.Trace, traceIndex int) {
+func (s *previewTally) add(ctx context.Context, t *workspace.Trace, subject *field.Subject, traceIndex int) {
 	before := s.spans
-	err := s.scorer.Score(ctx, t.Trace, t.IsFinal(), func(_, at int) {
+	err := s.scorer.Score(ctx, subject, t.IsFinal(), func(_, at int) {
 		s.spans++
 		if len(s.samples) < s.limit {
 			span := &t.Spans[at]

@@ -11,6 +11,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/tools/detect/classifiers"
 	"github.com/callboard/callboard/tools/detect/rules"
+	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/detect/scoring"
 )
 
@@ -49,7 +50,7 @@ func symptomLocator(d *detections.Detection) (func(context.Context, *trace.Trace
 	scorer := rules.NewSet([]*rules.Rule{rule}).Scorer()
 	return func(ctx context.Context, t *trace.Trace) (symptom, error) {
 		deepest := -1
-		err := scorer.Score(ctx, t, true, func(_, span int) {
+		err := scorer.Score(ctx, &field.Subject{Trace: t}, true, func(_, span int) {
 			if deepest < 0 || t.Spans[span].Depth > t.Spans[deepest].Depth {
 				deepest = span
 			}

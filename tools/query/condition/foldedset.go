@@ -1,4 +1,4 @@
-package rules
+package condition
 
 import (
 	"cmp"
@@ -9,14 +9,16 @@ import (
 	"github.com/callboard/callboard/tools/detect/regexset"
 )
 
-// foldedSet is a sorted set of strings that ignores case.
-type foldedSet []string
+// FoldedSet is a sorted set of strings that ignores case.
+type FoldedSet []string
 
-func newFoldedSet(texts []string) foldedSet {
+// NewFoldedSet returns the set of the given texts.
+func NewFoldedSet(texts []string) FoldedSet {
 	return slices.SortedFunc(slices.Values(texts), compareFolded)
 }
 
-func (n foldedSet) has(text string) bool {
+// Has reports whether the set has a text, in any case.
+func (n FoldedSet) Has(text string) bool {
 	if len(n) == 1 {
 		return strings.EqualFold(n[0], text)
 	}
