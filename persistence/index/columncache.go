@@ -7,8 +7,6 @@ import (
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-
-	"github.com/callboard/callboard/persistence/index/column"
 )
 
 const (
@@ -39,16 +37,15 @@ type cacheKey struct {
 
 // cacheName identifies an entry among those of one segment.
 type cacheName struct {
-	kind  uint8
-	level column.Level
-	name  string
+	kind uint8
+	name string
 }
 
 // The kinds of cacheName.
 const (
 	cachedDirectory = iota
-	cachedStored
-	cachedDerived
+	cachedSpanDocs
+	cachedColumn
 )
 
 type cacheValue struct {

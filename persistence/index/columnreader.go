@@ -136,35 +136,51 @@ func (v *View) columnDirectory(part *Part) (*columnDirectory, error) {
 	return cached(part.cache, cacheName{kind: cachedDirectory}, (&columnReader{view: v, part: part}).readDirectory)
 }
 
-// Column returns the named column of a part, through the cache. One that the part does not
-// have is all null. A row is column.Unstored if its text was too long, or if the column was
-// left out and the row may have had a value in it.
-func (v *View) Column(part *Part, level column.Level, name string) (*column.Column, error) {
-	return cached(part.cache, cacheName{cachedStored, level, name}, func() (*column.Column, error) {
-		directory, err := v.columnDirectory(part)
-		if err != nil {
-			return nil, err
-		}
-		r := columnReader{view: v, part: part}
-		values, err := r.read(level, directory.find(level, name))
-		if err != nil {
-			return nil, err
-		}
-		stored := values.Column(part.RowCount(level))
-		if !directory.mayLack(level, name) {
-			return stored, nil
-		}
+// ReadColumn decodes the named column of a part, or returns nil if no row has a value in it. A
+// row is column.Unstored if its text was too long, or if the column was left out and the row may
+// have had a value in it. Call it through Segment.CachedColumn.
+func (v *View) ReadColumn(part *Part, level column.Level, name string) (*column.Column, error) {
+	directory, err := v.columnDirectory(part)
+	if err != nil {
+		return nil, err
+	}
+	r := columnReader{view: v, part: part}
+	values, err := r.read(level, directory.find(level, name))
+	if err != nil {
+		return nil, err
+	}
+	if directory.mayLack(level, name) {
 		overflow, err := r.read(level, directory.find(level, overflowColumn))
 		if err != nil {
 			return nil, err
 		}
-		unknown := slices.DeleteFunc(slices.Clone(overflow.Rows()), func(row uint32) bool {
-			_, hasValue := slices.BinarySearch(values.Rows(), row)
-			return hasValue
-		})
-		unstored := []column.Value{{Kind: column.Unstored}}
-		return stored.Replace(part.RowCount(level), unknown, func(int) []column.Value { return unstored }), nil
-	})
+		return markUnstored(values, overflow.Rows(), part.RowCount(level)), nil
+	}
+	if values.Len() == 0 {
+		return nil, nil
+	}
+	return values.Column(part.RowCount(level)), nil
+}
+
+// markUnstored returns the values as a column of so many rows, in which each of the marked rows
+// that has no value is Unstored.
+func markUnstored(values *column.Writer, marked []uint32, rows int) *column.Column {
+	stored := values.Column(rows)
+	var w column.Writer
+	var own []column.Value
+	for row := range uint32(rows) {
+		own = stored.AppendValues(own[:0], row)
+		if len(marked) > 0 && marked[0] == row {
+			marked = marked[1:]
+			if len(own) == 0 {
+				own = append(own, column.Value{Kind: column.Unstored})
+			}
+		}
+		for _, v := range own {
+			w.Add(row, v)
+		}
+	}
+	return w.Column(rows)
 }
 
 // EachColumn calls use with each stored column of a part, and its number of values, which
@@ -184,22 +200,23 @@ func (v *View) EachColumn(part *Part, use func(level column.Level, name string, 
 	return nil
 }
 
-// DerivedColumn returns a column that build makes from the segment's header alone, through the
-// cache. The name identifies it among such columns.
-func (s *Segment) DerivedColumn(name string, build func() *column.Column) *column.Column {
-	derived, _ := cached(s.cache, cacheName{kind: cachedDerived, name: name}, func() (*column.Column, error) { return build(), nil })
-	return derived
+// CachedColumn returns the segment's column of that name from the process's cache, and calls
+// load if it is not there. What load returns must depend only on the name and on the segment,
+// including its dead documents, and must not be nil.
+func (s *Segment) CachedColumn(name string, load func() (*column.Column, error)) (*column.Column, error) {
+	return cached(s.cache, cacheName{cachedColumn, name}, load)
 }
 
 // SpanDocs returns the document of each span row. The caller must not change it.
 func (s *Segment) SpanDocs() []uint32 {
-	return s.DerivedColumn("span documents", func() *column.Column {
+	docs, _ := cached(s.cache, cacheName{kind: cachedSpanDocs}, func() (*column.Column, error) {
 		docs := make([]uint32, 0, s.RowCount(column.Spans))
 		for doc, end := range s.SpanEnds {
 			for len(docs) < int(end) {
 				docs = append(docs, uint32(doc))
 			}
 		}
-		return &column.Column{Codes: docs}
-	}).Codes
+		return &column.Column{Codes: docs}, nil
+	})
+	return docs.Codes
 }

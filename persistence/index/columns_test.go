@@ -2,6 +2,7 @@ package index
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,14 +43,22 @@ func addValues(b *Builder, d *document) {
 	}
 }
 
+// cachedRead reads a column through the cache. One that is absent is all null.
+func cachedRead(view *View, part *Part, level column.Level, name string) (*column.Column, error) {
+	return part.CachedColumn(fmt.Sprint(level, name), func() (*column.Column, error) {
+		c, err := view.ReadColumn(part, level, name)
+		return cmp.Or(c, new(column.Writer).Column(part.RowCount(level))), err
+	})
+}
+
 // checkColumns compares every value of the live documents with the model's.
 func (m *model) checkColumns(t *rapid.T, view *View) {
 	name := rapid.SampledFrom(columnNames).Draw(t, "column")
 	for n := range view.Parts {
 		part := &view.Parts[n]
-		traces, err := view.Column(part, column.Traces, name)
+		traces, err := cachedRead(view, part, column.Traces, name)
 		must(t, err)
-		spans, err := view.Column(part, column.Spans, name)
+		spans, err := cachedRead(view, part, column.Spans, name)
 		must(t, err)
 		for _, doc := range part.appendLive(nil) {
 			d := m.documents[part.Trace[doc]]
@@ -114,7 +123,7 @@ func (x columnIndex) mergeAll() {
 func (x columnIndex) has(name string, want ...[]column.Value) {
 	x.t.Helper()
 	view := x.view()
-	c, err := view.Column(&view.Parts[0], column.Traces, name)
+	c, err := cachedRead(view, &view.Parts[0], column.Traces, name)
 	x.must(err)
 	for row := range want {
 		if got := c.AppendValues(nil, uint32(row)); !slices.Equal(got, want[row]) {

@@ -125,8 +125,7 @@ func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID,
 	if head.Size < minCachedBytes {
 		t.Trace, err = decode()
 	} else {
-		yield := func(wait func()) { w.services.scheduler.Yield(w.org, w.ID, wait) }
-		if t.shared, err = w.services.cache.acquire(ctx, revision{w.ID, id, head.Last}, head.Size, yield, decode); err == nil {
+		if t.shared, err = w.services.cache.acquire(ctx, revision{w.ID, id, head.Last}, head.Size, w.Yield, decode); err == nil {
 			t.Trace = t.shared.decoded
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 )
 
-// timeSlice is about how long a scan holds a scheduler slot, and so how long another
+// TimeSlice is about how long a scan holds a scheduler slot, and so how long another
 // tenant's call may wait for it.
-const timeSlice = 2 * time.Millisecond
+const TimeSlice = 2 * time.Millisecond
 
 // Visitor is called with one trace after another. n is the trace's index in the list. The
 // trace is released when it returns.
@@ -38,7 +38,7 @@ func (w *Workspace) ScanTraces(ctx context.Context, snapshot *persistence.Snapsh
 	more := func() bool { return int(next.Load()) < len(ids) && (deadline.IsZero() || time.Now().Before(deadline)) }
 	group, ctx := errgroup.WithContext(ctx)
 	scanSlice := func(r persistence.Reader, visit Visitor) error {
-		for end := time.Now().Add(timeSlice); more() && time.Now().Before(end); {
+		for end := time.Now().Add(TimeSlice); more() && time.Now().Before(end); {
 			n := int(next.Add(1)) - 1
 			if n >= len(ids) {
 				break

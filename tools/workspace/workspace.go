@@ -146,6 +146,9 @@ func (w *Workspace) RunFair(ctx context.Context, work func() error) error {
 	return w.services.scheduler.Run(ctx, w.org, w.ID, guard.Reading, work)
 }
 
+// Yield gives up the processor that RunFair granted while wait runs. wait may call RunFair.
+func (w *Workspace) Yield(wait func()) { w.services.scheduler.Yield(w.org, w.ID, wait) }
+
 // RunIngest runs the decoding of an ingest request in the project's fair share of the
 // processors. It does not need the project's workspace to be open.
 func (s *Services) RunIngest(ctx context.Context, org, project ident.ID, work func() error) error {

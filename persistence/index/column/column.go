@@ -2,6 +2,7 @@ package column
 
 import (
 	"math"
+	"slices"
 	"sync"
 )
 
@@ -22,6 +23,17 @@ type Column struct {
 
 	hashOnce sync.Once
 	hashes   []uint64
+
+	unstoredOnce sync.Once
+	unstoredCode uint32
+}
+
+// UnstoredCode returns the code of the Unstored value, or zero if the dictionary does not have it.
+func (c *Column) UnstoredCode() uint32 {
+	c.unstoredOnce.Do(func() {
+		c.unstoredCode = uint32(max(0, slices.IndexFunc(c.Dictionary, func(v Value) bool { return v.Kind == Unstored })))
+	})
+	return c.unstoredCode
 }
 
 // AppendValues appends a row's values to dst, and nothing if the row is null. It works for
@@ -68,23 +80,4 @@ func (c *Column) Size() int {
 		size += len(v.Text)
 	}
 	return size
-}
-
-// Replace returns a column of so many rows, with c's values except in some rows, which are in
-// order. values(n) returns the values of replaced[n].
-func (c *Column) Replace(rows int, replaced []uint32, values func(n int) []Value) *Column {
-	var w Writer
-	var own []Value
-	next := 0
-	for row := range uint32(rows) {
-		own = c.AppendValues(own[:0], row)
-		if next < len(replaced) && replaced[next] == row {
-			own = append(own[:0], values(next)...)
-			next++
-		}
-		for _, v := range own {
-			w.Add(row, v)
-		}
-	}
-	return w.Column(rows)
 }

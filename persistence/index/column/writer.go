@@ -9,6 +9,9 @@ import (
 // Writer collects the values of one column, in order of row. It keeps only the rows that have
 // a value, so a sparse column is cheap. The zero value is ready to use.
 type Writer struct {
+	// SharesText makes the writer keep the text that it is given, and not a copy.
+	SharesText bool
+
 	rows []uint32 // The row of each value. A row repeats if it has a list.
 	list bool     // Some row repeats.
 
@@ -27,8 +30,7 @@ func (w *Writer) Len() int { return len(w.rows) }
 // Rows returns the row of each value. The caller must not change them.
 func (w *Writer) Rows() []uint32 { return w.rows }
 
-// Add gives a row a value, or one more. No later row may have one yet. Null is ignored. The
-// writer copies the text that it keeps.
+// Add gives a row a value, or one more. No later row may have one yet. Null is ignored.
 func (w *Writer) Add(row uint32, v Value) {
 	if v.Kind == Null {
 		return
@@ -67,7 +69,9 @@ func (w *Writer) code(v Value) uint32 {
 	if code, found := w.find(v); found {
 		return code
 	}
-	v.Text = strings.Clone(v.Text) // It may point into a whole trace.
+	if !w.SharesText {
+		v.Text = strings.Clone(v.Text) // It may point into a whole trace.
+	}
 	w.dictionary = append(w.dictionary, v)
 	return uint32(len(w.dictionary) - 1)
 }
@@ -102,6 +106,7 @@ const Dropped = math.MaxUint32
 // AddAll adds the values of another writer, with each row r renumbered as newRow[r]. A value
 // that only dropped rows have is not carried over.
 func (w *Writer) AddAll(from *Writer, newRow []uint32) {
+	w.SharesText = true // What a writer holds is a copy already.
 	newCode := make([]uint32, len(from.dictionary))
 	for n, row := range from.rows {
 		switch {

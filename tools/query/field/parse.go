@@ -22,6 +22,9 @@ const (
 // internalPrefix starts the name of a column that no user can ask for, and that Parse refuses.
 const internalPrefix = "#"
 
+// IsInternal reports whether a stored column's name is one that no user can ask for.
+func IsInternal(name string) bool { return strings.HasPrefix(name, internalPrefix) }
+
 // family is the fields that share a prefix.
 type family struct {
 	prefix      string
