@@ -21,18 +21,19 @@ import (
 
 // benchCommand holds the flags of `callboard-chaos bench`.
 type benchCommand struct {
-	Suites []string `arg:"" optional:"" enum:"mcp,store,strain,sweep,cluster" help:"Suites to run: ${enum}. By default, all but cluster."`
+	Suites []string `arg:"" optional:"" enum:"mcp,store,query,strain,sweep,cluster" help:"Suites to run: ${enum}. By default, all but cluster."`
 	Only   []string `placeholder:"MEASURE" help:"Take only these measures."`
 	Rounds int      `default:"3" help:"Samples of each server for each measure."`
 	Binary string   `placeholder:"PATH" help:"The callboard to measure, instead of one built from the source."`
 	Source string   `default:"." type:"existingdir" help:"A clone of Callboard, which holds the peers."`
 	JSON   bool     `help:"Print every sample as JSON, instead of a table."`
 
-	MCP     mcpsuite.Options     `embed:"" group:"The mcp suite"`
-	Store   storesuite.Options   `embed:"" group:"The store suite"`
-	Strain  strainsuite.Options  `embed:"" prefix:"strain-" group:"The strain suite"`
-	Cluster clustersuite.Options `embed:"" prefix:"cluster-" group:"The cluster suite"`
-	Sweep   sweepsuite.Options   `embed:"" prefix:"sweep-" group:"The sweep suite"`
+	MCP     mcpsuite.Options        `embed:"" group:"The mcp suite"`
+	Store   storesuite.Options      `embed:"" group:"The store suite"`
+	Query   storesuite.QueryOptions `embed:"" group:"The query suite"`
+	Strain  strainsuite.Options     `embed:"" prefix:"strain-" group:"The strain suite"`
+	Cluster clustersuite.Options    `embed:"" prefix:"cluster-" group:"The cluster suite"`
+	Sweep   sweepsuite.Options      `embed:"" prefix:"sweep-" group:"The sweep suite"`
 }
 
 // A suite is a group of benchmarks. One that keeps servers between its measures is also an io.Closer.
@@ -47,13 +48,14 @@ func (c *benchCommand) suites() []suite {
 	known := map[string]suite{
 		"mcp":     &mcpsuite.Suite{Options: c.MCP},
 		"store":   &storesuite.Suite{Options: c.Store, Progress: os.Stderr},
+		"query":   &storesuite.QuerySuite{Suite: storesuite.Suite{Options: c.Store, Progress: os.Stderr}, QueryOptions: c.Query},
 		"strain":  &strainsuite.Suite{Options: c.Strain, Progress: os.Stderr},
 		"cluster": &clustersuite.Suite{Options: c.Cluster},
 		"sweep":   &sweepsuite.Suite{Options: c.Sweep, Rounds: c.Rounds, Progress: os.Stderr},
 	}
 	names := c.Suites
 	if len(names) == 0 {
-		names = []string{"mcp", "store", "strain", "sweep"}
+		names = []string{"mcp", "store", "query", "strain", "sweep"}
 	}
 	var chosen []suite
 	for _, name := range names {
@@ -77,7 +79,7 @@ func (c *benchCommand) Validate() error {
 			return fmt.Errorf("no measure is named %q: choose from %s", name, strings.Join(names, ", "))
 		}
 	}
-	return errors.Join(c.MCP.Validate(), c.Store.Validate(), c.Strain.Validate(), c.Sweep.Validate(), c.Cluster.Validate())
+	return errors.Join(c.MCP.Validate(), c.Store.Validate(), c.Query.Validate(), c.Strain.Validate(), c.Sweep.Validate(), c.Cluster.Validate())
 }
 
 func (c *benchCommand) Run(ctx context.Context) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
@@ -69,7 +68,7 @@ func (s *Suite) loadDuckDB(ctx context.Context, traces []workload.Summary) (*pro
 	if err != nil {
 		return nil, err
 	}
-	return s.startREPL(ctx, duckSetup, s.DuckDB, "-init", os.DevNull, "-batch", "-bail", "-csv", "-noheader")
+	return s.startDuckDB(ctx, duckSetup)
 }
 
 // kpis are the figures at kpiPaths.

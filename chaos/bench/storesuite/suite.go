@@ -1,5 +1,6 @@
 // Package storesuite measures ingest, disk, search, analytics and detections beside
-// Jaeger, Bleve, SQLite, DuckDB and Go's regexp. It may import the other chaos packages
+// Jaeger, Bleve, SQLite, DuckDB and Go's regexp. Its QuerySuite measures aggregates,
+// explanations and export. It may import the other chaos packages
 // and protocol, and persistence in order to time the index without a server around it.
 package storesuite
 
@@ -102,14 +103,23 @@ func (s *Suite) Measures() []bench.Measure {
 
 // Prepare looks for the peers, and confines this process and all that it starts to two cores.
 func (s *Suite) Prepare(_ context.Context, env *bench.Environment, cores process.Cores) error {
-	s.env, s.end = env, wire.At(time.Now().Truncate(time.Second))
-	s.generator = workload.NewGenerator(s.Seed, s.end)
 	if !s.Alone {
 		s.availablePeers = []string{bleve}
 		s.findPeer(jaeger, s.Jaeger, "in an empty module, run `go get -tool "+jaegerPackage+"@v1.75.0` and `go install tool`, or use --jaeger")
 		s.findPeer(sqlite, s.SQLite, "install your system's sqlite3 package, or use --sqlite")
-		s.findPeer(duckdb, s.DuckDB, "install duckdb-cli from conda-forge, or use --duckdb")
+		s.findDuckDB()
 	}
+	return s.prepare(env, cores)
+}
+
+func (s *Suite) findDuckDB() {
+	s.findPeer(duckdb, s.DuckDB, "install duckdb-cli from conda-forge, or use --duckdb")
+}
+
+// prepare sets up the generator, and confines the process to two cores.
+func (s *Suite) prepare(env *bench.Environment, cores process.Cores) error {
+	s.env, s.end = env, wire.At(time.Now().Truncate(time.Second))
+	s.generator = workload.NewGenerator(s.Seed, s.end)
 	if len(cores) <= coreCount {
 		return nil
 	}
