@@ -14,14 +14,15 @@ import (
 // headerColumns make the columns of the fields that a segment's header holds, by name. Each
 // must agree with the field's own definition. Findings are in findings.go.
 var headerColumns = map[string]func(*segmentSource) (*column.Column, error){
-	"trace_id":         traceIDs,
-	"workflow_name":    workflowNames,
-	"has_error":        hasError,
-	"error_count":      func(s *segmentSource) (*column.Column, error) { return numbers(s.part.Errors, whole), nil },
-	"trace_tokens":     func(s *segmentSource) (*column.Column, error) { return numbers(s.part.Tokens, whole), nil },
-	"trace_latency_ms": func(s *segmentSource) (*column.Column, error) { return numbers(s.part.Duration, millis), nil },
-	"trace_start_ms":   func(s *segmentSource) (*column.Column, error) { return numbers(s.part.Start, unixMillis), nil },
-	"trace_cost_usd":   traceCosts,
+	"trace_id":            traceIDs,
+	"workflow_name":       workflowNames,
+	"has_error":           hasError,
+	"error_count":         func(s *segmentSource) (*column.Column, error) { return numbers(s.part.Errors, whole), nil },
+	"trace_tokens":        func(s *segmentSource) (*column.Column, error) { return numbers(s.part.Tokens, whole), nil },
+	"trace_latency_ms":    func(s *segmentSource) (*column.Column, error) { return numbers(s.part.Duration, millis), nil },
+	"trace_start_ms":      func(s *segmentSource) (*column.Column, error) { return numbers(s.part.Start, unixMillis), nil },
+	"unpriced_call_count": func(s *segmentSource) (*column.Column, error) { return numbers(s.part.Unpriced, whole), nil },
+	"trace_cost_usd":      traceCosts,
 }
 
 // inHeader reports whether a field's column is made from a segment's header.
@@ -30,10 +31,10 @@ func inHeader(f *field.Field) bool {
 	return isFinding || headerColumns[f.Name] != nil
 }
 
-func numbers(values []int64, convert func(int64) float64) *column.Column {
+func numbers[T int64 | uint32](values []T, convert func(int64) float64) *column.Column {
 	c := &column.Column{Numbers: make([]float64, len(values))}
 	for doc, value := range values {
-		c.Numbers[doc] = convert(value)
+		c.Numbers[doc] = convert(int64(value))
 	}
 	return c
 }

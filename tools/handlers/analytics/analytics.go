@@ -1,22 +1,20 @@
-// Package analytics has the tool that sums up a project's traces over a window. It scans the
-// index's columns and reads no span. It imports the tool framework, guard, the workspace,
-// persistence and protocol.
+// Package analytics has the tool that sums up a project's traces over a window. Its views are
+// fixed queries of the aggregate package. It imports the tool framework, guard, the query engine, the
+// workspace, persistence and protocol.
 package analytics
 
 import (
 	"context"
 	"time"
 
-	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/directory"
-	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/guard"
-	"github.com/callboard/callboard/tools/workspace"
+	"github.com/callboard/callboard/tools/query"
 )
 
 // Tools lists the package's tools.
@@ -66,19 +64,6 @@ type Window struct {
 	To   wire.Time `json:"to"`
 }
 
-// scope selects the traces that one call is about.
-type scope struct {
-	view       workspace.View
-	detections *detections.Snapshot
-	Window
-	labels []analysis.Term
-}
-
-// scan calls use with the selected traces of each part of the index.
-func (s scope) scan(ctx context.Context, use func(part *index.Part, docs []uint32)) error {
-	return s.view.Select(ctx, index.Filter{Labels: s.labels, Bounds: []index.Bound{index.StartsIn(s.From, s.To)}}, use)
-}
-
 // Get implements the get_project_analytics tool.
 func Get(ctx context.Context, call tools.Call, in Input) (Output, error) {
 	w := call.Workspace
@@ -92,20 +77,26 @@ func Get(ctx context.Context, call tools.Call, in Input) (Output, error) {
 	if in.To > in.From.Add(longestWindow) {
 		return out, fault.Invalid("The window from %s to %s is over the limit of 30 days. Ask for it in parts.", in.From, in.To)
 	}
-	view, err := w.View(ctx)
+	open := w.View
+	if in.View == "tools" || in.View == "models" { // Only these need the columns of spans.
+		open = w.ColumnView
+	}
+	view, err := open(ctx)
 	if err != nil {
 		return out, err
 	}
 	defer view.Close()
-	out.ObservedAt, out.IndexComplete = wire.Now(), view.Complete
-	s := scope{view: view, Window: Window{in.From, in.To}}
+	s := scope{Window: Window{in.From, in.To}}
+	if s.reader, err = query.On(ctx, w, view); err != nil {
+		return out, err
+	}
 	if s.detections, err = w.Detections.Current(ctx); err != nil {
 		return out, err
 	}
 	if in.Workflow != "" {
-		s.labels = []analysis.Term{analysis.Label(analysis.WorkflowField, in.Workflow)}
+		s.filter.Labels = []analysis.Term{analysis.Label(analysis.WorkflowField, in.Workflow)}
 	}
-	err = w.RunGuarded(ctx, guard.Analytics, func() (err error) {
+	err = w.Breakers.Guard(ctx, guard.Analytics, func() (err error) {
 		switch in.View {
 		case "kpis":
 			out.Data, err = s.kpis(ctx)
@@ -118,5 +109,6 @@ func Get(ctx context.Context, call tools.Call, in Input) (Output, error) {
 		}
 		return err
 	})
+	out.ObservedAt, out.IndexComplete = wire.Now(), s.reader.Complete()
 	return out, err
 }

@@ -6,8 +6,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/index/column"
+	"github.com/callboard/callboard/tools/query"
+	"github.com/callboard/callboard/tools/query/condition"
+	"github.com/callboard/callboard/tools/query/measure"
 )
 
 const maxRows = 100
@@ -24,123 +29,141 @@ type Breakdown struct {
 	Rows []map[string]any `json:"rows"`
 }
 
-// column is one column of a breakdown.
-type column struct {
-	name string
-	of   func(*sums) float64
+// groups has the figures of each group by its name, which is empty for null.
+type groups map[string][]float64
+
+// largest returns the names of the groups that fit in a reply, in descending order of the first figure.
+func (g groups) largest() []string {
+	names := slices.SortedFunc(maps.Keys(g), func(a, b string) int { return cmp.Or(cmp.Compare(g[b][0], g[a][0]), cmp.Compare(a, b)) })
+	return names[:min(len(names), maxRows)]
 }
 
-func average(total float64, count int64) float64 {
-	return math.Round(total/float64(max(count, 1))*1000) / 1000
-}
+const averageColumn = "averageDurationMs"
 
-var (
-	cost        = column{"totalCostUsd", (*sums).usd}
-	unpriced    = column{"unpricedLlmCalls", func(s *sums) float64 { return float64(s.unpriced) }}
-	tokens      = column{"totalTokens", func(s *sums) float64 { return s.tokens.in(1) }}
-	traceCount  = column{"traceCount", func(s *sums) float64 { return float64(s.traces) }}
-	callCount   = column{"callCount", func(s *sums) float64 { return float64(s.calls) }}
-	errorCount  = column{"errorCount", func(s *sums) float64 { return float64(s.errors) }}
-	callAverage = column{"averageDurationMs", func(s *sums) float64 { return average(s.millis(), s.calls) }}
-	durations   = []column{
-		{"averageDurationMs", func(s *sums) float64 { return average(s.millis(), int64(s.traces)) }},
-		{"totalDurationMs", (*sums).millis}, traceCount,
-	}
-)
-
-// breakdowns gives each view its columns, of which the first orders the rows. A
-// view with a dimension groups its aggregates, and the others group traces by workflow.
+// breakdowns gives each view the names of its figures, and the function that computes them for at
+// least the largest maxRows+1 groups.
 var breakdowns = map[string]struct {
-	dimension *index.Dimension
-	columns   []column
+	columns []string
+	compute func(scope, context.Context) (groups, error)
 }{
-	"cost":       {nil, []column{cost, unpriced, tokens, traceCount}},
-	"errors":     {nil, []column{errorCount, {"traceCount", func(s *sums) float64 { return float64(s.failedTraces) }}}},
-	"time":       {nil, durations},
-	"latency":    {nil, durations},
-	"tools":      {new(index.Tools), []column{callCount, errorCount, callAverage}},
-	"models":     {new(index.Models), []column{callCount, tokens, cost, unpriced, callAverage}},
-	"detections": {new(index.Detections), []column{{"hitCount", callCount.of}, traceCount}},
+	"cost":       {[]string{"totalCostUsd", "unpricedLlmCalls", "totalTokens", "traceCount"}, scope.costs},
+	"errors":     {[]string{"errorCount", "traceCount"}, scope.errors},
+	"time":       {[]string{averageColumn, "totalDurationMs", "traceCount"}, scope.durations},
+	"latency":    {[]string{averageColumn, "totalDurationMs", "traceCount"}, scope.durations},
+	"tools":      {[]string{"callCount", "errorCount", averageColumn}, scope.tools},
+	"models":     {[]string{"callCount", "totalTokens", "totalCostUsd", "unpricedLlmCalls", averageColumn}, scope.models},
+	"detections": {[]string{"hitCount", "traceCount"}, scope.hits},
 }
 
 func (s scope) breakdown(ctx context.Context, view string) (Breakdown, error) {
 	kind := breakdowns[view]
-	all, err := s.group(ctx, kind.dimension)
-	switch view {
-	case "errors":
-		maps.DeleteFunc(all, func(_ string, s *sums) bool { return s.errors == 0 })
-	case "models":
-		if err == nil {
-			err = s.addUnpriced(ctx, all)
-		}
-	case "detections":
-		byKey := all
-		all = groups{}
-		for key, hits := range byKey {
-			if d := s.detections.ByKey(key); d != nil {
-				all[d.Name] = hits
-			}
-		}
-	}
+	all, err := kind.compute(s, ctx)
 	out := Breakdown{Breakdown: view, Period: s.Window}
 	out.Truncation.Limit, out.Truncation.Truncated = maxRows, len(all) > maxRows
-	for _, name := range all.largest(kind.columns[0]) {
+	if at := slices.Index(kind.columns, averageColumn); at >= 0 {
+		for _, figures := range all {
+			figures[at] = roundMillis(figures[at])
+		}
+	}
+	for _, name := range all.largest() {
 		row := map[string]any{"group": cmp.Or(name, "unknown")}
-		for _, f := range kind.columns {
-			row[f.name] = f.of(all[name])
+		for n, figure := range all[name] {
+			row[kind.columns[n]] = figure
 		}
 		out.Rows = append(out.Rows, row)
 	}
 	return out, err
 }
 
-// group sums the selected traces by workflow if the dimension is nil, and otherwise their
-// aggregates of that dimension by name.
-func (s scope) group(ctx context.Context, dimension *index.Dimension) (groups, error) {
+// largestBy returns the measures of the largest groups of a field, with one more than a reply holds.
+func (s scope) largestBy(ctx context.Context, selection query.Selection, field string, measures ...string) (groups, error) {
+	result, err := s.aggregate(ctx, selection, []string{field}, measures, maxRows+1)
 	all := groups{}
-	return all, s.scan(ctx, func(part *index.Part, docs []uint32) {
-		named := all.lookupIn(part)
-		for _, doc := range docs {
-			if dimension == nil {
-				named(part.Workflow[doc]).addTrace(part.Segment, doc)
-				continue
-			}
+	for _, row := range result.Rows {
+		all[row.Keys[0].Text] = row.Values
+	}
+	return all, err
+}
+
+func (s scope) byWorkflow(ctx context.Context, measures ...string) (groups, error) {
+	return s.largestBy(ctx, s.selection(column.Traces), "workflow_name", measures...)
+}
+
+func (s scope) costs(ctx context.Context) (groups, error) {
+	return s.byWorkflow(ctx, "sum(trace_cost_usd)", "sum(unpriced_call_count)", "sum(trace_tokens)", "count")
+}
+
+func (s scope) errors(ctx context.Context) (groups, error) {
+	all, err := s.byWorkflow(ctx, "sum(error_count)", "sum(has_error)")
+	maps.DeleteFunc(all, func(_ string, figures []float64) bool { return figures[0] == 0 })
+	return all, err
+}
+
+func (s scope) durations(ctx context.Context) (groups, error) {
+	return s.byWorkflow(ctx, "avg(trace_latency_ms)", "sum(trace_latency_ms)", "count")
+}
+
+func (s scope) tools(ctx context.Context) (all groups, err error) {
+	calls := s.selection(column.Spans)
+	if calls.Where, err = condition.FromRules(condition.Rule{Field: "tool_name", Operator: "exists"}); err != nil {
+		return nil, err
+	}
+	all, err = s.largestBy(ctx, calls, "tool_name", "count", "error_rate", "avg(latency_ms)")
+	for _, figures := range all {
+		figures[1] = math.Round(figures[1] * figures[0])
+	}
+	return all, err
+}
+
+// models counts and times each model's calls. Its usage may also be on spans that wrap the calls.
+func (s scope) models(ctx context.Context) (groups, error) {
+	measures := []string{"count", "sum(total_tokens)", "sum(cost_usd)", "sum(unpriced)", "avg(latency_ms)"}
+	const count, tokens, cost, unpriced, latency = 0, 1, 2, 3, 4
+	result, err := s.aggregate(ctx, s.selection(column.Spans), []string{"model", "llm_call"}, measures, 0)
+	all := groups{}
+	for _, row := range result.Rows {
+		model, figures := row.Keys[0].Text, row.Values
+		if row.Keys[1] != column.OfBool(true) {
+			figures[count], figures[latency] = 0, 0
+		}
+		for n, figure := range all[model] {
+			figures[n] = measure.ShortestDecimal(figures[n] + figure)
+		}
+		if figures[count] > 0 || figures[tokens] > 0 || figures[cost] > 0 || figures[unpriced] > 0 {
+			all[model] = figures
+		}
+	}
+	return all, err
+}
+
+// hits counts each detection's flagged spans and traces. No field has the number of flagged spans, so
+// it reads them from the segments' headers.
+func (s scope) hits(ctx context.Context) (groups, error) {
+	var mu sync.Mutex
+	all := groups{}
+	visit := func(b *query.Batch) error {
+		part, counts := b.Part, make([][2]float64, len(b.Part.Names))
+		for _, doc := range b.Rows {
 			for at, to := part.AggregateRange(doc); at < to; at++ {
-				if index.Dimension(part.AggregateDimension[at]) == *dimension {
-					named(part.AggregateName[at]).addTally(&part.AggregateMetrics[at])
+				if index.Dimension(part.AggregateDimension[at]) == index.Detections {
+					counts[part.AggregateName[at]][0] += float64(part.AggregateMetrics[at].Count)
+					counts[part.AggregateName[at]][1]++
 				}
 			}
 		}
-	})
-}
-
-// addUnpriced gives each model's group its count of unpriced calls, at all providers.
-func (s scope) addUnpriced(ctx context.Context, models groups) error {
-	byProvider, err := s.group(ctx, new(index.Unpriced))
-	for name, sum := range byProvider {
-		if _, model := index.SplitUnpricedName(name); models[model] != nil {
-			models[model].unpriced += sum.calls
+		mu.Lock()
+		defer mu.Unlock()
+		for ordinal, count := range counts {
+			if d := s.detections.ByKey(part.Names[ordinal]); d != nil && count[1] > 0 {
+				for n, earlier := range all[d.Name] {
+					count[n] += earlier
+				}
+				all[d.Name] = count[:]
+			}
 		}
+		return nil
 	}
-	return err
-}
-
-// largest returns the names of the groups that fit in a reply, in order.
-func (g groups) largest(by column) []string {
-	type ranked struct {
-		name string
-		size float64
-	}
-	all := make([]ranked, 0, len(g))
-	for name, s := range g {
-		all = append(all, ranked{name, by.of(s)})
-	}
-	slices.SortFunc(all, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.size, a.size), cmp.Compare(a.name, b.name)) })
-	var names []string
-	for _, r := range all[:min(len(all), maxRows)] {
-		names = append(names, r.name)
-	}
-	return names
+	return all, s.reader.Scan(ctx, s.selection(column.Traces), func() func(*query.Batch) error { return visit })
 }
 
 // Facets are the values that a filter can take.
@@ -164,10 +187,10 @@ type Option struct {
 }
 
 func (s scope) facets(ctx context.Context) (Facets, error) {
-	all, err := s.group(ctx, nil)
+	all, err := s.byWorkflow(ctx, "count")
 	facet := Facet{Field: "workflowName", HasMore: len(all) > maxRows}
-	for _, name := range all.largest(traceCount) {
-		facet.Options = append(facet.Options, Option{name, name, all[name].traces})
+	for _, name := range all.largest() {
+		facet.Options = append(facet.Options, Option{name, name, int(all[name][0])})
 	}
 	return Facets{s.Window, []Facet{facet}}, err
 }

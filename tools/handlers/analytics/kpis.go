@@ -2,10 +2,12 @@ package analytics
 
 import (
 	"context"
+	"sync"
 	"time"
 
-	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/query"
 )
 
 // KPIs compare a window with the one of equal length before it.
@@ -46,39 +48,39 @@ func (s scope) kpis(ctx context.Context) (out KPIs, err error) {
 }
 
 func (s scope) windowStats(ctx context.Context) (WindowStats, error) {
-	durations := histograms.Get().(*histogram)
-	defer durations.release()
-	var all sums
-	var updated int64
-	err := s.scan(ctx, func(part *index.Part, docs []uint32) {
-		// Locals stay in registers, and slices of one length need one bounds check.
-		size := len(part.Trace)
-		errors, tokenCounts, costs, updates := part.Errors[:size], part.Tokens[:size], part.Cost[:size], part.Updated[:size]
-		unpricedCounts, unpriced := part.Unpriced[:size], int64(0)
-		failed, tokens, cost, latest := int64(0), all.tokens, all.cost, updated
-		for _, doc := range docs {
-			failed += min(errors[doc], 1)
-			unpriced += int64(unpricedCounts[doc])
-			tokens, cost, latest = tokens.plus(tokenCounts[doc]), cost.plus(costs[doc]), max(latest, updates[doc])
-		}
-		all.traces, all.failedTraces = all.traces+len(docs), all.failedTraces+int(failed)
-		all.tokens, all.cost, updated = tokens, cost, latest
-		all.unpriced += unpriced
-		durations.count(part.Duration, docs)
-	})
-	count := all.traces
-	out := WindowStats{Window: s.Window, TraceCount: count, ErrorCount: all.failedTraces, Denominator: count, Unpriced: all.unpriced}
-	if err != nil || count == 0 {
-		return out, err
-	}
-	values, err := durations.percentiles(count, []int{50, 95, 99}, func(again func(values []int64, docs []uint32)) error {
-		return s.scan(ctx, func(part *index.Part, docs []uint32) { again(part.Duration, docs) })
-	})
+	result, err := s.aggregate(ctx, s.selection(column.Traces), nil, []string{
+		"count", "sum(has_error)", "sum(trace_cost_usd)", "sum(trace_tokens)",
+		"p50(trace_latency_ms)", "p95(trace_latency_ms)", "p99(trace_latency_ms)",
+	}, 0)
 	if err != nil {
-		return out, err
+		return WindowStats{}, err
 	}
-	out.Latency = Latency{new(values[0] / 1e6), new(values[1] / 1e6), new(values[2] / 1e6), count}
-	out.ErrorRate, out.LastUpdate = new(float64(all.failedTraces)/float64(count)), new(wire.Time(updated))
-	out.CostUSD, out.Tokens = new(all.usd()), new(all.tokens.in(1))
-	return out, nil
+	figures := result.Rows[0].Values
+	count, failed, cost, tokens, cuts := figures[0], figures[1], figures[2], figures[3], figures[4:]
+	out := WindowStats{Window: s.Window, TraceCount: int(count), ErrorCount: int(failed), Denominator: int(count), Unpriced: result.Unpriced}
+	if count == 0 {
+		return out, nil
+	}
+	out.Latency = Latency{&cuts[0], &cuts[1], &cuts[2], int(count)}
+	out.ErrorRate, out.CostUSD, out.Tokens = new(failed/count), &cost, &tokens
+	updated, err := s.lastUpdate(ctx)
+	out.LastUpdate = &updated
+	return out, err
+}
+
+// lastUpdate returns when the newest span of the selected traces arrived.
+func (s scope) lastUpdate(ctx context.Context) (latest wire.Time, err error) {
+	var mu sync.Mutex
+	visit := func(b *query.Batch) error {
+		var updated int64
+		for _, doc := range b.Rows {
+			updated = max(updated, b.Part.Updated[doc])
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		latest = max(latest, wire.Time(updated))
+		return nil
+	}
+	err = s.reader.Scan(ctx, s.selection(column.Traces), func() func(*query.Batch) error { return visit })
+	return latest, err
 }

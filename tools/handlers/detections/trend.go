@@ -11,7 +11,7 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/guard"
-	"github.com/callboard/callboard/tools/handlers/analytics"
+	"github.com/callboard/callboard/tools/query/aggregate"
 )
 
 const day = 24 * time.Hour
@@ -77,20 +77,20 @@ func Trend(ctx context.Context, call tools.Call, in TrendInput) (out TrendOutput
 	defer view.Close()
 	// The end is a whole millisecond, so that a search between the dates shown agrees.
 	end := wire.At(time.Now().Truncate(time.Millisecond).Add(time.Millisecond))
-	window := analytics.Window{From: end.Add(-periods[in.Period]), To: end}
-	buckets := window.Buckets(in.Granularity)
-	out = TrendOutput{d.ID, d.Slug(), in.Period, in.Granularity, window.From, window.To, 0, view.Complete, make([]TrendPoint, buckets.Count)}
-	for n := range out.Points {
-		out.Points[n].Date = buckets.Date(n)
+	start, granularity := end.Add(-periods[in.Period]), aggregate.Periods[in.Granularity]
+	out = TrendOutput{d.ID, d.Slug(), in.Period, in.Granularity, start, end, 0, view.Complete, nil}
+	for _, date := range granularity.Labels(start, end) {
+		out.Points = append(out.Points, TrendPoint{Date: date})
 	}
+	firstBucket := granularity.Bucket(int64(start))
 	hits := index.AggregateKey{Dimension: index.Detections, Name: d.Key()}
-	filter := index.Filter{Bounds: []index.Bound{index.StartsIn(window.From, window.To)}, Aggregates: []index.AggregateKey{hits}}
+	filter := index.Filter{Bounds: []index.Bound{index.StartsIn(start, end)}, Aggregates: []index.AggregateKey{hits}}
 	err = w.RunGuarded(ctx, guard.Analytics, func() error {
 		return view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 			name := part.NameOrdinal(hits.Name)
 			for _, doc := range docs {
 				count := int(part.FindAggregate(doc, hits.Dimension, name).Count)
-				out.Points[buckets.IndexOf(part.Start[doc])].Count += count
+				out.Points[granularity.Bucket(part.Start[doc])-firstBucket].Count += count
 				out.Total += count
 			}
 		})

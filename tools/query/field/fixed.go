@@ -30,6 +30,7 @@ var traceFields = []*Field{
 	traceCount("tool_call_count", func(t *trace.Trace) int { return t.ToolCalls }),
 	traceCount("llm_call_count", func(t *trace.Trace) int { return t.LLMCalls }),
 	traceCount("error_count", func(t *trace.Trace) int { return t.Errors }).in(InHeader),
+	traceCount("unpriced_call_count", func(t *trace.Trace) int { return t.UnpricedCalls }).in(InHeader),
 	traceCount("span_count", func(t *trace.Trace) int { return len(t.Spans) }),
 	traceNumber("trace_latency_ms", func(t *trace.Trace) (float64, bool) { return wire.Millis(t.Duration), true }).in(InHeader),
 	traceNumber("trace_cost_usd", func(t *trace.Trace) (float64, bool) { return t.Cost.USD(), t.Priced }).in(InHeader),

@@ -1,0 +1,47 @@
+package aggregate
+
+// table numbers 64-bit hashes from 1, in the order that they are added. It is a hash table with
+// linear probing, which is several times faster than a map here because the keys are hashes already.
+type table struct {
+	slots  []uint32 // A hash's number, or zero if the slot is empty. The length is a power of two.
+	hashes []uint64 // By number.
+}
+
+func newTable() table { return table{make([]uint32, 64), make([]uint64, 1)} }
+
+// find returns the number of a hash, or zero if it has not been added.
+func (t *table) find(hash uint64) uint32 {
+	for at := hash; ; at++ {
+		if number := t.slots[at&uint64(len(t.slots)-1)]; number == 0 || t.hashes[number] == hash {
+			return number
+		}
+	}
+}
+
+// add adds a hash that is not in the table, and returns its number.
+func (t *table) add(hash uint64) uint32 {
+	number := uint32(len(t.hashes))
+	t.hashes = append(t.hashes, hash)
+	// A small table is kept sparse, so that nearly every lookup ends at its first slot.
+	const small = 1 << 18
+	if used, size := len(t.hashes), len(t.slots); used > size/2 || used > size/8 && size < small {
+		t.slots = make([]uint32, 2*size)
+		for earlier := uint32(1); earlier < number; earlier++ {
+			t.place(earlier)
+		}
+	}
+	t.place(number)
+	return number
+}
+
+func (t *table) place(number uint32) {
+	mask := uint64(len(t.slots) - 1)
+	at := t.hashes[number] & mask
+	for t.slots[at] != 0 {
+		at = (at + 1) & mask
+	}
+	t.slots[at] = number
+}
+
+// combine returns the hash of a sequence, given the hashes of its start and of its last item.
+func combine(start, last uint64) uint64 { return start*0x9e3779b97f4a7c15 + last }
