@@ -219,10 +219,25 @@ func (v *View) filterDocs(part *Part, filter Filter, docs []uint32) ([]uint32, e
 		}
 	}
 	if filter.Keep != nil && len(docs) > 0 {
-		slices.Sort(docs)
+		sortDocs(docs, len(part.Trace))
 		return filter.Keep(part, docs)
 	}
 	return docs, nil
+}
+
+// sortDocs sorts distinct documents of a segment that has count of them, in linear time.
+func sortDocs(docs []uint32, count int) {
+	if slices.IsSorted(docs) {
+		return
+	}
+	set := bitset.New(uint(count))
+	for _, doc := range docs {
+		set.Set(uint(doc))
+	}
+	docs = docs[:0]
+	for doc := range set.EachSet() {
+		docs = append(docs, uint32(doc))
+	}
 }
 
 func boolToInt(truth bool) int {

@@ -1,7 +1,7 @@
 package traces
 
 import (
-	"math"
+	"slices"
 
 	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/index"
@@ -9,6 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
+	"github.com/callboard/callboard/tools/query/condition"
 )
 
 // Filters narrow a search. Names are exact but for case, and bounds are inclusive.
@@ -35,10 +36,13 @@ type Filters struct {
 
 	From *wire.Time `json:"date_from" doc:"ISO 8601. Traces that start at or after it."`
 	To   *wire.Time `json:"date_to" doc:"ISO 8601. Traces that start before it."`
+
+	Where condition.Where `json:"where" doc:"Conditions on any field of list_fields, which must all hold: [{\"field\":\"trace_attributes.tenant\",\"operator\":\"=\",\"value\":\"acme\"}]. Those on span fields must hold on one span."`
 }
 
-// compile converts the filters to the index's form.
-func (f *Filters) compile(configured *detections.Snapshot) (filter index.Filter, err error) {
+// indexFilter returns the filters that the index answers from its postings and its segments' headers:
+// the names, the detection and the dates. condition has the others.
+func (f *Filters) indexFilter(configured *detections.Snapshot) (filter index.Filter, err error) {
 	if f.Detection != "" {
 		d, err := configured.ByName(f.Detection)
 		if err != nil {
@@ -55,20 +59,6 @@ func (f *Filters) compile(configured *detections.Snapshot) (filter index.Filter,
 			filter.Labels = append(filter.Labels, analysis.Label(label[0], label[1]))
 		}
 	}
-	bound := func(field index.Field, least, most *float64, unit float64) {
-		if least != nil || most != nil {
-			filter.Bounds = append(filter.Bounds, index.Bound{Field: field, Min: scaled(least, unit, math.MinInt64), Max: scaled(most, unit, math.MaxInt64)})
-		}
-	}
-	bound(index.Duration, f.MinDuration, f.MaxDuration, 1e6)
-	bound(index.Tokens, f.MinTokens, f.MaxTokens, 1)
-	bound(index.Cost, f.MinCost, f.MaxCost, 1e9)
-	bound(index.Errors, f.MinErrors, nil, 1)
-	if f.HasError != nil && *f.HasError {
-		bound(index.Errors, new(1.0), nil, 1)
-	} else if f.HasError != nil {
-		bound(index.Errors, nil, new(0.0), 1)
-	}
 	if f.From != nil || f.To != nil {
 		from, to := tools.ValueOr(f.From, wire.Earliest), tools.ValueOr(f.To, wire.Latest)
 		if from > to {
@@ -79,11 +69,47 @@ func (f *Filters) compile(configured *detections.Snapshot) (filter index.Filter,
 	return filter, nil
 }
 
-// scaled converts a bound to a column's unit.
-func scaled(value *float64, unit float64, absent int64) int64 {
-	if value == nil {
-		return absent
+// condition returns the condition that the bounds on figures, HasError and Where make together.
+func (f *Filters) condition() (*condition.Condition, error) {
+	where, err := f.Where.Parse("where")
+	if err != nil {
+		return nil, err
 	}
-	const limit = 1 << 62
-	return int64(max(-limit, min(math.Round(*value*unit), limit)))
+	rules := slices.Concat(
+		between("trace_latency_ms", f.MinDuration, f.MaxDuration),
+		between("trace_tokens", f.MinTokens, f.MaxTokens),
+		between("error_count", f.MinErrors, nil),
+	)
+	if f.HasError != nil {
+		rules = append(rules, condition.Rule{Field: "has_error", Operator: "=", Value: *f.HasError})
+	}
+	figures, err := condition.FromRules(rules...)
+	if err != nil {
+		return nil, err
+	}
+	cost, err := f.costCondition()
+	return condition.And(figures, cost, where), err
+}
+
+// costCondition returns the condition on cost_usd, which is 0 in a result where the field
+// trace_cost_usd is null.
+func (f *Filters) costCondition() (*condition.Condition, error) {
+	const name = "trace_cost_usd"
+	inRange, err := condition.FromRules(between(name, f.MinCost, f.MaxCost)...)
+	if inRange == nil || tools.ValueOr(f.MinCost, 0) > 0 || tools.ValueOr(f.MaxCost, 0) < 0 {
+		return inRange, err
+	}
+	missing, err := condition.FromRules(condition.Rule{Field: name, Operator: "is_empty"})
+	return condition.Or(inRange, missing), err
+}
+
+// between returns the rules for a field's inclusive bounds, either of which may be nil.
+func between(name string, least, most *float64) (rules []condition.Rule) {
+	if least != nil {
+		rules = append(rules, condition.Rule{Field: name, Operator: ">=", Value: *least})
+	}
+	if most != nil {
+		rules = append(rules, condition.Rule{Field: name, Operator: "<=", Value: *most})
+	}
+	return rules
 }

@@ -3,22 +3,20 @@ package traces
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/index/analysis"
-	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/guard"
+	"github.com/callboard/callboard/tools/query"
+	"github.com/callboard/callboard/tools/query/condition"
 	"github.com/callboard/callboard/tools/workspace"
 )
-
-const maxQueryBytes = 8 << 10
 
 // SearchInput is the arguments of search_traces.
 type SearchInput struct {
@@ -48,64 +46,99 @@ var sortFields = map[string]index.Field{"duration": index.Duration, "cost": inde
 
 // Search implements the search_traces tool.
 func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput, error) {
-	out := SearchOutput{TotalRelation: "eq", Mode: in.Mode, IndexComplete: true}
-	if len(in.Query) > maxQueryBytes {
-		return out, fault.Invalid("query is %d bytes, over the limit of %d KiB. Search for its most distinctive words.", len(in.Query), maxQueryBytes>>10)
-	}
-	w := call.Workspace
+	out, w := SearchOutput{TotalRelation: "eq", Mode: in.Mode, IndexComplete: true}, call.Workspace
 	configured, err := w.Detections.Current(ctx)
 	if err != nil {
 		return out, err
 	}
-	filter, err := in.compile(configured)
-	if err != nil {
+	s, possible, err := in.compile(configured)
+	if err != nil || !possible {
 		return out, err
 	}
-	query := index.Query{
-		Filter: filter, Clauses: analysis.Parse(in.Query, in.Match == "phrase"), All: in.Match == "all",
-		Paging: index.Paging{By: sortFields[in.Sort], Relevance: in.Sort == "relevance", Ascending: in.Sort == "oldest", Offset: in.Offset, Limit: in.Limit},
-	}
-	// A query of signs alone matches nothing, but people type * for everything.
-	if len(query.Clauses) == 0 && strings.Trim(in.Query, "* \t\r\n") != "" {
-		return out, nil
-	}
-	vectorQuery := index.VectorQuery{Filter: filter, Paging: query.Paging, Clauses: query.Clauses}
-	semantic := in.Mode == "semantic" && len(query.Clauses) > 0
-	if semantic && in.Match != "any" {
-		call.Warn(fmt.Sprintf("match %q is ignored in semantic mode, which compares meanings. To require the words, use mode \"keyword\".", in.Match))
-	}
-	if semantic {
-		if vectorQuery.Vector, err = embed(ctx, w, in.Query); err != nil {
+	if s.semantic {
+		if in.Match != "any" {
+			call.Warn(fmt.Sprintf(`match %q is ignored in semantic mode, which compares meanings. To require the words, use mode "keyword".`, in.Match))
+		}
+		s.vector, err = embed(ctx, w, in.Query)
+		if err != nil {
 			return out, err
 		}
-		vectorQuery.Embedder, vectorQuery.Threshold = w.Embedder.Space().Embedder, w.Embedder.Threshold(in.Query)
 	}
-	view, err := w.View(ctx)
+	openView := w.View
+	if len(in.Where) > 0 {
+		openView = w.ColumnView
+	}
+	view, err := openView(ctx)
 	if err != nil {
 		return out, err
 	}
 	defer view.Close()
-	out.IndexComplete = view.Complete
-	if semantic && len(view.Unembedded(w.Embedder.Space(), 1)) > 0 {
-		out.IndexComplete = false
-		w.Wake(workspace.Embedder)
+	reader, err := query.On(ctx, w, view)
+	if err != nil {
+		return out, err
 	}
 	err = w.Breakers.Guard(ctx, guard.Search, func() error {
-		var page index.Page
-		err := w.RunFair(ctx, func() (err error) {
-			if semantic {
-				page, err = view.Similar(ctx, vectorQuery)
-			} else {
-				page, err = view.Search(ctx, query)
-			}
-			return err
-		})
+		page, err := s.run(ctx, w, reader)
 		if err != nil {
 			return err
 		}
-		return out.fill(ctx, w, view, configured, page, &in, query.Clauses)
+		return out.fill(ctx, w, view, configured, page, &in, s.Clauses)
 	})
+	call.Warn(reader.Warnings()...)
+	out.IndexComplete = reader.Complete()
+	if s.semantic && len(view.Unembedded(w.Embedder.Space(), 1)) > 0 {
+		out.IndexComplete = false
+		w.Wake(workspace.Embedder)
+	}
 	return out, err
+}
+
+// search is the arguments of search_traces in the form that the index and the query engine take.
+type search struct {
+	index.Query
+	text  string
+	where *condition.Condition
+	// semantic means that traces are compared with vector, which is the embedding of text.
+	semantic bool
+	vector   index.Vector
+}
+
+// compile checks the arguments and converts them. possible is false if the query can match nothing.
+func (in *SearchInput) compile(configured *detections.Snapshot) (s search, possible bool, err error) {
+	s.Clauses, possible, err = query.ParseKeywords(in.Query, in.Match == "phrase")
+	if err != nil {
+		return s, false, err
+	}
+	s.text, s.All, s.semantic = in.Query, in.Match == "all", in.Mode == "semantic" && len(s.Clauses) > 0
+	s.Paging = index.Paging{By: sortFields[in.Sort], Relevance: in.Sort == "relevance", Ascending: in.Sort == "oldest", Offset: in.Offset, Limit: in.Limit}
+	s.Filter, err = in.indexFilter(configured)
+	if err != nil {
+		return s, false, err
+	}
+	s.where, err = in.condition()
+	return s, possible, err
+}
+
+// run returns the requested page of the traces that match.
+func (s *search) run(ctx context.Context, w *workspace.Workspace, reader *query.Reader) (page index.Page, err error) {
+	conditions, err := reader.Filter(ctx, s.where)
+	if err != nil {
+		return page, err
+	}
+	q, view := s.Query, reader.View()
+	q.Keep = conditions.Keep
+	err = w.RunFair(ctx, func() (err error) {
+		if !s.semantic {
+			page, err = view.Search(ctx, q)
+			return err
+		}
+		page, err = view.Similar(ctx, index.VectorQuery{
+			Filter: q.Filter, Paging: q.Paging, Clauses: q.Clauses,
+			Vector: s.vector, Embedder: w.Embedder.Space().Embedder, Threshold: w.Embedder.Threshold(s.text),
+		})
+		return err
+	})
+	return page, err
 }
 
 func embed(ctx context.Context, w *workspace.Workspace, query string) (vector index.Vector, err error) {

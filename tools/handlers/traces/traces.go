@@ -1,5 +1,5 @@
-// Package traces has the tools that find, read, write and delete traces. It imports the tool
-// framework, evaluations, scoring, guard, the workspace, persistence and protocol.
+// Package traces has the tools that find, read, write and delete traces. It imports the tool framework,
+// evaluations, scoring, guard, the query engine, the workspace, persistence and protocol.
 package traces
 
 import (
