@@ -79,8 +79,7 @@ func decodeHeader(value []byte) (Header, error) {
 func headerFromChunks(r persistence.Reader, project ident.ID, id trace.ID) (header Header, err error) {
 	err = r.Scan(persistence.Chunks.Key(project), func(key persistence.Key, _ []byte) error {
 		if owner, first := parseTimedKey(key); owner == id {
-			last := binary.BigEndian.Uint64(key[len(key)-8:])
-			header = Header{First: first, Last: wire.Time(last), Spans: MaxSpans, Size: MaxBytes, AnnotationBytes: 1}
+			header = Header{First: first, Last: chunkArrival(key), Spans: MaxSpans, Size: MaxBytes, AnnotationBytes: 1}
 		}
 		return nil
 	})
@@ -90,8 +89,8 @@ func headerFromChunks(r persistence.Reader, project ident.ID, id trace.ID) (head
 // ReadRecords returns a trace's spans in the order of their arrival, repeats included.
 func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id trace.ID, header Header) (records []trace.Record, err error) {
 	unpack := func(data []byte) (err error) {
-		if records, err = otlp.Unpack(data, records); err != nil {
-			return persistence.Damaged(fmt.Errorf("trace %s: %w", id, err))
+		if records, err = unpackChunk(id, data, records); err != nil {
+			return err
 		}
 		return ctx.Err()
 	}
@@ -101,6 +100,15 @@ func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id
 		err = r.Scan(chunkPrefix(project, id, header), func(_ persistence.Key, data []byte) error { return unpack(data) })
 	}
 	return records, err
+}
+
+// unpackChunk appends the records of one of a trace's stored chunks.
+func unpackChunk(id trace.ID, data []byte, records []trace.Record) ([]trace.Record, error) {
+	records, err := otlp.Unpack(data, records)
+	if err != nil {
+		return nil, persistence.Damaged(fmt.Errorf("trace %s: %w", id, err))
+	}
+	return records, nil
 }
 
 func headerKey(project ident.ID, id trace.ID) persistence.Key {
@@ -117,6 +125,11 @@ func chunkPrefix(project ident.ID, id trace.ID, header Header) persistence.Key {
 // chunkKey returns the key of the trace's last chunk.
 func chunkKey(project ident.ID, id trace.ID, header Header) persistence.Key {
 	return binary.BigEndian.AppendUint64(chunkPrefix(project, id, header), uint64(header.Last))
+}
+
+// chunkArrival returns when the chunk with that key arrived.
+func chunkArrival(key persistence.Key) wire.Time {
+	return wire.Time(binary.BigEndian.Uint64(key[len(key)-8:]))
 }
 
 // queueKey returns the key that queues one write for the indexer. It starts with the time,

@@ -14,11 +14,17 @@ const CompletionMarker = "neatlogs.trace.complete"
 // copy of a span wins. prices may be nil. The trace shares the records' text
 // and attributes, but not the slice.
 func Assemble(id ID, records []Record, prices Pricer) *Trace {
+	return assemble(id, records, prices, nil)
+}
+
+// assemble builds a trace, and reuses what earlier has read unless it is nil.
+func assemble(id ID, records []Record, prices Pricer, earlier *Assembler) *Trace {
 	markers, logs := false, false
-	spans := buildTree(latestNodes(records, func(record *Record) bool {
+	nodes, indexByID := latestNodes(records, func(record *Record) bool {
 		markers, logs = markers || isMarker(record), logs || record.Log != nil
 		return record.Log == nil && !isMarker(record) && record.Attrs.Text("logfire.span_type") != "pending_span"
-	}))
+	})
+	spans := buildTree(nodes, indexByID)
 	t := &Trace{ID: id, Spans: spans, Root: -1}
 	t.findRoot()
 	t.Ended = markers || t.RootCount > 0
@@ -28,27 +34,30 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 		turn = t.attachLogs(records)
 		spans = t.Spans
 	}
+	if turn != nil {
+		earlier = nil // A coding agent's logs make up spans, and rewrite the attributes of others.
+	}
 
 	// Between equally specific labels the first wins, so the root goes first.
 	var labels labelCollector
 	var f fieldValues
-	read := func(span *Span) {
-		f.readSpan(span)
-		span.interpret(&f)
-		labels.add(&f, span.Source, span.Kind)
+	read := func(spans []Span, nodes []node, i int) {
+		labels.merge(earlier.read(spans, nodes, i, &f))
+		labels.addSource(&f, spans[i].Source, spans[i].Kind)
 	}
 	if t.Root >= 0 {
-		read(&spans[t.Root])
+		read(spans, nodes, t.Root)
 	}
 	for i := range spans {
 		if i != t.Root {
-			read(&spans[i])
+			read(spans, nodes, i)
 		}
 	}
 	if markers {
-		hidden := buildTree(latestNodes(records, isMarker))
+		hiddenNodes, indexByID := latestNodes(records, isMarker)
+		hidden := buildTree(hiddenNodes, indexByID)
 		for i := range hidden {
-			read(&hidden[i])
+			read(hidden, hiddenNodes, i)
 		}
 	}
 	labels.apply(t)
@@ -64,6 +73,9 @@ func Assemble(id ID, records []Record, prices Pricer) *Trace {
 		t.measureTime()
 		t.summarize(root)
 		turn.complete(t)
+	}
+	if earlier != nil {
+		earlier.resetChangedMemos(spans, nodes)
 	}
 	return t
 }

@@ -39,19 +39,31 @@ func (t *Trace) listEvaluations() (all []Evaluation) {
 	}
 	seen := map[identity]bool{}
 	for i := range t.Spans {
-		t.Spans[i].evaluations(func(e Evaluation) {
+		for _, e := range spanEvaluations.Of(&t.Spans[i], t.Spans[i].givenEvaluations) {
 			id := identity{Evaluation: e}
 			id.Score, id.At = nil, 0
 			if e.Score != nil {
 				id.score, id.scored = *e.Score, true
 			}
-			if !seen[id] && (id.scored || e.Value != "" || e.Explanation != "") {
+			if !seen[id] {
 				e.Question, e.Source = cmp.Or(e.Question, "evaluation"), cmp.Or(e.Source, "ai")
 				seen[id], all = true, append(all, e)
 			}
-		})
+		}
 	}
 	return all
+}
+
+var spanEvaluations = NewMemo[[]Evaluation]()
+
+// givenEvaluations returns the span's evaluations that are not empty.
+func (s *Span) givenEvaluations() (given []Evaluation) {
+	s.evaluations(func(e Evaluation) {
+		if e.Score != nil || e.Value != "" || e.Explanation != "" {
+			given = append(given, e)
+		}
+	})
+	return given
 }
 
 // evaluations yields every candidate evaluation on the span, including empty ones.

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/callboard/callboard/protocol/wire"
@@ -17,10 +18,28 @@ type labelCollector struct {
 	framework, scope string
 }
 
-// add collects the labels in a span's fields and in its source. It reuses f to read the
-// source, so f is overwritten.
-func (l *labelCollector) add(f *fieldValues, source *Source, kind Kind) {
-	l.merge(f)
+// labelValues is what one span or one source says about the whole trace.
+type labelValues struct {
+	ranked        []rankedValue // The fields from fieldWorkflow up to fieldTags. It may be nil if none is set.
+	tags, markers []Value
+}
+
+// labels returns the fields that describe the whole trace. The result points into f.
+func (f *fieldValues) labels() labelValues {
+	return labelValues{f.fields[fieldWorkflow:fieldTags], f.tags, f.markers}
+}
+
+// clone returns a copy that shares no memory with v.
+func (v labelValues) clone() labelValues {
+	if !slices.ContainsFunc(v.ranked, func(r rankedValue) bool { return r.rank > 0 }) {
+		v.ranked = nil
+	}
+	return labelValues{slices.Clone(v.ranked), slices.Clone(v.tags), slices.Clone(v.markers)}
+}
+
+// addSource collects the labels of a span's source. It reuses f to read them, so f is
+// overwritten.
+func (l *labelCollector) addSource(f *fieldValues, source *Source, kind Kind) {
 	if source == nil {
 		return
 	}
@@ -36,24 +55,24 @@ func (l *labelCollector) add(f *fieldValues, source *Source, kind Kind) {
 	l.sources[source] = true
 	f.reset()
 	f.add(source.Resource, "")
-	l.merge(f)
+	l.merge(f.labels())
 	if l.framework == "" {
 		l.framework = frameworkOf(source.Scope)
 	}
 }
 
-// merge keeps each label of f that is more specific than the one it has, and adds f's
+// merge keeps each label that is more specific than the one it has, and adds the
 // tags and markers.
-func (l *labelCollector) merge(f *fieldValues) {
-	for name := fieldWorkflow; name < fieldTags; name++ {
-		if f.fields[name].rank > l.best[name].rank {
-			l.best[name] = f.fields[name]
+func (l *labelCollector) merge(labels labelValues) {
+	for n, label := range labels.ranked {
+		if best := &l.best[int(fieldWorkflow)+n]; label.rank > best.rank {
+			*best = label
 		}
 	}
-	for _, value := range f.tags {
+	for _, value := range labels.tags {
 		l.addTags(value)
 	}
-	for _, value := range f.markers {
+	for _, value := range labels.markers {
 		l.markers.add(value.Text())
 	}
 }

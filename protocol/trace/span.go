@@ -104,6 +104,8 @@ type Span struct {
 	// The text was built from parts, because the sender gave no whole.
 	inputRendered, outputRendered bool
 	paused                        bool // It ended with an exception that pauses the run or hands it off.
+
+	memos *memoSlots // Nil unless an Assembler made the trace.
 }
 
 // Duration returns how long the span took. It is never negative.

@@ -32,20 +32,30 @@ func (f *fieldValues) toolName(span string) string {
 type toolRecord struct {
 	*Span
 	call *Span // The outermost span of the same call.
-	id   string
-	mcp  bool // It was made by an MCP client or server.
+	callIdentity
 }
 
+// callIdentity is what a tool span's record says about its call.
+type callIdentity struct {
+	id  string
+	mcp bool // It was made by an MCP client or server.
+}
+
+var callIdentities = NewMemo[callIdentity]()
+
 func newToolRecord(span *Span) toolRecord {
-	r := toolRecord{Span: span, call: span}
+	return toolRecord{span, span, callIdentities.Of(span, span.readCallIdentity)}
+}
+
+func (s *Span) readCallIdentity() (r callIdentity) {
 	for _, key := range callIDKeys {
-		r.id = span.Attrs.Text(key)
+		r.id = s.Attrs.Text(key)
 		if r.id != "" {
 			break
 		}
 	}
-	r.mcp = span.Kind == MCPTool || span.Attrs.Text("mcp.method.name") != "" || span.Attrs.Text("mcp.tool.name") != "" ||
-		strings.Contains(span.Name, mcpCallMethod) || strings.Contains(strings.ToLower(span.scope()), "mcp")
+	r.mcp = s.Kind == MCPTool || s.Attrs.Text("mcp.method.name") != "" || s.Attrs.Text("mcp.tool.name") != "" ||
+		strings.Contains(s.Name, mcpCallMethod) || strings.Contains(strings.ToLower(s.scope()), "mcp")
 	return r
 }
 

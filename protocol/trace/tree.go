@@ -14,7 +14,8 @@ type node struct {
 	start, end wire.Time
 	parent     int
 	depth      int
-	origin     int // The node's index before sorting.
+	origin     int32 // The node's index before sorting.
+	position   int32 // The record's index.
 }
 
 // earliestClock is in 1979, before any real clock reading.
@@ -44,17 +45,18 @@ func latestNodes(records []Record, keep func(*Record) bool) ([]node, map[SpanID]
 		if _, seen := indexByID[record.ID]; keep(record) && !seen {
 			indexByID[record.ID] = len(nodes)
 			nodes = append(nodes, newNode(record))
+			nodes[len(nodes)-1].position = int32(i)
 		}
 	}
 	return nodes, indexByID
 }
 
 // buildTree links the nodes to their parents and returns them as spans, in the
-// order of Trace.Spans.
+// order of Trace.Spans. It leaves the nodes in that order too.
 func buildTree(nodes []node, indexByID map[SpanID]int) []Span {
 	for i := range nodes {
 		n := &nodes[i]
-		n.origin, n.parent, n.depth = i, -1, unvisited
+		n.origin, n.parent, n.depth = int32(i), -1, unvisited
 		if index, ok := indexByID[n.Parent]; ok && !n.Parent.IsZero() {
 			n.parent = index
 		}

@@ -14,7 +14,7 @@ import (
 const (
 	// Traces smaller than minCachedBytes are decoded by each reader, and not counted.
 	minCachedBytes = 1 << 20
-	// Recently read traces stay in memory for at most cachedFor, up to cacheBytes.
+	// Recently read traces stay in memory for cachedFor, up to cacheBytes.
 	cacheBytes = 96 << 20
 	cachedFor  = 20 * time.Second
 	// decodedBytes bounds the large traces in memory, whether in use or cached. None
@@ -46,6 +46,11 @@ type revision struct {
 	last    wire.Time
 }
 
+// sameTrace reports whether an entry holds any revision of the same trace.
+func (r revision) sameTrace(e *cacheEntry) bool {
+	return e.key.project == r.project && e.key.trace == r.trace
+}
+
 // cacheEntry is one shared trace. It counts against decodedBytes while refs is positive.
 type cacheEntry struct {
 	cache   *traceCache
@@ -53,6 +58,10 @@ type cacheEntry struct {
 	size    int
 	refs    int
 	decoded *trace.Trace // Nil while the first reader is decoding it.
+
+	// These are set by keep.
+	growing *growingTrace // Nil unless the trace is growing.
+	keptAt  time.Time
 }
 
 // weight returns what a trace of that size counts against decodedBytes.
@@ -157,13 +166,13 @@ func (c *traceCache) wakeWaiters() {
 }
 
 // keep holds an acquired trace in memory for a while after its readers have released it,
-// in place of any other revision. The newest is kept whatever its size.
-func (c *traceCache) keep(entry *cacheEntry) {
+// in place of any other revision. The newest is kept whatever its size. growing may be nil.
+func (c *traceCache) keep(entry *cacheEntry, growing *growingTrace) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry.refs++
-	sameTrace := func(e *cacheEntry) bool { return e.key.project == entry.key.project && e.key.trace == entry.key.trace }
-	if at := slices.IndexFunc(c.recent, sameTrace); at >= 0 {
+	entry.growing, entry.keptAt = growing, time.Now()
+	if at := slices.IndexFunc(c.recent, entry.key.sameTrace); at >= 0 {
 		c.unref(c.recent[at])
 		c.recent = slices.Delete(c.recent, at, at+1)
 	}
@@ -174,7 +183,32 @@ func (c *traceCache) keep(entry *cacheEntry) {
 	c.evictOldest(oldest)
 	c.recent = append(c.recent, entry)
 	if c.expiry == nil {
-		c.expiry = time.AfterFunc(cachedFor, c.evictAll)
+		c.expiry = time.AfterFunc(cachedFor, c.evictExpired)
+	}
+}
+
+// growingTrace returns what the revisions of a kept trace share, or nil if it is not growing.
+func (c *traceCache) growingTrace(key revision) *growingTrace {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if at := slices.IndexFunc(c.recent, key.sameTrace); at >= 0 {
+		return c.recent[at].growing
+	}
+	return nil
+}
+
+// evictExpired stops keeping the traces that have not been read for cachedFor, and sets the
+// timer for the next.
+func (c *traceCache) evictExpired() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.recent) > 0 && time.Since(c.recent[0].keptAt) >= cachedFor {
+		c.evictOldest(1)
+	}
+	if len(c.recent) == 0 {
+		c.expiry = nil
+	} else {
+		c.expiry = time.AfterFunc(cachedFor-time.Since(c.recent[0].keptAt), c.evictExpired)
 	}
 }
 

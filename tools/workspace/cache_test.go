@@ -73,7 +73,7 @@ func TestAKeptTraceIsReusedUntilItExpiresOrItsMemoryIsNeeded(t *testing.T) {
 		readAndKeep := func() *trace.Trace {
 			entry := mustAcquire(t, &cache, 1, hugeTrace)
 			defer entry.release()
-			cache.keep(entry)
+			cache.keep(entry, nil)
 			return entry.decoded
 		}
 		first := readAndKeep()

@@ -90,8 +90,8 @@ func (w *Workspace) LoadTrace(ctx context.Context, r persistence.Reader, id trac
 	return w.load(ctx, r, id, w.Cutoff(), true)
 }
 
-// LoadUncached reads a trace for a pass over many: it ignores retention, and leaves
-// nothing in the cache. It returns nil if there is none. The caller must release it.
+// LoadUncached reads a trace for a pass over many: it ignores retention, and adds
+// no trace to the cache. It returns nil if there is none. The caller must release it.
 func (w *Workspace) LoadUncached(ctx context.Context, r persistence.Reader, id trace.ID) (*Trace, error) {
 	return w.load(ctx, r, id, wire.Earliest, false)
 }
@@ -108,13 +108,24 @@ func (w *Workspace) LoadSkippingCorrupt(ctx context.Context, r persistence.Reade
 }
 
 // load reads a trace unless it was last updated before cutoff. With keep, a large one
-// stays in the cache after it is released.
+// stays in the cache after it is released. A growing one always does.
 func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID, cutoff wire.Time, keep bool) (*Trace, error) {
 	head, err := spans.ReadHeader(r, w.ID, id)
 	if err != nil || !head.Exists() || head.Last < cutoff {
 		return nil, err
 	}
+	key, size := revision{w.ID, id, head.Last}, head.Size
+	var growing *growingTrace
+	if size >= MinGrowingBytes && growingSize(head) <= cacheBytes {
+		growing = w.services.cache.growingTrace(key)
+	}
+	if growing != nil {
+		size, keep = growingSize(head), true
+	}
 	decode := func() (*trace.Trace, error) {
+		if growing != nil {
+			return growing.assemble(ctx, w, r, id, head)
+		}
 		records, err := spans.ReadRecords(ctx, r, w.ID, id, head)
 		if err != nil {
 			return nil, err
@@ -122,10 +133,10 @@ func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID,
 		return trace.Assemble(id, records, w.services.Prices), nil
 	}
 	t := &Trace{Head: head}
-	if head.Size < minCachedBytes {
+	if size < minCachedBytes && growing == nil {
 		t.Trace, err = decode()
 	} else {
-		if t.shared, err = w.services.cache.acquire(ctx, revision{w.ID, id, head.Last}, head.Size, w.Yield, decode); err == nil {
+		if t.shared, err = w.services.cache.acquire(ctx, key, size, w.Yield, decode); err == nil {
 			t.Trace = t.shared.decoded
 		}
 	}
@@ -134,7 +145,7 @@ func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID,
 		return nil, err
 	}
 	if t.shared != nil && keep {
-		w.services.cache.keep(t.shared)
+		w.services.cache.keep(t.shared, growing)
 	}
 	return t, nil
 }
