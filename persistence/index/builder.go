@@ -18,6 +18,7 @@ type Builder struct {
 	runs     []*blockWriter // Terms that were written out to make room.
 	position uint32
 	length   uint32
+	overlay  *Overlay
 }
 
 // Text adds a plain passage to the open document.
@@ -87,14 +88,23 @@ type PendingSegment struct {
 // what made the vectors.
 func (b *Builder) Finish(embedder string) *PendingSegment {
 	b.vectors.space.Embedder = embedder
-	b.spill()
-	inverterPool.Put(b.open)
-	b.open = nil
 	columns := new(columnBlockWriter)
 	for level := range b.columns {
 		b.columns[level].writeTo(columns, column.Level(level))
 	}
-	return newPendingSegment(&b.rows, mergeRuns(b.runs), &b.vectors, columns)
+	pending := newPendingSegment(&b.rows, b.finishPostings(), &b.vectors, columns)
+	if pending != nil {
+		pending.segment.overlay = b.overlay
+	}
+	return pending
+}
+
+// finishPostings returns the postings of all the documents, and gives back the inverter.
+func (b *Builder) finishPostings() *blockWriter {
+	b.spill()
+	inverterPool.Put(b.open)
+	b.open = nil
+	return mergeRuns(b.runs)
 }
 
 // spill writes the open terms as a run, and forgets them.

@@ -22,10 +22,10 @@ const (
 	fullSize  = 8 << 20  // Segments above it are left alone, which bounds a merge.
 )
 
-// pickMerge returns the parts to rewrite as one, if any. It leaves out outdated parts, which
-// are about to be rebuilt, so a merge never mixes versions.
+// pickMerge returns the parts to rewrite as one, if any. It leaves out outdated parts and those
+// with an overlay, which are about to be replaced, so a merge never mixes versions.
 func pickMerge(parts []Part) []Part {
-	parts = slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return p.Outdated() })
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return p.Outdated() || p.overlay != nil })
 	for floor, ceiling := 0, smallSize; floor < fullSize; floor, ceiling = ceiling, min(ceiling*fanIn, fullSize) {
 		var alike []Part
 		total := 0

@@ -111,6 +111,14 @@ func (r *blockReader) next() bool {
 	return true
 }
 
+// findInBlock returns a term's posting list in a block, and whether it has one.
+func findInBlock(block []byte, term analysis.Term) (postingList, bool) {
+	r := blockReader{rest: block}
+	for r.next() && r.term < term {
+	}
+	return r.postingList, r.term == term
+}
+
 // uvarint decodes the number at data[at:], and returns the offset after it.
 func uvarint(data []byte, at int) (value uint64, next int) {
 	for shift := uint(0); ; shift += 7 {

@@ -57,18 +57,30 @@ func mergeRuns(written []*blockWriter) *blockWriter {
 	var joined postingWriter
 	for runs[0].term != 0 {
 		for joined.begin(runs[0].term); runs[0].term == joined.term; heap.Fix(&runs, 0) {
-			for c := (cursor{postingList: runs[0].postingList}); c.next(); {
-				if len(c.positionData) == 0 {
-					joined.add(c.doc, 0, 0)
-					continue
-				}
-				for _, at := range c.positions() {
-					joined.add(c.doc, at.Start, at.End-at.Start)
-				}
-			}
+			joined.addList(runs[0].postingList)
 			runs[0].advance()
 		}
 		blocks.add(joined.end())
 	}
 	return &blocks
+}
+
+// addList appends the hits of a list, which must come after those that have been added.
+func (w *postingWriter) addList(list postingList) {
+	for c := (cursor{postingList: list}); c.next(); {
+		if len(c.positionData) == 0 {
+			w.add(c.doc, 0, 0)
+			continue
+		}
+		// Positions are deltas, so all but the first are copied as they are.
+		raw := c.rawPositions()
+		position, width, at := readFlagged(raw, 0)
+		w.add(c.doc, position, width)
+		w.positionData, w.count = append(w.positionData, raw[at:]...), w.count+c.count-1
+		for at < len(raw) {
+			var delta uint32
+			delta, _, at = readFlagged(raw, at)
+			w.position += delta
+		}
+	}
 }

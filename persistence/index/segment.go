@@ -26,6 +26,7 @@ type Segment struct {
 	size      int      // Stored bytes.
 	lastTerms []uint64 // The last term of each block of postings.
 	space     Space
+	overlay   *Overlay // Nil unless its one document is of a growing trace.
 
 	// columnBlocks counts the blocks of stored columns, with their directory. largestColumn is
 	// the bytes of the largest of them before compression.

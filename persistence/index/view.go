@@ -70,6 +70,12 @@ func (v *View) Row(id trace.ID) (Row, bool) {
 // postings calls use with a term's posting list in a part, if it has one. The list is valid
 // until use returns.
 func (v *View) postings(part *Part, term analysis.Term, use func(postingList)) error {
+	if part.overlay != nil {
+		if list := part.overlay.Text.postings(term); len(list.documents) > 0 {
+			use(list)
+			return nil
+		}
+	}
 	filter := part.bloom.Load()
 	if filter != nil && !filter.mayContain(term) {
 		return nil
@@ -78,15 +84,15 @@ func (v *View) postings(part *Part, term analysis.Term, use func(postingList)) e
 	if block == len(part.lastTerms) {
 		return nil
 	}
-	var r blockReader
+	found := false
 	err := v.block(part, block, func(data []byte) {
-		for r.rest = data; r.next() && r.term < term; {
-		}
-		if r.term == term {
-			use(r.postingList)
+		var list postingList
+		list, found = findInBlock(data, term)
+		if found {
+			use(list)
 		}
 	})
-	if err != nil || r.term == term || filter != nil {
+	if err != nil || found || filter != nil {
 		return err
 	}
 	return v.block(part, part.blockCount()-1, func(data []byte) { part.bloom.Store(new(bloomFilter(bytes.Clone(data)))) })

@@ -40,14 +40,10 @@ func IsCustomKey(key string) bool {
 }
 
 // CustomTexts yields the short texts with which an application has labelled the trace: its
-// user, its tags, and the values of custom attributes on its spans and their resources. A
-// text may be yielded more than once.
+// user, its tags, and the values of custom attributes on its spans' resources. A text may be
+// yielded more than once.
 func (t *Trace) CustomTexts(yield func(string)) {
-	short := func(text string) {
-		if text != "" && len(text) <= maxCustomText {
-			yield(text)
-		}
-	}
+	short := onlyShort(yield)
 	short(t.User)
 	for _, tag := range t.Tags {
 		short(tag)
@@ -55,10 +51,21 @@ func (t *Trace) CustomTexts(yield func(string)) {
 	var source *Source
 	for n := range t.Spans {
 		span := &t.Spans[n]
-		customTexts(span.Attrs, short)
 		if span.Source != source && span.Source != nil {
 			source = span.Source
 			customTexts(source.Resource, short)
+		}
+	}
+}
+
+// CustomTexts yields the short values of the span's custom attributes.
+func (s *Span) CustomTexts(yield func(string)) { customTexts(s.Attrs, onlyShort(yield)) }
+
+// onlyShort returns a function that passes on the texts that can be found by keyword.
+func onlyShort(yield func(string)) func(string) {
+	return func(text string) {
+		if text != "" && len(text) <= maxCustomText {
+			yield(text)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 const (
 	// maxIndexWait is the longest that a read waits for the indexer.
 	maxIndexWait = 3 * time.Second
-	// quietPeriod is how long a trace with no root waits for more spans.
+	// quietPeriod is how long a trace that is growing, or has no root, waits for more spans.
 	quietPeriod = time.Minute
 )
 
@@ -71,13 +71,16 @@ func (t *Trace) Release() {
 	}
 }
 
+// QuietAt returns the time from which no more spans are expected, unless one arrives first.
+func (t *Trace) QuietAt() time.Time { return t.Head.Last.Go().Add(quietPeriod) }
+
 // IsFinal reports whether the trace is no longer in progress.
 func (t *Trace) IsFinal() bool { return t.FinalAt().IsZero() }
 
 // FinalAt returns when the trace stops being in progress, or the zero time if it already
 // has.
 func (t *Trace) FinalAt() time.Time {
-	if at := t.Head.Last.Go().Add(quietPeriod); !t.Ended && time.Now().Before(at) {
+	if at := t.QuietAt(); !t.Ended && time.Now().Before(at) {
 		return at
 	}
 	return time.Time{}

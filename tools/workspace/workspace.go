@@ -54,6 +54,7 @@ type Services struct {
 	scheduler   *guard.FairScheduler
 	cache       *traceCache
 	buildMemory *semaphore.Weighted
+	overlays    *overlayBudget
 }
 
 // NewServices returns the services for a configuration. It starts nothing, and needs no
@@ -65,7 +66,7 @@ func NewServices(config Config) *Services {
 	if config.Embedder == nil {
 		config.Embedder = embedding.BuiltIn()
 	}
-	return &Services{Config: config, cache: new(traceCache), scheduler: guard.NewFairScheduler(runtime.GOMAXPROCS(0)), buildMemory: semaphore.NewWeighted(buildMemoryBytes)}
+	return &Services{Config: config, cache: new(traceCache), overlays: new(overlayBudget), scheduler: guard.NewFairScheduler(runtime.GOMAXPROCS(0)), buildMemory: semaphore.NewWeighted(buildMemoryBytes)}
 }
 
 // WithStore returns a copy of the services for another store and its directory. The copy

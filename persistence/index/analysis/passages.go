@@ -47,6 +47,9 @@ func (p *Passages) Reset() {
 	clear(p.splitStates)
 }
 
+// Len returns how many texts and passages have been seen.
+func (p *Passages) Len() int { return len(p.seen) }
+
 // Add calls yield with each passage of text that has not been seen.
 func (p *Passages) Add(text string, yield func(passage string)) {
 	if p.seen == nil {

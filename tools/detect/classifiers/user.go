@@ -38,22 +38,37 @@ var cacheSeed = maphash.MakeSeed()
 // worstUserMessage returns the finding for the user's message that scores highest.
 func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {
 	r.conversations(covers, func(spanIndex int) {
-		for _, message := range r.messagesOf(spanIndex).in {
-			if message.Role != trace.RoleUser || message.Text == "" {
-				continue
-			}
-			hash := maphash.String(cacheSeed, message.Text)
-			if score, known := (*rated)[hash]; known && score <= worst.Score {
-				continue
-			}
-			if *rated == nil {
-				*rated = map[uint64]float64{}
-			} else if len(*rated) == maxCachedScores {
-				clear(*rated)
-			}
-			(*rated)[hash] = worst.consider(utterance{spanIndex, proseOf(message.Text)}, rate, reason)
+		found := trace.Memoize(&r.Spans[spanIndex], findingKey(reason), func() Finding {
+			return worstMessage(r.messagesOf(spanIndex).in, rated, rate, reason)
+		})
+		if found.Score > worst.Score {
+			worst = found
+			worst.Span = spanIndex
 		}
 	})
+	return worst
+}
+
+// findingKey is the key under which a span's worst message is memoized: the finding's reason.
+type findingKey string
+
+// worstMessage returns the finding, with no span, for the worst of the user's messages in a list.
+func worstMessage(messages []trace.Message, rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {
+	for _, message := range messages {
+		if message.Role != trace.RoleUser || message.Text == "" {
+			continue
+		}
+		hash := maphash.String(cacheSeed, message.Text)
+		if score, known := (*rated)[hash]; known && score <= worst.Score {
+			continue
+		}
+		if *rated == nil {
+			*rated = map[uint64]float64{}
+		} else if len(*rated) == maxCachedScores {
+			clear(*rated)
+		}
+		(*rated)[hash] = worst.consider(utterance{text: proseOf(message.Text)}, rate, reason)
+	}
 	return worst
 }
 

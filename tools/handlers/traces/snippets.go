@@ -15,6 +15,7 @@ const (
 	maxMatchedSpans = 3
 	snippetChars    = 160
 	snippetLead     = 60 // Characters before the match.
+	longPromptBytes = 16 << 10
 )
 
 // MatchedSpan is a span that matches a query, with a snippet of the matching text.
@@ -75,6 +76,9 @@ func (f *snippetFinder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 	var best []match
 	matching := map[string]match{} // Texts that matched, since passages are handed out once.
 	for n := range t.Spans {
+		if !f.mayRank(&t.Spans[n], best) {
+			continue
+		}
 		var found match
 		t.Spans[n].Texts(func(text string) {
 			if m := f.inText(text, matching); compareMatches(m, found) < 0 {
@@ -96,6 +100,26 @@ func (f *snippetFinder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 		spans = append(spans, MatchedSpan{m.span.ID, wire.Clip(m.span.Name, maxName), m.span.Kind, Snippet(m.passage, m.at)})
 	}
 	return spans
+}
+
+// termsKey is the key under which a span's terms are memoized.
+type termsKey struct{}
+
+// mayRank reports whether a span may have enough of the query's words to be among the best matches.
+// It spares a growing trace, which is searched again and again, a scan of all its text.
+func (f *snippetFinder) mayRank(span *trace.Span, best []match) bool {
+	// A long prompt is mostly the conversation so far, which the scan passes over more quickly.
+	if !span.Memoized() || span.Kind == trace.LLM && len(span.Input) > longPromptBytes {
+		return true
+	}
+	terms := trace.Memoize(span, termsKey{}, func() analysis.TermSet { return analysis.NewTermSet(span.Texts) })
+	var most match
+	for _, clause := range f.clauses {
+		if terms.MayMatch(clause) {
+			most.clauses++
+		}
+	}
+	return most.clauses > 0 && (len(best) < maxMatchedSpans || compareMatches(most, best[len(best)-1]) < 0)
 }
 
 // inText returns the best passage of a text. matching caches the texts that have matched.

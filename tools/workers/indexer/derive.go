@@ -25,20 +25,37 @@ type aggregateKey struct {
 	name      string
 }
 
-// add adds a trace's text, labels, columns, metrics, vector and findings to the segment.
-func (d *deriver) add(t *workspace.Trace, scores map[string]float64, vector index.Vector, findings []index.Aggregate) {
-	d.columns.Each(&field.Subject{Trace: t.Trace, Scores: scores}, &d.builder)
+// traceTexts yields the searchable texts of a trace that belong to none of its spans.
+func traceTexts(t *trace.Trace, yield func(string)) {
+	yield(t.ID.String())
+	yield(t.Workflow)
+	t.CustomTexts(yield)
+}
+
+// spanTexts yields the searchable texts of a span.
+func spanTexts(span *trace.Span, yield func(string)) {
+	span.Texts(yield)
+	span.CustomTexts(yield)
+}
+
+// addContent adds a trace's columns and text to the open document.
+func (d *deriver) addContent(t *trace.Trace, scores map[string]float64) {
+	d.columns.Each(&field.Subject{Trace: t, Scores: scores}, &d.builder)
 	d.passages.Reset()
 	passage := d.builder.Text
 	text := func(text string) { d.passages.Add(text, passage) }
-	text(t.ID.String())
-	text(t.Workflow)
-	t.CustomTexts(text)
+	traceTexts(t, text)
+	for n := range t.Spans {
+		spanTexts(&t.Spans[n], text)
+	}
+}
+
+// endDocument adds a trace's labels, metrics, vector and findings, and closes its document.
+func (d *deriver) endDocument(t *workspace.Trace, vector index.Vector, findings []index.Aggregate) {
 	d.aggregates, d.positions = d.aggregates[:0], map[aggregateKey]int{}
 	var models []string
 	for n := range t.Spans {
 		span := &t.Spans[n]
-		span.Texts(text)
 		d.count(span)
 		if span.Model != "" && (len(models) == 0 || models[len(models)-1] != span.Model) {
 			models = append(models, span.Model)

@@ -36,15 +36,23 @@ const (
 func Workers(w *workspace.Workspace) []workspace.Worker {
 	merger := &merger{w: w}
 	return []workspace.Worker{
-		{Name: workspace.Indexer, Step: func(ctx context.Context) (time.Time, error) { return step(ctx, w, merger) }},
+		{Name: workspace.Indexer, Step: (&indexer{w: w, merger: merger, growing: growingTraces{}}).step},
 		{Name: workspace.Merger, Step: merger.step},
 		{Name: workspace.Reindexer, Step: (&reindexer{w: w}).step},
 		{Name: workspace.Embedder, Step: (&embedder{w: w, batch: embedBatch}).step},
 	}
 }
 
+// indexer holds the worker's state between steps.
+type indexer struct {
+	w       *workspace.Workspace
+	merger  *merger
+	growing growingTraces
+}
+
 // step indexes the traces that are due, and takes them off the queue in the same commit.
-func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next time.Time, err error) {
+func (x *indexer) step(ctx context.Context) (next time.Time, err error) {
+	w := x.w
 	backlog, batches := w.Spans.Backlog, runtime.GOMAXPROCS(0)
 	tasks, next, err := backlog.Take(ctx, batches*batchTraces, batches*batchBytes)
 	if len(tasks) == 0 {
@@ -62,7 +70,7 @@ func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next tim
 		return next, err
 	}
 	defer release()
-	segments, scorers, err := deriveSkippingFailures(ctx, w, tasks, ids)
+	segments, scorers, err := x.deriveSkippingFailures(ctx, tasks, ids)
 	if err != nil {
 		return next, err
 	}
@@ -75,7 +83,7 @@ func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next tim
 	}
 	committed = true
 	scorers.Wake()
-	merger.wake()
+	x.merger.wake()
 	if !w.Index.Embedded(w.Embedder.Space()) {
 		w.Wake(workspace.Embedder)
 	}
@@ -84,25 +92,26 @@ func step(ctx context.Context, w *workspace.Workspace, merger *merger) (next tim
 
 // deriveSkippingFailures runs deriveAll, and leaves out of the index each trace that makes
 // it fail. It goes on from each side of such a trace, so that many cost no more than one.
-func deriveSkippingFailures(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) ([]*index.PendingSegment, scoring.Scorers, error) {
-	segments, scorers, err := deriveAll(ctx, w, tasks, ids)
+func (x *indexer) deriveSkippingFailures(ctx context.Context, tasks []*spans.Task, ids []trace.ID) ([]*index.PendingSegment, scoring.Scorers, error) {
+	segments, scorers, err := x.deriveAll(ctx, tasks, ids)
 	failure, isTraceError := errors.AsType[*workspace.TraceError](err)
 	if !isTraceError {
 		return segments, scorers, err
 	}
 	n := failure.Index
-	w.Log.Error("leaving a trace out of the index", "project", w.ID, "trace", ids[n], "error", err)
+	x.w.Log.Error("leaving a trace out of the index", "project", x.w.ID, "trace", ids[n], "error", err)
 	tasks[n].RerunAt = time.Now().Add(failedTraceRetry)
-	if segments, scorers, err = deriveSkippingFailures(ctx, w, tasks[:n], ids[:n]); err != nil {
+	if segments, scorers, err = x.deriveSkippingFailures(ctx, tasks[:n], ids[:n]); err != nil {
 		return nil, nil, err
 	}
-	laterSegments, laterScorers, err := deriveSkippingFailures(ctx, w, tasks[n+1:], ids[n+1:])
+	laterSegments, laterScorers, err := x.deriveSkippingFailures(ctx, tasks[n+1:], ids[n+1:])
 	return append(segments, laterSegments...), append(scorers, laterScorers...), err
 }
 
 // deriveAll reads and scores the traces, and builds a segment on each processor that it
-// uses.
-func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task, ids []trace.ID) (segments []*index.PendingSegment, scorers scoring.Scorers, err error) {
+// uses, and one for each growing trace.
+func (x *indexer) deriveAll(ctx context.Context, tasks []*spans.Task, ids []trace.ID) (segments []*index.PendingSegment, scorers scoring.Scorers, err error) {
+	w := x.w
 	compiled, err := scoring.CompileAll(ctx, w)
 	if err != nil {
 		return nil, nil, err
@@ -113,6 +122,7 @@ func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task,
 	}
 	defer view.Close()
 	var derivers []*deriver
+	growing := x.growing.take(ids)
 	_, err = w.ScanTraces(ctx, view.Snapshot, ids, len(ids)/minSegmentTraces, time.Time{}, func() workspace.Visitor {
 		d, scorer := new(deriver), compiled.Scorer(w, view)
 		derivers, scorers = append(derivers, d), append(scorers, scorer)
@@ -127,10 +137,22 @@ func deriveAll(ctx context.Context, w *workspace.Workspace, tasks []*spans.Task,
 				return err
 			}
 			vector, err := vectorOf(w, view.Snapshot, t)
-			d.add(t, scores, vector, findings)
-			return err
+			if err != nil {
+				return err
+			}
+			if growing[n].extend(w, view, t) {
+				tasks[n].RerunAt = t.QuietAt() // It is then stored whole.
+				growing[n].buildSegment(w, t, scores, vector, findings)
+			} else {
+				d.addContent(t.Trace, scores)
+				d.endDocument(t, vector, findings)
+			}
+			return nil
 		}
 	})
+	if err == nil {
+		segments = x.growing.putBack(ids, growing)
+	}
 	for _, d := range derivers {
 		if err == nil {
 			err = w.RunFair(ctx, func() error {
