@@ -88,15 +88,20 @@ type PendingSegment struct {
 // what made the vectors.
 func (b *Builder) Finish(embedder string) *PendingSegment {
 	b.vectors.space.Embedder = embedder
-	columns := new(columnBlockWriter)
-	for level := range b.columns {
-		b.columns[level].writeTo(columns, column.Level(level))
-	}
-	pending := newPendingSegment(&b.rows, b.finishPostings(), &b.vectors, columns)
+	pending := newPendingSegment(&b.rows, b.finishPostings(), &b.vectors, b.finishColumns())
 	if pending != nil {
 		pending.segment.overlay = b.overlay
 	}
 	return pending
+}
+
+// finishColumns encodes the columns of all the documents.
+func (b *Builder) finishColumns() *columnBlockWriter {
+	columns := new(columnBlockWriter)
+	for level := range b.columns {
+		b.columns[level].writeTo(columns, column.Level(level))
+	}
+	return columns
 }
 
 // finishPostings returns the postings of all the documents, and gives back the inverter.

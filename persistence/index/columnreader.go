@@ -94,6 +94,9 @@ func (r *columnReader) damaged(err error) error {
 }
 
 func (r *columnReader) readDirectory() (*columnDirectory, error) {
+	if r.part.overlay != nil {
+		return r.part.overlay.directory(), nil
+	}
 	directory := new(columnDirectory)
 	if !r.part.HasColumns() {
 		return directory, nil
@@ -140,6 +143,9 @@ func (v *View) columnDirectory(part *Part) (*columnDirectory, error) {
 // row is column.Unstored if its text was too long, or if the column was left out and the row may
 // have had a value in it. Call it through Segment.CachedColumn.
 func (v *View) ReadColumn(part *Part, level column.Level, name string) (*column.Column, error) {
+	if part.overlay != nil {
+		return part.overlay.column(level, name, part.RowCount(level)), nil
+	}
 	directory, err := v.columnDirectory(part)
 	if err != nil {
 		return nil, err

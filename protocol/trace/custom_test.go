@@ -12,7 +12,10 @@ func TestCustomTextsAreTheApplicationsOwnLabels(t *testing.T) {
 		"openinference.span.kind": "AGENT", "input.mime_type": "text/plain", "gen_ai.response.id": "chatcmpl-1",
 	})
 	var got []string
-	Assemble(NewID(), []Record{{ID: NewSpanID(), Name: "agent", Attrs: attrs}}, nil).CustomTexts(func(text string) { got = append(got, text) })
+	collect := func(text string) { got = append(got, text) }
+	assembled := Assemble(NewID(), []Record{{ID: NewSpanID(), Name: "agent", Attrs: attrs}}, nil)
+	assembled.CustomTexts(collect)
+	assembled.Spans[0].CustomTexts(collect)
 	slices.Sort(got)
 	if want := []string{"ann", "globex", "gold", "north", "payments", "south"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

@@ -14,9 +14,11 @@ import (
 const (
 	// Traces smaller than minCachedBytes are decoded by each reader, and not counted.
 	minCachedBytes = 1 << 20
-	// Recently read traces stay in memory for cachedFor, up to cacheBytes.
-	cacheBytes = 96 << 20
-	cachedFor  = 20 * time.Second
+	// Recently read traces stay in memory for cachedFor, up to cacheBytes, or with those that
+	// are growing, up to cacheBytesWithGrowing.
+	cacheBytesWithGrowing = 224 << 20
+	cacheBytes            = 96 << 20
+	cachedFor             = 20 * time.Second
 	// decodedBytes bounds the large traces in memory, whether in use or cached. None
 	// counts for more than half, so that any two can be compared.
 	decodedBytes = 320 << 20
@@ -176,15 +178,26 @@ func (c *traceCache) keep(entry *cacheEntry, growing *growingTrace) {
 		c.unref(c.recent[at])
 		c.recent = slices.Delete(c.recent, at, at+1)
 	}
-	total, oldest := entry.size, len(c.recent)
-	for ; oldest > 0 && total+c.recent[oldest-1].size <= cacheBytes; oldest-- {
-		total += c.recent[oldest-1].size
-	}
-	c.evictOldest(oldest)
 	c.recent = append(c.recent, entry)
+	c.evictOldest(min(c.excess(), len(c.recent)-1))
 	if c.expiry == nil {
 		c.expiry = time.AfterFunc(cachedFor, c.evictExpired)
 	}
+}
+
+// excess returns how many of the oldest traces must go for the rest to fit. c.mu is held.
+func (c *traceCache) excess() int {
+	total, ordinary := 0, 0
+	for n, entry := range slices.Backward(c.recent) {
+		total += entry.size
+		if entry.growing == nil {
+			ordinary += entry.size
+		}
+		if total > cacheBytesWithGrowing || ordinary > cacheBytes {
+			return n + 1
+		}
+	}
+	return 0
 }
 
 // growingTrace returns what the revisions of a kept trace share, or nil if it is not growing.

@@ -14,6 +14,8 @@ const (
 	// MinGrowingBytes is the size from which a trace is worth treating as growing. A smaller
 	// one is quick to read and to index from its start.
 	MinGrowingBytes = 128 << 10
+	// maxGrowingSize is the greatest growingSize that the cache can count in full.
+	maxGrowingSize = decodedBytes / 2
 	// growingSpanBytes is what a growingTrace holds for each span, beyond the trace itself.
 	growingSpanBytes = 1 << 10
 )
@@ -30,7 +32,7 @@ type growingTrace struct {
 // room. While it stays there, each read of a later revision decodes only what is new.
 func (w *Workspace) KeepGrowing(t *Trace) {
 	cache, key := w.services.cache, revision{w.ID, t.ID, t.Head.Last}
-	if growingSize(t.Head) > cacheBytes || cache.growingTrace(key) != nil {
+	if growingSize(t.Head) > maxGrowingSize || cache.growingTrace(key) != nil {
 		return
 	}
 	entry, _ := cache.tryAcquire(key, t.Head.Size)
@@ -44,8 +46,9 @@ func (w *Workspace) KeepGrowing(t *Trace) {
 	cache.keep(entry, new(growingTrace))
 }
 
-// growingSize returns the memory that a trace takes together with its growingTrace.
-func growingSize(head spans.Header) int { return head.Size + head.Spans*growingSpanBytes }
+// growingSize returns the memory that a trace takes together with its growingTrace, and with
+// the summaries of their text that are memoized on its spans.
+func growingSize(head spans.Header) int { return head.Size*3/2 + head.Spans*growingSpanBytes }
 
 // assemble returns the revision of the trace that head describes.
 func (g *growingTrace) assemble(ctx context.Context, w *Workspace, r persistence.Reader, id trace.ID, head spans.Header) (*trace.Trace, error) {

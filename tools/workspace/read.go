@@ -119,7 +119,7 @@ func (w *Workspace) load(ctx context.Context, r persistence.Reader, id trace.ID,
 	}
 	key, size := revision{w.ID, id, head.Last}, head.Size
 	var growing *growingTrace
-	if size >= MinGrowingBytes && growingSize(head) <= cacheBytes {
+	if size >= MinGrowingBytes && growingSize(head) <= maxGrowingSize {
 		growing = w.services.cache.growingTrace(key)
 	}
 	if growing != nil {
