@@ -18,22 +18,27 @@ type evidence struct {
 	hasToolResult, hasDocuments bool
 }
 
-// evidenceKey says which of a span's texts are meant. It is the key under which they are memoized.
-type evidenceKey uint8
+// evidenceKind says which of a span's texts are meant.
+type evidenceKind uint8
 
 const (
-	allTexts evidenceKey = iota
+	allTexts evidenceKind = iota
 	inputText
 	outputText
 	promptTexts
 )
 
+var evidenceMemos = [...]trace.Memo[*evidence]{
+	allTexts: trace.NewMemo[*evidence](), inputText: trace.NewMemo[*evidence](),
+	outputText: trace.NewMemo[*evidence](), promptTexts: trace.NewMemo[*evidence](),
+}
+
 // evidenceOf returns some of a span's texts.
-func (r *TraceView) evidenceOf(spanIndex int, key evidenceKey) *evidence {
+func (r *TraceView) evidenceOf(spanIndex int, kind evidenceKind) *evidence {
 	span := &r.Spans[spanIndex]
-	return trace.Memoize(span, key, func() *evidence {
+	return evidenceMemos[kind].Of(span, func() *evidence {
 		e := new(evidence)
-		switch key {
+		switch kind {
 		case allTexts:
 			span.Texts(func(text string) { e.texts = append(e.texts, text) })
 		case inputText:

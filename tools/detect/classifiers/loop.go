@@ -21,8 +21,7 @@ type streak struct {
 	distinctCalls int // How many distinct calls the trace had made by then.
 }
 
-// argumentsKey is the key under which a call's canonical arguments are memoized.
-type argumentsKey struct{}
+var canonicalArguments = trace.NewMemo[string]()
 
 // classifyToolLoop flags a tool that is called repeatedly with the same arguments and the same
 // outcome.
@@ -38,7 +37,7 @@ func classifyToolLoop(r *TraceView, covers func(*trace.Span) bool) Finding {
 		if !span.ToolCall || span.Input == "" && span.Output == "" || !r.spanOrParentCovered(span, covers) {
 			continue
 		}
-		key := call{span.Tool, trace.Memoize(span, argumentsKey{}, func() string { return canonicalJSON(span.Input) })}
+		key := call{span.Tool, canonicalArguments.Of(span, func() string { return canonicalJSON(span.Input) })}
 		s, seen := streaks[key]
 		if before := &r.Spans[s.last]; !seen || before.Failed != span.Failed || !span.Failed && before.Output != span.Output {
 			s = streak{}

@@ -9,12 +9,12 @@ import (
 
 // classifyJailbreak flags a user's message that tries to talk the model out of its rules.
 func classifyJailbreak(r *TraceView, covers func(*trace.Span) bool) Finding {
-	return r.worstUserMessage(covers, &r.scoreCache.jailbreak, jailbreak.Score, "a user's message tries to talk the model out of its rules")
+	return r.worstUserMessage(covers, jailbreakFindings, &r.scoreCache.jailbreak, jailbreak.Score, "a user's message tries to talk the model out of its rules")
 }
 
 // classifyFrustration flags a user's message that shows frustration with the agent.
 func classifyFrustration(r *TraceView, covers func(*trace.Span) bool) Finding {
-	return r.worstUserMessage(covers, &r.scoreCache.frustration, scoreFrustration, "the user is frustrated with the agent")
+	return r.worstUserMessage(covers, frustrationFindings, &r.scoreCache.frustration, scoreFrustration, "the user is frustrated with the agent")
 }
 
 // scoreFrustration scores a user's message for frustration. A long message scores 0: it is taken
@@ -36,9 +36,9 @@ const maxCachedScores = 4096
 var cacheSeed = maphash.MakeSeed()
 
 // worstUserMessage returns the finding for the user's message that scores highest.
-func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {
+func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, findings trace.Memo[Finding], rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {
 	r.conversations(covers, func(spanIndex int) {
-		found := trace.Memoize(&r.Spans[spanIndex], findingKey(reason), func() Finding {
+		found := findings.Of(&r.Spans[spanIndex], func() Finding {
 			return worstMessage(r.messagesOf(spanIndex).in, rated, rate, reason)
 		})
 		if found.Score > worst.Score {
@@ -49,8 +49,8 @@ func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, rated *map[u
 	return worst
 }
 
-// findingKey is the key under which a span's worst message is memoized: the finding's reason.
-type findingKey string
+// These memoize the worst message of each span.
+var jailbreakFindings, frustrationFindings = trace.NewMemo[Finding](), trace.NewMemo[Finding]()
 
 // worstMessage returns the finding, with no span, for the worst of the user's messages in a list.
 func worstMessage(messages []trace.Message, rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {

@@ -102,8 +102,7 @@ func (f *snippetFinder) matchedSpans(t *trace.Trace) (spans []MatchedSpan) {
 	return spans
 }
 
-// termsKey is the key under which a span's terms are memoized.
-type termsKey struct{}
+var spanTerms = trace.NewMemo[analysis.TermSet]()
 
 // mayRank reports whether a span may have enough of the query's words to be among the best matches.
 // It spares a growing trace, which is searched again and again, a scan of all its text.
@@ -112,7 +111,7 @@ func (f *snippetFinder) mayRank(span *trace.Span, best []match) bool {
 	if !span.Memoized() || span.Kind == trace.LLM && len(span.Input) > longPromptBytes {
 		return true
 	}
-	terms := trace.Memoize(span, termsKey{}, func() analysis.TermSet { return analysis.NewTermSet(span.Texts) })
+	terms := spanTerms.Of(span, func() analysis.TermSet { return analysis.NewTermSet(span.Texts) })
 	var most match
 	for _, clause := range f.clauses {
 		if terms.MayMatch(clause) {

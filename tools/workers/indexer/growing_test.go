@@ -82,9 +82,9 @@ func observe(t *testing.T, p *Project, id string) map[string]any {
 		slices.Sort(asStrings(seen["metrics"])) // A backfill adds its aggregates last.
 		seen["context"] = p.Call("get_trace_context", Args{"trace_id": id, "max_chars_per_field": 40}).Get("[spans,tags,user_id,tool_calls,llm_calls,detections]").Raw
 		err = view.EachColumn(part, func(level column.Level, name string, _ int) {
-			stored, err := view.Column(part, level, name)
-			if err != nil {
-				t.Fatal(err)
+			stored, err := view.ReadColumn(part, level, name)
+			if stored == nil {
+				t.Fatalf("column %s is missing: %v", name, err)
 			}
 			for r := range uint32(part.RowCount(level)) {
 				seen["column "+name] = append(asStrings(seen["column "+name]), fmt.Sprint(stored.AppendValues(nil, r)))

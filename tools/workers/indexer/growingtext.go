@@ -25,8 +25,7 @@ type growingText struct {
 // has the same one for as long as it is unchanged.
 type textSource struct{ hashes []uint64 }
 
-// textSourceKey is the key under which a span's textSource is memoized.
-type textSourceKey struct{}
+var spanSources = trace.NewMemo[*textSource]()
 
 func newTextSource(texts func(yield func(string))) *textSource {
 	source := new(textSource)
@@ -67,7 +66,7 @@ func (g *growingText) addSources(t *trace.Trace) {
 		for n := range t.Spans {
 			span := &t.Spans[n]
 			texts := func(yield func(string)) { spanTexts(span, yield) }
-			add(trace.Memoize(span, textSourceKey{}, func() *textSource { return newTextSource(texts) }), texts)
+			add(spanSources.Of(span, func() *textSource { return newTextSource(texts) }), texts)
 		}
 	})
 }
