@@ -14,7 +14,7 @@ const MaxWeight = 256 << 20
 
 // The overhead of each item in bytes, which is at least the size of the struct that holds it.
 const (
-	spanOverhead   = 736 // A trace.Record, a trace.Span and its node in the tree.
+	spanOverhead   = 768 // A trace.Record, a trace.Span and its node in the tree.
 	logOverhead    = 320
 	eventOverhead  = 48
 	attrOverhead   = 56

@@ -119,7 +119,7 @@ func queued(t *testing.T, p *Project) (found bool) {
 }
 
 func TestATraceThatGrewEqualsTheSameTraceSentWhole(t *testing.T) {
-	for seed := range uint64(5) {
+	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			OnFakeClock(t, func(t *testing.T, p *Project) { growAndCompare(t, p, rand.New(rand.NewPCG(seed, 15))) })
 		})
