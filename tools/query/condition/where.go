@@ -58,6 +58,9 @@ func (p *parser) shorthandGroup(path string, text wire.Raw, depth int) (*Conditi
 	for key, value := range members {
 		if logic := strings.ToUpper(key); len(members) == 1 && (logic == "AND" || logic == "OR") {
 			children, err := decode[Where](p, path+"."+key, []byte(value.Raw))
+			if err == nil && len(children) == 0 {
+				err = p.errMissing(path+"."+key, "rules")
+			}
 			if err != nil {
 				return nil, err
 			}

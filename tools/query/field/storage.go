@@ -80,21 +80,13 @@ func (f *Field) Load(rows int, stored func(name string) (*column.Column, error))
 
 // markOmitted returns a copy of a column in which each null row that has a mark is Unstored.
 func markOmitted(values, marks *column.Column, rows int) *column.Column {
-	marked := &column.Column{Dictionary: []column.Value{{}}, Ends: make([]uint32, rows)}
-	codes := map[column.Value]uint32{}
-	var row []column.Value
-	for r := range uint32(rows) {
-		row = values.AppendValues(row[:0], r)
-		if len(row) == 0 && len(marks.AppendValues(row, r)) > 0 {
-			row = append(row, unstored)
+	var omitted []uint32
+	var scratch []column.Value
+	for row := range uint32(rows) {
+		scratch = marks.AppendValues(scratch[:0], row)
+		if len(scratch) > 0 && len(values.AppendValues(scratch[:0], row)) == 0 {
+			omitted = append(omitted, row)
 		}
-		for _, value := range row {
-			if codes[value] == 0 {
-				codes[value], marked.Dictionary = uint32(len(marked.Dictionary)), append(marked.Dictionary, value)
-			}
-			marked.Codes = append(marked.Codes, codes[value])
-		}
-		marked.Ends[r] = uint32(len(marked.Codes))
 	}
-	return marked
+	return values.Replace(rows, omitted, func(int) []column.Value { return []column.Value{unstored} })
 }
