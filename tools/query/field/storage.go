@@ -80,13 +80,16 @@ func (f *Field) Load(rows int, stored func(name string) (*column.Column, error))
 
 // markOmitted returns a copy of a column in which each null row that has a mark is Unstored.
 func markOmitted(values, marks *column.Column, rows int) *column.Column {
-	var omitted []uint32
-	var scratch []column.Value
+	marked := column.Writer{SharesText: true}
+	var inRow []column.Value
 	for row := range uint32(rows) {
-		scratch = marks.AppendValues(scratch[:0], row)
-		if len(scratch) > 0 && len(values.AppendValues(scratch[:0], row)) == 0 {
-			omitted = append(omitted, row)
+		inRow = values.AppendValues(inRow[:0], row)
+		if len(inRow) == 0 && len(marks.AppendValues(inRow, row)) > 0 {
+			marked.Add(row, unstored)
+		}
+		for _, value := range inRow {
+			marked.Add(row, value)
 		}
 	}
-	return values.Replace(rows, omitted, func(int) []column.Value { return []column.Value{unstored} })
+	return marked.Column(rows)
 }
