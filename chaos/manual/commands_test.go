@@ -27,6 +27,7 @@ var testedPages = map[string][]string{
 	"README.md":                {".claude.json"},
 	"docs/getting-started.md":  {"trace_id", ".claude.json"},
 	"docs/send-traces.md":      {"cbk_", "At nine.", "Imported 1 span"},
+	"docs/export.md":           {"Imported", "to spans.parquet", "to cases.jsonl"},
 	"docs/connect-an-agent.md": {".claude.json", "triage_list", `"total"`},
 }
 

@@ -3,6 +3,7 @@ package trace
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 )
 
 // ID identifies a trace. The zero value means none.
@@ -54,6 +55,16 @@ func (id ID) String() string { return hex.EncodeToString(id[:]) }
 
 // MarshalText returns lower-case hex.
 func (id ID) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, id[:]), nil }
+
+// UnmarshalText reads the id as ParseID does.
+func (id *ID) UnmarshalText(text []byte) error {
+	parsed, ok := ParseID(string(text))
+	if !ok {
+		return errors.New("a trace id is 32 hex digits")
+	}
+	*id = parsed
+	return nil
+}
 
 // IsZero reports whether the id is unset.
 func (id ID) IsZero() bool { return id == ID{} }

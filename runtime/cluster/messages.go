@@ -60,7 +60,7 @@ func (r *request) idempotent() bool {
 	switch r.Op {
 	case opDispatch:
 		op := r.Dispatch.Op
-		return op == dispatch.OpAuthenticate || op == dispatch.OpHangup || op == dispatch.OpIngest
+		return op == dispatch.OpAuthenticate || op == dispatch.OpHangup || op == dispatch.OpIngest || op.IsExport()
 	case opAdmin:
 		return r.Admin.Method == http.MethodGet
 	}
@@ -69,7 +69,7 @@ func (r *request) idempotent() bool {
 
 // slow reports whether the request may take much longer than a tool call over MCP.
 func (r *request) slow() bool {
-	return r.Op == opAdmin || r.Op == opDigests || r.Op == opDispatch && r.Dispatch.Op == dispatch.OpCallToolAsProject
+	return r.Op == opAdmin || r.Op == opDigests || r.Op == opDispatch && (r.Dispatch.Op == dispatch.OpCallToolAsProject || r.Dispatch.Op.IsExport())
 }
 
 // reply is the message that answers a request.

@@ -45,7 +45,13 @@ const (
 	OpIngest                          // Caller, Chunks -> Ingested
 	OpCallToolWithKey                 // Caller, Tool -> Body
 	OpCallToolAsProject               // ID (the project), Tool -> Body
+	OpListExport                      // Caller, Body -> Body
+	OpReadExport                      // Caller, Body -> Body
 )
+
+// IsExport reports whether the operation is a step of an export, which only reads and has no
+// deadline.
+func (op Op) IsExport() bool { return op == OpListExport || op == OpReadExport }
 
 // Request is one operation and its arguments. The dispatcher keeps nothing that an MCP
 // message refers to, so its strings and bytes may point into the edge's buffers.
@@ -109,6 +115,10 @@ func (d *Dispatcher) Do(ctx context.Context, r Request) (response Response, err 
 		response.Body, err = d.CallToolWithKey(ctx, r.Caller, *r.Tool)
 	case OpCallToolAsProject:
 		response.Body, err = d.CallToolAsProject(ctx, r.ID, *r.Tool)
+	case OpListExport:
+		response.Body, err = d.ListExport(ctx, r.Caller, r.Body)
+	case OpReadExport:
+		response.Body, err = d.ReadExport(ctx, r.Caller, r.Body)
 	default:
 		err = ErrUnknownOp
 	}

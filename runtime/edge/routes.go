@@ -8,9 +8,11 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/callboard/callboard/protocol/export"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/runtime/auth"
+	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
 )
 
@@ -48,6 +50,8 @@ func (e *Edge) newRoutes() map[string]*route {
 		"/v1/metrics":     e.ingestRoute(rejectMetrics, true, fasthttp.StatusOK),
 		"/v1/trace":       e.ingestRoute(e.ingestNested, false, fasthttp.StatusOK),
 		"/v1/evaluations": e.ingestRoute(e.ingestEvaluation, false, fasthttp.StatusCreated),
+		export.ListPath:   e.exportRoute(dispatch.OpListExport, jsonType),
+		export.PagePath:   e.exportRoute(dispatch.OpReadExport, "application/octet-stream"),
 		"/healthz":        {methods: map[string]handler{get: serveHealth, fasthttp.MethodHead: serveHealth}},
 		"/readyz":         {methods: map[string]handler{get: e.serveReady, fasthttp.MethodHead: e.serveReady}},
 	}

@@ -17,6 +17,20 @@ import (
 // standardStream stands for standard input or output in place of a file.
 const standardStream = "-"
 
+// replaceFile writes a file whole or not at all, and only its owner can read it.
+func replaceFile(name string, write func(io.Writer) error) error {
+	if old, err := os.Lstat(name); err == nil && !old.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file: name one, or - for standard output", name)
+	}
+	if _, err := os.Stat(filepath.Dir(name)); err != nil {
+		return fmt.Errorf("cannot write in %s (%w): name a file in a folder that exists", filepath.Dir(name), errors.Unwrap(err))
+	}
+	if err := bootstrap.WriteAtomically(name, write); err != nil {
+		return fmt.Errorf("%s was not written: %w", name, err)
+	}
+	return nil
+}
+
 type backupCommand struct {
 	adminFlags
 
@@ -36,14 +50,8 @@ func (c backupCommand) Run(ctx context.Context, admin *adminClient) error {
 		}
 		return download(admin.Out)
 	}
-	if old, err := os.Lstat(c.File); err == nil && !old.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file: name one, or - for standard output", c.File)
-	}
-	if _, err := os.Stat(filepath.Dir(c.File)); err != nil {
-		return fmt.Errorf("cannot write in %s (%w): name a file in a folder that exists", filepath.Dir(c.File), errors.Unwrap(err))
-	}
-	if err := bootstrap.WriteAtomically(c.File, download); err != nil {
-		return fmt.Errorf("%s was not written: %w", c.File, err)
+	if err := replaceFile(c.File, download); err != nil {
+		return err
 	}
 	written, err := os.Stat(c.File)
 	if err != nil {

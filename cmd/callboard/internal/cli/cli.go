@@ -45,6 +45,7 @@ type commands struct {
 	Serve          serveCommand    `cmd:"" help:"Run the server." example:"serve --demo"`
 	Connect        connectCommand  `cmd:"" help:"Add this server to an editor or agent." example:"connect claude-code"`
 	Import         importCommand   `cmd:"" help:"Load OTLP traces and logs from files." example:"import traces.jsonl.gz logs.json"`
+	Export         exportCommand   `cmd:"" help:"Save a project's traces as OTLP, Parquet or test cases." example:"export traces.parquet --format parquet --from 2027-01-01"`
 	Call           callCommand     `cmd:"" help:"Call an MCP tool, or list the tools." example:"call search_traces '{\"query\": \"timeout\"}'"`
 	Status         statusCommand   `cmd:"" help:"Show sessions, calls and budgets." example:"status --json"`
 	Org            orgCommands     `cmd:"" help:"Manage organizations." example:"org list"`

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -44,20 +42,12 @@ func (c importCommand) Run(ctx context.Context, stdio Stdio) error {
 	if err != nil {
 		return err
 	}
-	bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(stdio.Err), progressbar.OptionSetVisibility(isTerminal(stdio.Err)),
-		progressbar.OptionSetDescription("Importing"), progressbar.OptionShowBytes(true), progressbar.OptionShowCount(),
-		progressbar.OptionSetWidth(20), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	bar := stdio.newProgressBar("Importing", size, progressbar.OptionShowBytes(true), progressbar.OptionShowCount())
 	sources := make([]importer.Source, len(c.Files))
 	for i, name := range c.Files {
 		sources[i] = newSource(name, stdio.In, bar)
 	}
-	var printed sync.Map
-	report, err := importer.Run(ctx, sources, ingest.Export, func(reason error) {
-		if _, repeated := printed.LoadOrStore(reason.Error(), true); !repeated {
-			_ = bar.Clear() // A bar that cannot be drawn harms nothing.
-			stdio.printError(fmt.Errorf("waiting to try again: %w", reason))
-		}
-	})
+	report, err := importer.Run(ctx, sources, ingest.Export, stdio.retryPrinter(bar))
 	_ = bar.Finish()
 	project, projectErr := ingest.Project(ctx)
 	return c.printResult(stdio, importResult{project, report}, cmp.Or(err, projectErr))

@@ -8,9 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"sync/atomic"
-	"time"
 
 	"github.com/tidwall/gjson"
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
@@ -27,15 +25,6 @@ var (
 	ErrTooLarge    = errors.New("it is larger than the server, or a proxy before it, takes")
 	ErrUnreachable = errors.New("cannot reach")
 )
-
-// BusyError means that the server is overloaded, and the request should be sent again after
-// Wait.
-type BusyError struct {
-	Wait   time.Duration
-	Reason string
-}
-
-func (e *BusyError) Error() string { return e.Reason }
 
 // Ingest is a client of the OTLP endpoints. It may be used concurrently.
 type Ingest struct {
@@ -114,9 +103,10 @@ func (i Ingest) exportError(response *http.Response, answer []byte) error {
 	if refused := new(status.Status); response.Header.Get("Content-Type") == otlp.Protobuf.ContentType() && proto.Unmarshal(answer, refused) == nil {
 		message = refused.GetMessage()
 	}
+	if busy := i.busyError(response, message); busy != nil {
+		return busy
+	}
 	switch code := response.StatusCode; {
-	case code == http.StatusTooManyRequests, code >= http.StatusBadGateway && code <= http.StatusGatewayTimeout:
-		return &BusyError{retryAfter(response.Header.Get("Retry-After")), cmp.Or(message, i.base+" answered "+response.Status)}
 	case code == http.StatusRequestEntityTooLarge:
 		return ErrTooLarge
 	case code == http.StatusUnauthorized, message == "":
@@ -125,11 +115,4 @@ func (i Ingest) exportError(response *http.Response, answer []byte) error {
 		return fmt.Errorf("%w: %s", ErrInvalid, message)
 	}
 	return errors.New(message)
-}
-
-// retryAfter reads seconds or a date, and gives at least a second.
-func retryAfter(header string) time.Duration {
-	seconds, _ := strconv.ParseInt(header, 10, 32)
-	date, _ := http.ParseTime(header)
-	return max(time.Second, time.Duration(seconds)*time.Second, time.Until(date))
 }

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -53,12 +54,18 @@ func (t Tools) List(ctx context.Context) ([]gjson.Result, error) {
 func (t Tools) request(ctx context.Context, method string, params Fields, headers map[string]string) (gjson.Result, error) {
 	const revision = string(mcp.Stateless)
 	headers["Accept"], headers["MCP-Protocol-Version"], headers["Mcp-Method"] = "application/json, text/event-stream", revision, method
-	if t.Project != "" {
-		headers["X-Project-Id"] = t.Project
-	}
+	maps.Copy(headers, t.projectHeaders())
 	params["_meta"] = Fields{
 		"io.modelcontextprotocol/protocolVersion":    revision,
 		"io.modelcontextprotocol/clientCapabilities": Fields{},
 	}
 	return t.doJSON(ctx, http.MethodPost, mcpPath, Fields{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, headers)
+}
+
+// projectHeaders returns the header that names a service account's project, if there is one.
+func (t Tools) projectHeaders() map[string]string {
+	if t.Project == "" {
+		return nil
+	}
+	return map[string]string{"X-Project-Id": t.Project}
 }

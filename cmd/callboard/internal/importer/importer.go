@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/callboard/callboard/cmd/callboard/internal/client"
 	"github.com/callboard/callboard/cmd/callboard/internal/otlpfile"
 	"github.com/callboard/callboard/protocol/otlp"
 )
@@ -30,16 +31,16 @@ type Source struct {
 
 // batch holds the records of one request. They share a file, a signal and an encoding.
 type batch struct {
-	file    int
-	records []otlpfile.Record
-	size    int
-	spans   map[string]struct{}
-	done    chan struct{}
+	file      int
+	records   []otlpfile.Record
+	size      int
+	orderKeys map[string]struct{}
+	done      chan struct{}
 }
 
-func (b *batch) sharesSpanWith(other *batch) bool {
-	for id := range b.spans {
-		if _, shared := other.spans[id]; shared {
+func (b *batch) sharesKeyWith(other *batch) bool {
+	for id := range b.orderKeys {
+		if _, shared := other.orderKeys[id]; shared {
 			return true
 		}
 	}
@@ -68,7 +69,7 @@ type batcher struct {
 func Run(ctx context.Context, sources []Source, export Exporter, onRetry func(reason error)) (Report, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxConcurrentRequests)
-	b := batcher{sender: sender{export: export, onRetry: onRetry, reportBuilder: reportBuilder{sources: sources}}, group: group}
+	b := batcher{sender: sender{export: export, retrier: client.Retrier{OnRetry: onRetry}, reportBuilder: reportBuilder{sources: sources}}, group: group}
 	var err error
 	for file := 0; file < len(sources) && err == nil; file++ {
 		err = b.read(ctx, file)
@@ -102,7 +103,7 @@ func (b *batcher) read(ctx context.Context, file int) error {
 			}
 		}
 		if filling[record.Signal] == nil {
-			filling[record.Signal] = &batch{file: file, spans: map[string]struct{}{}, done: make(chan struct{})}
+			filling[record.Signal] = &batch{file: file, orderKeys: map[string]struct{}{}, done: make(chan struct{})}
 		}
 		filling[record.Signal].add(record)
 		return nil
@@ -119,18 +120,17 @@ func (b *batch) add(record otlpfile.Record) {
 		previous = b.records[len(b.records)-1]
 	}
 	b.records, b.size = append(b.records, record), b.size+record.SizeAfter(previous)
-	if id := record.SpanID(); id != "" {
-		b.spans[id] = struct{}{}
+	if id := record.OrderKey(); id != "" {
+		b.orderKeys[id] = struct{}{}
 	}
 }
 
-// dispatch starts to send a batch, and blocks while maxConcurrentRequests are in flight. The
-// server keeps the last copy of a span, so a batch also waits for those that hold an earlier
-// copy.
+// dispatch starts to send a batch, and blocks while maxConcurrentRequests are in flight. It
+// also waits for the batches whose records must arrive before some of its own.
 func (b *batcher) dispatch(ctx context.Context, next *batch) {
 	b.inFlight = slices.DeleteFunc(b.inFlight, (*batch).isDone)
 	for _, earlier := range b.inFlight {
-		if next.sharesSpanWith(earlier) {
+		if next.sharesKeyWith(earlier) {
 			<-earlier.done
 		}
 	}

@@ -59,7 +59,7 @@ func TestWaitsAsLongAsAskedAndNotForEver(t *testing.T) {
 		"busy":          {[]error{busy, busy, nil}, 14 * time.Second, 1},
 		"restarting":    {[]error{busy, client.ErrUnreachable, nil}, 8 * time.Second, 1},
 		"never reached": {[]error{client.ErrUnreachable}, 0, 0},
-		"always busy":   {[]error{busy}, maxRetryTime + time.Second, 0},
+		"always busy":   {[]error{busy}, client.MaxRetryTime + time.Second, 0},
 		"final":         {[]error{errors.New("archived")}, 0, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -4,27 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/callboard/callboard/cmd/callboard/internal/client"
 	"github.com/callboard/callboard/cmd/callboard/internal/otlpfile"
 	"github.com/callboard/callboard/protocol/otlp"
 )
 
-// maxRetryTime is how long one request is tried again.
-const maxRetryTime = 5 * time.Minute
-
 // sender exports records with retries, and reports the outcome of each.
 type sender struct {
 	reportBuilder
 	export  Exporter
-	onRetry func(reason error)
-	// reached is set once the server has answered. From then on a connection error may be a
-	// restart, and is retried.
-	reached atomic.Bool
-	backoff sharedBackoff
+	retrier client.Retrier
 }
 
 // send exports the records, and reports those that cannot be stored. It halves a request that
@@ -89,58 +79,12 @@ func (s *sender) filterValid(file int, records []otlpfile.Record) (valid []otlpf
 	return valid
 }
 
-// exportWithRetry sends one request, and retries for up to maxRetryTime while the server is
-// busy or restarting.
-func (s *sender) exportWithRetry(ctx context.Context, records []otlpfile.Record) (otlp.Rejected, error) {
+// exportWithRetry sends one request, and retries while the server is busy or restarting.
+func (s *sender) exportWithRetry(ctx context.Context, records []otlpfile.Record) (rejected otlp.Rejected, err error) {
 	body := otlpfile.Request(records)
-	for start := time.Now(); ; {
-		if err := s.backoff.wait(ctx); err != nil {
-			return otlp.Rejected{}, err
-		}
-		rejected, err := s.export(ctx, records[0].Signal, records[0].Encoding, body)
-		lost := errors.Is(err, client.ErrUnreachable)
-		if !lost {
-			s.reached.Store(true)
-		}
-		busy, again := errors.AsType[*client.BusyError](err)
-		if lost && s.reached.Load() {
-			busy, again = &client.BusyError{Wait: time.Second}, true
-		}
-		if !again || ctx.Err() != nil || time.Since(start) > maxRetryTime {
-			return rejected, err
-		}
-		s.backoff.extend(busy.Wait)
-		s.onRetry(err)
-	}
-}
-
-// sharedBackoff delays all requests together, since Retry-After applies to the server and not
-// to one request.
-type sharedBackoff struct {
-	mu    sync.Mutex
-	until time.Time
-}
-
-func (p *sharedBackoff) extend(wait time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if until := time.Now().Add(wait); until.After(p.until) {
-		p.until = until
-	}
-}
-
-func (p *sharedBackoff) wait(ctx context.Context) error {
-	for ctx.Err() == nil {
-		p.mu.Lock()
-		left := time.Until(p.until)
-		p.mu.Unlock()
-		if left <= 0 {
-			break
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(left):
-		}
-	}
-	return ctx.Err()
+	err = s.retrier.Do(ctx, func() (err error) {
+		rejected, err = s.export(ctx, records[0].Signal, records[0].Encoding, body)
+		return err
+	})
+	return rejected, err
 }

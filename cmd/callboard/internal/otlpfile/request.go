@@ -9,11 +9,15 @@ import (
 	"github.com/callboard/callboard/protocol/otlp"
 )
 
-// SpanID returns a span's id as the file spells it. It is empty for a log record.
-func (r Record) SpanID() string {
+// OrderKey is equal for records whose order of arrival matters, and otherwise may be empty. It
+// is a span's id, since the last copy of a span wins. For a log record in JSON it is its trace
+// and time, since the logs of one instant stay in the order sent.
+func (r Record) OrderKey() string {
 	switch {
-	case r.Signal != otlp.Traces:
+	case r.Signal != otlp.Traces && r.Encoding == otlp.Protobuf:
 		return ""
+	case r.Signal != otlp.Traces:
+		return gjson.GetBytes(r.Data, "traceId").Str + gjson.GetBytes(r.Data, "timeUnixNano").Raw
 	case r.Encoding == otlp.Protobuf:
 		return string(otlp.SpanIDOf(r.Data))
 	}
