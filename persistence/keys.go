@@ -45,6 +45,9 @@ const (
 	Manifest     Table = 'm' // The list of the index's segments.
 	Segments     Table = 'x' // The index's segments.
 
+	Dictionaries     Table = 'w' // The text that chunks share, and the traces that use it.
+	DictionaryCopies Table = 'a' // A second copy of that text.
+
 	SessionIndex Table = 's' // The traces of each session id and prompt id.
 
 	Groups             Table = 'g' // Groups of detections.

@@ -14,6 +14,20 @@ type Range struct{ First, End Key }
 // Range returns the range of the keys that start with k.
 func (k Key) Range() Range { return Range{k, k.end()} }
 
+// IsEmpty reports whether the range holds no key.
+func (r Range) IsEmpty() bool { return bytes.Compare(r.First, r.End) >= 0 }
+
+// Intersect returns the keys that are in both ranges.
+func (r Range) Intersect(other Range) Range {
+	if bytes.Compare(other.First, r.First) > 0 {
+		r.First = other.First
+	}
+	if bytes.Compare(other.End, r.End) < 0 {
+		r.End = other.End
+	}
+	return r
+}
+
 // EncodeRanges returns the value of a record in the Removals table. The ranges must
 // lie within the tables of one tenant, whose prefix is left out.
 func EncodeRanges(ranges []Range) (value []byte) {
@@ -47,7 +61,7 @@ func DecodeRanges(tenant ident.ID, value []byte) (ranges []Range, exact bool) {
 		if len(r.End) == len(prefix) {
 			r = r.First.Range()
 		}
-		if len(r.First) == len(prefix) || bytes.Compare(r.First, r.End) >= 0 {
+		if len(r.First) == len(prefix) || r.IsEmpty() {
 			return everything, false
 		}
 		ranges = append(ranges, r)

@@ -16,7 +16,7 @@ import (
 
 const queueBatch = 1000
 
-// repairer makes a project's headers, chunks, annotations and count of bytes agree again.
+// repairer makes a project's headers, chunks, dictionaries, annotations and count of bytes agree again.
 type repairer struct {
 	store   *persistence.Store
 	project ident.ID
@@ -32,6 +32,9 @@ type repairer struct {
 // remaining trace to be indexed again. It returns how many traces have nothing left.
 func repairTraces(ctx context.Context, store *persistence.Store, project ident.ID) (lost int, err error) {
 	r := repairer{store: store, project: project, hasHeader: map[trace.ID]bool{}}
+	if err := r.update(ctx, func(b *persistence.Batch) error { return spans.RepairDictionaries(b, project) }); err != nil {
+		return 0, err
+	}
 	if err := r.update(ctx, r.reconcile); err != nil {
 		return 0, err
 	}
@@ -40,6 +43,17 @@ func repairTraces(ctx context.Context, store *persistence.Store, project ident.I
 		if err := r.update(ctx, func(b *persistence.Batch) error { return reingest(ctx, b, log, key) }); err != nil {
 			return 0, err
 		}
+	}
+	// No later deletion would find the text that only the lost chunks referred to.
+	var dictionaries []persistence.Range
+	for _, table := range spans.DictionaryTables {
+		dictionaries = append(dictionaries, table.Key(project).Range())
+	}
+	if err := log.SweepDictionaries(ctx, dictionaries); err != nil {
+		return 0, err
+	}
+	if err := store.PurgeRanges(ctx, dictionaries...); err != nil {
+		return 0, err
 	}
 	var queued []spans.Annotation
 	for id := range r.hasHeader {
@@ -95,6 +109,12 @@ func (r *repairer) reconcile(b *persistence.Batch) error {
 		}
 		return nil
 	}))
+	for _, table := range spans.DictionaryTables {
+		err = errors.Join(err, b.Scan(table.Key(r.project), func(_ persistence.Key, value []byte) error {
+			stored += int64(len(value))
+			return nil
+		}))
+	}
 	for _, table := range []persistence.Table{persistence.Manifest, persistence.Segments, persistence.Usage} {
 		b.DeletePrefix(table.Key(r.project))
 	}
@@ -114,7 +134,7 @@ func reingest(ctx context.Context, b *persistence.Batch, log *spans.Log, key per
 		return err
 	}
 	b.Delete(key)
-	records, err := otlp.Unpack(value, nil)
+	records, err := spans.UnpackChunk(b, key.Tenant(), trace.ID(key.Suffix()[8:]), value, nil)
 	if err == nil {
 		_, err = log.Append(ctx, otlp.Pack(records), 0)
 	}

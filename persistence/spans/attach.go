@@ -57,11 +57,11 @@ func (l *Log) Append(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time)
 // appendUnattached stores chunks, and then routes and stores the unattached records.
 func (l *Log) appendUnattached(ctx context.Context, chunks []otlp.Chunk, unattached otlp.Chunk, cutoff wire.Time) (rejected otlp.Rejected, err error) {
 	// A request that does not fit is refused before either part is stored.
-	size := StoredSize(chunks) + int64(len(unattached.Data))
-	if err := l.reserveStorage(ctx, size, cutoff); err != nil {
+	reserved, err := l.reserveChunks(ctx, append(slices.Clip(chunks), unattached), cutoff)
+	if err != nil {
 		return rejected, err
 	}
-	l.usage.release(size)
+	l.usage.release(maxStoredSize(reserved))
 	if rejected, err = l.Append(ctx, chunks, cutoff); err != nil {
 		return rejected, err
 	}

@@ -104,7 +104,7 @@ func TestOnlyAnnotationsThatTheIndexerReadsQueueATrace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
 		f.write(1, 0)
-		for kind, want := range map[AnnotationKind]bool{Evaluation: false, Quotation: false, Verdict: true, Embedding: true} {
+		for kind, want := range map[AnnotationKind]bool{Evaluation: true, Quotation: false, Verdict: true, Embedding: true} {
 			if !f.caughtUp() {
 				f.commit(f.take(1, 0))
 			}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
 )
 
 // trimToLimits drops the records of a chunk that would take its trace past a limit. It
@@ -15,7 +17,7 @@ import (
 // It is the slow path for a trace that seems full, because a header counts every copy of a
 // span. A read decodes superseded copies too, so if they are what fills the trace, the
 // returned chunk replaces all the others and leaves them out.
-func (l *Log) trimToLimits(ctx context.Context, b *countingBatch, chunk otlp.Chunk, header *Header) (fitting otlp.Chunk, left int, err error) {
+func (l *Log) trimToLimits(ctx context.Context, b *countingBatch, chunk otlp.Chunk, header *Header, arrival wire.Time) (fitting otlp.Chunk, left int, err error) {
 	release, err := l.AcquireMemory(ctx, header.Size+chunk.Size)
 	if err != nil {
 		return fitting, 0, err
@@ -50,7 +52,10 @@ func (l *Log) trimToLimits(ctx context.Context, b *countingBatch, chunk otlp.Chu
 	}
 	if header.Size+fitting.Size > MaxBytes {
 		fitting, header.Size = otlp.Pack(lastCopies(append(stored, kept...)))[0], 0
-		err = b.deleteRows(chunkPrefix(l.project, chunk.Trace, *header))
+		var ranges []persistence.Range
+		if ranges, err = l.deleteChunks(b, chunkPrefix(l.project, chunk.Trace, *header)); ranges != nil {
+			l.recordRemoval(b.Batch, arrival, ranges)
+		}
 	}
 	header.Spans, header.Size = len(live.spans), header.Size+fitting.Size
 	return fitting, left, err

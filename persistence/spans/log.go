@@ -1,5 +1,5 @@
 // Package spans stores the source of truth: each trace as the chunks in which its
-// spans arrived, and the backlog of traces whose derived data is out of date. It
+// spans arrived, the dictionaries of text that chunks share, and the backlog of traces whose derived data is out of date. It
 // imports persistence and protocol.
 package spans
 
@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/spans/dictionary"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/protocol/trace"
@@ -34,6 +35,9 @@ type Log struct {
 	// AcquireMemory waits for the memory to decode a trace of that uncompressed size. By
 	// default it never waits. Replace it before the first write.
 	AcquireMemory func(ctx context.Context, weight int) (release func(), err error)
+	// OnStored is told the bytes that the chunks of each commit took. By default it does
+	// nothing. Replace it before the first write.
+	OnStored func(bytes int64)
 
 	store       *persistence.Store
 	project     ident.ID
@@ -42,6 +46,8 @@ type Log struct {
 	usage       usageCounter
 	attached    attachedLogs
 	lastArrival atomic.Int64
+	encoder     dictionary.Encoder
+	sweeping    chan struct{} // Holds a value while a dictionary is swept.
 }
 
 // Open returns a project's Log, without any I/O. wake is called when the backlog needs the
@@ -50,17 +56,18 @@ func Open(store *persistence.Store, project ident.ID, wake func()) *Log {
 	return &Log{
 		Backlog: newBacklog(store, project, wake), Limit: func() int64 { return math.MaxInt64 },
 		AcquireMemory: func(context.Context, int) (func(), error) { return func() {}, nil },
-		store:         store, project: project, usage: usageCounter{store: store, project: project},
+		OnStored:      func(int64) {}, sweeping: make(chan struct{}, 1),
+		store: store, project: project, usage: usageCounter{store: store, project: project},
 	}
 }
 
 // appendChunks stores chunks that have a trace id, in as many commits as their size needs.
 // It moves no attached record.
 func (l *Log) appendChunks(ctx context.Context, chunks []otlp.Chunk, cutoff wire.Time) (rejected otlp.Rejected, err error) {
-	if err := l.reserveStorage(ctx, StoredSize(chunks), cutoff); err != nil {
+	if chunks, err = l.reserveChunks(ctx, chunks, cutoff); err != nil {
 		return rejected, err
 	}
-	defer func() { l.usage.release(StoredSize(chunks)) }() // Those that an error left untried.
+	defer func() { l.usage.release(maxStoredSize(chunks)) }() // Those that an error left untried.
 	for len(chunks) > 0 && err == nil {
 		count := 0
 		for size := 0; count < len(chunks) && size < commitBytes; count++ {
@@ -79,8 +86,8 @@ func (l *Log) LockForEdit(ctx context.Context, id trace.ID) (done func(), err er
 	return l.editLocks.lock(ctx, []trace.ID{id})
 }
 
-// StoredSize returns what storing the chunks adds to StoredBytes.
-func StoredSize(chunks []otlp.Chunk) (bytes int64) {
+// DataSize returns the size of the chunks' Data. Storing them usually takes much less.
+func DataSize(chunks []otlp.Chunk) (bytes int64) {
 	for n := range chunks {
 		bytes += int64(len(chunks[n].Data))
 	}
@@ -97,7 +104,7 @@ func (l *Log) appendBatch(ctx context.Context, chunks []otlp.Chunk, cutoff wire.
 	for n := range chunks {
 		ids[n] = chunks[n].Trace
 	}
-	return l.updateTraces(ctx, ids, StoredSize(chunks), func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
+	return l.updateTraces(ctx, ids, maxStoredSize(chunks), func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
 		return l.addChunk(ctx, b, chunks[n], header, arrival, cutoff, rejected)
 	})
 }
@@ -113,7 +120,7 @@ func (l *Log) addChunk(ctx context.Context, b *countingBatch, chunk otlp.Chunk, 
 	}
 	previous, own, attached := *header, chunk.Own, chunk.Attached
 	if header.Spans+chunk.Spans > MaxSpans || header.Size+chunk.Size > MaxBytes {
-		fitting, left, err := l.trimToLimits(ctx, b, chunk, header)
+		fitting, left, err := l.trimToLimits(ctx, b, chunk, header, arrival)
 		if left > 0 {
 			rejected.Count += left
 			rejected.Reason = fmt.Sprintf("trace %s is at the limit of %d spans or %d MiB", chunk.Trace, MaxSpans, MaxBytes>>20)
@@ -129,7 +136,7 @@ func (l *Log) addChunk(ctx context.Context, b *countingBatch, chunk otlp.Chunk, 
 		header.First = arrival
 	}
 	header.Last = arrival
-	b.addRow(chunkKey(l.project, chunk.Trace, *header), chunk.Data)
+	l.putChunk(b, chunk.Trace, *header, chunk.Data)
 	if own.HasKey() || header.Own.HasKey() {
 		header.Own.Merge(own)
 	}
@@ -158,7 +165,11 @@ func (l *Log) updateTraces(ctx context.Context, ids []trace.ID, reserved int64, 
 	defer unlock()
 
 	var changes []queuedWrite
+	chunks := chunkChanges{encoder: l.encoder.NewWriter(), released: map[dictionary.ID]bool{}}
+	committed := false
+	defer func() { chunks.encoder.Finish(committed) }()
 	err = l.usage.update(ctx, reserved, func(b *countingBatch) error {
+		b.chunkChanges = &chunks
 		for n, id := range ids {
 			header, err := ReadHeader(b, l.project, id)
 			if errors.Is(err, persistence.ErrDamaged) {
@@ -180,6 +191,8 @@ func (l *Log) updateTraces(ctx context.Context, ids []trace.ID, reserved int64, 
 		return nil
 	})
 	if err == nil {
+		committed = true
+		l.OnStored(chunks.chunkBytes)
 		l.Backlog.add(changes)
 	}
 	return err

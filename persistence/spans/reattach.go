@@ -99,9 +99,9 @@ func (l *Log) moveAttached(ctx context.Context, id trace.ID, weight int, cutoff 
 			return err
 		}
 		return r.Scan(chunkPrefix(l.project, id, header), func(key persistence.Key, data []byte) error {
-			records, err := otlp.Unpack(data, nil)
+			records, err := UnpackChunk(r, l.project, id, data, nil)
 			if err != nil {
-				return persistence.Damaged(err)
+				return err
 			}
 			// Only a trace that reached its limit has both kinds in one chunk, and those stay.
 			if slices.ContainsFunc(records, func(r trace.Record) bool { return !r.IsAttached() }) {
@@ -173,15 +173,16 @@ func (l *Log) commitMove(ctx context.Context, m move, cutoff wire.Time) error {
 		}
 		ranges := []persistence.Range{headerKey(l.project, m.from).Range()}
 		for _, key := range m.replaced {
-			if err := b.deleteRows(key); err != nil {
+			deleted, err := l.deleteChunks(b, key)
+			if err != nil {
 				return false, err
 			}
-			ranges = append(ranges, key.Range())
+			ranges = append(ranges, deleted...)
 		}
 		previous := *header
 		header.Attached, header.Last = m.staying.Attached, arrival
 		if m.staying.Data != nil {
-			b.addRow(chunkKey(l.project, m.from, *header), m.staying.Data)
+			l.putChunk(b, m.from, *header, m.staying.Data)
 		}
 		l.recordRemoval(b.Batch, arrival, append(ranges, l.putHeader(b, m.from, previous, *header)...))
 		return true, nil

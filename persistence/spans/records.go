@@ -4,11 +4,9 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
-	"github.com/callboard/callboard/protocol/otlp"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 )
@@ -89,7 +87,11 @@ func headerFromChunks(r persistence.Reader, project ident.ID, id trace.ID) (head
 // ReadRecords returns a trace's spans in the order of their arrival, repeats included.
 func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id trace.ID, header Header) (records []trace.Record, err error) {
 	unpack := func(data []byte) (err error) {
+<<<<<<< HEAD
 		if records, err = unpackChunk(id, data, records); err != nil {
+=======
+		if records, err = UnpackChunk(r, project, id, data, records); err != nil {
+>>>>>>> 4d892eb (Store the text that traces repeat once, in dictionaries)
 			return err
 		}
 		return ctx.Err()

@@ -32,17 +32,22 @@ func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (del
 		}
 		return due, nil
 	})
+	if err == nil && deleted > 0 {
+		// This makes room at once, and keeps the text out of the next backup. If it fails, the
+		// traces are deleted all the same, and the purge sweeps again.
+		_ = l.SweepDictionaries(ctx, erased)
+	}
 	return deleted, err
 }
 
 // deleteTrace deletes a trace's chunks, annotations, header and session index keys, and
 // returns the ranges of their keys.
 func (l *Log) deleteTrace(b *countingBatch, id trace.ID, header *Header) (ranges []persistence.Range, err error) {
-	prefixes := []persistence.Key{chunkPrefix(l.project, id, *header)}
-	if header.AnnotationBytes > 0 {
-		prefixes = append(prefixes, persistence.Annotations.Key(l.project, id[:]))
+	if ranges, err = l.deleteChunks(b, chunkPrefix(l.project, id, *header)); err != nil {
+		return nil, err
 	}
-	for _, prefix := range prefixes {
+	if header.AnnotationBytes > 0 {
+		prefix := persistence.Annotations.Key(l.project, id[:])
 		if err := b.deleteRows(prefix); err != nil {
 			return nil, err
 		}

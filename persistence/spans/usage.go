@@ -11,7 +11,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// usageCounter counts the bytes of a project's chunks and annotations, and holds them to a limit.
+// usageCounter counts the bytes of a project's chunks, dictionaries and annotations, and holds them to a limit.
 //
 // The stored count is the sum of a few stripes. A commit takes a stripe that no other
 // is using, and sets it in the batch that adds or removes the rows. So the sum is
@@ -37,7 +37,7 @@ type stripe struct {
 	bytes  int64
 }
 
-// StoredBytes returns the size of a project's chunks and annotations.
+// StoredBytes returns the size of a project's chunks, dictionaries and annotations.
 func StoredBytes(r persistence.Reader, project ident.ID) (bytes int64, err error) {
 	err = scanStripes(r, project, func(l stripe) { bytes += l.bytes })
 	return bytes, err
@@ -155,12 +155,13 @@ func (m *usageCounter) releaseStripe(acquired stripe, bytes, reserved int64) {
 	m.stored, m.reserved = m.stored+bytes-acquired.bytes, m.reserved-reserved
 }
 
-// countingBatch is a batch that counts the bytes of the chunks and annotations that it
-// writes and deletes. A batch does not see its own changes, so it must not touch a row
-// twice.
+// countingBatch is a batch that counts the bytes of the chunks, dictionary entries and
+// annotations that it writes and deletes. A batch does not see its own changes, so it must
+// not read a row that it has changed.
 type countingBatch struct {
 	*persistence.Batch
-	growth int64
+	*chunkChanges // Set by updateTraces.
+	growth        int64
 }
 
 // addRow stores a row under a key that is new.
@@ -179,11 +180,16 @@ func (b *countingBatch) setRow(key persistence.Key, value []byte) error {
 	return err
 }
 
+// deleteRow deletes a row that has that value.
+func (b *countingBatch) deleteRow(key persistence.Key, value []byte) {
+	b.DeleteSized(key, len(value))
+	b.growth -= int64(len(value))
+}
+
 // deleteRows deletes every row with the prefix.
 func (b *countingBatch) deleteRows(prefix persistence.Key) error {
 	return b.Scan(prefix, func(key persistence.Key, value []byte) error {
-		b.DeleteSized(key, len(value))
-		b.growth -= int64(len(value))
+		b.deleteRow(key, value)
 		return nil
 	})
 }

@@ -26,7 +26,7 @@ func (f *fixture) reopen(project ident.ID, limit int64) {
 func (f *fixture) measure() (counted, scanned int64) {
 	err := f.store.Read(f.t.Context(), f.project.Slot(), func(r persistence.Reader) (err error) {
 		counted, err = StoredBytes(r, f.project)
-		for _, table := range []persistence.Table{persistence.Chunks, persistence.Annotations} {
+		for _, table := range []persistence.Table{persistence.Chunks, persistence.Dictionaries, persistence.DictionaryCopies, persistence.Annotations} {
 			if err == nil {
 				err = r.Scan(table.Key(f.project), func(_ persistence.Key, value []byte) error {
 					scanned += int64(len(value))

@@ -19,8 +19,9 @@ type Chunk struct {
 	Trace trace.ID
 	Spans int // Log records are not counted.
 	Size  int // The memory that the records take once unpacked: see MaxWeight.
-	// Data is a Zstandard frame of a storedType: the records, in the order sent,
-	// under their resources and scopes, and deduplicated. Unpack reads it.
+	// Data is a storedType: the records, in the order sent, under their resources and scopes,
+	// and deduplicated. A large one is in a Zstandard frame. A small one is left for the store
+	// to compress, which knows what other traces hold. Unpack reads both.
 	Data []byte
 	// Unattached means that Trace is zero, and that the records are logs of any number of
 	// sessions, which came with no trace id. A request has at most one such chunk.
@@ -28,6 +29,34 @@ type Chunk struct {
 	// Own is the session, prompt and period of the records that came with the trace's
 	// id, and Attached that of the log records that were given it by their session.
 	Own, Attached trace.Correlation
+}
+
+// MaxUncompressed is the size above which a chunk's Data is always compressed.
+const MaxUncompressed = 256 << 10
+
+// IsUncompressed reports whether a chunk's Data is protobuf, and not a Zstandard frame.
+func IsUncompressed(data []byte) bool { return len(data) > 0 && data[0] == byte(requestResources) }
+
+// Compressed returns the chunk with its Data in a Zstandard frame.
+func (c Chunk) Compressed() Chunk {
+	if IsUncompressed(c.Data) {
+		c.Data = compressedCopy(c.Data)
+	}
+	return c
+}
+
+// Compress appends a Zstandard frame of data to dst.
+func Compress(dst, data []byte) []byte { return compressor.EncodeAll(data, dst) }
+
+// Decompress returns the content of a Zstandard frame, in a buffer of its own.
+func Decompress(frame []byte) ([]byte, error) { return decompressor.DecodeAll(frame, nil) }
+
+// compressedCopy returns a Zstandard frame of data, with no spare capacity.
+func compressedCopy(data []byte) []byte {
+	scratch := newWriter()
+	defer scratch.release()
+	scratch.buf = Compress(scratch.buf, data)
+	return bytes.Clone(scratch.buf)
 }
 
 // maxChunkSize is above anything that a request can expand to.
@@ -42,7 +71,7 @@ var (
 	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxChunkSize))
 )
 
-// newChunk redacts, deduplicates and compresses a trace's encoded records. Every chunk
+// newChunk redacts and deduplicates a trace's encoded records. Every chunk
 // is made here, so that no route can miss redaction.
 func newChunk(id trace.ID, spans, overhead int, plain []byte) Chunk {
 	if mayAskForRedaction(plain) {
@@ -51,10 +80,15 @@ func newChunk(id trace.ID, spans, overhead int, plain []byte) Chunk {
 		redacted.redactChunk(plain)
 		plain = redacted.buf
 	}
-	scratch := newWriter()
-	defer scratch.release()
-	deduplicate(plain, func(deduplicated []byte) { scratch.buf = compressor.EncodeAll(deduplicated, scratch.buf) })
-	return Chunk{Trace: id, Spans: spans, Size: len(plain) + overhead, Data: bytes.Clone(scratch.buf), Own: correlate(plain)}
+	chunk := Chunk{Trace: id, Spans: spans, Size: len(plain) + overhead, Own: correlate(plain)}
+	deduplicate(plain, func(deduplicated []byte) {
+		if len(deduplicated) > MaxUncompressed {
+			chunk.Data = compressedCopy(deduplicated)
+		} else {
+			chunk.Data = bytes.Clone(deduplicated)
+		}
+	})
+	return chunk
 }
 
 var writers = sync.Pool{New: func() any { return new(writer) }}

@@ -56,6 +56,8 @@ func (r *Rejected) add(signal *Signal, reason error) {
 const (
 	maxTraces        = 1 << 20
 	maxRepeatedBytes = 256 << 20
+	// The chunks after the first maxUncompressedBytes are compressed at once.
+	maxUncompressedBytes = 32 << 20
 )
 
 var (
@@ -247,7 +249,7 @@ func identifySpan(span []byte) (trace.ID, error) {
 func (s *splitter) chunks() []Chunk {
 	w := newWriter()
 	defer w.release()
-	chunks := make([]Chunk, len(s.traces))
+	chunks, total := make([]Chunk, len(s.traces)), 0
 	for i, t := range s.traces {
 		w.buf = w.buf[:0]
 		for at, left := t.first, t.count; left > 0; {
@@ -268,6 +270,10 @@ func (s *splitter) chunks() []Chunk {
 		}
 		chunks[i] = newChunk(t.id, spans, int(t.overhead), w.buf)
 		chunks[i].Unattached = t.id.IsZero()
+		total += len(chunks[i].Data)
+		if total > maxUncompressedBytes {
+			chunks[i] = chunks[i].Compressed()
+		}
 	}
 	return chunks
 }

@@ -16,10 +16,19 @@ import (
 // The records' strings all point into two new buffers, so clone any that is to
 // outlive the rest. An error means that the data is corrupt.
 func Unpack(data []byte, into []trace.Record) ([]trace.Record, error) {
-	plain, err := decompressor.DecodeAll(data, nil)
+	if IsUncompressed(data) {
+		return UnpackInPlace(slices.Clone(data), into)
+	}
+	plain, err := Decompress(data)
 	if err != nil {
 		return into, fmt.Errorf("decompress spans: %w", err)
 	}
+	return UnpackInPlace(plain, into)
+}
+
+// UnpackInPlace is Unpack for uncompressed Data that the caller gives up: the records point
+// into it, so it must never be written again.
+func UnpackInPlace(plain []byte, into []trace.Record) ([]trace.Record, error) {
 	size := measure(plain)
 	if size.attrs > maxChunkSize/attrOverhead || size.expandedBytes > maxChunkSize {
 		return into, fmt.Errorf("decode spans: %w", errMalformed)

@@ -31,7 +31,8 @@ type IngestResult struct {
 	Reason   string
 }
 
-// IngestStats measures a write that was acknowledged. Bytes is its compressed size.
+// IngestStats is an amount to add to the totals of ingest: the spans of a write that was
+// acknowledged, or the compressed Bytes of a commit.
 type IngestStats struct {
 	Spans, Rejected int
 	Bytes           int64
@@ -46,8 +47,7 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResu
 	case project.Archived:
 		return IngestResult{}, ErrArchived
 	}
-	stats := IngestStats{Bytes: spans.StoredSize(chunks)}
-	if err := w.CheckDiskSpace(stats.Bytes); err != nil {
+	if err := w.CheckDiskSpace(spans.DataSize(chunks)); err != nil {
 		return IngestResult{}, err
 	}
 	if _, err := w.Spans.Backlog.AwaitLag(ctx, slowAtLag, maxIngestDelay); err != nil {
@@ -58,10 +58,10 @@ func (w *Workspace) Ingest(ctx context.Context, chunks []otlp.Chunk) (IngestResu
 	}
 	rejected, err := w.Spans.Append(ctx, chunks, w.Cutoff())
 	if err == nil && w.services.Ingested != nil {
+		stats := IngestStats{Rejected: rejected.Count}
 		for n := range chunks {
 			stats.Spans += chunks[n].Spans
 		}
-		stats.Rejected = rejected.Count
 		w.services.Ingested(stats)
 	}
 	return IngestResult{rejected.Count, rejected.Reason}, err

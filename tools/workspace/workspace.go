@@ -132,6 +132,9 @@ func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 	w.Spans = spans.Open(s.Store, project, func() { wake(Indexer) })
 	w.Spans.AcquireMemory = w.reserveWriterMemory
 	w.Spans.Limit = w.storageLimit
+	if s.Ingested != nil {
+		w.Spans.OnStored = func(bytes int64) { s.Ingested(IngestStats{Bytes: bytes}) }
+	}
 	var created wire.Time
 	if record, ok := s.Directory.Project(project); ok {
 		w.org, created = record.Org, record.CreatedAt

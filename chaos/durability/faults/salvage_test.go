@@ -75,7 +75,7 @@ func TestASalvagedStoreHasAllButTheBadBlocksAndItsViewsAgree(t *testing.T) {
 			Has(t, c.Call("search_traces", Args{"query": "declined"}), Args{"total": left})
 			durability.Must(t, node.Store.Read(t.Context(), project.ID.Slot(), func(r persistence.Reader) error {
 				uncounted, err := spans.StoredBytes(r, project.ID)
-				for _, table := range []persistence.Table{persistence.Chunks, persistence.Annotations} {
+				for _, table := range []persistence.Table{persistence.Chunks, persistence.Dictionaries, persistence.DictionaryCopies, persistence.Annotations} {
 					durability.Must(t, r.Scan(table.Key(project.ID), func(_ persistence.Key, value []byte) error {
 						uncounted -= int64(len(value))
 						return nil

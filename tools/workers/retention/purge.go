@@ -51,9 +51,10 @@ func (k *worker) purge(ctx context.Context, removals spans.Removals) error {
 	if err := w.AwaitIndex(ctx); err != nil {
 		return err
 	}
+	sweepErr := w.Spans.SweepDictionaries(ctx, removals.Ranges)
 	recordsErr := w.PurgeRanges(ctx, removals.Ranges...)
 	segmentsErr := k.rewriteSegments(ctx, removals)
-	if err := cmp.Or(recordsErr, segmentsErr, k.purgeDerived(ctx, removals)); err != nil {
+	if err := cmp.Or(sweepErr, recordsErr, segmentsErr, k.purgeDerived(ctx, removals)); err != nil {
 		return err
 	}
 	return w.Spans.FinishRemovals(ctx, removals.Times...)
