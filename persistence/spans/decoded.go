@@ -68,7 +68,7 @@ func (d *Decoded) extend(ctx context.Context, r persistence.Reader, project iden
 		case !intact:
 			return ErrRewritten
 		}
-		records, err := unpackChunk(id, data, d.records)
+		records, err := UnpackChunk(r, project, id, data, d.records)
 		if err != nil {
 			return err
 		}

@@ -87,11 +87,7 @@ func headerFromChunks(r persistence.Reader, project ident.ID, id trace.ID) (head
 // ReadRecords returns a trace's spans in the order of their arrival, repeats included.
 func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id trace.ID, header Header) (records []trace.Record, err error) {
 	unpack := func(data []byte) (err error) {
-<<<<<<< HEAD
-		if records, err = unpackChunk(id, data, records); err != nil {
-=======
 		if records, err = UnpackChunk(r, project, id, data, records); err != nil {
->>>>>>> 4d892eb (Store the text that traces repeat once, in dictionaries)
 			return err
 		}
 		return ctx.Err()
@@ -102,15 +98,6 @@ func ReadRecords(ctx context.Context, r persistence.Reader, project ident.ID, id
 		err = r.Scan(chunkPrefix(project, id, header), func(_ persistence.Key, data []byte) error { return unpack(data) })
 	}
 	return records, err
-}
-
-// unpackChunk appends the records of one of a trace's stored chunks.
-func unpackChunk(id trace.ID, data []byte, records []trace.Record) ([]trace.Record, error) {
-	records, err := otlp.Unpack(data, records)
-	if err != nil {
-		return nil, persistence.Damaged(fmt.Errorf("trace %s: %w", id, err))
-	}
-	return records, nil
 }
 
 func headerKey(project ident.ID, id trace.ID) persistence.Key {
