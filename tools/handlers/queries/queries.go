@@ -12,7 +12,7 @@ import (
 )
 
 // Tools lists the package's tools.
-var Tools = []*tools.Tool{aggregateTool, conversationTool}
+var Tools = []*tools.Tool{aggregateTool, fieldsTool, conversationTool}
 
 const defaultWindow = 7 * 24 * time.Hour
 
