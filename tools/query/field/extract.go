@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+	"github.com/zeebo/xxh3"
 
 	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/trace"
@@ -22,10 +23,11 @@ type Sink interface {
 // It remembers the keys that it has met, so use one for each segment. Its zero value is ready to
 // use, and it is not safe for concurrent use.
 type Extractor struct {
-	keys      map[string]*attributeKey
-	paths     map[string]string // The column of each argument path, or "" if it has none.
-	resources map[*trace.Source][]resourceValue
-	row       uint64 // Counts the rows, so that attributeKey.row needs no clearing.
+	keys         map[string]*attributeKey
+	paths        map[string]string // The column of each argument path, or "" if it has none.
+	resources    map[*trace.Source][]resourceValue
+	fingerprints map[xxh3.Uint128]string
+	row          uint64 // Counts the rows, so that attributeKey.row needs no clearing.
 
 	values    []column.Value
 	path      []byte
@@ -63,7 +65,9 @@ func storedAmong(fields []*Field) (stored []*Field) {
 func (e *Extractor) Each(s *Subject, sink Sink) {
 	if e.keys == nil {
 		e.keys, e.paths, e.resources = map[string]*attributeKey{}, map[string]string{}, map[*trace.Source][]resourceValue{}
+		e.fingerprints = map[xxh3.Uint128]string{}
 	}
+	s.fingerprints = e.fingerprints
 	e.eachTraceValue(s, sink.TraceValue)
 	for n := range s.Trace.Spans {
 		sink.BeginSpan()

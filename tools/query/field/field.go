@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/trace"
 )
@@ -83,6 +85,8 @@ type Subject struct {
 	Detections, Incidents []string
 
 	finishReasons map[*trace.Span][]string // Nil until first use.
+	// fingerprints, unless it is nil, caches those of system prompts by the hash of their text.
+	fingerprints map[xxh3.Uint128]string
 }
 
 // AppendValues appends the field's values to dst: none if it is null, and several for a list.

@@ -3,6 +3,9 @@ package field
 import (
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
+	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 )
@@ -25,7 +28,7 @@ var traceFields = []*Field{
 	traceFlag("has_error", func(t *trace.Trace) bool { return t.Errors > 0 }).in(InHeader),
 	traceList("detection", func(s *Subject) []string { return s.Detections }).in(InHeader).derived(),
 	traceList("incident_id", func(s *Subject) []string { return s.Incidents }).in(InHeader).derived(),
-	traceText("system_prompt", func(t *trace.Trace) string { return trace.PromptFingerprint(t.SystemPrompt()) }),
+	define("system_prompt", column.Traces, Text, appendPromptFingerprint),
 
 	traceCount("tool_call_count", func(t *trace.Trace) int { return t.ToolCalls }),
 	traceCount("llm_call_count", func(t *trace.Trace) int { return t.LLMCalls }),
@@ -97,6 +100,19 @@ func toolName(span *trace.Span) string {
 // or a cost of its own is one too. An LLM span that wraps calls is not, even if it has their tokens.
 func isModelCall(span *trace.Span) bool {
 	return span.ModelCall || span.Kind != trace.LLM && span.Counted && (span.Usage.Total() > 0 || span.Cost > 0)
+}
+
+func appendPromptFingerprint(dst []column.Value, s *Subject, _ *trace.Span) []column.Value {
+	prompt := s.Trace.SystemPrompt()
+	key := xxh3.HashString128(prompt)
+	fingerprint, known := s.fingerprints[key]
+	if !known {
+		fingerprint = trace.PromptFingerprint(prompt)
+	}
+	if !known && s.fingerprints != nil {
+		s.fingerprints[key] = fingerprint
+	}
+	return appendTexts(dst, fingerprint)
 }
 
 func (s *Subject) finishReasonsOf(span *trace.Span) []string {
