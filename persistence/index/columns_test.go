@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
@@ -78,10 +79,10 @@ func (m *model) checkColumns(t *rapid.T, view *View) {
 // columnIndex is an index whose traces have only values.
 type columnIndex struct {
 	*Index
-	t *testing.T
+	t testing.TB
 }
 
-func newColumnIndex(t *testing.T) columnIndex {
+func newColumnIndex(t testing.TB) columnIndex {
 	store, err := persistence.OpenInMemory()
 	if err != nil {
 		t.Fatal(err)
@@ -225,4 +226,32 @@ func TestTheCacheEvictsTheLeastRecentlyUsedToStayWithinItsCapacity(t *testing.T)
 	if loaded != "abcb" || cache.bytes != 0 {
 		t.Errorf("loaded %q, and %d bytes are left without a segment", loaded, cache.bytes)
 	}
+}
+
+func TestASegmentOfFormatVersionOneLoadsAndIsPurgedWithoutColumns(t *testing.T) {
+	x := newColumnIndex(t)
+	var b Builder
+	for n := range byte(2) {
+		b.Text("refund")
+		b.End(&Row{Trace: trace.ID{n}}, nil)
+	}
+	b.spill()
+	b.rows.SpanEnds = nil
+	old := newPendingSegment(&b.rows, mergeRuns(b.runs), &b.vectors, nil)
+	old.segment.Version, old.header = 0, bytes.TrimSuffix(old.header, []byte{0, 0, 0}) // The three counts of columns.
+	x.must(x.Replace(t.Context(), nil, []*PendingSegment{old}, nil))
+
+	x.Index = Open(x.store, x.project)
+	x.must(x.Replace(t.Context(), []trace.ID{{0}}, nil, nil))
+	_, err := x.Purge(t.Context(), func(trace.ID, wire.Time) bool { return true })
+	x.must(err)
+
+	x.Index = Open(x.store, x.project)
+	view := x.view()
+	page, err := view.Search(t.Context(), Query{Clauses: analysis.Parse("refund", false), Paging: Paging{Limit: 5}})
+	x.must(err)
+	if part := view.Parts[0]; page.Total != 1 || len(part.Trace) != 1 || part.HasColumns() || !part.Outdated() {
+		t.Errorf("found %d traces in %+v", page.Total, part.Segment)
+	}
+	x.has("user", nil)
 }

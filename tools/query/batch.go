@@ -31,7 +31,7 @@ func (b *Batch) Column(f *field.Field) (*column.Column, error) {
 	if err != nil || c.UnstoredCode() == 0 {
 		return c, err
 	}
-	return b.source.resolve(f, c, b.rowsAt(f.Level))
+	return b.source.resolve(f, c, b.rowsAt(f.Level), maxColumnText)
 }
 
 // StoredColumn returns a field's column as Column does, but never reads a trace, so any row may

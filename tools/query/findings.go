@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/index/column"
@@ -70,4 +71,20 @@ func (r *Reader) findingNames(dimension index.Dimension, key string, slugs bool)
 		return slices.Compact([]string{d.Name, d.Slug()})
 	}
 	return []string{d.Name}
+}
+
+// warnOfUnknownDetection returns a sentence about the first of some names that is no detection's
+// display name or slug, or "" if there is none.
+func (r *Reader) warnOfUnknownDetection(names []string) string {
+	var slugs []string
+	for _, name := range names {
+		if d, _ := r.detections.ByName(name); d != nil && (strings.EqualFold(name, d.Name) || strings.EqualFold(name, d.Slug())) {
+			continue
+		}
+		for _, d := range r.detections.Detections {
+			slugs = append(slugs, d.Slug())
+		}
+		return fmt.Sprintf("There is no detection %.80q. %s", name, suggest(name, slugs, "list_detections gives the names."))
+	}
+	return ""
 }

@@ -33,6 +33,8 @@ type Reader struct {
 
 	mu   sync.Mutex
 	keys map[string]keyStatus // By the name of each keyed field that has been looked for.
+	// detectionWarning is about the first name in a condition that is no detection's.
+	detectionWarning string
 }
 
 // Open returns a Reader of the project's data, once the index has caught up or a few seconds

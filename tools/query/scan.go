@@ -91,7 +91,7 @@ func (r *Reader) Scan(ctx context.Context, s Selection, newVisitor func() func(*
 		visitors[n] = newVisitor()
 	}
 	return r.withTimeLimit(ctx, func(ctx context.Context) error {
-		if err := r.lookForConditionKeys(ctx, run.window, s.Where); err != nil {
+		if err := r.checkNames(ctx, run.window, s.Where); err != nil {
 			return err
 		}
 		group, ctx := errgroup.WithContext(ctx)
@@ -184,5 +184,5 @@ func (r *Reader) Filter(ctx context.Context, where *condition.Condition) (index.
 		})
 		return kept, err
 	}
-	return index.Filter{Keep: keep}, r.lookForConditionKeys(ctx, newKeyWindow(index.Filter{}), where)
+	return index.Filter{Keep: keep}, r.checkNames(ctx, newKeyWindow(index.Filter{}), where)
 }

@@ -131,6 +131,10 @@ func TestADetectionIsNamedByItsSlugOrItsDisplayName(t *testing.T) {
 		hasValues(t, r, query.Selection{Where: where("detection", "=", name)}, "detection", "[Task Failure Execution Failed]")
 		hasValues(t, r, query.Selection{Where: where("detection", "!=", name)}, "workflow_name", "[fine]")
 	}
+	hasValues(t, r, query.Selection{Where: where("detection", "=", "execution_faild")}, "detection")
+	if got, want := r.Warnings(), `There is no detection "execution_faild". Did you mean execution_failed?`; len(got) != 1 || got[0] != want {
+		t.Errorf("the warnings are %q", got)
+	}
 	incident := p.Call("search_traces", attrs{"has_error": true}).Get("results.0.incidents.0.incident_id").String()
 	hasValues(t, r, query.Selection{}, "incident_id", "[]", "["+incident+"]")
 }

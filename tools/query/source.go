@@ -20,6 +20,8 @@ type segmentSource struct {
 	// resolved has the last columns for which traces were read, so that a field that is used twice
 	// is read once.
 	resolved []resolvedColumn
+	// mostText is the most bytes of text that one field has taken since filter last cleared it.
+	mostText int
 }
 
 // needsColumns reports whether a condition, which may be nil, reads more than segments' headers.
@@ -66,7 +68,7 @@ func (s *segmentSource) Column(f *field.Field, rows []uint32) (*column.Column, e
 	if err != nil || c.UnstoredCode() == 0 {
 		return c, err
 	}
-	return s.resolve(f, c, rows)
+	return s.resolve(f, c, rows, maxConditionText)
 }
 
 // SpanEnds returns where each document's span rows end.
@@ -82,6 +84,7 @@ func (s *segmentSource) SpanEnds() []uint32 {
 func (s *segmentSource) filter(where *condition.Condition, level column.Level, rows []uint32) ([]uint32, error) {
 	var kept []uint32
 	for step := len(rows); len(rows) > 0; step = min(step, len(rows)) {
+		s.mostText = 0
 		passed, err := where.Filter(s, level, rows[:step])
 		if overflow, ok := errors.AsType[*textOverflow](err); ok && step > 1 {
 			step = max(1, int(float64(step)*overflow.fitted/2))
@@ -91,6 +94,9 @@ func (s *segmentSource) filter(where *condition.Condition, level column.Level, r
 			return passed, err
 		}
 		kept, rows = append(kept, passed...), rows[step:]
+		if s.mostText < maxConditionText/4 {
+			step *= 2
+		}
 	}
 	return kept, nil
 }

@@ -14,13 +14,16 @@ import (
 	"github.com/callboard/callboard/tools/workspace"
 )
 
-// maxTextBytes bounds the distinct text that is read from traces for one field of one segment.
-// Only tests change it.
-var maxTextBytes = 48 << 20
+// These bound the distinct text that is read from traces at once, for one field of one segment. A
+// condition can test fewer rows at a time, so it gets less. Only tests change them.
+var (
+	maxConditionText = 8 << 20
+	maxColumnText    = 48 << 20
+)
 
 var errTooMuchText = fault.Invalid("This field has too much distinct text to group or measure by. Use it in where instead, or narrow the query.")
 
-// textOverflow is the error for values that take more than maxTextBytes.
+// textOverflow is the error for values that take more memory than they may.
 type textOverflow struct {
 	fitted float64 // The share of the traces whose values did fit.
 }
@@ -36,8 +39,9 @@ type resolvedColumn struct {
 }
 
 // resolve returns a column that has a field's values in some rows, which are in order. It takes
-// them from stored, except that it reads the trace of each row that is Unstored there.
-func (s *segmentSource) resolve(f *field.Field, stored *column.Column, rows []uint32) (*column.Column, error) {
+// them from stored, except that it reads the trace of each row that is Unstored there. It fails
+// with a textOverflow if their text takes more than maxText bytes.
+func (s *segmentSource) resolve(f *field.Field, stored *column.Column, rows []uint32, maxText int) (*column.Column, error) {
 	keptBytes := 0
 	for _, known := range s.resolved {
 		if known.name == f.Name && isSubset(rows, known.rows) {
@@ -45,7 +49,7 @@ func (s *segmentSource) resolve(f *field.Field, stored *column.Column, rows []ui
 		}
 		keptBytes += known.values.Size()
 	}
-	if keptBytes > maxTextBytes/2 {
+	if keptBytes > maxText {
 		s.resolved = nil
 	}
 	var unstored []uint32
@@ -57,13 +61,17 @@ func (s *segmentSource) resolve(f *field.Field, stored *column.Column, rows []ui
 	if len(unstored) == 0 {
 		return stored, nil
 	}
-	read := traceRead{segmentSource: s, field: f, rows: unstored, docs: unstored, values: make([][]column.Value, len(unstored)), texts: map[string]string{}}
+	read := traceRead{
+		segmentSource: s, field: f, rows: unstored, docs: unstored, maxText: maxText,
+		values: make([][]column.Value, len(unstored)), texts: map[string]string{},
+	}
 	if f.Level == column.Spans {
 		read.docs = docsOf(s.part, unstored)
 	}
 	if err := read.run(); err != nil {
 		return nil, err
 	}
+	s.mostText = max(s.mostText, read.textBytes)
 	w := column.Writer{SharesText: true}
 	var buffer []column.Value
 	for next, n := 0, 0; n < len(rows); n++ {
@@ -85,10 +93,11 @@ func (s *segmentSource) resolve(f *field.Field, stored *column.Column, rows []ui
 // traceRead reads one field's values for some rows from their traces.
 type traceRead struct {
 	*segmentSource
-	field  *field.Field
-	rows   []uint32
-	docs   []uint32         // The documents of rows.
-	values [][]column.Value // For each of rows. A trace that has been deleted leaves its own null.
+	field   *field.Field
+	rows    []uint32
+	docs    []uint32         // The documents of rows.
+	values  [][]column.Value // For each of rows. A trace that has been deleted leaves its own null.
+	maxText int
 
 	mu        sync.Mutex
 	texts     map[string]string // One copy of each text, which does not point into a trace.
@@ -172,7 +181,7 @@ func (t *traceRead) keep(at int, values []column.Value, n int) error {
 		values[i].Text = text
 	}
 	t.values[at] = values
-	if t.textBytes > maxTextBytes && len(t.docs) > 1 { // One trace is in memory in any case.
+	if t.textBytes > t.maxText && len(t.docs) > 1 { // One trace is in memory in any case.
 		return &textOverflow{fitted: float64(n) / float64(len(t.docs))}
 	}
 	return nil

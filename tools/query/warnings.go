@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,10 +21,13 @@ type keyStatus struct {
 }
 
 // Warnings returns a sentence for each field with a key that a query has used, and that no row in
-// any query's window has.
+// any query's window has, and one for a detection that does not exist.
 func (r *Reader) Warnings() (warnings []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.detectionWarning != "" {
+		warnings = append(warnings, r.detectionWarning)
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.keys)) {
 		if warning := r.keys[name].warning; warning != "" {
 			warnings = append(warnings, warning)
@@ -32,12 +36,15 @@ func (r *Reader) Warnings() (warnings []string) {
 	return warnings
 }
 
-// lookForConditionKeys calls lookForKey for the fields of a condition, which may be nil. It must
-// not be inside RunFair.
-func (r *Reader) lookForConditionKeys(ctx context.Context, window *keyWindow, where *condition.Condition) error {
+// checkNames records the warnings about a condition, which may be nil. It must not be inside
+// RunFair.
+func (r *Reader) checkNames(ctx context.Context, window *keyWindow, where *condition.Condition) error {
 	if where == nil {
 		return nil
 	}
+	r.mu.Lock()
+	r.detectionWarning = cmp.Or(r.detectionWarning, r.warnOfUnknownDetection(where.Listed("detection")))
+	r.mu.Unlock()
 	return r.workspace.RunFair(ctx, func() error {
 		for _, f := range where.Fields() {
 			if err := r.lookForKey(ctx, window, f); err != nil {
@@ -114,10 +121,14 @@ func missingKeyWarning(f *field.Field, columns []string) string {
 	if f.Level == column.Spans {
 		row = "span"
 	}
-	warning := fmt.Sprintf("No %s in this time window has %s.", row, f.Name)
-	nearest := field.Nearest(f.Name, slices.DeleteFunc(columns, field.IsInternal))
-	if len(nearest) == 0 {
-		return warning + " list_fields gives the fields that exist."
+	advice := suggest(f.Name, slices.DeleteFunc(columns, field.IsInternal), "list_fields gives the fields that exist.")
+	return fmt.Sprintf("No %s in this time window has %s. %s", row, f.Name, advice)
+}
+
+// suggest returns a sentence with the known names that are nearest to a name, or else fallback.
+func suggest(name string, known []string, fallback string) string {
+	if nearest := field.Nearest(name, known); len(nearest) > 0 {
+		return "Did you mean " + strings.Join(nearest, " or ") + "?"
 	}
-	return warning + " Did you mean " + strings.Join(nearest, " or ") + "?"
+	return fallback
 }

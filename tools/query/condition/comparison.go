@@ -21,7 +21,7 @@ type comparison struct {
 	compared []*field.Field // The fields whose values are tested. See field.Field.Compared.
 	operator *operator      // Nil if Matching made the comparison.
 	negated  bool
-	listed   int // The values that = or in looks for.
+	listed   []string // The values that = or in looks for.
 
 	// A value passes the test if any of these that is set accepts it.
 	presence bool
@@ -106,7 +106,7 @@ func equalsAny(c *comparison, values []string) error {
 		}
 	}
 	slices.Sort(numbers)
-	c.listed = len(values)
+	c.listed = values
 	if numbers != nil {
 		c.number = func(number float64) bool {
 			_, found := slices.BinarySearch(numbers, number)

@@ -112,6 +112,16 @@ func (c *Condition) Fields() (fields []*field.Field) {
 	return fields
 }
 
+// Listed returns the values that the condition tests a field for with =, in or their negations.
+func (c *Condition) Listed(name string) (values []string) {
+	for leaf := range c.comparisons {
+		if leaf.field.Name == name {
+			values = append(values, leaf.listed...)
+		}
+	}
+	return values
+}
+
 // Patterns iterates over the patterns that the condition searches for, each with its field.
 func (c *Condition) Patterns() iter.Seq2[*field.Field, *regexset.Pattern] {
 	return func(yield func(*field.Field, *regexset.Pattern) bool) {
@@ -126,7 +136,7 @@ func (c *Condition) Size() (comparisons, values int) {
 		if leaf.operator != nil {
 			comparisons++
 		}
-		values += leaf.listed
+		values += len(leaf.listed)
 	}
 	return comparisons, values
 }
