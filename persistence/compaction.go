@@ -46,6 +46,17 @@ func (s *Store) PurgeRanges(ctx context.Context, ranges ...Range) error {
 	return err
 }
 
+// CompactRanges frees the space of the deleted records in the ranges. Unlike PurgeRanges it
+// waits for no snapshot, so some of them may stay on the disk.
+func (s *Store) CompactRanges(ctx context.Context, ranges ...Range) error {
+	defer s.monitor.haltOnPanic()
+	if err := s.withPurgeLock(ctx, func() error { return s.flushIfSpace(ctx) }); err != nil {
+		return err
+	}
+	_, err := s.compactShadowed(ctx, union(ranges), false)
+	return err
+}
+
 // purgeRanges flushes, and then compacts the sorted ranges until they hold nothing deleted,
 // for at most purgeRounds.
 func (s *Store) purgeRanges(ctx context.Context, ranges []Range) error {

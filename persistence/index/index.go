@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -27,6 +28,8 @@ type Index struct {
 	manifest Manifest
 
 	mergeMu sync.Mutex // Held across a merge.
+	// mergedBytes is the size of the segments that merges have replaced since the last Reclaim.
+	mergedBytes atomic.Int64
 
 	partsMu sync.RWMutex // Guards parts and loaded against readers.
 	parts   []Part

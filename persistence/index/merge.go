@@ -126,6 +126,7 @@ func (x *Index) merge(ctx context.Context, view *View, parts []Part, priority pe
 		return err
 	}
 	defer release()
+	x.mergedBytes.Add(size)
 	var rows rowWriter
 	// After a change of embedder the newest segment has the vectors worth keeping.
 	vectors := vectorWriter{space: slices.MaxFunc(parts, func(a, b Part) int { return cmp.Compare(a.id, b.id) }).space}

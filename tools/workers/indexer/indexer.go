@@ -30,6 +30,8 @@ const (
 	failedTraceRetry = time.Hour
 	// diskFullRetry is how long optional work waits while the disk is down to its reserve.
 	diskFullRetry = 10 * time.Second
+	// reclaimDelay is how long the index must be unchanged before merged segments' space is freed.
+	reclaimDelay = time.Second
 )
 
 // Workers returns the project's indexer, merger, reindexer and embedder.
@@ -172,6 +174,8 @@ type merger struct {
 	// pending is set when there may be segments to merge. Until then the index is not loaded,
 	// which a project that only answers whoami never needs.
 	pending atomic.Bool
+	// lastBusy is when a step last found pending set.
+	lastBusy time.Time
 }
 
 func (m *merger) wake() {
@@ -179,19 +183,32 @@ func (m *merger) wake() {
 	m.w.Wake(workspace.Merger)
 }
 
-// step does one merge, if any is due.
+// step does one merge, if any is due. Once there are none, it frees the space of the segments
+// that were merged.
 func (m *merger) step(ctx context.Context) (next time.Time, err error) {
 	if !m.pending.Swap(false) {
-		return next, nil
+		return m.reclaimIfIdle(ctx)
 	}
 	worked, err := m.w.MergeSegments(ctx)
+	m.lastBusy = time.Now()
 	if errors.Is(err, persistence.ErrNoSpace) {
 		m.pending.Store(true)
 		return time.Now().Add(diskFullRetry), nil
 	}
 	if worked || err != nil {
 		m.pending.Store(true)
-		next = time.Now()
+		return time.Now(), err
 	}
-	return next, err
+	return m.reclaimIfIdle(ctx)
+}
+
+// reclaimIfIdle frees the space of merged segments if it is time to, or returns when it will be.
+func (m *merger) reclaimIfIdle(ctx context.Context) (next time.Time, err error) {
+	if !m.w.Index.CanReclaim() {
+		return next, nil
+	}
+	if due := m.lastBusy.Add(reclaimDelay); time.Now().Before(due) {
+		return due, nil
+	}
+	return next, m.w.Index.Reclaim(ctx)
 }
