@@ -38,6 +38,7 @@ type Generator struct {
 
 type workflow struct {
 	name, instructions string
+	policy             string // The rest of a turn's system prompt.
 	source             *trace.Source
 }
 
@@ -46,7 +47,10 @@ func NewGenerator(seed uint64, end wire.Time) *Generator {
 	g, a := &Generator{seed: seed, end: end}, newTextGenerator(seed, math.MaxUint64)
 	for _, name := range workflowNames {
 		source := &trace.Source{Resource: trace.Attrs{text(workflowKey, name)}, Scope: "openinference.instrumentation.openai"}
-		g.workflows = append(g.workflows, workflow{name, a.prose(120), source})
+		g.workflows = append(g.workflows, workflow{name: name, instructions: a.prose(120), source: source})
+	}
+	for n := range g.workflows {
+		g.workflows[n].policy = a.prose(policyWords)
 	}
 	return g
 }
@@ -110,8 +114,10 @@ func (r *traceBuilder) addMessage(role, content string) {
 	r.chat = append(r.chat, chatJSON(role, content))
 }
 
-func (r *traceBuilder) callModel() (reply string) {
-	reply = r.prose(30)
+func (r *traceBuilder) callModel() (reply string) { return r.addReply(r.prose(30)) }
+
+// addReply adds a model call that gives the reply, and returns it.
+func (r *traceBuilder) addReply(reply string) string {
 	sent := `{"model":"` + r.model + `","messages":[` + strings.Join(r.chat, ",") + "]}"
 	attrs := append(r.modelAttrs(sent, chatJSON("assistant", reply)), r.messages...)
 	r.addChild("ChatCompletion", time.Second, "", append(attrs, message("output", 0, "assistant", reply)...))

@@ -30,25 +30,40 @@ type Request struct {
 
 // NewSpool encodes the traces into a file in dir, and calls visit with each. The caller must Close it.
 func NewSpool(ctx context.Context, dir string, traces Traces, visit func(Trace)) (*Spool, error) {
+	return newSpool(ctx, dir, traces, visit, false)
+}
+
+// NewUnbatchedSpool is NewSpool with one whole trace in each request.
+func NewUnbatchedSpool(ctx context.Context, dir string, traces Traces, visit func(Trace)) (*Spool, error) {
+	return newSpool(ctx, dir, traces, visit, true)
+}
+
+func newSpool(ctx context.Context, dir string, traces Traces, visit func(Trace), unbatched bool) (*Spool, error) {
 	file, err := os.CreateTemp(dir, "spool-")
 	if err != nil {
 		return nil, err
 	}
 	spool := &Spool{file: file}
-	if err := spool.fill(ctx, traces, visit); err != nil {
+	if err := spool.fill(ctx, traces, visit, unbatched); err != nil {
 		return nil, errors.Join(err, spool.Close())
 	}
 	return spool, nil
 }
 
-func (s *Spool) fill(ctx context.Context, traces Traces, visit func(Trace)) error {
+func (s *Spool) fill(ctx context.Context, traces Traces, visit func(Trace), unbatched bool) error {
 	var pending []trace.Record
 	for t, err := range traces {
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
 		visit(t)
-		for pending = append(pending, t...); len(pending) > RequestSpans; pending = slices.Delete(pending, 0, RequestSpans) {
+		if unbatched && len(pending) > 0 {
+			if err := s.add(pending); err != nil {
+				return err
+			}
+			pending = pending[:0]
+		}
+		for pending = append(pending, t...); !unbatched && len(pending) > RequestSpans; pending = slices.Delete(pending, 0, RequestSpans) {
 			if err := s.add(pending[:RequestSpans]); err != nil {
 				return err
 			}

@@ -16,12 +16,17 @@ import (
 	"github.com/callboard/callboard/chaos/workload"
 )
 
+// restingTime is longer than a server waits before it frees the space of merged segments.
+const restingTime = 1500 * time.Millisecond
+
 // A dataset is a workload, and a Callboard of its own that has ingested it.
 type dataset struct {
 	traces []workload.Summary
 	texts  []string // Of each trace, if the data set is to be searched.
 	// generated is false for a corpus, in which stems make Callboard find more than a scan.
 	generated bool
+	// unbatched is set if each request holds one trace.
+	unbatched bool
 	queries   lazy[map[string]query]
 	source    workload.Traces
 	spool     *workload.Spool
@@ -58,7 +63,11 @@ func (s *Suite) generate(ctx context.Context, set *lazy[*dataset], traces worklo
 func (s *Suite) load(ctx context.Context, d *dataset, traces workload.Traces, searched bool) (_ *dataset, err error) {
 	fmt.Fprintln(s.Progress, "Encoding a workload.")
 	d.source = traces
-	d.spool, err = workload.NewSpool(ctx, s.env.Dir, traces, func(t workload.Trace) {
+	newSpool := workload.NewSpool
+	if d.unbatched {
+		newSpool = workload.NewUnbatchedSpool
+	}
+	d.spool, err = newSpool(ctx, s.env.Dir, traces, func(t workload.Trace) {
 		d.traces = append(d.traces, t.Summary())
 		if searched {
 			d.texts = append(d.texts, t.Text())
@@ -126,7 +135,7 @@ func (d *dataset) ingest(ctx context.Context, quiet time.Duration) (err error) {
 	if err := d.fill(ctx); err != nil {
 		return err
 	}
-	if err := d.server.AwaitIdle(ctx, quiet); err != nil {
+	if err := d.server.AwaitIdle(ctx, max(quiet, restingTime)); err != nil {
 		return err
 	}
 	if d.ingestStats.peakRSS, err = d.server.PeakRSS(); err != nil {

@@ -69,10 +69,38 @@ func (s *Suite) ingestMeasures() []bench.Measure {
 		measure("ingest-memory", bench.Goal{Unit: "MiB at the peak", LowerIsBetter: true, Ceiling: 1024}, func(in ingestStats) bench.Sample {
 			return bench.Sample{Value: float64(in.peakRSS) / (1 << 20)}
 		}),
-		measure("disk", bench.Goal{Unit: "% of the protobuf", LowerIsBetter: true, Ceiling: 100.0 / 12}, func(in ingestStats) bench.Sample {
-			return bench.Sample{Value: 100 * float64(in.stored) / float64(in.sent)}
-		}),
+		measure("disk", bench.Goal{Unit: "% of the protobuf", LowerIsBetter: true, Ceiling: 100.0 / 12}, ingestStats.diskShare),
 	}
+}
+
+// diskShare returns the size of the data directory, as a percentage of the bytes sent.
+func (in ingestStats) diskShare() bench.Sample {
+	return bench.Sample{Value: 100 * float64(in.stored) / float64(in.sent)}
+}
+
+// turnMeasures returns the ingest and disk measures of short turns, sent in batches and one by one.
+func (s *Suite) turnMeasures() (measures []bench.Measure) {
+	for _, unbatched := range []bool{false, true} {
+		suffix, set := "-turns", &s.chatTurns
+		if unbatched {
+			suffix, set = "-turns-unbatched", &s.unbatchedChatTurns
+		}
+		add := func(name string, goal bench.Goal, read func(ingestStats) bench.Sample) {
+			take := func(ctx context.Context, _ string) (bench.Sample, error) {
+				d, err := set.get(func() (*dataset, error) {
+					return s.load(ctx, &dataset{generated: true, unbatched: unbatched}, workload.First(s.Traces, s.generator.ChatTurn), false)
+				})
+				if err != nil {
+					return bench.Sample{}, err
+				}
+				return read(d.ingestStats), nil
+			}
+			measures = append(measures, bench.Measure{Name: name + suffix, Goal: goal, Subjects: []string{bench.Callboard}, Take: take, Once: true})
+		}
+		add("ingest", bench.Goal{Unit: "spans a second"}, func(in ingestStats) bench.Sample { return in.speed })
+		add("disk", bench.Goal{Unit: "% of the protobuf", LowerIsBetter: true, Ceiling: 15}, ingestStats.diskShare)
+	}
+	return measures
 }
 
 // ingestIntoJaeger starts Jaeger, sends it the spool for --jaeger-time, and measures it.

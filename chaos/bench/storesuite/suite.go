@@ -37,7 +37,7 @@ const (
 type Options struct {
 	Corpus         string        `type:"existingfile" placeholder:"FILE" help:"OpenInference traces as OTLP/JSON Lines, to ingest and search instead of generated ones."`
 	Seed           uint64        `default:"1" help:"Seeds the generated traces."`
-	Traces         int           `default:"20000" help:"Generated conversations to ingest and search."`
+	Traces         int           `default:"20000" help:"Generated conversations to ingest and search, and short turns to ingest."`
 	ScaleTraces    int           `default:"200000" help:"Conversations that the scale measures compare with --traces."`
 	Rows           int           `default:"1000000" help:"Small traces that kpis adds up."`
 	StoredProjects int           `default:"10000" help:"Projects on the server that is restarted."`
@@ -74,6 +74,7 @@ type Suite struct {
 	availablePeers []string  // The peers that take part.
 	closers        []io.Closer
 
+	chatTurns, unbatchedChatTurns       lazy[*dataset]
 	corpus, conversations, scaled, rows lazy[*dataset]
 	multiProject                        lazy[*multiProjectServer]
 	pages                               lazy[[]string]
@@ -98,7 +99,7 @@ func (l *lazy[T]) get(build func() (T, error)) (value T, err error) {
 
 // Measures lists what the suite measures.
 func (s *Suite) Measures() []bench.Measure {
-	return slices.Concat(s.ingestMeasures(), s.searchMeasures(), s.analyticsMeasures(), s.scaleMeasures(), s.pageMeasures(), s.detectionMeasures(), s.restartMeasures())
+	return slices.Concat(s.ingestMeasures(), s.turnMeasures(), s.searchMeasures(), s.analyticsMeasures(), s.scaleMeasures(), s.pageMeasures(), s.detectionMeasures(), s.restartMeasures())
 }
 
 // Prepare looks for the peers, and confines this process and all that it starts to two cores.
