@@ -22,6 +22,7 @@ type Writer struct {
 	dictionary []Value
 	textCodes  map[string]uint32
 	otherCodes map[Value]uint32
+	expected   int // How many entries to make room for at a time.
 }
 
 // Len returns the number of values.
@@ -72,6 +73,9 @@ func (w *Writer) code(v Value) uint32 {
 	if !w.SharesText {
 		v.Text = strings.Clone(v.Text) // It may point into a whole trace.
 	}
+	if len(w.dictionary) == cap(w.dictionary) { // Entries are large, and append would copy them more often.
+		w.dictionary = slices.Grow(w.dictionary, max(len(w.dictionary), w.expected))
+	}
 	w.dictionary = append(w.dictionary, v)
 	return uint32(len(w.dictionary) - 1)
 }
@@ -82,7 +86,7 @@ func (w *Writer) find(v Value) (code uint32, found bool) {
 		return uint32(at), at >= 0
 	}
 	if w.textCodes == nil {
-		w.textCodes, w.otherCodes = map[string]uint32{}, map[Value]uint32{}
+		w.textCodes, w.otherCodes = make(map[string]uint32, w.expected), map[Value]uint32{}
 	}
 	// The maps catch up with the values that were added since the last search.
 	for n := len(w.textCodes) + len(w.otherCodes); n < len(w.dictionary); n++ {
@@ -107,6 +111,10 @@ const Dropped = math.MaxUint32
 // that only dropped rows have is not carried over.
 func (w *Writer) AddAll(from *Writer, newRow []uint32) {
 	w.SharesText = true // What a writer holds is a copy already.
+	w.rows = slices.Grow(w.rows, len(from.rows))
+	w.numbers = slices.Grow(w.numbers, len(from.numbers))
+	w.codes = slices.Grow(w.codes, len(from.codes))
+	w.expected = len(from.dictionary)
 	newCode := make([]uint32, len(from.dictionary))
 	for n, row := range from.rows {
 		switch {
