@@ -16,6 +16,7 @@ var EveryTool = []Step{
 	{Tool: "get_project_analytics", variableArgs: "from to"},
 	{Tool: "list_fields", captures: paths{"listed": "fields.0"}},
 	{Tool: "aggregate", fixedArgs: client.Params{"group_by": []string{"workflow_name"}, "measures": []string{"count", "error_rate"}}},
+	{Tool: "explain_difference", fixedArgs: client.Params{"selection": client.Params{"where": client.Params{"field": "has_error", "operator": "=", "value": true}}}},
 	{Tool: "list_incidents", captures: paths{"incident_id": "incidents.0.incident_id"}},
 	{Tool: "get_incident", variableArgs: "incident_id"},
 	{Tool: "list_incident_traces", variableArgs: "incident_id", captures: paths{"trace_id": "traces.0.trace_id"}},

@@ -12,7 +12,7 @@ import (
 )
 
 // Tools lists the package's tools.
-var Tools = []*tools.Tool{aggregateTool, fieldsTool, conversationTool}
+var Tools = []*tools.Tool{aggregateTool, fieldsTool, explainTool, conversationTool}
 
 const defaultWindow = 7 * 24 * time.Hour
 

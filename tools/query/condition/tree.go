@@ -35,6 +35,13 @@ type node struct {
 	Children []wire.Raw `json:"children,omitzero" doc:"Of a group: rules and groups."`
 }
 
+// nodeOrCause also has the other keys of an explanation's cause, so that causes can be used as rules.
+type nodeOrCause struct {
+	node
+	AffectedShare float64 `json:"affected_share"`
+	BaselineShare float64 `json:"baseline_share"`
+}
+
 // TreeSchema returns the JSON Schema of a Tree.
 func TreeSchema() *jsonschema.Schema {
 	schema := tools.SchemaOf[Tree]()
@@ -113,7 +120,8 @@ func (p *parser) node(path string, text *wire.Raw, depth int) (c *Condition, err
 			return c, err
 		}
 	}
-	n, err := decode[node](p, path, *text)
+	given, err := decode[nodeOrCause](p, path, *text)
+	n := given.node
 	switch isGroup := n.Type == "group" || len(n.Children) > 0; {
 	case err != nil:
 	case isGroup && (n.Type == "rule" || n.Field != ""):

@@ -44,6 +44,9 @@ func NewFigure(statistic Statistic, quantile float64, values []float64) *Figure 
 	return f
 }
 
+// Statistic returns how the figure sums up its values.
+func (f *Figure) Statistic() Statistic { return f.statistic }
+
 // Of returns the figure of some rows, or NaN if none has a value.
 func (f *Figure) Of(rows *bitset.BitSet) float64 {
 	value, weight := f.weighted(func(row uint32) float64 {

@@ -78,6 +78,8 @@ type Feature struct {
 type Step struct {
 	Field string
 	Value column.Value
+	// Rows are those that have such a span.
+	Rows *bitset.BitSet
 }
 
 // Cause is a feature that an explanation names.

@@ -1,0 +1,139 @@
+package explain
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/index/column"
+	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/tools/query"
+	"github.com/callboard/callboard/tools/query/explain/causes"
+	"github.com/callboard/callboard/tools/query/field"
+)
+
+// maxFeatureBytes bounds the memory of a table's features. Fields past it are skipped.
+const maxFeatureBytes = 128 << 20
+
+// columns has one field's column in each of a comparison's segments.
+type columns []*column.Column
+
+// candidate is a field whose features are being read.
+type candidate struct {
+	causes.Field
+	source  *field.Field
+	columns columns
+	// effects are the features that turned out to follow from failures, and were left out.
+	effects []*causes.Feature
+	// onEveryRoot says that each trace that has this span's field has it on its first span.
+	onEveryRoot bool
+}
+
+// spanContext has the columns that say which step each span is, and whether it failed.
+type spanContext struct{ toolName, spanName, status columns }
+
+func (c *comparison) segmentOf(part *index.Part) int {
+	return slices.IndexFunc(c.segments, func(s *segment) bool { return s.part == part })
+}
+
+// readColumns returns a field's stored columns. It never reads a trace.
+func (c *comparison) readColumns(ctx context.Context, f *field.Field) (columns, error) {
+	read := make(columns, len(c.segments))
+	return read, c.scan(ctx, c.window, func(b *query.Batch) (err error) {
+		if at := c.segmentOf(b.Part); at >= 0 {
+			read[at], err = b.StoredColumn(f)
+		}
+		return err
+	})
+}
+
+func (c *comparison) readSpanContext(ctx context.Context) (spans spanContext, err error) {
+	for name, into := range map[string]*columns{"tool_name": &spans.toolName, "span_name": &spans.spanName, "status": &spans.status} {
+		f, err := field.Parse(name)
+		if err != nil {
+			return spans, err
+		}
+		*into, err = c.readColumns(ctx, f)
+		if err != nil {
+			return spans, err
+		}
+	}
+	return spans, nil
+}
+
+// loadCandidates adds the fields that could be causes to the table, and returns how many it had no room for.
+func (c *comparison) loadCandidates(ctx context.Context) (skipped int, err error) {
+	fields, err := c.reader.Fields(ctx, c.window)
+	if err != nil {
+		return 0, err
+	}
+	spans, err := c.readSpanContext(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var loaded []*candidate
+	room := maxFeatureBytes / (len(c.table.Starts)/8 + 1)
+	for chunk := range slices.Chunk(c.candidateFields(fields), min(runtime.GOMAXPROCS(0), 4)) {
+		if room <= 0 {
+			skipped += len(chunk)
+			continue
+		}
+		var group errgroup.Group
+		for _, f := range chunk {
+			next := &candidate{source: f}
+			loaded = append(loaded, next)
+			group.Go(func() (err error) {
+				defer fault.RecoverTo(&err)
+				return c.load(ctx, next, spans)
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return 0, err
+		}
+		for _, done := range loaded[len(loaded)-len(chunk):] {
+			room -= len(done.Features)
+		}
+	}
+	for _, f := range loaded {
+		dropEffectsOfTraceAttribute(f, loaded)
+		c.table.Fields = append(c.table.Fields, &f.Field)
+	}
+	return skipped, nil
+}
+
+// load reads a candidate's features.
+func (c *comparison) load(ctx context.Context, f *candidate, spans spanContext) (err error) {
+	f.Field = causes.Field{
+		Name: f.source.Name, Given: c.isGiven(f.source), Release: isRelease(f.source), Stratum: c.isStratum(f.source),
+		AnySpan: f.source.Level == column.Spans && c.Selection.Level == column.Traces,
+	}
+	f.columns, err = c.readColumns(ctx, f.source)
+	if err != nil {
+		return err
+	}
+	defer func() { f.columns = nil }()
+	return c.workspace.RunFair(ctx, func() error {
+		if !f.Given {
+			c.addThresholds(f)
+		}
+		for n := range f.columns {
+			f.columns[n] = withDictionary(f.columns[n])
+		}
+		values := c.commonValues(f)
+		if isAttribute(f.source) && slices.ContainsFunc(values, isOutcomeValue) {
+			f.Features = nil
+			return nil
+		}
+		c.addValues(f, values)
+		if f.AnySpan {
+			c.dropEffects(f, spans.status)
+		}
+		if f.source.Level == column.Spans && f.source.Key != "" {
+			c.addAbsences(f, spans)
+		}
+		return nil
+	})
+}
