@@ -20,7 +20,7 @@ func sendLabelled(p *Project, count int) {
 	for n := range count {
 		labels := Args{
 			"app.tenant": []string{"acme", "acme", "globex"}[n%3], "app.request": fmt.Sprint("request-", n), "app.build": "b1",
-			"user.id": fmt.Sprint("user-", n%600), "app.regions": []string{"eu", "eu", "us"},
+			"user.id": fmt.Sprint("user-", n%600), "app.user": fmt.Sprint("user-", n%600), "app.regions": []string{"eu", "eu", "us"},
 		}
 		if n%4 == 0 {
 			labels["app.plan"] = "pro"
@@ -49,7 +49,7 @@ func TestTheListPutsAnApplicationsCategoriesFirstAndStatesEachFactOnce(t *testin
 	if found := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(order, name) }); !slices.Equal(found, order) {
 		t.Errorf("got the order %v, want %v", found, order)
 	}
-	for _, alias := range []string{"attributes.app.tenant", "trace_attributes.app.cached", "attributes.llm.model_name", "trace_attributes.user.id", "tag"} {
+	for _, alias := range []string{"attributes.app.tenant", "trace_attributes.app.cached", "attributes.llm.model_name", "trace_attributes.user.id", "trace_attributes.app.user", "tag"} {
 		if slices.Contains(names, alias) {
 			t.Errorf("%s is listed", alias)
 		}

@@ -63,46 +63,70 @@ func Rank(profiles []*Profile) (ranked []*Profile) {
 		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a.Field.Level, b.Field.Level), strings.Compare(a.Field.Name, b.Field.Name))
 	})
 	for _, p := range sorted {
-		if p.Covered > 0 && !p.isAtWrongLevel(byName) && !slices.ContainsFunc(ranked, p.repeats) {
+		isAlias := p.isAtWrongLevel(byName) || slices.ContainsFunc(ranked, p.repeats) || slices.ContainsFunc(profiles, p.copies)
+		if p.Covered > 0 && !isAlias {
 			ranked = append(ranked, p)
 		}
 	}
 	return ranked
 }
 
-// usefulness scores a field by its origin, the share of traces that have it, and its values. The
-// fourth root keeps a field of a tenth of the traces in the running, but not one of a thousandth.
+// usefulness scores a field by its origin, its values and the share of traces that have it. The
+// fourth root keeps a key of a tenth of the traces near the top, but not one of a thousandth.
 func (p *Profile) usefulness() float64 {
+	from := originOf(p.Field)
+	if from == builtIn { // A rare one, such as error_type, is no less useful for that.
+		return origins[from].weight * p.builtInValueWeight()
+	}
 	share := float64(p.coveredTraces) / float64(max(p.traces, 1))
-	return origins[originOf(p.Field)].weight * math.Pow(share, 0.25) * p.valueWeight()
+	return origins[from].weight * p.keyedValueWeight() * math.Pow(share, 0.25)
 }
 
-// valueWeight is 1 for a field whose values divide the rows into a few groups, and less for others.
-func (p *Profile) valueWeight() float64 {
-	const fewValues = 100
-	isNumber, isFixed := p.Type() == field.Number.String(), p.Field.Key == ""
+// fewValues is the most values that make groups which a reader can take in.
+const fewValues = 100
+
+// mainMeasures are the numeric fields that most questions are about.
+var mainMeasures = []string{"latency_ms", "cost_usd", "total_tokens", "trace_latency_ms", "trace_cost_usd", "trace_tokens"}
+
+// builtInValueWeight is 1 for a field that divides the rows into a few named groups, and less for others.
+func (p *Profile) builtInValueWeight() float64 {
+	isText := p.Field.Type == field.Text
 	switch {
-	case p.Unstored*2 > p.coveredTraces: // Long text.
-		return 0.05
-	case isNumber && isFixed && len(p.counts) == 1:
-		return 0.2
-	case isNumber && isFixed:
-		return 0.48
-	case len(p.counts) == 1 && (isFixed || p.coveredTraces < p.traces):
-		return 0.5
+	case slices.Contains(mainMeasures, p.Field.Name):
+		return 0.55
+	case !isText && len(p.counts) == 1:
+		return 0.1
+	case p.Field.Type == field.Number:
+		return 0.3
+	case !isText:
+		return 0.7
 	case len(p.counts) == 1:
-		return 0.25
-	case !isNumber && !isFixed && p.isUnique():
-		return 0.05
+		return 0.5
 	case len(p.counts) > fewValues:
 		return 0.6
 	}
 	return 1
 }
 
+// keyedValueWeight is 1 for a key whose values divide the rows into a few groups, and least for ids
+// and long text.
+func (p *Profile) keyedValueWeight() float64 {
+	switch {
+	case p.Unstored*2 > p.coveredTraces, p.Type() != field.Number.String() && p.isUnique():
+		return 0.05
+	case len(p.counts) == 1 && p.coveredTraces == p.traces:
+		return 0.25
+	case len(p.counts) == 1 || len(p.counts) > fewValues:
+		return 0.6
+	}
+	return 1
+}
+
+// leastEvidence is how many values it takes to tell that a field is an id, or a copy of another.
+const leastEvidence = 10
+
 // isUnique reports whether the field is an id, of which nearly every trace has its own.
 func (p *Profile) isUnique() bool {
-	const leastEvidence = 10
 	counted := 0
 	for _, count := range p.counts {
 		counted += count
@@ -140,4 +164,19 @@ func (p *Profile) repeats(better *Profile) bool {
 		}
 	}
 	return true
+}
+
+// copies reports whether an attribute has the text of a built-in field in the same rows, as an
+// application's own key for the user has that of user_id.
+func (p *Profile) copies(other *Profile) bool {
+	if p.Field.Key == "" || other.Field.Key != "" || other.Field.Type != field.Text || p.Field.Level != other.Field.Level || p.Covered != other.Covered {
+		return false
+	}
+	shared := 0
+	for value, count := range p.counts {
+		if other.counts[value] == count {
+			shared++
+		}
+	}
+	return shared >= leastEvidence && (p.overflowed || shared == len(p.counts))
 }
