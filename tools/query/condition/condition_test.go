@@ -120,8 +120,8 @@ func TestEachConditionSelectsItsTraces(t *testing.T) {
 			rule("attributes.why", "=", `"length"`), rule("attributes.why", "=", `"[\"stop\",\"length\"]"`), rule("attributes.why", "contains", `"\"stop\""`),
 			list(rule("input", "contains", `"CAFÉ"`), slow),
 		},
-		"[1]": {list(pay, slow), list(`{"and":`+list(pay)+`}`, slow), list(rule("tag", "=", `"b"`), rule("tag", "!=", `"a"`)), rule("attributes.vip", "=", "false")},
-		"[2]": {rule("tag", "=", "null"), rule("trace_attributes.n", "is_empty", "null"), rule("tag", "not_in", `"a, b"`), rule("total_tokens", ">", "60")},
+		"[1]": {list(pay, slow), list(`{"and":`+list(pay)+`}`, slow), list(rule("tag", "=", `"b"`), rule("tag", "!=", `"a"`)), rule("attributes.vip", "=", "false"), rule("tag", "not_in", `["a",null]`)},
+		"[2]": {rule("tag", "=", "null"), rule("tag", "in", `["c",null]`), rule("tag", "in", "[null]"), rule("trace_attributes.n", "is_empty", "null"), rule("tag", "not_in", `"a, b"`), rule("total_tokens", ">", "60")},
 		"[0 1]": {
 			pay, rule("trace_attributes.n", "=", "7"), rule("attributes.n", ">=", `"7"`), `{"OR":` + list(pay, slow) + `}`,
 			`{"logic":"OR","conditions":` + list(pay, slow) + `}`, `{"root":{"type":"group","logic":"OR","children":` + list(pay, slow) + `}}`,
@@ -191,7 +191,7 @@ func randomWhere(r *rand.Rand, depth int) string {
 		where := rule(
 			pick(r, "attributes.x", "attributes.n", "trace_attributes.x", "arguments.x", "tool_name", "error", "latency_ms", "total_tokens", "tag", "span_count", "has_error"),
 			pick(r, strings.Split(condition.OperatorNames(), ", ")...),
-			pick(r, "1", "2", `"2.5"`, `"a"`, `"b"`, "true", `["a",1]`, `"[\"a\",2]"`, "null"))
+			pick(r, "1", "2", `"2.5"`, `"a"`, `"b"`, "true", `["a",1]`, `[2,null]`, `"[\"a\",2]"`, "null"))
 		if _, err := condition.Parse("where", wire.Raw(where)); err == nil {
 			return where
 		}

@@ -3,6 +3,7 @@ package condition
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/callboard/callboard/protocol/fault"
@@ -55,7 +56,9 @@ func (p *parser) rule(path string, rule *Rule) (*Condition, error) {
 		op = meant
 	}
 	values := valuesOf(rule.Value, op.values)
-	if op.values != none && len(values) == 0 {
+	list, _ := rule.Value.([]any)
+	listsNull := op.values == many && slices.Contains(list, nil)
+	if op.values != none && len(values) == 0 && !listsNull {
 		return nil, p.errMissing(path, "a value for "+op.name())
 	}
 	c := &comparison{field: f, compared: f.Compared(values), operator: op, negated: op.negated}
@@ -66,8 +69,14 @@ func (p *parser) rule(path string, rule *Rule) (*Condition, error) {
 	if err != nil {
 		return nil, fault.Invalid("%s (%.80s %s): %v.", path, f.Name, op.name(), err)
 	}
-	*rule = Rule{f.Name, op.name(), normal}
-	return leaf(c), nil
+	if !listsNull {
+		*rule = Rule{f.Name, op.name(), normal}
+		return leaf(c), nil
+	}
+	// A null in the list stands for emptiness, as it does after = and !=.
+	*rule = Rule{f.Name, op.name(), append(normal.([]any), nil)}
+	emptiness := &comparison{field: f, compared: f.Compared(nil), operator: op, negated: !op.negated, presence: true}
+	return join([]*Condition{leaf(c), leaf(emptiness)}, op.negated), nil
 }
 
 // valuesOf returns a rule's values as text. A list may be given as a list, as JSON in a string,
