@@ -44,9 +44,9 @@ func (b *Batch) rowsAt(level column.Level) []uint32 {
 	case b.Level:
 		return b.Rows
 	case column.Traces:
-		return docsOf(b.Part, b.Rows)
+		return column.DocsOf(b.Part.SpanEnds, b.Rows)
 	}
-	return appendSpanRows(nil, b.Part, b.Rows)
+	return column.AppendSpanRows(nil, b.Part.SpanEnds, b.Rows)
 }
 
 // SpanEnds says that the span rows of document d are those from SpanEnds[d-1] up to SpanEnds[d].

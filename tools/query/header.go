@@ -52,7 +52,7 @@ func unixMillis(at int64) float64 {
 
 func traceIDs(s *segmentSource) (*column.Column, error) {
 	count := len(s.part.Trace)
-	c := &column.Column{Dictionary: make([]column.Value, 1, count+1), Codes: slices.Clone(firstRows(count + 1)[1:])}
+	c := &column.Column{Dictionary: make([]column.Value, 1, count+1), Codes: slices.Clone(column.FirstRows(count + 1)[1:])}
 	for _, id := range s.part.Trace {
 		c.Dictionary = append(c.Dictionary, column.OfText(id.String()))
 	}

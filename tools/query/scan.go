@@ -152,13 +152,13 @@ func (s *scan) visitPart(ctx context.Context, part *index.Part, buffer *[]uint32
 		return visit(&Batch{Part: part, Level: s.level, Rows: rows, All: len(rows) == count, source: source, window: s.window})
 	}
 	if len(s.clauses) == 0 && s.filter.PassesAll(part) {
-		return deliver(firstRows(count))
+		return deliver(column.FirstRows(count))
 	}
 	return s.reader.view.SelectIn(ctx, part, s.filter, s.clauses, func(docs []uint32) error {
 		if s.level == column.Traces {
 			return deliver(docs)
 		}
-		*buffer = appendSpanRows((*buffer)[:0], part, docs)
+		*buffer = column.AppendSpanRows((*buffer)[:0], part.SpanEnds, docs)
 		return deliver(*buffer)
 	})
 }

@@ -66,7 +66,7 @@ func (s *segmentSource) resolve(f *field.Field, stored *column.Column, rows []ui
 		values: make([][]column.Value, len(unstored)), texts: map[string]string{},
 	}
 	if f.Level == column.Spans {
-		read.docs = docsOf(s.part, unstored)
+		read.docs = column.DocsOf(s.part.SpanEnds, unstored)
 	}
 	if err := read.run(); err != nil {
 		return nil, err

@@ -108,7 +108,7 @@ func (s *segmentSource) mayHave(f *field.Field, filter index.Filter) (found bool
 	}
 	err = s.reader.view.SelectIn(s.ctx, s.part, filter, nil, func(rows []uint32) error {
 		if f.Level == column.Spans {
-			rows = appendSpanRows(nil, s.part, rows)
+			rows = column.AppendSpanRows(nil, s.part.SpanEnds, rows)
 		}
 		found = slices.ContainsFunc(rows, func(row uint32) bool { return len(c.AppendValues(nil, row)) > 0 })
 		return nil

@@ -25,7 +25,7 @@ func (c *Condition) Filter(source Source, level column.Level, rows []uint32) ([]
 	case c == nil || len(rows) == 0:
 		return rows, nil
 	case level == column.Spans && !c.readsSpans:
-		docs, err := c.Filter(source, column.Traces, docsOf(source.SpanEnds(), rows))
+		docs, err := c.Filter(source, column.Traces, column.DocsOf(source.SpanEnds(), rows))
 		return spansWithin(source.SpanEnds(), docs, rows), err
 	case c.comparison == nil && !c.all:
 		return c.filterAny(source, level, rows)
@@ -73,8 +73,8 @@ func (c *Condition) filterTracesBySpans(source Source, docs []uint32) ([]uint32,
 		return nil, err
 	}
 	ends := source.SpanEnds()
-	spans, err := filterAll(parts[firstOfSpans:], source, column.Spans, spansOf(ends, docs))
-	return docsOf(ends, spans), err
+	spans, err := filterAll(parts[firstOfSpans:], source, column.Spans, column.AppendSpanRows(nil, ends, docs))
+	return column.DocsOf(ends, spans), err
 }
 
 // filter returns the rows, of the field's own level, for which the comparison holds.
