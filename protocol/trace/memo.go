@@ -3,7 +3,7 @@ package trace
 import "sync/atomic"
 
 // maxMemos is the most Memos that the program may declare.
-const maxMemos = 12
+const maxMemos = 16
 
 var declaredMemos atomic.Int32
 

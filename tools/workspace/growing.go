@@ -17,7 +17,7 @@ const (
 	// maxGrowingSize is the greatest growingSize that the cache can count in full.
 	maxGrowingSize = decodedBytes / 2
 	// growingSpanBytes is what a growingTrace holds for each span, beyond the trace itself.
-	growingSpanBytes = 1 << 10
+	growingSpanBytes = 1280
 )
 
 // growingTrace is what the revisions of a growing trace share, so that each costs only the

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/callboard/callboard/protocol/otlp/redact"
 	"github.com/callboard/callboard/protocol/trace"
@@ -53,8 +54,30 @@ func compilePII(b *ruleBuilder, given wire.Raw) (any, error) {
 	return config, nil
 }
 
+// entitySearch is the kinds of personal data that were looked for in a span, and those found.
+type entitySearch struct{ wanted, present redact.Entities }
+
+// lastEntitySearch holds each span's last search that ran to its end.
+var lastEntitySearch = trace.NewMemo[*atomic.Pointer[entitySearch]]()
+
 // entitiesIn returns the kinds of personal data in a span, among those wanted.
-func entitiesIn(ctx context.Context, span *trace.Span, wanted redact.Entities) (present redact.Entities) {
+func entitiesIn(ctx context.Context, span *trace.Span, wanted redact.Entities) redact.Entities {
+	if !span.Memoized() {
+		return findEntities(ctx, span, wanted)
+	}
+	last := lastEntitySearch.Of(span, func() *atomic.Pointer[entitySearch] { return new(atomic.Pointer[entitySearch]) })
+	if known := last.Load(); known != nil && known.wanted == wanted {
+		return known.present
+	}
+	present := findEntities(ctx, span, wanted)
+	if ctx.Err() == nil {
+		last.Store(&entitySearch{wanted, present})
+	}
+	return present
+}
+
+// findEntities searches a span's texts for entitiesIn.
+func findEntities(ctx context.Context, span *trace.Span, wanted redact.Entities) (present redact.Entities) {
 	for _, text := range textsOf(span) {
 		if text != "" && ctx.Err() == nil {
 			present |= redact.Present(text, wanted&^present)

@@ -142,20 +142,32 @@ func (c *cell) asTexts() []string {
 func (e *Evaluator) matches(at, pattern int) bool {
 	c := e.cell(at)
 	if !c.hasSearched {
-		in := e.set.inputs[at]
-		c.hasSearched, c.matched = true, append(c.matched[:0], make([]uint64, len(in.patterns)/64+1)...)
-		texts := c.asTexts()
-		if len(texts) == 0 {
-			texts = noText
-		}
-		for _, text := range texts {
-			e.scratch, _ = in.set.Append(e.ctx, e.scratch[:0], text) // The caller asks the context itself.
-			for _, match := range e.scratch {
-				c.matched[match.Pattern/64] |= 1 << (match.Pattern % 64)
-			}
-		}
+		e.search(at, c)
 	}
 	return c.matched[pattern/64]>>(pattern%64)&1 != 0
+}
+
+// search runs all of an input's patterns over its cell, and records which matched.
+func (e *Evaluator) search(at int, c *cell) {
+	in := e.set.inputs[at]
+	c.hasSearched, c.matched = true, append(c.matched[:0], make([]uint64, len(in.patterns)/64+1)...)
+	texts := c.asTexts()
+	if len(texts) == 0 {
+		texts = noText
+	}
+	earlier := e.searchesOf(texts)
+	if earlier != nil && earlier.recall(e.set.id, at, texts[0], c.matched) {
+		return
+	}
+	for _, text := range texts {
+		e.scratch, _ = in.set.Append(e.ctx, e.scratch[:0], text) // The caller asks the context itself.
+		for _, match := range e.scratch {
+			c.matched[match.Pattern/64] |= 1 << (match.Pattern % 64)
+		}
+	}
+	if earlier != nil && e.ctx.Err() == nil {
+		earlier.remember(e.set.id, at, texts[0], c.matched)
+	}
 }
 
 // noText is what is searched in place of null, so that a pattern such as ^$ finds a missing output.

@@ -9,6 +9,7 @@ import (
 // Set is a list of conditions that are evaluated together on assembled traces. However many
 // there are, each field of a span is read, parsed and searched once. It is safe for concurrent use.
 type Set struct {
+	id           uint64
 	predicates   []predicate
 	inputs       []*input
 	inputIndexes map[string]int // By field name.
@@ -27,7 +28,7 @@ type input struct {
 
 // NewSet combines conditions into a Set.
 func NewSet(conditions ...*Condition) *Set {
-	s := &Set{inputIndexes: map[string]int{}}
+	s := &Set{id: lastSetID.Add(1), inputIndexes: map[string]int{}}
 	for _, c := range conditions {
 		s.predicates = append(s.predicates, s.bind(c))
 	}
