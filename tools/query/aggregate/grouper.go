@@ -93,6 +93,11 @@ func (g *grouper) assignByRow(groups []uint32, dimensions []dimension) {
 // the last dimension varies fastest.
 func (g *grouper) lookUpCombinations(dimensions []dimension, count int) []uint32 {
 	g.combinations = resize(g.combinations, count)
+	if g.size() == firstGroup { // Every combination is new, and later segments often add a few.
+		expected := count + count/8
+		g.makeRoom(expected)
+		g.keys = reserve(g.keys, expected*g.width)
+	}
 	leading, last := dimensions[:len(dimensions)-1], dimensions[len(dimensions)-1]
 	codes := make([]int, len(leading))
 	for start := range count / len(last.hashes) {

@@ -62,7 +62,7 @@ type histogram struct {
 
 // newHistogram fits buckets to a sample of the numbers. A poor fit only costs time.
 func newHistogram(chunks [][]chunk[float64], slots int) histogram {
-	const samplesPerChunk, numbersPerBucket, maxBuckets, maxCells = 16, 8, 1 << 12, 1 << 18
+	const samplesPerChunk, maxCells = 16, 1 << 20
 	var sample []int64
 	total := 0
 	for _, c := range slices.Concat(chunks...) {
@@ -74,7 +74,8 @@ func newHistogram(chunks [][]chunk[float64], slots int) histogram {
 			}
 		}
 	}
-	h := histogram{buckets: max(min(maxBuckets, min(total/numbersPerBucket, maxCells)/(slots+1)), 1)}
+	// More buckets leave fewer numbers to sort, and fewer keep the counts in the processor's cache.
+	h := histogram{buckets: max(min(int(2*math.Sqrt(float64(total/(slots+1)))), maxCells/(slots+1)), 1)}
 	if len(sample) > 0 {
 		slices.Sort(sample)
 		h.low = sample[len(sample)/50]
@@ -83,10 +84,14 @@ func newHistogram(chunks [][]chunk[float64], slots int) histogram {
 	return h
 }
 
+// cell returns the index of the cell for a number in a slot.
 func (h histogram) cell(slot uint32, number float64) int {
-	// The bit pattern of a negative number is negative, and so below the range.
-	bucket := (max(int64(math.Float64bits(number)), h.low) - h.low) >> (h.shift & 63)
-	return int(slot)*h.buckets + min(int(bucket), h.buckets-1)
+	// The bucket is clamped with masks, since the compiler would branch for min and max here.
+	pattern := int64(math.Float64bits(number))
+	offset := pattern - h.low
+	bucket := int(offset &^ ((pattern | offset) >> 63) >> (h.shift & 63))
+	excess := bucket - (h.buckets - 1)
+	return int(slot)*h.buckets + bucket - excess&^(excess>>63)
 }
 
 func (h histogram) count(counts []uint32, c chunk[float64], slots []uint32) {

@@ -1,5 +1,7 @@
 package aggregate
 
+import "math/bits"
+
 // table numbers 64-bit hashes from 1, in the order that they are added. It is a hash table with
 // linear probing, which is several times faster than a map here because the keys are hashes already.
 type table struct {
@@ -21,17 +23,25 @@ func (t *table) find(hash uint64) uint32 {
 // add adds a hash that is not in the table, and returns its number.
 func (t *table) add(hash uint64) uint32 {
 	number := uint32(len(t.hashes))
+	t.makeRoom(len(t.hashes) + 1)
 	t.hashes = append(t.hashes, hash)
-	// A small table is kept sparse, so that nearly every lookup ends at its first slot.
-	const small = 1 << 18
-	if used, size := len(t.hashes), len(t.slots); used > size/2 || used > size/8 && size < small {
-		t.slots = make([]uint32, 2*size)
-		for earlier := uint32(1); earlier < number; earlier++ {
-			t.place(earlier)
-		}
-	}
 	t.place(number)
 	return number
+}
+
+// makeRoom grows the table so that it can hold count hashes in all.
+func (t *table) makeRoom(count int) {
+	// A small table is kept sparse, so that nearly every lookup ends at its first slot.
+	const small = 1 << 18
+	size := max(2*count, min(6*count, small))
+	if size <= len(t.slots) {
+		return
+	}
+	t.slots = make([]uint32, 1<<bits.Len(uint(size-1)))
+	t.hashes = reserve(t.hashes, count-len(t.hashes))
+	for number := 1; number < len(t.hashes); number++ {
+		t.place(uint32(number))
+	}
 }
 
 func (t *table) place(number uint32) {

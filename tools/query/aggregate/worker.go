@@ -54,7 +54,10 @@ func (w *worker) grow() {
 
 // extend appends zero values to s until it has the given length.
 func extend[T any](s []T, length int) []T {
-	return append(reserve(s, length-len(s)), make([]T, length-len(s))...)
+	if length > cap(s) {
+		s = reserve(s, length+length/8-len(s))
+	}
+	return s[:length] // Nothing is ever written past the length.
 }
 
 // groupBytes estimates the memory that the worker's groups take.
