@@ -112,12 +112,11 @@ func (s *Segment) codeHeader(c *codec) {
 	integers(c, &s.AggregateName)
 	length(c, &s.AggregateMetrics)
 	for n := range s.AggregateMetrics {
-		f := &s.AggregateMetrics[n]
-		number(c, &f.Count)
-		number(c, &f.Errors)
-		number(c, &f.Tokens)
-		number(c, &f.Cost)
-		number(c, &f.Duration)
+		number(c, &s.AggregateMetrics[n].Count)
+		for range 4 { // The first release kept errors, tokens, cost and duration here.
+			var unused uint64
+			number(c, &unused)
+		}
 	}
 	length(c, &s.Names)
 	for n := range s.Names {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"reflect"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -22,7 +21,7 @@ func TestAHeaderReadsBackWholeOrNotAtAll(t *testing.T) {
 			b.Text("some words")
 			b.End(&Row{
 				Trace: trace.ID{byte(n), 15: 1}, Workflow: rapid.String().Draw(t, "workflow"), Start: wire.Time(anyNumber()), Updated: wire.Time(anyNumber()), Tokens: anyNumber(),
-				Aggregates: []Aggregate{{Models, "m", Metrics{Count: uint32(anyNumber()), Duration: time.Duration(anyNumber())}}},
+				Aggregates: []Aggregate{{Unpriced, "m", Metrics{Count: uint32(anyNumber())}}},
 			}, nil)
 		}
 		pending, got := b.Finish(""), new(Segment)

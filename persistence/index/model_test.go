@@ -28,8 +28,8 @@ var (
 	anyNumber    = rapid.Int64Range(0, 9)
 	anyVector    = rapid.SliceOfN(rapid.Byte(), 10, 10)
 	anyAggregate = rapid.Custom(func(t *rapid.T) Aggregate {
-		dimension := rapid.SampledFrom([]Dimension{Tools, Detections}).Draw(t, "dimension")
-		return Aggregate{dimension, anyTag.Draw(t, "name"), Metrics{Count: 1, Tokens: anyNumber.Draw(t, "tokens")}}
+		dimension := rapid.SampledFrom([]Dimension{Incidents, Detections}).Draw(t, "dimension")
+		return Aggregate{dimension, anyTag.Draw(t, "name"), Metrics{Count: uint32(anyNumber.Draw(t, "count"))}}
 	})
 	anyAggregates = rapid.SliceOfNDistinct(anyAggregate, 0, 2, keyOf)
 )

@@ -29,15 +29,14 @@ type Dimension uint8
 
 // The dimensions of aggregates. The values are part of the stored format.
 const (
-	Tools Dimension = iota
-	Models
-	Detections // By a detection's key.
-	Incidents  // By a signature's name.
-	Unpriced   // Calls with no cost, by UnpricedName.
+	// Zero and one are in segments of the first release, for tools and models. Nothing reads them.
+	Detections Dimension = iota + 2 // By a detection's key.
+	Incidents                       // By a signature's name.
+	Unpriced                        // Calls with no cost, by UnpricedName.
 )
 
 // Aggregate sums the spans of one trace that share a name in one dimension, such as all
-// calls to one tool.
+// hits of one detection.
 type Aggregate struct {
 	Dimension Dimension
 	Name      string
@@ -46,10 +45,7 @@ type Aggregate struct {
 
 // Metrics are the sums in an aggregate.
 type Metrics struct {
-	Count, Errors uint32
-	Tokens        int64
-	Cost          trace.Cost
-	Duration      time.Duration
+	Count uint32
 }
 
 // Columns hold a segment's rows, one element a document, so that a scan reads only

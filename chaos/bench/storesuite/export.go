@@ -16,9 +16,14 @@ import (
 
 	"github.com/callboard/callboard/chaos/bench"
 	"github.com/callboard/callboard/chaos/client"
+	"github.com/callboard/callboard/chaos/workload"
 )
 
 const exportFile = "exported"
+
+// exportedSpans reads the Parquet export, in which attributes are members of JSON columns.
+const exportedSpans = `(SELECT *, trace_attributes->>'` + workload.TenantKey + `' AS "` + tenantField + `", attributes->>'` +
+	workload.DocumentKey + `' AS "` + documentField + `" FROM read_parquet('` + exportFile + `'))`
 
 // exportMeasures compares the speed of each format of export with that of ingesting the same spans.
 func (s *QuerySuite) exportMeasures() (measures []bench.Measure) {
@@ -79,7 +84,7 @@ func (s *QuerySuite) checkParquet(ctx context.Context, d *dataset) error {
 	defer session.Close()
 	for _, a := range aggregations {
 		c, callErr := s.aggregateCall(ctx, a)
-		printed, err := repl.Eval(a.sql("read_parquet('" + exportFile + "')"))
+		printed, err := repl.Eval(a.sql(exportedSpans))
 		if err := errors.Join(callErr, err); err != nil {
 			return err
 		}

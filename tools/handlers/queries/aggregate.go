@@ -9,6 +9,7 @@ import (
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/tools"
+	"github.com/callboard/callboard/tools/guard"
 	"github.com/callboard/callboard/tools/query"
 	"github.com/callboard/callboard/tools/query/aggregate"
 	"github.com/callboard/callboard/tools/query/condition"
@@ -70,7 +71,11 @@ func Aggregate(ctx context.Context, call tools.Call, in AggregateInput) (out Agg
 		return out, err
 	}
 	defer reader.Close()
-	result, err := aggregate.Run(ctx, reader, q)
+	var result aggregate.Result
+	err = call.Workspace.Breakers.Guard(ctx, guard.Analytics, func() (err error) {
+		result, err = aggregate.Run(ctx, reader, q)
+		return err
+	})
 	if err != nil {
 		return out, err
 	}

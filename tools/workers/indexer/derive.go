@@ -1,7 +1,8 @@
 package indexer
 
 import (
-	"math"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/callboard/callboard/persistence/index"
@@ -13,16 +14,9 @@ import (
 
 // deriver makes the documents of one segment, in one pass over each trace.
 type deriver struct {
-	builder    index.Builder
-	passages   analysis.Passages
-	columns    field.Extractor
-	aggregates []index.Aggregate
-	positions  map[aggregateKey]int
-}
-
-type aggregateKey struct {
-	dimension index.Dimension
-	name      string
+	builder  index.Builder
+	passages analysis.Passages
+	columns  field.Extractor
 }
 
 // traceTexts yields the searchable texts of a trace that belong to none of its spans.
@@ -52,16 +46,17 @@ func (d *deriver) addContent(t *trace.Trace, scores map[string]float64) {
 
 // endDocument adds a trace's labels, metrics, vector and findings, and closes its document.
 func (d *deriver) endDocument(t *workspace.Trace, vector index.Vector, findings []index.Aggregate) {
-	d.aggregates, d.positions = d.aggregates[:0], map[aggregateKey]int{}
-	var models []string
+	var models, tools []string
 	for n := range t.Spans {
 		span := &t.Spans[n]
-		d.count(span)
-		if span.Model != "" && (len(models) == 0 || models[len(models)-1] != span.Model) {
+		if span.Model != "" {
 			models = append(models, span.Model)
 		}
+		if span.ToolCall {
+			tools = append(tools, span.Tool)
+		}
 	}
-	d.label(analysis.ModelField, models...)
+	d.label(analysis.ModelField, slices.Compact(models)...)
 	d.label(analysis.WorkflowField, t.Workflow)
 	d.label(analysis.FrameworkField, t.Framework)
 	d.label(analysis.EnvironmentField, t.Environment)
@@ -70,14 +65,11 @@ func (d *deriver) endDocument(t *workspace.Trace, vector index.Vector, findings 
 	d.label(analysis.VersionField, t.Version)
 	d.label(analysis.TagField, t.Tags...)
 	d.label(analysis.MarkerField, t.Markers...)
-	for _, aggregate := range d.aggregates {
-		if aggregate.Dimension == index.Tools {
-			d.label(analysis.ToolField, aggregate.Name)
-		}
-	}
+	slices.Sort(tools)
+	d.label(analysis.ToolField, slices.Compact(tools)...)
 	d.builder.End(&index.Row{
 		Trace: t.ID, Workflow: t.Workflow, Start: t.Start, Stored: t.Head.First, Updated: t.Head.Last,
-		Duration: t.Duration.Round(time.Microsecond), Tokens: t.Usage.Total(), Cost: t.Cost, Errors: int64(t.Errors), Aggregates: append(d.aggregates, findings...),
+		Duration: t.Duration.Round(time.Microsecond), Tokens: t.Usage.Total(), Cost: t.Cost, Errors: int64(t.Errors), Aggregates: append(unpricedCalls(t.Trace), findings...),
 	}, vector)
 }
 
@@ -90,40 +82,16 @@ func (d *deriver) label(field string, values ...string) {
 	}
 }
 
-// count adds a span to the aggregate of its tool or its model.
-func (d *deriver) count(span *trace.Span) {
-	call := func(f *index.Metrics) {
-		f.Count++
-		f.Duration += min(span.Duration(), math.MaxInt64-f.Duration)
-		if span.Failed {
-			f.Errors++
+// unpricedCalls returns an aggregate for each model that has calls with no cost in a trace.
+func unpricedCalls(t *trace.Trace) (aggregates []index.Aggregate) {
+	calls := map[string]uint32{}
+	for n := range t.Spans {
+		if span := &t.Spans[n]; span.Unpriced {
+			calls[index.UnpricedName(span.Provider, span.Model)]++
 		}
 	}
-	if span.ToolCall {
-		call(d.metricsOf(index.Tools, span.Tool))
+	for _, name := range slices.Sorted(maps.Keys(calls)) {
+		aggregates = append(aggregates, index.Aggregate{Dimension: index.Unpriced, Name: name, Metrics: index.Metrics{Count: calls[name]}})
 	}
-	if span.Unpriced {
-		d.metricsOf(index.Unpriced, index.UnpricedName(span.Provider, span.Model)).Count++
-	}
-	if spent := span.Counted && (span.Usage.Total() > 0 || span.Cost > 0); span.ModelCall || spent {
-		model := d.metricsOf(index.Models, span.Model)
-		if span.ModelCall || span.Kind != trace.LLM { // A wrapper may have the tokens, but its steps are the calls.
-			call(model)
-		}
-		if span.Counted {
-			model.Tokens += span.Usage.Total()
-			model.Cost += span.Cost
-		}
-	}
-}
-
-// metricsOf returns the current trace's metrics for a dimension and name, adding them if
-// they are new.
-func (d *deriver) metricsOf(dimension index.Dimension, name string) *index.Metrics {
-	at, known := d.positions[aggregateKey{dimension, name}]
-	if !known {
-		at = len(d.aggregates)
-		d.positions[aggregateKey{dimension, name}], d.aggregates = at, append(d.aggregates, index.Aggregate{Dimension: dimension, Name: name})
-	}
-	return &d.aggregates[at].Metrics
+	return aggregates
 }

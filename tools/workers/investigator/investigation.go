@@ -10,6 +10,7 @@ import (
 
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/detect/scoring"
@@ -92,29 +93,39 @@ func (inv *investigation) readFailing(ctx context.Context, view *index.View) err
 // incident. It keeps those that ran the failing step, unless none did.
 func (inv *investigation) readPassing(ctx context.Context, view *index.View) error {
 	signature := inv.incident.Filter().Aggregates[0].Name
-	for _, tool := range slices.Compact([]string{inv.example.tool, ""}) {
-		inv.passed, inv.passedBefore = 0, 0
-		ids, err := inv.sample(ctx, view, index.Filter{}, passingSample, func(part *index.Part) func(uint32) bool {
-			workflow, incident, called := part.NameOrdinal(inv.incident.Workflow), part.NameOrdinal(signature), part.NameOrdinal(tool)
-			return func(doc uint32) bool {
-				if part.Workflow[doc] != workflow || part.Errors[doc] > 0 || part.FindAggregate(doc, index.Incidents, incident) != nil {
-					return false
-				}
-				inv.passed++
-				if part.Start[doc] < int64(inv.incident.First) {
-					inv.passedBefore++
-				}
-				return tool == "" || part.FindAggregate(doc, index.Tools, called) != nil
+	passing := func(part *index.Part) func(uint32) bool {
+		workflow, incident := part.NameOrdinal(inv.incident.Workflow), part.NameOrdinal(signature)
+		return func(doc uint32) bool {
+			return part.Workflow[doc] == workflow && part.Errors[doc] == 0 && part.FindAggregate(doc, index.Incidents, incident) == nil
+		}
+	}
+	inv.passed, inv.passedBefore = 0, 0
+	ids, err := inv.sample(ctx, view, index.Filter{}, passingSample, func(part *index.Part) func(uint32) bool {
+		passes := passing(part)
+		return func(doc uint32) bool {
+			if !passes(doc) {
+				return false
 			}
-		})
+			inv.passed++
+			if part.Start[doc] < int64(inv.incident.First) {
+				inv.passedBefore++
+			}
+			return true
+		}
+	})
+	if err != nil || len(ids) == 0 {
+		return err
+	}
+	if tool := inv.example.tool; tool != "" {
+		callers, err := inv.sample(ctx, view, index.Filter{Labels: []analysis.Term{analysis.Label(analysis.ToolField, tool)}}, passingSample, passing)
 		if err != nil {
 			return err
 		}
-		if len(ids) > 0 {
-			return inv.observePassing(ctx, view, ids)
+		if len(callers) > 0 {
+			ids = callers
 		}
 	}
-	return nil
+	return inv.observePassing(ctx, view, ids)
 }
 
 // observePassing observes passing traces at the failing step, or at their roots if none ran it.
