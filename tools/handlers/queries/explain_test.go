@@ -222,3 +222,28 @@ func TestEmptyAndOverlappingSidesAreExplained(t *testing.T) {
 		s.Fails(fault.InvalidArgument, "explain_difference", args)
 	}
 }
+
+func TestAReleaseIsBlamedAndNotTheStepsThatItAdds(t *testing.T) {
+	s := sendOrders(t, func(o *order) {
+		if o.n%2 == 0 {
+			o.root.Name, o.root.Takes = "returns", time.Second
+			return
+		}
+		pages := 1 + o.IntN(2)
+		if o.n >= 300 {
+			pages += 4
+		}
+		for page := range pages {
+			o.later = append(o.later, Span{Name: "list", Kind: trace.Tool, At: 3 * time.Second, Input: fmt.Sprintf(`{"page":%d}`, page)})
+		}
+		o.root.Takes = time.Duration(pages) * time.Minute
+	})
+	for _, args := range []Args{
+		{"selection": Args{"where": []Args{ruleOf("tool_call_count", ">", 4)}}},
+		{"selection": Args{"from": s.at(200)}, "baseline": Args{"to": s.at(200)}, "measure": "avg(trace_latency_ms)"},
+	} {
+		if reply := s.Call("explain_difference", args); causesOf(reply) != "version = 1.3; workflow_name = shop" {
+			t.Errorf("got %s", reply.Raw)
+		}
+	}
+}

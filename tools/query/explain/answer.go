@@ -79,8 +79,11 @@ func (c *comparison) describeFinding(answer *Answer) {
 	answer.Causes, answer.Alternatives = c.describeCauses(c.finding.Causes), nil
 	answer.Began, answer.Ended = c.finding.Began, c.finding.Ended
 	for _, cause := range c.finding.Causes {
-		// An absence within a step takes two conditions, so it cannot stand for one cause.
-		single := slices.DeleteFunc(slices.Clone(cause.Alternatives), func(other causes.Cause) bool { return other.Step != nil })
+		single := slices.DeleteFunc(slices.Clone(cause.Alternatives), func(other causes.Cause) bool {
+			listed := slices.ContainsFunc(answer.Alternatives, func(c Cause) bool { return c.Field == other.Field.Name })
+			// An absence within a step takes two conditions, so it cannot stand for one cause.
+			return listed || other.Step != nil
+		})
 		answer.Alternatives = append(answer.Alternatives, c.describeCauses(single)...)
 	}
 }

@@ -26,8 +26,6 @@ type candidate struct {
 	causes.Field
 	source  *field.Field
 	columns columns
-	// effects are the features that turned out to follow from failures, and were left out.
-	effects []*causes.Feature
 	// onEveryRoot says that each trace that has this span's field has it on its first span.
 	onEveryRoot bool
 }
@@ -98,7 +96,7 @@ func (c *comparison) loadCandidates(ctx context.Context) (skipped int, err error
 		}
 	}
 	for _, f := range loaded {
-		dropEffectsOfTraceAttribute(f, loaded)
+		dropBorrowedFeatures(f, loaded)
 		c.table.Fields = append(c.table.Fields, &f.Field)
 	}
 	return skipped, nil

@@ -55,27 +55,27 @@ func (c *comparison) dropEffects(f *candidate, statuses columns) {
 			before = early[feature.Values[0]]
 		}
 		late := feature.Rows.Intersection(failed).DifferenceCardinality(before)
-		isEffect := 2*late > feature.Rows.IntersectionCardinality(c.table.Selected)
-		if isEffect {
-			f.effects = append(f.effects, feature)
-		}
-		return isEffect
+		return 2*late > feature.Rows.IntersectionCardinality(c.table.Selected)
 	})
 }
 
-// dropEffectsOfTraceAttribute removes what a trace's attribute only takes from a later span: the
-// values that are effects there, and its absence, which may mean that the span was never reached.
-func dropEffectsOfTraceAttribute(f *candidate, all []*candidate) {
+// dropBorrowedFeatures removes what a trace's attribute only takes from some span below the root.
+// Its absence may mean that the span was never reached. A value is kept only if it marks the same
+// traces as on the spans, so not if it is an effect there, or merely comes first among several.
+func dropBorrowedFeatures(f *candidate, all []*candidate) {
 	if !isAttribute(f.source) || f.source.Level != column.Traces {
 		return
 	}
 	at := slices.IndexFunc(all, func(other *candidate) bool { return other != f && sameFact(f.source, other.source) })
+	if at >= 0 && all[at].onEveryRoot {
+		return
+	}
 	f.Features = slices.DeleteFunc(f.Features, func(feature *causes.Feature) bool {
 		if feature.Operator == causes.Absent {
-			return at < 0 || !all[at].onEveryRoot
+			return true
 		}
-		return at >= 0 && slices.ContainsFunc(all[at].effects, func(effect *causes.Feature) bool {
-			return effect.Operator == feature.Operator && (effect.Operator != causes.Equal || effect.Values[0] == feature.Values[0])
+		return at >= 0 && all[at].AnySpan && feature.Operator == causes.Equal && !slices.ContainsFunc(all[at].Features, func(onSpans *causes.Feature) bool {
+			return slices.Equal(onSpans.Values, feature.Values) && onSpans.Rows.Equal(feature.Rows)
 		})
 	})
 }

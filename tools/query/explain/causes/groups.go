@@ -59,7 +59,7 @@ func groupLikeRows(t *Table, valued *bitset.BitSet, values []float64) *grouping 
 					predictive, fit = append(predictive, feature), max(fit, stats.BetweenSquares(in, out))
 				}
 			}
-			if fit > bestFit*(1+tie) {
+			if fit > bestFit*(1+tie) && (!c.AnySpan || !followsRelease(c, candidates, valued, tests)) {
 				best, bestFeatures, bestFit = c, predictive, fit
 			}
 		}
@@ -131,4 +131,31 @@ func (g *grouping) fields() (names []string) {
 		}
 	}
 	return names
+}
+
+// followsRelease reports whether a span's field, such as the tools that run, changed its values
+// with a release. It then describes what the release does, and not what kind of request a row is.
+func followsRelease(c *candidate, candidates []*candidate, scope *bitset.BitSet, tests int) bool {
+	// A share that only drifts is a change of mix, so one of the two must be nearly nothing.
+	const minRatio = 20
+	for _, release := range candidates {
+		if !release.Release || !release.successive || release.redundant {
+			continue
+		}
+		for _, feature := range c.features {
+			has := membership{selected: feature.Rows}
+			total := has.sample(scope, scope)
+			for _, version := range release.features {
+				high := has.sample(version.Rows, scope)
+				low := total.Minus(high)
+				if high.Mean() < low.Mean() {
+					high, low = low, high
+				}
+				if high.Mean() >= minRatio*low.Mean() && stats.Fisher(high, low) < significance/float64(tests*len(release.features)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }

@@ -35,6 +35,11 @@ type term struct {
 
 func (t term) isPeriod() bool { return t.feature == nil }
 
+// namesStratum reports whether the term is one value of a stratum that a whole row has, such as its workflow.
+func (t term) namesStratum() bool {
+	return !t.isPeriod() && t.field.Stratum && !t.field.AnySpan && t.feature.Operator == Equal
+}
+
 // explanation is terms that hold together. Its score is their evidence less their penalties.
 type explanation struct {
 	terms []term
@@ -107,8 +112,13 @@ func (s *search) evidenceOf(terms []term) float64 {
 
 func (s *search) explanationOf(terms []term) explanation {
 	e := explanation{terms, s.evidenceOf(terms)}
+	// Saying in which workflow a release did harm is free. Otherwise a step that the release
+	// added there would be the shorter explanation.
+	hasRelease := slices.ContainsFunc(terms, func(t term) bool { return !t.isPeriod() && t.field.Release })
 	for _, t := range terms {
-		e.score -= t.penalty
+		if !hasRelease || !t.namesStratum() {
+			e.score -= t.penalty
+		}
 	}
 	return e
 }
@@ -117,8 +127,12 @@ func (s *search) explanationOf(terms []term) explanation {
 // penalties. It climbs from several starts, since two features may matter only together.
 func (s *search) best() []term {
 	var best explanation
-	starts := s.extensions(nil)
-	for _, start := range starts[:min(len(starts), startingPoints)] {
+	singles := s.extensions(nil)
+	starts := singles[:min(len(singles), startingPoints)]
+	if at := slices.IndexFunc(singles, extension.namesStratum); at >= 0 {
+		starts = slices.Concat(singles[at:at+1], starts)
+	}
+	for _, start := range starts {
 		if e := s.climb(s.explanationOf([]term{start.term})); e.score > best.score+tie {
 			best = e
 		}
