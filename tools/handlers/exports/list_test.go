@@ -13,7 +13,7 @@ import (
 	"github.com/callboard/callboard/tools/toolstest"
 )
 
-func ask(t *testing.T, p *toolstest.Project, step *Step, request any) []byte {
+func ask(t testing.TB, p *toolstest.Project, step *Step, request any) []byte {
 	t.Helper()
 	body, _ := wire.Marshal(request)
 	answer, err := step.Run(t.Context(), tools.Call{Principal: tools.Principal{Project: p.Record()}, Workspace: p.Workspace}, body)
