@@ -21,9 +21,9 @@ type logIdentity struct {
 	severity, event, body, attrs string
 }
 
-// distinctLogs returns each log record once, in time order. Logs of one instant stay
+// DistinctLogs returns each log record once, in time order. Logs of one instant stay
 // in the order sent, which is all that orders a conversation on a coarse clock.
-func distinctLogs(records []Record) (logs []*Record) {
+func DistinctLogs(records []Record) (logs []*Record) {
 	seen := map[logIdentity]bool{}
 	for i := range records {
 		record := &records[i]
@@ -41,7 +41,7 @@ func distinctLogs(records []Record) (logs []*Record) {
 // attachLogs gives each log to its span, or else to the root. If the logs are a coding
 // agent's, it adds the spans that only they record, and returns what they say.
 func (t *Trace) attachLogs(records []Record) *agentTurn {
-	logs := distinctLogs(records)
+	logs := DistinctLogs(records)
 	turn := readAgentTurn(logs)
 	if turn != nil {
 		if turn.calls != nil {

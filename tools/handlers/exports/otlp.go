@@ -3,7 +3,6 @@ package exports
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/persistence/spans"
@@ -29,20 +28,22 @@ func (s source) writeOTLP(ctx context.Context, to io.Writer, id trace.ID) (found
 		if err != nil {
 			return err
 		}
-		if records, err = s.withEvaluations(id, header, records); err != nil {
+		evaluations, err := s.evaluationRecords(id, header, records)
+		if err != nil {
 			return err
 		}
-		return otlp.WriteLines(to, withoutReplacedSpans(records))
+		return otlp.WriteLines(to, append(withoutRepeats(records), evaluations...))
 	})
 }
 
-// withEvaluations returns a trace's records with one log record for each of its evaluation
-// entries. Those that an earlier export brought are numbered again among the others.
-func (s source) withEvaluations(id trace.ID, header spans.Header, records []trace.Record) ([]trace.Record, error) {
-	if header.AnnotationBytes == 0 || len(records) == 0 {
-		return records, nil
+// evaluationRecords returns one log record for each evaluation entry of a trace, given the
+// trace's records. Entries that an earlier export brought are numbered again among the others.
+func (s source) evaluationRecords(id trace.ID, header spans.Header, records []trace.Record) (evaluations []trace.Record, err error) {
+	exported := trace.ExportedEvaluations(records)
+	if header.AnnotationBytes == 0 && exported == nil || len(records) == 0 {
+		return nil, nil
 	}
-	entries, err := judgments.ReadEntries(s.reader, s.w.ID, id, trace.ExportedEvaluations(records))
+	entries, err := judgments.ReadEntries(s.reader, s.w.ID, id, exported)
 	if err != nil {
 		return nil, err
 	}
@@ -52,31 +53,33 @@ func (s source) withEvaluations(id trace.ID, header spans.Header, records []trac
 	if log := records[0].Log; log != nil {
 		at = log.Time
 	}
-	records = slices.DeleteFunc(records, func(r trace.Record) bool { return r.IsExportedEvaluation() })
 	for n, entry := range entries {
 		text, err := wire.Marshal(entry)
 		if err != nil {
 			return nil, err
 		}
-		records = append(records, trace.ExportEvaluation(id, at, n, string(text)))
+		evaluations = append(evaluations, trace.ExportEvaluation(id, at, n, string(text)))
 	}
-	return records, nil
+	return evaluations, nil
 }
 
-// withoutReplacedSpans keeps only the last copy of a span that was sent more than once, since
-// other systems would count each.
-func withoutReplacedSpans(records []trace.Record) []trace.Record {
+// withoutRepeats returns the last copy of each span and then each distinct log, since other
+// systems would count a record that was sent twice as two. It leaves out exported evaluations.
+func withoutRepeats(records []trace.Record) []trace.Record {
 	last := make(map[trace.SpanID]int, len(records))
 	for n := range records {
 		if records[n].Log == nil {
 			last[records[n].ID] = n
 		}
 	}
-	kept := records[:0]
+	kept := make([]trace.Record, 0, len(records))
 	for n := range records {
-		if records[n].Log != nil || last[records[n].ID] == n {
+		if records[n].Log == nil && last[records[n].ID] == n {
 			kept = append(kept, records[n])
 		}
+	}
+	for _, log := range trace.DistinctLogs(records) {
+		kept = append(kept, *log)
 	}
 	return kept
 }
