@@ -49,6 +49,7 @@ var probes = []struct {
 	{"list_fields", traces, `{}`, true},
 	{"list_fields", traces, `{"field":"workflow_name"}`, true},
 	{"aggregate", analytics + " " + traces, `{"group_by":["workflow_name","trace_id"]}`, true},
+	{"explain_difference", analytics + " " + traces, `{"selection":{"where":[{"field":"workflow_name","operator":"=","value":"$word"}]}}`, true},
 	{"get_project_analytics", analytics, `{"from":"$from","to":"$to","view":"workflows"}`, true},
 	{"get_project_analytics", analytics, `{"from":"$from","to":"$to","view":"detections"}`, true},
 	{"list_detections", detecting, `{}`, true},
