@@ -62,7 +62,7 @@ func Decompose(t *Table, f *Figure) *Decomposition {
 	g := groupLikeRows(t, valued, values)
 	d := amounts(f, g)
 	d.GroupedBy = g.fields()
-	d.Within.Finding, d.Within.BeyondChance = locateChange(t, g, values)
+	d.Within.Finding, d.Within.BeyondChance = locateChange(t, g, values, d.Within.Amount)
 	if math.Abs(d.Mix.Amount) > minMixShare*math.Abs(d.Within.Amount) {
 		d.Mix.Finding = grownGroup(t, g, values, d.Mix.Amount)
 	}
@@ -129,14 +129,15 @@ func grownGroup(t *Table, g *grouping, values []float64, mix float64) (found Fin
 	return found
 }
 
-// locateChange reports whether like rows changed beyond chance, and finds the segment in which they did.
-func locateChange(t *Table, g *grouping, values []float64) (Finding, bool) {
+// locateChange reports whether like rows changed beyond chance in the direction of amount, and finds
+// the segment in which they did. A segment that moved the other way does not explain the figure.
+func locateChange(t *Table, g *grouping, values []float64, amount float64) (Finding, bool) {
 	change := residuals{values: g.residuals(values)}
 	selected := t.NoRows()
 	for row := range g.selected.EachSet() {
 		selected.SetTo(row, !math.IsNaN(change.values[row]))
 	}
-	if change.sample(selected, selected).Sum < 0 {
+	if amount < 0 {
 		for row := range change.values {
 			change.values[row] *= -1
 		}

@@ -40,6 +40,7 @@ func TestAChangeIsFoundInItsSegment(t *testing.T) {
 		{"a tenant that was always slow", timesWhere(4, func(r request) bool { return r.has["tenant"] == "b" }), nil},
 		{"a release", timesWhere(2, func(r request) bool { return r.day >= 5 }), []string{"version=v3,v4"}},
 		{"a release that helps", timesWhere(0.4, func(r request) bool { return r.day >= 7.5 }), []string{"version=v4"}},
+		{"a release within the baseline", timesWhere(3, func(r request) bool { return r.day >= 2.5 }), []string{"version=v2,v3,v4"}},
 		{"everywhere, between releases", timesWhere(3, func(r request) bool { return r.day >= 5.7 }), nil},
 		{"one region", timesWhere(5, func(r request) bool { return r.day >= 5.8 && r.has["region"] == "eu" }), []string{"region=eu"}},
 		{"an error rate", func(r request) float64 {
@@ -51,7 +52,12 @@ func TestAChangeIsFoundInItsSegment(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			checkOverSeeds(t, c.want, func(seed uint64) Finding {
-				if main := decomposeHalves(simulate(seed, 800), Mean, 0, c.value).Main(); main != nil {
+				// The outliers leave even the sign of a mean to chance, and a rate has no useful median.
+				statistic := Quantile
+				if c.name == "an error rate" {
+					statistic = Mean
+				}
+				if main := decomposeHalves(simulate(seed, 800), statistic, 0.5, c.value).Main(); main != nil {
 					return main.Finding
 				}
 				return Finding{}
@@ -116,5 +122,20 @@ func BenchmarkDecompose(b *testing.B) {
 	values := valuesOf(requests, timesWhere(5, func(r request) bool { return r.day >= 5.8 && r.has["region"] == "eu" }))
 	for b.Loop() {
 		Decompose(table, NewFigure(Quantile, 0.95, values))
+	}
+}
+
+func TestASegmentThatMovedTheOtherWayIsNoCause(t *testing.T) {
+	d := decomposeHalves(simulate(1, 2000), Mean, 0, func(r request) float64 {
+		switch {
+		case r.day >= 4 && r.has["tenant"] == "b":
+			return 300 * r.spread(0.2)
+		case r.day >= 4 && r.has["tenant"] == "c":
+			return 5 * r.spread(0.2)
+		}
+		return 100 * r.spread(0.2)
+	})
+	if got := describe(d.Within.Finding); d.Total <= 0 || !slices.Equal(got, []string{"tenant=b"}) {
+		t.Errorf("a rise of %v is explained by %v", d.Total, got)
 	}
 }

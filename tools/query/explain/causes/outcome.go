@@ -92,8 +92,10 @@ func (r residuals) sample(a, b *bitset.BitSet) (s stats.Sample) {
 	return s
 }
 
+// evidence fits no mean below zero. Otherwise "all but the segment that fell" would explain a rise.
 func (r residuals) evidence(in, out stats.Sample) float64 {
-	return stats.BetweenSquares(in, out) / (2 * r.variance)
+	explained := func(s stats.Sample) float64 { return s.Sum * max(s.Mean(), 0) }
+	return max(0, explained(in)+explained(out)-explained(in.Plus(out))) / (2 * r.variance)
 }
 
 func (r residuals) pValue(in, out stats.Sample) float64 { return stats.TTest(in, out) }

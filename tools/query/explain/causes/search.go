@@ -197,6 +197,10 @@ func (s *search) conflict(a, b term) bool {
 	if a.isPeriod() || b.isPeriod() {
 		return a.isPeriod() && b.isPeriod()
 	}
+	// A problem begins with one change. A second would only stand for the workflows that have it.
+	if a.field.Release && b.field.Release && (a.field.successive || b.field.successive) {
+		return true
+	}
 	return a.field == b.field || s.table.OneSpanFeature && a.field.AnySpan && b.field.AnySpan
 }
 
