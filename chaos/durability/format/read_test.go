@@ -55,6 +55,7 @@ func TestTheSampleOfEveryFormatVersionOpensWhole(t *testing.T) {
 					time.Sleep(10 * time.Second)
 					checkTenants(t, node, h)
 					checkTraces(t, node.ClientFor(h.Key))
+					checkQueries(t, node.ClientFor(h.Key))
 					checkFindings(t, node.ClientFor(h.Key))
 				})
 			})
@@ -106,6 +107,15 @@ func checkTraces(t *testing.T, c durability.Client) {
 	Has(t, c.Call("get_project_analytics", Args{"from": "1999-12-31T00:00:00Z", "to": "2000-01-01T00:00:00Z"}), Args{
 		"data.current.trace_count": 9, "data.current.total_tokens": 600,
 	})
+}
+
+// checkQueries asks what only an index with columns can answer, so an earlier version's must
+// have been rebuilt.
+func checkQueries(t *testing.T, c durability.Client) {
+	window := Args{"from": "1999-12-31T00:00:00Z", "to": "2000-01-01T00:00:00Z", "group_by": []string{"user_id"}, "measures": []string{"count", "avg(score.Helpful?)"}}
+	Has(t, c.Call("aggregate", window), Args{"rows": [][]any{{"zoë", 6, 0.75}, {nil, 3, nil}}, "index_complete": true})
+	window["rows"], window["group_by"], window["measures"] = "spans", []string{"tool_name"}, []string{"count"}
+	Has(t, c.Call("aggregate", window), Args{"rows": [][]any{{nil, 15}, {"look_up", 6}, {"charge", 3}}})
 }
 
 func checkFindings(t *testing.T, c durability.Client) {
