@@ -19,6 +19,11 @@ type Finding struct {
 	Reason string
 	// Excerpt is the short piece of trace text that shows it, if there is one.
 	Excerpt string
+	// Kind is a short, stable slug for the reason, in our own words, such as "length". Findings
+	// of different kinds are different problems.
+	Kind string
+	// Tool is the tool at fault, if there is one, even when the flagged span is the answer.
+	Tool string
 }
 
 // Classifier is a built-in heuristic that looks for one kind of problem in a trace. It may be
