@@ -27,7 +27,9 @@ type Fix struct {
 	ID ident.ID `json:"id"`
 	// Incident is zero for a fix that was written by hand.
 	Incident ident.ID `json:"incident,omitzero"`
-	Thread   ident.ID `json:"thread"`
+	// Related are other incidents that are symptoms of the same problem, and share this fix.
+	Related []ident.ID `json:"related,omitzero"`
+	Thread  ident.ID   `json:"thread"`
 
 	Title      string  `json:"title"`
 	Status     Status  `json:"status"`
@@ -39,6 +41,12 @@ type Fix struct {
 	Confidence float64 `json:"confidence"`
 	// WorkflowTerm is the index term of a workflow whose name is not stored in Workflow.
 	WorkflowTerm analysis.Term `json:"workflow_term,omitzero,string"`
+	// Causes say why the problem occurs, and Scope where it can occur, such as in which step. An
+	// investigation gives their plain values, and those that are trace text are concealed on saving.
+	Causes []Cause     `json:"causes,omitzero"`
+	Scope  []Condition `json:"scope,omitzero"`
+	// Onset is when the problem began, by its traces' starts.
+	Onset wire.Time `json:"onset,omitzero"`
 	// Traces are linked by hand. Those of an incident are in the index.
 	Traces     []string    `json:"traces,omitzero"`
 	Quotations []Quotation `json:"quotations,omitzero"`
@@ -68,7 +76,9 @@ type Basis struct {
 	// Failing and Traces count the incident's traces and all those of its workflow.
 	Failing int `json:"failing"`
 	Traces  int `json:"traces"`
-	// Cause is a digest of the cause that was named, if one was.
+	// Cause is a digest of the cause that was named, if one was. An untouched draft is written
+	// again as its incident grows, and gets a new version only when this changes. So its texts
+	// may state figures, and the digest must not depend on them.
 	Cause string `json:"cause,omitzero"`
 }
 
