@@ -16,11 +16,11 @@ const (
 	exceptionStack   = "exception.stacktrace"
 )
 
-// An exception is the class and the text of what a span raised.
-type exception struct{ class, message string }
+// An exception is the class, the text and the stack trace of what a span raised.
+type exception struct{ class, message, stack string }
 
 func exceptionIn(attrs Attrs) exception {
-	return exception{attrs.Text(exceptionType), attrs.Text(exceptionMessage)}
+	return exception{attrs.Text(exceptionType), attrs.Text(exceptionMessage), attrs.Text(exceptionStack)}
 }
 
 // exception returns the last exception, which is the one that ended the span. It
