@@ -16,6 +16,8 @@ import (
 type Findings struct {
 	Detections []string       `json:"detections"`
 	Incidents  []IncidentLink `json:"incidents"`
+	// Hits has an element for each of the Detections.
+	Hits []Hit `json:"-"`
 }
 
 // IncidentLink names an incident, and its fix if it has one.
@@ -46,6 +48,7 @@ func FindingsIn(r persistence.Reader, project ident.ID, snapshot *detections.Sna
 	for _, aggregate := range aggregates {
 		if d := snapshot.ByKey(aggregate.Name); d != nil && aggregate.Dimension == index.Detections {
 			found.Detections = append(found.Detections, d.Name)
+			found.Hits = append(found.Hits, Hit{d, int(aggregate.Count)})
 		}
 		if aggregate.Dimension == index.Incidents && ParseSignature(aggregate.Name).Exists(snapshot) {
 			link, err := LinkIncident(r, project, aggregate.Name)

@@ -21,6 +21,7 @@ type comparison struct {
 	compared []*field.Field // The fields whose values are tested. See field.Field.Compared.
 	operator *operator      // Nil if Matching made the comparison.
 	negated  bool
+	operands []string // The rule's values.
 	listed   []string // The values that = or in looks for.
 
 	// A value passes the test if any of these that is set accepts it.

@@ -61,7 +61,7 @@ func (p *parser) rule(path string, rule *Rule) (*Condition, error) {
 	if op.values != none && len(values) == 0 && !listsNull {
 		return nil, p.errMissing(path, "a value for "+op.name())
 	}
-	c := &comparison{field: f, compared: f.Compared(values), operator: op, negated: op.negated}
+	c := &comparison{field: f, compared: f.Compared(values), operator: op, operands: values, negated: op.negated}
 	normal, err := normalValues(f, op, values)
 	if err == nil {
 		err = op.build(c, values)
