@@ -50,6 +50,8 @@ type Series struct {
 	Kind string
 	// Subject is the step, question or detection that the series is about, if any.
 	Subject string
+	// ModelCall says that the step is a call to a model, whose latency follows its tokens.
+	ModelCall bool
 	// Values has one value for each row, which is NaN where the trace has none.
 	Values []float64
 }

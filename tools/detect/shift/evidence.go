@@ -1,0 +1,54 @@
+package shift
+
+import "math"
+
+// tally counts rows, and those of them whose value is above a cut.
+type tally struct{ rows, high float64 }
+
+func (t *tally) add(high bool) {
+	t.rows++
+	if high {
+		t.high++
+	}
+}
+
+func (t tally) plus(other tally) tally  { return tally{t.rows + other.rows, t.high + other.high} }
+func (t tally) minus(other tally) tally { return tally{t.rows - other.rows, t.high - other.high} }
+
+// share returns the part of the rows that are high, which is 0 without rows.
+func (t tally) share() float64 {
+	if t.rows <= 0 {
+		return 0
+	}
+	return t.high / t.rows
+}
+
+// logLikelihood returns the binomial log-likelihood of the rows at their own share.
+func (t tally) logLikelihood() float64 {
+	if t.high <= 0 || t.high >= t.rows {
+		return 0
+	}
+	share := t.high / t.rows
+	return t.high*math.Log(share) + (t.rows-t.high)*math.Log(1-share)
+}
+
+// evidence returns the log-likelihood ratio, which is half the G statistic, that high rows are
+// more common in after than in before. By the Chernoff bound, the p-value is about exp(-evidence)
+// at most, however rare high rows are.
+func evidence(before, after tally) float64 {
+	if after.high*before.rows <= before.high*after.rows {
+		return 0
+	}
+	return before.logLikelihood() + after.logLikelihood() - before.plus(after).logLikelihood()
+}
+
+// chiSquare returns Pearson's statistic for the same question. It takes no logarithms, so the
+// scan uses it to pick the splits whose evidence is worth computing.
+func chiSquare(before, after tally) float64 {
+	excess := after.high*before.rows - before.high*after.rows
+	if excess <= 0 {
+		return 0
+	}
+	all := before.plus(after)
+	return excess * excess * all.rows / (before.rows * after.rows * all.high * (all.rows - all.high))
+}
