@@ -58,6 +58,8 @@ const (
 	Fixes              Table = 'f' // Fixes.
 	Versions           Table = 'v' // The versions of each fix's text.
 	FixInvestigations  Table = 't' // The investigation behind each fix.
+	Changes            Table = 'k' // Changes for the worse in each workflow.
+	ChangeQueue        Table = 'p' // The workflows that the change detector has yet to examine.
 )
 
 // Tables that describe this copy of the store. They are in no shard, so they are

@@ -87,14 +87,15 @@ type Worker struct {
 
 // The names of workers.
 const (
-	Indexer      = "indexer"
-	Merger       = "merger"
-	Reindexer    = "reindexer"
-	Embedder     = "embedder"
-	Retention    = "janitor"
-	Backfiller   = "backfiller"
-	Judge        = "judge"
-	Investigator = "investigator"
+	Indexer        = "indexer"
+	Merger         = "merger"
+	Reindexer      = "reindexer"
+	Embedder       = "embedder"
+	Retention      = "janitor"
+	Backfiller     = "backfiller"
+	Judge          = "judge"
+	Investigator   = "investigator"
+	ChangeDetector = "change_detector"
 )
 
 // Workspace is one project's data and the means to work on it. It is safe for concurrent
