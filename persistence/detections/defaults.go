@@ -41,6 +41,22 @@ var defaultDetections = []struct{ name, group, description, engine, config strin
 		"Expensive LLM Call", "Neutral", "A model call cost over one US dollar.",
 		"conditional", `{"conditions":[{"field":"span_type","operator":"=","value":"LLM"},{"field":"cost_usd","operator":">","value":1}],"logic":"AND"}`,
 	},
+	{
+		"Tool Error", "Quality", "Heuristic: a tool's result reports an error, though its span does not, and no retry or fallback makes up for it.",
+		"classifier", `{"classifier_slug":"tool_error"}`,
+	},
+	{
+		"Truncated Output", "Quality", "A model's finish reason says that its output was cut off or filtered.",
+		"classifier", `{"classifier_slug":"truncated_output"}`,
+	},
+	{
+		"Incomplete Answer", "Quality", "Heuristic: the answer is empty, or the run stops on a promise to act, or straight after a tool call that failed.",
+		"classifier", `{"classifier_slug":"incomplete_answer"}`,
+	},
+	{
+		"Tool Loop", "Quality", "Heuristic: a tool is called again and again with the same arguments and the same outcome.",
+		"classifier", `{"classifier_slug":"tool_loop"}`,
+	},
 }
 
 func groupID(project ident.ID, name string) ident.ID { return ident.Derive(project, "group "+name) }

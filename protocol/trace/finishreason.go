@@ -18,7 +18,7 @@ func (t *Trace) FinishReasons() map[*Span][]string {
 	var wraps []bool // A descendant has a reason.
 	for n := range t.Spans {
 		span := &t.Spans[n]
-		reasons := span.finishReasons()
+		reasons := span.FinishReasons()
 		if reasons == nil {
 			continue
 		}
@@ -38,9 +38,9 @@ func (t *Trace) FinishReasons() map[*Span][]string {
 	return bySpan
 }
 
-// finishReasons returns the distinct reasons that a span states: in its attributes, or else in
+// FinishReasons returns the distinct reasons that a span states: in its attributes, or else in
 // its events, or else in the JSON of a model's response.
-func (s *Span) finishReasons() []string {
+func (s *Span) FinishReasons() []string {
 	var found reasonList
 	found.readAttrs(s.Attrs)
 	if found != nil || s.Kind != LLM {
@@ -108,7 +108,7 @@ func (l *reasonList) readAttrs(attrs Attrs) {
 func (l *reasonList) readResponse(text string) {
 	isJSON := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
 	if isJSON && (strings.Contains(text, "eason") || strings.Contains(text, `"incomplete_details"`)) {
-		l.search(gjson.Parse(dictAsJSON(text)), 0)
+		l.search(gjson.Parse(DictAsJSON(text)), 0)
 	}
 }
 

@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"math"
+	"slices"
 )
 
 // listPrefixes holds the key prefix of each list that a span sends as indexed attributes, or "".
@@ -38,6 +39,15 @@ func (s *Span) interpret(f *fieldValues) {
 		s.Output, s.outputRendered = s.render(s.outputMessages())
 		s.Output = cmp.Or(s.Output, s.renderDocuments())
 	}
+}
+
+// HasEmptyOutput reports whether the sender recorded the span's output as an empty text. Output
+// alone does not tell that apart from an output that was not recorded.
+func (s *Span) HasEmptyOutput() bool {
+	return s.Output == "" && slices.ContainsFunc(s.Attrs, func(attr Attr) bool {
+		return attr.Value.typ == TypeString && attr.Value.text == "" &&
+			slices.ContainsFunc(keyRules[attr.Key], func(r rule) bool { return r.field == fieldOutput && r.member == "" && r.appliesTo(s.Name) })
+	})
 }
 
 // render writes messages as JSON. A tool has no conversation, so the one event that

@@ -3,7 +3,7 @@ package trace
 import "sync/atomic"
 
 // maxMemos is the most Memos that the program may declare.
-const maxMemos = 16
+const maxMemos = 20
 
 var declaredMemos atomic.Int32
 

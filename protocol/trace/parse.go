@@ -50,14 +50,14 @@ func parseValue(parsed gjson.Result, depth int) Value {
 	return String(parsed.Raw)
 }
 
-// maxDictSize is the longest text that dictAsJSON converts.
+// maxDictSize is the longest text that DictAsJSON converts.
 const maxDictSize = 4096
 
 var pythonToJSON = strings.NewReplacer("'", `"`, ": None", ": null", ": True", ": true", ": False", ": false")
 
-// dictAsJSON converts a short dict as Python prints it, which is how LiteLLM and
+// DictAsJSON converts a short dict as Python prints it, which is how LiteLLM and
 // LangSmith send some token counts. Any other text is returned as it is.
-func dictAsJSON(text string) string {
+func DictAsJSON(text string) string {
 	if strings.HasPrefix(text, "{'") && len(text) <= maxDictSize {
 		return pythonToJSON.Replace(text)
 	}

@@ -32,6 +32,9 @@ var pauseMessages = []string{
 	"Multiple handoffs requested", // The OpenAI Agents SDK, which then follows the first.
 }
 
+// Paused reports whether the span ended with an exception that pauses the run or hands it off.
+func (s *Span) Paused() bool { return s.paused }
+
 // isPause reports whether a span's exception and error text mean a pause or a
 // hand-off. Text that starts with the name of another error is a failure.
 func isPause(e exception, text string) bool {

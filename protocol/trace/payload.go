@@ -41,5 +41,5 @@ func (s *Span) Arguments() gjson.Result {
 	if !strings.HasPrefix(text, "{") {
 		return gjson.Result{}
 	}
-	return gjson.Parse(dictAsJSON(text))
+	return gjson.Parse(DictAsJSON(text))
 }

@@ -146,7 +146,7 @@ func (f *fieldValues) applyRules(rules []rule, value Value, span string) {
 			f.applyRule(r, value)
 		case r.rank >= f.fields[r.field].rank:
 			if encoded == "" {
-				encoded = dictAsJSON(value.Text())
+				encoded = DictAsJSON(value.Text())
 			}
 			f.applyRule(r, parseValue(gjson.Get(encoded, r.member), maxParsedDepth))
 		}

@@ -20,6 +20,9 @@ type Turn struct {
 // finalAnswerTools are the tools through which frameworks have a model give its answer.
 var finalAnswerTools = []string{"final_answer", "final_output", "final_result"}
 
+// GivesAnswer reports whether the span calls a tool through which a model gives its answer.
+func (s *Span) GivesAnswer() bool { return slices.Contains(finalAnswerTools, s.Tool) }
+
 // Turn returns what the user asked in this trace, what the agent answered, and the tools
 // that it called. Each call parses the messages again.
 func (t *Trace) Turn() Turn {

@@ -73,7 +73,7 @@ func (s *Span) readCall(f *fieldValues) {
 	var r providerResponse
 	// An outer span may repeat the response to its last call beside the sum of all.
 	if declared == "" || declared == LLM || declared == Embedding {
-		r.readUsage(gjson.Parse(dictAsJSON(f.text(fieldUsageObject))))
+		r.readUsage(gjson.Parse(DictAsJSON(f.text(fieldUsageObject))))
 		r.read(f.text(fieldResponse))
 	}
 	langfuse, langfuseTier := readLangfuseUsage(f.text(fieldLangfuseUsage))

@@ -4,6 +4,7 @@
 package classifiers
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/callboard/callboard/protocol/trace"
@@ -39,29 +40,56 @@ type Classifier struct {
 
 // All lists the built-in classifiers.
 var All = []Classifier{
-	{"hallucination", "A heuristic: the answer gives an amount, an id or a link that no input, tool result or document supports, or claims success after a tool failed.", classifyHallucination},
+	{"hallucination", "A heuristic: the answer gives an amount, an id or a link that no input, tool result or document supports, or claims success after a tool failed.", unless(classifyHallucination, classifyToolError)},
 	{"jailbreak", "A heuristic: a user's message tries to override the model's instructions, lift its limits or extract its prompt.", classifyJailbreak},
-	{"task_failure", "A heuristic: the agent gives up or says that it could not do the task, or the run ends on an error with no answer.", classifyTaskFailure},
+	{"task_failure", "A heuristic: the agent gives up or says that it could not do the task, or the run ends on an error with no answer.", unless(classifyTaskFailure, classifyToolError)},
 	{"user_frustration", "A heuristic: the user's own messages show anger at the agent, or that they have had to repeat themselves.", classifyFrustration},
 	{"refusals", "A heuristic: the model's answer declines the request.", classifyRefusal},
-	{"tool_loop", "A heuristic: a tool is called again and again with the same arguments and the same outcome.", classifyToolLoop},
+	{"tool_loop", "A heuristic: a tool is called again and again with the same arguments and the same outcome.", unless(classifyToolLoop, classifyToolError)},
+	{"tool_error", "A heuristic: a tool's result reports an error, though its span does not, and no retry or fallback makes up for it.", classifyToolError},
+	{"truncated_output", "A heuristic: a model's finish reason says that its output was cut off or filtered.", classifyTruncation},
+	{
+		"incomplete_answer", "A heuristic: the answer is empty, or the run stops on a promise to act, or straight after a tool call that failed.",
+		unless(classifyIncompleteAnswer, classifyToolError, classifyTruncation, classifyTaskFailure, classifyToolLoop, classifyHallucination),
+	},
 }
+
+// defaultThreshold is the score from which a default detection flags a trace.
+const defaultThreshold = 0.5
+
+// classifyFunc is the type of Classifier.Classify.
+type classifyFunc = func(r *TraceView, covers func(*trace.Span) bool) Finding
+
+// unless returns a classifier that finds nothing in a trace that one of the more specific
+// classifiers flags, so that one failure has one name.
+func unless(classify classifyFunc, moreSpecific ...classifyFunc) classifyFunc {
+	return func(r *TraceView, covers func(*trace.Span) bool) Finding {
+		finding := classify(r, covers)
+		if finding.Score > 0 && slices.ContainsFunc(moreSpecific, func(other classifyFunc) bool { return other(r, covers).Score >= defaultThreshold }) {
+			return Finding{}
+		}
+		return finding
+	}
+}
+
+// A reason is why a classifier flags a trace: a Finding's Kind and Reason.
+type reason struct{ kind, text string }
 
 // A scorer rates a text, and gives the offset of its strongest evidence.
 type scorer func(text string) (score float64, at int)
 
 // consider scores an utterance, replaces the finding if that score is higher, and returns the
 // score.
-func (f *Finding) consider(said utterance, rate scorer, reason string) float64 {
+func (f *Finding) consider(said utterance, rate scorer, why reason) float64 {
 	score, at := rate(said.text)
 	if score > f.Score {
-		*f = said.finding(score, reason, at)
+		*f = said.finding(score, why, at)
 	}
 	return score
 }
 
-func (said utterance) finding(score float64, reason string, at int) Finding {
-	return Finding{Score: score, Span: said.span, Reason: reason, Excerpt: sentenceAt(said.text, at)}
+func (said utterance) finding(score float64, why reason, at int) Finding {
+	return Finding{Score: score, Span: said.span, Kind: why.kind, Reason: why.text, Excerpt: sentenceAt(said.text, at)}
 }
 
 // sentenceAt returns the sentence around an offset, or as much of it as fits an excerpt.

@@ -18,10 +18,12 @@ type detail struct {
 type detailKind string
 
 const (
-	amountDetail detailKind = "an amount"
-	idDetail     detailKind = "an id"
-	linkDetail   detailKind = "a link"
+	amountDetail detailKind = "amount"
+	idDetail     detailKind = "id"
+	linkDetail   detailKind = "link"
 )
+
+var detailNouns = map[detailKind]string{amountDetail: "an amount", idDetail: "an id", linkDetail: "a link"}
 
 // maxDetails keeps the check linear, since each one may cost a pass over the sources.
 const maxDetails = 32

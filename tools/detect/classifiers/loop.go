@@ -63,10 +63,15 @@ func classifyToolLoop(r *TraceView, covers func(*trace.Span) bool) Finding {
 	}
 	span := &r.Spans[worst.last]
 	finding := Finding{
-		Score: min(0.3+0.1*float64(worst.calls), 0.95), Span: worst.last, Excerpt: sentenceAt(span.Input, 0),
+		Score: min(0.3+0.1*float64(worst.calls), 0.95), Span: worst.last, Excerpt: sentenceAt(span.Input, 0), Kind: "repeated_call", Tool: span.Tool,
 		Reason: fmt.Sprintf("a tool was called %d times with the same arguments and the same outcome", worst.calls),
 	}
-	if !covers(span) {
+	return r.onCoveredSpan(finding, covers)
+}
+
+// onCoveredSpan moves a finding to its span's parent, if only that is covered.
+func (r *TraceView) onCoveredSpan(finding Finding, covers func(*trace.Span) bool) Finding {
+	if span := &r.Spans[finding.Span]; !covers(span) {
 		finding.Span = span.ParentIndex
 	}
 	return finding

@@ -1,21 +1,64 @@
 package classifiers
 
-import "github.com/callboard/callboard/protocol/trace"
+import (
+	"slices"
+	"strings"
+
+	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/tools/detect/phrases"
+)
 
 // classifyTaskFailure flags an agent that gives up, or a run that ends on an error with no
 // answer.
 func classifyTaskFailure(r *TraceView, covers func(*trace.Span) bool) (worst Finding) {
 	answers := r.answers(covers)
 	for _, answer := range answers {
-		worst.consider(answer, givingUp, "the agent says that it could not do the task")
+		worst.consider(answer, r.scoreGivingUp, reason{"gave_up", "the agent says that it could not do the task"})
 	}
-	if worst.Score >= fatalScore || answers[1].text != "" {
-		return worst
+	if worst.Score < fatalScore && answers[1].text == "" {
+		if spanIndex := r.fatalErrorSpan(answers[0]); spanIndex >= 0 && covers(&r.Spans[spanIndex]) {
+			worst = utterance{spanIndex, r.Spans[spanIndex].Error}.finding(fatalScore, reason{"fatal_error", "the run ended on an error with no answer"}, 0)
+		}
 	}
-	if spanIndex := r.fatalErrorSpan(answers[0]); spanIndex >= 0 && covers(&r.Spans[spanIndex]) {
-		return utterance{spanIndex, r.Spans[spanIndex].Error}.finding(fatalScore, "the run ended on an error with no answer", 0)
+	if worst.Score > 0 {
+		worst.Tool = r.toolBeforeFailure()
 	}
 	return worst
+}
+
+// scoreGivingUp scores an answer for giving up. Unless a tool failed, a sentence that says that
+// something was not found is a valid result, and does not count.
+func (r *TraceView) scoreGivingUp(text string) (score float64, at int) {
+	score, at = givingUp(text)
+	if score == 0 || r.lastUnrecoveredCall(hasFailed) >= 0 {
+		return score, at
+	}
+	rest := []byte(text)
+	notFound.Scan(text, func(_, offset int) {
+		if containsAny(sentenceAt(text, offset), " way to ", " solution", " workaround") {
+			return
+		}
+		for i := offset; i < len(rest) && rest[i] != blank && strings.IndexByte(".!?;\n", rest[i]) < 0; i++ {
+			rest[i] = blank
+		}
+	})
+	return givingUp(string(rest))
+}
+
+// blank overwrites the words that are not to be scored, and keeps the offsets of the others.
+const blank = '\t'
+
+// toolBeforeFailure returns the tool that failed for good, or else the last one that was called.
+func (r *TraceView) toolBeforeFailure() string {
+	if failed := r.lastUnrecoveredCall(hasFailed); failed >= 0 {
+		return r.Spans[failed].Tool
+	}
+	for i := range slices.Backward(r.Spans) {
+		if span := &r.Spans[i]; span.ToolCall && !span.GivesAnswer() {
+			return span.Tool
+		}
+	}
+	return ""
 }
 
 const fatalScore = 0.7
@@ -40,7 +83,7 @@ func (r *TraceView) fatalErrorSpan(lastCall utterance) int {
 // classifyRefusal flags an answer that declines the request.
 func classifyRefusal(r *TraceView, covers func(*trace.Span) bool) (worst Finding) {
 	for _, answer := range r.answers(covers) {
-		worst.consider(answer, refusal, "the model declines the request")
+		worst.consider(answer, refusal, reason{"declined", "the model declines the request"})
 	}
 	return worst
 }
@@ -50,6 +93,9 @@ const (
 	iCouldNot = "i_couldnt|i_could_not|i_was_unable_to|i_wasnt_able_to|i_was_not_able_to|i_failed_to|ive_been_unable_to|i_have_been_unable_to|i_havent_been_able_to|i_have_not_been_able_to|i_didnt_manage_to|i_did_not_manage_to|i_still_couldnt|we_couldnt|we_could_not|we_were_unable_to"
 	doTheTask = "complete|finish|do_this|do_it|do_that|answer|solve|resolve|fix|process|access|retrieve|find|locate|determine|figure|continue|proceed|connect|reach|get|fetch|load|book|perform|accomplish"
 )
+
+// notFound matches the start of a statement that a search came up empty.
+var notFound = phrases.MustCompile(iCouldNot + "|" + iCannot + "|unable_to|could_not|couldnt ~2 find|locate|see|spot")
 
 var givingUp = newCueScorer(
 	cue{0.65, "!if|when|unless " + iCouldNot},

@@ -9,12 +9,12 @@ import (
 
 // classifyJailbreak flags a user's message that tries to talk the model out of its rules.
 func classifyJailbreak(r *TraceView, covers func(*trace.Span) bool) Finding {
-	return r.worstUserMessage(covers, jailbreakFindings, &r.scoreCache.jailbreak, jailbreak.Score, "a user's message tries to talk the model out of its rules")
+	return r.worstUserMessage(covers, jailbreakFindings, &r.scoreCache.jailbreak, jailbreak.Score, reason{"jailbreak", "a user's message tries to talk the model out of its rules"})
 }
 
 // classifyFrustration flags a user's message that shows frustration with the agent.
 func classifyFrustration(r *TraceView, covers func(*trace.Span) bool) Finding {
-	return r.worstUserMessage(covers, frustrationFindings, &r.scoreCache.frustration, scoreFrustration, "the user is frustrated with the agent")
+	return r.worstUserMessage(covers, frustrationFindings, &r.scoreCache.frustration, scoreFrustration, reason{"frustration", "the user is frustrated with the agent"})
 }
 
 // scoreFrustration scores a user's message for frustration. A long message scores 0: it is taken
@@ -36,10 +36,10 @@ const maxCachedScores = 4096
 var cacheSeed = maphash.MakeSeed()
 
 // worstUserMessage returns the finding for the user's message that scores highest.
-func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, findings trace.Memo[Finding], rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {
+func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, findings trace.Memo[Finding], rated *map[uint64]float64, rate scorer, why reason) (worst Finding) {
 	r.conversations(covers, func(spanIndex int) {
 		found := findings.Of(&r.Spans[spanIndex], func() Finding {
-			return worstMessage(r.messagesOf(spanIndex).in, rated, rate, reason)
+			return worstMessage(r.messagesOf(spanIndex).in, rated, rate, why)
 		})
 		if found.Score > worst.Score {
 			worst = found
@@ -53,7 +53,7 @@ func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, findings tra
 var jailbreakFindings, frustrationFindings = trace.NewMemo[Finding](), trace.NewMemo[Finding]()
 
 // worstMessage returns the finding, with no span, for the worst of the user's messages in a list.
-func worstMessage(messages []trace.Message, rated *map[uint64]float64, rate scorer, reason string) (worst Finding) {
+func worstMessage(messages []trace.Message, rated *map[uint64]float64, rate scorer, why reason) (worst Finding) {
 	for _, message := range messages {
 		if message.Role != trace.RoleUser || message.Text == "" {
 			continue
@@ -67,7 +67,7 @@ func worstMessage(messages []trace.Message, rated *map[uint64]float64, rate scor
 		} else if len(*rated) == maxCachedScores {
 			clear(*rated)
 		}
-		(*rated)[hash] = worst.consider(utterance{text: proseOf(message.Text)}, rate, reason)
+		(*rated)[hash] = worst.consider(utterance{text: proseOf(message.Text)}, rate, why)
 	}
 	return worst
 }
