@@ -38,7 +38,7 @@ type grouper struct {
 func newGrouper(width int, inPass keyRange) grouper {
 	g := grouper{table: newTable(), inPass: inPass, width: width, keys: make([]column.Value, width)}
 	if width == 0 {
-		g.table.add(0)
+		g.add(0)
 	}
 	return g
 }

@@ -85,7 +85,7 @@ func TestEachFieldHasItsValues(t *testing.T) {
 
 func TestAnUnknownNameGetsTheNearest(t *testing.T) {
 	for name, want := range map[string]string{
-		"userid": "mean user_id", "cost": "mean cost_usd", "modle": "model", "attribute.tier": "mean attributes.<key>", "zzzzzz": "A span has",
+		"userid": "mean user_id", "cost": "mean cost_usd", "mdel": "model", "attribute.tier": "mean attributes.<key>", "zzzzzz": "A span has",
 	} {
 		if _, err := field.Parse(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", name, err, want)

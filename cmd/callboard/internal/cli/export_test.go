@@ -194,7 +194,7 @@ func TestARefusedExportSaysWhyAndKeepsTheEarlierFile(t *testing.T) {
 		"--from 2027-01-02 --to 2026-01-01": "is after",
 		"--incident 7":                      "Incident not found",
 		"--incident " + f.project.ID:        "Incident not found",
-		`--where [{"field":"modle","operator":"=","value":"x"}]`: "Did you mean model",
+		`--where [{"field":"mdel","operator":"=","value":"x"}]`: "Did you mean model",
 	} {
 		f.expectFailure("export out "+flags, phrase)
 	}

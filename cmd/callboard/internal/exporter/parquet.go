@@ -23,7 +23,7 @@ const (
 
 // parquetWriter writes rows as a Parquet file.
 type parquetWriter struct {
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	columns []parquetColumn
 	// run is what the columns have pending, and group what the open row group holds beside it.
 	run, group struct{ rows, bytes int }
@@ -74,7 +74,7 @@ func newParquetWriter(to io.Writer, columns []export.Column) (*parquetWriter, er
 		root.fields = append(root.fields, parquet.Group{column.Name: root.Group[column.Name]}.Fields()...)
 		w.columns = append(w.columns, converter)
 	}
-	w.file = parquet.NewWriter(to, slices.Concat(options, []parquet.WriterOption{parquet.NewSchema("span", root)})...)
+	w.file = parquet.NewGenericWriter[any](to, slices.Concat(options, []parquet.WriterOption{parquet.NewSchema("span", root)})...)
 	return w, nil
 }
 
