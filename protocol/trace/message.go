@@ -35,6 +35,9 @@ type ToolCall struct {
 // span, text that is not a conversation is one message. Each call parses them again.
 func (s *Span) Messages() (in, out []Message) { return s.inputMessages(), s.outputMessages() }
 
+// Reply returns the answer that Messages does, without parsing the span's input.
+func (s *Span) Reply() []Message { return s.outputMessages() }
+
 // inputMessages returns the conversation that the span was given: from indexed
 // attributes, or else its input text, or else its events. System instructions that were
 // sent apart go first.

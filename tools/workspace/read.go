@@ -16,8 +16,8 @@ import (
 const (
 	// maxIndexWait is the longest that a read waits for the indexer.
 	maxIndexWait = 3 * time.Second
-	// quietPeriod is how long a trace that is growing, or has no root, waits for more spans.
-	quietPeriod = time.Minute
+	// QuietPeriod is how long a trace that is growing, or has no root, waits for more spans.
+	QuietPeriod = time.Minute
 )
 
 // Cutoff returns the time before which a trace's last arrival makes it expired.
@@ -72,7 +72,7 @@ func (t *Trace) Release() {
 }
 
 // QuietAt returns the time from which no more spans are expected, unless one arrives first.
-func (t *Trace) QuietAt() time.Time { return t.Head.Last.Go().Add(quietPeriod) }
+func (t *Trace) QuietAt() time.Time { return t.Head.Last.Go().Add(QuietPeriod) }
 
 // IsFinal reports whether the trace is no longer in progress.
 func (t *Trace) IsFinal() bool { return t.FinalAt().IsZero() }

@@ -84,6 +84,16 @@ var RateFields = map[string]string{
 	shift.EmptyRetrieval: "has_empty_retrieval", shift.JSONOutput: "output_is_json",
 }
 
+// OfCompletedTraces reports whether a kind of series leaves out the traces that failed or paused.
+// Those stop early, so they would make steps look missing, and the mending of a crash look costly.
+func OfCompletedTraces(kind string) bool {
+	switch kind {
+	case shift.Cost, shift.Tokens, shift.CachedShare, shift.LLMCalls, shift.ToolCalls, shift.Latency, shift.MissingStep, shift.JSONOutput:
+		return true
+	}
+	return false
+}
+
 // FigureOf returns how queries give the figure of a signal whose subject is revealed.
 func FigureOf(s changes.Signal) changes.Figure {
 	beyond := func(name string) fixes.Condition {
@@ -92,8 +102,12 @@ func FigureOf(s changes.Signal) changes.Figure {
 		}
 		return fixes.Condition{Field: name, Operator: ">=", Value: s.Threshold}
 	}
+	var where []fixes.Condition
+	if OfCompletedTraces(s.Kind) {
+		where = []fixes.Condition{{Field: "completed", Operator: "=", Value: true}}
+	}
 	ofTraces := func(measure string, shows fixes.Condition) changes.Figure {
-		return changes.Figure{Measure: measure, Rows: "traces", Shows: []fixes.Condition{shows}}
+		return changes.Figure{Measure: measure, Rows: "traces", Where: where, Shows: append([]fixes.Condition{shows}, where...)}
 	}
 	switch s.Kind {
 	case shift.StepLatency:

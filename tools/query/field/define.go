@@ -45,6 +45,16 @@ func traceFlag(name string, flag func(*trace.Trace) bool) *Field {
 	}).normalized(truthNamed)
 }
 
+// optionalFlag defines a boolean of a trace that is null unless the function reports it as known.
+func optionalFlag(name string, flag func(*Subject) (truth, known bool)) *Field {
+	return define(name, column.Traces, Bool, func(dst []column.Value, s *Subject, _ *trace.Span) []column.Value {
+		if truth, known := flag(s); known {
+			dst = append(dst, column.OfBool(truth))
+		}
+		return dst
+	}).normalized(truthNamed)
+}
+
 func spanFlag(name string, flag func(*trace.Span) bool) *Field {
 	return define(name, column.Spans, Bool, func(dst []column.Value, _ *Subject, span *trace.Span) []column.Value {
 		return append(dst, column.OfBool(flag(span)))

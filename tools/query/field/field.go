@@ -1,7 +1,7 @@
 // Package field defines the fields of traces and spans that conditions, groups, measures and
 // exports name. Each is defined once, as a function of an assembled trace, and the indexer
 // stores what that function returns. The package does no I/O, and imports only
-// persistence/index/column and protocol.
+// detect/classifiers, persistence/index/column and protocol.
 package field
 
 import (
@@ -84,7 +84,11 @@ type Subject struct {
 	// Detections are the names of those that flag the trace, and Incidents are ids.
 	Detections, Incidents []string
 
-	finishReasons map[*trace.Span][]string // Nil until first use.
+	// These are nil until first use.
+	finishReasons map[*trace.Span][]string
+	turn          *trace.Turn
+	retrievals    []retrieval
+
 	// fingerprints, unless it is nil, caches those of system prompts by the hash of their text.
 	fingerprints map[xxh3.Uint128]string
 }
