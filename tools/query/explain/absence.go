@@ -15,9 +15,9 @@ import (
 const maxSteps = 8
 
 // addAbsence adds the feature of lacking a field. A run that fails often stops before it sets
-// its attributes, so one that only selected rows lack is taken for an effect.
+// its attributes, so one that only selected rows and other failed ones lack is taken for an effect.
 func (c *comparison) addAbsence(f *candidate, step *causes.Step, rows *bitset.BitSet) {
-	mayBeEffect := isAttribute(f.source) && c.table.Selected.IsSuperSet(rows)
+	mayBeEffect := isAttribute(f.source) && c.table.Selected.Union(c.failed).IsSuperSet(rows)
 	if rows.Any() && !mayBeEffect {
 		f.Features = append(f.Features, &causes.Feature{Operator: causes.Absent, Step: step, Rows: rows})
 	}
@@ -31,7 +31,12 @@ func (c *comparison) addAbsences(f *candidate, spans spanContext) {
 	if isArgument(f.source) {
 		stepField, steps = "tool_name", spans.toolName
 	}
-	for _, name := range c.stepsThatSometimesLack(f, steps) {
+	lacking := c.stepsThatSometimesLack(f, steps)
+	if len(lacking) == 0 && c.problem != nil {
+		// An argument that a tool always has only says that the tool ran.
+		f.Features = slices.DeleteFunc(f.Features, func(feature *causes.Feature) bool { return feature.Operator == causes.Present })
+	}
+	for _, name := range lacking {
 		step, absent := &causes.Step{Field: stepField, Value: name, Rows: c.table.NoRows()}, c.table.NoRows()
 		for at, s := range c.segments {
 			wanted := slices.Index(steps[at].Dictionary, name)

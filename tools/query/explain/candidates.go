@@ -31,7 +31,11 @@ type candidate struct {
 }
 
 // spanContext has the columns that say which step each span is, and whether it failed.
-type spanContext struct{ toolName, spanName, status columns }
+type spanContext struct {
+	toolName, spanName, status columns
+	// step is nil unless the question is about a problem at one step.
+	step columns
+}
 
 func (c *comparison) segmentOf(part *index.Part) int {
 	return slices.IndexFunc(c.segments, func(s *segment) bool { return s.part == part })
@@ -49,7 +53,11 @@ func (c *comparison) readColumns(ctx context.Context, f *field.Field) (columns, 
 }
 
 func (c *comparison) readSpanContext(ctx context.Context) (spans spanContext, err error) {
-	for name, into := range map[string]*columns{"tool_name": &spans.toolName, "span_name": &spans.spanName, "status": &spans.status} {
+	wanted := map[string]*columns{"tool_name": &spans.toolName, "span_name": &spans.spanName, "status": &spans.status}
+	if c.problem != nil && c.problem.Step != nil {
+		wanted[c.problem.Step.Field] = &spans.step
+	}
+	for name, into := range wanted {
 		f, err := field.Parse(name)
 		if err != nil {
 			return spans, err
@@ -58,6 +66,9 @@ func (c *comparison) readSpanContext(ctx context.Context) (spans spanContext, er
 		if err != nil {
 			return spans, err
 		}
+	}
+	if spans.toolName == nil {
+		spans.toolName = spans.step
 	}
 	return spans, nil
 }
@@ -105,7 +116,8 @@ func (c *comparison) loadCandidates(ctx context.Context) (skipped int, err error
 // load reads a candidate's features.
 func (c *comparison) load(ctx context.Context, f *candidate, spans spanContext) (err error) {
 	f.Field = causes.Field{
-		Name: f.source.Name, Given: c.isGiven(f.source), Release: isRelease(f.source), Stratum: c.isStratum(f.source),
+		Name: f.source.Name, Given: c.isGiven(f.source), Release: isRelease(f.source), Setting: isSetting(f.source),
+		Stratum: c.isStratum(f.source),
 		AnySpan: f.source.Level == column.Spans && c.Selection.Level == column.Traces,
 	}
 	f.columns, err = c.readColumns(ctx, f.source)
@@ -117,6 +129,10 @@ func (c *comparison) load(ctx context.Context, f *candidate, spans spanContext) 
 		if !f.Given {
 			c.addThresholds(f)
 		}
+		if f.Name == inputSize {
+			f.Features = slices.DeleteFunc(f.Features, func(feature *causes.Feature) bool { return !meansLongInput(feature) })
+			return nil
+		}
 		for n := range f.columns {
 			f.columns[n] = withDictionary(f.columns[n])
 		}
@@ -127,10 +143,13 @@ func (c *comparison) load(ctx context.Context, f *candidate, spans spanContext) 
 		}
 		c.addValues(f, values)
 		if f.AnySpan {
-			c.dropEffects(f, spans.status)
+			c.dropEffects(f, spans)
 		}
 		if f.source.Level == column.Spans && f.source.Key != "" {
 			c.addAbsences(f, spans)
+		}
+		if f.AnySpan && c.isChange() {
+			c.dropSymptoms(f)
 		}
 		return nil
 	})

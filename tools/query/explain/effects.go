@@ -10,10 +10,10 @@ import (
 )
 
 // dropEffects removes each feature of a span's field that, in most of the selected traces that
-// have it, first appears after the trace's last failure. A fallback tool is one such.
-func (c *comparison) dropEffects(f *candidate, statuses columns) {
+// have it, first appears after the trace's failure. A fallback tool is one such.
+func (c *comparison) dropEffects(f *candidate, spans spanContext) {
 	failed, anyEarly := c.table.NoRows(), c.table.NoRows()
-	// early has, by value, the failed traces that have it up to their last failure.
+	// early has, by value, the failed traces that have it up to their failure.
 	early := map[column.Value]*bitset.BitSet{}
 	for _, feature := range f.Features {
 		if feature.Operator == causes.Equal {
@@ -21,24 +21,19 @@ func (c *comparison) dropEffects(f *candidate, statuses columns) {
 		}
 	}
 	for at, s := range c.segments {
-		errorCode := slices.Index(statuses[at].Dictionary, column.OfText("ERROR"))
-		if errorCode < 0 {
-			continue
-		}
+		failure := c.failureFinder(spans, at)
 		for n, place := range s.places {
 			if !c.table.Selected.Test(uint(place)) {
 				continue
 			}
 			from, to := s.sources(column.Spans, n)
-			for to > from && statuses[at].Codes[to-1] != uint32(errorCode) {
-				to--
-			}
 			// The first span encloses the others, so its failure says nothing of their order.
-			if to <= from+1 {
+			last := failure(from, to)
+			if last == from {
 				continue
 			}
 			failed.Set(uint(place))
-			for _, code := range codesIn(f.columns[at], from, to) {
+			for _, code := range codesIn(f.columns[at], from, last+1) {
 				if code == 0 {
 					continue
 				}
@@ -49,14 +44,66 @@ func (c *comparison) dropEffects(f *candidate, statuses columns) {
 			}
 		}
 	}
+	repeats := c.problem != nil && c.problem.Repeats && !f.Setting
 	f.Features = slices.DeleteFunc(f.Features, func(feature *causes.Feature) bool {
 		before := anyEarly
 		if feature.Operator == causes.Equal {
 			before = early[feature.Values[0]]
+		} else if repeats && feature.Operator != causes.Present {
+			return true // The more calls there are, the further their numbers range.
 		}
 		late := feature.Rows.Intersection(failed).DifferenceCardinality(before)
 		return 2*late > feature.Rows.IntersectionCardinality(c.table.Selected)
 	})
+}
+
+// failureFinder returns a function that finds, in one segment, the span at which a trace went
+// wrong. That is its last failed span, of the problem's step if there is one, or else a span of that
+// step. The function takes the range of the trace's spans, and returns the first if it finds none.
+func (c *comparison) failureFinder(spans spanContext, at int) func(from, to uint32) uint32 {
+	failed := hasText(spans.status[at], "ERROR")
+	inStep := func(uint32) bool { return true }
+	if spans.step != nil {
+		inStep = hasText(spans.step[at], c.problem.Step.Name)
+	}
+	return func(from, to uint32) uint32 {
+		lastFailed, ofStep := from, from
+		for row := from; row < to; row++ {
+			if !inStep(row) {
+				continue
+			}
+			if failed(row) {
+				lastFailed = row
+			}
+			if spans.step != nil && (ofStep == from || !c.problem.Repeats) {
+				ofStep = row
+			}
+		}
+		if lastFailed > from {
+			return lastFailed
+		}
+		return ofStep
+	}
+}
+
+// hasText returns a test of whether a row of a column with one value a row has a text.
+func hasText(c *column.Column, text string) func(row uint32) bool {
+	code := slices.Index(c.Dictionary, column.OfText(text))
+	return func(row uint32) bool { return code >= 0 && c.Codes[row] == uint32(code) }
+}
+
+// dropSymptoms removes the features of a span's field that became more or less common with a
+// change, unless the field is a setting or describes the whole trace. An extra step, or a later
+// page of results, is how the change shows and not why it came.
+func (c *comparison) dropSymptoms(f *candidate) {
+	if f.Setting || f.Release || f.onEveryRoot {
+		return
+	}
+	if f.source.Key == "" {
+		f.Features = slices.DeleteFunc(f.Features, c.table.Shifted)
+	} else if slices.ContainsFunc(f.Features, c.table.Shifted) {
+		f.Features = nil
+	}
 }
 
 // dropBorrowedFeatures removes what a trace's attribute only takes from some span below the root.

@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"github.com/callboard/callboard/tools/query"
 	"github.com/callboard/callboard/tools/query/explain/causes"
 	"github.com/callboard/callboard/tools/query/field"
@@ -34,13 +36,15 @@ type Question struct {
 
 // Difference answers a question. It must not be called inside RunFair.
 func Difference(ctx context.Context, w *workspace.Workspace, r *query.Reader, q Question) (*Answer, error) {
-	c := &comparison{Question: q, workspace: w, reader: r}
+	return (&comparison{Question: q, workspace: w, reader: r}).answer(ctx)
+}
+
+func (c *comparison) answer(ctx context.Context) (*Answer, error) {
 	if err := c.collectRows(ctx); err != nil {
 		return nil, err
 	}
 	answer := &Answer{Overlap: c.overlap}
-	answer.Selection.Count = int(c.table.Selected.Count())
-	answer.Baseline.Count = len(c.table.Starts) - answer.Selection.Count
+	answer.Selection.Count, answer.Baseline.Count = c.selectedRows, c.baselineRows
 	figure, err := c.measureSides(ctx, answer)
 	if err != nil || answer.Selection.Count == 0 || answer.Baseline.Count == 0 {
 		return answer, err
@@ -66,11 +70,15 @@ type comparison struct {
 	Question
 	workspace *workspace.Workspace
 	reader    *query.Reader
+	// problem is nil unless the question is that of Diagnose.
+	problem *Problem
 
 	table    *causes.Table
 	segments []*segment
-	// overlap is how many rows were in both sides.
-	overlap int
+	// selectedRows and baselineRows count the sides before any sampling, and overlap the rows that were in both.
+	selectedRows, baselineRows, overlap int
+	// failed has the rows whose traces have an error.
+	failed *bitset.BitSet
 	// window covers both sides.
 	window query.Selection
 	// finding is the latest explanation.
@@ -78,8 +86,8 @@ type comparison struct {
 }
 
 // decomposes reports whether the question is about a figure of the rows' values, and not about the rows themselves.
-func (q Question) decomposes() bool {
-	return q.Measure != nil && q.Measure.Func != measure.Count && q.Measure.Func != measure.Distinct
+func (c *comparison) decomposes() bool {
+	return c.isChange() || c.Measure != nil && c.Measure.Func != measure.Count && c.Measure.Func != measure.Distinct
 }
 
 // explain finds the causes, and puts them in the answer. figure is nil unless the question decomposes.
@@ -88,6 +96,8 @@ func (c *comparison) explain(ctx context.Context, figure *causes.Figure, answer 
 		c.finding = causes.Finding{}
 		if figure == nil {
 			c.finding = causes.Find(c.table)
+		} else if c.isChange() {
+			c.finding = causes.FindChange(c.table, figure, c.problem.Change.direction())
 		} else if d := causes.Decompose(c.table, figure); d != nil {
 			answer.Parts = c.describeParts(d, figure)
 			if main := d.Main(); main != nil {

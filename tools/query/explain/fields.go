@@ -15,8 +15,11 @@ import (
 // The other fixed fields identify a row, or say how it turned out.
 var preference = []string{
 	"workflow_name", "version", "environment", "model", "provider", "tool_name", "tag", "framework", "user_id",
-	field.TraceAttributePrefix, "system_prompt", field.ArgumentPrefix, field.AttributePrefix, "span_name", "span_type",
+	field.TraceAttributePrefix, "system_prompt", field.ArgumentPrefix, field.AttributePrefix, inputSize, "span_name", "span_type",
 }
+
+// inputSize is the field that has the size of the user's message.
+const inputSize = "user_input_bytes"
 
 // rank returns a field's index in preference, or -1.
 func rank(f *field.Field) int {
@@ -38,6 +41,8 @@ var (
 		`response|output|result|completion|documents?|retry|retries|attempts?|fallback|escalated|scores?|eval|evaluation|feedback|` +
 		`usage|tokens|token count|cost|duration|latency|elapsed|ms|ttft|time to|timestamp)\b`)
 	settingWords    = regexp.MustCompile(`\b(max|limit|timeout|budget|format|output type|settings|parameters)\b`)
+	requestWords    = regexp.MustCompile(`\b(model|provider|temperature|top [pk]|effort|gen ai request)\b`)
+	stepWords       = regexp.MustCompile(`\b(tool (name|type|description|parameters)|(operation|function) name|span (kind|type))$`)
 	identifierWords = regexp.MustCompile(`\b(session|conversation|thread|trace|span|request|run|call|message) id$`)
 	releaseWords    = regexp.MustCompile(`\b(version|release|revision|commit)\b`)
 	wordBreaks      = regexp.MustCompile(`([a-z])([A-Z])|[^A-Za-z]+`)
@@ -65,10 +70,26 @@ func isRelease(f *field.Field) bool {
 	return f.Name == "version" || f.Name == "system_prompt" || isAttribute(f) && releaseWords.MatchString(wordsOf(f.Key))
 }
 
+// isSetting reports whether a field is something that the team chooses for a call.
+func isSetting(f *field.Field) bool {
+	words := wordsOf(f.Key)
+	return f.Name == "model" || f.Name == "provider" || isAttribute(f) && (settingWords.MatchString(words) || requestWords.MatchString(words))
+}
+
+// restatesStep reports whether a field only says which tool or step a span is, as tool_name does.
+func restatesStep(f *field.Field) bool {
+	return isAttribute(f) && stepWords.MatchString(wordsOf(f.Key))
+}
+
+// measures reports whether the question's figure is one of a field.
+func (c *comparison) measures(f *field.Field) bool {
+	return c.decomposes() && c.Measure != nil && sameFact(f, c.Measure.Field)
+}
+
 // candidateFields returns those of the fields that the question allows, in order of preference.
-func (q Question) candidateFields(fields []*field.Field) []*field.Field {
+func (c *comparison) candidateFields(fields []*field.Field) []*field.Field {
 	fields = slices.DeleteFunc(fields, func(f *field.Field) bool {
-		return !canBeCause(f) || q.Exclude != nil && q.Exclude(f) || q.decomposes() && sameFact(f, q.Measure.Field)
+		return !canBeCause(f) || c.Exclude != nil && c.Exclude(f) || c.measures(f) || c.problem != nil && c.problem.rulesOut(f)
 	})
 	slices.SortFunc(fields, func(a, b *field.Field) int {
 		return cmp.Or(rank(a)-rank(b), len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name))
@@ -77,27 +98,27 @@ func (q Question) candidateFields(fields []*field.Field) []*field.Field {
 }
 
 // isGiven reports whether a field is in the conditions that tell the sides apart.
-func (q Question) isGiven(f *field.Field) bool {
-	if q.Baseline != nil && q.Baseline.Where == q.Selection.Where {
+func (c *comparison) isGiven(f *field.Field) bool {
+	if c.problem != nil || c.Baseline != nil && c.Baseline.Where == c.Selection.Where {
 		return false
 	}
-	named := q.Selection.Where.Fields()
-	if q.Baseline != nil {
-		named = append(named, q.Baseline.Where.Fields()...)
+	named := c.Selection.Where.Fields()
+	if c.Baseline != nil {
+		named = append(named, c.Baseline.Where.Fields()...)
 	}
 	return slices.ContainsFunc(named, func(other *field.Field) bool { return sameFact(f, other) })
 }
 
 // isStratum reports whether rows with different values of a field are never compared with each
 // other. Those are different workflows and steps, and for a cost different models.
-func (q Question) isStratum(f *field.Field) bool {
+func (c *comparison) isStratum(f *field.Field) bool {
 	switch f.Name {
 	case "workflow_name":
 		return true
 	case "span_name":
-		return q.Selection.Level == column.Spans
+		return c.Selection.Level == column.Spans
 	case "model":
-		return q.decomposes() && strings.HasSuffix(q.Measure.Field.Name, "cost_usd")
+		return c.decomposes() && c.Measure != nil && strings.HasSuffix(c.Measure.Field.Name, "cost_usd")
 	}
 	return false
 }

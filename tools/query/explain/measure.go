@@ -10,6 +10,7 @@ import (
 	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/tools/query"
+	"github.com/callboard/callboard/tools/query/condition"
 	"github.com/callboard/callboard/tools/query/explain/causes"
 	"github.com/callboard/callboard/tools/query/measure"
 )
@@ -18,6 +19,8 @@ import (
 // question decomposes.
 func (c *comparison) measureSides(ctx context.Context, answer *Answer) (figure *causes.Figure, err error) {
 	switch {
+	case c.Measure == nil && c.isChange():
+		return c.rateOf(ctx, c.problem.Change.Event)
 	case c.Measure == nil:
 		return nil, nil
 	case c.Measure.Func == measure.Count:
@@ -54,6 +57,16 @@ func (c *comparison) measureSides(ctx context.Context, answer *Answer) (figure *
 	return figure, err
 }
 
+// rateOf returns the figure that is the share of rows for which a condition holds.
+func (c *comparison) rateOf(ctx context.Context, event *condition.Condition) (*causes.Figure, error) {
+	rows, err := c.rowsWhere(ctx, event)
+	values := make([]float64, len(c.table.Starts))
+	for row := range rows.EachSet() {
+		values[row] = 1
+	}
+	return causes.NewFigure(causes.Mean, 0, values), err
+}
+
 func (c *comparison) countDistinct(ctx context.Context, answer *Answer) error {
 	var mu sync.Mutex
 	seen := map[bool]map[column.Value]struct{}{true: {}, false: {}}
@@ -84,8 +97,11 @@ func (c *comparison) eachMeasured(ctx context.Context, visit func(place uint32, 
 			s, n := c.segments[at], 0
 			var values []column.Value
 			for i := 0; i < len(b.Rows) && err == nil; i++ {
-				for s.rows[n] < b.Rows[i] {
+				for n < len(s.rows)-1 && s.rows[n] < b.Rows[i] {
 					n++
+				}
+				if s.rows[n] != b.Rows[i] {
+					continue // The row was left out of a sample.
 				}
 				source, _ := s.sources(c.Measure.Field.Level, n)
 				values = measured.AppendValues(values[:0], source)

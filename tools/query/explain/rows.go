@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/bits-and-blooms/bitset"
+	"github.com/zeebo/xxh3"
 
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/index/column"
@@ -68,6 +69,24 @@ func (sets rowSets) remove(other rowSets) (removed int) {
 	return removed
 }
 
+// thin keeps the rows of a random sample of the traces, so that about limit rows are left. The same
+// data gives the same sample.
+func (sets rowSets) thin(level column.Level, limit uint) {
+	total := sets.count()
+	if total <= limit {
+		return
+	}
+	for part, rows := range sets {
+		for row := range rows.Clone().EachSet() {
+			doc := uint32(row)
+			if level == column.Spans {
+				doc = part.SpanDocs()[row]
+			}
+			rows.SetTo(row, xxh3.Hash(part.Trace[doc][:])%uint64(total) < uint64(limit))
+		}
+	}
+}
+
 // scan calls visit with each batch of a selection, from several goroutines.
 func (c *comparison) scan(ctx context.Context, s query.Selection, visit func(*query.Batch) error) error {
 	return c.reader.Scan(ctx, s, func() func(*query.Batch) error { return visit })
@@ -105,10 +124,15 @@ func (c *comparison) collectRows(ctx context.Context) error {
 		return err
 	}
 	// The smaller side is the more particular one, such as one tenant against all of them.
-	if baseline.count() < selected.count() {
+	if c.problem == nil && baseline.count() < selected.count() {
 		c.overlap = selected.remove(baseline)
 	} else if removed := baseline.remove(selected); c.Baseline != nil {
 		c.overlap = removed
+	}
+	c.selectedRows, c.baselineRows = int(selected.count()), int(baseline.count())
+	if c.problem != nil {
+		selected.thin(own.Level, maxSampleRows)
+		baseline.thin(own.Level, maxSampleRows)
 	}
 	if selected.count()+baseline.count() > MaxRows {
 		return errTooManyRows
@@ -116,7 +140,7 @@ func (c *comparison) collectRows(ctx context.Context) error {
 	if (own.From != 0 || own.To != 0) && (other.From != 0 || other.To != 0) {
 		c.window.From, c.window.To = min(own.From, other.From), max(own.To, other.To)
 	}
-	c.table = &causes.Table{DifferentWindows: own.From != other.From || own.To != other.To}
+	c.table = &causes.Table{DifferentWindows: own.From != other.From || own.To != other.To, Strict: c.problem != nil}
 	c.table.SameConditions = c.table.DifferentWindows && own.Where == other.Where && own.Keywords == other.Keywords
 	return c.workspace.RunFair(ctx, func() error {
 		c.layOut(selected, baseline)
@@ -150,10 +174,12 @@ func (c *comparison) layOut(selected, baseline rowSets) {
 		return cmp.Or(cmp.Compare(a.segment, b.segment), cmp.Compare(a.n, b.n))
 	})
 	c.table.Starts = make([]wire.Time, len(entries))
-	c.table.Selected = c.table.NoRows()
+	c.table.Selected, c.failed = c.table.NoRows(), c.table.NoRows()
 	for place, e := range entries {
 		s := c.segments[e.segment]
 		s.places[e.n], c.table.Starts[place] = uint32(place), wire.Time(e.start)
+		doc, _ := s.sources(column.Traces, int(e.n))
+		c.failed.SetTo(uint(place), s.part.Errors[doc] > 0)
 		if rows := selected[s.part]; rows != nil && rows.Test(uint(s.rows[e.n])) {
 			c.table.Selected.Set(uint(place))
 		}
@@ -183,7 +209,13 @@ func (c *comparison) selectedRowsPerTrace() float64 {
 
 // rowsWhere returns the table's rows for which a condition holds.
 func (c *comparison) rowsWhere(ctx context.Context, where *condition.Condition) (*bitset.BitSet, error) {
-	sets, err := c.selectRows(ctx, query.Selection{Level: c.Selection.Level, From: c.window.From, To: c.window.To, Where: where})
+	return c.rowsIn(ctx, query.Selection{Where: where})
+}
+
+// rowsIn returns the table's rows that pass a selection's conditions and filter.
+func (c *comparison) rowsIn(ctx context.Context, wanted query.Selection) (*bitset.BitSet, error) {
+	wanted.Level, wanted.From, wanted.To = c.Selection.Level, c.window.From, c.window.To
+	sets, err := c.selectRows(ctx, wanted)
 	rows := c.table.NoRows()
 	for _, s := range c.segments {
 		for n, row := range s.rows {

@@ -154,7 +154,7 @@ func (c *comparison) addValues(f *candidate, values []column.Value) {
 		}
 	}
 	for _, value := range values {
-		if rows := rowsOf[value]; rows.Any() {
+		if rows := rowsOf[value]; rows.Any() && (f.Name != "tag" || !isOutcomeValue(value)) {
 			f.Features = append(f.Features, &causes.Feature{Operator: causes.Equal, Values: []column.Value{value}, Rows: rows})
 		}
 	}
@@ -178,7 +178,7 @@ func hasValue(c *column.Column, counts []bool, row uint32) bool {
 
 // addThresholds gives features of the form "at least" and "at most" to a field with many numbers.
 func (c *comparison) addThresholds(f *candidate) {
-	if !hasManyNumbers(f.columns) {
+	if f.Name != inputSize && !hasManyNumbers(f.columns) {
 		return
 	}
 	lowest := slices.Repeat([]float64{math.NaN()}, len(c.table.Starts))
@@ -206,6 +206,13 @@ func (c *comparison) addThresholds(f *candidate) {
 	} else {
 		c.table.AddThresholds(&f.Field, lowest, highest)
 	}
+}
+
+// meansLongInput reports whether a feature of the input's size selects long inputs. Among short
+// ones, the size only stands for the wording.
+func meansLongInput(feature *causes.Feature) bool {
+	const longInputBytes = 256
+	return feature.Operator == causes.AtLeast && feature.Values[0].Number >= longInputBytes
 }
 
 func hasManyNumbers(read columns) bool {

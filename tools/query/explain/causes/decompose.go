@@ -51,15 +51,10 @@ func (d *Decomposition) Main() *Part {
 // Decompose explains why a figure differs between the selection and the baseline. It returns nil
 // if a side has no value.
 func Decompose(t *Table, f *Figure) *Decomposition {
-	valued := t.NoRows()
-	for _, row := range f.rows {
-		valued.Set(uint(row))
-	}
-	if selected := valued.IntersectionCardinality(t.Selected); selected == 0 || selected == valued.Count() {
+	g, values := groupsOf(t, f)
+	if g == nil {
 		return nil
 	}
-	values := f.robust()
-	g := groupLikeRows(t, valued, values)
 	d := amounts(f, g)
 	d.GroupedBy = g.fields()
 	d.Within.Finding, d.Within.BeyondChance = locateChange(t, g, values, d.Within.Amount)
@@ -68,6 +63,38 @@ func Decompose(t *Table, f *Figure) *Decomposition {
 	}
 	d.Mix.BeyondChance = d.Mix.Rows != nil
 	return d
+}
+
+// FindChange explains why a figure is known to be higher in the selection, or lower if direction
+// is negative. The causes are the segment in which like rows changed, or else a setting whose share
+// grew, such as a dearer model. A different mix of callers is never a cause.
+func FindChange(t *Table, f *Figure, direction float64) Finding {
+	g, values := groupsOf(t, f)
+	if g == nil {
+		return Finding{}
+	}
+	d := amounts(f, g)
+	if direction*d.Mix.Amount > max(0, direction*d.Within.Amount) {
+		if grown := grownGroup(t, g, values, direction); grown.Rows != nil && grown.Causes[0].Field.Setting {
+			return grown
+		}
+	}
+	found, _ := locateChange(t, g, values, direction)
+	return found
+}
+
+// groupsOf returns the groups of like rows, and the figure's values on the scale of the tests.
+// The groups are nil if a side has no value.
+func groupsOf(t *Table, f *Figure) (*grouping, []float64) {
+	valued := t.NoRows()
+	for _, row := range f.rows {
+		valued.Set(uint(row))
+	}
+	if selected := valued.IntersectionCardinality(t.Selected); selected == 0 || selected == valued.Count() {
+		return nil, nil
+	}
+	values := f.robust()
+	return groupLikeRows(t, valued, values), values
 }
 
 // amounts divides the difference by reweighting each side to the other's mix of groups, and
@@ -161,7 +188,7 @@ func locateChange(t *Table, g *grouping, values []float64, amount float64) (Find
 		s.setOutcome(change)
 	}
 	found := s.finding(s.explain())
-	if found.Rows == nil || changePValue(t, g, change, found.Rows.Intersection(selected), found.Causes) > significance/float64(s.tests) {
+	if found.Rows == nil || changePValue(t, g, change, found.Rows.Intersection(selected), found.Causes) > s.level() {
 		return Finding{}, changedOverall
 	}
 	return found, true

@@ -84,7 +84,7 @@ func (s *search) explain() []term {
 // among the rows that meet the others, and one that is beyond chance.
 func (s *search) significant(terms []term) []term {
 	for {
-		weakest, highestP := -1, significance/float64(s.tests)
+		weakest, highestP := -1, s.level()
 		for i, t := range terms {
 			others := s.rowsOf(without(terms, i))
 			in := s.outcome.sample(others, t.rows)
@@ -116,9 +116,13 @@ func (s *search) isCoincidence(terms []term, i int) bool {
 	if !s.timed {
 		return false
 	}
+	if s.table.Strict && s.predatesRows(suspect) {
+		return true
+	}
 	margins := [3]float64{0, onsetMargin, periodMargin}
 	if at := slices.IndexFunc(others, term.isPeriod); at >= 0 {
-		if suspect.field.Release && others[at].period.begins {
+		// A release does not explain a problem that began after it, or ended while it went on.
+		if suspect.field.Release {
 			return true
 		}
 		others, margins[2] = without(others, at), onsetMargin
@@ -166,6 +170,10 @@ func (s *search) finding(terms []term) Finding {
 	for i, t := range terms {
 		if t.isPeriod() {
 			begins, ends = begins || t.period.begins, ends || t.period.ends
+			found.Cleared = s.clearedReleases(terms, i)
+			continue
+		}
+		if s.table.Strict && s.isAmbiguous(terms, i) {
 			continue
 		}
 		if t.field.successive && s.timed {

@@ -86,7 +86,15 @@ func (s *search) setOutcome(o outcome) {
 }
 
 // featurePenalty is Bonferroni's correction, as a log-likelihood ratio.
-func (s *search) featurePenalty() float64 { return math.Log(float64(s.tests) / significance) }
+func (s *search) featurePenalty() float64 { return -math.Log(s.level()) }
+
+// level returns the p-value that one feature must reach.
+func (s *search) level() float64 {
+	if s.table.Strict {
+		return strictSignificance / float64(s.tests)
+	}
+	return significance / float64(s.tests)
+}
 
 // evidence returns the log-likelihood ratio for some rows having a higher outcome than the rest of the scope.
 func (s *search) evidence(in stats.Sample) float64 {

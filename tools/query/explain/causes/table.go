@@ -33,6 +33,9 @@ type Table struct {
 	DesignEffect float64
 	// OneSpanFeature allows only one of the causes to be of a field with AnySpan.
 	OneSpanFeature bool
+	// Strict is for causes that are shown without their alternatives to someone who did not ask.
+	// Each needs more evidence, and must pass the tests in strict.go.
+	Strict bool
 }
 
 // Field is the candidate causes that one field gives.
@@ -47,6 +50,8 @@ type Field struct {
 	// Release is for a field that names a release or a prompt, which is a cause only if the
 	// problem began with it.
 	Release bool
+	// Setting is for a field that the team chooses for a call, such as its model or a parameter.
+	Setting bool
 	// Stratum is for a field by which a figure's rows are always grouped before they are compared.
 	Stratum bool
 	// AnySpan is for a span's field in a table of traces. A row has its feature if any span does.
@@ -99,6 +104,8 @@ type Finding struct {
 	Began, Ended *wire.Time
 	// Rows are those that meet all the causes, in that period. It is nil if nothing was found.
 	Rows *bitset.BitSet
+	// Cleared has the latest value before Began of each release field, if it is shown to be innocent.
+	Cleared []Cleared
 }
 
 // Shares returns the part of the selection, and the part of the baseline, that are among rows.
