@@ -1,4 +1,4 @@
-// The official MCP conformance scenarios that apply to a server with tools alone.
+// The official MCP conformance scenarios that apply to a server with tools and prompts.
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 import { startProxy } from "./proxy.ts";
 import { startCallboard } from "./server.ts";
 
-const everyRevision: string[] = ["tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
+const everyRevision: string[] = ["tools-list", "prompts-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
 const scenarios: Record<string, string[]> = {
   "2025-11-25": ["server-initialize", "server-session-lifecycle", "ping", ...everyRevision],
   "2026-07-28": ["http-header-validation", "server-stateless", "caching", ...everyRevision],

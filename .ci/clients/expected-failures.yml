@@ -5,5 +5,3 @@ server:
   - server-stateless:sep-2575-missing-capability-http-400
   - server-stateless:sep-2575-http-server-no-independent-requests-on-stream
   - server-stateless:sep-2575-server-no-log-without-loglevel
-  # Callboard has no prompts and declares none, but answers prompts/list with an empty list.
-  - server-stateless:sep-2575-server-declares-prompts-in-discover

@@ -66,6 +66,9 @@ func searchOfficially(ctx context.Context, transport mcp.Transport, revision str
 	}
 	defer func() { err = errors.Join(err, session.Close()) }()
 	_, err = session.ListTools(ctx, nil)
+	if err == nil {
+		_, err = session.GetPrompt(ctx, &mcp.GetPromptParams{Name: "triage"})
+	}
 	for ; times > 0 && err == nil; times-- {
 		var result *mcp.CallToolResult
 		if result, err = session.CallTool(ctx, &mcp.CallToolParams{Name: "search_traces", Arguments: client.Params{"query": "trawler"}}); err == nil {

@@ -79,7 +79,7 @@ func TestStatelessChecksComeInOrder(t *testing.T) {
 
 // FuzzRepliesAreOneLineOfJSON also holds Parse to the standard library's idea of JSON.
 func FuzzRepliesAreOneLineOfJSON(f *testing.F) {
-	for _, method := range []string{mcp.Discover, "prompts/list", "ping", `a\n\"`} {
+	for _, method := range []string{mcp.Discover, "resources/list", "ping", `a\n\"`} {
 		f.Add(fmt.Appendf(nil, "{\"jsonrpc\":\"2.0\",\n\"id\":\"\\n\",\"method\":\"%s\"}", method))
 	}
 	server := mcp.Server{Name: "n", Instructions: "a\nb"}
@@ -96,6 +96,7 @@ func FuzzRepliesAreOneLineOfJSON(f *testing.F) {
 			fixed, _ := d.AppendFixed(nil, message.ID, message.Method)
 			for _, reply := range [][]byte{
 				fixed, d.AppendText(nil, message.ID, body), d.AppendTools(nil, message.ID, []byte("[]")),
+				d.AppendPrompts(nil, message.ID, nil), d.AppendPrompt(nil, message.ID, message.Name, string(body)),
 				d.AppendInitialize(nil, message.ID, mcp.Negotiate(message.Requested)),
 				d.AppendFailure(nil, message.ID, fault.Invalid("%s", body)),
 			} {

@@ -22,6 +22,8 @@ const (
 	Discover    = "server/discover"
 	ListTools   = "tools/list"
 	CallTool    = "tools/call"
+	ListPrompts = "prompts/list"
+	GetPrompt   = "prompts/get"
 )
 
 // ID is a request's id as the JSON text that the client sent. It is empty where
@@ -36,7 +38,7 @@ type Message struct {
 	// Invalid is set on a member of a batch that is not a JSON-RPC message.
 	Invalid *Error
 
-	Tool      string // name
+	Name      string // name, of a tool or a prompt
 	Arguments string // arguments, as JSON text
 	Requested string // protocolVersion
 	Target    ID     // requestId
@@ -115,7 +117,7 @@ func (m *Message) readParams(params gjson.Result) {
 	params.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "name":
-			m.Tool = value.Str
+			m.Name = value.Str
 		case "arguments":
 			if value.Type != gjson.Null {
 				m.Arguments = value.Raw

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	capabilities = `"capabilities":{"tools":{"listChanged":false}}`
+	capabilities = `"capabilities":{"tools":{"listChanged":false},"prompts":{"listChanged":false}}`
 	cacheHints   = `,"ttlMs":60000,"cacheScope":"private"`
 )
 
@@ -57,7 +57,6 @@ func StatelessDialect(server Server) *Dialect {
 func withEmptyLists(cacheable string, fixed map[string]string) map[string]string {
 	fixed["resources/list"] = `"resources":[]` + cacheable
 	fixed["resources/templates/list"] = `"resourceTemplates":[]` + cacheable
-	fixed["prompts/list"] = `"prompts":[]` + cacheable
 	return fixed
 }
 

@@ -44,7 +44,7 @@ func (m *Message) CheckStateless(headers Headers) *Error {
 		return Unsupported(version.Str)
 	case strings.TrimSpace(headers.Method) != m.Method:
 		return Errorf(HeaderMismatch, "The Mcp-Method header must equal the method.")
-	case m.Method == CallTool && decodeHeader(headers.Name) != m.Tool:
+	case (m.Method == CallTool || m.Method == GetPrompt) && decodeHeader(headers.Name) != m.Name:
 		return Errorf(HeaderMismatch, "The Mcp-Name header must equal params.name.")
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/mcp"
+	"github.com/callboard/callboard/tools/prompts"
 )
 
 // maxFrame is the largest message that common WebSocket clients accept.
@@ -71,10 +72,23 @@ func (x *exchange) appendReply(dst []byte, m *message) (reply []byte, known bool
 		return x.appendOutcome(dst, m), true
 	case m.Method == mcp.ListTools:
 		return x.dialect.AppendTools(dst, m.ID, x.listing.JSON), true
+	case m.Method == mcp.ListPrompts:
+		return x.dialect.AppendPrompts(dst, m.ID, prompts.List(x.listing)), true
+	case m.Method == mcp.GetPrompt:
+		return x.appendPrompt(dst, m), true
 	case m.Method == mcp.Initialize && x.dialect == x.classic:
 		return x.dialect.AppendInitialize(dst, m.ID, mcp.Negotiate(m.Requested)), true
 	}
 	return x.dialect.AppendFixed(dst, m.ID, m.Method)
+}
+
+// appendPrompt appends the reply to prompts/get, which does not count against the call budget.
+func (x *exchange) appendPrompt(dst []byte, m *message) []byte {
+	description, text, err := prompts.Get(x.listing, m.Name, m.Arguments)
+	if err != nil {
+		return mcp.AppendError(dst, m.ID, err)
+	}
+	return x.dialect.AppendPrompt(dst, m.ID, description, text)
 }
 
 // appendOutcome appends the reply to tools/call, after waiting for the call if it still runs.

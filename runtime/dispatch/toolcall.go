@@ -36,7 +36,7 @@ func (unknownTool) String() string { return "unknown" }
 // stream it is only started, so that the next message need not wait.
 func (x *exchange) callTool(ctx context.Context, m *message) error {
 	call := &actors.Call{Tool: unknownTool{}, Arguments: m.Arguments, Principal: x.who, Limits: actors.Budgeted, Session: x.session, RequestID: m.ID}
-	m.tool = x.listing.Find(m.Tool)
+	m.tool = x.listing.Find(m.Name)
 	if m.tool != nil {
 		call.Tool = m.tool
 		if m.tool.Free {
@@ -94,7 +94,7 @@ func (x *exchange) finish(m *message, result actors.Result, err error) {
 	case errors.Is(err, actors.ErrInterrupted), errors.Is(err, actors.ErrNoSession):
 		m.outcome.err, code = errInterrupted, Cancelled
 	case m.tool == nil:
-		m.outcome.err = mcp.Errorf(mcp.InvalidParams, "Unknown tool %.100q: tools/list has the ones that this credential may call.", m.Tool)
+		m.outcome.err = mcp.Errorf(mcp.InvalidParams, "Unknown tool %.100q: tools/list has the ones that this credential may call.", m.Name)
 		code = fault.InvalidArgument
 	default:
 		m.outcome.failure = fault.Public(err)

@@ -87,6 +87,29 @@ func whoami(t *testing.T, session *mcp.ClientSession) (projectID string) {
 	return gjson.Get(result.Content[0].(*mcp.TextContent).Text, "project_id").Str
 }
 
+// checkPrompts lists the prompts and gets one, with and without its required argument.
+func checkPrompts(t *testing.T, session *mcp.ClientSession) {
+	t.Helper()
+	equal(t, "declaring prompts", session.InitializeResult().Capabilities.Prompts != nil, true)
+	listed, err := session.ListPrompts(t.Context(), nil)
+	must(t, err)
+	equal(t, "the number of prompts", len(listed.Prompts), 3)
+	got, err := session.GetPrompt(t.Context(), &mcp.GetPromptParams{Name: "verify_fix", Arguments: map[string]string{"triage_id": "f1"}})
+	must(t, err)
+	equal(t, "the argument's presence", strings.HasSuffix(got.Messages[0].Content.(*mcp.TextContent).Text, `triage_id: "f1"`), true)
+	_, err = session.GetPrompt(t.Context(), &mcp.GetPromptParams{Name: "verify_fix"})
+	equal(t, "naming the missing argument", err != nil && strings.Contains(err.Error(), "triage_id"), true)
+}
+
+func TestPromptsSpendNoBudget(t *testing.T) {
+	s := servertest.Start(t, "--calls-per-minute", "1")
+	project := s.NewProject()
+	session := connect(t, &mcp.StreamableClientTransport{Endpoint: s.URL() + "/mcp", HTTPClient: project.Client()}, "2025-11-25")
+	checkPrompts(t, session)
+	equal(t, "the project", whoami(t, session), project.ID)
+	checkPrompts(t, session)
+}
+
 func TestTheOfficialClientWorksOnEveryTransportAndRevision(t *testing.T) {
 	overHTTPAndHTTPS(t, func(t *testing.T, s *servertest.Server) {
 		project := s.NewProject()
@@ -97,6 +120,7 @@ func TestTheOfficialClientWorksOnEveryTransportAndRevision(t *testing.T) {
 			must(t, err)
 			equal(t, "whoami's presence", slices.ContainsFunc(listed.Tools, func(tool *mcp.Tool) bool { return tool.Name == "whoami" }), true)
 			equal(t, "the project", whoami(t, session), project.ID)
+			checkPrompts(t, session)
 			return session
 		}
 		for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"} {
@@ -135,6 +159,10 @@ func TestWebSocket(t *testing.T) {
 		reply, err = exchange(whoamiRequest)
 		must(t, err)
 		equal(t, "the project", gjson.Get(reply.Get("result.content.0.text").Str, "project_id").Str, project.ID)
+
+		reply, err = exchange(`{"jsonrpc":"2.0","id":2,"method":"prompts/get","params":{"name":"triage"}}`)
+		must(t, err)
+		equal(t, "the prompt's role", reply.Get("result.messages.0.role").Str, "user")
 
 		_, err = exchange(strings.Repeat(" ", 4<<20) + whoamiRequest)
 		equal(t, "the close code past 4 MiB", websocket.CloseStatus(err), websocket.StatusMessageTooBig)
