@@ -75,6 +75,8 @@ type ContextOutput struct {
 	Tags        []string `json:"tags,omitzero"`
 
 	scoring.Findings
+	// Flags is only on the first page, since finding them reads the whole trace.
+	Flags       []Flag            `json:"flags,omitzero"`
 	Spans       []wire.Raw        `json:"spans"`
 	Evaluations *evaluations.Page `json:"evaluations,omitzero"`
 }
@@ -104,6 +106,11 @@ func Context(ctx context.Context, call tools.Call, in ContextInput) (ContextOutp
 	}
 	if out.Findings, err = scoring.FindingsOf(ctx, call.Workspace, t); err != nil {
 		return out, err
+	}
+	if in.Offset == 0 && in.CharOffset == 0 {
+		if out.Flags, err = loadFlags(ctx, call.Workspace, t, out.Hits); err != nil {
+			return out, err
+		}
 	}
 	if in.Evaluate {
 		all, err := evaluations.ForTrace(ctx, call.Workspace, t)

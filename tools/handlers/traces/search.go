@@ -28,7 +28,7 @@ type SearchInput struct {
 	Limit        int      `json:"limit" default:"20" min:"1" max:"100"`
 	Offset       int      `json:"offset" default:"0" min:"0"`
 	PreviewChars int      `json:"preview_chars" default:"300" min:"0" max:"10000" doc:"Where the input and output of each result are cut."`
-	Fields       []string `json:"fields" enum:"trace_id,score,workflow_name,root_span_name,start_ts,created_at,total_duration,duration_ms,span_count,errored_span_count,status,cost_usd,unpriced_llm_calls,total_tokens,environment,session_id,user_id,version,trace_input,trace_output,input_preview,output_preview,span_names,matched_spans,detections,incidents,url" doc:"Return only these keys, and trace_id, for each result. cost_usd comes with unpriced_llm_calls."`
+	Fields       []string `json:"fields" enum:"trace_id,score,workflow_name,root_span_name,start_ts,created_at,total_duration,duration_ms,span_count,errored_span_count,status,cost_usd,unpriced_llm_calls,total_tokens,environment,session_id,user_id,version,trace_input,trace_output,input_preview,output_preview,span_names,matched_spans,detections,flags,incidents,url" doc:"Return only these keys, and trace_id, for each result. cost_usd comes with unpriced_llm_calls."`
 }
 
 // SearchOutput is the result of search_traces.
@@ -165,6 +165,11 @@ func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view 
 			result.URL = w.ConsoleURL("traces", t.ID)
 			if result.Findings, err = scoring.FindingsIn(view.Snapshot, w.ID, configured, page.Hits[n].Row().Aggregates); err != nil {
 				return err
+			}
+			if wanted(in.Fields, "flags") {
+				if result.Flags, err = findFlags(ctx, w, view.Snapshot, t, result.Hits, searchFlags); err != nil {
+					return err
+				}
 			}
 			if wanted(in.Fields, "matched_spans") {
 				result.MatchedSpans = finder.matchedSpans(t.Trace)

@@ -41,6 +41,7 @@ type Summary struct {
 	OutputPreview string        `json:"output_preview"`
 	SpanNames     []string      `json:"span_names"`
 	MatchedSpans  []MatchedSpan `json:"matched_spans"`
+	Flags         []Flag        `json:"flags"`
 	URL           string        `json:"url,omitzero"`
 	scoring.Findings
 }

@@ -24,7 +24,7 @@ var Tools = []*tools.Tool{
 	}, Search),
 	tools.Define(tools.Tool{
 		Name: "get_trace_context", Title: "Read a trace", Scopes: directory.ReadTraces,
-		Description: "Read one trace: its totals, and a flat list of spans in start order with their inputs, outputs, errors and code locations. " +
+		Description: "Read one trace: its totals, and a flat list of spans in start order with their inputs, outputs, errors and code locations. flags says which span each detection flagged, and why. " +
 			"Give exactly one of trace_id, created_after and verification_marker. While next_offset is not null, call again with it as offset. " +
 			"To read the rest of a span marked truncated, call again with its span_id, and its next_char_offset as char_offset.",
 	}, Context),
