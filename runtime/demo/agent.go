@@ -33,6 +33,8 @@ type agent struct {
 	code  trace.Code
 	// extraPromptTokens counts the prompt tokens that the messages do not show, such as tool schemas.
 	extraPromptTokens int
+	// cachedTokens is how many of those the provider reads from its cache, at a tenth of the price.
+	cachedTokens int
 }
 
 // agent returns an agent whose system prompt is instructions.
@@ -77,7 +79,11 @@ func (a *agent) respond(output string) spanSpec {
 	s.attrs["llm.token_count.prompt"] = int64(prompt)
 	s.attrs["llm.token_count.completion"] = int64(completion)
 	s.attrs["llm.token_count.total"] = int64(prompt + completion)
-	s.attrs["llm.cost.total"] = (float64(prompt)*a.model.prompt + float64(completion)*a.model.completion) / 1e6
+	if a.cachedTokens > 0 {
+		s.attrs["llm.token_count.prompt_details.cache_read"] = int64(a.cachedTokens)
+	}
+	billed := float64(prompt) - 0.9*float64(a.cachedTokens)
+	s.attrs["llm.cost.total"] = (billed*a.model.prompt + float64(completion)*a.model.completion) / 1e6
 	return s
 }
 

@@ -1,4 +1,4 @@
-// Package demo writes the sample traces of `serve --demo`: two weeks of five agent
+// Package demo writes the sample traces of `serve --demo`: two weeks of seven agent
 // workflows at an invented shop, with recurring faults whose causes can be found
 // in the data. It imports protocol and runtime/bootstrap.
 package demo
@@ -46,6 +46,8 @@ var workflows = []workflow{
 	{"help-center-search", "help-center", "llamaindex", 70, helpCenter},
 	{"trip-planner", "travel-desk", "crewai", 60, tripPlanner},
 	{"meeting-digest", "digest-worker", "langchain", 60, meetingDigest},
+	{"product-copy", "catalog-worker", "pydantic-ai", 80, productCopy},
+	{"store-assistant", "partner-api", "mastra", 220, storeAssistant},
 }
 
 // Load sends the sample traces as OTLP protobuf, unless the data directory says

@@ -92,6 +92,7 @@ func TestEachPlantedFaultRecursAndOnlyWithItsCause(t *testing.T) {
 		"rate limit":      {failsWith("rate limit"), uses(flash)},
 		"bad argument":    {failsWith("422"), passes("premium_economy")},
 		"empty retrieval": {anySpan(func(s trace.Span) bool { return s.Kind == trace.Retriever && s.Output == "[]" }), passes("warranty")},
+		"silent failure":  {anySpan(func(s trace.Span) bool { return s.Kind.IsTool() && strings.Contains(s.Output, `"ok":false`) }), passes("locker")},
 		"loop":            {func(t *trace.Trace) bool { return t.ToolCalls > 5 }, passes("Northline Freight")},
 		"invented amount": {inventsAnAmount, uses(gpt4oMini)},
 		"slow call":       {anySpan(func(s trace.Span) bool { return s.ModelCall && s.Duration() > 30*time.Second }), uses(opus)},

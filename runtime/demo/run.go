@@ -31,10 +31,11 @@ type traceBuilder struct {
 	clock  wire.Time
 
 	// A scenario sets these.
-	version string
-	entry   trace.Code
-	tags    []string
-	failure string // If set, the root fails with it.
+	version   string
+	entry     trace.Code
+	tags      []string
+	rootAttrs object
+	failure   string // If set, the root fails with it.
 
 	conversation []message
 	id           trace.ID
@@ -64,16 +65,17 @@ func generateTrace(w workflow, r *traceBuilder) []trace.Record {
 	w.scenario(r)
 
 	user := pick(r, customers...)
+	attrs := object{
+		"neatlogs.workflow.name": w.name,
+		"neatlogs.framework":     w.framework,
+		"neatlogs.tags":          strings.Join(append(r.tags, "demo"), ","),
+		"user.id":                "user-" + user,
+		"session.id":             fmt.Sprintf("%s-%s-%d", w.service, user, r.age/(3*day)),
+	}
+	maps.Copy(attrs, r.rootAttrs)
 	root := r.record(start, spanSpec{
 		kind: trace.Workflow, name: w.name, code: r.entry, failure: r.failure,
-		input: r.lastMessage("user"), output: r.lastMessage("assistant"),
-		attrs: object{
-			"neatlogs.workflow.name": w.name,
-			"neatlogs.framework":     w.framework,
-			"neatlogs.tags":          strings.Join(append(r.tags, "demo"), ","),
-			"user.id":                "user-" + user,
-			"session.id":             fmt.Sprintf("%s-%s-%d", w.service, user, r.age/(3*day)),
-		},
+		input: r.lastMessage("user"), output: r.lastMessage("assistant"), attrs: attrs,
 	})
 	root.ID, root.Parent = r.root, trace.SpanID{}
 	r.records = append(r.records, root)
