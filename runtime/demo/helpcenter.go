@@ -2,6 +2,7 @@ package demo
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/callboard/callboard/protocol/trace"
 )
@@ -19,22 +20,22 @@ var articles = []article{
 	{"sizing", "packs", "¿Cómo elijo la talla de mi mochila?", "Mida el torso desde la base del cuello hasta la cadera y compárelo con la tabla de tallas."},
 }
 
-// warrantyQuestions go to a collection that was never indexed.
-var warrantyQuestions = []string{
-	"Is a broken tent pole covered by the warranty?",
-	"The zipper on my sleeping bag split. How do I make a warranty claim?",
-	"How long is the warranty on a headlamp?",
+// warrantyArticles were dropped from the index a week ago.
+var warrantyArticles = []article{
+	{"warranty", "poles", "Is a broken tent pole covered by the warranty?", "Tent poles are covered for life, and we send a replacement free of charge."},
+	{"warranty", "claims", "The zipper on my sleeping bag split. How do I make a warranty claim?", "Send a photo and your order number from the repairs page."},
+	{"warranty", "electronics", "How long is the warranty on a headlamp?", "Headlamps and other electronics are covered for three years."},
 }
 
-// helpCenter simulates answering a question from articles. Retrieval finds nothing in one
-// collection.
+// helpCenter simulates answering a question from articles. Retrieval has stopped finding
+// anything in one collection.
 func helpCenter(r *traceBuilder) {
 	r.entry, r.version, r.tags = codeAt("help_center/pipeline.py", "answer_question", 24), "0.9.4", []string{"rag"}
 	a := r.agent(pick(r, flash, gpt4oMini), codeAt("help_center/synthesis.py", "write_answer", 41),
 		"Answer the customer's question from the help center articles given to you. If they do not cover it, say so.")
 	wanted := pick(r, articles...)
-	if r.every(8, 3) {
-		wanted = article{collection: "warranty", question: pick(r, warrantyQuestions...)}
+	if r.every(4, 3) {
+		wanted = pick(r, warrantyArticles...)
 	}
 	r.addMessage("user", wanted.question)
 	r.addSpan(spanSpec{
@@ -53,8 +54,11 @@ func helpCenter(r *traceBuilder) {
 
 // retrieve finds the articles of the wanted one's collection.
 func retrieve(r *traceBuilder, wanted article) (documents []string) {
-	attrs := object{}
-	for _, found := range articles {
+	attrs, indexed := object{}, articles
+	if r.age > 7*day {
+		indexed = slices.Concat(articles, warrantyArticles)
+	}
+	for _, found := range indexed {
 		if found.collection != wanted.collection {
 			continue
 		}
