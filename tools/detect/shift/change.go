@@ -21,9 +21,13 @@ type change struct {
 	// members are the rows that are compared: members[:from] are the past, members[from:to] the period.
 	members  []int
 	from, to int
+	// borrowedPast says that the past has rows from outside the segment.
+	borrowedPast bool
 	// cut tells the rows that show the change from the others.
 	cut      uint8
 	evidence float64
+	// p is the corrected p-value, of this segment or of the wider one in which the change was found.
+	p float64
 	// earliest and latest are the rows of the table between which the onset is likely to lie.
 	earliest, latest int
 }
@@ -31,17 +35,28 @@ type change struct {
 func (c *change) before() []int { return c.members[:c.from] }
 func (c *change) during() []int { return c.members[c.from:c.to] }
 func (c *change) after() []int  { return c.members[c.to:] }
+func (c *change) onset() int    { return c.members[c.from] }
 func (c *change) ended() bool   { return c.to < len(c.members) }
 
 // shows reports whether a row's value is on the worse side of the cut.
 func (c *change) shows(row int) bool { return c.levels[row] > c.cut }
 
+// rise returns how much larger a share of after than of before is on the worse side of the cut.
+func (c *change) rise(before, after []int) float64 {
+	return c.count(after, c.cut).share() - c.count(before, c.cut).share()
+}
+
+// beganWith reports whether two changes may have the same onset.
+func (c *change) beganWith(other *change) bool {
+	return c.earliest <= other.latest && other.earliest <= c.latest
+}
+
 // bounds returns the period as rows of the table: its first, and the first after it.
 func (c *change) bounds() (from, to int) {
 	if c.ended() {
-		return c.members[c.from], c.members[c.to]
+		return c.onset(), c.members[c.to]
 	}
-	return c.members[c.from], len(c.values)
+	return c.onset(), len(c.values)
 }
 
 // locate fits a change to a segment's rows, starting from a period given in rows of the table.

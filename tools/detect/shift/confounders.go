@@ -1,6 +1,7 @@
 package shift
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -16,10 +17,9 @@ const (
 	minMatched = 8
 )
 
-// holds reports whether a change is beyond chance, large enough, and has no innocent explanation.
+// holds reports whether a change is large enough, and has no innocent explanation.
 func (d *detector) holds(c *change) bool {
-	return c.evidence >= d.required(c.figure) && c.worse(c.matters, c.before(), c.during()) &&
-		!d.isRhythm(c) && !d.isMix(c) && !d.isReturnToNormal(c)
+	return c.worse(c.matters, c.before(), c.during()) && !d.isRhythm(c) && !d.isMix(c) && !d.isReturnToNormal(c)
 }
 
 // comparison sets a change's rows against control rows of the same strata, weighted to the same
@@ -72,34 +72,60 @@ func (m comparison) usable() bool {
 	return m.matched.rows >= minMatched && m.control.rows >= minMatched
 }
 
+// remainder returns the part of a change that is left within the strata.
+func (m comparison) remainder(c *change) float64 {
+	return (m.matched.share() - m.control.share()) / c.rise(c.before(), c.during())
+}
+
 // explains reports whether the strata account for a change: within them it is too small to matter,
-// or it is much smaller and no longer beyond chance.
+// or it is smaller and no longer beyond chance.
 func (d *detector) explains(m comparison, c *change) bool {
 	if !m.usable() {
 		return false
 	}
-	crude := c.count(c.during(), c.cut).share() - c.count(c.before(), c.cut).share()
-	shrank := m.matched.share()-m.control.share() < crude*2/3
-	return !c.matters(m.controlMean, m.matchedMean) || shrank && evidence(m.control, m.matched) < d.required(c.figure)
+	remainder, left := m.remainder(c), evidence(m.control, m.matched)/d.required(c.figure, len(c.segment))
+	return !c.matters(m.controlMean, m.matchedMean) || remainder < 2.0/3 && left < 1 || remainder < 0.85 && left < 0.5
 }
 
-// isMix reports whether a change is only a different mix of callers or of inputs.
+// isMix reports whether a change is only a different mix of callers or of inputs. It stratifies by
+// each factor, and then by the one that explains most together with each other that explains some.
 func (d *detector) isMix(c *change) bool {
-	return slices.ContainsFunc(d.factors, func(by *factor) bool {
+	var partial []*factor
+	least := math.Inf(1)
+	for _, by := range d.factors {
 		if by.Role == Team {
-			return false
+			continue
 		}
 		m := standardize(c, c.before(), len(by.Values), func(row int) int { return int(by.Codes[row]) })
-		// Without like requests in the past, nothing says that an amount is too high. But a value
-		// that replaced all others at once is more likely a setting than a caller.
-		unlike := !m.usable() && c.scales && (by.Role == InputSize || !by.sequential)
-		return unlike || d.explains(m, c)
+		if !m.usable() {
+			// Without like requests in the past, only failures can be judged. But values that replace
+			// all others, as the names of hosts do, are settings and not callers.
+			if !c.failure && (by.Role == InputSize || !by.replacedBetween(c.earliest, c.members[c.to-1])) {
+				return true
+			}
+			continue
+		}
+		if d.explains(m, c) {
+			return true
+		}
+		if remainder := m.remainder(c); remainder < 0.9 {
+			partial = append(partial, by)
+			if remainder < least {
+				least = remainder
+				partial[0], partial[len(partial)-1] = by, partial[0]
+			}
+		}
+	}
+	return len(partial) > 1 && slices.ContainsFunc(partial[1:], func(second *factor) bool {
+		first, n := partial[0], len(second.Values)
+		stratumOf := func(row int) int { return int(first.Codes[row])*n + int(second.Codes[row]) }
+		return d.explains(standardize(c, c.before(), len(first.Values)*n, stratumOf), c)
 	})
 }
 
 // isRhythm reports whether a change is, or may yet turn out to be, a daily or weekly rhythm.
 func (d *detector) isRhythm(c *change) bool {
-	onset := d.Start[c.members[c.from]]
+	onset := d.Start[c.onset()]
 	length := time.Duration(d.Start[c.members[c.to-1]]-onset) + 1
 	history := time.Duration(onset - d.Start[c.members[0]])
 	controls := slices.Concat(c.before(), c.after())
@@ -141,6 +167,6 @@ func (d *detector) isReturnToNormal(c *change) bool {
 			}
 		}
 	}
-	return split > 0 && time.Duration(d.Start[c.members[c.from]]-d.Start[before[split]]) < week &&
+	return split > 0 && time.Duration(d.Start[c.onset()]-d.Start[before[split]]) < week &&
 		!c.clearlyWorse(before[:split], c.during())
 }

@@ -8,7 +8,7 @@ import (
 const (
 	// falseAlarms bounds the expected number of changes that pass the test by chance, among all
 	// workflows, while their tables fill. The bound is loose, and most of those are too small to matter.
-	falseAlarms = 0.05
+	falseAlarms = 0.02
 	// maxSearches is the most times that one series is scanned, and maxCandidates the most
 	// candidates of one scan that are examined.
 	maxSearches   = 7
@@ -19,21 +19,19 @@ const (
 type detector struct {
 	*Table
 	factors []*factor
-	// watched is the number of pairs of a series and a segment, in all workflows.
-	watched float64
+	// watched is the number of series in all workflows, and segments the number of this table's segments.
+	watched, segments float64
 }
 
 // Detect returns the table's changes for the worse, in order of onset. workflows is the number of
 // tables that are watched together, which share one allowance for false alarms.
 func Detect(t *Table, workflows int) []Shift {
-	d := &detector{Table: t, factors: factorsOf(t)}
-	segments := 1
+	d := &detector{Table: t, factors: factorsOf(t), watched: float64(max(1, workflows) * len(t.Series)), segments: 1}
 	for _, by := range d.factors {
 		if by.scanned() {
-			segments += len(by.Values)
+			d.segments += float64(len(by.Values))
 		}
 	}
-	d.watched = float64(max(1, workflows)) * float64(len(t.Series)) * float64(segments)
 	var changes []*change
 	for series := range t.Series {
 		changes = append(changes, d.changesOf(series)...)
@@ -41,15 +39,23 @@ func Detect(t *Table, workflows int) []Shift {
 	return d.shifts(changes)
 }
 
-// tests returns the number of tests for which a figure's p-values are corrected (Bonferroni). Each
-// row counts as one, since it is both a possible onset and an occasion to look again.
-func (d *detector) tests(f *figure) float64 {
-	return d.watched * float64(len(f.rows)) * float64(min(len(f.cuts), scanLevels)) / 2
+// tests returns the number of tests for which the p-value of a change is corrected, in a segment
+// with some conditions. This is a weighted Bonferroni correction: the whole has as large a part of
+// the allowance as all segments of one condition together, and as all those of two. Each row counts
+// as a test, since it is both a possible onset and an occasion to look again.
+func (d *detector) tests(f *figure, conditions int) float64 {
+	cuts := float64(min(len(f.cuts), scanLevels)) / 2
+	return d.watched * math.Pow(d.segments, float64(conditions)) * float64(len(f.rows)) * cuts
 }
 
-// required returns the evidence that a change of a figure needs.
-func (d *detector) required(f *figure) float64 {
-	return math.Log(d.tests(f) / falseAlarms)
+// required returns the evidence that a change needs, in a segment with some conditions.
+func (d *detector) required(f *figure, conditions int) float64 {
+	return evidenceFor(falseAlarms / d.tests(f, conditions))
+}
+
+// pValue returns the corrected p-value of a change.
+func (d *detector) pValue(c *change) float64 {
+	return min(1, d.tests(c.figure, len(c.segment))*chance(c.evidence))
 }
 
 // changesOf returns the changes of one series. It compares within each model or other choice of
@@ -89,7 +95,7 @@ func (d *detector) search(f *figure) []*change {
 		parts = append(parts, part{outside, p.segment}, part{c.during(), c.segment})
 		changes = append(changes, c)
 	}
-	return d.joinDrifts(changes)
+	return d.joinDrifts(dropIntersections(changes))
 }
 
 // strongest returns the change with the most evidence among some rows, or nil if none holds.
@@ -98,36 +104,36 @@ func (d *detector) strongest(f *figure, rows []int) *change {
 		return nil
 	}
 	// The scan's coarse blocks and cuts understate the evidence.
-	candidates := d.scan(f, rows, d.required(f)/2)
+	candidates := d.scan(f, rows, d.required(f, 1)/2)
 	for _, found := range candidates[:min(len(candidates), maxCandidates)] {
 		c := locate(f, found.segment, d.within(found.segment, rows), found.from, found.to)
-		if c == nil || c.evidence < d.required(f) {
+		if c == nil {
 			continue
 		}
-		// A change that is too small in the whole may matter in the segment that it is confined to.
-		if narrowed := d.resegment(c, rows); d.holds(narrowed) {
+		// A change that is too small or too unsure may be neither in the segment that it is confined to.
+		narrowed := d.resegment(c, rows)
+		if narrowed == nil {
+			continue
+		}
+		narrowed.p = d.pValue(c)
+		// A new value may differ from the others without any change, unless the figure counts failures.
+		if !narrowed.borrowedPast || f.failure {
+			narrowed.p = min(narrowed.p, d.pValue(narrowed))
+		}
+		if narrowed.p <= falseAlarms && d.holds(narrowed) {
 			return narrowed
 		}
 	}
 	return nil
 }
 
-// joinDrifts leaves out each change that only continues an earlier one of the same figure: it
-// begins within that one, and not with a step of its own.
-func (d *detector) joinDrifts(changes []*change) []*change {
-	slices.SortStableFunc(changes, func(a, b *change) int { return a.members[a.from] - b.members[b.from] })
-	var kept []*change
-	for _, c := range changes {
-		onset := c.members[c.from]
-		continues := slices.ContainsFunc(kept, func(earlier *change) bool {
-			_, end := earlier.bounds()
-			return onset <= end && d.meets(earlier.segment, onset)
+// dropIntersections leaves out each change that is only the part of another that lies within an
+// earlier problem: it began with that other, and has all of its conditions and more.
+func dropIntersections(changes []*change) []*change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c *change) bool {
+		return slices.ContainsFunc(changes, func(wider *change) bool {
+			lacked := func(condition Condition) bool { return !slices.ContainsFunc(c.segment, condition.equal) }
+			return len(wider.segment) < len(c.segment) && c.beganWith(wider) && !slices.ContainsFunc(wider.segment, lacked)
 		})
-		near := max(minBefore, min(c.from, c.to-c.from)/5)
-		if !continues || c.worse(c.matters, c.members[max(0, c.from-near):c.from], c.members[c.from:min(c.to, c.from+near)]) &&
-			c.latest-c.earliest < (c.members[c.to-1]-onset)/2 {
-			kept = append(kept, c)
-		}
-	}
-	return kept
+	})
 }

@@ -33,13 +33,21 @@ func (t tally) logLikelihood() float64 {
 }
 
 // evidence returns the log-likelihood ratio, which is half the G statistic, that high rows are
-// more common in after than in before. By the Chernoff bound, the p-value is about exp(-evidence)
-// at most, however rare high rows are.
+// more common in after than in before.
 func evidence(before, after tally) float64 {
 	if after.high*before.rows <= before.high*after.rows {
 		return 0
 	}
 	return before.logLikelihood() + after.logLikelihood() - before.plus(after).logLikelihood()
+}
+
+// chance returns the one-sided p-value of some evidence (Wilks).
+func chance(evidence float64) float64 { return math.Erfc(math.Sqrt(evidence)) / 2 }
+
+// evidenceFor returns about the evidence whose p-value is p, which is small.
+func evidenceFor(p float64) float64 {
+	e := -math.Log(p)
+	return e - math.Log(4*math.Pi*e)/2
 }
 
 // chiSquare returns Pearson's statistic for the same question. It takes no logarithms, so the

@@ -58,6 +58,23 @@ func (f *factor) names(code int) bool {
 	return f.Role != InputSize && f.Values[code] != column.Value{}
 }
 
+// replacedBetween reports whether nearly all rows between two rows have values not seen before them.
+func (f *factor) replacedBetween(first, last int) bool {
+	seen := make([]bool, len(f.Values))
+	for _, code := range f.Codes[:first] {
+		seen[code] = true
+	}
+	var old tally
+	for _, code := range f.Codes[first : last+1] {
+		old.add(seen[code])
+	}
+	return f.sequential || old.share() < 0.1
+}
+
+func (c Condition) equal(other Condition) bool {
+	return c.Factor == other.Factor && slices.Equal(c.Codes, other.Codes)
+}
+
 // meets reports whether a row meets all the conditions.
 func (t *Table) meets(segment []Condition, row int) bool {
 	for _, c := range segment {
@@ -74,6 +91,12 @@ func (t *Table) within(segment []Condition, rows []int) []int {
 		return rows
 	}
 	return filter(rows, func(row int) bool { return t.meets(segment, row) })
+}
+
+// outside returns those of the rows that do not meet a condition.
+func (t *Table) outside(c Condition, rows []int) []int {
+	codes := t.Factors[c.Factor].Codes
+	return filter(rows, func(row int) bool { return !slices.Contains(c.Codes, codes[row]) })
 }
 
 // filter returns a new slice of the rows that keep accepts.

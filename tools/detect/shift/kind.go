@@ -12,6 +12,8 @@ type kind struct {
 	falls bool
 	// scales says that values are amounts, which factors such as the model multiply.
 	scales bool
+	// failure says that values count failures, which are a problem whoever the caller is.
+	failure bool
 	// matters is the smallest change that is reported.
 	matters effect
 	// beyondRhythm is the smallest change that is reported while the table is too short to tell it
@@ -26,15 +28,15 @@ type effect func(before, after float64) bool
 
 // kinds are in the order in which they lead a shift: causes come before their symptoms.
 var kinds = []kind{
-	{name: ErrorRate, matters: rateRises(0.02), beyondRhythm: rateRises(0.15), symptoms: []string{RetryRate}},
-	{name: DetectionRate, matters: rateRises(0.02), beyondRhythm: rateRises(0.05)},
-	{name: RetryRate, matters: rateRises(0.05), beyondRhythm: rateRises(0.2),
+	{name: ErrorRate, failure: true, matters: rateRises(0.02), beyondRhythm: rateRises(0.15), symptoms: []string{RetryRate}},
+	{name: DetectionRate, failure: true, matters: rateRises(0.02), beyondRhythm: rateRises(0.05)},
+	{name: RetryRate, failure: true, matters: rateRises(0.05), beyondRhythm: rateRises(0.2),
 		symptoms: []string{LLMCalls, ToolCalls, Cost, Tokens, Latency}},
-	{name: EmptyRetrieval, matters: rateRises(0.05), beyondRhythm: rateRises(0.15),
+	{name: EmptyRetrieval, failure: true, matters: rateRises(0.05), beyondRhythm: rateRises(0.15),
 		symptoms: []string{RetrievalScore, RefusalRate, Score}},
 	{name: RetrievalScore, falls: true, matters: fallsBy(0.15), beyondRhythm: fallsBy(0.25), symptoms: []string{RefusalRate, Score}},
-	{name: JSONOutput, falls: true, matters: stopsParsing, symptoms: []string{Score}},
-	{name: RefusalRate, matters: rateRises(0.03), beyondRhythm: rateRises(0.1), symptoms: []string{Score}},
+	{name: JSONOutput, failure: true, falls: true, matters: stopsParsing, symptoms: []string{Score}},
+	{name: RefusalRate, failure: true, matters: rateRises(0.03), beyondRhythm: rateRises(0.1), symptoms: []string{Score}},
 	{name: MissingStep, matters: stopsRunning, symptoms: []string{MissingStep}},
 	{name: ToolCalls, scales: true, matters: grows(1.3, 0.5), beyondRhythm: grows(1.6, 0.5),
 		symptoms: []string{ToolCalls, LLMCalls, CachedShare, Cost, Tokens, StepLatency, Latency}},

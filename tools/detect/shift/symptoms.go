@@ -55,7 +55,7 @@ func (d *detector) growth(c *change) float64 {
 // three things: they began together, lead's kind is known to move that of s, and they single out
 // the same rows. So two changes that share only their onset stay apart.
 func (d *detector) accountsFor(lead, s symptom) bool {
-	together := lead.earliest <= s.latest && s.earliest <= lead.latest
+	together := lead.beganWith(s.change)
 	expected := slices.Contains(lead.symptoms, s.name) ||
 		d.Series[s.series].ModelCall && slices.Contains(lead.symptoms, Tokens)
 	inLead := func(row int) bool {
@@ -80,11 +80,20 @@ func (d *detector) accountsFor(lead, s symptom) bool {
 		return together && mostly
 	case sameRows:
 		return together || expected
+	case expected && mostly && d.beganNear(lead.change, s.change):
+		return true
 	case together && expected:
 		return 2*len(d.within(lead.segment, s.shown)) >= len(s.shown) || 2*len(d.within(s.segment, lead.shown)) >= len(lead.shown)
 	}
 	// A failure of every row leaves no rows to compare, and accounts for what else began with it.
 	return together && mostly && (lead.name == ErrorRate || lead.name == DetectionRate)
+}
+
+// beganNear reports whether the time between two onsets is short, and a small part of the second
+// change. A rhythm or a gradual rise can move the onset of a weak symptom that far.
+func (d *detector) beganNear(a, b *change) bool {
+	gap := d.Start[max(a.earliest, b.earliest)].Sub(d.Start[min(a.latest, b.latest)])
+	return gap < min(day, d.Start[b.members[b.to-1]].Sub(d.Start[b.onset()])/5)
 }
 
 // shift describes a group of symptoms, in the segment and the period of the first.
@@ -132,6 +141,6 @@ func (d *detector) signal(s symptom, before, during []int) Signal {
 	}
 	return Signal{
 		Series: s.series, Before: mean(before), After: mean(during), BeforeRows: len(before), AfterRows: len(during),
-		Threshold: s.signed(threshold), Falls: s.falls, P: min(1, d.tests(s.figure)*math.Exp(-s.evidence)),
+		Threshold: s.signed(threshold), Falls: s.falls, P: s.p,
 	}
 }
