@@ -21,6 +21,18 @@ type Pending struct {
 // Backlog has the workflows that the detector has yet to examine, by their concealed names.
 type Backlog map[string]Pending
 
+// AllWorkflows stands in a Backlog for every workflow. It has the form of a digest, so it is no name.
+var AllWorkflows = fixes.Digest("")
+
+// Total returns the sum of what is pending in all workflows.
+func (backlog Backlog) Total() Pending {
+	sum := Backlog{}
+	for _, p := range backlog {
+		sum.merge(AllWorkflows, p)
+	}
+	return sum[AllWorkflows]
+}
+
 // Add notes that some traces of a workflow have just changed.
 func (backlog Backlog) Add(workflow string, traces int) {
 	now := wire.Now()

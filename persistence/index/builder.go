@@ -84,6 +84,9 @@ type PendingSegment struct {
 	headerOnly bool // It is a new header for a segment that is stored.
 }
 
+// Columns returns the segment's rows.
+func (p *PendingSegment) Columns() *Columns { return &p.segment.Columns }
+
 // Finish returns the segment, or nil if there are no documents. embedder names
 // what made the vectors.
 func (b *Builder) Finish(embedder string) *PendingSegment {

@@ -14,6 +14,7 @@ import (
 	"github.com/callboard/callboard/tools/handlers/queries"
 	"github.com/callboard/callboard/tools/handlers/traces"
 	"github.com/callboard/callboard/tools/workers/backfill"
+	"github.com/callboard/callboard/tools/workers/changedetector"
 	"github.com/callboard/callboard/tools/workers/indexer"
 	"github.com/callboard/callboard/tools/workers/investigator"
 	"github.com/callboard/callboard/tools/workers/judge"
@@ -28,5 +29,5 @@ func All() []*tools.Tool {
 
 // Workers returns the background work of one project.
 func Workers(w *workspace.Workspace) []workspace.Worker {
-	return append(indexer.Workers(w), retention.Worker(w), backfill.Worker(w), investigator.Worker(w), judge.Worker(w))
+	return append(indexer.Workers(w), retention.Worker(w), backfill.Worker(w), changedetector.Worker(w), investigator.Worker(w), judge.Worker(w))
 }

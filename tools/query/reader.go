@@ -12,7 +12,10 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence/detections"
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -75,6 +78,12 @@ func (r *Reader) Close() {
 
 // View returns the data that the Reader sees. It is valid until Close.
 func (r *Reader) View() workspace.View { return r.view }
+
+// StoredColumn returns a field's column in one part of the view, as Batch.StoredColumn does, for a
+// caller that selects its own rows. Call it inside RunFair.
+func (r *Reader) StoredColumn(ctx context.Context, part *index.Part, f *field.Field) (*column.Column, error) {
+	return (&segmentSource{ctx: ctx, reader: r, part: part}).stored(f)
+}
 
 // Complete reports whether the answers so far cover every acknowledged write. They do not if the
 // index lags, or if a query needed columns of a segment that has yet to be rebuilt.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/changes"
 	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/trace"
@@ -127,6 +128,9 @@ func (b *backfiller) advance(ctx context.Context, job detections.Backfill, d *de
 		scorers.QueueFollowUpWork(batch)
 		if done == len(b.remaining) {
 			job.Delete(batch, w.ID)
+			changed := changes.Backlog{}
+			changed.Add(changes.AllWorkflows, 0)
+			changed.Enqueue(batch, w.ID)
 		} else {
 			job.Put(batch, w.ID)
 		}
@@ -134,6 +138,7 @@ func (b *backfiller) advance(ctx context.Context, job detections.Backfill, d *de
 	if err == nil {
 		b.current, b.remaining = job, b.remaining[done:]
 		scorers.Wake()
+		w.Wake(workspace.ChangeDetector)
 	}
 	return err
 }

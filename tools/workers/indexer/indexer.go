@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/changes"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/spans"
 	"github.com/callboard/callboard/protocol/trace"
@@ -76,20 +77,44 @@ func (x *indexer) step(ctx context.Context) (next time.Time, err error) {
 	if err != nil {
 		return next, err
 	}
+	changed := changedWorkflows(segments, len(ids))
 	err = w.Index.Replace(ctx, ids, segments, func(b *persistence.Batch) {
 		backlog.DeleteQueueKeys(b, tasks)
 		scorers.QueueFollowUpWork(b)
+		changed.Enqueue(b, w.ID)
 	})
 	if err != nil {
 		return next, err
 	}
 	committed = true
 	scorers.Wake()
+	w.Wake(workspace.ChangeDetector)
 	x.merger.wake()
 	if !w.Index.Embedded(w.Embedder.Space()) {
 		w.Wake(workspace.Embedder)
 	}
 	return time.Now(), nil
+}
+
+// changedWorkflows returns the change detector's work after some traces were indexed as the segments.
+// A trace that is in none of them was removed, and its workflow is not known.
+func changedWorkflows(segments []*index.PendingSegment, traces int) changes.Backlog {
+	counts := map[string]int{}
+	for _, segment := range segments {
+		rows := segment.Columns()
+		for _, ordinal := range rows.Workflow {
+			counts[rows.Names[ordinal]]++
+		}
+		traces -= len(rows.Workflow)
+	}
+	backlog := changes.Backlog{}
+	for workflow, count := range counts {
+		backlog.Add(workflow, count)
+	}
+	if traces > 0 {
+		backlog.Add(changes.AllWorkflows, traces)
+	}
+	return backlog
 }
 
 // deriveSkippingFailures runs deriveAll, and leaves out of the index each trace that makes
