@@ -24,11 +24,11 @@ var (
 // SegmentFields returns those of the fields that describe a whole trace as it was before it ran, such
 // as its release, its model or its tenant, in order of preference. What the agent chose is left out.
 func SegmentFields(fields []*field.Field) []*field.Field {
-	return Question{}.candidateFields(slices.DeleteFunc(slices.Clone(fields), func(f *field.Field) bool {
+	return new(comparison).candidateFields(slices.DeleteFunc(slices.Clone(fields), func(f *field.Field) bool {
 		if strings.HasPrefix(f.Name, field.TraceAttributePrefix) {
 			return !trace.IsCustomKey(f.Key) && !settingKeys.MatchString(f.Key)
 		}
-		return f.Name == "workflow_name" || f.Level == column.Spans && f.Name != "model" && f.Name != "provider"
+		return f.Name == "workflow_name" || f.Name == inputSize || f.Level == column.Spans && f.Name != "model" && f.Name != "provider"
 	}))
 }
 

@@ -33,7 +33,11 @@ func (t *table) changesOf(shifts []shift.Shift) []changes.Change {
 func (t *table) changeOf(s shift.Shift) changes.Change {
 	c := changes.Change{Workflow: t.workflow, Period: changes.Period{Since: asStored(s.Since), Until: asStored(s.Until)}}
 	for _, signal := range s.Signals {
-		described := t.signalOf(&t.Series[signal.Series])
+		series := &t.Series[signal.Series]
+		if isNegated(series) {
+			signal.Before, signal.After, signal.Threshold, signal.Falls = -signal.Before, -signal.After, -signal.Threshold, false
+		}
+		described := t.signalOf(series)
 		described.Before, described.After = finite(signal.Before), finite(signal.After)
 		described.BeforeTraces, described.AfterTraces = signal.BeforeRows, signal.AfterRows
 		described.Threshold, described.Falls, described.P = finite(signal.Threshold), signal.Falls, finite(signal.P)

@@ -134,6 +134,9 @@ func (t *table) withoutEvidence(c changes.Change) changes.Change {
 	for _, row := range rows {
 		mean += t.Series[at].Values[row] / returnValues
 	}
+	if isNegated(&t.Series[at]) {
+		mean = -mean
+	}
 	if 3*math.Abs(mean-lead.Before) < math.Abs(mean-lead.After) {
 		c.Until = asStored(t.Start[rows[0]])
 	}

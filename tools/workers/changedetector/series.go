@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -73,10 +74,36 @@ func (t *table) addTraceSeries(h *history, fields []*field.Field) {
 	first := len(t.Series)
 	for _, f := range fields {
 		if strings.HasPrefix(f.Name, field.ScorePrefix) && len(t.Series) < first+maxQuestions {
-			t.add(shift.Series{Kind: shift.Score, Subject: f.Key, Values: h.numbers(f.Name)})
+			t.addScore(f.Key, h.numbers(f.Name))
 		}
 	}
 	slices.SortFunc(t.Series[first:], func(a, b shift.Series) int { return cmp.Compare(a.Subject, b.Subject) })
+}
+
+// faultWords match an evaluation question that measures a fault, and absenceWords one that measures
+// its absence, such as "non_toxic" or "hallucination_free".
+var (
+	faultWords   = regexp.MustCompile(`(?i)toxic|hallucinat|harmful|bias|unsafe|unhelpful|incorrect|irrelevan|frustrat|violat|jailbreak|injection|leak|error|fail|refus|escalat|complain|risk|latency|cost|thumbs.?down|dislike`)
+	absenceWords = regexp.MustCompile(`(?i)(^|[^a-z])(no|not|non|free|without|avoids?|handling|recovery|resistance|efficiency)([^a-z]|$)|non.?toxic|unbiased`)
+)
+
+// higherIsWorse reports whether a question's name says that a high score is bad.
+func higherIsWorse(question string) bool {
+	return faultWords.MatchString(question) && !absenceWords.MatchString(question)
+}
+
+// isNegated reports whether addScore negated a series.
+func isNegated(s *shift.Series) bool { return s.Kind == shift.Score && higherIsWorse(s.Subject) }
+
+// addScore adds the scores of a question. Package shift looks for a fall, so they are negated if a
+// rise is what is bad.
+func (t *table) addScore(question string, scores []float64) {
+	if higherIsWorse(question) {
+		for n := range scores {
+			scores[n] = -scores[n]
+		}
+	}
+	t.add(shift.Series{Kind: shift.Score, Subject: question, Values: scores})
 }
 
 // addDetectionSeries adds the rate of each detection that flags a problem. A trace that a detection
