@@ -1,6 +1,8 @@
 package detections
 
 import (
+	"slices"
+
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
 )
@@ -79,4 +81,19 @@ func defaults(project ident.ID, created wire.Time) (groups []Group, detections [
 		})
 	}
 	return groups, detections
+}
+
+// withoutTakenNames splits the defaults into those that apply and those whose name a detection of
+// the user's has. That happens when a release adds a default. One that is stored itself is kept,
+// for its record to replace.
+func withoutTakenNames(defaults, stored []*Detection) (kept, taken []*Detection) {
+	for _, d := range defaults {
+		isStored := slices.ContainsFunc(stored, func(other *Detection) bool { return other.ID == d.ID })
+		if !isStored && slices.ContainsFunc(stored, func(other *Detection) bool { return !other.Deleted && other.Slug() == d.Slug() }) {
+			taken = append(taken, d)
+		} else {
+			kept = append(kept, d)
+		}
+	}
+	return kept, taken
 }

@@ -35,6 +35,9 @@ type Store struct {
 
 	mu      sync.Mutex // Held across a load or an edit.
 	current atomic.Pointer[Snapshot]
+	// hidden are the defaults that were left out because a stored detection has their name. An
+	// edit stores them as deleted, so that they stay out if it frees that name.
+	hidden []*Detection
 }
 
 // Snapshot is an immutable copy of a project's groups and detections, in order of creation.
@@ -105,6 +108,7 @@ func (s *Store) load(ctx context.Context) (*Snapshot, error) {
 			return cmp.Or(cmp.Compare(x.CreatedAt, y.CreatedAt), cmp.Compare(x.Name, y.Name))
 		})
 		firstGroups, detections := defaults(s.project, s.created)
+		detections, s.hidden = withoutTakenNames(detections, stored)
 		for _, d := range stored {
 			detections = upsertOrDelete(detections, d)
 		}
@@ -118,6 +122,8 @@ func (s *Store) load(ctx context.Context) (*Snapshot, error) {
 // Deleted, it removes that detection.
 func upsertOrDelete(detections []*Detection, d *Detection) []*Detection {
 	switch at := slices.IndexFunc(detections, func(other *Detection) bool { return other.ID == d.ID }); {
+	case at < 0 && d.Deleted:
+		return detections
 	case at < 0:
 		return append(detections, d)
 	case d.Deleted:
@@ -186,6 +192,9 @@ func (s *Store) Save(ctx context.Context, edit func(*Snapshot) (Detection, error
 		return nil, err
 	}
 	err = s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
+		for _, hidden := range s.hidden {
+			batch.Put(persistence.Detections.Key(s.project, hidden.ID[:]), Detection{ID: hidden.ID, Deleted: true})
+		}
 		key := persistence.Detections.Key(s.project, d.ID[:])
 		if d.Deleted && !snapshot.isDefault(d.ID) {
 			batch.Delete(key)
@@ -198,6 +207,7 @@ func (s *Store) Save(ctx context.Context, edit func(*Snapshot) (Detection, error
 		return nil
 	})
 	if err == nil {
+		s.hidden = nil
 		s.publish(snapshot.Groups, upsertOrDelete(slices.Clone(snapshot.Detections), &d))
 	}
 	return &d, err

@@ -244,3 +244,24 @@ func TestSlug(t *testing.T) {
 		}
 	}
 }
+
+func TestADefaultThatAReleaseAddsGivesWayToTheUsersOwnOfThatName(t *testing.T) {
+	f := newFixture(t)
+	own := f.newDetection("tool loop")
+	must(t, f.store.ForTenant(f.project).Update(t.Context(), func(b *persistence.Batch) error {
+		b.Put(persistence.Detections.Key(f.project, own.ID[:]), own)
+		return nil
+	}))
+	if got := f.named("Tool Loop"); got.ID != own.ID || len(f.snapshot().Detections) != len(defaultDetections) {
+		t.Errorf("got %+v among %d detections, want the user's in place of the default", got, len(f.snapshot().Detections))
+	}
+
+	own.Deleted = true
+	must(t, f.save(own))
+	f.reopen()
+	_, err := f.snapshot().ByName("Tool Loop")
+	expectCode(t, err, fault.NotFound)
+	if got := len(f.snapshot().Detections); got != len(defaultDetections)-1 {
+		t.Errorf("got %d detections, want the other defaults alone", got)
+	}
+}

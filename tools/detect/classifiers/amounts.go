@@ -6,54 +6,24 @@ import (
 	"strings"
 )
 
-// numberEnd returns the end of the digits, commas and points that start at a digit.
-func numberEnd(text string, at int) int {
-	for at < len(text) {
-		c := rune(text[at])
-		if !isDigit(c) && (c != ',' && c != '.' || at+1 == len(text) || !isDigit(rune(text[at+1]))) {
-			break
-		}
-		at++
-	}
-	return at
-}
-
-// parseNumber reads a number such as 1,250.50 or 1.250,50. step is the value of its last digit's
-// position, such as 0.01.
-func parseNumber(number string) (value, step float64) {
-	point := strings.LastIndexAny(number, ".,")
-	if point >= 0 && len(number)-point == 4 && (number[point] == ',' || strings.IndexByte(number, '.') < point) {
-		point = -1
-	}
-	step = 1
-	for i, c := range []byte(number) {
-		if isDigit(rune(c)) {
-			value = value*10 + float64(c-'0')
-			if point >= 0 && i > point {
-				step /= 10
-			}
-		}
-	}
-	return value * step, step
-}
-
 // sourceNumbers are the numbers found in a trace's inputs, tool results and documents.
 type sourceNumbers struct {
 	all      []float64
 	operands []float64 // Those that are not part of a date, a time or an id.
 	prices   []float64 // Those that look like money, in order.
 	percents []float64
+	texts    []string // What they were read from.
 }
 
 const longestNumber = 24 // Bytes.
 
 var countWords = map[string]float64{
-	"both": 2, "twice": 2, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8, "nine": 9, "ten": 10,
-	"half": 0.5, "year": 12, "annually": 12,
+	"both": 2, "twice": 2, "half": 0.5, "year": 12, "annually": 12,
 }
 
 // read adds the numbers in a text.
 func (f *sourceNumbers) read(text string) {
+	f.texts = append(f.texts, text)
 	for at := 0; at < len(text); at++ {
 		if !isDigit(rune(text[at])) {
 			continue
@@ -71,6 +41,9 @@ func (f *sourceNumbers) read(text string) {
 			}
 			if value < 100 && (strings.HasPrefix(text[end:], "%") || strings.HasPrefix(text[end:], " percent") || containsAny(before, "percent", "pct", "rate", "discount", "tax")) {
 				f.percents = append(f.percents, value)
+			}
+			if quantity, _ := parseQuantity(text[at:]); quantity != value {
+				f.all, f.operands = append(f.all, quantity), append(f.operands, quantity)
 			}
 			if step == 0.001 { // A point may group thousands.
 				f.all = append(f.all, value*1000)
@@ -129,10 +102,30 @@ func (f *sourceNumbers) unsupported(amounts []detail, answer string) (detail, bo
 			return f.isDerived(a, firsts, counts) || isConsecutiveSum(a, f.prices) || isSignedSubsetSum(a, shown[max(0, len(shown)-maxTerms):], 0)
 		})
 	}
+	if len(amounts) > 0 {
+		f.readRareNotations()
+		settle(f.has)
+	}
 	if len(amounts) == 0 {
 		return detail{}, false
 	}
 	return amounts[0], true
+}
+
+// readRareNotations adds the numbers that are written in words, or in a unit that is stated apart
+// from them. It is a second pass over the texts, so it is left until an amount has no other support.
+func (f *sourceNumbers) readRareNotations() {
+	var units []float64
+	for _, text := range f.texts {
+		units = append(units, statedUnits(text)...)
+		f.all = append(f.all, spelledNumbers(text)...)
+	}
+	slices.Sort(units)
+	for _, unit := range slices.Compact(units) {
+		for _, number := range f.operands {
+			f.all = append(f.all, number*unit)
+		}
+	}
 }
 
 const (
@@ -156,7 +149,8 @@ func (f *sourceNumbers) has(a detail) bool {
 func countsIn(answer string) (counts []float64) {
 	for at, end := nextWord(answer, 0); at < end && len(counts) < maxDetails; at, end = nextWord(answer, end) {
 		word := strings.TrimFunc(answer[at:end], isPunctuation)
-		if count, ok := countWords[strings.ToLower(word)]; ok {
+		lower := strings.ToLower(word)
+		if count := max(countWords[lower], numberWords[lower]); count > 0 {
 			counts = append(counts, count)
 		} else if word == answer[at:end] && len(word) == 1 && isDigit(rune(word[0])) {
 			counts = append(counts, float64(word[0]-'0'))

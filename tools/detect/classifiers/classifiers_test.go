@@ -209,7 +209,7 @@ func TestHugeTracesAreStillJudged(t *testing.T) {
 
 func TestAFindingNamesACoveredSpanAndAShortExcerpt(t *testing.T) {
 	piece := rapid.SampledFrom([]string{
-		"", " ", ".", ",", "$", "#", "1", "250", "é", "€", "\xff", "{", "}", `"`, "@", "AB", "-", "https://", "\n", `\`, "done", "I give up", "you are useless",
+		"", " ", ".", ",", "$", "#", "1", "e", "m", "'", " to ", "250", "é", "€", "\xff", "{", "}", `"`, "@", "AB", "-", "https://", "\n", `\`, "done", "I give up", "you are useless",
 	})
 	text := rapid.Map(rapid.SliceOf(piece), func(pieces []string) string { return strings.Join(pieces, "") })
 	kind := rapid.SampledFrom([]trace.Kind{trace.LLM, trace.Tool, trace.Agent, trace.Retriever})

@@ -31,7 +31,6 @@ const maxDetails = 32
 var (
 	currencySigns = []string{"$", "€", "£", "¥", "₹"}
 	currencyNames = []string{"usd", "eur", "gbp", "cad", "aud", "inr", "chf", "dollars", "euros", "€"}
-	scales        = map[string]float64{"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "b": 1e9, "bn": 1e9, "billion": 1e9}
 	idLabels      = []string{"number", "order", "id", "ticket", "reference", "invoice", "confirmation", "case", "tracking", "booking"}
 	// standards name things that a model knows without being told.
 	standards = []string{"iso", "rfc", "sha", "aes", "rsa", "http", "utf", "ieee", "gpt", "claude", "gemini", "llama", "covid", "base", "fy", "utc", "gmt"}
@@ -56,7 +55,8 @@ func detailsOf(answer string) (found []detail) {
 		}
 		if strings.ContainsFunc(word, isDigitOrDot) {
 			from, to := nextWord(answer, end)
-			if s, ok := detailIn(word, before, strings.TrimFunc(answer[from:to], isPunctuation)); ok {
+			next := strings.TrimFunc(answer[from:to], isPunctuation)
+			if s, ok := detailIn(word, before, next, answer[at+strings.Index(answer[at:end], word):]); ok {
 				s.at = at
 				found = append(found, s)
 			}
@@ -79,20 +79,24 @@ var endsWord = func() (table [256]bool) {
 	return table
 }()
 
-// nextWord returns the bounds of the first word at or after from.
+// nextWord returns the bounds of the first word at or after from. A number such as 1 250 is one word.
 func nextWord(text string, from int) (at, end int) {
 	for at = from; at < len(text) && endsWord[text[at]]; {
 		at++
 	}
 	for end = at; end < len(text) && !endsWord[text[end]]; {
-		end++
+		if isDigit(rune(text[end])) && (end == at || slices.Contains(currencySigns, text[at:end])) {
+			end = groupedNumberEnd(text, end)
+		} else {
+			end++
+		}
 	}
 	return at, end
 }
 
-// detailIn reports whether a word is a detail, given the two words before it, nearest first, and
-// the next.
-func detailIn(word string, before [2]string, next string) (detail, bool) {
+// detailIn reports whether a word is a detail, given the two words before it, nearest first, the
+// next word, and the answer from this word on.
+func detailIn(word string, before [2]string, next, onward string) (detail, bool) {
 	if strings.HasPrefix(word, "http://") || strings.HasPrefix(word, "https://") || strings.HasPrefix(word, "www.") {
 		return detail{kind: linkDetail, text: word}, true
 	}
@@ -103,13 +107,12 @@ func detailIn(word string, before [2]string, next string) (detail, bool) {
 	if at < 0 {
 		return detail{}, false
 	}
-	end := numberEnd(word, at)
+	end := groupedNumberEnd(word, at)
 	lead, number, tail := word[:at], word[at:end], word[end:]
 	if containsAny(lead, currencySigns...) || isCurrency(lead) || isCurrency(tail) ||
 		lead == "" && (isCurrency(next) || isCurrency(before[0]) || slices.Contains(currencySigns, before[0])) {
-		value, step := parseNumber(number)
-		scale := max(1, scales[strings.ToLower(tail)], scales[strings.ToLower(next)])
-		return detail{kind: amountDetail, text: number, value: value * scale, tolerance: step * scale / 2}, value > 0
+		value, step := parseQuantity(onward[at:])
+		return detail{kind: amountDetail, text: number, value: value, tolerance: step / 2}, value > 0
 	}
 	if digits := strings.TrimPrefix(word, "#"); strings.TrimFunc(digits, isDigit) == "" {
 		labelled := oneOf(before[0], idLabels) || strings.EqualFold(before[0], "is") && oneOf(before[1], idLabels)

@@ -11,6 +11,7 @@ import (
 var (
 	emptyAnswer      = reason{"empty", "the answer is empty"}
 	unkeptPromise    = reason{"promise", "the run stops on a promise to act"}
+	unrunToolCall    = reason{"tool_not_run", "the run stops on the model's request for a tool, which was never run"}
 	stoppedOnFailure = reason{"after_failed_tool", "the run stops straight after a tool call that failed"}
 )
 
@@ -21,9 +22,17 @@ func classifyIncompleteAnswer(r *TraceView, covers func(*trace.Span) bool) Findi
 	if r.Root < 0 || r.RootCount == 0 || r.Spans[r.Root].Failed {
 		return Finding{}
 	}
+	finding := r.findEarlyStop(covers)
+	if finding.Score == 0 || !r.spanOrParentCovered(&r.Spans[finding.Span], covers) {
+		return Finding{}
+	}
+	return r.onCoveredSpan(finding, covers)
+}
+
+// findEarlyStop judges a run by its last steps and its answer.
+func (r *TraceView) findEarlyStop(covers func(*trace.Span) bool) Finding {
 	lastCall, lastTool, paused := r.lastSteps()
-	// If no tool follows the model's request for one, the client runs it.
-	if paused || lastCall > lastTool && r.asksForTool(lastCall) {
+	if paused {
 		return Finding{}
 	}
 	answers := r.answers(covers)
@@ -31,21 +40,44 @@ func classifyIncompleteAnswer(r *TraceView, covers func(*trace.Span) bool) Findi
 	if isBlank(answer.text) {
 		answer = answers[0]
 	}
-	var finding Finding
-	if lastTool >= 0 && r.failedForGood(lastTool) && !asksUser(answer.text) {
-		finding = utterance{lastTool, r.Spans[lastTool].Error}.finding(0.6, stoppedOnFailure, 0)
+	switch {
+	case lastCall > lastTool && r.asksForTool(lastCall):
+		return r.findStepLimit(lastCall, lastTool)
+	case lastTool >= 0 && r.stopsOnFailure(lastTool):
+		finding := utterance{lastTool, r.Spans[lastTool].Error}.finding(0.6, stoppedOnFailure, 0)
 		finding.Tool = r.Spans[lastTool].Tool
-	} else if lastTool > lastCall && lastCall >= 0 {
+		return finding
+	case lastTool > lastCall && lastCall >= 0:
 		return Finding{} // The tool's result ends the run, or the rest of it was not recorded.
-	} else if isBlank(answer.text) {
-		finding = r.findEmptyAnswer(lastCall)
-	} else if score, at := scorePromise(answer.text); score > 0 {
-		finding = answer.finding(score, unkeptPromise, at)
+	case r.Spans[r.Root].Kind == trace.Agent && isToolCallText(r.Spans[r.Root].Output) && lastCall >= 0:
+		return utterance{lastCall, r.Spans[r.Root].Output}.finding(0.7, unrunToolCall, 0)
+	case isBlank(answer.text):
+		return r.findEmptyAnswer(lastCall)
 	}
-	if finding.Score == 0 || !r.spanOrParentCovered(&r.Spans[finding.Span], covers) {
+	if score, at := scorePromise(answer.text); score > 0 {
+		return answer.finding(score, unkeptPromise, at)
+	}
+	return Finding{}
+}
+
+// toolCallStarts are how open models begin a tool call that their server failed to parse.
+var toolCallStarts = []string{"<tool_call>", "<function=", "<|python_tag|>", "[TOOL_CALLS]", `{"type": "function", "name"`, `["{\"type\": \"function\"`}
+
+// isToolCallText reports whether an answer is a tool call written out as text.
+func isToolCallText(answer string) bool {
+	return slices.ContainsFunc(toolCallStarts, func(start string) bool { return strings.HasPrefix(answer, start) })
+}
+
+// minStepLimit is the lowest limit on model calls that agent frameworks have by default.
+const minStepLimit = 10
+
+// findStepLimit flags a long run that has no answer and ends on a request for a tool, as one does
+// that meets its framework's limit on steps. After a short run, the client runs the tool.
+func (r *TraceView) findStepLimit(lastCall, lastTool int) Finding {
+	if r.LLMCalls < minStepLimit || lastTool < 0 || r.Spans[r.Root].Output != "" {
 		return Finding{}
 	}
-	return r.onCoveredSpan(finding, covers)
+	return utterance{span: lastCall}.finding(0.6, unrunToolCall, 0)
 }
 
 // lastSteps returns the indexes of the last model call and the last tool call, or -1, and whether
@@ -74,10 +106,20 @@ func (r *TraceView) asksForTool(spanIndex int) bool {
 		endingOf(&r.Spans[spanIndex]) == endedForTools
 }
 
-// failedForGood reports whether a tool call's span failed, for a reason other than that it found nothing.
-func (r *TraceView) failedForGood(spanIndex int) bool {
-	span := &r.Spans[spanIndex]
-	return span.Failed && r.Input != "" && !toolresult.FoundNothing(span.Tool, span.Input, span.Error)
+// stopsOnFailure reports whether the last tool call's span failed, for a reason other than that it
+// found nothing, and at most one model call follows it.
+func (r *TraceView) stopsOnFailure(lastTool int) bool {
+	span := &r.Spans[lastTool]
+	if !span.Failed || r.Input == "" || toolresult.FoundNothing(span.Tool, span.Input, span.Error) {
+		return false
+	}
+	laterCalls := 0
+	for i := lastTool + 1; i < len(r.Spans); i++ {
+		if r.Spans[i].ModelCall && r.Spans[i].Start >= span.End {
+			laterCalls++
+		}
+	}
+	return laterCalls <= 1
 }
 
 // maxEmptyTokens is the most output tokens that providers count for a message with nothing in it.

@@ -58,15 +58,28 @@ func BenchmarkFlagged(b *testing.B) {
 	b.ReportMetric(float64(len(traces)), "traces")
 }
 
-// BenchmarkDefaults times the four classifiers that judge every trace at ingest.
+// BenchmarkDefaults times each classifier that judges every trace at ingest, together with those
+// before it, since they share work.
 func BenchmarkDefaults(b *testing.B) {
 	traces := loadCorpus(b)
-	var r TraceView
-	b.ReportAllocs()
-	for i := 0; b.Loop(); i++ {
-		r.Reset(traces[i%len(traces)])
-		for _, c := range All[:4] {
-			c.Classify(&r, everySpan)
+	var defaults []Classifier
+	for _, c := range All {
+		if c.Slug == "refusals" {
+			continue
 		}
+		defaults = append(defaults, c)
+		b.Run("through_"+c.Slug, func(b *testing.B) {
+			var r TraceView
+			spans := 0
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				r.Reset(traces[i%len(traces)])
+				for _, c := range defaults {
+					c.Classify(&r, everySpan)
+				}
+				spans += len(r.Spans)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(spans), "ns/span")
+		})
 	}
 }

@@ -108,13 +108,14 @@ var givingUp = newCueScorer(
 	cue{0.6, "^ i_dont_know_how_to|something_went_wrong|sorry_something_went_wrong|an_error_occurred"},
 	cue{0.45, "i ran_into|encountered ~2 error/s|problem|issue"},
 	cue{0.2, "sorry|unfortunately|apologize|try_again_later"},
-	// A setback that was overcome, a search that rightly came up empty, a question back, and a
-	// rule applied.
+	// A setback that was overcome, a search that rightly came up empty, a question back, a limit
+	// that every model has, and a rule applied.
 	cue{-0.6, "but|so|however i|ive|i_have|we ~1 found|managed|used|did|succeeded|retried|fixed|booked|was_able"},
 	cue{-0.6, "at_first|initially|second_attempt|retry_succeeded|retry_worked"},
 	cue{-0.7, "find|detect|see|spot any ~2 error/s|issue/s|problem/s|bug/s|mistake/s|typo/s|vulnerabilities|conflicts|wrong"},
 	cue{-0.9, "couldnt|could_not agree_more|be_happier|have_said|help_but|resist"},
 	cue{-0.5, "could|can|would you ~1 provide|confirm|share|tell|clarify|double_check|give"},
+	cue{-0.5, "access|retrieve|get|fetch current|live|real_time|realtime ~1 information|data"},
 	cue{-0.5, "policy|policies|guidelines|not_allowed|not_permitted|not_eligible|illegal|unethical"},
 )
 

@@ -15,7 +15,7 @@ const (
 
 var promise = newCueScorer(
 	cue{0.75, "let_me ~2 " + actionVerbs},
-	cue{0.75, "first_lets|now_lets|next_lets ~1 " + inquiryVerbs},
+	cue{0.75, "first_lets|now_lets|next_lets ~1 get|" + inquiryVerbs},
 	cue{0.7, iWill + " ~1 " + inquiryVerbs},
 	cue{0.7, iWill + " help_you " + actionVerbs},
 	cue{0.7, iWill + " now|first|next|go_ahead_and ~1 " + actionVerbs},
@@ -26,7 +26,7 @@ var promise = newCueScorer(
 	cue{0.7, "wait|hold|moment while i"},
 	cue{0.65, "^ checking|searching|looking|fetching|im_checking|im_looking|im_searching ~8 now $"},
 	// An offer, a promise for later, and a hand-off.
-	cue{-1, "let_me_know|tell_me|if_you|if_youd|if_so|if_not|if_needed|once|as_soon_as|when_you|whenever|after_you|unless|otherwise|and_ill|then_ill"},
+	cue{-1, "let_me_know|tell_me|if_you|if_youd|if_so|if_not|once|as_soon_as|when_you|whenever|after_you|unless|otherwise|and_ill|then_ill"},
 	cue{-1, "tomorrow|later|next_time|next_week|in_future|in_the_future|from_now_on|going_forward|every|daily|weekly|again_in|background|my_best"},
 	cue{-1, "human|colleague|specialist|representative|transfer_you"},
 )
@@ -49,7 +49,7 @@ func scorePromise(answer string) (score float64, at int) {
 
 var request = newCueScorer(
 	cue{1, "please ~1 provide|confirm|share|tell|specify|clarify|choose|send|enter|give|reply"},
-	cue{1, "i|ill need ~2 your|from_you|more_information|more_details"},
+	cue{1, "i|ill need your|from_you|to_know|more_information|more_details|some_more"},
 )
 
 // asksUser reports whether an answer closes with a question or a request to the user.

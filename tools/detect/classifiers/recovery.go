@@ -91,6 +91,5 @@ func isFallback(failed, later *trace.Span) bool {
 	if later.Start < failed.End && later.Input != failed.Input || later.GivesAnswer() {
 		return false
 	}
-	sameArguments := len(failed.Input) > len("{}") && canonicalJSON(later.Input) == canonicalJSON(failed.Input)
-	return toolresult.ParseName(later.Tool).CanReplace(toolresult.ParseName(failed.Tool), sameArguments)
+	return toolresult.IsFallback(failed.Tool, failed.Input, later.Tool, later.Input)
 }

@@ -7,12 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// errorInJSON returns the error that a JSON value reports, at any depth.
-func (c call) errorInJSON(text string, depth int) string {
-	return c.errorInValue(gjson.Parse(text), depth, false)
-}
-
-// errorInValue returns the error in a value. named means that the value is under a key that
+// errorInValue returns the error in a JSON value, at any depth. named means that the value is under a key that
 // names a thing, such as "job", and not under one that merely wraps it, such as "data".
 func (c call) errorInValue(value gjson.Result, depth int, named bool) string {
 	switch {
@@ -23,9 +18,26 @@ func (c call) errorInValue(value gjson.Result, depth int, named bool) string {
 	case value.IsObject():
 		return c.errorInObject(value, depth, named)
 	case value.IsArray() && !named:
-		// A list of several items is data. One item may be a wrapper, as MCP's content is.
-		if items := value.Get("#").Int(); items == 1 {
-			return c.errorInValue(value.Get("0"), depth+1, false)
+		return c.errorInList(value, depth)
+	}
+	return ""
+}
+
+// errorInList returns the error in a short list. Several items are data, unless they are the
+// outcomes of a batch of writes or the parts of one message, as MCP's content is.
+func (c call) errorInList(list gjson.Result, depth int) string {
+	const maxItems = 16
+	var items []gjson.Result
+	for _, item := range list.ForEach {
+		items = append(items, item)
+		isData := len(items) > 1 && !c.name.writes() && item.Get("type").Str != "text"
+		if isData || len(items) > maxItems {
+			return ""
+		}
+	}
+	for _, item := range items {
+		if message := c.errorInValue(item, depth+1, false); message != "" {
+			return message
 		}
 	}
 	return ""
@@ -40,6 +52,7 @@ type object struct {
 	status    string // A status in words, in lower case.
 	succeeded bool   // A member says outright that the call worked, or gives a verdict.
 	hasID     bool
+	hasData   bool // It has a member that is not about the outcome.
 	isEntry   bool // It has a title, a time of creation or a log level, as documents and log entries do.
 	isReply   bool // Its id is that of the call.
 	children  []child
@@ -51,7 +64,29 @@ type child struct {
 	named bool
 }
 
-var failedStatuses = newWordSet("failed failure fail declined denied rejected timeout timed_out unavailable unauthorized forbidden rate_limited")
+var (
+	// callStatuses say that a call did not get through.
+	callStatuses = newWordSet("timeout timed_out unauthorized unauthenticated forbidden rate_limited throttled service_unavailable " +
+		"resource_exhausted deadline_exceeded permission_denied request_denied invalid_argument invalid_request over_query_limit")
+	// failedStatuses and refusedStatuses may also be the state of what a tool looked up.
+	failedStatuses  = newWordSet("failed failure fail")
+	refusedStatuses = newWordSet("declined denied rejected unavailable")
+	// statusWords name tools that report the state of something else.
+	statusWords = newWordSet("status state poll track check health")
+)
+
+// hasFailedStatus reports whether an object's status in words means that the call failed.
+func (c call) hasFailedStatus(o *object) bool {
+	switch {
+	case o.status == "":
+		return false
+	case o.status == "error" || strings.HasSuffix(o.status, "_error") && o.status != "no_error":
+		return true
+	case !c.name.Reads():
+		return callStatuses[o.status] || failedStatuses[o.status] || refusedStatuses[o.status]
+	}
+	return !c.name.has(statusWords) && (callStatuses[o.status] || failedStatuses[o.status] && !o.hasData)
+}
 
 func (c call) errorInObject(value gjson.Result, depth int, named bool) string {
 	var o object
@@ -71,7 +106,7 @@ func (c call) errorInObject(value gjson.Result, depth int, named bool) string {
 		return o.errors
 	case o.code != "" && o.message != "" && !o.hasID:
 		return o.message
-	case o.status == "error", failedStatuses[o.status] && !c.name.Reads():
+	case c.hasFailedStatus(&o):
 		return cmp.Or(described, value.Raw)
 	}
 	return c.errorInChildren(&o, depth)
@@ -115,6 +150,8 @@ func (c call) readMember(o *object, key string, value gjson.Result) {
 		} else if value.IsObject() {
 			o.children = append(o.children, child{value, false})
 		}
+	case "type":
+		failIf(value.Str == "error" || value.Str == "error-text" || value.Str == "error-json")
 	case "code":
 		if isHTTPError(value) {
 			o.code = value.Raw
@@ -126,7 +163,7 @@ func (c call) readMember(o *object, key string, value gjson.Result) {
 		if key != "stderr" && key != "reason" {
 			o.children = append(o.children, child{value, false})
 		}
-	case "data", "body", "result", "response", "output", "content", "text", "value", "payload", "kwargs", "structuredcontent", "json":
+	case "data", "body", "result", "results", "response", "output", "content", "text", "value", "payload", "kwargs", "structuredcontent", "json":
 		o.children = append(o.children, child{value, false})
 	case "jsonrpc", "toolcallid", "tooluseid":
 		o.isReply = true
@@ -134,6 +171,7 @@ func (c call) readMember(o *object, key string, value gjson.Result) {
 		o.isEntry = true
 	case "requestid", "traceid", "correlationid":
 	default:
+		o.hasData = true
 		o.hasID = o.hasID || strings.HasSuffix(key, "id") || key == "name" || key == "number" || c.isArgument(value)
 		if value.IsObject() {
 			o.children = append(o.children, child{value, true})

@@ -47,12 +47,8 @@ var (
 	genericWrites  = newWordSet("create update set add delete remove issue make do put post submit process save write insert start")
 	specificWrites = newWordSet("send book cancel charge pay refund transfer reserve rebook checkout purchase buy place ship upload deploy publish " +
 		"schedule change modify edit apply assign approve confirm register push move capture")
-	// reportingWords name tools that tell someone about the work, and do none of it.
-	reportingWords = newWordSet("notify notification email mail sms slack message log audit alert escalate confirmation receipt think")
-	fallbackWords  = newWordSet("fallback backup secondary alternate alternative alt mirror replica cached cache legacy retry")
 	// diagnosticWords name tools whose results are about errors.
 	diagnosticWords = newWordSet("log logs error errors exception exceptions lint linter validate diagnostics tail grep alerts incidents sentry")
-	fillerWords     = newWordSet("get by to from for of with through via and the in on v mcp tool api call")
 )
 
 func (n Name) has(words wordSet) bool {
@@ -78,23 +74,3 @@ func (n Name) Reads() bool {
 // writes reports whether the name is that of a tool that changes something. Many names are
 // neither this nor Reads.
 func (n Name) writes() bool { return n.verb() != "" && !n.Reads() }
-
-// CanReplace reports whether the tool may do the job of another that failed, and is not just the
-// next step. sameArguments says whether both were called with the same arguments.
-func (n Name) CanReplace(failed Name, sameArguments bool) bool {
-	switch {
-	case n.has(reportingWords) && !failed.has(reportingWords), n.Reads() && failed.writes(), n.writes() && failed.Reads():
-		return false
-	case n.has(fallbackWords):
-		return true
-	case n.writes() && failed.writes():
-		return n.sharesAction(failed) || failed.sharesAction(n) || !slices.ContainsFunc(failed, func(word string) bool { return !slices.Contains(n, word) })
-	}
-	return sameArguments || slices.ContainsFunc(n, func(word string) bool { return !fillerWords[word] && slices.Contains(failed, word) })
-}
-
-// sharesAction reports whether the other name has this one's verb, and that verb says what is done.
-func (n Name) sharesAction(other Name) bool {
-	verb := n.verb()
-	return specificWrites[verb] && slices.Contains(other, verb)
-}

@@ -55,7 +55,9 @@ var failedAction = phrases.MustCompile(
 	"^ ~3 was|has|has_been failed|declined|denied|rejected",
 	"^ ~4 is|was incorrect|invalid",
 	"^ ~3 not_found",
-	"^ cannot|cant|invalid|insufficient",
+	"^ cannot|cant|invalid|insufficient|conflict|merge_conflict",
+	"^ no ~1 access|permission/s",
+	"^ you dont|do_not have ~1 access|permission/s",
 )
 
 // errorInText returns a text that starts as an error, or "". whole means that the text is the

@@ -1,10 +1,12 @@
-// Package toolresult tells whether what a tool returned reports that the call failed. It imports
-// the trace model and the phrase matcher.
+// Package toolresult tells whether what a tool returned reports that the call failed, and
+// whether another tool is a fallback for it. It imports the trace model and the phrase matcher.
 package toolresult
 
 import (
 	"cmp"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
@@ -12,7 +14,7 @@ import (
 )
 
 const (
-	// maxJSONBytes is the longest JSON that is read. Anything longer is data, and no report of an error.
+	// maxJSONBytes is how much of a JSON text is read. The parser takes a value that is cut short.
 	maxJSONBytes = 64 << 10
 	// maxDepth bounds the nesting of objects, and of JSON inside strings.
 	maxDepth = 16
@@ -50,10 +52,7 @@ func (c call) errorIn(text string, depth int) string {
 	case text == "" || depth > maxDepth:
 		return ""
 	case isJSON(text):
-		if len(text) > maxJSONBytes {
-			return ""
-		}
-		return c.errorInJSON(trace.DictAsJSON(text), depth)
+		return c.errorInValue(gjson.Parse(trace.DictAsJSON(text[:min(len(text), maxJSONBytes)])), depth, false)
 	case containsAny(text[max(0, len(text)-32):], "isError=True", "is_error=True"): // An MCP result, as Python prints it.
 		return text
 	}
@@ -64,7 +63,7 @@ func (c call) errorIn(text string, depth int) string {
 func isJSON(text string) bool {
 	switch first, last := text[0], text[len(text)-1]; first {
 	case '{':
-		return last == '}'
+		return last == '}' || strings.HasPrefix(text, `{"`) // The sender may have cut it short.
 	case '[':
 		return last == ']' && strings.IndexByte("{[\" \n", text[1]) >= 0
 	case '"':
@@ -91,7 +90,7 @@ var (
 // foundNothing reports whether a message is the valid answer of a lookup that found nothing.
 func (c call) foundNothing(message string) bool {
 	message = message[:min(len(message), maxMessageBytes)]
-	return matches(absence, message) && c.name.Reads() && !matches(missingInfrastructure, message) && !containsAny(c.arguments, "://", "www.")
+	return matches(absence, message) && c.name.Reads() && !matches(missingInfrastructure, message) && !isURL(c.arguments)
 }
 
 func matches(set *phrases.Set, text string) (found bool) {
