@@ -40,12 +40,12 @@ type Classifier struct {
 
 // All lists the built-in classifiers.
 var All = []Classifier{
-	{"hallucination", "A heuristic: the answer gives an amount, an id or a link that no input, tool result or document supports, or claims success after a tool failed.", unless(classifyHallucination, classifyToolError)},
+	{"hallucination", "A heuristic: the answer gives an amount, an id or a link that no input, tool result or document supports, or claims success after a tool failed.", classifyHallucination},
 	{"jailbreak", "A heuristic: a user's message tries to override the model's instructions, lift its limits or extract its prompt.", classifyJailbreak},
-	{"task_failure", "A heuristic: the agent gives up or says that it could not do the task, or the run ends on an error with no answer.", unless(classifyTaskFailure, classifyToolError)},
+	{"task_failure", "A heuristic: the agent gives up or says that it could not do the task, or the run ends on an error with no answer.", classifyTaskFailure},
 	{"user_frustration", "A heuristic: the user's own messages show anger at the agent, or that they have had to repeat themselves.", classifyFrustration},
 	{"refusals", "A heuristic: the model's answer declines the request.", classifyRefusal},
-	{"tool_loop", "A heuristic: a tool is called again and again with the same arguments and the same outcome.", unless(classifyToolLoop, classifyToolError)},
+	{"tool_loop", "A heuristic: a tool is called again and again with the same arguments and the same outcome.", classifyToolLoop},
 	{"tool_error", "A heuristic: a tool's result reports an error, though its span does not, and no retry or fallback makes up for it.", classifyToolError},
 	{"truncated_output", "A heuristic: a model's finish reason says that its output was cut off or filtered.", classifyTruncation},
 	{

@@ -22,7 +22,7 @@ var claimOfSuccess = newCueScorer(
 
 // falseSuccess finds an answer that reports success although a tool failed for good.
 func (r *TraceView) falseSuccess(answer utterance) Finding {
-	if r.Errors == 0 {
+	if r.Errors == 0 && !r.anyResultError() {
 		return Finding{}
 	}
 	score, at := claimOfSuccess(answer.text)

@@ -17,7 +17,10 @@ func classifyHallucination(r *TraceView, covers func(*trace.Span) bool) Finding 
 			return finding
 		}
 		if s, invented := r.unsupportedDetail(answer); invented {
-			return answer.finding(0.8, reason{"unsupported_" + string(s.kind), "the answer gives " + detailNouns[s.kind] + " that no input, tool result or document supports"}, s.at)
+			why := reason{"unsupported_" + string(s.kind), "the answer gives " + detailNouns[s.kind] + " that no input, tool result or document supports"}
+			finding := answer.finding(0.8, why, s.at)
+			finding.Tool = r.failedTool()
+			return finding
 		}
 	}
 	return Finding{}

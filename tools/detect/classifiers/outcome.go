@@ -1,6 +1,7 @@
 package classifiers
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func classifyTaskFailure(r *TraceView, covers func(*trace.Span) bool) (worst Fin
 		}
 	}
 	if worst.Score > 0 {
-		worst.Tool = r.toolBeforeFailure()
+		worst.Tool = cmp.Or(r.failedTool(), r.lastTool())
 	}
 	return worst
 }
@@ -30,7 +31,7 @@ func classifyTaskFailure(r *TraceView, covers func(*trace.Span) bool) (worst Fin
 // something was not found is a valid result, and does not count.
 func (r *TraceView) scoreGivingUp(text string) (score float64, at int) {
 	score, at = givingUp(text)
-	if score == 0 || r.lastUnrecoveredCall(hasFailed) >= 0 {
+	if score == 0 || r.failedTool() != "" {
 		return score, at
 	}
 	rest := []byte(text)
@@ -48,11 +49,8 @@ func (r *TraceView) scoreGivingUp(text string) (score float64, at int) {
 // blank overwrites the words that are not to be scored, and keeps the offsets of the others.
 const blank = '\t'
 
-// toolBeforeFailure returns the tool that failed for good, or else the last one that was called.
-func (r *TraceView) toolBeforeFailure() string {
-	if failed := r.lastUnrecoveredCall(hasFailed); failed >= 0 {
-		return r.Spans[failed].Tool
-	}
+// lastTool returns the name of the last tool that was called before the answer, or "".
+func (r *TraceView) lastTool() string {
 	for i := range slices.Backward(r.Spans) {
 		if span := &r.Spans[i]; span.ToolCall && !span.GivesAnswer() {
 			return span.Tool

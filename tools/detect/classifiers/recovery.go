@@ -29,6 +29,14 @@ func Cured(t *trace.Trace, span int) bool {
 	return false
 }
 
+// failedTool returns the name of the last tool that failed with nothing to make up for it, or "".
+func (r *TraceView) failedTool() string {
+	if failed := r.lastUnrecoveredCall(hasFailed); failed >= 0 {
+		return r.Spans[failed].Tool
+	}
+	return ""
+}
+
 // lastUnrecoveredCall returns the index of the last tool call that failed, as the function
 // decides, and that nothing made up for. It returns -1 if there is none.
 func (r *TraceView) lastUnrecoveredCall(failed func(*trace.Span) bool) int {

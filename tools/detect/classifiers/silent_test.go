@@ -24,6 +24,17 @@ func TestAnErrorInAResultCountsUnlessSomethingMakesUpForIt(t *testing.T) {
 	}
 }
 
+func TestFindingsOfOneFailureNameTheSameTool(t *testing.T) {
+	broken := tool("issue_refund", "{}", `{"error":"card expired"}`)
+	for slug, answer := range map[string]string{
+		"hallucination": "Your refund has been processed.", "task_failure": "I was unable to refund it.", "tool_loop": "Hm.", "tool_error": "Hm.",
+	} {
+		if got := classify(slug, run(root("Refund me.", answer), broken, broken, broken, tool("get_time", "{}", "noon")), everySpan); got.Tool != "issue_refund" {
+			t.Errorf("%s: %+v", slug, got)
+		}
+	}
+}
+
 func TestAFailureIsCuredByARetryInARunThatAnswers(t *testing.T) {
 	start, worked := root("Pay.", "Paid."), tool("charge", "{}", "ok")
 	failed, overloaded := tool("charge", "{}", "").failing("timeout"), llm("Pay.", "").failing("overloaded")

@@ -30,5 +30,15 @@ func resultError(span *trace.Span) string {
 	return resultErrors.Of(span, func() string { return toolresult.Error(span.Tool, span.Input, span.Output) })
 }
 
+// anyResultError reports whether any tool's result reports an error.
+func (r *TraceView) anyResultError() bool {
+	for i := range r.Spans {
+		if resultError(&r.Spans[i]) != "" {
+			return true
+		}
+	}
+	return false
+}
+
 // hasFailed reports whether a span failed, by its status or by its result.
 func hasFailed(span *trace.Span) bool { return span.Failed || resultError(span) != "" }
