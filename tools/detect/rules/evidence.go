@@ -38,6 +38,8 @@ func (r *Rule) Evidence(ctx context.Context, subject *field.Subject, span *trace
 		switch {
 		case match.End > 0:
 			excerpt = cmp.Or(excerpt, excerptAround(match.Value.String(), match.End))
+		case match.Field.Name == "status" && span.Error != "":
+			excerpt = cmp.Or(excerpt, excerptAround(span.Error, 0))
 		case match.Value.Kind != column.Null:
 			values = append(values, match.Field.Name+": "+wire.Clip(match.Value.String(), excerptBytes))
 		}

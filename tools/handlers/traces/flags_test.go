@@ -34,23 +34,29 @@ func TestAFlagNamesTheSpanWithTheExcerptAndTheReason(t *testing.T) {
 			"latency_ms: 1000", "latency_ms > 900",
 		},
 		{
+			"Broken Step", "conditional", Args{"conditions": []Args{rule("status", "=", "ERROR")}},
+			Span{Kind: trace.Tool, Error: "the warehouse is closed"},
+			"the warehouse is closed", `status = "ERROR"`,
+		},
+		{
 			"Leak", "pii", Args{"entities": []string{"EMAIL_ADDRESS"}},
 			Span{Kind: trace.Tool, Output: "Write to ada@example.com today."},
 			"Write to <EMAIL_ADDRESS> today", "EMAIL_ADDRESS",
 		},
 	} {
-		t.Run(test.kind, func(t *testing.T) {
+		t.Run(test.detection, func(t *testing.T) {
 			p := New(t)
 			detect(p, test.detection, test.kind, test.config)
 			test.step.Name, test.step.At = "stock", time.Millisecond
 			sent := Trace(Span{Children: []Span{{Name: "plan"}, test.step}})
 			p.Send(sent)
-			read := p.Call("get_trace_context", Args{"trace_id": ID(sent)}).Get("flags")
-			Has(t, read, Args{"#": 1, "0.detection": test.detection, "0.span_id": sent[2].ID, "0.span_name": "stock", "0.flagged_span_count": 1})
-			if !strings.Contains(read.Get("0.excerpt").Str, test.excerpt) || !strings.Contains(read.Get("0.reason").Str, test.reason) || len(read.Raw) > 600 {
+			path := fmt.Sprintf("flags.#(detection==%q)", test.detection)
+			read := p.Call("get_trace_context", Args{"trace_id": ID(sent)}).Get(path)
+			Has(t, read, Args{"span_id": sent[2].ID, "span_name": "stock", "flagged_span_count": 1})
+			if !strings.Contains(read.Get("excerpt").Str, test.excerpt) || !strings.Contains(read.Get("reason").Str, test.reason) || len(read.Raw) > 600 {
 				t.Errorf("got %s", read.Raw)
 			}
-			if found := p.Call("search_traces", nil).Get("results.0.flags"); found.Raw != read.Raw {
+			if found := p.Call("search_traces", nil).Get("results.0." + path); found.Raw != read.Raw {
 				t.Errorf("a search gives %s, and a read %s", found.Raw, read.Raw)
 			}
 		})
