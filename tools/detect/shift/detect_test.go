@@ -316,6 +316,22 @@ func TestADoublingOfCostIsFoundWithin50Traces(t *testing.T) {
 	}
 }
 
+func TestAModerateSlowdownWaitsToOutlastAWeekendUnlessAReleaseBroughtIt(t *testing.T) {
+	for _, c := range []struct {
+		onset, days float64
+		want        int
+	}{{onset: 4, days: 6}, {onset: 4, days: 7.5, want: 1}, {onset: 3.1, days: 4, want: 1}} {
+		table, _ := simulation{days: c.days, perDay: 200, spread: 0.35, alter: func(r *request) {
+			if r.day > c.onset {
+				r.toolMillis *= 2.5
+			}
+		}}.run()
+		if shifts := Detect(table, 20); len(shifts) != c.want {
+			t.Errorf("%+v: got:%s", c, describe(table, shifts))
+		}
+	}
+}
+
 func TestARecurringProblemHasAShiftEachTime(t *testing.T) {
 	table, _ := simulation{days: 14, perDay: 100, spread: 0.35, alter: func(r *request) {
 		if r.day > 5 && r.day < 6 || r.day > 10.5 {

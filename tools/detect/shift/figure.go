@@ -164,11 +164,24 @@ func (f *figure) cutAtQuantiles() {
 }
 
 // count tallies the rows against a cut, which is an index in cuts.
-func (f *figure) count(rows []int, cut uint8) (t tally) {
+func (f *figure) count(rows []int, cut uint8) tally {
+	high := 0
 	for _, row := range rows {
-		t.add(f.levels[row] > cut)
+		if f.levels[row] > cut {
+			high++
+		}
 	}
-	return t
+	return tally{float64(len(rows)), float64(high)}
+}
+
+// countBy tallies the rows against a cut, for each of a factor's values.
+func (f *figure) countBy(by *factor, rows []int, cut uint8) []tally {
+	tallies := make([]tally, len(by.Values))
+	codes, levels := by.Codes, f.levels
+	for _, row := range rows {
+		tallies[codes[row]].add(levels[row] > cut)
+	}
+	return tallies
 }
 
 // bestCut returns the cut that best tells after from before, and its evidence.

@@ -59,9 +59,7 @@ func (d *detector) scan(f *figure, rows []int, floor float64) []candidate {
 		counts = slices.Grow(counts[:0], blocks*len(by.Values))[:blocks*len(by.Values)]
 		clear(counts)
 		for b := range blocks {
-			for i := edges[b]; i < edges[b+1]; i++ {
-				counts[int(by.Codes[rows[i]])*blocks+b][levels[i]]++
-			}
+			countBlock(counts[b:], blocks, by.Codes, rows[edges[b]:edges[b+1]], levels[edges[b]:edges[b+1]])
 		}
 		for code := range by.Values {
 			if by.names(code) {
@@ -71,6 +69,14 @@ func (d *detector) scan(f *figure, rows []int, floor float64) []candidate {
 	}
 	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(b.evidence, a.evidence) })
 	return found
+}
+
+// countBlock adds each row's level to the block of the row's code, which is counts[code*stride].
+func countBlock(counts []block, stride int, codes []uint32, rows []int, levels []uint8) {
+	levels = levels[:len(rows)]
+	for i, row := range rows {
+		counts[int(codes[row])*stride][levels[i]%scanLevels]++
+	}
 }
 
 // blockEdges divides n rows into blocks. The latest blocks are the smallest, so that a change

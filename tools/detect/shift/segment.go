@@ -142,14 +142,8 @@ func affectedCodes(c *change, by *factor, maxOutside float64) (codes []uint32, b
 	if !by.scanned() {
 		return nil, 0
 	}
-	before, during := make([]tally, len(by.Values)), make([]tally, len(by.Values))
+	before, during := c.countBy(by, c.before(), c.cut), c.countBy(by, c.during(), c.cut)
 	var allBefore, all tally
-	for _, row := range c.before() {
-		before[by.Codes[row]].add(c.shows(row))
-	}
-	for _, row := range c.during() {
-		during[by.Codes[row]].add(c.shows(row))
-	}
 	var order []uint32
 	for code := range during {
 		allBefore, all = allBefore.plus(before[code]), all.plus(during[code])
