@@ -27,6 +27,8 @@ type Fix struct {
 	ID ident.ID `json:"id"`
 	// Incident is zero for a fix that was written by hand.
 	Incident ident.ID `json:"incident,omitzero"`
+	// Aliases are the ids that its incident has had since, as signatures changed or templates merged.
+	Aliases []ident.ID `json:"aliases,omitzero"`
 	// Related are other incidents that are symptoms of the same problem, and share this fix.
 	Related []ident.ID `json:"related,omitzero"`
 	Thread  ident.ID   `json:"thread"`

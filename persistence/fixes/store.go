@@ -115,6 +115,20 @@ func (s *Store) Edit(ctx context.Context, id ident.ID, change func(*Edit) (chang
 	return fix, err
 }
 
+// AddAliases adds to a fix's Aliases. That is no edit, so it changes nothing else.
+func (s *Store) AddAliases(ctx context.Context, id ident.ID, aliases []ident.ID) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
+		fix, found, err := s.Find(batch, id)
+		if found && err == nil {
+			fix.Aliases = append(fix.Aliases, aliases...)
+			batch.Put(s.fixKey(id), fix)
+		}
+		return err
+	})
+}
+
 // Find reads a fix, if there is one.
 func (s *Store) Find(r persistence.Reader, id ident.ID) (Fix, bool, error) {
 	return persistence.Load[Fix](r, s.fixKey(id))

@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/callboard/callboard/persistence"
@@ -74,4 +75,44 @@ func (s *Segment) withAggregates(added map[uint32][]Aggregate) *Segment {
 	copied := *s
 	copied.Columns, copied.cache = w.Columns, sharedCache.forSegment() // Columns are derived from the aggregates.
 	return &copied
+}
+
+// AggregateNames returns the distinct names of the live documents' aggregates in a dimension.
+func (v *View) AggregateNames(dimension Dimension) []string {
+	names := map[string]bool{}
+	for n := range v.Parts {
+		part := &v.Parts[n]
+		seen := make([]bool, len(part.Names))
+		for doc := range uint32(len(part.Trace)) {
+			for at, to := part.AggregateRange(doc); at < to; at++ {
+				if ordinal := part.AggregateName[at]; Dimension(part.AggregateDimension[at]) == dimension && !seen[ordinal] && part.Has(doc) {
+					seen[ordinal], names[part.Names[ordinal]] = true, true
+				}
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(names))
+}
+
+// WithAggregate returns a filter that passes the traces that have an aggregate in a dimension with
+// a name that matches. It tests each name once in a part.
+func WithAggregate(dimension Dimension, matches func(name string) bool) Filter {
+	return Filter{Keep: func(part *Part, docs []uint32) ([]uint32, error) {
+		tested, matched := make([]bool, len(part.Names)), make([]bool, len(part.Names))
+		return slices.DeleteFunc(docs, func(doc uint32) bool {
+			for at, to := part.AggregateRange(doc); at < to; at++ {
+				if Dimension(part.AggregateDimension[at]) != dimension {
+					continue
+				}
+				ordinal := part.AggregateName[at]
+				if !tested[ordinal] {
+					tested[ordinal], matched[ordinal] = true, matches(part.Names[ordinal])
+				}
+				if matched[ordinal] {
+					return false
+				}
+			}
+			return true
+		}), nil
+	}}
 }

@@ -161,6 +161,9 @@ func (v *View) selectFrom(part *Part, filter Filter, s *scratch) ([]uint32, erro
 	return v.filterDocs(part, filter, docs)
 }
 
+// LiveDocs returns the numbers of the part's live documents, in order.
+func (p *Part) LiveDocs() []uint32 { return p.appendLive(nil) }
+
 // appendLive appends the numbers of the part's live documents. It counts from one dead
 // document to the next, which is faster than testing each.
 func (p *Part) appendLive(docs []uint32) []uint32 {

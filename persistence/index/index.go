@@ -31,9 +31,10 @@ type Index struct {
 	// mergedBytes is the size of the segments that merges have replaced since the last Reclaim.
 	mergedBytes atomic.Int64
 
-	partsMu sync.RWMutex // Guards parts and loaded against readers.
+	partsMu sync.RWMutex // Guards parts, loaded and cache against readers.
 	parts   []Part
 	loaded  bool
+	cache   *viewCache // Of the views of parts.
 }
 
 // Open returns a project's Index, without any I/O. The first use loads the columns.
@@ -88,7 +89,7 @@ func (x *Index) loadPart(r persistence.Reader, info segmentInfo) (Part, error) {
 func (x *Index) publish(parts []Part) {
 	x.partsMu.Lock()
 	defer x.partsMu.Unlock()
-	x.parts, x.loaded = parts, true
+	x.parts, x.loaded, x.cache = parts, true, new(viewCache)
 }
 
 // Replace removes the documents of some traces and adds new segments, which must hold only

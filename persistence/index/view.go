@@ -19,6 +19,7 @@ type View struct {
 	*persistence.Snapshot
 	Parts   []Part
 	project ident.ID
+	cache   *viewCache
 }
 
 // View returns a snapshot of the index, without the traces that were last updated before the
@@ -28,7 +29,7 @@ func (x *Index) View(ctx context.Context, cutoff wire.Time) (*View, error) {
 		return nil, err
 	}
 	x.partsMu.RLock()
-	view := &View{x.store.ForTenant(x.project).SnapshotNoWait(), slices.Clone(x.parts), x.project}
+	view := &View{x.store.ForTenant(x.project).SnapshotNoWait(), slices.Clone(x.parts), x.project, x.cache}
 	x.partsMu.RUnlock()
 	if err := view.WaitDurable(ctx); err != nil {
 		view.Close()
@@ -59,12 +60,20 @@ func (x *Index) LatestView(ctx context.Context, cutoff wire.Time) (*View, error)
 
 // Row returns a trace's row, if the view has it.
 func (v *View) Row(id trace.ID) (Row, bool) {
-	for _, part := range v.Parts {
-		if doc, ok := part.find(id); ok {
-			return part.Row(doc), true
-		}
+	if part, doc := v.Locate(id); part != nil {
+		return part.Row(doc), true
 	}
 	return Row{}, false
+}
+
+// Locate returns the part and the document of a trace. The part is nil if the view has none.
+func (v *View) Locate(id trace.ID) (*Part, uint32) {
+	for n := range v.Parts {
+		if doc, ok := v.Parts[n].find(id); ok {
+			return &v.Parts[n], doc
+		}
+	}
+	return nil, 0
 }
 
 // postings calls use with a term's posting list in a part, if it has one. The list is valid

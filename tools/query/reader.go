@@ -1,6 +1,6 @@
 // Package query selects rows of traces or spans from the index, and reads their fields as
 // columns. Aggregates, explanations, exports and a search's conditions all run on it. It imports
-// its packages field and condition, detect/scoring, workspace, persistence and protocol.
+// its packages field, condition and concealed, detect/scoring, workspace, persistence and protocol.
 package query
 
 import (
@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/callboard/callboard/persistence/changes"
 	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/index/column"
@@ -31,6 +32,10 @@ type Reader struct {
 	// margin is how long before the call's deadline a query stops. At the deadline itself the
 	// session answers, with an error that cannot say how to narrow the query.
 	margin time.Duration
+
+	// These read and compile the project's changes on first use.
+	changes     func() ([]*changes.Change, error)
+	changeTests func() ([]changeTest, error)
 
 	incomplete atomic.Bool
 
@@ -63,6 +68,7 @@ func On(ctx context.Context, w *workspace.Workspace, view workspace.View) (*Read
 		return nil, err
 	}
 	r := &Reader{workspace: w, view: view, detections: configured, keys: map[string]keyStatus{}}
+	r.changes, r.changeTests = sync.OnceValues(r.readChanges), sync.OnceValues(r.compileChanges)
 	if deadline, ok := ctx.Deadline(); ok {
 		r.margin = min(maxMargin, time.Until(deadline)/10)
 	}
@@ -84,6 +90,9 @@ func (r *Reader) View() workspace.View { return r.view }
 func (r *Reader) StoredColumn(ctx context.Context, part *index.Part, f *field.Field) (*column.Column, error) {
 	return (&segmentSource{ctx: ctx, reader: r, part: part}).stored(f)
 }
+
+// Detections returns the project's detections as the Reader sees them.
+func (r *Reader) Detections() *detections.Snapshot { return r.detections }
 
 // Complete reports whether the answers so far cover every acknowledged write. They do not if the
 // index lags, or if a query needed columns of a segment that has yet to be rebuilt.

@@ -47,16 +47,23 @@ type Scorer struct {
 	set        *Set
 	conditions *condition.Evaluator
 	view       classifiers.TraceView
+	findings   map[int]classifiers.Finding // Of the last trace, by rule.
 }
 
 // Scorer returns a new Scorer of the set. It is cheap to make one for each goroutine.
-func (s *Set) Scorer() *Scorer { return &Scorer{set: s, conditions: s.conditions.Evaluator()} }
+func (s *Set) Scorer() *Scorer {
+	return &Scorer{set: s, conditions: s.conditions.Evaluator(), findings: map[int]classifiers.Finding{}}
+}
+
+// Finding returns what a classifier rule found in the last trace. It is zero for any other rule.
+func (s *Scorer) Finding(rule int) classifiers.Finding { return s.findings[rule] }
 
 // Score runs the rules over a trace, and calls hit with the indexes of each rule and each span
 // that it flags. Classifiers and conditions on the whole trace run only if final is set. The
 // only error is the context's.
 func (s *Scorer) Score(ctx context.Context, subject *field.Subject, final bool, hit func(rule, span int)) error {
 	t := subject.Trace
+	clear(s.findings)
 	s.conditions.SetTrace(ctx, subject, final)
 	for at := 0; at < len(t.Spans) && len(s.set.spanRules) > 0 && ctx.Err() == nil; at++ {
 		s.scoreSpan(ctx, &t.Spans[at], func(rule int) { hit(rule, at) })
@@ -66,6 +73,7 @@ func (s *Scorer) Score(ctx context.Context, subject *field.Subject, final bool, 
 		for n := 0; n < len(s.set.traceRules) && ctx.Err() == nil; n++ {
 			if m := &s.set.traceRules[n]; m.classifier != nil {
 				if found := m.classifier.Classify(&s.view, m.covers); found.Score > 0 && found.Score >= m.stored.Threshold {
+					s.findings[m.index] = found
 					hit(m.index, found.Span)
 				}
 			} else if s.conditions.Holds(m.index) && m.coversAny(t) && ctx.Err() == nil {

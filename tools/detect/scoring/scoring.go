@@ -1,11 +1,10 @@
-// Package scoring applies a project's detections to a trace, and groups failing traces
-// into incidents. Ingest, backfills and reads all use it, so they agree. It imports the
-// rules, the workspace, persistence and protocol.
+// Package scoring applies a project's detections to a trace, and gives a failing trace its
+// signatures. Ingest, backfills and reads all use it, so they agree. It imports the rules, the
+// classifiers, signature, the workspace, persistence and protocol.
 package scoring
 
 import (
 	"context"
-	"slices"
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/detections"
@@ -18,10 +17,11 @@ import (
 // Scorer scores one trace after another. It is not safe for concurrent use.
 type Scorer struct {
 	*CompiledDetections
-	w      *workspace.Workspace
-	view   *index.View
-	rules  *rules.Scorer
-	counts []uint32
+	w     *workspace.Workspace
+	view  *index.View
+	rules *rules.Scorer
+	// flagged has the spans of the last trace that each detection flags.
+	flagged [][]int
 
 	// The work that the traces scored so far leave for two workers: the judge, which asks a
 	// model for verdicts, and the investigator, which drafts fixes.
@@ -39,29 +39,30 @@ func (c *CompiledDetections) Scorer(w *workspace.Workspace, view *index.View) *S
 
 // use switches the scorer to other compiled detections.
 func (s *Scorer) use(compiled *CompiledDetections) {
-	s.CompiledDetections, s.rules, s.counts = compiled, compiled.set.Scorer(), make([]uint32, len(compiled.entries))
+	s.CompiledDetections, s.rules, s.flagged = compiled, compiled.set.Scorer(), make([][]int, len(compiled.entries))
 }
 
 // Score returns a trace's detection hits and incidents, as aggregates for the index.
 func (s *Scorer) Score(ctx context.Context, t *workspace.Trace) ([]index.Aggregate, error) {
 	aggregates, err := s.Detect(ctx, t)
-	if t.Errors > 0 && t.IsFinal() {
-		span := FailingSpan(t.Trace)
-		aggregates = append(aggregates, s.incident(Signature{Workflow: t.Workflow, Span: span.Name, Error: Mask(span.Error)}))
+	if t.IsFinal() {
+		aggregates = append(aggregates, s.errorIncidents(t)...)
 	}
 	return aggregates, err
 }
 
 // Detect returns a trace's detection hits and the incidents that they raise. Unlike Score,
-// it leaves out the incident of the trace's own error.
+// it leaves out the incidents of the trace's own errors. A trace with an error that nothing
+// cured is in that error's incident, so its hits raise none.
 func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (aggregates []index.Aggregate, err error) {
 	final := t.IsFinal()
 	if err := s.count(ctx, t, final); err != nil {
 		return nil, err
 	}
+	uncured, _ := ErrorOrigins(t.Trace)
 	for n, entry := range s.entries {
-		hits := s.counts[n]
-		if entry.Paused || predates(t, entry) {
+		hits, kept := uint32(len(s.flagged[n])), entry.Paused || predates(t, entry)
+		if kept {
 			hits = s.earlierHits(t, entry)
 		} else if entry.judged && final {
 			if hits, err = s.verdict(t, entry); err != nil {
@@ -72,14 +73,14 @@ func (s *Scorer) Detect(ctx context.Context, t *workspace.Trace) (aggregates []i
 			continue
 		}
 		aggregates = append(aggregates, index.Aggregate{Dimension: index.Detections, Name: entry.key, Metrics: index.Metrics{Count: hits}})
-		if final && entry.raisesIncidents && t.Errors == 0 {
-			aggregates = append(aggregates, s.incident(Signature{Workflow: t.Workflow, Detection: entry.key}))
+		if final && entry.raisesIncidents && uncured < 0 {
+			aggregates = append(aggregates, s.hitIncidents(t, n, kept)...)
 		}
 	}
 	return aggregates, nil
 }
 
-// count fills s.counts with each rule's hits. It starts again with the new detections as
+// count fills s.flagged with each rule's hits. It starts again with the new detections as
 // soon as they are edited, so deleting a slow one frees the project at once.
 func (s *Scorer) count(ctx context.Context, t *workspace.Trace, final bool) error {
 	for {
@@ -110,15 +111,10 @@ func (s *Scorer) countUntilEdit(ctx context.Context, t *workspace.Trace, final b
 	if err != nil {
 		return err
 	}
-	clear(s.counts)
-	return s.rules.Score(ctx, subject, final, func(rule, _ int) { s.counts[rule]++ })
-}
-
-// incident returns the aggregate that puts a trace in an incident, and notes that the
-// investigator has work.
-func (s *Scorer) incident(signature Signature) index.Aggregate {
-	s.needsInvestigation = true
-	return index.Aggregate{Dimension: index.Incidents, Name: signature.Name(), Metrics: index.Metrics{Count: 1}}
+	for n := range s.flagged {
+		s.flagged[n] = s.flagged[n][:0]
+	}
+	return s.rules.Score(ctx, subject, final, func(rule, span int) { s.flagged[rule] = append(s.flagged[rule], span) })
 }
 
 // predates reports whether a trace was stored before a detection's last backfill and was too
@@ -129,15 +125,21 @@ func predates(t *workspace.Trace, entry compiledDetection) bool {
 
 // earlierHits returns the hits that the index already has for a detection.
 func (s *Scorer) earlierHits(t *workspace.Trace, entry compiledDetection) uint32 {
-	row, _ := s.view.Row(t.ID)
-	at := slices.IndexFunc(row.Aggregates, func(aggregate index.Aggregate) bool {
-		return aggregate.Dimension == index.Detections && aggregate.Name == entry.key
-	})
-	// A row that was stored at another time is of an earlier trace with the same id.
-	if at < 0 || row.Stored != t.Head.First {
-		return 0
+	for _, aggregate := range s.earlierAggregates(t) {
+		if aggregate.Dimension == index.Detections && aggregate.Name == entry.key {
+			return aggregate.Count
+		}
 	}
-	return row.Aggregates[at].Count
+	return 0
+}
+
+// earlierAggregates returns those that the index already has for a trace.
+func (s *Scorer) earlierAggregates(t *workspace.Trace) []index.Aggregate {
+	// A row that was stored at another time is of an earlier trace with the same id.
+	if row, _ := s.view.Row(t.ID); row.Stored == t.Head.First {
+		return row.Aggregates
+	}
+	return nil
 }
 
 // Scorers are the scorers that shared one batch of traces.

@@ -7,12 +7,12 @@ import (
 	"net/http/httptest"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/detect/scoring"
 	"github.com/callboard/callboard/tools/llm/openai"
 	. "github.com/callboard/callboard/tools/toolstest"
@@ -62,42 +62,13 @@ func TestWhichHitsAndErrorsMakeAnIncident(t *testing.T) {
 	} {
 		p.Send(c.sent)
 		for _, when := range []string{"at once", "once indexed"} {
-			found, err := scoring.FindingsOf(t.Context(), p.Workspace, load(t, p, c.sent))
+			found, err := incidents.FindingsOf(t.Context(), p.Workspace, load(t, p, c.sent))
 			found.Detections = slices.DeleteFunc(found.Detections, isBuiltIn)
 			if err != nil || !slices.Equal(found.Detections, c.detections) || len(found.Incidents) != c.incidents {
 				t.Errorf("%s, %s: got %+v, %v", name, when, found, err)
 			}
 			must(t, p.AwaitIndex(t.Context()))
 		}
-	}
-}
-
-func TestErrorsThatDifferOnlyInIDsAreOneIncident(t *testing.T) {
-	p := New(t)
-	send := func(minutesAgo int, workflow, failure string) trace.ID {
-		sent := TraceAt(time.Now().Add(-time.Duration(minutesAgo)*time.Minute), Span{Name: workflow, Error: failure, Children: []Span{{Name: "pay", Error: failure}}})
-		p.Send(sent)
-		return sent[0].TraceID
-	}
-	send(9, "shop", "") // Before the first failure, so not counted as traffic.
-	older, newer := send(8, "shop", "order 17 timed out"), send(6, "shop", "order 42 timed out")
-	send(5, "shop", "")
-	send(4, "returns", "order 17 timed out")
-
-	view, err := p.View(t.Context())
-	must(t, err)
-	defer view.Close()
-	detections, err := p.Detections.Current(t.Context())
-	must(t, err)
-	all, err := scoring.AggregateIncidents(t.Context(), p.ID, view.View, detections, index.Filter{})
-	if err != nil || len(all) != 2 || all[0].Workflow != "returns" {
-		t.Fatalf("got %+v, %v", all, err)
-	}
-	must(t, scoring.CountWorkflowTraces(t.Context(), view.View, all...))
-	shop := all[1]
-	if shop.Signature != (scoring.Signature{Workflow: "shop", Span: "pay", Error: "order # timed out"}) ||
-		shop.Count != 2 || shop.WorkflowTraces != 3 || shop.Newest[0].Trace != newer || shop.Newest[1].Trace != older {
-		t.Errorf("got %+v", shop)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -24,6 +24,7 @@ type source struct {
 	w      *workspace.Workspace
 	view   *index.View
 	reader persistence.Reader
+	linker *incidents.Linker
 }
 
 // traceWriter writes one trace in a format, and reports whether the trace is still stored. It
@@ -39,7 +40,11 @@ func readPage(ctx context.Context, call tools.Call, request export.PageRequest) 
 	defer view.Close()
 	reader := view.Cursor()
 	defer reader.Close()
-	write, err := source{call.Workspace, view, reader}.writerFor(request)
+	linker, err := incidents.NewLinker(ctx, call.Workspace, view)
+	if err != nil {
+		return nil, err
+	}
+	write, err := source{call.Workspace, view, reader, linker}.writerFor(request)
 	if err != nil {
 		return nil, err
 	}
@@ -84,10 +89,6 @@ func (s source) liveHeader(id trace.ID) (header spans.Header, live bool, err err
 // assembled returns the traceWriter for a format that is made from a trace's fields.
 func (s source) assembled(write func(io.Writer, *field.Subject) error) traceWriter {
 	return func(ctx context.Context, to io.Writer, id trace.ID) (found bool, err error) {
-		configured, err := s.w.Detections.Current(ctx)
-		if err != nil {
-			return false, err
-		}
 		err = s.w.RunFair(ctx, func() error {
 			t, err := s.w.LoadUncached(ctx, s.reader, id)
 			defer t.Release()
@@ -99,7 +100,7 @@ func (s source) assembled(write func(io.Writer, *field.Subject) error) traceWrit
 				return err
 			}
 			row, _ := s.view.Row(id)
-			findings, err := scoring.FindingsIn(s.reader, s.w.ID, configured, row.Aggregates)
+			findings, err := s.linker.Findings(ctx, id, row.Aggregates)
 			if err != nil {
 				return err
 			}

@@ -2,14 +2,13 @@ package exports
 
 import (
 	"context"
-	"slices"
 
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/export"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/query/condition"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -54,23 +53,21 @@ func parseTime(name, text string, absent wire.Time) (wire.Time, error) {
 	return at, nil
 }
 
-// filter returns the part of the selection that segments' headers can answer: the window and
-// the incident.
+// filter returns the part of the selection that needs no scan: the window and the incident.
 func (s selection) filter(ctx context.Context, w *workspace.Workspace, view *index.View) (filter index.Filter, err error) {
 	if !s.incident.IsZero() {
-		configured, err := w.Detections.Current(ctx)
+		set, err := incidents.Load(ctx, w, view)
 		if err != nil {
 			return filter, err
 		}
-		all, err := scoring.AggregateIncidents(ctx, w.ID, view, configured, index.Filter{})
-		if err != nil {
-			return filter, err
-		}
-		at := slices.IndexFunc(all, func(i *scoring.Incident) bool { return i.ID == s.incident })
-		if at < 0 {
+		incident := set.Find(s.incident)
+		if incident == nil {
 			return filter, errNoIncident(s.incident.String())
 		}
-		filter = all[at].Filter()
+		filter, err = set.Filter(ctx, incident)
+		if err != nil {
+			return filter, err
+		}
 	}
 	filter.Bounds = append(filter.Bounds, index.StartsIn(s.from, s.to))
 	return filter, nil

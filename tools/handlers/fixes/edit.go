@@ -12,7 +12,7 @@ import (
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/handlers/traces"
 )
 
@@ -142,8 +142,8 @@ func create(ctx context.Context, call tools.Call, in createInput) (out createOut
 	if isBlank(in.Title) || isBlank(in.RootCause) {
 		return out, fault.Invalid("title and root_cause must not be blank.")
 	}
-	if len(in.Traces) > scoring.LinkedTraces {
-		return out, fault.Invalid("linked_trace_ids has %d traces, over the limit of %d.", len(in.Traces), scoring.LinkedTraces)
+	if len(in.Traces) > incidents.LinkedTraces {
+		return out, fault.Invalid("linked_trace_ids has %d traces, over the limit of %d.", len(in.Traces), incidents.LinkedTraces)
 	}
 	for _, text := range in.Traces {
 		id, err := traces.ParseID("linked_trace_ids", text)

@@ -9,16 +9,16 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
 // reader shows fixes as they stand at one moment, with the traces that still exist.
 type reader struct {
-	w      *workspace.Workspace
-	view   *index.View
-	cutoff wire.Time
-	linked map[ident.ID][]scoring.Occurrence // By incident, once needed.
+	w         *workspace.Workspace
+	view      *index.View
+	cutoff    wire.Time
+	incidents *incidents.Set // Loaded when it is first needed.
 }
 
 // read calls use with a reader of the project's fixes. It does not wait for the index, since
@@ -112,24 +112,16 @@ func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace
 	if fix.Incident.IsZero() {
 		return ids, nil
 	}
-	if r.linked == nil {
-		configured, err := r.w.Detections.Current(ctx)
-		if err != nil {
-			return nil, err
-		}
-		r.linked = map[ident.ID][]scoring.Occurrence{}
-		err = r.w.RunFair(ctx, func() error {
-			all, err := scoring.AggregateIncidents(ctx, r.w.ID, r.view, configured, index.Filter{})
-			for _, incident := range all {
-				r.linked[incident.ID] = incident.Newest
-			}
+	if r.incidents == nil {
+		err = r.w.RunFair(ctx, func() (err error) {
+			r.incidents, err = incidents.Load(ctx, r.w, r.view)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	for _, occurrence := range r.linked[fix.Incident] {
+	for _, occurrence := range r.incidents.ExamplesOf(fix) {
 		ids = append(ids, occurrence.Trace)
 	}
 	return ids, nil

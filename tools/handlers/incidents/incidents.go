@@ -1,5 +1,5 @@
 // Package incidents has the tools that read incidents, which are groups of traces that fail in
-// the same way. It imports the tool framework, the trace tools, scoring, guard, the workspace,
+// the same way. It imports the tool framework, the trace tools, detect/incidents, guard, the workspace,
 // persistence and protocol.
 package incidents
 
@@ -8,14 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/guard"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -25,7 +24,7 @@ var Tools = []*tools.Tool{
 	tools.Define(tools.Tool{
 		Name: "list_incidents", Title: "List incidents", Set: tools.Incidents, Scopes: directory.ReadIncidents,
 		Description: "List the ways in which this project's traces fail, the most recently seen first. " +
-			"An incident is the traces of a workflow that share an error or a detection; from its third it has a fix, named by triage_id. Next, call list_incident_traces.",
+			"An incident is the traces of a workflow that share an error or a detection, or that show a change for the worse; triage_id names its fix. Next, call list_incident_traces.",
 	}, List),
 	tools.Define(tools.Tool{
 		Name: "get_incident", Title: "Read an incident", Set: tools.Incidents, Scopes: directory.ReadIncidents,
@@ -47,68 +46,41 @@ var Tools = []*tools.Tool{
 
 // Summary is an incident as the tools show it.
 type Summary struct {
-	// IncidentLink has the ids of the incident and of its fix.
-	scoring.IncidentLink
-	Title      string    `json:"title"`
-	Workflow   string    `json:"workflow_name"`
-	Severity   string    `json:"severity"`
-	TraceCount int       `json:"trace_count"`
-	FirstSeen  wire.Time `json:"first_seen"`
-	LastSeen   wire.Time `json:"last_seen"`
-	URL        string    `json:"url,omitzero"` // Of its page in the console.
+	// Link has the ids of the incident and of its fix.
+	incidents.Link
+	Title      string         `json:"title"`
+	Kind       incidents.Kind `json:"kind"`
+	Cured      bool           `json:"cured"` // By a retry or a fallback.
+	Workflow   string         `json:"workflow_name"`
+	Severity   string         `json:"severity"`
+	TraceCount int            `json:"trace_count"`
+	FirstSeen  wire.Time      `json:"first_seen"`
+	LastSeen   wire.Time      `json:"last_seen"`
+	URL        string         `json:"url,omitzero"` // Of its page in the console.
 }
 
-// snapshot is the project's incidents at one moment.
-type snapshot struct {
-	workspace.View // The index and the store, at that moment.
-	w              *workspace.Workspace
-	detections     *detections.Snapshot
-	all            []*scoring.Incident
-}
-
-// withSnapshot aggregates the project's incidents from the index, and calls use with them.
-func withSnapshot(ctx context.Context, w *workspace.Workspace, use func(snapshot) error) error {
+// withIncidents calls use with a view of the project and the incidents in it.
+func withIncidents(ctx context.Context, w *workspace.Workspace, use func(workspace.View, *incidents.Set) error) error {
 	view, err := w.View(ctx)
 	if err != nil {
 		return err
 	}
 	defer view.Close()
-	configured, err := w.Detections.Current(ctx)
-	if err != nil {
-		return err
-	}
 	return w.RunGuarded(ctx, guard.Analytics, func() error {
-		all, err := scoring.AggregateIncidents(ctx, w.ID, view.View, configured, index.Filter{})
+		set, err := incidents.Load(ctx, w, view.View)
 		if err != nil {
 			return err
 		}
-		return use(snapshot{view, w, configured, all})
+		return use(view, set)
 	})
-}
-
-func (s snapshot) find(id ident.ID) (*scoring.Incident, error) {
-	if at := slices.IndexFunc(s.all, func(i *scoring.Incident) bool { return i.ID == id }); at >= 0 {
-		return s.all[at], nil
-	}
-	return nil, errNoIncident(id)
 }
 
 func errNoIncident(id ident.ID) error {
 	return fault.NotFoundf("Incident not found: %s. list_incidents gives the ids.", id)
 }
 
-func (s snapshot) summarize(ctx context.Context, incidents ...*scoring.Incident) (summaries []Summary, err error) {
-	if err := scoring.CountWorkflowTraces(ctx, s.View.View, incidents...); err != nil {
-		return nil, err
-	}
-	for _, i := range incidents {
-		link, err := scoring.LinkIncident(s.Snapshot, s.w.ID, i.SignatureName)
-		if err != nil {
-			return nil, err
-		}
-		summaries = append(summaries, Summary{link, i.Title(), i.Workflow, i.Severity(), i.Count, i.First, i.Last, s.w.ConsoleURL("incidents", i.ID)})
-	}
-	return summaries, nil
+func summarize(w *workspace.Workspace, set *incidents.Set, i *incidents.Incident) Summary {
+	return Summary{set.Link(i), i.Title(), i.Kind, i.Cured, i.Workflow, i.Severity(), i.Count, i.First, i.Last, w.ConsoleURL("incidents", i.ID)}
 }
 
 // Paging picks a page of a list.
@@ -120,6 +92,7 @@ type Paging struct {
 // ListInput is the arguments of list_incidents.
 type ListInput struct {
 	Workflow string     `json:"workflow_name" doc:"Exact, ignoring case."`
+	Kind     string     `json:"kind" enum:"error,detection,change"`
 	From     *wire.Time `json:"from" doc:"ISO 8601. Incidents with a trace that starts at or after it."`
 	To       *wire.Time `json:"to" doc:"ISO 8601. Incidents with a trace that starts before it."`
 	Paging
@@ -139,21 +112,19 @@ func List(ctx context.Context, call tools.Call, in ListInput) (out ListOutput, e
 	if from > to {
 		return out, fault.Invalid("from (%s) is after to (%s).", from, to)
 	}
-	err = withSnapshot(ctx, call.Workspace, func(s snapshot) error {
-		inWindow := s.all
+	err = withIncidents(ctx, call.Workspace, func(_ workspace.View, set *incidents.Set) error {
+		matching := set.All()
 		if in.From != nil || in.To != nil {
-			if inWindow, err = scoring.AggregateIncidents(ctx, s.w.ID, s.View.View, s.detections, index.Filter{Bounds: []index.Bound{index.StartsIn(from, to)}}); err != nil {
-				return err
-			}
+			matching, err = set.Within(ctx, index.StartsIn(from, to))
 		}
-		wanted := map[ident.ID]bool{}
-		for _, i := range inWindow {
-			wanted[i.ID] = in.Workflow == "" || strings.EqualFold(in.Workflow, i.Workflow)
-		}
-		matching := slices.DeleteFunc(s.all, func(i *scoring.Incident) bool { return !wanted[i.ID] })
+		matching = slices.DeleteFunc(matching, func(i *incidents.Incident) bool {
+			return in.Workflow != "" && !strings.EqualFold(in.Workflow, i.Workflow) || in.Kind != "" && in.Kind != string(i.Kind)
+		})
 		page, next := tools.Page(matching, in.Offset, in.Limit)
 		out.Total, out.NextOffset = len(matching), next
-		out.Incidents, err = s.summarize(ctx, page...)
+		for _, i := range page {
+			out.Incidents = append(out.Incidents, summarize(call.Workspace, set, i))
+		}
 		return err
 	})
 	return out, err
@@ -164,16 +135,13 @@ type incidentInput struct {
 }
 
 func get(ctx context.Context, call tools.Call, in incidentInput) (out Summary, err error) {
-	err = withSnapshot(ctx, call.Workspace, func(s snapshot) error {
-		incident, err := s.find(in.ID)
-		if err != nil {
-			return err
+	err = withIncidents(ctx, call.Workspace, func(_ workspace.View, set *incidents.Set) error {
+		incident := set.Find(in.ID)
+		if incident == nil {
+			return errNoIncident(in.ID)
 		}
-		summaries, err := s.summarize(ctx, incident)
-		if err == nil {
-			out = summaries[0]
-		}
-		return err
+		out = summarize(call.Workspace, set, incident)
+		return nil
 	})
 	return out, err
 }

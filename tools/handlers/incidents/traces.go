@@ -9,7 +9,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/handlers/traces"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -43,12 +43,16 @@ func Brief(row index.Row) TraceBrief {
 }
 
 func listTraces(ctx context.Context, call tools.Call, in tracesInput) (out tracesOutput, err error) {
-	err = withSnapshot(ctx, call.Workspace, func(s snapshot) error {
-		incident, err := s.find(in.ID)
+	err = withIncidents(ctx, call.Workspace, func(view workspace.View, set *incidents.Set) error {
+		incident := set.Find(in.ID)
+		if incident == nil {
+			return errNoIncident(in.ID)
+		}
+		filter, err := set.Filter(ctx, incident)
 		if err != nil {
 			return err
 		}
-		page, err := s.Search(ctx, index.Query{Filter: incident.Filter(), Paging: index.Paging{By: index.Start, Offset: in.Offset, Limit: in.Limit}})
+		page, err := view.Search(ctx, index.Query{Filter: filter, Paging: index.Paging{By: index.Start, Offset: in.Offset, Limit: in.Limit}})
 		for _, hit := range page.Hits {
 			out.Traces = append(out.Traces, Brief(hit.Row()))
 		}
@@ -84,8 +88,8 @@ func (in incidentTraceInput) load(ctx context.Context, w *workspace.Workspace) (
 			t.Release()
 		}
 	}()
-	found, err := scoring.FindingsOf(ctx, w, t)
-	if err == nil && !slices.ContainsFunc(found.Incidents, func(link scoring.IncidentLink) bool { return link.IncidentID == in.ID }) {
+	found, err := incidents.FindingsOf(ctx, w, t)
+	if err == nil && !slices.ContainsFunc(found.Incidents, func(link incidents.Link) bool { return link.Names(in.ID) }) {
 		err = outside
 	}
 	if err != nil {

@@ -138,13 +138,9 @@ func (r *conversationReader) readTurns(ctx context.Context, hits []index.Hit, ma
 	for n, hit := range hits {
 		ids[n] = hit.Row().Trace
 	}
-	visit := func(n int, t *workspace.Trace) error {
-		findings, err := scoring.FindingsIn(r.view.Snapshot, r.w.ID, r.configured, hits[n].Row().Aggregates)
-		if err != nil {
-			return err
-		}
+	visit := func(n int, t *workspace.Trace) (err error) {
 		described := describeTurn(t.Trace)
-		described.Detections = findings.Detections
+		described.Detections = scoring.FindingsIn(r.configured, hits[n].Row().Aggregates).Detections
 		described.Scores, err = r.w.Scores(r.view.Snapshot, t)
 		if err != nil {
 			return err

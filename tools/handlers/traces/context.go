@@ -11,7 +11,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/handlers/evaluations"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -74,7 +74,7 @@ type ContextOutput struct {
 	User        string   `json:"user_id,omitzero"`
 	Tags        []string `json:"tags,omitzero"`
 
-	scoring.Findings
+	incidents.Findings
 	// Flags is only on the first page, since finding them reads the whole trace.
 	Flags       []Flag            `json:"flags,omitzero"`
 	Spans       []wire.Raw        `json:"spans"`
@@ -104,7 +104,7 @@ func Context(ctx context.Context, call tools.Call, in ContextInput) (ContextOutp
 	if err != nil {
 		return out, err
 	}
-	if out.Findings, err = scoring.FindingsOf(ctx, call.Workspace, t); err != nil {
+	if out.Findings, err = incidents.FindingsOf(ctx, call.Workspace, t); err != nil {
 		return out, err
 	}
 	if in.Offset == 0 && in.CharOffset == 0 {

@@ -7,7 +7,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/signature"
 )
 
 const (
@@ -102,7 +102,7 @@ func treeOrder(t *trace.Trace) (order []int) {
 // defaultSpan returns the span that an outline selects at first: the one that failed, or else
 // the last model call, which holds the whole conversation.
 func defaultSpan(t *trace.Trace) int {
-	failing := scoring.FailingSpan(t)
+	failing := signature.FailingSpan(t)
 	for at := len(t.Spans) - 1; at >= 0; at-- {
 		if span := &t.Spans[at]; span == failing || failing == nil && span.ModelCall {
 			return at

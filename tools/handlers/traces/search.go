@@ -11,7 +11,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/guard"
 	"github.com/callboard/callboard/tools/query"
 	"github.com/callboard/callboard/tools/query/condition"
@@ -82,7 +82,7 @@ func Search(ctx context.Context, call tools.Call, in SearchInput) (SearchOutput,
 		if err != nil {
 			return err
 		}
-		return out.fill(ctx, w, view, configured, page, &in, s.Clauses)
+		return out.fill(ctx, w, view, page, &in, s.Clauses)
 	})
 	call.Warn(reader.Warnings()...)
 	out.IndexComplete = reader.Complete()
@@ -153,17 +153,21 @@ func embed(ctx context.Context, w *workspace.Workspace, query string) (vector in
 }
 
 // fill reads the traces of a page, and only those, to describe them.
-func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view workspace.View, configured *detections.Snapshot, page index.Page, in *SearchInput, clauses []analysis.Clause) error {
+func (out *SearchOutput) fill(ctx context.Context, w *workspace.Workspace, view workspace.View, page index.Page, in *SearchInput, clauses []analysis.Clause) error {
 	ids, results := make([]trace.ID, len(page.Hits)), make([]wire.Raw, len(page.Hits))
 	for n, hit := range page.Hits {
 		ids[n] = hit.Row().Trace
 	}
-	_, err := w.ScanTraces(ctx, view.Snapshot, ids, (len(ids)+3)/4, time.Time{}, func() workspace.Visitor {
+	linker, err := incidents.NewLinker(ctx, w, view.View)
+	if err != nil {
+		return err
+	}
+	_, err = w.ScanTraces(ctx, view.Snapshot, ids, (len(ids)+3)/4, time.Time{}, func() workspace.Visitor {
 		finder := newSnippetFinder(clauses, analysis.NewPrefilter(in.Query))
 		return func(n int, t *workspace.Trace) (err error) {
 			result := summarize(t, page.Hits[n].Score, in.PreviewChars)
 			result.URL = w.ConsoleURL("traces", t.ID)
-			if result.Findings, err = scoring.FindingsIn(view.Snapshot, w.ID, configured, page.Hits[n].Row().Aggregates); err != nil {
+			if result.Findings, err = linker.Findings(ctx, t.ID, page.Hits[n].Row().Aggregates); err != nil {
 				return err
 			}
 			if wanted(in.Fields, "flags") {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -43,7 +43,7 @@ type Summary struct {
 	MatchedSpans  []MatchedSpan `json:"matched_spans"`
 	Flags         []Flag        `json:"flags"`
 	URL           string        `json:"url,omitzero"`
-	scoring.Findings
+	incidents.Findings
 }
 
 func summarize(t *workspace.Trace, score float32, previewChars int) *Summary {

@@ -13,7 +13,7 @@ import (
 	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -27,7 +27,8 @@ const (
 // investigation is one comparison of an incident's traces with its workflow's passing ones.
 type investigation struct {
 	w              *workspace.Workspace
-	incident       *scoring.Incident
+	incident       *incidents.Incident
+	set            *incidents.Set
 	workflowTraces int
 	previousBasis  *fixes.Basis // Nil if the incident has no fix yet.
 
@@ -67,7 +68,11 @@ func (inv *investigation) readFailing(ctx context.Context, view *index.View) err
 	if err != nil {
 		return err
 	}
-	ids, err := inv.sample(ctx, view, inv.incident.Filter(), failingSample, func(*index.Part) func(uint32) bool {
+	filter, err := inv.set.Filter(ctx, inv.incident)
+	if err != nil {
+		return err
+	}
+	ids, err := inv.sample(ctx, view, filter, failingSample, func(*index.Part) func(uint32) bool {
 		return func(uint32) bool { return true }
 	})
 	if err != nil {
@@ -92,11 +97,23 @@ func (inv *investigation) readFailing(ctx context.Context, view *index.View) err
 // readPassing reads traces of the workflow that have no error and are not in the
 // incident. It keeps those that ran the failing step, unless none did.
 func (inv *investigation) readPassing(ctx context.Context, view *index.View) error {
-	signature := inv.incident.Filter().Aggregates[0].Name
+	filter, err := inv.set.Filter(ctx, inv.incident)
+	if err != nil {
+		return err
+	}
+	affected := map[trace.ID]bool{}
+	err = view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
+		for _, doc := range docs {
+			affected[part.Trace[doc]] = true
+		}
+	})
+	if err != nil {
+		return err
+	}
 	passing := func(part *index.Part) func(uint32) bool {
-		workflow, incident := part.NameOrdinal(inv.incident.Workflow), part.NameOrdinal(signature)
+		workflow := part.NameOrdinal(inv.incident.Workflow)
 		return func(doc uint32) bool {
-			return part.Workflow[doc] == workflow && part.Errors[doc] == 0 && part.FindAggregate(doc, index.Incidents, incident) == nil
+			return part.Workflow[doc] == workflow && part.Errors[doc] == 0 && !affected[part.Trace[doc]]
 		}
 	}
 	inv.passed, inv.passedBefore = 0, 0
@@ -153,16 +170,16 @@ func (inv *investigation) observePassing(ctx context.Context, view *index.View, 
 // so that any first few are a fair sample too. The same data gives the same sample.
 func (inv *investigation) sample(ctx context.Context, view *index.View, filter index.Filter, size int, newKeep func(*index.Part) func(doc uint32) bool) (ids []trace.ID, err error) {
 	err = inv.w.RunFair(ctx, func() error {
-		var all []scoring.Occurrence
+		var all []incidents.Occurrence
 		err := view.Select(ctx, filter, func(part *index.Part, docs []uint32) {
 			keep := newKeep(part)
 			for _, doc := range docs {
 				if keep(doc) {
-					all = append(all, scoring.Occurrence{Trace: part.Trace[doc], Start: wire.Time(part.Start[doc])})
+					all = append(all, incidents.Occurrence{Trace: part.Trace[doc], Start: wire.Time(part.Start[doc])})
 				}
 			}
 		})
-		slices.SortFunc(all, func(a, b scoring.Occurrence) int { return cmp.Compare(a.Start, b.Start) })
+		slices.SortFunc(all, func(a, b incidents.Occurrence) int { return cmp.Compare(a.Start, b.Start) })
 		random := rand.New(rand.NewPCG(binary.BigEndian.Uint64(inv.incident.ID[8:]), 0))
 		size = min(size, len(all))
 		for run := range size {

@@ -10,7 +10,7 @@ import (
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 )
 
 // draft is a fix that has yet to be saved.
@@ -74,7 +74,7 @@ func (inv *investigation) writeDraft() *draft {
 	r.content.ActionMD = actionMarkdown(r.record.Action)
 
 	r.fix = fixes.Fix{
-		ID: scoring.FixID(inv.incident.ID), Incident: inv.incident.ID, Title: fill(r.headline),
+		ID: incidents.FixID(inv.incident.ID), Incident: inv.incident.ID, Title: fill(r.headline),
 		Severity: inv.incident.Severity(), Category: r.category, Label: r.label, Source: author,
 		Confidence: confidence(r.record.Factors), Basis: &fixes.Basis{Failing: inv.incident.Count, Traces: inv.workflowTraces},
 	}

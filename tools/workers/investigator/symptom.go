@@ -11,8 +11,8 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/tools/detect/classifiers"
 	"github.com/callboard/callboard/tools/detect/rules"
+	"github.com/callboard/callboard/tools/detect/signature"
 	"github.com/callboard/callboard/tools/query/field"
-	"github.com/callboard/callboard/tools/detect/scoring"
 )
 
 // symptom is where and how a trace shows its incident.
@@ -67,7 +67,7 @@ func symptomLocator(d *detections.Detection) (func(context.Context, *trace.Trace
 }
 
 func locateError(_ context.Context, t *trace.Trace) (symptom, error) {
-	failing := scoring.FailingSpan(t)
+	failing := signature.FailingSpan(t)
 	for n := range t.Spans {
 		if &t.Spans[n] == failing {
 			return symptom{span: n, text: excerpt(failing.Error)}, nil

@@ -19,7 +19,7 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/detect/scoring"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -100,9 +100,12 @@ func (wk *worker) reconcile(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if err := c.set.SaveAliases(ctx); err != nil {
+		return false, err
+	}
 	var due []*investigation
 	for _, entry := range c.incidents {
-		inv := &investigation{w: wk.w, incident: entry.Incident, workflowTraces: max(c.workflowTraces[entry.Workflow], entry.Count), previousBasis: entry.fix.Basis}
+		inv := &investigation{w: wk.w, set: c.set, incident: entry.Incident, workflowTraces: max(c.workflowTraces[entry.Workflow], entry.Count), previousBasis: entry.fix.Basis}
 		if entry.needsInvestigation(inv.workflowTraces) {
 			due = append(due, inv)
 		} else if err := wk.refreshFix(ctx, entry); err != nil {
@@ -136,6 +139,7 @@ func (wk *worker) reconcile(ctx context.Context) (done bool, err error) {
 // candidates are the incidents that have a fix or enough traces for one, with the project's
 // trace counts.
 type candidates struct {
+	set            *incidents.Set
 	incidents      []candidate
 	workflowTraces map[string]int // By workflow.
 	lastArrival    wire.Time
@@ -143,7 +147,7 @@ type candidates struct {
 
 // candidate is an incident and its fix, if it has one.
 type candidate struct {
-	*scoring.Incident
+	*incidents.Incident
 	fix    fixes.Fix
 	hasFix bool
 }
@@ -157,28 +161,29 @@ func (e candidate) needsInvestigation(workflowTraces int) bool {
 
 // findCandidates aggregates the incidents in a view, and sets nextPassAt by how long that took.
 func (wk *worker) findCandidates(ctx context.Context, view *index.View) (c candidates, err error) {
-	configured, err := wk.w.Detections.Current(ctx)
-	if err != nil {
-		return c, err
-	}
 	err = wk.w.RunFair(ctx, func() error {
 		began := time.Now()
 		defer func() { wk.nextPassAt = time.Now().Add(max(minPause, pauseFactor*time.Since(began))) }()
-		all, err := scoring.AggregateIncidents(ctx, wk.w.ID, view, configured, index.Filter{})
+		c.set, err = incidents.Load(ctx, wk.w, view)
 		if err != nil {
 			return err
 		}
-		var kept []*scoring.Incident
-		for _, incident := range all {
-			fix, hasFix, err := wk.w.Fixes.Find(view.Snapshot, scoring.FixID(incident.ID))
-			if err != nil {
-				return err
+		for _, incident := range c.set.All() {
+			entry := candidate{Incident: incident}
+			if id, hasFix := c.set.FixOf(incident); hasFix {
+				entry.fix, entry.hasFix, err = wk.w.Fixes.Find(view.Snapshot, id)
+				if err != nil {
+					return err
+				}
 			}
-			if hasFix || incident.Count >= minIncidentTraces {
-				kept, c.incidents = append(kept, incident), append(c.incidents, candidate{incident, fix, hasFix})
+			if entry.hasFix && entry.fix.Incident != incident.ID {
+				entry.fix.Basis = nil
+			}
+			if entry.hasFix || incident.Count >= minIncidentTraces && !incident.Cured && !incident.Provisional && incident.Kind != incidents.Change {
+				c.incidents = append(c.incidents, entry)
 			}
 		}
-		return errors.Join(c.countTraces(ctx, view), scoring.CountWorkflowTraces(ctx, view, kept...))
+		return c.countTraces(ctx, view)
 	})
 	return c, err
 }

@@ -1,0 +1,60 @@
+package signature
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// tokenize splits masked text into words and the runs of signs between them, so that joining them
+// gives the text again. Capitalized words in a row, as in "New York", are one word, except at the
+// start of the text.
+func tokenize(text string) (tokens []string) {
+	for text != "" {
+		inWord := isWord(text)
+		end := strings.IndexFunc(text, func(r rune) bool { return isWordRune(r) != inWord })
+		if end < 0 {
+			end = len(text)
+		}
+		if stem := strings.TrimRight(text[:end], ".'"); inWord && stem != "" {
+			end = len(stem)
+		}
+		token, last := text[:end], len(tokens)-1
+		text = text[end:]
+		if last > 1 && tokens[last] == " " && isCapitalized(token) && isCapitalized(tokens[last-1]) {
+			token, tokens = tokens[last-1]+" "+token, tokens[:last-1]
+		}
+		tokens = append(tokens, token)
+	}
+	return tokens
+}
+
+// isWord reports whether text starts with a word.
+func isWord(text string) bool { return strings.IndexFunc(text, isWordRune) == 0 }
+
+func isWordRune(r rune) bool {
+	return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) || strings.ContainsRune("#_-.'", r)
+}
+
+// failureWords say what kind of failure a message is about, so that "connection refused" and
+// "connection reset" differ by more than a value.
+var failureWords = strings.Fields(`abort aborted bad blocked broken busy canceled cancelled closed conflict corrupt corrupted crashed
+	deadline deadlock declined denied disabled disconnected down duplicate empty error exceeded exception exhausted exists expired fail
+	failed failure forbidden found frozen full illegal incorrect insufficient interrupted invalid killed limit limited locked lost
+	malformed mismatch missing no not overflow overloaded quota refused rejected required reset revoked stale suspended terminated
+	throttled timed timeout unauthenticated unauthorized unavailable unexpected unknown unreachable unsupported`)
+
+// isDistinguishing reports whether a word tells one failure from another, and so is never taken
+// for a value: an HTTP status, an exception's class, an error code or one of the failureWords.
+func isDistinguishing(word string) bool {
+	isErrno := len(word) > 4 && word[0] == 'E' && word == strings.ToUpper(word)
+	if isErrno || strings.HasPrefix(word, "4") || word == serverError || strings.HasSuffix(word, "Error") || strings.HasSuffix(word, "Exception") {
+		return true
+	}
+	for part := range strings.FieldsFuncSeq(strings.ToLower(word), func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if _, found := slices.BinarySearch(failureWords, part); found {
+			return true
+		}
+	}
+	return false
+}
