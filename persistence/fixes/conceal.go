@@ -10,8 +10,8 @@ import (
 // digestPrefix starts a concealed text. No safe name has it.
 const digestPrefix = "#sha256:"
 
-// personalFields matches the names of fields whose values identify a person, however they look.
-var personalFields = regexp.MustCompile(`(?i)(user|customer|account|session|person|member)[._-]?(id|name)?$|email|phone`)
+// personalFields matches the names of fields whose values may identify a person, however they look.
+var personalFields = regexp.MustCompile(`(?i)(user|customer|account|session|person|member)[._-]?(id|name)?$|email|phone|^tag$|^arguments\.`)
 
 // Conceal returns a field's text as it may be stored outside its trace. A name is kept. Other
 // text is replaced by a digest, so that deleting the trace erases it, and package concealed

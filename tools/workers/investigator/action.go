@@ -3,37 +3,59 @@ package investigator
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/tools/workers/investigator/playbook"
 )
 
 // action builds the fix's recommended action. A coding agent follows it, so it holds only the
 // playbook's words and safe names, and never a quotation.
 func (r *report) action() fixes.Action {
-	const unnamed = "the step named in the evidence"
-	fill := strings.NewReplacer("{step}", safeNameOr(r.suspect, unnamed), "{detection}", r.detection).Replace
-	action := fixes.Action{Title: fill(r.goal), Risk: r.risk, Rollback: r.rollback, Verification: []string{
-		fill(r.verification),
-		fmt.Sprintf("After the release, search_traces shows new traces of %s, and none of them is in incident %s.", safeNameOr(r.incident.Workflow, "the workflow"), r.incident.ID),
-		"Set this fix to resolved. It opens again by itself if the fault returns.",
+	fill := func(template string) string {
+		return r.fill(template, safeNameOr(r.suspect.name, "the step named in the evidence"))
+	}
+	action := fixes.Action{Title: fill(r.Goal), Risk: r.Risk, Rollback: r.Rollback, Verification: []string{
+		capitalize(fill(r.Verification)), r.checkInProduction(),
+		"Set this fix to resolved. It is then verified from new traces, and opens again if the problem returns.",
 	}}
-	add := func(a recommendedStep, fill func(string) string, suspect trace.Code) {
-		code := map[codeLocation]trace.Code{atSuspect: suspect, atPrompt: r.example.promptCode, atEntry: r.example.entry}[a.location]
+	locations := map[playbook.Location]trace.Code{playbook.AtSuspect: r.suspect.code, playbook.AtPrompt: r.example.promptCode, playbook.AtEntry: r.example.entry}
+	for _, step := range slices.Concat(r.causeSteps(), r.Steps) {
 		action.Steps = append(action.Steps, fixes.ActionStep{
-			Type: "step", Title: a.title, Content: fill(a.content), CodeLocation: cmp.Or(safeLocation(code), safeLocation(suspect)),
+			Type: "step", Title: step.Title, Content: fill(step.Content), CodeLocation: cmp.Or(safeLocation(locations[step.Location]), safeLocation(r.suspect.code)),
 		})
 	}
-	if cause := r.cause; cause != nil {
-		const elsewhere = "(see the evidence)"
-		names := strings.NewReplacer("{step}", safeNameOr(cause.step, unnamed), "{path}", safeNameOr(cause.path, "the argument"), "{value}", safeNameOr(cause.value, elsewhere))
-		add(aspectTemplates[cause.aspect].recommendedStep, names.Replace, cmp.Or(r.failingTraceWith(cause).codes[cause.step], r.code))
-	}
-	for _, a := range r.steps {
-		add(a, fill, r.code)
-	}
 	return action
+}
+
+// causeSteps returns the advice for each cause. Nothing else advises going back on a release, a
+// prompt or a model.
+func (r *report) causeSteps() (steps []playbook.Step) {
+	for _, cause := range r.causes() {
+		value := "named in the causes"
+		if values := valuesOf(cause); len(values) > 0 && isPlain(cause) {
+			value = safeNameOr(fmt.Sprint(values[0]), value)
+		}
+		step := playbook.ForCause(cause).Step
+		step.Content = strings.NewReplacer("{field}", describeField(cause.Field), "{value}", value).Replace(step.Content)
+		steps = append(steps, step)
+	}
+	if steps == nil && r.found.Onset != 0 {
+		steps = append(steps, playbook.OutsideChange)
+	}
+	return slices.Compact(steps)
+}
+
+// checkInProduction says how new traces show that the problem is gone.
+func (r *report) checkInProduction() string {
+	workflow := safeNameOr(r.incident.Workflow, "the workflow")
+	if c := r.incident.Change; c != nil {
+		s, kind := c.Signals[0], playbook.ForChange(c.Signals[0].Kind)
+		return fmt.Sprintf("In new traces of %s%s, %s is back near %s.", workflow, titleConditions(c.Segment), r.fill(kind.Figure, ""), formatFigure(s.Before, kind.Unit))
+	}
+	return fmt.Sprintf("New traces of %s arrive, and search_traces finds none of them in incident %s.", workflow, r.incident.ID)
 }
 
 // actionMarkdown renders an action as Markdown.

@@ -1,121 +1,129 @@
 package investigator
 
 import (
+	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/callboard/callboard/persistence/changes"
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/tools/detect/shift"
+	"github.com/callboard/callboard/tools/workers/investigator/playbook"
 )
 
-// errorKinds map an error's text to a playbook. They are tried in order.
-var errorKinds = []struct {
-	pattern  *regexp.Regexp
-	playbook *playbook
-}{
-	{regexp.MustCompile(`(?i)context.?(length|window)|maximum context|too many tokens|(prompt|input) is too long|token limit`), &contextOverflow},
-	{regexp.MustCompile(`(?i)rate.?limit|too many requests|quota|throttl|resource.?exhausted|` + httpStatusPattern("429")), &rateLimit},
-	{regexp.MustCompile(`(?i)time.?out|timed.?out|deadline.?exceeded|` + httpStatusPattern("408|504")), &timeout},
-	{regexp.MustCompile(`(?i)unauthori[sz]ed|unauthenticated|forbidden|authentication|permission.?denied|access.?denied|api.?key|credential|token.{0,12}expired|expired.token|` + httpStatusPattern("401|403")), &auth},
-	{regexp.MustCompile(`(?i)recursion.?limit|max(imum)?.?(iterations|turns|steps)`), &loop},
-	{regexp.MustCompile(`(?i)no (relevant |matching )?(documents|results|chunks)`), &emptyRetrieval},
-	{regexp.MustCompile(`(?i)connection.?(refused|reset|error)|econn|unavailable|bad gateway|overloaded|internal server error|` + httpStatusPattern("500|502|503")), &outage},
-	{regexp.MustCompile(`(?i)invalid|validation|required|unexpected keyword|unsupported|unprocessable|bad request|must be|schema|` + httpStatusPattern("400|422")), &badArguments},
-}
-
-// httpStatusPattern returns a regular expression that matches the given HTTP statuses where they
-// cannot be an order's number or an amount.
-func httpStatusPattern(codes string) string {
-	return `(^|(http|status|code|error|returned|answered)\W{1,3})(` + codes + `)\b`
-}
-
-// classifierKinds map a classifier's slug to a playbook.
-var classifierKinds = map[string]*playbook{
-	"hallucination": &hallucination, "jailbreak": &jailbreak, "jailbreaking": &jailbreak, "user_frustration": &frustration,
-	"tool_loop": &loop, "task_failure": &unfinished, "refusals": &unfinished,
-}
-
-var (
-	latencyField = regexp.MustCompile(`"field":\s*"\w*latency\w*"`)
-	costField    = regexp.MustCompile(`"field":\s*"\w*(cost_usd|tokens)"`)
+const (
+	// loopCalls is how many identical calls make a loop.
+	loopCalls = 4
+	// A pattern explains a problem if it is in at least minPatternShare of the affected traces,
+	// which is at least minPatternGap more than its share of the unaffected ones.
+	minPatternShare = 0.6
+	minPatternGap   = 0.35
 )
 
-// diagnosis is the kind of a failure, and the step to work on.
+// diagnosis is the kind of a problem, and the step to work on.
 type diagnosis struct {
-	*playbook
+	playbook.Playbook
 	// decidedBy says what decided the kind.
 	decidedBy string
-	suspect   string
-	code      trace.Code
-	// seenIn is a failing trace that has the suspect.
-	seenIn *observation
+	suspect   *stepTotals
 	// pattern says in how many traces the suspect misbehaves, if that decided the kind.
 	pattern string
 }
 
-// diagnose picks the playbook and the step to work on. It starts from the error or the
-// detection. If that says little, it looks for a pattern in most of the failing traces.
+// diagnose picks the playbook and the step to work on. It starts from the change, the detection or
+// the error. If that says little, it looks for a pattern in most of the affected traces.
 func (inv *investigation) diagnose() diagnosis {
-	d := diagnosis{suspect: inv.example.step, code: inv.example.code, seenIn: inv.example}
-	d.playbook, d.decidedBy = inv.initialPlaybook()
-	if !d.vague && d.playbook != &loop {
+	if c := inv.incident.Change; c != nil {
+		return inv.diagnoseChange(c.Signals[0])
+	}
+	o := inv.example
+	d := diagnosis{Playbook: playbook.ForError(o.errorClass, o.text, o.focus.kind), decidedBy: "the error's class and wording", suspect: o.focus}
+	if detection := inv.incident.Detected; detection != nil {
+		d.Playbook, d.decidedBy = playbook.ForDetection(detection, inv.incident.Reason, o.text), "the detection's rule"
+	}
+	if !d.Vague && d.Kind != playbook.ForLoop().Kind {
 		return d
 	}
 	for _, pattern := range []struct {
-		playbook *playbook
+		playbook playbook.Playbook
 		does     string
-		step     func(*observation) string
+		shows    func(*stepTotals) bool
 	}{
-		{&loop, fmt.Sprintf("is called %d or more times with the same arguments", loopCalls), func(o *observation) string { return o.loopedTool }},
-		{&emptyRetrieval, "returns no results", func(o *observation) string { return o.emptyRetriever }},
+		{playbook.ForLoop(), fmt.Sprintf("is called %d or more times with the same arguments", loopCalls), func(s *stepTotals) bool { return s.repeats >= loopCalls }},
+		{playbook.ForEmptyRetrieval(), "returns no results", func(s *stepTotals) bool { return s.emptyRetrievals > 0 }},
 	} {
-		shows := func(o *observation) bool { return pattern.step(o) != "" }
-		if failing, passing := count(inv.failing, shows), count(inv.passing, shows); isLargeEffect(failing, len(inv.failing), passing, len(inv.passing)) {
-			o := inv.failing[slices.IndexFunc(inv.failing, shows)]
-			return diagnosis{pattern.playbook, "the calls in the failing traces", pattern.step(o), o.codes[pattern.step(o)], o, pattern.does + " in " + inv.describeCounts(failing, passing)}
+		step, hits := findStep(inv.affected, pattern.shows)
+		_, others := findStep(inv.unaffected, pattern.shows)
+		affected, unaffected := rate{hits, len(inv.affected)}, rate{others, len(inv.unaffected)}
+		if affected.share() >= minPatternShare && affected.share()-unaffected.share() >= minPatternGap {
+			counts := fmt.Sprintf("%s in %d of the %d affected traces that were read, and in %d of %d others", pattern.does, hits, affected.traces, others, unaffected.traces)
+			return diagnosis{pattern.playbook, "the calls in the affected traces", step, counts}
 		}
-	}
-	if d.vague && inv.cause != nil && inv.cause.aspect == systemPrompt {
-		d.playbook, d.decidedBy = &promptRegression, "the system prompt that the failing traces share"
 	}
 	return d
 }
 
-// initialPlaybook picks a playbook by the incident's detection or error text alone, and says
-// what decided it.
-func (inv *investigation) initialPlaybook() (kind *playbook, rule string) {
-	if d := inv.incident.Detected; d != nil {
-		kind = classifierKinds[classifierOf(d)]
-		switch {
-		case kind != nil:
-		case d.Rule.Type == "pii":
-			kind = &leak
-		case latencyField.Match(d.Rule.Config):
-			kind = &latency
-		case costField.Match(d.Rule.Config):
-			kind = &cost
-		default:
-			kind = &custom
-		}
-		return kind, "the detection's rule"
-	}
-	for _, known := range errorKinds {
-		if known.pattern.MatchString(inv.example.text) {
-			return known.playbook, "the wording of the error"
-		}
-	}
-	return &unknown, "an error that fits no known kind"
+// stepQuantities have, for a kind of change, what a step adds to its figure.
+var stepQuantities = map[string]func(*stepTotals) float64{
+	shift.Cost:           func(s *stepTotals) float64 { return s.dollars },
+	shift.Tokens:         func(s *stepTotals) float64 { return s.tokens },
+	shift.CachedShare:    func(s *stepTotals) float64 { return s.dollars },
+	shift.LLMCalls:       func(s *stepTotals) float64 { return s.modelCalls },
+	shift.ToolCalls:      func(s *stepTotals) float64 { return s.toolCalls },
+	shift.Latency:        func(s *stepTotals) float64 { return s.selfMillis },
+	shift.RetryRate:      func(s *stepTotals) float64 { return s.failures },
+	shift.RetrievalScore: func(s *stepTotals) float64 { return s.retrievals },
+	shift.EmptyRetrieval: func(s *stepTotals) float64 { return s.retrievals + s.emptyRetrievals },
 }
 
-func (inv *investigation) describeCounts(failing, passing int) string {
-	return fmt.Sprintf("%d of %d failing traces and %d of %d passing ones", failing, len(inv.failing), passing, len(inv.passing))
+// diagnoseChange picks the playbook and the step for a change's leading signal.
+func (inv *investigation) diagnoseChange(signal changes.Signal) diagnosis {
+	o := inv.example
+	d := diagnosis{Playbook: playbook.ForChange(signal.Kind).Playbook, decidedBy: "the figure that changed"}
+	switch signal.Kind {
+	case shift.StepLatency, shift.MissingStep:
+		d.suspect, _ = findStep(slices.Concat([]*observation{o}, inv.affected, inv.unaffected), func(s *stepTotals) bool { return s.key == signal.Subject || s.name == signal.Subject })
+	case shift.ErrorRate, shift.DetectionRate:
+		d.suspect = o.focus
+	case shift.RefusalRate, shift.Score, shift.JSONOutput:
+		for _, step := range o.steps { // The last model call gives the answer.
+			if step.modelCalls > 0 {
+				d.suspect = step
+			}
+		}
+	default:
+		d.suspect = inv.stepThatGrewMost(stepQuantities[signal.Kind])
+	}
+	d.suspect = cmp.Or(d.suspect, o.focus)
+	if o.text != "" && (signal.Kind == shift.ErrorRate || signal.Kind == shift.RetryRate) {
+		d.Playbook = d.WithAdviceOf(playbook.ForError(o.errorClass, o.text, o.focus.kind))
+	}
+	if d.suspect.kind == trace.LLM && d.Category == "tool" {
+		d.Category = "model"
+	}
+	return d
 }
 
-func count(sample []*observation, has func(*observation) bool) (n int) {
-	for _, o := range sample {
-		if has(o) {
-			n++
+// stepThatGrewMost returns the step of the affected traces whose mean quantity exceeds that of the
+// unaffected ones by most. It returns nil if no step has any of the quantity.
+func (inv *investigation) stepThatGrewMost(quantity func(*stepTotals) float64) (most *stepTotals) {
+	growth := map[string]float64{}
+	for _, o := range inv.unaffected {
+		for _, step := range o.steps {
+			growth[step.name] -= quantity(step) / float64(len(inv.unaffected))
 		}
 	}
-	return n
+	var candidates []*stepTotals
+	for _, o := range inv.affected {
+		for _, step := range o.steps {
+			growth[step.name] += quantity(step) / float64(len(inv.affected))
+			if quantity(step) > 0 {
+				candidates = append(candidates, step)
+			}
+		}
+	}
+	if candidates == nil {
+		return nil
+	}
+	return slices.MaxFunc(candidates, func(a, b *stepTotals) int { return cmp.Compare(growth[a.name], growth[b.name]) })
 }

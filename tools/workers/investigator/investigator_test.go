@@ -100,12 +100,12 @@ func checkNoFalseCause(t *testing.T, fix gjson.Result) {
 
 func TestAPlantedCauseIsNamedAndNothingElseIs(t *testing.T) {
 	for want, plant := range map[string]func(*run){
-		"model-z":                    func(r *run) { r.model = "model-z" },
-		"8.0.0":                      func(r *run) { r.version = "8.0.0" },
-		"JPY":                        func(r *run) { r.currency = "JPY" },
-		"without `payment.currency`": func(r *run) { r.currency = "" },
-		"is at least":                func(r *run) { r.amount += 9000 },
-		"Never ask":                  func(r *run) { r.prompt += " Never ask." },
+		"model-z":                       func(r *run) { r.model = "model-z" },
+		"8.0.0":                         func(r *run) { r.version = "8.0.0" },
+		"JPY":                           func(r *run) { r.currency = "JPY" },
+		"`payment.currency` is missing": func(r *run) { r.currency = "" },
+		"is at least":                   func(r *run) { r.amount += 9000 },
+		"Never ask":                     func(r *run) { r.prompt += " Never ask." },
 	} {
 		for _, size := range [][2]int{{3, 12}, {20, 60}} {
 			inBubble(t, fmt.Sprint(want, size), func(t *testing.T, p *toolstest.Project) {
@@ -211,10 +211,10 @@ func TestTraceTextIsOnlyQuotedAndGoesWithItsTrace(t *testing.T) {
 			ids = append(ids, toolstest.ID(records))
 		}
 		fix := onlyFix(t, p)
-		if action := fix.Get("[recommended_action,recommended_action_md]").Raw; strings.Contains(action, "EXAMPLE") {
-			t.Errorf("trace text in the action: %s", action)
+		if clean := fix.Get("[title,recommended_action,recommended_action_md]").Raw; strings.Contains(clean, "EXAMPLE") || strings.Contains(clean, "(quoted)") {
+			t.Errorf("trace text in the title or the action: %s", clean)
 		}
-		for _, field := range []string{"title", "root_cause", "evidence_reasoning"} {
+		for _, field := range []string{"root_cause", "evidence_reasoning"} {
 			if text := fix.Get(field).Str; !strings.Contains(text, "EXAMPLE") || strings.Contains(quotation.ReplaceAllString(text, ""), "EXAMPLE") {
 				t.Errorf("%s has no quotation, or text outside one: %s", field, text)
 			}

@@ -1,0 +1,178 @@
+package investigator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/callboard/callboard/persistence/changes"
+	"github.com/callboard/callboard/persistence/fixes"
+	"github.com/callboard/callboard/tools/detect/incidents"
+	"github.com/callboard/callboard/tools/detect/shift"
+)
+
+// maxSymptoms is how many related symptoms a summary names.
+const maxSymptoms = 4
+
+// summary writes the fix's root cause: what happens, to whom and since when, what it costs, and why.
+func (r *report) summary() string {
+	return joinSentences(r.describeProblem(), r.describeReach(), r.describeCost(), r.describeCauses(), r.describeCleared(), r.describePattern(), r.Explanation, r.describeSymptoms())
+}
+
+// describeProblem says what happens.
+func (r *report) describeProblem() string {
+	text := r.headline()
+	if c := r.incident.Change; c != nil {
+		text += " in " + r.workflowName()
+		if len(c.Segment) > 0 {
+			text += ", in the traces where " + r.describeConditions(c.Segment...)
+		}
+		if lead := c.Signals[0]; lead.Kind == shift.Score && !fixes.IsSafeName(lead.Subject) {
+			text += ". The question is " + r.quote(r.example.trace, lead.Subject)
+		}
+	} else if o := r.example; strings.TrimSpace(o.text) != "" && o.reason == "" {
+		text += ". The error is " + r.quote(o.trace, o.text)
+	} else if strings.TrimSpace(o.text) != "" {
+		text += ", as in " + r.quote(o.trace, o.text)
+	}
+	return text + "."
+}
+
+func (r *report) workflowName() string { return r.nameOrQuote(r.example.trace, r.incident.Workflow) }
+
+// describeReach says since when the problem occurs, and how many traces and users it has hit.
+func (r *report) describeReach() string {
+	m, period := r.impact, r.period()
+	when, verb := "Since "+formatTime(period.Since), "has hit"
+	if period.Until != 0 {
+		when, verb = fmt.Sprintf("From %s until it stopped at %s", formatTime(period.Since), formatTime(period.Until)), "hit"
+	}
+	var users string
+	if m.users > 0 {
+		users = formatCount(m.users, "user") + " in "
+	}
+	if c := r.incident.Change; c != nil {
+		text := fmt.Sprintf("%s it %s %s%s.", when, verb, users, formatCount(m.during.hit, "trace"))
+		if len(c.Earlier) > 0 {
+			text += fmt.Sprintf(" It had %s, the first from %s.", formatCount(len(c.Earlier), "earlier episode"), formatTime(c.Earlier[0].Since))
+		}
+		return text
+	}
+	text := fmt.Sprintf("%s it %s %s%d of the %d traces of %s (%s)", when, verb, users, m.during.hit, m.during.traces, r.workflowName(), formatShare(m.during.share()))
+	switch {
+	case r.found.Onset == 0 || m.before.traces == 0:
+		return text + "."
+	case m.before.hit == 0:
+		return fmt.Sprintf("%s, against none of the %d before.", text, m.before.traces)
+	}
+	return fmt.Sprintf("%s, against %s of the %d before.", text, formatShare(m.before.share()), m.before.traces)
+}
+
+// changes returns the incident's change, if it is one, and those of the related incidents.
+func (r *report) changes() (all []*changes.Change) {
+	for _, i := range append([]*incidents.Incident{r.incident}, r.related...) {
+		if i.Change != nil {
+			all = append(all, i.Change)
+		}
+	}
+	return all
+}
+
+// describeCost gives the extra cost if the cost per trace rose, and otherwise what the affected
+// traces cost. It gives nothing if none of their calls has a price.
+func (r *report) describeCost() string {
+	const day = 24 * time.Hour
+	for _, c := range r.changes() {
+		at := slices.IndexFunc(c.Signals, func(s changes.Signal) bool { return s.Kind == shift.Cost })
+		if at < 0 {
+			continue
+		}
+		s := c.Signals[at]
+		extra := (s.After - s.Before) * float64(s.AfterTraces)
+		text := fmt.Sprintf("The extra cost is about %s (%s more a trace, over %s)", formatDollars(extra), formatDollars(s.After-s.Before), formatCount(s.AfterTraces, "trace"))
+		if lasted := r.incident.Last.Sub(c.Since); c.Until == 0 && lasted >= day {
+			text += fmt.Sprintf(", or %s a day", formatDollars(extra*float64(day)/float64(lasted)))
+		}
+		return text + "."
+	}
+	if r.impact.cost == 0 {
+		return ""
+	}
+	text := "The model calls in those traces cost " + formatDollars(r.impact.cost.USD())
+	if unpriced := r.impact.unpricedCalls; unpriced > 0 {
+		text += ", not counting " + formatCount(unpriced, "call") + " with no price"
+	}
+	return text + "."
+}
+
+// describeCauses says why the problem occurs, or that this is not known.
+func (r *report) describeCauses() string {
+	causes, m := r.causes(), r.impact
+	switch {
+	case causes == nil && len(r.unaffected) == 0:
+		return "No cause stands out, since there is no healthy trace to compare with."
+	case causes == nil && r.found.Onset != 0:
+		return "No cause stands out: nothing that the traces record changed when it began."
+	case causes == nil:
+		return "No cause stands out: nothing that the traces record sets the affected ones apart."
+	case r.incident.Change != nil && digestOfCauses(causes) == digestOfCauses(r.segment()):
+		return fmt.Sprintf("That %s is what sets these traces apart.", r.describeConditions(causes...))
+	case r.incident.Change != nil:
+		return fmt.Sprintf("It happens when %s.", r.describeConditions(causes...))
+	}
+	text := fmt.Sprintf("It happens when %s: %s of such traces have it", r.describeConditions(causes...), formatShare(m.withCauses.share()))
+	if others := (rate{m.during.hit - m.withCauses.hit, m.during.traces - m.withCauses.traces}); others.traces > 0 {
+		text += fmt.Sprintf(", against %s of the others", formatShare(others.share()))
+	}
+	return text + "."
+}
+
+// describeCleared names the releases and prompts that a reader would suspect, but are innocent.
+func (r *report) describeCleared() string {
+	var sentences []string
+	for _, release := range r.found.Cleared {
+		name := describeField(release.Field)
+		if isShown(release.Field, release.Value) {
+			name += " " + safeNameOr(release.Value, "")
+		}
+		sentences = append(sentences, fmt.Sprintf("%s of %s is not to blame: %s passed with it before the problem began.",
+			capitalize(name), formatTime(release.Since), formatCount(release.Passed, "trace")))
+	}
+	return joinSentences(sentences...)
+}
+
+// describePattern says what the suspect does in most affected traces, if that decided the kind.
+func (r *report) describePattern() string {
+	if r.pattern == "" {
+		return ""
+	}
+	return fmt.Sprintf("The step %s %s.", r.nameOrQuote(r.suspect.trace, r.suspect.name), r.pattern)
+}
+
+// describeSymptoms names the other signals and incidents of the same problem.
+func (r *report) describeSymptoms() string {
+	var symptoms []string
+	for _, i := range r.related {
+		if i.Change == nil && i.Detected != nil {
+			symptoms = append(symptoms, fmt.Sprintf("%s flags %s", detectionName(i.Detected.Name), formatCount(i.Count, "trace")))
+		} else if i.Change == nil {
+			symptoms = append(symptoms, fmt.Sprintf("%s fails in %s", safeNameOr(cmp.Or(i.Tool, i.Step), "another step"), formatCount(i.Count, "trace")))
+		}
+	}
+	for _, c := range r.changes() {
+		for n, s := range c.Signals {
+			if n > 0 || c != r.incident.Change {
+				symptoms = append(symptoms, describeSignal(s, r.subjectOf(s)))
+			}
+		}
+	}
+	if len(symptoms) == 0 {
+		return ""
+	}
+	if len(symptoms) > maxSymptoms {
+		symptoms = append(symptoms[:maxSymptoms-1], fmt.Sprintf("there are %d more symptoms", len(symptoms)-maxSymptoms+1))
+	}
+	return "Along with it, " + joinList(symptoms, "and") + "."
+}
