@@ -122,7 +122,7 @@ func TestChangesToTheDefaultsSurviveARestart(t *testing.T) {
 	p.Call("update_detection", Args{"detection_id": before.Get("1.id").Str, "is_active": "false"})
 	id := create(p, "Hallucination", unpaid)
 	p.Reopen()
-	Has(t, p.Call("list_detections", nil), Args{"total": 7, "detections.0.is_active": false, "detections.6.id": id})
+	Has(t, p.Call("list_detections", nil), Args{"total": 11, "detections.0.is_active": false, "detections.10.id": id})
 	message := p.Fails(fault.Conflict, "update_detection", Args{"detection_id": before.Get("1.id").Str, "display_name": " hallucination!"})
 	if !strings.Contains(message, id) {
 		t.Errorf("%q does not give the id", message)
@@ -131,7 +131,7 @@ func TestChangesToTheDefaultsSurviveARestart(t *testing.T) {
 
 func TestAProjectHoldsFiveHundredDetections(t *testing.T) {
 	p := New(t)
-	for n := range 493 {
+	for n := range 500 - p.Call("list_detections", nil).Get("total").Int() {
 		create(p, fmt.Sprint("Rule ", n), unpaid)
 	}
 	group := p.Call("create_detection_group", Args{"name": "More"}).Get("id").Str
