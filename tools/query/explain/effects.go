@@ -96,7 +96,7 @@ func hasText(c *column.Column, text string) func(row uint32) bool {
 // change, unless the field is a setting or describes the whole trace. An extra step, or a later
 // page of results, is how the change shows and not why it came.
 func (c *comparison) dropSymptoms(f *candidate) {
-	if f.Setting || f.Release || f.onEveryRoot {
+	if f.Setting || f.Release || isAttribute(f.source) && f.onEveryRoot {
 		return
 	}
 	if f.source.Key == "" {

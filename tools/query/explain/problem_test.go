@@ -98,6 +98,13 @@ func TestWhatAProblemBringsAboutIsNotItsCause(t *testing.T) {
 				r.call("fetch", fmt.Sprintf(`{"page":%d}`, page), time.Millisecond)
 			}
 		}, "version = 1.2"},
+		{"a step that a change brings", explain.Problem{Change: since(110, "avg(tool_call_count)", column.Traces)}, func(r *run) {
+			r.call("fetch", `{}`, time.Millisecond)
+			r.affected = r.n >= 110 && r.tenant == "east" && r.IntN(5) > 0
+			if r.affected {
+				r.call("page_staff", `{}`, time.Millisecond)
+			}
+		}, "trace_attributes.app.tenant = east"},
 		{"a slow step's own argument is a cause", explain.Problem{
 			Scope: query.Selection{Level: column.Spans, Where: where("step", "fetch")}, Change: since(110, "avg(latency_ms)", column.Spans),
 		}, func(r *run) {

@@ -131,8 +131,12 @@ func (s *search) isCoincidence(terms []term, i int) bool {
 		// A threshold is fitted as freely as a period is, and on a counter or a timestamp it is one.
 		margins = [3]float64{0, -onsetMargin, -onsetMargin}
 	}
-	p := s.bestPeriod(s.rowsOf(others), margins)
-	return p.evidence > 0 && p.gain() > s.evidenceOf(terms)
+	fitsBetter := func(within []term) bool {
+		p := s.bestPeriod(s.rowsOf(within), margins)
+		return p.evidence > 0 && p.gain() > s.evidenceOf(terms)
+	}
+	// A release that only part of the traffic has, such as one tenant's prompt, is tested within its own rows.
+	return fitsBetter(others) || suspect.field.Release && !suspect.field.successive && fitsBetter(terms)
 }
 
 // beginApart reports whether two features first appear more than a few rows apart, among the rows

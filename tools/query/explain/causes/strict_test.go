@@ -1,6 +1,7 @@
 package causes
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 )
@@ -28,6 +29,16 @@ func TestAStrictSearchBlamesAReleaseOnlyForWhatBeganWithIt(t *testing.T) {
 			checkOverSeeds(t, c.want, func(seed uint64) Finding { return Find(strictTable(simulate(seed, 400), c.selected)) })
 		})
 	}
+}
+
+func TestOneTenantsPromptIsNotBlamedForALaterOnset(t *testing.T) {
+	checkOverSeeds(t, []string{"tenant=b"}, func(seed uint64) Finding {
+		requests := simulate(seed, 600)
+		for _, r := range requests {
+			r.has["prompt"] = fmt.Sprint(r.has["tenant"], r.day >= 6)
+		}
+		return Find(strictTable(requests, func(r request) bool { return r.has["tenant"] == "b" && r.day >= 6.6 }))
+	})
 }
 
 func TestOfTwoFeaturesThatFitAlikeNeitherIsNamedUnlessOneIsMoreSpecific(t *testing.T) {
