@@ -4,7 +4,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/callboard/callboard/persistence/fixes"
+	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	. "github.com/callboard/callboard/tools/toolstest"
 )
 
@@ -45,8 +50,45 @@ func TestAFixFollowsItsIncidentWhenTemplatesMergeAndComeApart(t *testing.T) {
 
 func deleteTraces(t *testing.T, p *Project, ids []trace.ID) {
 	t.Helper()
-	for _, id := range ids {
-		_, err := p.DeleteTrace(t.Context(), id)
+	_, err := p.Spans.Delete(t.Context(), ids, wire.Latest)
+	must(t, err)
+}
+
+func TestAFixOfTheFirstReleaseCoversItsOwnTracesAndNoOtherTool(t *testing.T) {
+	OnFakeClock(t, func(t *testing.T, p *Project) {
+		detect(p, "Stale", "stale")
+		send := func(tool string, count int) (last []trace.Record) {
+			for range count {
+				last = Trace(Span{Name: "shop", Children: []Span{call(tool, "stale", "")}})
+				p.Send(last)
+			}
+			time.Sleep(time.Minute)
+			return last
+		}
+		old := send("rates", 1)
+
+		// Give the trace the signature and the fix that the first release would have stored.
+		legacy := "shop\x00" + load(t, p).All()[0].Detected.Key() + "\x00\x00"
+		formerID := ident.Derive(p.ID, "incident "+legacy)
+		view, err := p.View(t.Context())
 		must(t, err)
-	}
+		row, _ := view.Row(old[0].TraceID)
+		view.Close()
+		update := index.AggregateUpdate{Trace: row.Trace, Updated: row.Updated, Aggregates: []index.Aggregate{{Dimension: index.Incidents, Name: legacy}}}
+		must(t, p.Index.AddAggregates(t.Context(), []index.AggregateUpdate{update}, nil))
+		fix := fixes.Fix{ID: incidents.FixID(formerID), Incident: formerID, Workflow: "shop"}
+		must(t, p.Fixes.Create(t.Context(), fix, fixes.Content{}, "test", fixes.Investigation{}))
+
+		late := old[1] // A late span has the trace indexed again.
+		late.ID = trace.NewSpanID()
+		p.Send([]trace.Record{late})
+		send("rates", 3)
+		Has(t, p.Call("triage_list", nil), Args{"triage_cards.#.linked_trace_ids.#": []int{4}})
+		Has(t, p.Call("get_incident", Args{"incident_id": formerID.String()}), Args{"trace_count": 4, "triage_id": fix.ID.String()})
+
+		deleteTraces(t, p, []trace.ID{row.Trace})
+		send("stock", 5)
+		Has(t, p.Call("list_incidents", nil), Args{"incidents.#.trace_count": []int{5, 3}, "incidents.1.triage_id": fix.ID.String()})
+		Has(t, p.Call("triage_list", nil), Args{"triage_cards.#": 2})
+	})
 }

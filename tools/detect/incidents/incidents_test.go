@@ -48,6 +48,12 @@ func hasIncidents(t *testing.T, p *Project, want ...string) {
 	}
 }
 
+// detect creates a detection of outputs that match a pattern.
+func detect(p *Project, name, pattern string) {
+	group := p.Call("list_detection_groups", nil).Get(`groups.#(name=="Negative").id`).Str
+	p.Call("create_detection", Args{"display_name": name, "group_id": group, "type": "regex", "config": Args{"output_pattern": pattern}})
+}
+
 func call(tool, output, failure string) Span {
 	return Span{Name: "run_tool", Kind: trace.Tool, Attrs: Args{"tool.name": tool}, Input: "{}", Output: output, Error: failure}
 }
@@ -90,7 +96,7 @@ func TestModelsShareAnIncidentAndToolsDoNot(t *testing.T) {
 
 func TestCuredErrorsAreAnIncidentOfTheirOwnAndHideNoDetection(t *testing.T) {
 	p := New(t)
-	p.Call("create_detection", Args{"display_name": "Rude", "group_name": "Negative", "detection_type": "regex", "config": Args{"output_pattern": "go away"}})
+	detect(p, "Rude", "go away")
 	retry := call("pay", "paid", "")
 	retry.At = time.Second
 	p.Send(failing(call("pay", "", "timeout")))
@@ -100,7 +106,7 @@ func TestCuredErrorsAreAnIncidentOfTheirOwnAndHideNoDetection(t *testing.T) {
 
 func TestADetectionHasAnIncidentForEachToolThatItFlags(t *testing.T) {
 	p := New(t)
-	p.Call("create_detection", Args{"display_name": "Stale", "group_name": "Negative", "detection_type": "regex", "config": Args{"output_pattern": "stale"}})
+	detect(p, "Stale", "stale")
 	p.Send(Trace(Span{Name: "shop", Children: []Span{call("rates", "stale", "")}}))
 	p.Send(Trace(Span{Name: "shop", Children: []Span{call("rates", "stale", ""), call("stock", "stale", "")}}))
 	hasIncidents(t, p, "1 Stale in shop, at stock", "2 Stale in shop, at rates")

@@ -2,6 +2,7 @@ package scoring
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/ident"
@@ -21,10 +22,11 @@ const (
 // SignatureGroups returns the incident of each signature that a view's traces have. The result is
 // cached until the index changes.
 func SignatureGroups(project ident.ID, view *index.View) *signature.Groups {
-	groups, _ := index.Cached(view, "signature groups", func() (*signature.Groups, error) {
-		return signature.NewGroups(project, view.AggregateNames(index.Incidents)), nil
+	// The function is cached before it runs, so that concurrent callers share one computation.
+	groups, _ := index.Cached(view, "signature groups", func() (func() *signature.Groups, error) {
+		return sync.OnceValue(func() *signature.Groups { return signature.NewGroups(project, view.AggregateNames(index.Incidents)) }), nil
 	})
-	return groups
+	return groups()
 }
 
 // ErrorOrigins returns the indexes of the deepest failed span that nothing made up for, and of the

@@ -26,10 +26,11 @@ var (
 		`[a-zA-Z][\w+.-]*://[^"'<>)\]]*[^"'<>)\].,;:]`, // A URL.
 		`[\w.+-]+@[\w.-]+\w`,                           // An email address.
 		`(?:\b[A-Za-z]:|\B~|\B\.{1,2}|\B)(?:[/\\]+[\w.@%+~$*-]*[\w*])+/?(?:\?[\w=&%+.-]*\w)?`, // A path from a root.
-		`[\w.-]+(?:[/\\][\w.@%+-]*\w){2,}`,                        // A relative path.
-		`(?:[\w.-]+/)?[\w.-]*\w\.(?:` + suffixes + `)\b(?::\d+)*`, // A file or a host.
-		`\b(?:[0-9a-fA-F]{1,4}:{1,2}){3,}[0-9a-fA-F]{1,4}\b`,      // An IPv6 or MAC address.
-		`-?(?:[\w-]+\.)*[\w-]*\d(?:[\w-]|\.\w|[,:/+]\d)*`,         // A word with a digit.
+		`[\w.-]+(?:[/\\][\w.@%+-]*\w){2,}`,                                // A relative path.
+		`(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+)+`,                      // A host and its port, or a file and a line.
+		`(?:[\w.-]+/)?[\w.-]*\w\.(?:` + suffixes + `)\b(?:\.[a-z]{2}\b)?`, // A file or a host.
+		`\b(?:[0-9a-fA-F]{1,4}:{1,2}){3,}[0-9a-fA-F]{1,4}\b`,              // An IPv6 or MAC address.
+		`-?(?:[\w-]+\.)*[\w-]*\d(?:[\w-]|\.\w|[,:/+]\d)*`,                 // A word with a digit.
 		`\b[a-f]{8,}\b`, // A run of hex.
 		`\b[a-z]{2,8}_[a-z]*(?:[A-Z]+[a-z]{1,3}){2,}[A-Za-z]*\b`, // An id such as req_kXbQzTfw.
 	}, "|"))
@@ -112,6 +113,8 @@ func maskWord(words []string, n int) string {
 		masked.WriteString(word[end:match[0]])
 		end = match[1]
 		switch value := word[match[0]:end]; {
+		case isQualifier(value, word[end:]):
+			masked.WriteString(value)
 		case !isStatus(words, n, match[0], end):
 			masked.WriteString(placeholder)
 		case value[0] == '5':
@@ -121,6 +124,13 @@ func maskWord(words []string, n int) string {
 		}
 	}
 	return masked.String() + word[end:]
+}
+
+// isQualifier reports whether what looks like a host or a file is part of a name in code, as in
+// java.net.SocketException or response.json().
+func isQualifier(value, rest string) bool {
+	member, isQualified := strings.CutPrefix(rest, ".")
+	return !strings.ContainsAny(value, `0123456789/\@`) && (isQualified && isWord(member) && member[0] != '.' || strings.HasPrefix(rest, "()"))
 }
 
 // isStatus reports whether a part of the nth word is the HTTP status of a failure. It is if it

@@ -1,7 +1,6 @@
 package signature
 
 import (
-	"slices"
 	"testing"
 )
 
@@ -21,6 +20,7 @@ func TestWhatVariesInAnErrorIsMasked(t *testing.T) {
 		{"GET https://api.example.com/users/ann?tab=home: EOF", "GET #: EOF"},
 		{"getaddrinfo ENOTFOUND eu.billing.internal", "getaddrinfo ENOTFOUND #"},
 		{"customer Ann Lee, of Leeds, is blocked", "customer #, of Leeds, is blocked"},
+		{"java.net.SocketException: proxy.example.edu:8080 in response.json()", "java.net.SocketException: # in response.json()"},
 		{"customer Not Found", "customer Not Found"},
 		{"expired on Tue, 3 March 2026 09:14:02", "expired on #"},
 		{"openai.RateLimitError: slow down", "openai.RateLimitError: slow down"},
@@ -51,12 +51,6 @@ func TestAnHTTPStatusIsKeptAndOtherNumbersAreNot(t *testing.T) {
 		if got := Mask(c[0]); got != c[1] {
 			t.Errorf("%q: got %q, want %q", c[0], got, c[1])
 		}
-	}
-}
-
-func TestFailureWordsAreSortedForBinarySearch(t *testing.T) {
-	if !slices.IsSorted(failureWords) {
-		t.Error("failureWords is not sorted")
 	}
 }
 

@@ -33,6 +33,7 @@ func TestMessagesThatDifferOverManyValuesAreOneTemplate(t *testing.T) {
 	for want, messages := range map[string][]string{
 		"no such tenant #":               each("no such tenant %s", "acme,globex,initech,hooli,#"),
 		"no hotel in #.":                 each("no hotel in %s.", "Paris,New York,Oslo"),
+		"no results for #":               each("no results for %s", "red shoes,a warm hat,blue wool winter socks,tea cups,my old kettle,some jam,two left gloves,one more thing please"),
 		"# may not refund":               each("%s may not refund", "ann,bob,cy,dee"),
 		"lock(owner=#) is held":          each("lock(owner=%s) is held", "ann,bob,cy,dee"),
 		"there is no flight from # to #": each("there is no flight from %s", "LHR to JFK,CDG to SFO,AMS to NRT,OSL to DXB"),
@@ -50,6 +51,7 @@ func TestDistinctProblemsStayDistinct(t *testing.T) {
 		each("connect to # gave %s", "ECONNREFUSED,ETIMEDOUT,ECONNRESET,EPIPE"),
 		each("%s: the call failed", "TypeError,TimeoutError,KeyError,IOException"),
 		each("the provider said %s", "rate_limit_exceeded,invalid_api_key,model_not_found,insufficient_quota"),
+		each("the tool failed: %s", "disk full,quota exceeded,card declined,seat not found,token expired,host unreachable,table locked,access denied"),
 		each("invalid %s", "date,currency,signature,address"),
 		each("could not %s the order", "load,save"),
 	} {

@@ -1,15 +1,17 @@
 package signature
 
 import (
-	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // tokenize splits masked text into words and the runs of signs between them, so that joining them
 // gives the text again. Capitalized words in a row, as in "New York", are one word, except at the
 // start of the text.
-func tokenize(text string) (tokens []string) {
+func tokenize(text string) []string {
+	const bytesPerToken = 3
+	tokens := make([]string, 0, len(text)/bytesPerToken)
 	for text != "" {
 		inWord := isWord(text)
 		end := strings.IndexFunc(text, func(r rune) bool { return isWordRune(r) != inWord })
@@ -30,19 +32,34 @@ func tokenize(text string) (tokens []string) {
 }
 
 // isWord reports whether text starts with a word.
-func isWord(text string) bool { return strings.IndexFunc(text, isWordRune) == 0 }
+func isWord(text string) bool {
+	first, _ := utf8.DecodeRuneInString(text)
+	return isWordRune(first)
+}
 
 func isWordRune(r rune) bool {
-	return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) || strings.ContainsRune("#_-.'", r)
+	switch r {
+	case '#', '_', '-', '.', '\'':
+		return true
+	}
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || r > unicode.MaxASCII && unicode.IsMark(r)
 }
 
 // failureWords say what kind of failure a message is about, so that "connection refused" and
 // "connection reset" differ by more than a value.
-var failureWords = strings.Fields(`abort aborted bad blocked broken busy canceled cancelled closed conflict corrupt corrupted crashed
+var failureWords = setOf(`abort aborted bad blocked broken busy canceled cancelled closed conflict corrupt corrupted crashed
 	deadline deadlock declined denied disabled disconnected down duplicate empty error exceeded exception exhausted exists expired fail
 	failed failure forbidden found frozen full illegal incorrect insufficient interrupted invalid killed limit limited locked lost
 	malformed mismatch missing no not overflow overloaded quota refused rejected required reset revoked stale suspended terminated
 	throttled timed timeout unauthenticated unauthorized unavailable unexpected unknown unreachable unsupported`)
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
 
 // isDistinguishing reports whether a word tells one failure from another, and so is never taken
 // for a value: an HTTP status, an exception's class, an error code or one of the failureWords.
@@ -52,7 +69,7 @@ func isDistinguishing(word string) bool {
 		return true
 	}
 	for part := range strings.FieldsFuncSeq(strings.ToLower(word), func(r rune) bool { return !unicode.IsLetter(r) }) {
-		if _, found := slices.BinarySearch(failureWords, part); found {
+		if failureWords[part] {
 			return true
 		}
 	}
