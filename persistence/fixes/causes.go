@@ -1,5 +1,7 @@
 package fixes
 
+import "slices"
+
 // Condition is one comparison of a where, with the field names and operators of queries.
 type Condition struct {
 	Field string `json:"field"`
@@ -17,4 +19,15 @@ type Cause struct {
 	// BaselineShare that of the other traces.
 	AffectedShare float64 `json:"affected_share"`
 	BaselineShare float64 `json:"baseline_share"`
+}
+
+// concealConditions replaces the trace text in the fix's causes and scope with digests.
+func (f *Fix) concealConditions() {
+	f.Causes, f.Scope = slices.Clone(f.Causes), slices.Clone(f.Scope)
+	for n, cause := range f.Causes {
+		f.Causes[n].Condition = cause.Concealed()
+	}
+	for n, condition := range f.Scope {
+		f.Scope[n] = condition.Concealed()
+	}
 }

@@ -66,6 +66,10 @@ type Fix struct {
 	ResolutionNote string        `json:"resolution_note,omitzero"`
 	Verification   *Verification `json:"verification,omitzero"`
 	Runs           []Run         `json:"runs,omitzero"`
+	// Dismissal is set while the fix is archived, unless an earlier release archived it.
+	Dismissal *Dismissal `json:"dismissal,omitzero"`
+	// ReturnReason says why a dismissed fix became a draft again.
+	ReturnReason string `json:"return_reason,omitzero"`
 
 	CreatedAt wire.Time `json:"created_at"`
 	UpdatedAt wire.Time `json:"updated_at"`
@@ -82,6 +86,17 @@ type Basis struct {
 	// again as its incident grows, and gets a new version only when this changes. So its texts
 	// may state figures, and the digest must not depend on them.
 	Cause string `json:"cause,omitzero"`
+	// Symptoms is a digest of the problem's incidents, and of the figures of those that are changes.
+	Symptoms string `json:"symptoms,omitzero"`
+	// OfChange means that the incident is a change, which later traces may disprove.
+	OfChange bool `json:"of_change,omitzero"`
+}
+
+// Dismissal records the archiving of a fix.
+type Dismissal struct {
+	At wire.Time `json:"at"`
+	// Basis is the one that the draft had, for as long as nobody edits the archived fix.
+	Basis *Basis `json:"basis,omitzero"`
 }
 
 // Run is a pull request that someone opened for a fix.

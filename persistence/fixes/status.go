@@ -37,8 +37,10 @@ func (f *Fix) SetStatus(to Status, user string, now wire.Time) (moved bool, err 
 	if f.Status == Resolved {
 		f.Verification = nil
 	}
-	f.Status = to
+	f.Status, f.Dismissal = to, nil
 	switch to {
+	case Archived:
+		f.Dismissal = &Dismissal{now, f.Basis}
 	case Open:
 		f.AcceptedBy, f.AcceptedAt = user, now
 	case Resolved:
@@ -47,12 +49,19 @@ func (f *Fix) SetStatus(to Status, user string, now wire.Time) (moved bool, err 
 	return true, nil
 }
 
-// ReopenIfRegressed reopens a resolved fix if a matching trace has started since, and reports
-// whether it did. Stored times keep milliseconds, so a start within resolved_at's is not after it.
-func (f *Fix) ReopenIfRegressed(start wire.Time) bool {
-	if f.Status != Resolved || start < f.ResolvedAt.Add(time.Millisecond) {
-		return false
+// IsUntouched reports whether the fix is a draft of the investigator's on which no person has acted.
+func (f *Fix) IsUntouched() bool { return f.Basis != nil && f.ReturnReason == "" }
+
+// DismissedAt returns when an archived fix was archived.
+func (f *Fix) DismissedAt() wire.Time {
+	if f.Dismissal == nil {
+		return f.UpdatedAt
 	}
-	f.Status, f.Verification = Open, &Verification{Regressed, f.Verification.Until}
-	return true
+	return f.Dismissal.At
+}
+
+// FollowsResolution reports whether a trace both started and arrived after the fix was resolved.
+// Stored times keep milliseconds, so a time within the millisecond of ResolvedAt is not after it.
+func (f *Fix) FollowsResolution(start, arrival wire.Time) bool {
+	return min(start, arrival) >= f.ResolvedAt.Add(time.Millisecond)
 }

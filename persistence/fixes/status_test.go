@@ -29,7 +29,7 @@ func TestOnlyADraftIsAcceptedAndADraftIsNotWorkedOn(t *testing.T) {
 	}
 }
 
-func TestAResolvedFixIsWatchedAndReopensOnALaterFailure(t *testing.T) {
+func TestAResolvedFixIsWatchedForTracesThatStartAndArriveLater(t *testing.T) {
 	now, fix := wire.Now(), Fix{Status: Draft}
 	set := func(to Status, user string) {
 		_, err := fix.SetStatus(to, user, now)
@@ -40,16 +40,10 @@ func TestAResolvedFixIsWatchedAndReopensOnALaterFailure(t *testing.T) {
 	if fix.AcceptedBy != "ann" || fix.ResolvedBy != "bob" || *fix.Verification != (Verification{Watching, now.Add(WatchWindow)}) {
 		t.Fatalf("got %+v", fix)
 	}
-	if fix.ReopenIfRegressed(now.Add(time.Millisecond - 1)) {
-		t.Fatal("a trace that started in the same millisecond reopened the fix")
+	same, later := now.Add(time.Millisecond-1), now.Add(time.Millisecond)
+	if fix.FollowsResolution(same, later) || fix.FollowsResolution(later, same) || !fix.FollowsResolution(later, later) {
+		t.Error("only a trace that starts and arrives after that millisecond should count")
 	}
-	if !fix.ReopenIfRegressed(now.Add(time.Millisecond)) || fix.Status != Open || fix.Verification.Status != Regressed {
-		t.Fatalf("a later trace left %+v", fix)
-	}
-	if fix.ReopenIfRegressed(now.Add(time.Hour)) {
-		t.Error("an open fix was reopened")
-	}
-	set(Resolved, "bob")
 	set(Archived, "bob")
 	if fix.Verification != nil {
 		t.Error("a fix that is no longer resolved is still watched")

@@ -56,6 +56,7 @@ func (s *Store) Create(ctx context.Context, fix Fix, content Content, author str
 	s.lastNumber = max(s.lastNumber+1, int64(now))
 	fix.Thread, fix.Status, fix.Versions, fix.CreatedAt, fix.UpdatedAt, fix.Number = ThreadOf(fix.ID), Draft, 1, now, now, s.lastNumber
 	fix.EditsChecked = true
+	fix.concealConditions()
 	return s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
 		if _, exists, err := s.Find(batch, fix.ID); exists || err != nil {
 			return err
@@ -87,46 +88,38 @@ func (e *Edit) AddVersion(content Content, author string) {
 	e.batch.Put(e.fixes.versionKey(e.ID, e.Versions), Version{e.Versions, content, author, e.Now})
 }
 
-// SetInvestigation replaces the fix's investigation with a later one.
-func (e *Edit) SetInvestigation(investigation Investigation) {
-	e.fixes.putInvestigation(e.batch, e.Fix, investigation)
+// Edit applies a person's change: it calls change on a fix, stores the result if change reports
+// one, and returns the fix as it then is. The fix loses its Basis, so the investigator no longer
+// rewrites it.
+func (s *Store) Edit(ctx context.Context, id ident.ID, change func(*Edit) (changed bool, err error)) (Fix, error) {
+	return s.update(ctx, id, func(e *Edit) (bool, error) {
+		dismissal := e.Dismissal
+		changed, err := change(e)
+		if changed {
+			e.UpdatedAt, e.Basis = e.Now, nil
+			if dismissal != nil {
+				dismissal.Basis = nil
+			}
+		}
+		return changed, err
+	})
 }
 
-// Edit calls change on a fix, stores the result if change reports one, and returns the fix
-// as it then is. A change that sets no new Basis is a user's, and leaves the fix with none.
-func (s *Store) Edit(ctx context.Context, id ident.ID, change func(*Edit) (changed bool, err error)) (fix Fix, err error) {
+// update reads a fix, calls change on it, and stores the result if change reports one.
+func (s *Store) update(ctx context.Context, id ident.ID, change func(*Edit) (changed bool, err error)) (fix Fix, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err = s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
 		if fix, err = s.Get(batch, id); err != nil {
 			return err
 		}
-		edit, basis := Edit{&fix, wire.Now(), s, batch}, fix.Basis
-		changed, err := change(&edit)
+		changed, err := change(&Edit{&fix, wire.Now(), s, batch})
 		if changed {
-			fix.UpdatedAt = edit.Now
-			if fix.Basis == basis {
-				fix.Basis = nil
-			}
 			batch.Put(s.fixKey(id), fix)
 		}
 		return err
 	})
 	return fix, err
-}
-
-// AddAliases adds to a fix's Aliases. That is no edit, so it changes nothing else.
-func (s *Store) AddAliases(ctx context.Context, id ident.ID, aliases []ident.ID) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
-		fix, found, err := s.Find(batch, id)
-		if found && err == nil {
-			fix.Aliases = append(fix.Aliases, aliases...)
-			batch.Put(s.fixKey(id), fix)
-		}
-		return err
-	})
 }
 
 // Find reads a fix, if there is one.

@@ -165,12 +165,8 @@ func TestAFailedEditStoresNothing(t *testing.T) {
 func TestOnlyAUsersChangeClearsTheBasis(t *testing.T) {
 	f := newFixture(t)
 	id := f.create("first")
-	_, err := f.Edit(t.Context(), id, func(e *Edit) (bool, error) {
-		e.Basis = &Basis{Failing: 2}
-		return true, nil
-	})
-	must(t, err)
-	_, err = f.Edit(t.Context(), id, func(*Edit) (bool, error) { return false, nil })
+	must(t, f.Revise(t.Context(), id, Fix{Basis: &Basis{Failing: 2}}, Content{}, Investigation{}))
+	_, err := f.Edit(t.Context(), id, func(*Edit) (bool, error) { return false, nil })
 	must(t, err)
 	if basis := f.get(id).Basis; basis == nil || basis.Failing != 2 {
 		t.Fatalf("after a new investigation and an empty edit the basis is %+v", basis)

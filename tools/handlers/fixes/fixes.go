@@ -1,5 +1,6 @@
 // Package fixes has the triage tools, which read and edit fixes. It imports the tool framework,
-// the incident and trace tools, scoring, the workspace, persistence and protocol.
+// the incident and trace tools, incidents, triage, verification, concealed,
+// the workspace, persistence and protocol.
 package fixes
 
 import "github.com/callboard/callboard/tools"
@@ -10,7 +11,7 @@ const askForEmail = " Ask the user for user_email; do not guess it."
 var Tools = []*tools.Tool{
 	tools.Define(tools.Tool{
 		Name: "triage_list", Title: "List fixes",
-		Description: "List the project's fixes, newest first. The server drafts one for each fault that recurs in three traces. Next, read one with triage_get.",
+		Description: "List the project's fixes, newest first. The server drafts one for each recurring fault or change for the worse. Next, read one with triage_get.",
 	}, List),
 	tools.Define(tools.Tool{
 		Name: "triage_get", Title: "Read a fix",
@@ -39,12 +40,12 @@ var Tools = []*tools.Tool{
 	}, accept),
 	tools.Define(tools.Tool{
 		Name: "triage_dismiss", Title: "Dismiss a fix", Effect: tools.Sets,
-		Description: "Archive a fix that is a false alarm, no longer relevant, or fixed elsewhere. Its incident gets no second fix." + askForEmail,
+		Description: "Archive a fix that is a false alarm, no longer relevant, or fixed elsewhere. It returns as a draft only if its rate grows tenfold." + askForEmail,
 	}, dismiss),
 	tools.Define(tools.Tool{
 		Name: "triage_update_status", Title: "Move a fix", Effect: tools.Sets,
 		Description: "Set an accepted fix to in_progress or resolved, or any fix to archived. Set resolved once the change is deployed: " +
-			"that starts a seven-day watch, and the fix reopens if the fault returns." + askForEmail,
+			"triage_get then has the evidence, and the fix reopens if the fault returns." + askForEmail,
 	}, updateStatus),
 	tools.Define(tools.Tool{
 		Name: "triage_update", Title: "Edit a fix", Effect: tools.Adds,

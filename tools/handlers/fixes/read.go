@@ -83,19 +83,19 @@ func readFix[Out any](ctx context.Context, call tools.Call, id ident.ID, use fun
 // Detail is a fix in full, as triage_get returns it.
 type Detail struct {
 	Card
-	Evidence       string               `json:"evidence_reasoning"`
-	Action         stored.Action        `json:"recommended_action"`
-	ActionMD       string               `json:"recommended_action_md"`
-	Factors        []stored.Factor      `json:"confidence_factors"`
-	Version        int                  `json:"version_no"`
-	Runs           []stored.Run         `json:"cloud_agent_runs"`
-	AcceptedBy     *string              `json:"accepted_by"`
-	AcceptedAt     *wire.Time           `json:"accepted_at"`
-	ResolvedBy     *string              `json:"resolved_by"`
-	ResolvedAt     *wire.Time           `json:"resolved_at"`
-	ResolutionNote *string              `json:"resolution_note"`
-	Verification   *stored.Verification `json:"verification"`
-	UpdatedAt      wire.Time            `json:"updated_at"`
+	Evidence       string          `json:"evidence_reasoning"`
+	Action         stored.Action   `json:"recommended_action"`
+	ActionMD       string          `json:"recommended_action_md"`
+	Factors        []stored.Factor `json:"confidence_factors"`
+	Version        int             `json:"version_no"`
+	Runs           []stored.Run    `json:"cloud_agent_runs"`
+	AcceptedBy     *string         `json:"accepted_by"`
+	AcceptedAt     *wire.Time      `json:"accepted_at"`
+	ResolvedBy     *string         `json:"resolved_by"`
+	ResolvedAt     *wire.Time      `json:"resolved_at"`
+	ResolutionNote *string         `json:"resolution_note"`
+	Verification   *Verification   `json:"verification"`
+	UpdatedAt      wire.Time       `json:"updated_at"`
 }
 
 // Get implements the triage_get tool.

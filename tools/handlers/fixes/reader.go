@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"cmp"
 	"context"
 
 	stored "github.com/callboard/callboard/persistence/fixes"
@@ -10,6 +11,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/detect/incidents"
+	"github.com/callboard/callboard/tools/query/concealed"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -58,21 +60,23 @@ func (r *reader) investigation(fix *stored.Fix) (stored.Investigation, error) {
 
 // Card is the summary of a fix that triage_list returns.
 type Card struct {
-	ID           ident.ID      `json:"triage_id"`
-	Title        string        `json:"title"`
-	RootCause    string        `json:"root_cause"`
-	Status       stored.Status `json:"status"`
-	Severity     string        `json:"severity"`
-	Category     string        `json:"category"`
-	Label        string        `json:"triage_label"`
-	Workflow     string        `json:"workflow_name"`
-	Source       string        `json:"source"`
-	Thread       ident.ID      `json:"thread_id"`
-	Incident     *ident.ID     `json:"incident_id"`
-	LinkedTraces []trace.ID    `json:"linked_trace_ids"`
-	Confidence   float64       `json:"confidence"`
-	CreatedAt    wire.Time     `json:"created_at"`
-	URL          string        `json:"url,omitzero"`
+	ID           ident.ID       `json:"triage_id"`
+	Title        string         `json:"title"`
+	RootCause    string         `json:"root_cause"`
+	Status       stored.Status  `json:"status"`
+	Severity     string         `json:"severity"`
+	Category     string         `json:"category"`
+	Label        string         `json:"triage_label"`
+	Workflow     string         `json:"workflow_name"`
+	Source       string         `json:"source"`
+	Thread       ident.ID       `json:"thread_id"`
+	Incident     *ident.ID      `json:"incident_id"`
+	Related      []ident.ID     `json:"related_incident_ids,omitempty"`
+	Causes       []stored.Cause `json:"causes"`
+	LinkedTraces []trace.ID     `json:"linked_trace_ids"`
+	Confidence   float64        `json:"confidence"`
+	CreatedAt    wire.Time      `json:"created_at"`
+	URL          string         `json:"url,omitzero"`
 }
 
 // card returns a fix's summary and its latest version.
@@ -82,13 +86,16 @@ func (r *reader) card(ctx context.Context, fix *stored.Fix) (card Card, latest s
 	}
 	card = Card{
 		ID: fix.ID, Title: fix.Title, Status: fix.Status, Severity: fix.Severity, Category: fix.Category, Label: fix.Label,
-		Source: fix.Source, Thread: fix.Thread, Incident: wire.OrNull(fix.Incident),
+		Source: fix.Source, Thread: fix.Thread, Incident: wire.OrNull(fix.Incident), Related: fix.Related,
 		Confidence: fix.Confidence, CreatedAt: fix.CreatedAt, URL: r.w.ConsoleURL("fixes", fix.ID),
 	}
 	if err = r.expand(fix, &card.Title, &card.Label, &latest); err != nil {
 		return card, latest, err
 	}
 	if card.Workflow, err = r.workflow(ctx, fix); err != nil {
+		return card, latest, err
+	}
+	if card.Causes, err = r.causes(fix); err != nil {
 		return card, latest, err
 	}
 	card.RootCause = latest.RootCause
@@ -112,14 +119,8 @@ func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace
 	if fix.Incident.IsZero() {
 		return ids, nil
 	}
-	if r.incidents == nil {
-		err = r.w.RunFair(ctx, func() (err error) {
-			r.incidents, err = incidents.Load(ctx, r.w, r.view)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
+	if err := r.loadIncidents(ctx); err != nil {
+		return nil, err
 	}
 	for _, occurrence := range r.incidents.ExamplesOf(fix) {
 		ids = append(ids, occurrence.Trace)
@@ -127,26 +128,38 @@ func (r *reader) linkedTraces(ctx context.Context, fix *stored.Fix) (ids []trace
 	return ids, nil
 }
 
-// verification returns the state of a resolved fix's watch, and settles one whose window has
-// passed. A verdict of verified is stored, since the traffic that it rests on may expire.
-func (r *reader) verification(ctx context.Context, fix *stored.Fix) (*stored.Verification, error) {
-	watch := fix.Verification
-	if watch == nil || watch.Status != stored.Watching || wire.Now() < watch.Until {
-		return watch, nil
+func (r *reader) loadIncidents(ctx context.Context) error {
+	if r.incidents != nil {
+		return nil
 	}
-	traffic := index.Query{Paging: index.Paging{Limit: 1}}
-	traffic.Bounds = []index.Bound{index.StartsIn(fix.ResolvedAt, watch.Until)}
-	traffic.Labels = workflowLabels(fix)
-	page, err := r.view.Search(ctx, traffic)
-	if err != nil || page.Total == 0 {
-		return &stored.Verification{Status: stored.Inconclusive, Until: watch.Until}, err
-	}
-	current, err := r.w.Fixes.Edit(ctx, fix.ID, func(e *stored.Edit) (bool, error) {
-		same := e.Verification != nil && *e.Verification == *watch
-		if same {
-			e.Verification.Status = stored.Verified
-		}
-		return same, nil
+	return r.w.RunFair(ctx, func() (err error) {
+		r.incidents, err = incidents.Load(ctx, r.w, r.view)
+		return err
 	})
-	return current.Verification, err
+}
+
+// causes returns a fix's causes as rules of a where.
+func (r *reader) causes(fix *stored.Fix) ([]stored.Cause, error) {
+	causes := make([]stored.Cause, len(fix.Causes))
+	for n, cause := range fix.Causes {
+		revealed, _, err := concealed.Conditions(r.view, []stored.Condition{cause.Condition})
+		if err != nil {
+			return nil, err
+		}
+		cause.Condition = asRule(revealed[0])
+		causes[n] = cause
+	}
+	return causes, nil
+}
+
+// asRule returns a condition as it is shown, with its operator spelled out. A value that no trace
+// has any more is replaced by stored.RemovedText.
+func asRule(c stored.Condition) stored.Condition {
+	c.Operator = cmp.Or(c.Operator, "=")
+	return c.MapTexts(func(text string) string {
+		if stored.IsConcealed(text) {
+			return stored.RemovedText
+		}
+		return text
+	})
 }

@@ -25,9 +25,7 @@ type investigation struct {
 	set      *incidents.Set
 	incident *incidents.Incident
 	// related are the other incidents that are symptoms of the same problem.
-	related        []*incidents.Incident
-	workflowTraces int
-	previousBasis  *fixes.Basis // Nil if the incident has no fix yet.
+	related []*incidents.Incident
 
 	// The rest is what it finds.
 	reader *query.Reader

@@ -19,9 +19,6 @@ type draft struct {
 	fix     fixes.Fix
 	content fixes.Content
 	record  fixes.Investigation
-	// isNew means that the incident has no fix, and causeChanged that it has none or one
-	// that names another cause.
-	isNew, causeChanged bool
 }
 
 // report turns an investigation's findings into a draft.
@@ -43,12 +40,10 @@ func (inv *investigation) writeDraft() *draft {
 		ID: incidents.FixID(inv.incident.ID), Incident: inv.incident.ID, Title: r.title(), Severity: inv.incident.Severity(), Source: author,
 		Causes: inv.found.Causes, Scope: inv.found.Scope, Onset: inv.found.Onset,
 		Confidence: confidence(r.record.Factors), Quotations: r.quotations.List,
-		Basis: &fixes.Basis{Failing: inv.incident.Count, Traces: inv.workflowTraces, Cause: digestOfCauses(inv.causes())},
+		Basis: &fixes.Basis{Cause: digestOfCauses(inv.causes())},
 	}
 	r.fix.Category, r.fix.Label = r.categoryAndLabel()
 	r.fix.SetWorkflow(inv.incident.Workflow)
-	r.isNew = inv.previousBasis == nil
-	r.causeChanged = r.isNew || inv.previousBasis.Cause != r.fix.Basis.Cause
 	return r.draft
 }
 

@@ -5,69 +5,65 @@ import (
 	"errors"
 	"sync"
 	"time"
-
-	"github.com/callboard/callboard/persistence/fixes"
-	"github.com/callboard/callboard/persistence/index"
 )
 
 // author is the source of the investigator's fixes, and the editor of its versions.
 const author = "neatlogs_agent"
 
-// investigate runs some investigations, and returns their drafts. One that fails does not hold
-// up the others.
-func investigate(ctx context.Context, view *index.View, investigations []*investigation) (drafts []*draft, err error) {
-	for _, inv := range investigations {
-		d, failure := inv.run(ctx, view)
+// investigate runs the investigations of some tasks. One that fails does not hold up the others.
+func (p *pass) investigate(ctx context.Context, tasks []*task) (err error) {
+	for _, t := range tasks {
+		inv := &investigation{w: p.w, set: p.incidents, incident: t.incident, related: t.related}
+		var failure error
+		t.draft, failure = inv.run(ctx, p.view)
 		err = errors.Join(err, failure)
-		if d != nil {
-			drafts = append(drafts, d)
-		}
 	}
-	return drafts, err
+	return err
 }
 
-// saveDrafts has the model, if there is one, reword the drafts that say something new, and then
-// saves them all.
-func (wk *worker) saveDrafts(ctx context.Context, drafts []*draft) (err error) {
+// isNoise reports whether the investigation found no cause for a problem at a background rate.
+func (t *task) isNoise() bool { return t.background && len(t.draft.fix.Causes) == 0 }
+
+// saveDrafts has the model, if there is one, reword the drafts of some tasks, and then saves them.
+func (p *pass) saveDrafts(ctx context.Context, tasks []*task) (err error) {
 	var rewording sync.WaitGroup
-	for _, d := range drafts {
-		if d.causeChanged && wk.w.Model != nil {
-			rewording.Go(func() { d.reword(ctx, wk.w) })
+	for _, t := range tasks {
+		if t.draft != nil && !t.isNoise() && p.w.Model != nil {
+			rewording.Go(func() { t.draft.reword(ctx, p.w) })
 		}
 	}
 	rewording.Wait()
-	for _, d := range drafts {
-		err = errors.Join(err, wk.saveDraft(ctx, d))
-		if d.fix.Basis.Cause == "" {
-			wk.recheckAt = time.Now().Add(recheckDelay)
+	for _, t := range tasks {
+		if t.draft == nil {
+			continue
 		}
+		failure := p.saveDraft(ctx, t)
+		if failure == nil {
+			*t.attempt = attempt{t.rate(), t.symptoms(), t.attempt.backoff.After(time.Now(), t.attempt.rate, t.rate())}
+			failure = p.withdraw(ctx, t.duplicates)
+		}
+		err = errors.Join(err, failure)
 	}
 	return err
 }
 
-// saveDraft creates a fix, or brings an untouched draft up to date. That gets a new
-// version only if the conclusion has changed.
-func (wk *worker) saveDraft(ctx context.Context, d *draft) error {
-	if d.causeChanged {
-		if err := wk.w.Spans.AddQuotations(ctx, d.quotations.Annotations, wk.w.Cutoff()); err != nil {
-			return err
-		}
+// saveDraft creates a task's fix, brings it up to date, or withdraws it if it is only noise.
+func (p *pass) saveDraft(ctx context.Context, t *task) error {
+	if t.isNoise() && t.fix == nil {
+		return nil
 	}
-	if d.isNew {
-		return wk.w.Fixes.Create(ctx, d.fix, d.content, author, d.record)
+	if t.isNoise() && t.fix.IsUntouched() {
+		return p.w.Fixes.Withdraw(ctx, t.fix.ID)
 	}
-	_, err := wk.w.Fixes.Edit(ctx, d.fix.ID, func(e *fixes.Edit) (bool, error) {
-		if e.Basis == nil {
-			return false, nil
-		}
-		e.Basis, e.Severity = d.fix.Basis, d.fix.Severity
-		if d.causeChanged {
-			e.Title, e.Category, e.Label, e.Confidence = d.fix.Title, d.fix.Category, d.fix.Label, d.fix.Confidence
-			e.Quotations = append(e.Quotations, d.fix.Quotations...)
-			e.AddVersion(d.content, author)
-			e.SetInvestigation(d.record)
-		}
-		return true, nil
-	})
-	return err
+	d := t.draft
+	if err := p.w.Spans.AddQuotations(ctx, d.quotations.Annotations, p.w.Cutoff()); err != nil {
+		return err
+	}
+	basis := d.fix.Basis
+	basis.Failing, basis.Traces, basis.Symptoms, basis.OfChange = t.rate().Failing, t.rate().Traces, t.symptoms(), t.incident.Change != nil
+	if t.fix != nil {
+		return p.w.Fixes.Revise(ctx, t.fix.ID, d.fix, d.content, d.record)
+	}
+	d.fix.Related = t.relatedIDs()
+	return p.w.Fixes.Create(ctx, d.fix, d.content, author, d.record)
 }
