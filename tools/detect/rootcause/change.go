@@ -53,13 +53,13 @@ func (s *search) undisturbedWindow() (from, to wire.Time) {
 		}
 	}
 	// Changes that begin at about the same time cannot be kept apart, and a cut would leave too few traces.
-	margin := (s.incident.Last - own.Since) / 20
+	duration := s.incident.Last - own.Since
 	from, to = wire.Earliest, wire.Latest
 	for _, period := range periods {
 		for _, boundary := range []wire.Time{period.Since, period.End()} {
-			if boundary < own.Since-margin {
+			if boundary < own.Since-duration/20 {
 				from = max(from, boundary)
-			} else if boundary > own.Since+margin {
+			} else if boundary > own.Since+duration/4 {
 				to = min(to, boundary)
 			}
 		}

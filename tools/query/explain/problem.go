@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/query"
 	"github.com/callboard/callboard/tools/query/condition"
@@ -58,7 +59,7 @@ type Diagnosis struct {
 	Began, Ended *wire.Time
 	// Cleared are the releases and prompts shortly before Began that are shown to be innocent.
 	Cleared []causes.Cleared
-	// Affected counts the problem's rows, and Baseline the other rows of its scope.
+	// Affected counts the problem's traces, and Baseline the other traces of its scope.
 	Affected, Baseline int
 }
 
@@ -71,16 +72,11 @@ func Diagnose(ctx context.Context, w *workspace.Workspace, r *query.Reader, p Pr
 		return nil, err
 	}
 	d := &Diagnosis{Affected: answer.Selection.Count, Baseline: answer.Baseline.Count}
-	if p.Change != nil && d.Affected > 0 {
-		// Only some rows of a change's period have the problem.
-		affected, err := c.rowsIn(ctx, query.Selection{Filter: p.Traces})
+	if p.Change != nil {
+		err = c.selectAffected(ctx, d)
 		if err != nil {
 			return nil, err
 		}
-		affected.InPlaceIntersection(c.table.Selected)
-		d.Affected = d.Affected * int(affected.Count()) / max(1, int(c.table.Selected.Count()))
-		d.Baseline += answer.Selection.Count - d.Affected
-		c.table.Selected = affected
 	}
 	if c.finding.Rows == nil {
 		return d, nil
@@ -90,6 +86,27 @@ func Diagnose(ctx context.Context, w *workspace.Workspace, r *query.Reader, p Pr
 		d.Began, d.Ended = c.finding.Began, c.finding.Ended
 	}
 	return d, nil
+}
+
+// selectAffected narrows the table's selection from a change's period to the traces in it that have
+// the problem, and counts the traces of the new sides.
+func (c *comparison) selectAffected(ctx context.Context, d *Diagnosis) error {
+	affected := query.Selection{From: c.Selection.From, To: c.Selection.To, Filter: c.problem.Traces}
+	rows, err := c.rowsIn(ctx, affected)
+	if err != nil {
+		return err
+	}
+	c.table.Selected.InPlaceIntersection(rows)
+	scope := c.problem.Scope
+	scope.Level = column.Traces
+	all, err := c.selectRows(ctx, scope)
+	if err != nil {
+		return err
+	}
+	own, err := c.selectRows(ctx, affected)
+	d.Affected = all.remove(own)
+	d.Baseline = int(all.count())
+	return err
 }
 
 // question returns the two sides to compare: the problem's traces or the change's period, and the scope.

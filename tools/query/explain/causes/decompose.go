@@ -79,8 +79,26 @@ func FindChange(t *Table, f *Figure, direction float64) Finding {
 			return grown
 		}
 	}
+	if f.isRate() && len(g.splits) == 0 {
+		if found := locateEvents(t, f, direction); found.Began != nil {
+			return found
+		}
+	}
 	found, _ := locateChange(t, g, values, direction)
 	return found
+}
+
+// locateEvents explains a change of a rate by the rows that have the worse of its two values. Their
+// exact likelihood places an onset far better than the residuals' normal one.
+func locateEvents(t *Table, f *Figure, direction float64) Finding {
+	events, valued := *t, t.NoRows()
+	events.Selected = t.NoRows()
+	for _, row := range f.rows {
+		valued.Set(uint(row))
+		events.Selected.SetTo(uint(row), (f.values[row] == 1) == (direction > 0))
+	}
+	s := newSearch(&events, newMembership(&events), valued, true)
+	return s.finding(s.explain())
 }
 
 // groupsOf returns the groups of like rows, and the figure's values on the scale of the tests.
@@ -94,7 +112,9 @@ func groupsOf(t *Table, f *Figure) (*grouping, []float64) {
 		return nil, nil
 	}
 	values := f.robust()
-	return groupLikeRows(t, valued, values), values
+	g := groupLikeRows(t, valued, values)
+	g.amounts = f.values
+	return g, values
 }
 
 // amounts divides the difference by reweighting each side to the other's mix of groups, and
@@ -187,7 +207,13 @@ func locateChange(t *Table, g *grouping, values []float64, amount float64) (Find
 		change.variance = max(in.Variance(), s.total.Minus(in).Variance(), change.variance/100)
 		s.setOutcome(change)
 	}
-	found := s.finding(s.explain())
+	terms := s.explain()
+	for i := len(terms) - 1; i >= 0 && t.Strict; i-- {
+		if s.onlyStartsLower(terms, i, g, amount) {
+			terms = without(terms, i)
+		}
+	}
+	found := s.finding(terms)
 	if found.Rows == nil || changePValue(t, g, change, found.Rows.Intersection(selected), found.Causes) > s.level() {
 		return Finding{}, changedOverall
 	}

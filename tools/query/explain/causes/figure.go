@@ -82,22 +82,27 @@ func (f *Figure) weighted(weightOf func(row uint32) float64) (value, total float
 	return stats.WeightedQuantile(sorted, weights, f.quantile), total
 }
 
+// isRate reports whether every value is 0 or 1.
+func (f *Figure) isRate() bool {
+	return !slices.ContainsFunc(f.rows, func(row uint32) bool { return f.values[row] != 0 && f.values[row] != 1 })
+}
+
 // robust returns the values on a scale on which a few extreme rows cannot decide a test, and on
 // which doubling every group is the same change in each. That is the logarithm, unless some
 // values are negative or all are 0 or 1. The highest and the lowest half percent are clipped.
 func (f *Figure) robust() []float64 {
+	if f.isRate() {
+		return f.values
+	}
 	var sample []float64
-	binary, negative := true, false
+	negative := false
 	step := len(f.rows)/4096 + 1
 	for i, row := range f.rows {
 		value := f.values[row]
-		binary, negative = binary && (value == 0 || value == 1), negative || value < 0
+		negative = negative || value < 0
 		if i%step == 0 {
 			sample = append(sample, value)
 		}
-	}
-	if binary {
-		return f.values
 	}
 	slices.Sort(sample)
 	clipped := len(sample) / 200

@@ -116,10 +116,13 @@ func (s *search) isCoincidence(terms []term, i int) bool {
 	if !s.timed {
 		return false
 	}
-	if s.table.Strict && s.predatesRows(suspect) {
-		return true
-	}
 	margins := [3]float64{0, onsetMargin, periodMargin}
+	if s.table.Strict {
+		if s.predatesRows(suspect) {
+			return true
+		}
+		margins[1] = strictOnsetMargin
+	}
 	if at := slices.IndexFunc(others, term.isPeriod); at >= 0 {
 		// A release does not explain a problem that began after it, or ended while it went on.
 		if suspect.field.Release {

@@ -26,6 +26,8 @@ type grouping struct {
 	count uint32
 	// splits are the features that tell the groups apart.
 	splits []Cause
+	// amounts are the figure's own values, before they are put on the scale of the tests.
+	amounts []float64
 }
 
 // groupLikeRows groups rows by the table's strata, and then by the features that best predict the

@@ -85,6 +85,18 @@ func TestAChangeIsExplainedWithinLikeRowsOrByASetting(t *testing.T) {
 			}
 			return 1
 		}, []string{"region=eu"}},
+		{"the same amount more for every tenant", func(r request) float64 {
+			if r.has["tenant"] == "e" {
+				return 1 + 1.0/8
+			}
+			return 2
+		}, []string{"version=v3,v4"}},
+		{"a cheap tenant that alone costs more", func(r request) float64 {
+			if r.has["tenant"] == "b" {
+				return 4
+			}
+			return 1
+		}, []string{"tenant=b", "version=v3,v4"}},
 		{"a new model", func(r request) float64 {
 			if r.chance(0.4) {
 				r.has["model"] = "new"
@@ -117,4 +129,19 @@ func TestAChangeIsExplainedWithinLikeRowsOrByASetting(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAFewEventsBeforeAReleaseClearItOfAChangeInTheirRate(t *testing.T) {
+	checkOverSeeds(t, []string{"tenant=b"}, func(seed uint64) Finding {
+		requests := simulate(seed, 500)
+		passed := valuesOf(requests, func(r request) float64 {
+			if r.has["tenant"] == "b" && r.day >= 4.3 && r.chance(0.6) {
+				return 0
+			}
+			return 1
+		})
+		table := strictTable(requests, func(r request) bool { return r.day >= 4.3 })
+		table.DifferentWindows, table.SameConditions = true, true
+		return FindChange(table, NewFigure(Mean, 0, passed), -1)
+	})
 }
