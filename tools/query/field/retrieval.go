@@ -102,11 +102,13 @@ func findDocuments(node gjson.Result, searches, named bool, depth int) (retrieva
 		return findDocuments(gjson.Parse(node.Str), searches, true, depth+1)
 	}
 	if node.IsArray() {
-		r, hasText := readDocuments(node)
-		if r.scored && (searches || hasText) || r.empty && searches && named {
-			return r, true
+		if block := node.Get("0"); block.Get("type").Str == "text" { // MCP's content.
+			return findDocuments(block.Get("text"), searches, true, depth+1)
 		}
-	} else if !node.IsObject() {
+		r, hasText := readDocuments(node)
+		return r, r.scored && (searches || hasText) || searches && named
+	}
+	if !node.IsObject() {
 		return retrieval{}, false
 	}
 	var empty bool
@@ -118,9 +120,6 @@ func findDocuments(node gjson.Result, searches, named bool, depth int) (retrieva
 			return r, true
 		}
 		empty = empty || ok
-		if node.IsArray() { // Only an envelope's first block can hold the list.
-			return r, ok && member.Get("type").Str == "text"
-		}
 	}
 	return retrieval{empty: empty}, empty
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/callboard/callboard/persistence/changes"
 	"github.com/callboard/callboard/tools/detect/shift"
 	"github.com/callboard/callboard/tools/query"
+	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -18,6 +19,8 @@ type examination struct {
 	reader *query.Reader
 	// run runs a piece of work under the fair scheduler, and counts its time towards the pass.
 	run func(work func() error) error
+	// fields returns the project's fields, which are listed once in a pass.
+	fields func() ([]*field.Field, error)
 	// name is the workflow's concealed name. workflow is nil if it has no traces left.
 	name      string
 	workflow  *workflow
@@ -54,7 +57,7 @@ func (e *examination) buildTable(ctx context.Context) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, err := e.reader.Fields(ctx, query.Selection{})
+	fields, err := e.fields()
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,9 @@ const (
 	burstCredit = 4 * time.Second
 	// reindexWait is how soon a pass is tried again while the index is being rebuilt.
 	reindexWait = time.Second
-	// pollInterval is the least time between two reads of the queue.
-	pollInterval = 200 * time.Millisecond
+	// pollInterval and maxPollInterval bound the pause after a read of the queue.
+	pollInterval    = 200 * time.Millisecond
+	maxPollInterval = 2 * time.Second
 )
 
 // pacer decides when a pass may run. It limits the detector's share of a processor with a token
@@ -44,14 +45,15 @@ func (p *pacer) due(now time.Time, pending changes.Pending, indexing bool) time.
 	}
 	afterBurst := later(quietAt, p.restedAt.Add(-restFactor*burstCredit))
 	duringBurst := later(pending.First.Go().Add(maxQuietWait), p.restedAt)
-	due := afterBurst
-	if duringBurst.Before(due) {
-		due = duringBurst
+	if duringBurst.Before(afterBurst) {
+		return duringBurst
 	}
-	if due.After(now) {
-		p.notBefore = now.Add(pollInterval)
-	}
-	return due
+	return afterBurst
+}
+
+// postpone sets when the queue may next be read, after a read that found no pass due.
+func (p *pacer) postpone(now time.Time, readTime time.Duration) {
+	p.notBefore = now.Add(min(max(pollInterval, restFactor*readTime), maxPollInterval))
 }
 
 // charge records the work of a pass that has just ended.

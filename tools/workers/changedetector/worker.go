@@ -9,6 +9,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/callboard/callboard/persistence"
@@ -16,6 +17,7 @@ import (
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/judgments"
 	"github.com/callboard/callboard/tools/query"
+	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -40,6 +42,7 @@ func (wk *worker) step(ctx context.Context) (time.Time, error) {
 		return wk.pacer.notBefore, nil
 	}
 	// The queue is read before the index, so the pass sees all that it stands for.
+	began := time.Now()
 	var queue changes.Queue
 	err := wk.w.Read(ctx, func(r persistence.Reader) (err error) {
 		queue, err = changes.ReadQueue(r, wk.w.ID)
@@ -50,6 +53,7 @@ func (wk *worker) step(ctx context.Context) (time.Time, error) {
 	}
 	_, unindexed := wk.w.Spans.Backlog.Lag()
 	if due := wk.pacer.due(time.Now(), queue.Total(), unindexed > 0); time.Now().Before(due) {
+		wk.pacer.postpone(time.Now(), time.Since(began))
 		return due, wk.compact(ctx, queue)
 	}
 	if err := wk.pass(ctx, queue); err != nil || len(queue.Backlog) == 0 {
@@ -97,18 +101,19 @@ func (wk *worker) pass(ctx context.Context, queue changes.Queue) error {
 	}
 	var workflows map[string]*workflow
 	err = run(func() error {
-		workflows = wk.listWorkflows(view, queue.Backlog)
-		return nil
+		workflows = workflowsIn(view)
+		return wk.expand(queue.Backlog, view, workflows)
 	})
 	if err != nil {
 		return err
 	}
+	fields := sync.OnceValues(func() ([]*field.Field, error) { return reader.Fields(ctx, query.Selection{}) })
 	var edits edits
 	for n, name := range longestWaitingFirst(queue.Backlog) {
 		if n > 0 && cost > maxPassTime {
 			break
 		}
-		examination := &examination{w: wk.w, reader: reader, run: run, name: name, workflow: workflows[name], allowance: wk.allowance}
+		examination := &examination{w: wk.w, reader: reader, run: run, fields: fields, name: name, workflow: workflows[name], allowance: wk.allowance}
 		if err := examination.examine(ctx, &edits); err != nil {
 			return err
 		}
@@ -117,21 +122,27 @@ func (wk *worker) pass(ctx context.Context, queue changes.Queue) error {
 	return wk.commit(ctx, queue, edits)
 }
 
-// listWorkflows returns the view's workflows, and adds them all to the backlog if something has
-// changed that concerns them all.
-func (wk *worker) listWorkflows(view *index.View, backlog changes.Backlog) map[string]*workflow {
-	workflows := workflowsIn(view)
+// expand adds every workflow to the backlog if something has happened that concerns them all.
+// That includes those that have a stored change and no trace left.
+func (wk *worker) expand(backlog changes.Backlog, view *index.View, workflows map[string]*workflow) error {
 	allowance := sharedAllowance(workflows)
 	_, concernsAll := backlog[changes.AllWorkflows]
 	concernsAll = concernsAll || wk.allowance != 0 && wk.allowance != allowance
 	wk.allowance = allowance
+	if !concernsAll {
+		return nil
+	}
 	delete(backlog, changes.AllWorkflows)
-	for name := range workflows {
-		if concernsAll {
+	for name, w := range workflows {
+		if w.traces >= minTraces {
 			backlog.Add(name, 0)
 		}
 	}
-	return workflows
+	stored, err := changes.All(view.Snapshot, wk.w.ID)
+	for _, c := range stored {
+		backlog.Add(c.Workflow, 0)
+	}
+	return err
 }
 
 // sharedAllowance returns among how many workflows the allowance for false alarms is divided. It
