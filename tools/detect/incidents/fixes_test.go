@@ -41,6 +41,9 @@ func TestAFixFollowsItsIncidentWhenTemplatesMergeAndComeApart(t *testing.T) {
 		deleteTraces(t, p, first)
 		time.Sleep(time.Minute)
 		hasOneFix(4)
+		presentID := p.Call("get_incident", Args{"incident_id": formerID}).Get("incident_id").Str
+		Has(t, p.Call("triage_get", Args{"triage_id": fix}), Args{"incident_id": presentID})
+		Has(t, p.Call("search_traces", whereIncident(presentID)), Args{"total": 4})
 
 		deleteTraces(t, p, others)
 		send("stark", "stark", "stark")

@@ -125,10 +125,14 @@ func (s *Set) All() []*Incident { return slices.Clone(s.all) }
 
 // Find returns the incident that has or had an id, or nil.
 func (s *Set) Find(id ident.ID) *Incident {
-	if found := s.byID[id]; len(found) > 0 {
-		return found[0]
+	found := s.byID[id]
+	if fix := s.fixes.own[id]; len(found) == 0 && fix != nil {
+		found = s.OfFix(fix) // No trace is left that had the id.
 	}
-	return nil
+	if len(found) == 0 {
+		return nil
+	}
+	return found[0]
 }
 
 // Filter selects an incident's traces. It has a Keep, and a search with it belongs inside RunFair.

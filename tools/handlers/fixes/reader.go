@@ -100,6 +100,11 @@ func (r *reader) card(ctx context.Context, fix *stored.Fix) (card Card, latest s
 	}
 	card.RootCause = latest.RootCause
 	card.LinkedTraces, err = r.linkedTraces(ctx, fix)
+	if err == nil && card.Incident != nil {
+		if covered := r.incidents.OfFix(fix); len(covered) > 0 {
+			card.Incident = &covered[0].ID // The stored id may be an earlier one.
+		}
+	}
 	return card, latest, err
 }
 
