@@ -40,7 +40,7 @@ func compileChange(c *changes.Change, clearly bool) (changeTest, error) {
 	}
 	test := changeTest{Change: c}
 	for _, group := range groups {
-		compiled, err := compileStored(group)
+		compiled, err := Compile(group...)
 		if err != nil {
 			return test, err
 		}
@@ -49,7 +49,8 @@ func compileChange(c *changes.Change, clearly bool) (changeTest, error) {
 	return test, nil
 }
 
-func compileStored(stored []fixes.Condition) (*condition.Condition, error) {
+// Compile returns the condition that all the stored ones hold, or nil if there are none.
+func Compile(stored ...fixes.Condition) (*condition.Condition, error) {
 	rules := make([]condition.Rule, len(stored))
 	for n, c := range stored {
 		rules[n] = condition.Rule{Field: c.Field, Operator: cmp.Or(c.Operator, "="), Value: c.Value}

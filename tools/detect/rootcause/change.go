@@ -8,6 +8,7 @@ import (
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/persistence/index/column"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/query"
 	"github.com/callboard/callboard/tools/query/explain"
 	"github.com/callboard/callboard/tools/query/measure"
 )
@@ -22,12 +23,12 @@ func (s *search) diagnoseChange(ctx context.Context, p explain.Problem) (_ *expl
 	if signal.Rows == "spans" {
 		p.Scope.Level = column.Spans
 	}
-	p.Scope.Where, err = compile(append([]fixes.Condition{inWorkflow(s.incident)}, signal.Where...)...)
+	p.Scope.Where, err = query.Compile(append([]fixes.Condition{inWorkflow(s.incident)}, signal.Where...)...)
 	if err != nil {
 		return nil, err
 	}
 	if signal.Measure == "count" {
-		p.Change.Event, err = compile(signal.Shows...)
+		p.Change.Event, err = query.Compile(signal.Shows...)
 		p.Change.Falls = false
 	} else {
 		p.Change.Measure = new(measure.Measure)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/tools/detect/incidents"
+	"github.com/callboard/callboard/tools/query"
 	"github.com/callboard/callboard/tools/query/explain"
 )
 
@@ -24,7 +25,7 @@ func (s *search) diagnoseFailure(ctx context.Context, p explain.Problem) (_ *exp
 		// A step that failed in other words may have the same fault, so it is no evidence of passing.
 		reached = append(reached, equal("status", "OK"))
 	}
-	p.Scope.Where, err = compile(reached...)
+	p.Scope.Where, err = query.Compile(reached...)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +40,7 @@ func (s *search) diagnoseFailure(ctx context.Context, p explain.Problem) (_ *exp
 // returns the earlier diagnosis unless every failure is since that release.
 func (s *search) blameNewStep(ctx context.Context, p explain.Problem, earlier *explain.Diagnosis) (_ *explain.Diagnosis, err error) {
 	p.OnlyReleases = true
-	p.Scope.Where, err = compile(inWorkflow(s.incident))
+	p.Scope.Where, err = query.Compile(inWorkflow(s.incident))
 	if err != nil {
 		return nil, err
 	}

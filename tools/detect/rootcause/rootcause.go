@@ -1,7 +1,6 @@
 package rootcause
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/query"
-	"github.com/callboard/callboard/tools/query/condition"
 	"github.com/callboard/callboard/tools/query/explain"
 	"github.com/callboard/callboard/tools/workspace"
 )
@@ -73,7 +71,7 @@ func (s *search) diagnose(ctx context.Context) (_ *explain.Diagnosis, err error)
 // finalized selects the traces that are complete. One that is still running has yet to fail, and
 // would make a problem seem to have stopped.
 func (s *search) finalized(ctx context.Context) (index.Filter, error) {
-	where, err := compile(equal("ended", true))
+	where, err := query.Compile(equal("ended", true))
 	if err != nil {
 		return index.Filter{}, err
 	}
@@ -132,13 +130,4 @@ func inWorkflow(i *incidents.Incident) fixes.Condition { return equal("workflow_
 
 func equal(field string, value any) fixes.Condition {
 	return fixes.Condition{Field: field, Value: value}
-}
-
-// compile returns the condition that all the given ones hold.
-func compile(conditions ...fixes.Condition) (*condition.Condition, error) {
-	rules := make([]condition.Rule, len(conditions))
-	for n, c := range conditions {
-		rules[n] = condition.Rule{Field: c.Field, Operator: cmp.Or(c.Operator, "="), Value: c.Value}
-	}
-	return condition.FromRules(rules...)
 }

@@ -43,7 +43,7 @@ func (m *Meter) means(ctx context.Context, fix *fixes.Fix, incident *incidents.I
 	if err != nil {
 		return Figures{}, err
 	}
-	where, err := compile(figure.Where)
+	where, err := query.Compile(figure.Where...)
 	if err != nil {
 		return Figures{}, err
 	}

@@ -4,7 +4,6 @@
 package verification
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,7 +16,6 @@ import (
 	"github.com/callboard/callboard/tools/detect/triage"
 	"github.com/callboard/callboard/tools/query"
 	"github.com/callboard/callboard/tools/query/concealed"
-	"github.com/callboard/callboard/tools/query/condition"
 	"github.com/callboard/callboard/tools/query/explain"
 	"github.com/callboard/callboard/tools/query/field"
 	"github.com/callboard/callboard/tools/workspace"
@@ -66,7 +64,7 @@ func (m *Meter) rows(ctx context.Context, filter index.Filter) (rows []int, err 
 // one group must hold on the same span.
 func (m *Meter) rowsWhere(ctx context.Context, groups ...[]fixes.Condition) (rows []int, err error) {
 	for n, group := range groups {
-		where, err := compile(group)
+		where, err := query.Compile(group...)
 		if err != nil {
 			return nil, err
 		}
@@ -84,14 +82,6 @@ func (m *Meter) rowsWhere(ctx context.Context, groups ...[]fixes.Condition) (row
 		rows = meeting
 	}
 	return rows, nil
-}
-
-func compile(conditions []fixes.Condition) (*condition.Condition, error) {
-	var rules []condition.Rule
-	for _, c := range conditions {
-		rules = append(rules, condition.Rule{Field: c.Field, Operator: cmp.Or(c.Operator, "="), Value: c.Value})
-	}
-	return condition.FromRules(rules...)
 }
 
 // lasting returns the conditions that traces go on meeting after a real fix. A guilty release,

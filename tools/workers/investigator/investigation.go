@@ -14,7 +14,6 @@ import (
 	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/detect/rootcause"
 	"github.com/callboard/callboard/tools/query"
-	"github.com/callboard/callboard/tools/query/condition"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -102,11 +101,7 @@ func (inv *investigation) inWorkflow(conditions ...fixes.Condition) []fixes.Cond
 
 // scan visits the traces that pass a filter and meet some conditions, one batch at a time.
 func (inv *investigation) scan(ctx context.Context, filter index.Filter, conditions []fixes.Condition, visit func(*query.Batch) error) error {
-	var rules []condition.Rule
-	for _, c := range conditions {
-		rules = append(rules, condition.Rule{Field: c.Field, Operator: cmp.Or(c.Operator, "="), Value: c.Value})
-	}
-	where, err := condition.FromRules(rules...)
+	where, err := query.Compile(conditions...)
 	if err != nil {
 		return err
 	}
