@@ -79,7 +79,7 @@ func Group(symptoms []*Symptom, traces int) []*Problem {
 	var placed []*Symptom
 	problemOf := map[*Symptom]*Problem{}
 	for n, s := range slices.Concat(leading, following) {
-		explanation := explain(s, placed)
+		explanation := explain(s, placed, traces)
 		if n >= len(leading) {
 			explanation = cmp.Or(riseOf(s, placed), explanation)
 		}

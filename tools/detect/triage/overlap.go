@@ -1,14 +1,17 @@
 package triage
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/callboard/callboard/tools/query/stats"
 )
 
 const (
-	// minExplained is the share of a symptom's traces that more direct ones must account for.
-	minExplained = 0.6
+	// minExplained is the share of a symptom's unusual traces that more direct ones must account
+	// for. minExplainedOverNoise is enough if the rest are only a heuristic's background.
+	minExplained          = 0.5
+	minExplainedOverNoise = 0.2
 	// Two sets of traces are practically the same if each has minCoinciding of the other.
 	minCoinciding = 0.8
 	// overlapAlpha is the significance level for the overlap of two symptoms.
@@ -17,68 +20,83 @@ const (
 	saturatedShare = 0.9
 )
 
-// explain returns the candidate that accounts for the most traces of a symptom, if some candidates
-// together account for it. Otherwise it returns nil.
-func explain(s *Symptom, candidates []*Symptom) *Symptom {
-	var byAssociation, byCoincidence coverage
+// explain returns the candidate that a symptom is an effect of, or nil. The workflow has so many traces.
+func explain(s *Symptom, candidates []*Symptom, traces int) *Symptom {
+	return cmp.Or(explainByAssociation(s, candidates, traces), explainByCoincidence(s, candidates))
+}
+
+// explainByAssociation returns the candidate that accounts for the most traces of a symptom, if
+// the candidates together account for enough of them. Otherwise it returns nil.
+func explainByAssociation(s *Symptom, candidates []*Symptom, traces int) (best *Symptom) {
+	attributed, total, most := map[int]float64{}, 0.0, 0.0
 	for _, candidate := range candidates {
 		shared := Intersect(s.Rows, candidate.Rows)
-		if len(shared) == 0 {
-			continue
+		fraction := attributableFraction(candidate, s, len(shared))
+		for _, row := range shared {
+			gain := max(0, fraction-attributed[row])
+			attributed[row] += gain
+			total += gain
 		}
-		if associated(candidate, s, len(shared)) {
-			byAssociation.add(candidate, shared)
-		}
-		// If every trace of a period has both, no test can tell. A possible effect is then taken
-		// for one if it has practically the same traces, and two faults stay apart.
-		mayBeEffect := s.Directness >= Outcome || s.Directness == StepChange && candidate.Directness < StepChange
-		if mayBeEffect && float64(len(shared)) >= minCoinciding*float64(len(candidate.Rows)) {
-			byCoincidence.add(candidate, shared)
+		if own := fraction * float64(len(shared)); own > most {
+			best, most = candidate, own
 		}
 	}
-	unusual := (1 - s.Usual) * float64(len(s.Rows))
-	if float64(len(byAssociation.rows)) >= minExplained*unusual {
-		return byAssociation.largest
+	share := total / float64(len(s.Rows))
+	if share >= minExplained*(1-s.Usual) {
+		return best
 	}
-	if float64(len(byCoincidence.rows)) >= minCoinciding*unusual {
-		return byCoincidence.largest
+	rest := slices.DeleteFunc(slices.Clone(s.Rows), func(row int) bool { return attributed[row] > 0 })
+	if s.Heuristic && share >= minExplainedOverNoise && isBackground(rest, traces) {
+		return best
 	}
 	return nil
 }
 
-// coverage is the union of the rows that some symptoms share with another, and the one that shares most.
-type coverage struct {
-	rows    map[int]bool
-	largest *Symptom
-	most    int
-}
-
-func (c *coverage) add(s *Symptom, shared []int) {
-	if c.rows == nil {
-		c.rows = map[int]bool{}
+// attributableFraction returns the share of the traces common to two symptoms that chance does not
+// explain, or 0 if it may explain them all. Chance is judged within the period in which both occur,
+// so a common period is no evidence by itself.
+func attributableFraction(direct, s *Symptom, shared int) float64 {
+	if shared == 0 {
+		return 0
 	}
-	for _, row := range shared {
-		c.rows[row] = true
-	}
-	if len(shared) > c.most {
-		c.largest, c.most = s, len(shared)
-	}
-}
-
-// associated reports whether two symptoms share more traces than chance allows. Chance is judged
-// within the period in which both occur, so a common period is no evidence by itself.
-func associated(direct, s *Symptom, shared int) bool {
 	if sameEvent(direct, s) {
-		return true
+		return 1
 	}
 	from, to := max(direct.Rows[0], s.Rows[0]), min(direct.Rows[len(direct.Rows)-1], s.Rows[len(s.Rows)-1])
 	period := Rate{countBetween(direct.Rows, from, to), to - from + 1}
 	// Bad answers and complaints are to be expected while a fault hits every trace.
 	if period.Share() >= saturatedShare && direct.Directness <= Fault && (s.Directness == Outcome || s.Directness == Reaction) {
-		return true
+		return 1
 	}
 	among, apart := Rate{shared, period.Failing}, Rate{countBetween(s.Rows, from, to) - shared, period.Traces - period.Failing}
-	return among.Share() >= 2*apart.Share() && among.exceeds(apart, overlapAlpha)
+	if among.Share() < 2*apart.Share() || !among.exceeds(apart, overlapAlpha) {
+		return 0
+	}
+	return 1 - apart.Share()/among.Share()
+}
+
+// explainByCoincidence returns a candidate that has practically the same traces as a symptom, or
+// nil. If every trace of a period has both, no test can tell, so a possible effect is taken for one
+// and two faults stay apart. The several errors of one outage count together.
+func explainByCoincidence(s *Symptom, candidates []*Symptom) *Symptom {
+	var largestError *Symptom
+	inErrors := 0
+	for _, candidate := range candidates {
+		shared := len(Intersect(s.Rows, candidate.Rows))
+		mayBeEffect := s.Directness >= Outcome || s.Directness == StepChange && candidate.Directness < StepChange
+		if !mayBeEffect || float64(shared) < minCoinciding*float64(len(candidate.Rows)) {
+			continue
+		}
+		if candidate.Directness == Exception {
+			inErrors += shared
+			largestError = cmp.Or(largestError, candidate)
+			shared, candidate = inErrors, largestError
+		}
+		if float64(shared) >= minCoinciding*float64(len(s.Rows)) {
+			return candidate
+		}
+	}
+	return nil
 }
 
 // Rate is how many of some traces have a symptom.
