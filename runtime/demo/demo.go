@@ -43,7 +43,7 @@ type workflow struct {
 var workflows = []workflow{
 	{"checkout", "storefront", "openai-agents", 90, checkout},
 	{"customer-support", "helpdesk", "langgraph", 120, support},
-	{"help-center-search", "help-center", "llamaindex", 120, helpCenter},
+	{"help-center-search", "help-center", "llamaindex", 170, helpCenter},
 	{"trip-planner", "travel-desk", "crewai", 60, tripPlanner},
 	{"meeting-digest", "digest-worker", "langchain", 60, meetingDigest},
 	{"product-copy", "catalog-worker", "pydantic-ai", 80, productCopy},

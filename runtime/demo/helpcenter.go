@@ -20,7 +20,7 @@ var articles = []article{
 	{"sizing", "packs", "¿Cómo elijo la talla de mi mochila?", "Mida el torso desde la base del cuello hasta la cadera y compárelo con la tabla de tallas."},
 }
 
-// warrantyArticles were dropped from the index a week ago.
+// warrantyArticles were dropped from the index three days ago.
 var warrantyArticles = []article{
 	{"warranty", "poles", "Is a broken tent pole covered by the warranty?", "Tent poles are covered for life, and we send a replacement free of charge."},
 	{"warranty", "claims", "The zipper on my sleeping bag split. How do I make a warranty claim?", "Send a photo and your order number from the repairs page."},
@@ -34,7 +34,7 @@ func helpCenter(r *traceBuilder) {
 	a := r.agent(pick(r, flash, gpt4oMini), codeAt("help_center/synthesis.py", "write_answer", 41),
 		"Answer the customer's question from the help center articles given to you. If they do not cover it, say so.")
 	wanted := pick(r, articles...)
-	if r.every(4, 3) {
+	if r.every(3, 2) {
 		wanted = pick(r, warrantyArticles...)
 	}
 	r.addMessage("user", wanted.question)
@@ -55,7 +55,7 @@ func helpCenter(r *traceBuilder) {
 // retrieve finds the articles of the wanted one's collection.
 func retrieve(r *traceBuilder, wanted article) (documents []string) {
 	attrs, indexed := object{}, articles
-	if r.age > 7*day {
+	if r.age > 3*day {
 		indexed = slices.Concat(articles, warrantyArticles)
 	}
 	for _, found := range indexed {
