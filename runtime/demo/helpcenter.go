@@ -54,7 +54,7 @@ func helpCenter(r *traceBuilder) {
 
 // retrieve finds the articles of the wanted one's collection.
 func retrieve(r *traceBuilder, wanted article) (documents []string) {
-	attrs, indexed := object{}, articles
+	attrs, indexed := object{"db.collection.name": wanted.collection}, articles
 	if r.age > 3*day {
 		indexed = slices.Concat(articles, warrantyArticles)
 	}
