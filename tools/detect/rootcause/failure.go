@@ -2,6 +2,7 @@ package rootcause
 
 import (
 	"context"
+	"slices"
 
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/tools/detect/incidents"
@@ -12,11 +13,15 @@ import (
 // repeatedCall is the reason that a loop of tool calls is flagged for.
 const repeatedCall = "repeated_call"
 
+// inputReasons are the reasons for which a user's message is flagged.
+var inputReasons = []string{"frustration", "jailbreak"}
+
 // diagnoseFailure compares the traces of an error or a detection with the others that reached the
 // same step.
 func (s *search) diagnoseFailure(ctx context.Context, p explain.Problem) (_ *explain.Diagnosis, err error) {
 	i := s.incident
 	p.Step, p.Repeats = stepOf(i), i.Reason == repeatedCall
+	p.InInput = slices.Contains(inputReasons, i.Reason)
 	reached := []fixes.Condition{inWorkflow(i)}
 	if p.Step != nil {
 		reached = append(reached, equal(p.Step.Field, p.Step.Name))

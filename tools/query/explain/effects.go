@@ -20,6 +20,7 @@ func (c *comparison) dropEffects(f *candidate, spans spanContext) {
 			early[feature.Values[0]] = c.table.NoRows()
 		}
 	}
+	inInput := c.problem != nil && c.problem.InInput && !f.Setting && !f.Release
 	for at, s := range c.segments {
 		failure := c.failureFinder(spans, at)
 		for n, place := range s.places {
@@ -29,7 +30,9 @@ func (c *comparison) dropEffects(f *candidate, spans spanContext) {
 			from, to := s.sources(column.Spans, n)
 			// The first span encloses the others, so its failure says nothing of their order.
 			last := failure(from, to)
-			if last == from {
+			if inInput {
+				last = from
+			} else if last == from {
 				continue
 			}
 			failed.Set(uint(place))
@@ -49,7 +52,7 @@ func (c *comparison) dropEffects(f *candidate, spans spanContext) {
 		before := anyEarly
 		if feature.Operator == causes.Equal {
 			before = early[feature.Values[0]]
-		} else if repeats && feature.Operator != causes.Present {
+		} else if (repeats || inInput) && feature.Operator != causes.Present {
 			return true // The more calls there are, the further their numbers range.
 		}
 		late := feature.Rows.Intersection(failed).DifferenceCardinality(before)

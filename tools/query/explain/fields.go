@@ -43,7 +43,7 @@ var (
 	settingWords    = regexp.MustCompile(`\b(max|limit|timeout|budget|format|output type|settings|parameters)\b`)
 	requestWords    = regexp.MustCompile(`\b(model|provider|temperature|top [pk]|effort|gen ai request)\b`)
 	stepWords       = regexp.MustCompile(`\b(tool (name|type|description|parameters)|(operation|function) name|span (kind|type))$`)
-	identifierWords = regexp.MustCompile(`\b(session|conversation|thread|trace|span|request|run|call|message) id$`)
+	identifierWords = regexp.MustCompile(`\b(session|conversation|thread|trace|span|request|run|call|message) id$|^code (line|column)`)
 	releaseWords    = regexp.MustCompile(`\b(version|release|revision|commit)\b`)
 	wordBreaks      = regexp.MustCompile(`([a-z])([A-Z])|[^A-Za-z]+`)
 	// outcomeValues are the values that show an attribute to be a row's status, whatever its key.

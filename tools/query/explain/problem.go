@@ -32,6 +32,8 @@ type Problem struct {
 	Step *Step
 	// Repeats says that the problem is the repetition of Step, and so begins after its first span.
 	Repeats bool
+	// InInput says that the problem is in the user's message, so the steps that answer it are no cause.
+	InInput bool
 	// OnlyReleases rules out every cause but a release or a prompt.
 	OnlyReleases bool
 	// Change is nil unless the problem is that a figure got worse.

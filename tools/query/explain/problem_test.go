@@ -86,6 +86,12 @@ func TestWhatAProblemBringsAboutIsNotItsCause(t *testing.T) {
 				r.call("page_staff", `{"urgent":true}`, time.Millisecond)
 			}
 		}, "trace_attributes.app.tenant = east"},
+		{"the answer to a complaint", explain.Problem{InInput: true}, func(r *run) {
+			r.affected = r.tenant == "east" && r.IntN(2) == 0
+			if r.affected {
+				r.call("page_staff", `{"urgent":true}`, time.Millisecond)
+			}
+		}, "trace_attributes.app.tenant = east"},
 		{"the later calls of a loop", explain.Problem{Step: fetch, Repeats: true}, func(r *run) {
 			r.affected = r.tenant == "east" && r.IntN(2) == 0
 			for page := 0; page == 0 || r.affected && page < 12; page++ {
