@@ -44,7 +44,7 @@ func (d *detector) isMix(c *change) bool {
 		if !m.usable() {
 			// Without like requests in the past, only failures can be judged. But values that replace
 			// all others, as the names of hosts do, are settings and not callers.
-			if !c.failure && (by.Role == InputSize || !by.replacedBetween(c.earliest, c.members[c.to-1])) {
+			if !c.failure && (by.Role == InputSize || !by.replaced(by.Codes[:c.earliest], by.Codes[c.earliest:c.members[c.to-1]+1])) {
 				return true
 			}
 			continue
@@ -65,6 +65,21 @@ func (d *detector) isMix(c *change) bool {
 		stratumOf := func(row int) int { return int(first.Codes[row])*n + int(second.Codes[row]) }
 		return d.explains(past.compare(len(first.Values)*n, stratumOf), c)
 	})
+}
+
+// mixChanged reports whether one of a factor's values is clearly more common during a change than
+// before it. It counts all rows of the segment, since the search may have left out those of one value.
+func (d *detector) mixChanged(c *change, by *factor) bool {
+	segment := slices.DeleteFunc(slices.Clone(c.segment), func(in Condition) bool { return in.Factor == by.index })
+	from, to := c.bounds()
+	before, during := splitAt(d.within(segment, c.rows), from, to)
+	ofBefore, ofDuring := c.countBy(by, before, c.cut), c.countBy(by, during, c.cut)
+	for code := range by.Values {
+		if evidence(tally{float64(len(before)), ofBefore[code].rows}, tally{float64(len(during)), ofDuring[code].rows}) >= narrowEvidence {
+			return true
+		}
+	}
+	return false
 }
 
 // isRhythm reports whether a change is, or may yet turn out to be, a daily or weekly rhythm.

@@ -70,11 +70,15 @@ func (d *detector) changesOf(series int) []*change {
 	if len(changes) > 0 || !slices.ContainsFunc(f.adjustedBy, isTeam) {
 		return changes
 	}
-	return d.search(newFigure(d.Table, series, slices.DeleteFunc(slices.Clone(d.factors), isTeam)))
+	changes = d.search(newFigure(d.Table, series, slices.DeleteFunc(slices.Clone(d.factors), isTeam)))
+	return slices.DeleteFunc(changes, func(c *change) bool {
+		return !slices.ContainsFunc(f.adjustedBy, func(by *factor) bool { return isTeam(by) && d.mixChanged(c, by) })
+	})
 }
 
 // search finds a figure's changes by binary segmentation: after each one, it searches the rows
-// outside it for another problem, and the rows inside it for a further step.
+// outside it for another problem, and the rows inside it for a further step. It divides the
+// rows at a harmless change too, since that may have more evidence than a problem and hide it.
 func (d *detector) search(f *figure) []*change {
 	var changes []*change
 	// Each part to search is some rows, and the segment that they all belong to.
@@ -85,7 +89,7 @@ func (d *detector) search(f *figure) []*change {
 	parts := []part{{rows: f.rows}}
 	for i := 0; i < min(len(parts), maxSearches); i++ {
 		p := parts[i]
-		c := d.strongest(f, p.rows)
+		c, harmful := d.strongest(f, p.rows)
 		if c == nil {
 			continue
 		}
@@ -93,15 +97,18 @@ func (d *detector) search(f *figure) []*change {
 		outside := filter(p.rows, func(row int) bool { return row < from || row >= to || !d.meets(c.segment, row) })
 		c.segment = slices.Concat(p.segment, c.segment)
 		parts = append(parts, part{outside, p.segment}, part{c.during(), c.segment})
-		changes = append(changes, c)
+		if harmful {
+			changes = append(changes, c)
+		}
 	}
-	return d.joinDrifts(dropIntersections(changes))
+	return d.dropHarmlessSteps(d.joinDrifts(dropIntersections(changes)))
 }
 
-// strongest returns the change with the most evidence among some rows, or nil if none holds.
-func (d *detector) strongest(f *figure, rows []int) *change {
+// strongest returns the harmful change with the most evidence among some rows. If there is none,
+// it returns the strongest harmless one that is beyond chance and lasts, or else nil.
+func (d *detector) strongest(f *figure, rows []int) (strongest *change, harmful bool) {
 	if len(rows) < minBefore+minShown {
-		return nil
+		return nil, false
 	}
 	// The scan's coarse blocks and cuts understate the evidence.
 	candidates := d.scan(f, rows, d.required(f, 1)/2)
@@ -120,20 +127,15 @@ func (d *detector) strongest(f *figure, rows []int) *change {
 		if !narrowed.borrowedPast || f.failure {
 			narrowed.p = min(narrowed.p, d.pValue(narrowed))
 		}
-		if narrowed.p <= falseAlarms && d.holds(narrowed) {
-			return narrowed
+		if narrowed.p > falseAlarms {
+			continue
+		}
+		if d.holds(narrowed) {
+			return narrowed, true
+		}
+		if strongest == nil && !narrowed.ended() && !narrowed.borrowedPast {
+			strongest = narrowed
 		}
 	}
-	return nil
-}
-
-// dropIntersections leaves out each change that is only the part of another that lies within an
-// earlier problem: it began with that other, and has all of its conditions and more.
-func dropIntersections(changes []*change) []*change {
-	return slices.DeleteFunc(slices.Clone(changes), func(c *change) bool {
-		return slices.ContainsFunc(changes, func(wider *change) bool {
-			lacked := func(condition Condition) bool { return !slices.ContainsFunc(c.segment, condition.equal) }
-			return len(wider.segment) < len(c.segment) && c.beganWith(wider) && !slices.ContainsFunc(wider.segment, lacked)
-		})
-	})
+	return strongest, false
 }

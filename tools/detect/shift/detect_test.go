@@ -245,6 +245,26 @@ var planted = []struct {
 			r.toolMillis *= 3
 		}
 	}},
+	{name: "a slightly longer prompt, and lately a much longer one", want: []string{"cost"}, alter: func(r *request) {
+		r.inputTokens, r.toolCalls, r.retries, r.systemTokens = 100, 1, 0, 600+3*math.Floor(r.day/7)
+		if r.has(0, r.day > 13) {
+			r.systemTokens *= 2.5
+		}
+	}},
+	{name: "a slightly longer prompt, and soon a much longer one", want: []string{"cost"}, alter: func(r *request) {
+		r.inputTokens, r.toolCalls, r.retries, r.systemTokens = 100, 1, 0, 600+3*math.Floor(r.day/7)
+		if r.has(0, r.day > 11.5) {
+			r.systemTokens *= 4
+		}
+	}},
+	{name: "longer inputs, and later a dearer model", want: []string{"cost"}, alter: func(r *request) {
+		if r.day > 5 {
+			r.inputTokens *= 30
+		}
+		if r.has(0, r.day > 12) {
+			r.model = "huge"
+		}
+	}},
 	{name: "a step that slows day by day", want: []string{"step_latency"}, alter: func(r *request) {
 		if r.has(0, r.day > 6) {
 			r.toolMillis *= 1 + (r.day - 6)

@@ -58,17 +58,25 @@ func (f *factor) names(code int) bool {
 	return f.Role != InputSize && f.Values[code] != column.Value{}
 }
 
-// replacedBetween reports whether nearly all rows between two rows have values not seen before them.
-func (f *factor) replacedBetween(first, last int) bool {
+// replaced reports whether nearly all of the later codes are absent from the earlier ones.
+func (f *factor) replaced(earlier, later []uint32) bool {
 	seen := make([]bool, len(f.Values))
-	for _, code := range f.Codes[:first] {
+	for _, code := range earlier {
 		seen[code] = true
 	}
 	var old tally
-	for _, code := range f.Codes[first : last+1] {
+	for _, code := range later {
 		old.add(seen[code])
 	}
 	return f.sequential || old.share() < 0.1
+}
+
+// followsTime reports whether the factor's values belong to periods, as releases and the names of
+// hosts do. Adjusting by such a factor would remove a change.
+func (f *factor) followsTime() bool {
+	n := len(f.Codes)
+	edge := min(n/2, max(minBefore, n/20))
+	return f.sequential || f.Role == Caller && (f.replaced(f.Codes[:n/2], f.Codes[n-edge:]) || f.replaced(f.Codes[n/2:], f.Codes[:edge]))
 }
 
 func (c Condition) equal(other Condition) bool {

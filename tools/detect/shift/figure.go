@@ -74,6 +74,7 @@ func (k *kind) signed(value float64) float64 {
 // adjust divides each value by what is typical of its row's model, tenant or input size, so that
 // like is compared with like. A divisor is the same at all times, and so cannot make a change.
 func (f *figure) adjust(factors []*factor) {
+	factors = slices.DeleteFunc(slices.Clone(factors), (*factor).followsTime)
 	logs := make([]float64, len(f.values))
 	for len(f.adjustedBy) < maxAdjustments {
 		clear(logs)
@@ -81,7 +82,7 @@ func (f *figure) adjust(factors []*factor) {
 		var bestOffsets []float64
 		bestExplained := minExplained
 		for _, by := range factors {
-			if by.sequential || slices.Contains(f.adjustedBy, by) {
+			if slices.Contains(f.adjustedBy, by) {
 				continue
 			}
 			offsets, explained := f.logOffsets(by, logs)

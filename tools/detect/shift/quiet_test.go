@@ -87,6 +87,12 @@ var harmless = []struct {
 			r.toolCalls += float64(r.rng.IntN(40))
 		}
 	}},
+	{"a slightly longer prompt", func(r *request, x float64) {
+		r.inputTokens, r.toolCalls, r.retries = 100, 1, 0
+		if r.day > 2+3*x {
+			r.systemTokens *= 1 + 0.2*x
+		}
+	}},
 	{"an improvement", func(r *request, x float64) {
 		if r.day > 2+3*x {
 			r.toolMillis, r.systemTokens, r.helpful = 60, 400, 0.97

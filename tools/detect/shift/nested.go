@@ -36,3 +36,27 @@ func (d *detector) continues(c, earlier *change) bool {
 	abrupt := c.latest-c.earliest < (c.members[c.to-1]-c.onset())/2
 	return !abrupt || !c.worse(c.matters, justBefore, justAfter) || growth(justBefore, justAfter) < 0.6*growth(between, c.during())
 }
+
+// dropIntersections leaves out each change that is only the part of another that lies within an
+// earlier problem: it began with that other, and has all of its conditions and more.
+func dropIntersections(changes []*change) []*change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c *change) bool {
+		return slices.ContainsFunc(changes, func(wider *change) bool {
+			lacked := func(condition Condition) bool { return !slices.ContainsFunc(c.segment, condition.equal) }
+			return len(wider.segment) < len(c.segment) && c.beganWith(wider) && !slices.ContainsFunc(wider.segment, lacked)
+		})
+	})
+}
+
+// dropHarmlessSteps leaves out each change that is large enough only because of later ones within it.
+func (d *detector) dropHarmlessSteps(changes []*change) []*change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c *change) bool {
+		own := c.during()
+		for _, later := range changes {
+			if from, to := later.bounds(); from > c.onset() {
+				own = filter(own, func(row int) bool { return row < from || row >= to || !d.meets(later.segment, row) })
+			}
+		}
+		return !c.worse(c.matters, c.before(), own)
+	})
+}
