@@ -30,9 +30,10 @@ var (
 		`(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+)+`,                      // A host and its port, or a file and a line.
 		`(?:[\w.-]+/)?[\w.-]*\w\.(?:` + suffixes + `)\b(?:\.[a-z]{2}\b)?`, // A file or a host.
 		`\b(?:[0-9a-fA-F]{1,4}:{1,2}){3,}[0-9a-fA-F]{1,4}\b`,              // An IPv6 or MAC address.
-		`-?(?:[\w-]+\.)*[\w-]*\d(?:[\w-]|\.\w|[,:/+]\d)*`,                 // A word with a digit.
+		`[\w-]*\*{3,}\w*`, // A secret that is partly hidden.
+		`-?(?:[\w-]+\.)*[\w-]*\d(?:[\w-]|\.\w|[,:/+]\d)*`, // A word with a digit.
 		`\b[a-f]{8,}\b`, // A run of hex.
-		`\b[a-z]{2,8}_[a-z]*(?:[A-Z]+[a-z]{1,3}){2,}[A-Za-z]*\b`, // An id such as req_kXbQzTfw.
+		`\b[a-z]{2,8}[_-][a-z]*(?:[A-Z]+[a-z]{1,3}){2,}[A-Za-z]*\b`, // An id such as req_kXbQzTfw.
 	}, "|"))
 	// date matches the names of days and months beside a masked number.
 	date = regexp.MustCompile(`\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?:# )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6} #`)
@@ -40,7 +41,7 @@ var (
 	repeated = regexp.MustCompile(`#(?:,? ?#)+|'#'(?:, ?'#')+|"#"(?:, ?"#")+`)
 
 	// statusLabels are the words that come before an HTTP status.
-	statusLabels = strings.Fields("http https status statuscode status_code code error err returned responded response got received")
+	statusLabels = strings.Fields("http https status statuscode status_code code error err returned responded response got received api upstream failed")
 	// roles are the words that come before a person's name.
 	roles = strings.Fields("user customer passenger guest patient employee member traveler traveller recipient contact")
 )
@@ -97,7 +98,7 @@ func mayVary(word string) bool {
 		if c < 'a' || c > 'f' {
 			hex = 0
 		}
-		if hex == 8 || '0' <= c && c <= '9' || strings.IndexByte(`@_/\.:`, c) >= 0 {
+		if hex == 8 || '0' <= c && c <= '9' || strings.IndexByte(`@_/\.:*-`, c) >= 0 {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package signature
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,6 +14,9 @@ var closingQuotes = map[rune]rune{'"': '"', '\'': '\'', '`': '`', '“': '”', 
 // errorKeys name the members of an error object that say what went wrong.
 var errorKeys = strings.Fields("message msg error errors err code type reason status detail details title description " +
 	"error_code error_type error_message error_description errorcode errortype errormessage")
+
+// statusLine matches an HTTP status with its reason phrase, which some clients quote.
+var statusLine = regexp.MustCompile(`^[45]\d\d [A-Z][A-Za-z -]+$`)
 
 // maskQuoted replaces each quoted value with #, and keeps its quotation marks. It keeps the keys
 // of an object, and quoted text that is itself the error, as in {"message": "out of stock"}.
@@ -38,7 +42,7 @@ func maskQuoted(text string) string {
 		switch {
 		case isKey(before, text[at:]) || value == "":
 			masked.WriteString(value)
-		case isErrorText(before, text[at:]):
+		case isErrorText(before, value, text[at:]) || statusLine.MatchString(value):
 			masked.WriteString(maskQuoted(strings.ReplaceAll(value, `\"`, `"`)))
 		default:
 			masked.WriteString(placeholder)
@@ -75,8 +79,9 @@ func isKey(before, after string) bool {
 }
 
 // isErrorText reports whether the quotation between two texts says what went wrong. It does if it
-// is the whole message, the argument of an exception, or the value of a key such as "message".
-func isErrorText(before, after string) bool {
+// is the whole message, the argument of an exception, the value of a key such as "message", or a
+// phrase about a failure that follows a colon.
+func isErrorText(before, value, after string) bool {
 	label := strings.TrimRightFunc(before, isPunctuation)
 	if label == "" {
 		return strings.TrimFunc(after, isPunctuation) == "" || strings.HasPrefix(before, "(")
@@ -85,6 +90,9 @@ func isErrorText(before, after string) bool {
 	label = strings.ToLower(label[strings.LastIndexFunc(label, isPunctuation)+1:])
 	if signs == "(" {
 		return label != "keyerror" && (strings.HasSuffix(label, "error") || strings.HasSuffix(label, "exception"))
+	}
+	if signs == ": " && strings.Contains(value, " ") && hasFailureWord(value) {
+		return true
 	}
 	return strings.ContainsAny(signs, ":=") && slices.Contains(errorKeys, label)
 }

@@ -34,6 +34,7 @@ func TestMessagesThatDifferOverManyValuesAreOneTemplate(t *testing.T) {
 		"no such tenant #":               each("no such tenant %s", "acme,globex,initech,hooli,#"),
 		"no hotel in #.":                 each("no hotel in %s.", "Paris,New York,Oslo"),
 		"no results for #":               each("no results for %s", "red shoes,a warm hat,blue wool winter socks,tea cups,my old kettle,some jam,two left gloves,one more thing please"),
+		"no booking # on file":           each("no booking %s on file", "EKQWZP,ELMNPQ,XKQWZP,BRTSDF"),
 		"# may not refund":               each("%s may not refund", "ann,bob,cy,dee"),
 		"lock(owner=#) is held":          each("lock(owner=%s) is held", "ann,bob,cy,dee"),
 		"there is no flight from # to #": each("there is no flight from %s", "LHR to JFK,CDG to SFO,AMS to NRT,OSL to DXB"),

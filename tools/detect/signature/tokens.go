@@ -53,6 +53,10 @@ var failureWords = setOf(`abort aborted bad blocked broken busy canceled cancell
 	malformed mismatch missing no not overflow overloaded quota refused rejected required reset revoked stale suspended terminated
 	throttled timed timeout unauthenticated unauthorized unavailable unexpected unknown unreachable unsupported`)
 
+// errorCodes are the usual names of errors from the operating system and from name resolution.
+var errorCodes = setOf(`EACCES EADDRINUSE EAGAIN EAI_AGAIN EBUSY ECONNABORTED ECONNREFUSED ECONNRESET EEXIST EHOSTUNREACH EINVAL EIO EISDIR
+	EMFILE ENETUNREACH ENOENT ENOMEM ENOSPC ENOTDIR ENOTFOUND EOF EPERM EPIPE EPROTO EROFS ETIMEDOUT`)
+
 func setOf(words string) map[string]bool {
 	set := map[string]bool{}
 	for word := range strings.FieldsSeq(words) {
@@ -64,11 +68,13 @@ func setOf(words string) map[string]bool {
 // isDistinguishing reports whether a word tells one failure from another, and so is never taken
 // for a value: an HTTP status, an exception's class, an error code or one of the failureWords.
 func isDistinguishing(word string) bool {
-	isErrno := len(word) > 4 && word[0] == 'E' && word == strings.ToUpper(word)
-	if isErrno || strings.HasPrefix(word, "4") || word == serverError || strings.HasSuffix(word, "Error") || strings.HasSuffix(word, "Exception") {
-		return true
-	}
-	for part := range strings.FieldsFuncSeq(strings.ToLower(word), func(r rune) bool { return !unicode.IsLetter(r) }) {
+	return strings.HasPrefix(word, "4") || word == serverError || strings.HasSuffix(word, "Error") || strings.HasSuffix(word, "Exception") ||
+		errorCodes[word] || hasFailureWord(word)
+}
+
+// hasFailureWord reports whether text has one of the failureWords, alone or in a name such as rate_limit.
+func hasFailureWord(text string) bool {
+	for part := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) }) {
 		if failureWords[part] {
 			return true
 		}
