@@ -14,6 +14,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/detect/shift"
 )
 
 // Kind says what an incident's traces have in common.
@@ -69,15 +70,23 @@ type Occurrence struct {
 // FixID returns the id to give to the fix that is drafted for an incident.
 func FixID(incident ident.ID) ident.ID { return ident.Derive(incident, "fix") }
 
+// errorInResult is the reason of a finding that a tool's result reports an error.
+const errorInResult = "error_result"
+
+// wastefulChanges are the kinds of change with which users still get their answers.
+var wastefulChanges = []string{shift.Cost, shift.Tokens, shift.CachedShare, shift.LLMCalls, shift.ToolCalls, shift.Latency, shift.StepLatency, shift.RetryRate}
+
 // Severity returns low, medium, high or critical. It grows with the number of traces, and with
-// their share of the workflow's traffic since the first. Cured errors are always low.
+// their share of the workflow's traffic since the first. Cured errors are always low. A change
+// that only wastes money or time is never critical, and a tool that often fails unnoticed is at
+// least high, since users may be told that it worked.
 func (i *Incident) Severity() string {
 	switch share := float64(i.Count) / float64(max(i.WorkflowTraces, i.Count)); {
 	case i.Cured:
 		return "low"
-	case i.Count >= 10 && share >= 0.5:
+	case i.Count >= 10 && share >= 0.5 && (i.Kind != Change || !slices.Contains(wastefulChanges, i.Reason)):
 		return "critical"
-	case i.Count >= 5 && share >= 0.1:
+	case i.Count >= 5 && share >= 0.1, i.Count >= 10 && i.Reason == errorInResult:
 		return "high"
 	case i.Count >= 3:
 		return "medium"

@@ -50,6 +50,12 @@ func (s *Subject) retrievalsOf() []retrieval {
 	return s.retrievals
 }
 
+// IsEmptyRetrieval reports whether a span found no documents, and whether it searched for any.
+func IsEmptyRetrieval(span *trace.Span) (empty, retrieves bool) {
+	r, retrieves := retrievalOf(span)
+	return r.empty, retrieves
+}
+
 // retrievalOf reads the result of a retriever, or of a tool that searches for documents.
 func retrievalOf(span *trace.Span) (retrieval, bool) {
 	isRetriever := span.Kind == trace.Retriever || span.Kind == trace.VectorStore

@@ -33,7 +33,7 @@ func (r *report) action() fixes.Action {
 // causeSteps returns the advice for each cause. Nothing else advises going back on a release, a
 // prompt or a model.
 func (r *report) causeSteps() (steps []playbook.Step) {
-	for _, cause := range r.causes() {
+	for _, cause := range r.tellingCauses() {
 		value := "named in the causes"
 		if values := valuesOf(cause); len(values) > 0 && isPlain(cause) {
 			value = safeNameOr(fmt.Sprint(values[0]), value)

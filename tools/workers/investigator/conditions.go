@@ -16,7 +16,7 @@ const maxListedValues = 4
 var fieldNouns = map[string]string{
 	"version": "the release", "model": "the model", "provider": "the provider", "system_prompt": "the system prompt",
 	"environment": "the environment", "user_id": "the user", "session_id": "the session", "tag": "a tag", "framework": "the framework",
-	"tool_name": "a tool that is called", "finish_reason": "the finish reason",
+	"tool_name": "a tool", "finish_reason": "the finish reason",
 }
 
 var operatorVerbs = map[string]string{
@@ -84,6 +84,9 @@ func describeCondition(c fixes.Condition, hidden func(fieldValue) string) string
 	if len(values) > maxListedValues {
 		values = append(values[:maxListedValues-1], fmt.Sprintf("one of %d others", len(values)-maxListedValues+1))
 	}
+	if c.Field == "tool_name" && (c.Operator == "" || c.Operator == "in") {
+		return joinList(values, "or") + " is called"
+	}
 	return joinSentences(describeField(c.Field), operatorVerbs[c.Operator], joinList(slices.Compact(values), "or"))
 }
 
@@ -112,6 +115,8 @@ func titleConditions(conditions []fixes.Condition) string {
 			hidden = append(hidden, "one user")
 		case c.Field == "tag" && c.Operator == "":
 			hidden = append(hidden, "one tag")
+		case c.Operator == "":
+			hidden = append(hidden, "one value of "+describeField(c.Field))
 		default:
 			hidden = append(hidden, "some values of "+describeField(c.Field))
 		}

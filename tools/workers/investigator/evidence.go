@@ -119,13 +119,13 @@ func (r *report) promptChange() (other *observation, difference string) {
 		return r.unaffected[0], ""
 	}
 	other = r.unaffected[at]
+	difference = fmt.Sprintf("The affected one's system prompt has %d characters against %d", r.example.promptChars, other.promptChars)
 	if added := firstSentenceNotIn(r.example.prompt, other.prompt); added != "" {
-		return other, fmt.Sprintf("The affected one's system prompt adds %s.", r.quote(r.example.trace, added))
+		difference += ", and its first added sentence is " + r.quote(r.example.trace, added)
+	} else if dropped := firstSentenceNotIn(other.prompt, r.example.prompt); dropped != "" {
+		difference += ", and lacks " + r.quote(other.trace, dropped)
 	}
-	if dropped := firstSentenceNotIn(other.prompt, r.example.prompt); dropped != "" {
-		return other, fmt.Sprintf("The affected one's system prompt lacks %s.", r.quote(other.trace, dropped))
-	}
-	return other, ""
+	return other, difference + "."
 }
 
 // firstSentenceNotIn returns the first sentence of a prompt that another lacks. Sentences that
@@ -165,13 +165,20 @@ func medianMillis(sample []*observation, name string) float64 {
 func (r *report) recordCauses() {
 	summary := []string{fmt.Sprintf("Compared %s with %d others on every field that has few values.", formatCount(r.found.Affected, "affected trace"), r.found.Baseline)}
 	result := object{"cause": nil}
+	telling := r.tellingCauses()
 	for _, cause := range r.found.Causes {
-		summary = append(summary, fmt.Sprintf("%s in %s of the affected traces and %s of the others.",
-			capitalize(r.describeConditions(cause.Condition)), formatShare(cause.AffectedShare), formatShare(cause.BaselineShare)))
-		result["cause"] = r.describeConditions(r.causes()...)
+		if slices.ContainsFunc(telling, func(c fixes.Condition) bool { return c.Field == cause.Field }) {
+			summary = append(summary, fmt.Sprintf("%s in %s of the affected traces and %s of the others.",
+				capitalize(r.describeConditions(cause.Condition)), formatShare(cause.AffectedShare), formatShare(cause.BaselineShare)))
+			result["cause"] = r.describeConditions(telling...)
+		}
 	}
 	if len(r.found.Causes) == 0 {
 		summary = append(summary, "No difference is both large and beyond chance.")
 	}
-	r.addStep("contrast_traces", object{"failing": r.found.Affected, "passing": r.found.Baseline}, result, append(summary, r.describeCleared())...)
+	for _, release := range r.found.Cleared {
+		summary = append(summary, fmt.Sprintf("%s came at %s, and %s passed with it before the problem began.",
+			capitalize(describeRelease(release)), formatTime(release.Since), formatCount(release.Passed, "trace")))
+	}
+	r.addStep("contrast_traces", object{"failing": r.found.Affected, "passing": r.found.Baseline}, result, summary...)
 }

@@ -3,6 +3,7 @@ package investigator
 import (
 	"cmp"
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -92,6 +93,22 @@ func (inv *investigation) causes() (conditions []fixes.Condition) {
 		conditions = append(conditions, cause.Condition)
 	}
 	return conditions
+}
+
+// tellingCauses returns the causes that are worth putting into words, those about tool calls last. A
+// cause that names the failing tool only says whose arguments the others are about.
+func (inv *investigation) tellingCauses() []fixes.Condition {
+	var first, last []fixes.Condition
+	for _, c := range inv.causes() {
+		switch {
+		case c.Field == "tool_name" && c.Value == any(inv.example.focus.name) && len(inv.found.Causes) > 1:
+		case c.Field == "tool_name" || strings.HasPrefix(c.Field, "arguments."):
+			last = append(last, c)
+		default:
+			first = append(first, c)
+		}
+	}
+	return append(first, last...)
 }
 
 // inWorkflow returns the conditions with one in front that selects the incident's workflow.

@@ -2,12 +2,13 @@ package investigator
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/tools/query/field"
 )
 
 // These bound what is kept of one trace.
@@ -29,7 +30,9 @@ type observation struct {
 	steps []*stepTotals
 	// entry is the root's code, and promptCode that of the model call nearest the focus.
 	entry, promptCode trace.Code
-	prompt            string
+	// prompt is the start of the system prompt, and promptChars its whole length.
+	prompt      string
+	promptChars int
 }
 
 // stepTotals adds up the spans of one step in one trace. span, kind and code are the first one's.
@@ -64,9 +67,10 @@ func newStepTotals(t *trace.Trace, span *trace.Span) *stepTotals {
 
 // observe summarizes a trace, with one of its spans as the focus.
 func observe(t *trace.Trace, focus *trace.Span) *observation {
+	prompt := t.SystemPrompt()
 	o := &observation{
 		trace: t.ID, focus: newStepTotals(t, focus), entry: codeOf(&t.Spans[t.Root]),
-		prompt: strings.Clone(wire.Clip(t.SystemPrompt(), maxPromptChars)),
+		prompt: strings.Clone(wire.Clip(prompt, maxPromptChars)), promptChars: utf8.RuneCountInString(prompt),
 	}
 	o.focus.millis = wire.Millis(focus.Duration())
 	byName, ofSpan, repeats := map[string]*stepTotals{}, make([]*stepTotals, len(t.Spans)), map[[2]string]float64{}
@@ -102,20 +106,18 @@ func observe(t *trace.Trace, focus *trace.Span) *observation {
 	return o
 }
 
-var emptyJSON = regexp.MustCompile(`^\s*(\[\s*\]|\{\s*\}|null|\{\s*"\w+"\s*:\s*\[\s*\]\s*\})\s*$`)
-
 func (s *stepTotals) add(span *trace.Span) {
 	count := func(total *float64, counts bool) {
 		if counts {
 			*total++
 		}
 	}
-	retrieves := span.Kind == trace.Retriever || span.Kind == trace.VectorStore
+	empty, retrieves := field.IsEmptyRetrieval(span)
 	s.spans++
 	count(&s.modelCalls, span.ModelCall)
 	count(&s.toolCalls, span.ToolCall)
 	count(&s.retrievals, retrieves)
-	count(&s.emptyRetrievals, retrieves && !span.Failed && emptyJSON.MatchString(span.Output))
+	count(&s.emptyRetrievals, retrieves && empty)
 	count(&s.failures, span.Failed)
 	s.millis += wire.Millis(span.Duration())
 	s.selfMillis += wire.Millis(span.Duration())

@@ -82,10 +82,13 @@ func (r *report) categoryAndLabel() (category, label string) {
 // title says in one line what happens, where and when. It has no quotations.
 func (r *report) title() string {
 	title := r.headline()
+	if c := r.incident.Change; c != nil && c.Signals[0].Kind == shift.MissingStep && c.Signals[0].After == 1 {
+		title = capitalize(r.subjectOf(c.Signals[0])) + " no longer runs"
+	}
 	if workflow := safeNameOr(r.incident.Workflow, ""); workflow != "" && !strings.Contains(title, workflow) {
 		title += " in " + workflow
 	}
-	if causes := r.causes(); causes != nil {
+	if causes := r.tellingCauses(); causes != nil {
 		return title + titleConditions(causes)
 	}
 	return title + titleConditions(r.segment())

@@ -2,6 +2,7 @@ package investigator
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/callboard/callboard/persistence/changes"
@@ -53,6 +54,8 @@ func (r *report) reproduceSignal(s changes.Signal) string {
 		return "To get the figure during it, call " + call.markdown() + "." + before
 	}
 	showing := call
-	showing.Where = slices.Concat(call.Where, s.Shows)
+	showing.Where = slices.Concat(call.Where, slices.DeleteFunc(slices.Clone(s.Shows), func(shows fixes.Condition) bool {
+		return slices.ContainsFunc(s.Where, func(c fixes.Condition) bool { return reflect.DeepEqual(c, shows) })
+	}))
 	return "To get the figure during it, divide " + showing.markdown() + " by " + call.markdown() + "." + before
 }

@@ -22,7 +22,7 @@ const (
 
 const instructions = `You edit reports of faults in AI agents. Reword the title and the root cause so that an engineer grasps them at once.
 Use only the facts given. Add no cause, advice or link, and if no cause is named, say so in the words "No cause".
-Keep every name in backticks, every number and every token that starts with QUOTE exactly as it is.
+Keep every name in backticks, every number and every token that starts with QUOTE exactly as it is. Put no QUOTE token in the title.
 Answer with one JSON object: {"title": "one line", "root_cause": "one paragraph"}.`
 
 // rewordedText is the part of a fix that the model may reword, and the JSON of its answer.
@@ -68,10 +68,10 @@ func (d *draft) reword(ctx context.Context, w *workspace.Workspace) {
 // code and tags, which it therefore cannot add.
 var factPattern = regexp.MustCompile("QUOTE\\w*|`[^`]*`|\\d+(?:\\.\\d+)?|No cause|://|www\\.|[`<\\[\n]")
 
-// preservesFacts reports whether a rewording is short enough, keeps every fact of the plain root
-// cause, and adds none that material lacks.
+// preservesFacts reports whether a rewording is short enough, has no quotation in its title, keeps
+// every fact of the plain root cause, and adds none that material lacks.
 func (p rewordedText) preservesFacts(plain rewordedText, material string) bool {
-	if strings.TrimSpace(p.Title) == "" || wire.Clip(p.Title, maxTitleChars) != p.Title || wire.Clip(p.RootCause, maxRootCauseChars) != p.RootCause {
+	if strings.TrimSpace(p.Title) == "" || strings.Contains(p.Title, "QUOTE") || wire.Clip(p.Title, maxTitleChars) != p.Title || wire.Clip(p.RootCause, maxRootCauseChars) != p.RootCause {
 		return false
 	}
 	facts := func(text string) []string { return factPattern.FindAllString(text, -1) }

@@ -22,14 +22,15 @@ func TestAModelRewordsAFixOnlyIfItKeepsToTheFindings(t *testing.T) {
 		answer string
 		used   bool
 	}{
-		"faithful":         {faithful, true},
-		"drops a finding":  {strings.Replace(faithful, "'pay'", "it", 1), false},
-		"invents a name":   {strings.Replace(faithful, "ends", "on 'model-q' ends", 1), false},
-		"adds a link":      {strings.Replace(faithful, "fail", "fail, see https://example.com", 1), false},
-		"forges a marker":  {strings.Replace(faithful, "fail", "fail QUOTEX", 1), false},
-		"answers nonsense": {"Certainly!", false},
-		"down":             {},
-		"slow":             {},
+		"faithful":            {faithful, true},
+		"drops a finding":     {strings.Replace(faithful, "'pay'", "it", 1), false},
+		"invents a name":      {strings.Replace(faithful, "ends", "on 'model-q' ends", 1), false},
+		"adds a link":         {strings.Replace(faithful, "fail", "fail, see https://example.com", 1), false},
+		"forges a marker":     {strings.Replace(faithful, "fail", "fail QUOTEX", 1), false},
+		"quotes in the title": {strings.Replace(faithful, "fail", "fail with MARKER", 1), false},
+		"answers nonsense":    {"Certainly!", false},
+		"down":                {},
+		"slow":                {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var d draft

@@ -10,7 +10,9 @@ import (
 	"github.com/callboard/callboard/persistence/changes"
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/tools/detect/incidents"
+	"github.com/callboard/callboard/tools/detect/rootcause"
 	"github.com/callboard/callboard/tools/detect/shift"
+	"github.com/callboard/callboard/tools/workers/investigator/playbook"
 )
 
 // maxSymptoms is how many related symptoms a summary names.
@@ -109,38 +111,51 @@ func (r *report) describeCost() string {
 
 // describeCauses says why the problem occurs, or that this is not known.
 func (r *report) describeCauses() string {
-	causes, m := r.causes(), r.impact
+	causes, m := r.describeConditions(r.tellingCauses()...), r.impact
 	switch {
-	case causes == nil && len(r.unaffected) == 0:
+	case causes == "" && len(r.unaffected) == 0:
 		return "No cause stands out, since there is no healthy trace to compare with."
-	case causes == nil && r.found.Onset != 0:
-		return "No cause stands out: nothing that the traces record changed when it began."
-	case causes == nil:
+	case causes == "":
 		return "No cause stands out: nothing that the traces record sets the affected ones apart."
-	case r.incident.Change != nil && digestOfCauses(causes) == digestOfCauses(r.segment()):
-		return fmt.Sprintf("That %s is what sets these traces apart.", r.describeConditions(causes...))
+	case causes == r.describeConditions(r.segment()...):
+		return "That segment is what sets the affected traces apart."
 	case r.incident.Change != nil:
-		return fmt.Sprintf("It happens when %s.", r.describeConditions(causes...))
+		return fmt.Sprintf("It happens when %s.", causes)
 	}
-	text := fmt.Sprintf("It happens when %s: %s of such traces have it", r.describeConditions(causes...), formatShare(m.withCauses.share()))
+	text := fmt.Sprintf("It happens when %s: it hits %s of those traces", causes, formatShare(m.withCauses.share()))
 	if others := (rate{m.during.hit - m.withCauses.hit, m.during.traces - m.withCauses.traces}); others.traces > 0 {
-		text += fmt.Sprintf(", against %s of the others", formatShare(others.share()))
+		text += fmt.Sprintf(", and %s of the others", formatShare(others.share()))
 	}
 	return text + "."
 }
 
 // describeCleared names the releases and prompts that a reader would suspect, but are innocent.
 func (r *report) describeCleared() string {
-	var sentences []string
+	var names []string
 	for _, release := range r.found.Cleared {
-		name := describeField(release.Field)
-		if isShown(release.Field, release.Value) {
-			name += " " + safeNameOr(release.Value, "")
-		}
-		sentences = append(sentences, fmt.Sprintf("%s of %s is not to blame: %s passed with it before the problem began.",
-			capitalize(name), formatTime(release.Since), formatCount(release.Passed, "trace")))
+		names = append(names, describeRelease(release))
 	}
-	return joinSentences(sentences...)
+	switch len(names) {
+	case 0:
+		return ""
+	case 1:
+		return capitalize(names[0]) + " is not to blame: traces passed with it before the problem began."
+	}
+	return capitalize(joinList(names, "and")) + " are not to blame: traces passed with them before the problem began."
+}
+
+// describeRelease names a release or a prompt, without a quotation.
+func describeRelease(release rootcause.Release) string {
+	noun := "the release"
+	if playbook.ForCause(fixes.Condition{Field: release.Field, Value: release.Value}).Category == "prompt" {
+		noun = "the prompt"
+	} else if release.Field != "version" {
+		noun = "the change of " + describeField(release.Field) + " to"
+	}
+	if !isShown(release.Field, release.Value) {
+		return strings.TrimSuffix(noun, " to") + " of " + formatTime(release.Since)
+	}
+	return noun + " " + safeNameOr(release.Value, "nothing")
 }
 
 // describePattern says what the suspect does in most affected traces, if that decided the kind.
@@ -163,7 +178,7 @@ func (r *report) describeSymptoms() string {
 	}
 	for _, c := range r.changes() {
 		for n, s := range c.Signals {
-			if n > 0 || c != r.incident.Change {
+			if (n > 0 || c != r.incident.Change) && !r.restates(s) {
 				symptoms = append(symptoms, describeSignal(s, r.subjectOf(s)))
 			}
 		}
@@ -175,4 +190,16 @@ func (r *report) describeSymptoms() string {
 		symptoms = append(symptoms[:maxSymptoms-1], fmt.Sprintf("there are %d more symptoms", len(symptoms)-maxSymptoms+1))
 	}
 	return "Along with it, " + joinList(symptoms, "and") + "."
+}
+
+// restates reports whether a signal only repeats another part of the summary: the rate of an
+// incident that is counted there, or the duration of a step that mostly waits for its children.
+func (r *report) restates(s changes.Signal) bool {
+	if s.Kind == shift.StepLatency {
+		step, _ := findStep(r.affected, func(step *stepTotals) bool { return step.key == s.Subject })
+		return step != nil && step.selfMillis < step.millis/2
+	}
+	return slices.ContainsFunc(append([]*incidents.Incident{r.incident}, r.related...), func(i *incidents.Incident) bool {
+		return s.Kind == shift.ErrorRate && i.Kind == incidents.Error || s.Kind == shift.DetectionRate && i.Detected != nil && i.Detected.ID == s.Detection
+	})
 }

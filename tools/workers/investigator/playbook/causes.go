@@ -32,7 +32,7 @@ var causeKinds = []struct {
 	{regexp.MustCompile(`^(user|session)_id$`), Cause{Step{AtEntry, "Look at the one user",
 		"Check the data, the settings and the requests of the user in the linked traces."}, ""}},
 	{regexp.MustCompile(`^(tool_name|span_name|steps?)$`), Cause{Step{AtSuspect, "Look at the other step",
-		"Check what {value} returns or changes in the linked traces."}, ""}},
+		"Check what {value} returns or changes in the linked traces, and what {step} makes of it."}, ""}},
 }
 
 // argumentSteps have the advice for a cause in a tool's arguments, by operator.

@@ -2,6 +2,7 @@ package playbook
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -50,6 +51,7 @@ func ForError(class, message string, span trace.Kind) Playbook {
 	}
 	if span == trace.LLM && p.Category == "tool" {
 		p.Category = "model"
+		p.Headline = strings.Replace(p.Headline, "A service", "The provider", 1)
 	}
 	if p.Vague && !span.IsTool() {
 		p.Label = "orchestration_inefficiency"

@@ -5,7 +5,7 @@ package playbook
 var toolError = Playbook{
 	Kind: "error inside a tool's result", Category: "tool", Label: "silent_degradation",
 	Headline: "{step} returns errors as successful results", Goal: "Make the failures of {step} visible, and cure them",
-	Explanation: "Its span reports success, so no error rate shows this, and the agent may tell the user that it worked.",
+	Explanation: "The call's span reports success, so no error rate shows this, and the agent may tell the user that it worked.",
 	Steps: []Step{
 		{AtSuspect, "Cure the failure", "Call {step} with the arguments of a linked trace, and follow the error in its result to the service that gives it."},
 		{AtSuspect, "Report it as a failure", "Check the body of the result and not only its status. On an error, fail the span and tell the model that the action did not happen."},
