@@ -43,6 +43,8 @@ type Symptom struct {
 	IsChange bool
 	// Usual is the share of a change's rows that would have shown it without the change.
 	Usual float64
+	// Excess has, for a change in a total such as cost, how much each of Rows adds to it. It may be nil.
+	Excess []float64
 	// Cured means that retries made up for its errors.
 	Cured bool
 	// Heuristic means that it comes from a guess about wording, which flags some healthy traces.

@@ -56,6 +56,10 @@ func TestSymptomsShareAProblemOnlyIfTheirTracesOverlapBeyondChance(t *testing.T)
 		random := rand.New(rand.NewPCG(seed, 0))
 		all, late, outage := between(0, workflowTraces), between(600, workflowTraces), between(300, 340)
 		some, few, noise := draw(random, late, 0.25), draw(random, all, 0.04), draw(random, all, 0.04)
+		costs := make([]float64, len(late))
+		for n, row := range late {
+			costs[n] = random.Float64() + 50*float64(countBetween(some, row, row))
+		}
 		for want, symptoms := range map[string]map[string]Symptom{
 			"tool+anger+lie+score": {
 				"tool":  {Directness: Fault, Rows: some},
@@ -75,7 +79,8 @@ func TestSymptomsShareAProblemOnlyIfTheirTracesOverlapBeyondChance(t *testing.T)
 				"slow":  {Directness: StepChange, IsChange: true, Rows: draw(random, late, 0.25)},
 				"crash": {Rows: draw(random, late, 0.25)},
 			},
-			"cut loop": {"cut": {Directness: Fault, Rows: late}, "loop": {Directness: Fault, Rows: late}},
+			"loop+cost": {"loop": {Directness: Fault, Rows: some}, "cost": {Directness: Total, IsChange: true, Rows: late, Excess: costs}},
+			"cut loop":  {"cut": {Directness: Fault, Rows: late}, "loop": {Directness: Fault, Rows: late}},
 			"retries+cured+latency": {
 				"cured":   {Cured: true, Rows: union(few, some), Events: []string{"retry"}},
 				"retries": {Directness: StepChange, IsChange: true, Rows: some, Events: []string{"retry"}},

@@ -12,6 +12,8 @@ const (
 	// for. minExplainedOverNoise is enough if the rest are only a heuristic's background.
 	minExplained          = 0.5
 	minExplainedOverNoise = 0.2
+	// minExplainedExcess is the share of the rise in a total that one symptom must account for.
+	minExplainedExcess = 0.7
 	// Two sets of traces are practically the same if each has minCoinciding of the other.
 	minCoinciding = 0.8
 	// overlapAlpha is the significance level for the overlap of two symptoms.
@@ -22,7 +24,7 @@ const (
 
 // explain returns the candidate that a symptom is an effect of, or nil. The workflow has so many traces.
 func explain(s *Symptom, candidates []*Symptom, traces int) *Symptom {
-	return cmp.Or(explainByAssociation(s, candidates, traces), explainByCoincidence(s, candidates))
+	return cmp.Or(explainByAssociation(s, candidates, traces), explainByExcess(s, candidates), explainByCoincidence(s, candidates))
 }
 
 // explainByAssociation returns the candidate that accounts for the most traces of a symptom, if
@@ -73,6 +75,31 @@ func attributableFraction(direct, s *Symptom, shared int) float64 {
 		return 0
 	}
 	return 1 - apart.Share()/among.Share()
+}
+
+// explainByExcess returns a candidate whose traces account for most of the rise in a total, or nil.
+// A few very costly traces can do that, though many others show the change slightly.
+func explainByExcess(s *Symptom, candidates []*Symptom) *Symptom {
+	var all stats.Sample
+	for _, excess := range s.Excess {
+		all.Add(excess)
+	}
+	if all.Sum <= 0 {
+		return nil
+	}
+	for _, candidate := range candidates {
+		var among stats.Sample
+		for _, row := range candidate.Rows {
+			if at, found := slices.BinarySearch(s.Rows, row); found {
+				among.Add(s.Excess[at])
+			}
+		}
+		apart := all.Minus(among)
+		if apart.N > 0 && among.Sum-among.N*apart.Mean() >= minExplainedExcess*all.Sum && stats.TTest(among, apart) <= overlapAlpha {
+			return candidate
+		}
+	}
+	return nil
 }
 
 // explainByCoincidence returns a candidate that has practically the same traces as a symptom, or

@@ -2,8 +2,8 @@ package verification
 
 import (
 	"context"
-	"sync"
 
+	"github.com/callboard/callboard/persistence/changes"
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/index/column"
@@ -26,8 +26,9 @@ type Figures struct {
 // Figures returns the figures of the traces behind a result of Verify.
 func (m *Meter) Figures(ctx context.Context, fix *fixes.Fix, incident *incidents.Incident, r Result) (Figures, error) {
 	if incident.Change != nil {
-		if name, isMean := averagedField(incident.Change.Signals[0].Figure); isMean {
-			return m.means(ctx, fix, incident, r, name)
+		figure := incident.Change.Signals[0].Figure
+		if _, isMean := averagedField(figure); isMean {
+			return m.means(ctx, fix, figure, r)
 		}
 	}
 	share := func(rate triage.Rate) *float64 {
@@ -36,38 +37,60 @@ func (m *Meter) Figures(ctx context.Context, fix *fixes.Fix, incident *incidents
 	return Figures{"failure_rate", share(r.Before), share(triage.RateOf(r.After))}, nil
 }
 
-// means returns the means of a field over the traces behind a result, or over their spans.
-func (m *Meter) means(ctx context.Context, fix *fixes.Fix, incident *incidents.Incident, r Result, name string) (Figures, error) {
-	figure := incident.Change.Signals[0].Figure
-	f, err := field.Parse(name)
-	if err != nil {
-		return Figures{}, err
-	}
-	where, err := query.Compile(figure.Where...)
-	if err != nil {
-		return Figures{}, err
-	}
-	exposed, err := m.rowsWhere(ctx, r.groups...)
+// means returns the means of a change's figure over the traces behind a result.
+func (m *Meter) means(ctx context.Context, fix *fixes.Fix, figure changes.Figure, r Result) (Figures, error) {
+	values, err := m.values(ctx, figure)
 	if err != nil {
 		return Figures{}, err
 	}
 	var before, after stats.Sample
-	sampleOf := make([]*stats.Sample, m.Len()+1) // By the values of rowOf.
-	for _, row := range exposed {
+	for _, row := range r.exposed {
 		if t := m.entries[row]; fix.FollowsResolution(t.Start, t.Arrival) {
-			sampleOf[row+1] = &after
+			after = after.Plus(values[row])
 		} else if r.period.Since <= t.Start && t.Start < r.period.Until {
-			sampleOf[row+1] = &before
+			before = before.Plus(values[row])
 		}
 	}
-	var mu sync.Mutex
+	return Figures{figure.Measure, meanOf(before), meanOf(after)}, nil
+}
+
+// Excess returns how much worse than before a change's leading figure is in each of some rows. It
+// returns nil if the figure is not the mean of a field.
+func (m *Meter) Excess(ctx context.Context, change *changes.Change, rows []int) ([]float64, error) {
+	signal := change.Signals[0]
+	if _, isMean := averagedField(signal.Figure); !isMean {
+		return nil, nil
+	}
+	values, err := m.values(ctx, signal.Figure)
+	excess := make([]float64, len(rows))
+	for n, row := range rows {
+		excess[n] = values[row].Mean() - signal.Before
+		if signal.Falls {
+			excess[n] = -excess[n]
+		}
+	}
+	return excess, err
+}
+
+// values returns, for each row, its values of the field that a figure is the mean of. A trace has
+// several if the field is a span's.
+func (m *Meter) values(ctx context.Context, figure changes.Figure) ([]stats.Sample, error) {
+	samples := make([]stats.Sample, m.Len())
+	name, _ := averagedField(figure)
+	f, err := field.Parse(name)
+	if err != nil {
+		return samples, err
+	}
+	where, err := query.Compile(figure.Where...)
+	if err != nil {
+		return samples, err
+	}
+	// Segments are visited in parallel, and no two have the same row.
 	add := func(b *query.Batch) error {
 		values, err := b.Column(f)
 		if err != nil {
 			return err
 		}
-		mu.Lock()
-		defer mu.Unlock()
 		var buffer []column.Value
 		for _, row := range b.Rows {
 			doc := row
@@ -75,14 +98,14 @@ func (m *Meter) means(ctx context.Context, fix *fixes.Fix, incident *incidents.I
 				doc = b.SpanDocs()[row]
 			}
 			buffer = values.AppendValues(buffer[:0], row)
-			if sample := sampleOf[m.rowOf[b.Part.Segment][doc]]; sample != nil && len(buffer) > 0 {
-				sample.Add(buffer[0].Number)
+			if at := m.rowOf[b.Part.Segment][doc]; at > 0 && len(buffer) > 0 {
+				samples[at-1].Add(buffer[0].Number)
 			}
 		}
 		return nil
 	}
-	err = m.reader.Scan(ctx, query.Selection{Level: f.Level, Where: where, Filter: m.narrow(index.Filter{})}, func() func(*query.Batch) error { return add })
-	return Figures{figure.Measure, meanOf(before), meanOf(after)}, err
+	selection := query.Selection{Level: f.Level, Where: where, Filter: m.narrow(index.Filter{})}
+	return samples, m.reader.Scan(ctx, selection, func() func(*query.Batch) error { return add })
 }
 
 func meanOf(sample stats.Sample) *float64 {

@@ -150,7 +150,8 @@ type Result struct {
 	// Regressed means that the problem is back.
 	Regressed bool
 
-	groups [][]fixes.Condition
+	// exposed are the rows of the traces that met them.
+	exposed []int
 	// period is when the problem lasted, up to the fix's resolution.
 	period changes.Period
 }
@@ -166,19 +167,20 @@ func (m *Meter) Verify(ctx context.Context, fix *fixes.Fix, incident *incidents.
 		return r, err
 	}
 	var failing []int
-	r.period, r.groups = changes.Period{Since: incident.First, Until: fix.ResolvedAt}, [][]fixes.Condition{conditions}
+	groups := [][]fixes.Condition{conditions}
+	r.period = changes.Period{Since: incident.First, Until: fix.ResolvedAt}
 	if change := incident.Change; change == nil {
 		failing, err = m.IncidentRows(ctx, incident)
 	} else {
 		shows := change.Signals[0].Shows
-		r.groups[0] = slices.DeleteFunc(conditions, func(c fixes.Condition) bool { return c.Field == shows[len(shows)-1].Field })
-		r.groups, r.period = append(r.groups, exposure(change)...), lastEpisodeBefore(change, fix.ResolvedAt)
+		groups[0] = slices.DeleteFunc(conditions, func(c fixes.Condition) bool { return c.Field == shows[len(shows)-1].Field })
+		groups, r.period = append(groups, exposure(change)...), lastEpisodeBefore(change, fix.ResolvedAt)
 		failing, err = m.rowsWhere(ctx, shows)
 	}
 	if err != nil {
 		return r, err
 	}
-	exposed, err := m.rowsWhere(ctx, r.groups...)
+	exposed, err := m.rowsWhere(ctx, groups...)
 	isEarlier := func(t triage.Trace) bool { return !fix.FollowsResolution(t.Start, t.Arrival) }
 	if incident.Change == nil {
 		// A failure counts even if it is outside the conditions of the cause.
@@ -190,7 +192,7 @@ func (m *Meter) Verify(ctx context.Context, fix *fixes.Fix, incident *incidents.
 	if incident.Change != nil {
 		r.Usual = rateIn(traces, wire.Earliest, incident.Change.Episodes()[0].Since)
 	}
-	r.After, r.Where = slices.DeleteFunc(traces, isEarlier), slices.Concat(r.groups...)
+	r.After, r.Where, r.exposed = slices.DeleteFunc(traces, isEarlier), slices.Concat(groups...), exposed
 	r.Regressed = r.Regressed || incident.Change != nil && r.ChangeRecurred()
 	return r, err
 }

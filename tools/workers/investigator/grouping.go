@@ -106,8 +106,12 @@ func (p *pass) measureSymptom(ctx context.Context, wf *workflow, incident *incid
 	}
 	s := symptomOf(incident)
 	s.Rows, err = meter.IncidentRows(ctx, incident)
-	if err == nil && s.IsChange {
-		s.Usual, err = meter.UsualShare(ctx, incident.Change)
+	if err != nil || !s.IsChange {
+		return s, err
+	}
+	s.Usual, err = meter.UsualShare(ctx, incident.Change)
+	if err == nil && s.Directness == triage.Total {
+		s.Excess, err = meter.Excess(ctx, incident.Change, s.Rows)
 	}
 	return s, err
 }

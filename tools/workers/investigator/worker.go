@@ -30,7 +30,7 @@ const (
 	// maxQuietWait, so that it sees the whole of a burst.
 	quietPeriod  = 300 * time.Millisecond
 	maxQuietWait = 2 * time.Second
-	// recheckDelay is how long after the last trace the drafts are looked at again. Passing traces
+	// recheckDelay is how soon the drafts are looked at again while traces arrive. Passing traces
 	// change their figures and may reveal a cause, but they do not wake the worker.
 	recheckDelay = 3 * time.Second
 )
@@ -117,8 +117,8 @@ func (wk *worker) reconcile(ctx context.Context) (next time.Time, err error) {
 	} else {
 		p.revisitAt(wk.nextPassAt)
 	}
-	if recheck := p.lastArrival.Add(recheckDelay); len(wk.attempts) > 0 && recheck.After(began) {
-		p.revisitAt(recheck)
+	if len(wk.attempts) > 0 && (busy || began.Sub(p.lastArrival) < recheckDelay) {
+		p.revisitAt(time.Now().Add(recheckDelay))
 	}
 	return p.next, errors.Join(err, p.saveDrafts(ctx, started))
 }
