@@ -99,6 +99,10 @@ type Dismissal struct {
 	Basis *Basis `json:"basis,omitzero"`
 }
 
+// IsOfFirstRelease reports whether the first release wrote the basis. Such a draft is never withdrawn
+// as a duplicate, since an upgrade must not remove a fix that someone may have linked to.
+func (b *Basis) IsOfFirstRelease() bool { return b.Symptoms == "" }
+
 // Run is a pull request that someone opened for a fix.
 type Run struct {
 	Status   string `json:"status"`

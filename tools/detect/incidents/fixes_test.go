@@ -95,3 +95,18 @@ func TestAFixOfTheFirstReleaseCoversItsOwnTracesAndNoOtherTool(t *testing.T) {
 		Has(t, p.Call("triage_list", nil), Args{"triage_cards.#": 2})
 	})
 }
+
+func TestDraftsOfTheFirstReleaseAllStayWhenTheirIncidentsMerge(t *testing.T) {
+	OnFakeClock(t, func(t *testing.T, p *Project) {
+		for n, tenant := range []string{"acme", "globex", "initech", "hooli"} {
+			if n < 2 {
+				id := ident.Derive(p.ID, "incident shop\x00\x00pay\x00no account for "+tenant)
+				fix := fixes.Fix{ID: incidents.FixID(id), Incident: id, Workflow: "shop", Basis: &fixes.Basis{Failing: 3, Traces: 3}}
+				must(t, p.Fixes.Create(t.Context(), fix, fixes.Content{}, "test", fixes.Investigation{}))
+			}
+			p.Send(failing(Span{Name: "pay", Error: "no account for " + tenant}))
+		}
+		time.Sleep(time.Minute)
+		Has(t, p.Call("triage_list", nil), Args{"triage_cards.#.linked_trace_ids.#": []int{4, 4}})
+	})
+}

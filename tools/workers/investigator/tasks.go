@@ -88,7 +88,7 @@ func (p *pass) planProblem(ctx context.Context, wf *workflow, pr problem, previo
 	for _, id := range append([]ident.ID{pr.lead}, pr.related...) {
 		hasOwnFix := id == pr.lead && owner == nil
 		for _, fix := range p.fixesOf[id] {
-			if fix != owner && fix.IsUntouched() && p.isMain(id, fix) {
+			if fix != owner && fix.IsUntouched() && !fix.Basis.IsOfFirstRelease() && p.isMain(id, fix) {
 				t.duplicates = append(t.duplicates, fix)
 			} else {
 				hasOwnFix = true
