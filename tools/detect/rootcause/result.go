@@ -13,6 +13,8 @@ type Result struct {
 	// Causes hold together, and the strongest is first. There are none if nothing is beyond chance.
 	// A fault that lasts over several releases has the operator "in", with the first release first.
 	Causes []fixes.Cause
+	// Alternatives hold in much the same traces as a cause, so the data cannot tell them from it.
+	Alternatives []fixes.Condition
 	// Scope selects the traces in which the problem can occur: those of the workflow, and of the
 	// step if the problem has one.
 	Scope []fixes.Condition

@@ -95,6 +95,9 @@ func (r *Result) add(d *explain.Diagnosis) {
 		}
 		r.Causes = append(r.Causes, fixes.Cause{Condition: c, AffectedShare: cause.AffectedShare, BaselineShare: cause.BaselineShare})
 	}
+	for _, other := range d.Alternatives {
+		r.Alternatives = append(r.Alternatives, fixes.Condition{Field: other.Field, Operator: other.Operator, Value: other.Value})
+	}
 	for _, release := range d.Cleared {
 		r.Cleared = append(r.Cleared, Release{release.Field, release.Value.String(), release.Since, release.Passed})
 	}

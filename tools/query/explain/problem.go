@@ -57,6 +57,8 @@ type Change struct {
 // other rows of its scope.
 type Diagnosis struct {
 	Causes []Cause
+	// Alternatives are features of other fields that hold in much the same rows as a cause.
+	Alternatives []Cause
 	// Began and Ended are nil unless the problem began, or ended, within the scope.
 	Began, Ended *wire.Time
 	// Cleared are the releases and prompts shortly before Began that are shown to be innocent.
@@ -85,6 +87,7 @@ func Diagnose(ctx context.Context, w *workspace.Workspace, r *query.Reader, p Pr
 	}
 	if share, _ := c.table.Shares(c.finding.Rows); share >= minSelectedShare {
 		d.Causes, d.Cleared = c.describeCauses(c.finding.Causes), c.finding.Cleared
+		d.Alternatives = answer.Alternatives
 		d.Began, d.Ended = c.finding.Began, c.finding.Ended
 	}
 	return d, nil

@@ -8,7 +8,6 @@ import (
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/tools/workers/investigator/playbook"
 )
 
 type object = map[string]any
@@ -93,7 +92,7 @@ func (r *report) recordSamples() {
 	summary := []string{fmt.Sprintf("Read %s and %d unaffected.", formatCount(len(r.affected), "affected trace"), len(r.unaffected))}
 	if len(r.unaffected) > 0 {
 		other, added := r.unaffected[0], ""
-		if slices.ContainsFunc(r.causes(), func(c fixes.Condition) bool { return playbook.ForCause(c).Category == "prompt" }) {
+		if r.blamesPrompt() {
 			other, added = r.promptChange()
 		}
 		result["passing_trace_id"] = other.trace.String()

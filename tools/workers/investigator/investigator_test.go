@@ -110,8 +110,15 @@ func TestAPlantedCauseIsNamedAndNothingElseIs(t *testing.T) {
 		for _, size := range [][2]int{{3, 12}, {20, 60}} {
 			inBubble(t, fmt.Sprint(want, size), func(t *testing.T, p *toolstest.Project) {
 				random := seeded(size[0])
-				send(p, random, size[0], func(r *run) { fails(r); plant(r) })
-				send(p, random, size[1], passes)
+				// The failures are spread among the other traces, so time does not explain them.
+				sent, every := 0, (size[0]+size[1])/size[0]
+				send(p, random, size[0]+size[1], func(r *run) {
+					sent++
+					if sent%every == 0 {
+						fails(r)
+						plant(r)
+					}
+				})
 				fix := onlyFix(t, p)
 				if !strings.Contains(findings(fix), want) {
 					t.Errorf("not named in %s", findings(fix))

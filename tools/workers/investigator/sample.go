@@ -153,7 +153,7 @@ type fieldValue struct{ field, text string }
 // quotation is deleted with its trace, so that trace must really hold the text.
 func (inv *investigation) findSources(ctx context.Context) error {
 	inv.sources = map[fieldValue]trace.ID{}
-	for _, c := range slices.Concat(inv.causes(), inv.segment()) {
+	for _, c := range slices.Concat(inv.causes(), inv.found.Alternatives, inv.segment()) {
 		for _, value := range valuesOf(c) {
 			text, isText := value.(string)
 			if !isText || isShown(c.Field, text) {

@@ -20,7 +20,7 @@ const maxSymptoms = 4
 
 // summary writes the fix's root cause: what happens, to whom and since when, what it costs, and why.
 func (r *report) summary() string {
-	return joinSentences(r.describeProblem(), r.describeReach(), r.describeCost(), r.describeCauses(), r.describeCleared(), r.describePattern(), r.Explanation, r.describeSymptoms())
+	return joinSentences(r.describeProblem(), r.describeReach(), r.describeCost(), r.describeCauses(), r.describeAlternatives(), r.describeCleared(), r.describePattern(), r.Explanation, r.describeSymptoms())
 }
 
 // describeProblem says what happens.
@@ -127,6 +127,21 @@ func (r *report) describeCauses() string {
 		text += fmt.Sprintf(", and %s of the others", formatShare(others.share()))
 	}
 	return text + "."
+}
+
+// describeAlternatives names what else holds where the causes do. The fingerprint of a prompt is
+// left out if a cause names that prompt.
+func (r *report) describeAlternatives() string {
+	others := slices.DeleteFunc(slices.Clone(r.found.Alternatives), func(c fixes.Condition) bool { return c.Field == "system_prompt" && r.blamesPrompt() })
+	if len(others) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("In much the same traces %s, and the data cannot tell these apart.", r.describeConditions(others...))
+}
+
+// blamesPrompt reports whether one of the causes names a prompt.
+func (r *report) blamesPrompt() bool {
+	return slices.ContainsFunc(r.causes(), func(c fixes.Condition) bool { return playbook.ForCause(c).Category == "prompt" })
 }
 
 // describeCleared names the releases and prompts that a reader would suspect, but are innocent.

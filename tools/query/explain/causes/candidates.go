@@ -96,14 +96,17 @@ func inSuccession(features []*Feature, scope *bitset.BitSet) []*Feature {
 		early, median, late uint
 	}
 	var lifetimes []lifetime
+	var total uint
 	for _, feature := range features {
 		if feature.Operator == Equal {
 			rows := feature.Rows.Intersection(scope)
 			count := rows.Count()
+			total += count
 			lifetimes = append(lifetimes, lifetime{feature, rows.Select(count / 10), rows.Select(count / 2), rows.Select(count * 9 / 10)})
 		}
 	}
-	if len(lifetimes) < 2 {
+	// Values that hardly repeat, such as amounts, are in succession in any order.
+	if len(lifetimes) < 2 || total < 2*uint(len(lifetimes)) {
 		return nil
 	}
 	slices.SortFunc(lifetimes, func(a, b lifetime) int { return cmp.Compare(a.median, b.median) })

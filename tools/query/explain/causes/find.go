@@ -30,7 +30,11 @@ func Find(t *Table) Finding {
 			s.cleared[c] = c.Release || c.successive
 		}
 	}
-	return s.finding(s.explain())
+	terms := s.explain()
+	if len(terms) == 0 && t.Strict {
+		terms = s.exactMatch()
+	}
+	return s.finding(terms)
 }
 
 // comparableRows returns the selection, and the baseline's rows that share its values of the given
