@@ -29,12 +29,12 @@ type effect func(before, after float64) bool
 // kinds are in the order in which they lead a shift: causes come before their symptoms.
 var kinds = []kind{
 	{name: ErrorRate, failure: true, matters: rateRises(0.02), beyondRhythm: rateRises(0.15), symptoms: []string{RetryRate}},
-	{name: DetectionRate, failure: true, matters: rateRises(0.02), beyondRhythm: rateRises(0.05)},
-	{name: RetryRate, failure: true, matters: rateRises(0.05), beyondRhythm: rateRises(0.2),
-		symptoms: []string{LLMCalls, ToolCalls, Cost, Tokens, Latency}},
 	{name: EmptyRetrieval, failure: true, matters: rateRises(0.05), beyondRhythm: rateRises(0.15),
 		symptoms: []string{RetrievalScore, RefusalRate, Score}},
 	{name: RetrievalScore, falls: true, matters: fallsBy(0.15), beyondRhythm: fallsBy(0.25), symptoms: []string{RefusalRate, Score}},
+	{name: DetectionRate, failure: true, matters: rateRises(0.02), beyondRhythm: rateRises(0.05)},
+	{name: RetryRate, failure: true, matters: rateRises(0.05), beyondRhythm: rateRises(0.2),
+		symptoms: []string{LLMCalls, ToolCalls, Cost, Tokens, Latency}},
 	{name: JSONOutput, failure: true, falls: true, matters: stopsParsing, symptoms: []string{Score}},
 	{name: RefusalRate, failure: true, matters: rateRises(0.03), beyondRhythm: rateRises(0.1), symptoms: []string{Score}},
 	{name: MissingStep, matters: stopsRunning, symptoms: []string{MissingStep}},

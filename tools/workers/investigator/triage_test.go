@@ -155,3 +155,51 @@ func TestAChangeIsVerifiedOnANewReleaseAndOnlyARecurrenceReopensIt(t *testing.T)
 		toolstest.Has(t, onlyFix(t, p), args{"status": "open", "verification.status": "regressed"})
 	})
 }
+
+func TestSmallIncidentsAddTwentyDraftsADayAndASevereOneStillGetsThrough(t *testing.T) {
+	failures := func(tool string, count int) (batch [][]trace.Record) {
+		for range count {
+			batch = append(batch, toolstest.Trace(span{Name: "parcels", Children: []span{{Name: tool, Kind: trace.Tool, Error: "refused"}}}))
+		}
+		return batch
+	}
+	inBubble(t, "", func(t *testing.T, p *toolstest.Project) {
+		expect := func(wait time.Duration, drafts int) {
+			t.Helper()
+			time.Sleep(wait)
+			toolstest.Has(t, p.Call("triage_list", nil), args{"total": drafts})
+		}
+		var crowd [][]trace.Record
+		for letter := 'a'; letter < 'a'+23; letter++ {
+			crowd = append(crowd, failures("tool_"+string(letter)+"x", 3)...)
+		}
+		p.Send(crowd...)
+		expect(10*time.Second, 20)
+		p.Send(failures("book_courier", 15)...)
+		expect(10*time.Second, 21)
+		expect(25*time.Hour, 24)
+	})
+}
+
+func TestSteadyBackgroundFrustrationLosesItsEarlyDraft(t *testing.T) {
+	send := func(p *toolstest.Project, first, count int) {
+		var batch [][]trace.Record
+		for n := first; n < first+count; n++ {
+			input := "Send my parcel."
+			if n%20 == 0 {
+				input = "This is ridiculous, you are useless!"
+			}
+			start := time.Now().Add(time.Duration(n-500) * time.Minute)
+			batch = append(batch, toolstest.TraceAt(start, span{Name: "parcels", Input: input, Output: "Here you are."}))
+		}
+		p.Send(batch...)
+	}
+	inBubble(t, "", func(t *testing.T, p *toolstest.Project) {
+		send(p, 0, 50)
+		onlyFix(t, p)
+		send(p, 50, 100)
+		time.Sleep(10 * time.Second)
+		toolstest.Has(t, p.Call("triage_list", nil), args{"total": 0})
+		toolstest.Has(t, p.Call("list_incidents", nil), args{"total": 1})
+	})
+}
