@@ -9,11 +9,9 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// Pending is what has happened to a workflow's traces since the detector last examined it.
+// Pending says when a workflow's traces were first and last indexed, scored or removed since the
+// detector examined it, by the server's clock.
 type Pending struct {
-	// Traces counts those that were indexed, scored or removed.
-	Traces int `json:"traces"`
-	// First and Last are when that happened first and last, by the server's clock.
 	First wire.Time `json:"first"`
 	Last  wire.Time `json:"last"`
 }
@@ -24,7 +22,7 @@ type Backlog map[string]Pending
 // AllWorkflows stands in a Backlog for every workflow. It has the form of a digest, so it is no name.
 var AllWorkflows = fixes.Digest("")
 
-// Total returns the sum of what is pending in all workflows.
+// Total returns the first and the last time of all the workflows.
 func (backlog Backlog) Total() Pending {
 	sum := Backlog{}
 	for _, p := range backlog {
@@ -34,14 +32,14 @@ func (backlog Backlog) Total() Pending {
 }
 
 // Add notes that some traces of a workflow have just changed.
-func (backlog Backlog) Add(workflow string, traces int) {
+func (backlog Backlog) Add(workflow string) {
 	now := wire.Now()
-	backlog.merge(fixes.Conceal("", workflow), Pending{traces, now, now})
+	backlog.merge(fixes.Conceal("", workflow), Pending{now, now})
 }
 
 func (backlog Backlog) merge(workflow string, p Pending) {
 	if known, ok := backlog[workflow]; ok {
-		p = Pending{known.Traces + p.Traces, min(known.First, p.First), max(known.Last, p.Last)}
+		p = Pending{min(known.First, p.First), max(known.Last, p.Last)}
 	}
 	backlog[workflow] = p
 }

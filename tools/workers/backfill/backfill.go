@@ -129,7 +129,7 @@ func (b *backfiller) advance(ctx context.Context, job detections.Backfill, d *de
 		if done == len(b.remaining) {
 			job.Delete(batch, w.ID)
 			changed := changes.Backlog{}
-			changed.Add(changes.AllWorkflows, 0)
+			changed.Add(changes.AllWorkflows)
 			changed.Enqueue(batch, w.ID)
 		} else {
 			job.Put(batch, w.ID)

@@ -135,12 +135,12 @@ func (wk *worker) expand(backlog changes.Backlog, view *index.View, workflows ma
 	delete(backlog, changes.AllWorkflows)
 	for name, w := range workflows {
 		if w.traces >= minTraces {
-			backlog.Add(name, 0)
+			backlog.Add(name)
 		}
 	}
 	stored, err := changes.All(view.Snapshot, wk.w.ID)
 	for _, c := range stored {
-		backlog.Add(c.Workflow, 0)
+		backlog.Add(c.Workflow)
 	}
 	return err
 }

@@ -99,20 +99,20 @@ func (x *indexer) step(ctx context.Context) (next time.Time, err error) {
 // changedWorkflows returns the change detector's work after some traces were indexed as the segments.
 // A trace that is in none of them was removed, and its workflow is not known.
 func changedWorkflows(segments []*index.PendingSegment, traces int) changes.Backlog {
-	counts := map[string]int{}
+	workflows := map[string]bool{}
 	for _, segment := range segments {
 		rows := segment.Columns()
 		for _, ordinal := range rows.Workflow {
-			counts[rows.Names[ordinal]]++
+			workflows[rows.Names[ordinal]] = true
 		}
 		traces -= len(rows.Workflow)
 	}
 	backlog := changes.Backlog{}
-	for workflow, count := range counts {
-		backlog.Add(workflow, count)
+	for workflow := range workflows {
+		backlog.Add(workflow)
 	}
 	if traces > 0 {
-		backlog.Add(changes.AllWorkflows, traces)
+		backlog.Add(changes.AllWorkflows)
 	}
 	return backlog
 }
