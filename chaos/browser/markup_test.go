@@ -83,16 +83,16 @@ func storeEverywhere(t *testing.T, project client.Project, text string) (trace s
 	call(t, project.Key, "create_detection", fill(rule, "display_name", "description"))
 
 	const message = "llm.input_messages.0.message."
-	span := func(kind string, attributes ...string) client.Params {
+	span := func(kind string, age time.Duration, attributes ...string) client.Params {
 		return fill(client.Params{
-			"kind": kind, "status_code": "ERROR", "start_time": wire.Now().Add(-time.Minute), "events": []any{fill(client.Params{"attributes": only(text)}, "name")},
+			"kind": kind, "status_code": "ERROR", "start_time": wire.Now().Add(-age), "events": []any{fill(client.Params{"attributes": only(text)}, "name")},
 			"attributes": only(append(attributes, text, "input", "output", "code.filepath", "code.function", "user.id", "service.version", "deployment.environment")...),
 		}, "name", "status_message")
 	}
 	for range 3 {
 		spans := []any{
-			span("TOOL", "tool.name"),
-			span("LLM", "model", message+"role", message+"content", message+"tool_calls.0.tool_call.function.name", message+"tool_calls.0.tool_call.function.arguments"),
+			span("TOOL", 2*time.Minute, "tool.name"),
+			span("LLM", time.Minute, "model", message+"role", message+"content", message+"tool_calls.0.tool_call.function.name", message+"tool_calls.0.tool_call.function.arguments"),
 		}
 		logged := client.Params{"spans": spans, "tags": []string{text}, "metadata": only(text)}
 		trace = call(t, project.Key, "log_trace", fill(logged, "workflow_name", "agent_name", "input", "output", "framework", "session_id")).Get("trace_id").Str
