@@ -98,6 +98,14 @@ func (inv *investigation) diagnoseChange(signal changes.Signal) diagnosis {
 	if o.text != "" && (signal.Kind == shift.ErrorRate || signal.Kind == shift.RetryRate) {
 		d.Playbook = d.WithAdviceOf(playbook.ForError(o.errorClass, o.text, o.focus.kind))
 	}
+	for _, i := range inv.related {
+		if signal.Kind == shift.DetectionRate && i.Detected != nil && i.Detected.ID == signal.Detection {
+			flagged := playbook.ForDetection(i.Detected, i.Reason, "")
+			d.Playbook = d.WithAdviceOf(flagged)
+			d.Category, d.Label = flagged.Category, flagged.Label
+			break
+		}
+	}
 	if d.suspect.kind == trace.LLM && d.Category == "tool" {
 		d.Category = "model"
 	}

@@ -37,7 +37,7 @@ func formatDollars(dollars float64) string {
 	if dollars >= 0.1 {
 		return fmt.Sprintf("$%.2f", dollars)
 	}
-	return "$" + formatNumber(dollars, 2)
+	return "$" + formatNumber(dollars, 3)
 }
 
 func formatMillis(millis float64) string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/protocol/trace"
+	"github.com/callboard/callboard/tools/detect/shift"
 )
 
 func TestAnErrorGetsThePlaybookOfItsKind(t *testing.T) {
@@ -46,6 +47,20 @@ func TestARaisedErrorIsNeverSilent(t *testing.T) {
 		if p.Label == "silent_degradation" {
 			t.Errorf("%s is labelled %s", p.Kind, p.Label)
 		}
+	}
+}
+
+func TestEachKindOfChangeHasItsOwnWording(t *testing.T) {
+	seen := map[string]bool{}
+	for _, kind := range []string{
+		shift.Cost, shift.Tokens, shift.CachedShare, shift.LLMCalls, shift.ToolCalls, shift.Latency, shift.StepLatency, shift.ErrorRate, shift.RetryRate,
+		shift.RefusalRate, shift.DetectionRate, shift.Score, shift.RetrievalScore, shift.EmptyRetrieval, shift.JSONOutput, shift.MissingStep,
+	} {
+		c := ForChange(kind)
+		if c.Figure == "" || c.Verification == "" || len(c.Steps) == 0 || seen[c.Steps[0].Content] {
+			t.Fatalf("%s has %+v", kind, c)
+		}
+		seen[c.Steps[0].Content] = true
 	}
 }
 
