@@ -21,11 +21,12 @@ const (
 	// investigationsPerPass bounds one pass. Its investigations wait for the model concurrently.
 	investigationsPerPass = 8
 	// While traces are arriving, the worker pauses after a pass for pauseFactor times as long as it
-	// worked. Past maxBusyPause, the factor falls to slowPauseFactor.
+	// worked, up to maxBusyPause. Every pass plans, so a slow plan may lengthen that to planPauseFactor
+	// times its own duration.
 	minPause        = 250 * time.Millisecond
 	pauseFactor     = 50
 	maxBusyPause    = 3 * time.Second
-	slowPauseFactor = 5
+	planPauseFactor = 4
 	// An investigation waits until no trace has arrived for quietPeriod, or at most for
 	// maxQuietWait, so that it sees the whole of a burst.
 	quietPeriod  = 300 * time.Millisecond
@@ -100,6 +101,7 @@ func (wk *worker) reconcile(ctx context.Context) (next time.Time, err error) {
 		return next, err
 	}
 	err = p.plan(ctx)
+	planning := time.Since(began)
 	_, unindexed := wk.w.Spans.Backlog.Lag()
 	busy := unindexed > 0 || time.Since(p.lastArrival) < quietPeriod
 	due := p.admitted()
@@ -111,7 +113,7 @@ func (wk *worker) reconcile(ctx context.Context) (next time.Time, err error) {
 		started = nil
 	}
 	err = errors.Join(err, p.investigate(ctx, started))
-	wk.nextPassAt = time.Now().Add(pauseAfter(time.Since(began), busy || len(started) == 0))
+	wk.nextPassAt = time.Now().Add(pauseAfter(time.Since(began), planning, busy || len(started) == 0))
 	if len(started) == len(due) {
 		wk.waitingSince = time.Time{}
 	} else {
@@ -123,10 +125,11 @@ func (wk *worker) reconcile(ctx context.Context) (next time.Time, err error) {
 	return p.next, errors.Join(err, p.saveDrafts(ctx, started))
 }
 
-// pauseAfter returns the pause after a pass that took some time. It is short unless the pass can wait.
-func pauseAfter(took time.Duration, canWait bool) time.Duration {
+// pauseAfter returns the pause after a pass that took some time, part of it for planning. It is
+// short unless the next pass can wait.
+func pauseAfter(took, planning time.Duration, canWait bool) time.Duration {
 	if !canWait {
 		return minPause
 	}
-	return max(minPause, min(pauseFactor*took, maxBusyPause), slowPauseFactor*took)
+	return max(minPause, min(pauseFactor*took, maxBusyPause), planPauseFactor*planning)
 }
