@@ -32,6 +32,8 @@ const (
 	Sessions    Table = 'S' // Open MCP sessions.
 	staged      Table = 'T' // Fragments of a replicated batch that is not yet whole.
 	Budgets     Table = 'B' // Each project's recent calls.
+	Alerts      Table = 'L' // Where each project's events are sent.
+	AuditLog    Table = 'G' // Who changed what, in each organization.
 )
 
 // Tables whose tenant is a project.
@@ -60,6 +62,10 @@ const (
 	FixInvestigations  Table = 't' // The investigation behind each fix.
 	Changes            Table = 'k' // Changes for the worse in each workflow.
 	ChangeQueue        Table = 'p' // The workflows that the change detector has yet to examine.
+
+	Outbox     Table = 'o' // Events that have yet to be delivered to an alert.
+	Deliveries Table = 'e' // The results of recent deliveries.
+	Monitors   Table = 'y' // Whether each monitor is firing.
 )
 
 // Tables that describe this copy of the store. They are in no shard, so they are

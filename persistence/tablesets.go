@@ -4,7 +4,7 @@ import "github.com/callboard/callboard/protocol/ident"
 
 // HasQueuedWork reports whether any of a project's work queues has an entry.
 func HasQueuedWork(r Reader, project ident.ID) (bool, error) {
-	for _, queue := range []Table{IndexQueue, Removals, Backfills, JudgeTasks, InvestigationQueue, ChangeQueue} {
+	for _, queue := range []Table{IndexQueue, Removals, Backfills, JudgeTasks, InvestigationQueue, ChangeQueue, Outbox} {
 		if found, err := Any(r, queue.Key(project)); found || err != nil {
 			return found, err
 		}
