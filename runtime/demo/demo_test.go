@@ -73,7 +73,9 @@ func passes(argument string) property {
 
 func inventsAnAmount(t *trace.Trace) bool {
 	return slices.ContainsFunc(regexp.MustCompile(`\$\d+\.\d\d`).FindAllString(t.Output, -1), func(amount string) bool {
-		return !anySpan(func(s trace.Span) bool { return (s.Kind.IsTool() || s.Kind == trace.Retriever) && strings.Contains(s.Output, amount) })(t)
+		return !anySpan(func(s trace.Span) bool {
+			return (s.Kind.IsTool() || s.Kind == trace.Retriever) && strings.Contains(s.Output, amount)
+		})(t)
 	})
 }
 
