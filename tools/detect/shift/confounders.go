@@ -67,19 +67,19 @@ func (d *detector) isMix(c *change) bool {
 	})
 }
 
-// mixChanged reports whether one of a factor's values is clearly more common during a change than
+// grownCodes returns those of a factor's values that are clearly more common during a change than
 // before it. It counts all rows of the segment, since the search may have left out those of one value.
-func (d *detector) mixChanged(c *change, by *factor) bool {
+func (d *detector) grownCodes(c *change, by *factor) (codes []uint32) {
 	segment := slices.DeleteFunc(slices.Clone(c.segment), func(in Condition) bool { return in.Factor == by.index })
 	from, to := c.bounds()
 	before, during := splitAt(d.within(segment, c.rows), from, to)
 	ofBefore, ofDuring := c.countBy(by, before, c.cut), c.countBy(by, during, c.cut)
 	for code := range by.Values {
 		if evidence(tally{float64(len(before)), ofBefore[code].rows}, tally{float64(len(during)), ofDuring[code].rows}) >= narrowEvidence {
-			return true
+			codes = append(codes, uint32(code))
 		}
 	}
-	return false
+	return codes
 }
 
 // isRhythm reports whether a change is, or may yet turn out to be, a daily or weekly rhythm.

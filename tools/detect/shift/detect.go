@@ -66,14 +66,51 @@ func (d *detector) changesOf(series int) []*change {
 		return nil
 	}
 	changes := d.search(f)
-	isTeam := func(by *factor) bool { return by.Role == Team }
-	if len(changes) > 0 || !slices.ContainsFunc(f.adjustedBy, isTeam) {
+	choices := slices.DeleteFunc(slices.Clone(f.adjustedBy), func(by *factor) bool { return by.Role != Team })
+	if len(changes) > 0 || len(choices) == 0 {
 		return changes
 	}
-	changes = d.search(newFigure(d.Table, series, slices.DeleteFunc(slices.Clone(d.factors), isTeam)))
-	return slices.DeleteFunc(changes, func(c *change) bool {
-		return !slices.ContainsFunc(f.adjustedBy, func(by *factor) bool { return isTeam(by) && d.mixChanged(c, by) })
-	})
+	// Comparing across one choice at a time keeps the spread of the others out of the test.
+	for n := 0; len(choices) > 1 && n < len(choices) && len(changes) == 0; n++ {
+		changes = d.changesOfMix(series, choices[n:n+1], func(by *factor) bool { return by == choices[n] })
+	}
+	if len(changes) > 0 {
+		return changes
+	}
+	return d.changesOfMix(series, choices, func(by *factor) bool { return by.Role == Team })
+}
+
+// changesOfMix returns the changes of a series that come from a different mix of one of the
+// team's choices. It does not adjust the series by the factors that across accepts.
+func (d *detector) changesOfMix(series int, choices []*factor, across func(*factor) bool) (changes []*change) {
+	for _, c := range d.search(newFigure(d.Table, series, slices.DeleteFunc(slices.Clone(d.factors), across))) {
+		for _, by := range choices {
+			if grown := d.grownCodes(c, by); grown != nil {
+				changes = append(changes, d.confineTo(c, Condition{by.index, grown}))
+				break
+			}
+		}
+	}
+	return changes
+}
+
+// confineTo narrows a change's condition on a factor to those of its values that have just come
+// into use. An older value that is dearer than the rest may have joined them, though it is unchanged.
+func (d *detector) confineTo(c *change, grown Condition) *change {
+	at := slices.IndexFunc(c.segment, func(in Condition) bool { return in.Factor == grown.Factor })
+	if at < 0 {
+		return c
+	}
+	grown.Codes = slices.DeleteFunc(grown.Codes, func(code uint32) bool { return !slices.Contains(c.segment[at].Codes, code) })
+	if len(grown.Codes) == 0 || len(grown.Codes) == len(c.segment[at].Codes) {
+		return c
+	}
+	narrower := d.restrict(c, grown)
+	if narrower == nil || c.clearlyWorse(d.outside(grown, c.before()), d.outside(grown, c.during())) {
+		return c
+	}
+	narrower.p = c.p
+	return narrower
 }
 
 // search finds a figure's changes by binary segmentation: after each one, it searches the rows

@@ -26,6 +26,15 @@ var planted = []struct {
 			r.systemTokens *= 3
 		}
 	}},
+	{name: "a dearer model, soon before a slightly longer prompt", want: []string{"cost model=huge"}, alter: func(r *request) {
+		r.inputTokens, r.toolCalls, r.retries = 100, 1, 0
+		if r.prompt == "p2" {
+			r.systemTokens += 10
+		}
+		if r.has(0, r.day > 9 && r.chance(0.6)) {
+			r.model = "huge"
+		}
+	}},
 	{name: "a lost cache", want: []string{"cached_share"}, alter: func(r *request) {
 		r.cachedShare = 0.9
 		if r.has(0, r.day > 7) {

@@ -50,7 +50,7 @@ func findByPositions(all []message, count int) (accepted []*candidate) {
 		}
 	}
 	for _, c := range byTemplate {
-		if len(c.members) >= minNames && !slices.ContainsFunc(c.positions, c.hasFewValues) {
+		if len(c.members) > 1 && !slices.ContainsFunc(c.positions, c.hasFewValues) {
 			accepted = append(accepted, c)
 		}
 	}
@@ -59,14 +59,17 @@ func findByPositions(all []message, count int) (accepted []*candidate) {
 
 // hasFewValues reports whether the members have too few words at a position for it to be a value.
 func (c *candidate) hasFewValues(position int) bool {
-	values, names := map[string]bool{}, position > 0
+	values, names, identifiers := map[string]bool{}, position > 0, true
 	for _, m := range c.members {
-		values[m.tokens[position]], names = true, names && isCapitalized(m.tokens[position])
+		word := m.tokens[position]
+		values[word], names, identifiers = true, names && isCapitalized(word), identifiers && strings.ContainsAny(word, "-_")
 	}
-	switch {
-	case c.members[0].words-len(c.positions) < minContext:
+	switch context := c.members[0].words - len(c.positions); {
+	case context < minContext:
 		return len(values) < minValuesAlone
-	case names:
+	case context >= longContext && (identifiers || values[placeholder]):
+		return len(values) < 2 // Such words are values whatever their number.
+	case context >= longContext || names:
 		return len(values) < minNames
 	}
 	return len(values) < minValues

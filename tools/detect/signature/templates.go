@@ -8,12 +8,14 @@ import (
 )
 
 const (
-	// A position holds a value once it has minValues different words. Names need only minNames, and
-	// a position with fewer than minContext other words around it needs minValuesAlone.
+	// A position holds a value once it has minValues different words. Names need only minNames, as
+	// does a position with longContext other words around it. With fewer than minContext it needs
+	// minValuesAlone.
 	minValues      = 4
 	minNames       = 3
 	minValuesAlone = 8
 	minContext     = 2
+	longContext    = 6
 	// maxRounds bounds how often templates are themselves merged.
 	maxRounds = 6
 )
@@ -32,7 +34,7 @@ var stages = []func([]message) []*candidate{
 // each message went through, ending with its final one, and leaves out a message that was not
 // merged. Unlike Drain's, the result does not depend on the order of the messages.
 func Templates(messages []string) map[string][]string {
-	if len(messages) < minNames {
+	if len(messages) < 2 {
 		return nil
 	}
 	merged := map[string]string{}

@@ -31,13 +31,14 @@ func finalTemplates(messages []string) []string {
 
 func TestMessagesThatDifferOverManyValuesAreOneTemplate(t *testing.T) {
 	for want, messages := range map[string][]string{
-		"no such tenant #":               each("no such tenant %s", "acme,globex,initech,hooli,#"),
-		"no hotel in #.":                 each("no hotel in %s.", "Paris,New York,Oslo"),
-		"no results for #":               each("no results for %s", "red shoes,a warm hat,blue wool winter socks,tea cups,my old kettle,some jam,two left gloves,one more thing please"),
-		"no booking # on file":           each("no booking %s on file", "EKQWZP,ELMNPQ,XKQWZP,BRTSDF"),
-		"# may not refund":               each("%s may not refund", "ann,bob,cy,dee"),
-		"lock(owner=#) is held":          each("lock(owner=%s) is held", "ann,bob,cy,dee"),
-		"there is no flight from # to #": each("there is no flight from %s", "LHR to JFK,CDG to SFO,AMS to NRT,OSL to DXB"),
+		"no such tenant #":                each("no such tenant %s", "acme,globex,initech,hooli,#"),
+		"no hotel in #.":                  each("no hotel in %s.", "Paris,New York,Oslo"),
+		"no results for #":                each("no results for %s", "red shoes,a warm hat,blue wool winter socks,tea cups,my old kettle,some jam,two left gloves,one more thing please"),
+		"no booking # on file":            each("no booking %s on file", "EKQWZP,ELMNPQ,XKQWZP,BRTSDF"),
+		"# may not refund":                each("%s may not refund", "ann,bob,cy,dee"),
+		"lock(owner=#) is held":           each("lock(owner=%s) is held", "ann,bob,cy,dee"),
+		"login to host # as # was denied": slices.Concat(each("login to host db-alpha as %s was denied", "maria,tom,ali"), each("login to host db-beta as %s was denied", "tom,ali,ingrid")),
+		"there is no flight from # to #":  each("there is no flight from %s", "LHR to JFK,CDG to SFO,AMS to NRT,OSL to DXB"),
 	} {
 		if got := finalTemplates(messages); !slices.Equal(got, []string{want}) {
 			t.Errorf("got %q, want %q", got, want)
@@ -55,6 +56,7 @@ func TestDistinctProblemsStayDistinct(t *testing.T) {
 		each("the tool failed: %s", "disk full,quota exceeded,card declined,seat not found,token expired,host unreachable,table locked,access denied"),
 		each("invalid %s", "date,currency,signature,address"),
 		each("could not %s the order", "load,save"),
+		each("the request to the ledger lacks the field %s", "amount,currency"),
 	} {
 		if got := finalTemplates(messages); len(got) != len(messages) {
 			t.Errorf("%q became %q", messages, got)

@@ -68,8 +68,8 @@ func TestAnAnswerIsTestedForJSONAndRefusal(t *testing.T) {
 }
 
 func TestARunIsCompletedUnlessItPausesOrAFailureStands(t *testing.T) {
-	call := func(second time.Duration, failure string) toolstest.Span {
-		return toolstest.Span{Name: "pay", Kind: trace.Tool, At: second * time.Second, Error: failure}
+	call := func(second int, failure string) toolstest.Span {
+		return toolstest.Span{Name: "pay", Kind: trace.Tool, At: time.Duration(second) * time.Second, Error: failure}
 	}
 	for _, test := range []struct {
 		steps []toolstest.Span

@@ -35,7 +35,7 @@ func (t *table) addStepSeries(h *history) {
 			continue
 		}
 		t.add(shift.Series{Kind: shift.StepLatency, Subject: name, ModelCall: s.modelCalls > 0, Values: s.latencies()})
-		t.add(shift.Series{Kind: shift.MissingStep, Subject: name, Values: s.absences(modelCalls)})
+		t.add(shift.Series{Kind: shift.MissingStep, Subject: name, Values: s.absences(modelCalls, s.newNames(steps))})
 	}
 }
 
@@ -92,9 +92,10 @@ func (s *step) latencies() []float64 {
 	return values
 }
 
-// absences returns 1 for each trace that did not run the step. The name of a model call changes
-// with the provider's library, so such a step is missing only if the trace makes fewer model calls.
-func (s *step) absences(modelCalls []float64) []float64 {
+// absences returns 1 for each trace that ran neither the step nor one of its new names. The name of
+// a model call changes with the provider's library, so such a step is missing only if the trace
+// makes fewer model calls.
+func (s *step) absences(modelCalls []float64, newNames []*step) []float64 {
 	fewest := math.Inf(1)
 	for n, calls := range s.calls {
 		if calls > 0 && s.modelCalls > 0 {
@@ -103,7 +104,7 @@ func (s *step) absences(modelCalls []float64) []float64 {
 	}
 	values := make([]float64, len(s.calls))
 	for n, calls := range s.calls {
-		if calls == 0 && modelCalls[n] < fewest {
+		if calls == 0 && modelCalls[n] < fewest && !slices.ContainsFunc(newNames, func(other *step) bool { return other.calls[n] > 0 }) {
 			values[n] = 1
 		}
 	}
