@@ -9,6 +9,9 @@ import (
 // maxInFlight bounds a project's running calls, and with them its mailboxes.
 const maxInFlight = 256
 
+// memberPagesPerMinute is each member's own budget in a project.
+const memberPagesPerMinute = 600
+
 // Refusal is the error of a request that the tree did not take. Nothing was done.
 type Refusal string
 

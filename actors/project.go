@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -28,6 +29,8 @@ type project struct {
 	budget budget.Window
 	// budgetUnsaved is set from a debit until the journal takes the budget.
 	budgetUnsaved bool
+	// memberBudgets count each member's console pages. They are not stored.
+	memberBudgets map[ident.ID]*budget.Window
 	// inFlight is the admitted calls whose tool has not returned, whoever supervises them.
 	inFlight     map[*Call]struct{}
 	calls        callSet // Those that the project supervises itself.
@@ -75,7 +78,7 @@ type (
 )
 
 func newProject(t *Tree, ref *projectRef) *project {
-	p := &project{projectRef: ref, tree: t, inFlight: map[*Call]struct{}{}, lastUsed: t.now()}
+	p := &project{projectRef: ref, tree: t, inFlight: map[*Call]struct{}{}, memberBudgets: map[ident.ID]*budget.Window{}, lastUsed: t.now()}
 	p.life, p.end = context.WithCancel(context.Background())
 	p.workspace = t.config.Services.Open(ref.id, func(name string) { t.tell(ref.pid, wakeWorker{name}) })
 	p.sessions = newProjectSessions(p)
@@ -167,7 +170,9 @@ func (p *project) debit(c *Call, now wire.Time) (budget.Quota, error) {
 		return budget.Quota{}, err
 	case c.Limits != Unlimited && len(p.inFlight) >= maxInFlight:
 		return budget.Quota{}, ErrTooManyInFlight
-	case c.Limits != Budgeted:
+	case c.Limits == MemberBudgeted && c.Principal.Member != nil:
+		return p.debitMember(c.Principal.Member.ID, now)
+	case c.Limits < Budgeted:
 		return budget.Quota{}, nil
 	}
 	quota, admitted := p.budget.Admit(now, p.tree.callsPerMinute(c.Principal.Project))
@@ -175,6 +180,19 @@ func (p *project) debit(c *Call, now wire.Time) (budget.Quota, error) {
 		return quota, ErrBudgetSpent
 	}
 	p.noteBudget()
+	return quota, nil
+}
+
+// debitMember takes a call out of a member's own budget.
+func (p *project) debitMember(member ident.ID, now wire.Time) (budget.Quota, error) {
+	if p.memberBudgets[member] == nil {
+		maps.DeleteFunc(p.memberBudgets, func(_ ident.ID, w *budget.Window) bool { return w.Used(now) == 0 })
+		p.memberBudgets[member] = new(budget.Window)
+	}
+	quota, admitted := p.memberBudgets[member].Admit(now, memberPagesPerMinute)
+	if !admitted {
+		return quota, ErrBudgetSpent
+	}
 	return quota, nil
 }
 

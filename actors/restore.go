@@ -57,7 +57,8 @@ func (t *Tree) restoreSession(record *sessions.Session) (restored bool, err erro
 	project, _ := t.directory.Project(record.Project)
 	asOpened := *credential
 	asOpened.Scopes = record.Scopes
-	request := openSession{principal: tools.Principal{Credential: &asOpened, Project: project}, revision: record.Revision, restored: record}
+	member, _ := t.directory.Member(credential.Member)
+	request := openSession{principal: tools.Principal{Credential: &asOpened, Member: member, Project: project}, revision: record.Revision, restored: record}
 	return true, retry(func() error {
 		_, err := t.open(handle, request)
 		return err

@@ -4,6 +4,7 @@ import (
 	"runtime"
 
 	"github.com/callboard/callboard/persistence/directory"
+	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/tools/workspace"
@@ -126,6 +127,11 @@ func (t *Tree) EachRunning(visit func(Activity)) {
 			}
 		}
 	}
+}
+
+// CountFixes adds the fixes of the tree's projects to the counts of their classes.
+func (t *Tree) CountFixes(counts map[fixes.Class]int) error {
+	return t.config.Services.CountFixes(t.life, counts)
 }
 
 // activity is a project's answer to readActivity.

@@ -38,7 +38,7 @@ type Tool interface {
 // LimitMode is how far a call is held to its project's limits.
 type LimitMode uint8
 
-// The limit modes. Each adds restrictions to the one before.
+// The limit modes.
 const (
 	// Unlimited is for the operator and for ingest. Such a call has no deadline. Its tool
 	// runs under the caller's context, and the caller waits until the tool has returned.
@@ -47,6 +47,8 @@ const (
 	ConcurrencyLimited
 	// Budgeted also draws on the project's budget.
 	Budgeted
+	// MemberBudgeted draws on the calling member's own budget for console pages instead.
+	MemberBudgeted
 )
 
 // Result is the outcome of a call. Its quota is set after an error too.

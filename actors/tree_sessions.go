@@ -71,7 +71,7 @@ func (t *Tree) Open(who tools.Principal, transport Transport, revision mcp.Revis
 // open completes a handle and its request, and sends them to the principal's project.
 func (t *Tree) open(handle Session, request openSession) (session *Session, err error) {
 	credential := request.principal.Credential
-	handle.Credential, handle.scopes, handle.Listing = credential.ID, credential.Scopes, t.config.Catalog.For(credential)
+	handle.Credential, handle.scopes, handle.Listing = credential.ID, credential.Scopes, t.config.Catalog.For(request.principal)
 	err = t.inProject(request.principal.Project, func(p *projectRef) error {
 		m := new(request)
 		m.reply, m.session = newReply[done](), new(handle)

@@ -95,6 +95,20 @@ func (b *Batch) Put(key Key, record any) {
 	b.Set(key, value)
 }
 
+// PutAuditEntry stores a record of the AuditLog table. It is the only write that a tenant's batch
+// may make outside the tenant's keys.
+func (b *Batch) PutAuditEntry(key Key, entry any) {
+	confinedTo := b.tenantPrefix
+	if confinedTo != nil {
+		b.tenantPrefix = AuditLog.Key(ident.Root(confinedTo.slot()))
+	}
+	b.Put(key, entry)
+	b.tenantPrefix = confinedTo
+}
+
+// Shard returns the shard that the batch writes to.
+func (b *Batch) Shard() ident.Shard { return b.shard }
+
 // Delete removes a key, if it is there.
 func (b *Batch) Delete(key Key) { b.track(key, b.writes.Delete(key, nil)) }
 

@@ -24,7 +24,7 @@ type Table byte
 const (
 	Orgs        Table = 'O' // Organizations.
 	Projects    Table = 'P' // Projects.
-	Credentials Table = 'K' // Keys and service accounts.
+	Credentials Table = 'K' // Keys, service accounts, OAuth grants and sign-ins.
 	Members     Table = 'M' // Members of organizations.
 	LastUses    Table = 'U' // When each credential was last used.
 	Erasures    Table = 'E' // Deleted projects whose data may still be on disk.

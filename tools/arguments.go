@@ -32,11 +32,12 @@ func ValueOr[T any](given *T, absent T) T {
 // Decode reads JSON as a tool's arguments are read. Errors and warnings name the
 // value by path, which is empty for the arguments themselves.
 func Decode[T any](path string, data []byte) (value T, warnings []string, err error) {
-	warnings, err = decodeInto(specOf(reflect.TypeFor[T]()), path, data, &value)
+	warnings, err = decodeInto(specOf(reflect.TypeFor[T]()), path, data, &value, false)
 	return value, warnings, err
 }
 
-func decodeInto(s *inputSpec, path string, data []byte, into any) ([]string, error) {
+// decodeInto reads JSON by a spec. byPerson says that the caller is known to be a member.
+func decodeInto(s *inputSpec, path string, data []byte, into any, byPerson bool) ([]string, error) {
 	if len(s.fields) == 0 && (len(data) == 0 || string(data) == "{}") {
 		return nil, nil
 	}
@@ -44,14 +45,17 @@ func decodeInto(s *inputSpec, path string, data []byte, into any) ([]string, err
 	if isAbsent(given) {
 		given = gjson.Parse("{}")
 	}
-	var d decoder
+	d := decoder{byPerson: byPerson}
 	err := d.value(s, path, given, reflect.ValueOf(into).Elem())
 	return d.warnings, err
 }
 
 // decoder reads JSON values by their declared type. It is lenient, since models send numbers as
 // strings, objects inside strings, and a lone value for a list.
-type decoder struct{ warnings []string }
+type decoder struct {
+	byPerson bool
+	warnings []string
+}
 
 func (d *decoder) value(s *inputSpec, path string, given gjson.Result, into reflect.Value) error {
 	if into.Kind() == reflect.Pointer {
@@ -107,7 +111,7 @@ func (d *decoder) object(s *inputSpec, path string, given gjson.Result, into ref
 	for at, field := range s.fields {
 		value := values[at]
 		if isAbsent(value) {
-			if field.required {
+			if field.isRequired(d.byPerson) {
 				return errMissing(path+field.name, unknown)
 			}
 			if field.defaultValue == "" {

@@ -15,9 +15,12 @@ import (
 type Catalog struct {
 	all      []*Tool
 	excluded map[string]bool
-	keys     *Listing
+	keys     map[audience]*Listing
 	accounts [directory.AllScopes + 1]*Listing
 }
+
+// audience is what decides the listing of a credential that is not a service account.
+type audience struct{ person, readOnly bool }
 
 // Listing is the tools that one credential sees.
 type Listing struct {
@@ -39,15 +42,20 @@ func NewCatalog(all []*Tool, selection string) (*Catalog, error) {
 		inPreset := added["default"] || added["hosted"] && tool.Set != Queries
 		return !removed[tool.Name] && (added["all"] || added[tool.Name] || inPreset && byDefault)
 	}
-	catalog := &Catalog{all: all, excluded: map[string]bool{}}
+	catalog := &Catalog{all: all, excluded: map[string]bool{}, keys: map[audience]*Listing{}}
 	for _, tool := range offered {
 		catalog.excluded[tool.Name] = !picked(tool, tool.Set != Extras)
 	}
-	if catalog.keys, err = newListing(offered, func(t *Tool) bool { return picked(t, t.Set == Default || t.Set == Queries) }); err != nil {
-		return nil, err
+	for _, a := range []audience{{false, false}, {false, true}, {true, false}, {true, true}} {
+		catalog.keys[a], err = newListing(offered, a.person, func(t *Tool) bool {
+			return picked(t, t.Set == Default || t.Set == Queries) && (t.Effect == Reads || !a.readOnly)
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	for scopes := range directory.AllScopes + 1 {
-		catalog.accounts[scopes], err = newListing(offered, func(t *Tool) bool { return t.allowsScopes(scopes) && picked(t, true) })
+		catalog.accounts[scopes], err = newListing(offered, false, func(t *Tool) bool { return t.allowsScopes(scopes) && picked(t, true) })
 		if err != nil {
 			return nil, err
 		}
@@ -55,12 +63,12 @@ func NewCatalog(all []*Tool, selection string) (*Catalog, error) {
 	return catalog, nil
 }
 
-// For returns the tools that a credential may see and call.
-func (c *Catalog) For(credential *directory.Credential) *Listing {
-	if credential.Access == directory.Account {
-		return c.accounts[credential.Scopes&directory.AllScopes]
+// For returns the tools that a principal with a credential may see and call.
+func (c *Catalog) For(who Principal) *Listing {
+	if who.Credential.Access == directory.Account {
+		return c.accounts[who.Credential.Scopes&directory.AllScopes]
 	}
-	return c.keys
+	return c.keys[audience{who.Member != nil, who.IsReadOnly()}]
 }
 
 // Excludes reports whether the selection keeps a tool from every credential.
@@ -109,16 +117,26 @@ type annotations struct {
 	OpenWorld   bool `json:"openWorldHint"`
 }
 
-func newListing(all []*Tool, include func(*Tool) bool) (listing *Listing, err error) {
+func newListing(all []*Tool, forPerson bool, include func(*Tool) bool) (listing *Listing, err error) {
 	listing = &Listing{tools: map[string]*Tool{}}
 	var listed []listedTool
 	for _, t := range all {
 		if include(t) {
 			listing.tools[t.Name] = t
 			hints := annotations{ReadOnly: t.Effect == Reads, Destructive: t.Effect == Destroys, Idempotent: t.Effect != Adds}
-			listed = append(listed, listedTool{t.Name, t.Title, t.Description, t.input.schema(), hints})
+			listed = append(listed, listedTool{t.Name, t.Title, t.descriptionFor(forPerson), t.input.schema(forPerson), hints})
 		}
 	}
 	listing.JSON, err = wire.Marshal(listed)
 	return listing, err
+}
+
+// descriptionFor returns the tool's description. It tells a model that acts for nobody in
+// particular to ask who the user is.
+func (t *Tool) descriptionFor(person bool) string {
+	at := slices.IndexFunc(t.input.fields, func(f *inputSpec) bool { return f.required == requiredOfKeys })
+	if at < 0 || person {
+		return t.Description
+	}
+	return fmt.Sprintf("%s Ask the user for %s; do not guess it.", t.Description, t.input.fields[at].name)
 }

@@ -17,7 +17,7 @@ import (
 //
 //	json     the name
 //	doc      the description
-//	required "true", or else the input may be absent
+//	required "true", "of keys" if a known person may leave it out, or else anyone may
 //	default  the value of an absent input
 //	enum     the allowed strings, comma-separated; of the items, for a list
 //	min      the least number, below which the call is refused
@@ -29,7 +29,7 @@ type inputSpec struct {
 	kind         string // A JSON Schema type, or "" for any value.
 	name         string
 	doc          string
-	required     bool
+	required     string
 	defaultValue string
 	enum         []string
 	min, max     *float64
@@ -81,7 +81,7 @@ func fieldSpec(field reflect.StructField) *inputSpec {
 	s, tag := specOf(field.Type), field.Tag
 	s.name, _, _ = strings.Cut(tag.Get("json"), ",")
 	s.index, s.doc, s.defaultValue = field.Index, tag.Get("doc"), tag.Get("default")
-	s.required = tag.Get("required") == "true"
+	s.required = tag.Get("required")
 	value := s
 	if s.items != nil {
 		value = s.items
@@ -109,10 +109,18 @@ func numberTag(tag reflect.StructTag, key string) *float64 {
 }
 
 // SchemaOf returns the JSON Schema of a type that Decode can read.
-func SchemaOf[T any]() *jsonschema.Schema { return specOf(reflect.TypeFor[T]()).schema() }
+func SchemaOf[T any]() *jsonschema.Schema { return specOf(reflect.TypeFor[T]()).schema(false) }
+
+// requiredOfKeys is the required tag of an input that says who the caller is.
+const requiredOfKeys = "of keys"
+
+// isRequired reports whether a caller, who may be known to be a member, must give the input.
+func (s *inputSpec) isRequired(byPerson bool) bool {
+	return s.required == "true" || s.required == requiredOfKeys && !byPerson
+}
 
 // schema returns the spec as JSON Schema, in the subset that the strictest clients accept.
-func (s *inputSpec) schema() *jsonschema.Schema {
+func (s *inputSpec) schema(forPerson bool) *jsonschema.Schema {
 	out := &jsonschema.Schema{Type: s.kind, Description: s.doc, Minimum: s.min, Maximum: s.max}
 	for _, option := range s.enum {
 		out.Enum = append(out.Enum, option)
@@ -127,15 +135,15 @@ func (s *inputSpec) schema() *jsonschema.Schema {
 		out.MaxLength = &s.maxLen
 	}
 	if s.items != nil {
-		out.Items = s.items.schema()
+		out.Items = s.items.schema(forPerson)
 	}
 	if s.fields != nil {
 		out.Properties = map[string]*jsonschema.Schema{}
 	}
 	for _, field := range s.fields {
-		out.Properties[field.name] = field.schema()
+		out.Properties[field.name] = field.schema(forPerson)
 		out.PropertyOrder = append(out.PropertyOrder, field.name)
-		if field.required {
+		if field.isRequired(forPerson) {
 			out.Required = append(out.Required, field.name)
 		}
 	}

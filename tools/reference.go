@@ -53,7 +53,7 @@ func (s *inputSpec) writeRows(page *strings.Builder, prefix string) {
 			value, kind = field.items, "list of "+field.items.kind
 		}
 		fallback := ""
-		if field.required {
+		if field.isRequired(false) {
 			fallback = "required"
 		} else if field.defaultValue != "" {
 			fallback = "`" + field.defaultValue + "`"

@@ -7,19 +7,12 @@ import (
 	"context"
 	"reflect"
 
+	"github.com/callboard/callboard/persistence/audit"
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/workspace"
 )
-
-// Principal is who makes a call, and the project that they act in, as both stood when
-// the call was authenticated.
-type Principal struct {
-	// Credential is nil for the operator.
-	Credential *directory.Credential
-	Project    *directory.Project
-}
 
 // Call is all that a tool may touch: the workspace of its principal's project.
 type Call struct {
@@ -91,7 +84,7 @@ func Define[In, Out any](tool Tool, function func(context.Context, Call, In) (Ou
 			out      Out
 			warnings []string
 		})
-		if run.warnings, err = decodeInto(tool.input, "", arguments, &run.in); err != nil {
+		if run.warnings, err = decodeInto(tool.input, "", arguments, &run.in, call.Member != nil); err != nil {
 			return nil, err
 		}
 		call.warnings = &run.warnings
@@ -112,8 +105,14 @@ func (t *Tool) Run(ctx context.Context, call Call, arguments []byte) ([]byte, er
 	if t.MaxArguments > 0 && len(arguments) > t.MaxArguments {
 		return nil, fault.Invalid("The arguments are %d bytes, over the limit of %d KiB. Split them across calls.", len(arguments), t.MaxArguments>>10)
 	}
-	if t.Effect != Reads && call.Project.Archived {
+	switch {
+	case t.Effect == Reads:
+	case call.IsReadOnly():
+		return nil, fault.New(fault.PermissionDenied, "You have read-only access, and %s makes changes. Ask an administrator for the editor role, or connect again with full access.", t.Name)
+	case call.Project.Archived:
 		return nil, workspace.ErrArchived
+	case !call.Ingesting:
+		ctx = audit.Begin(ctx, call.AuditDraft(t.Name))
 	}
 	return t.run(ctx, call, arguments)
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/audit"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
@@ -165,6 +166,7 @@ func (s *Store) AddGroup(ctx context.Context, name string) (Group, error) {
 	}
 	err = s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
 		batch.Put(persistence.Groups.Key(s.project, group.ID[:]), group)
+		audit.Record(ctx, batch, audit.Subject{Target: group.ID.String(), TargetName: name})
 		return nil
 	})
 	if err == nil {
@@ -204,6 +206,7 @@ func (s *Store) Save(ctx context.Context, edit func(*Snapshot) (Detection, error
 		if before == nil || before.Backfill != d.Backfill {
 			Backfill{Detection: d.ID, RequestedAt: d.Backfill}.Put(batch, s.project)
 		}
+		audit.Record(ctx, batch, audit.Subject{Target: d.ID.String(), TargetName: cmp.Or(before, &d).Name})
 		return nil
 	})
 	if err == nil {

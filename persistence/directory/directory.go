@@ -12,7 +12,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Directory holds the organizations, projects, credentials and members of the shards that
+// Directory holds the organizations, projects, credentials, members and alerts of the shards that
 // this node owns. Lookups read only memory. It is safe for concurrent use.
 type Directory struct {
 	store       *persistence.Store
@@ -89,7 +89,7 @@ func (d *Directory) Org(id ident.ID) (*Org, bool) { return orgs.get(d, id) }
 // Project looks up a project.
 func (d *Directory) Project(id ident.ID) (*Project, bool) { return projects.get(d, id) }
 
-// Credential looks up a key or a service account.
+// Credential looks up a credential of any kind.
 func (d *Directory) Credential(id ident.ID) (*Credential, bool) { return credentials.get(d, id) }
 
 // Member looks up a member.
@@ -101,7 +101,7 @@ func (d *Directory) AllOrgs() []*Org { return orgs.all(d) }
 // AllProjects lists the projects of every organization.
 func (d *Directory) AllProjects() []*Project { return projects.all(d) }
 
-// AllCredentials lists every key and service account.
+// AllCredentials lists the credentials of every kind.
 func (d *Directory) AllCredentials() []*Credential { return credentials.all(d) }
 
 // AllMembers lists the members of every organization.
@@ -109,8 +109,13 @@ func (d *Directory) AllMembers() []*Member { return members.all(d) }
 
 // Members lists the members of one organization.
 func (d *Directory) Members(org ident.ID) []*Member {
-	s := d.shard(org.Slot())
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return oldestFirst(members.where(s, func(m *Member) bool { return m.Org == org }))
+	return members.list(d, org.Slot(), func(m *Member) bool { return m.Org == org })
 }
+
+// Projects lists the projects of one organization.
+func (d *Directory) Projects(org ident.ID) []*Project {
+	return projects.list(d, org.Slot(), func(p *Project) bool { return p.Org == org })
+}
+
+// Shards returns the shards that the directory holds.
+func (d *Directory) Shards() []ident.Shard { return d.ownedShards }

@@ -127,7 +127,7 @@ func TestDeletingAProjectTellsWatchersBeforeItErases(t *testing.T) {
 	check(x.DeleteProject(t.Context(), x.project.ID))
 
 	if len(told) != 3 || told[2] != (Change{Deleted: true, Org: x.org.ID, Project: x.project.ID}) ||
-		!slices.Contains(told, Change{true, x.org.ID, x.project.ID, x.key.ID}) || !slices.Contains(told, x.account.asChange()) {
+		!slices.Contains(told, Change{Deleted: true, Org: x.org.ID, Project: x.project.ID, Credential: x.key.ID}) || !slices.Contains(told, x.account.asChange()) {
 		t.Errorf("told of %v", told)
 	}
 	for _, d := range []*Directory{x.Directory, openOn(t, crashed)} {

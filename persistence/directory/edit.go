@@ -7,12 +7,12 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 )
 
-// Change names an object that was created, updated or deleted: the credential if
-// that is set, else the project, else the organization. The other ids are its
-// owners. Members cause no Change.
+// Change names an object that was created, updated or deleted: the credential or the alert
+// if one is set, else the project, else the organization. The other ids are its owners. A change
+// to a member is reported as one to each of their credentials.
 type Change struct {
-	Deleted                  bool
-	Org, Project, Credential ident.ID
+	Deleted                         bool
+	Org, Project, Credential, Alert ident.ID
 }
 
 // Watch registers a function to call after each committed change, before the method that

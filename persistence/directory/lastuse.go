@@ -22,22 +22,34 @@ type credentialUse struct {
 	stored     int64 // Guarded by the shard's writer lock.
 }
 
-// Authenticate finds the credential of a secret, and notes that it was used.
+// Authenticate finds the credential of a secret that has not expired, and notes that it was used.
 func (d *Directory) Authenticate(digest Digest) (*Credential, bool) {
-	s := d.shard(digest.Slot)
-	s.mu.RLock()
-	u, ok := s.secrets[digest]
-	if !ok {
-		s.mu.RUnlock()
+	u, credential := d.find(digest)
+	now := time.Now()
+	if u == nil || !credential.accepts(digest, wire.At(now)) {
 		return nil, false
 	}
-	credential := u.credential
-	s.mu.RUnlock()
-	if now := time.Now().Unix(); u.last.Load() < now {
-		u.last.Store(now)
+	if u.last.Load() < now.Unix() {
+		u.last.Store(now.Unix())
 		d.scheduleFlush()
 	}
 	return credential, true
+}
+
+// CredentialOf finds the credential that has a digest, even if it has expired.
+func (d *Directory) CredentialOf(digest Digest) (*Credential, bool) {
+	u, credential := d.find(digest)
+	return credential, u != nil
+}
+
+func (d *Directory) find(digest Digest) (*credentialUse, *Credential) {
+	s := d.shard(digest.Slot)
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if u := s.secrets[digest]; u != nil {
+		return u, u.credential
+	}
+	return nil, nil
 }
 
 // LastUse returns when the credential last authenticated, to the second.
@@ -81,12 +93,24 @@ func (d *Directory) Flush(ctx context.Context) (err error) {
 	return err
 }
 
-// indexSecret makes a credential findable by its digest.
+// indexSecret makes a credential findable by its digests, and no longer by those that it had.
 func (s *shard) indexSecret(credential *Credential) {
-	if s.secrets[credential.Digest] == nil {
-		s.secrets[credential.Digest] = new(credentialUse)
+	u := s.secrets[credential.Digest]
+	if u == nil {
+		u = new(credentialUse)
+	} else {
+		s.unindexSecret(u.credential)
 	}
-	s.secrets[credential.Digest].credential = credential
+	u.credential = credential
+	for _, digest := range credential.digests() {
+		s.secrets[digest] = u
+	}
+}
+
+func (s *shard) unindexSecret(credential *Credential) {
+	for _, digest := range credential.digests() {
+		delete(s.secrets, digest)
+	}
 }
 
 // loadUses reads the last uses of a slot's credentials, which must have been loaded.

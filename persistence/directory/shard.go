@@ -20,6 +20,7 @@ type shard struct {
 	projects    map[ident.ID]*Project
 	credentials map[ident.ID]*Credential
 	members     map[ident.ID]*Member
+	alerts      map[ident.ID]*Alert
 	secrets     map[Digest]*credentialUse
 	// first is the project of the first start, if that was made in this shard.
 	first ident.ID
@@ -33,7 +34,7 @@ type shard struct {
 // load reads the shard, and returns the deleted projects whose data may remain.
 func (s *shard) load(ctx context.Context, store *persistence.Store, number ident.Shard) (unerased []ident.ID, err error) {
 	s.orgs, s.projects = map[ident.ID]*Org{}, map[ident.ID]*Project{}
-	s.credentials, s.members = map[ident.ID]*Credential{}, map[ident.ID]*Member{}
+	s.credentials, s.members, s.alerts = map[ident.ID]*Credential{}, map[ident.ID]*Member{}, map[ident.ID]*Alert{}
 	s.secrets, s.pausedCutoffs = map[Digest]*credentialUse{}, map[ident.ID]wire.Time{}
 	for slot := number.FirstSlot(); slot < number.FirstSlot()+ident.SlotsPerShard && err == nil; slot++ {
 		err = store.Read(ctx, slot, func(r persistence.Reader) error {
@@ -56,7 +57,7 @@ func (s *shard) loadSlot(r persistence.Reader, root ident.ID) (unerased []ident.
 	}
 	unerased, err = persistence.LoadAll[ident.ID](r, persistence.Erasures.Key(root))
 	err = errors.Join(firstErr, err,
-		orgs.load(s, r, root), projects.load(s, r, root), members.load(s, r, root), credentials.load(s, r, root))
+		orgs.load(s, r, root), projects.load(s, r, root), members.load(s, r, root), credentials.load(s, r, root), alerts.load(s, r, root))
 	if err != nil {
 		return nil, err
 	}

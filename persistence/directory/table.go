@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/audit"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
@@ -22,7 +23,7 @@ type table[T record] struct {
 	check func(*T, *shard) error
 	// derive, if set, fills in the fields that only the directory writes, before each put.
 	derive func(*edit, *T)
-	// index, if set, is told of each record that the shard comes to hold.
+	// index, if set, is given each record just before the shard comes to hold it.
 	index func(*shard, *T)
 }
 
@@ -36,13 +37,18 @@ var (
 		rows: func(s *shard) map[ident.ID]*Project { return s.projects },
 	}
 	credentials = table[Credential]{
-		noun: "key or service account", stored: persistence.Credentials, check: (*Credential).check,
+		noun: "credential", stored: persistence.Credentials, check: (*Credential).check,
 		rows:  func(s *shard) map[ident.ID]*Credential { return s.credentials },
 		index: (*shard).indexSecret,
 	}
 	members = table[Member]{
-		noun: "member", stored: persistence.Members, check: (*Member).check,
-		rows: func(s *shard) map[ident.ID]*Member { return s.members },
+		noun: "member", stored: persistence.Members, check: (*Member).check, derive: reportCredentials,
+		rows:  func(s *shard) map[ident.ID]*Member { return s.members },
+		index: setDefaultRole,
+	}
+	alerts = table[Alert]{
+		noun: "alert", stored: persistence.Alerts, check: (*Alert).check,
+		rows: func(s *shard) map[ident.ID]*Alert { return s.alerts },
 	}
 )
 
@@ -62,6 +68,14 @@ func (t *table[T]) all(d *Directory) (rows []*T) {
 		s.mu.RUnlock()
 	}
 	return oldestFirst(rows)
+}
+
+// list returns the records of a slot's shard that match, oldest first.
+func (t *table[T]) list(d *Directory, slot ident.Slot, match func(*T) bool) []*T {
+	s := d.shard(slot)
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return oldestFirst(t.where(s, match))
 }
 
 // where returns the shard's records that match. The caller holds one of the shard's locks.
@@ -97,10 +111,10 @@ func (t *table[T]) load(s *shard, r persistence.Reader, root ident.ID) error {
 // cache puts a record in the shard's memory.
 func (t *table[T]) cache(s *shard, row *T) {
 	id, _ := (*row).identity()
-	t.rows(s)[id] = row
 	if t.index != nil {
 		t.index(s, row)
 	}
+	t.rows(s)[id] = row
 }
 
 // put adds the saving of a record to an edit.
@@ -122,19 +136,29 @@ func (t *table[T]) drop(e *edit, row *T) {
 	e.addChange((*row).asChange(), true)
 }
 
-// save checks a record and puts it.
-func (t *table[T]) save(e *edit, row *T) error {
+// save checks a record, puts it, and records that in the audit log.
+func (t *table[T]) save(ctx context.Context, e *edit, row *T) error {
 	if err := t.check(row, e.shard); err != nil {
 		return err
 	}
 	t.put(e, row)
+	audit.Record(ctx, e.batch, (*row).asSubject())
 	return nil
 }
 
+// create stores a new record. If one has its id already, it returns that one and ErrRepeated.
 func (t *table[T]) create(ctx context.Context, d *Directory, row *T) (*T, error) {
 	id, _ := (*row).identity()
-	if err := d.commit(ctx, id.Slot(), func(e *edit) error { return t.save(e, row) }); err != nil {
-		return nil, err
+	var existing *T
+	err := d.commit(ctx, id.Slot(), func(e *edit) error {
+		existing = t.rows(e.shard)[id]
+		if existing != nil {
+			return ErrRepeated
+		}
+		return t.save(ctx, e, row)
+	})
+	if err != nil {
+		return existing, err
 	}
 	return row, nil
 }
@@ -168,7 +192,7 @@ func (t *table[T]) update(ctx context.Context, d *Directory, id ident.ID, change
 		if (*next).asChange() != (*row).asChange() {
 			return fault.Invalid("The id and the owner of this %s cannot be changed.", t.noun)
 		}
-		return t.save(e, next)
+		return t.save(ctx, e, next)
 	})
 	if err != nil {
 		return nil, err
@@ -176,10 +200,11 @@ func (t *table[T]) update(ctx context.Context, d *Directory, id ident.ID, change
 	return next, nil
 }
 
-// remove commits what cascade plans for the record.
+// remove commits what cascade plans for the record, and records that in the audit log.
 func (t *table[T]) remove(ctx context.Context, d *Directory, id ident.ID, cascade func(*edit, *T)) error {
 	return t.editExisting(ctx, d, id, func(e *edit, row *T) error {
 		cascade(e, row)
+		audit.Record(ctx, e.batch, (*row).asSubject())
 		return nil
 	})
 }

@@ -2,7 +2,6 @@ package directory
 
 import (
 	"cmp"
-	"net/mail"
 	"slices"
 	"strings"
 	"unicode"
@@ -36,56 +35,22 @@ func (p *Project) check(s *shard) error {
 	return err
 }
 
-func (c *Credential) check(s *shard) error {
-	if c.Access == Account && c.Project.IsZero() {
-		return cmp.Or(checkOwner(s.orgs, c.Org, "org_id", "organization"), cleanName(&c.Name), c.cleanProjects(s))
-	}
-	if err := checkOwner(s.projects, c.Project, "project_id", "project"); err != nil {
-		return err
-	}
-	c.Org = s.projects[c.Project].Org
-	return cmp.Or(checkKeyAccess(c.Access), cleanText(&c.Name, "name"))
-}
-
-func checkKeyAccess(access Access) error {
-	if access != Full && access != Ingest {
-		return fault.Invalid("access is %q or %q, not %.60q.", Full, Ingest, access)
-	}
-	return nil
-}
-
-// cleanProjects checks that a service account's projects are its organization's, and drops
-// repeats.
-func (c *Credential) cleanProjects(s *shard) error {
-	if c.Projects == nil {
+// cleanProjects checks that the projects of a list, which may be nil, are an organization's, and
+// drops repeats.
+func cleanProjects(s *shard, org ident.ID, list **[]ident.ID) error {
+	if *list == nil {
 		return nil
 	}
 	distinct := []ident.ID{}
-	for _, id := range *c.Projects {
-		if project, ok := s.projects[id]; !ok || project.Org != c.Org {
+	for _, id := range **list {
+		if project, ok := s.projects[id]; !ok || project.Org != org {
 			return fault.Invalid("project_ids: the organization has no project %s.", id)
 		}
 		if !slices.Contains(distinct, id) {
 			distinct = append(distinct, id)
 		}
 	}
-	c.Projects = &distinct
-	return nil
-}
-
-func (m *Member) check(s *shard) error {
-	if err := cmp.Or(checkOwner(s.orgs, m.Org, "org_id", "organization"), cleanText(&m.Email, "email")); err != nil {
-		return err
-	}
-	m.Email = strings.ToLower(m.Email)
-	if parsed, err := mail.ParseAddress(m.Email); err != nil || parsed.Address != m.Email {
-		return fault.Invalid("email must be an address such as ann@example.com, not %.60q.", m.Email)
-	}
-	for _, other := range s.members {
-		if other.Org == m.Org && other.Email == m.Email {
-			return fault.New(fault.Conflict, "%s is already a member of the organization.", m.Email)
-		}
-	}
+	*list = &distinct
 	return nil
 }
 

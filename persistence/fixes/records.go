@@ -1,6 +1,6 @@
 // Package fixes keeps a project's fixes, their versions and the investigations
 // behind them. They are users' data: nothing here is ever derived again. It imports
-// persistence, spans, index/analysis and protocol.
+// persistence, audit, directory, spans, index/analysis and protocol.
 package fixes
 
 import (
@@ -20,6 +20,9 @@ const (
 	Resolved   Status = "resolved"
 	Archived   Status = "archived"
 )
+
+// Statuses lists the statuses.
+var Statuses = []Status{Draft, Open, InProgress, Resolved, Archived}
 
 // Fix is a proposed change that addresses a problem in an agent. Its long texts are in its
 // versions and its investigation, so that a list of all fixes is quick to read.
@@ -58,6 +61,9 @@ type Fix struct {
 	EditsChecked bool `json:"edits_checked,omitzero"`
 	// Basis is set while only the investigator has written the fix.
 	Basis *Basis `json:"basis,omitzero"`
+
+	// Assignee is the address of whoever is to work on it.
+	Assignee string `json:"assignee,omitzero"`
 
 	AcceptedBy     string        `json:"accepted_by,omitzero"`
 	AcceptedAt     wire.Time     `json:"accepted_at,omitzero"`

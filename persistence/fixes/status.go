@@ -3,7 +3,11 @@ package fixes
 import (
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
 )
 
@@ -64,4 +68,18 @@ func (f *Fix) DismissedAt() wire.Time {
 // Stored times keep milliseconds, so a time within the millisecond of ResolvedAt is not after it.
 func (f *Fix) FollowsResolution(start, arrival wire.Time) bool {
 	return min(start, arrival) >= f.ResolvedAt.Add(time.Millisecond)
+}
+
+// Class is a status and a severity, by which fixes are counted.
+type Class struct {
+	Status   Status
+	Severity string
+}
+
+// Count adds a project's fixes to the counts of their classes.
+func Count(r persistence.Reader, project ident.ID, counts map[Class]int) error {
+	return r.Scan(persistence.Fixes.Key(project), func(_ persistence.Key, fix []byte) error {
+		counts[Class{Status(gjson.GetBytes(fix, "status").Str), gjson.GetBytes(fix, "severity").Str}]++
+		return nil
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
@@ -16,6 +17,9 @@ import (
 // open for a project. Each write holds a lock from its read to its commit, so writes are
 // linearizable.
 type Store struct {
+	// Announcer, unless it is nil, is told of each event of a fix. It is set before the first write.
+	Announcer Announcer
+
 	store   *persistence.Store
 	project ident.ID
 
@@ -57,14 +61,14 @@ func (s *Store) Create(ctx context.Context, fix Fix, content Content, author str
 	fix.Thread, fix.Status, fix.Versions, fix.CreatedAt, fix.UpdatedAt, fix.Number = ThreadOf(fix.ID), Draft, 1, now, now, s.lastNumber
 	fix.EditsChecked = true
 	fix.concealConditions()
-	return s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
+	return s.commit(ctx, func(batch *persistence.Batch) (*Fix, directory.Event, error) {
 		if _, exists, err := s.Find(batch, fix.ID); exists || err != nil {
-			return err
+			return nil, "", err
 		}
 		batch.Put(s.fixKey(fix.ID), fix)
 		batch.Put(s.versionKey(fix.ID, 1), Version{1, content, author, now})
 		s.putInvestigation(batch, &fix, investigation)
-		return nil
+		return &fix, directory.FixDrafted, nil
 	})
 }
 
@@ -109,15 +113,17 @@ func (s *Store) Edit(ctx context.Context, id ident.ID, change func(*Edit) (chang
 func (s *Store) update(ctx context.Context, id ident.ID, change func(*Edit) (changed bool, err error)) (fix Fix, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err = s.store.ForTenant(s.project).Update(ctx, func(batch *persistence.Batch) error {
+	err = s.commit(ctx, func(batch *persistence.Batch) (*Fix, directory.Event, error) {
 		if fix, err = s.Get(batch, id); err != nil {
-			return err
+			return nil, "", err
 		}
+		status, severity := fix.Status, fix.Severity
 		changed, err := change(&Edit{&fix, wire.Now(), s, batch})
-		if changed {
-			batch.Put(s.fixKey(id), fix)
+		if !changed || err != nil {
+			return nil, "", err
 		}
-		return err
+		batch.Put(s.fixKey(id), fix)
+		return &fix, fix.eventSince(status, severity), nil
 	})
 	return fix, err
 }

@@ -48,6 +48,7 @@ func repairOwners(ctx context.Context, store *persistence.Store, slot ident.Slot
 			b.Put(persistence.Projects.Key(root, id[:]), project)
 			projects, orgs[project.Org] = append(projects, project), true
 		}
+		delete(orgs, ident.ID{}) // That of the operator's sign-ins.
 		for id := range orgs {
 			known, err := persistence.Any(b, persistence.Orgs.Key(root, id[:]))
 			if err != nil {

@@ -74,6 +74,9 @@ func (l *Log) Annotate(ctx context.Context, annotations []Annotation, cutoff wir
 		if !annotation.fits(header) {
 			return false, fault.Invalid("Trace %s is at the limit of %d MiB of evaluations.", annotation.Trace, MaxAnnotationBytes>>20)
 		}
+		if annotation.Kind == Evaluation {
+			recordInAuditLog(ctx, b, annotation.Trace, 1)
+		}
 		return annotation.Kind.indexed(), l.putAnnotation(b, annotation, header, arrival)
 	})
 	return stored, err

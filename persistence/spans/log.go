@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/audit"
 	"github.com/callboard/callboard/persistence/spans/dictionary"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/otlp"
@@ -105,6 +106,9 @@ func (l *Log) appendBatch(ctx context.Context, chunks []otlp.Chunk, cutoff wire.
 		ids[n] = chunks[n].Trace
 	}
 	return l.updateTraces(ctx, ids, maxStoredSize(chunks), func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
+		if n == 0 {
+			recordInAuditLog(ctx, b, ids[0], len(ids))
+		}
 		return l.addChunk(ctx, b, chunks[n], header, arrival, cutoff, rejected)
 	})
 }
@@ -207,4 +211,17 @@ func (l *Log) arrivalAfter(last wire.Time) wire.Time {
 			return wire.Time(next)
 		}
 	}
+}
+
+// recordInAuditLog records a change to some traces, if the context asks for that. It names a
+// trace only if there is just the one.
+func recordInAuditLog(ctx context.Context, b *countingBatch, id trace.ID, traces int) {
+	if !audit.Begun(ctx) {
+		return
+	}
+	target := id.String()
+	if traces > 1 {
+		target = fmt.Sprintf("%d traces", traces)
+	}
+	audit.Record(ctx, b.Batch, audit.Subject{Target: target})
 }

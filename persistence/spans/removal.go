@@ -17,6 +17,7 @@ import (
 func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (deleted int, err error) {
 	ids = slices.Compact(slices.SortedFunc(slices.Values(ids), func(x, y trace.ID) int { return bytes.Compare(x[:], y[:]) }))
 	var erased []persistence.Range
+	var last trace.ID
 	err = l.updateTraces(ctx, ids, 0, func(b *countingBatch, n int, header *Header, arrival wire.Time) (bool, error) {
 		due := header.expiredAt(cutoff)
 		if due {
@@ -25,10 +26,14 @@ func (l *Log) Delete(ctx context.Context, ids []trace.ID, cutoff wire.Time) (del
 				return false, err
 			}
 			erased = append(erased, ranges...)
+			last = ids[n]
 			deleted++
 		}
 		if n == len(ids)-1 && deleted > 0 {
 			l.recordRemoval(b.Batch, arrival, erased)
+			if cutoff == wire.Latest { // Expiry is nobody's doing.
+				recordInAuditLog(ctx, b, last, deleted)
+			}
 		}
 		return due, nil
 	})

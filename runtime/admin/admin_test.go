@@ -34,7 +34,7 @@ func newAPI(t *testing.T) *api {
 	}
 	t.Cleanup(func() { _ = dir.Close() })
 	a := &api{T: t}
-	a.handler = Handler(New(Config{Directory: dir, Status: func() any { return map[string]int{"sessions": 4} }, Log: slog.New(slog.NewTextHandler(&a.log, nil))}), slog.New(slog.DiscardHandler))
+	a.handler = Handler(New(Config{Directory: dir, Status: func() any { return map[string]int{"sessions": 4} }, Log: slog.New(slog.NewTextHandler(&a.log, nil))}), nil, slog.New(slog.DiscardHandler))
 	a.create("$org", `orgs {"name":"acme"}`)
 	a.create("$project", `projects {"org_id":"$org","name":"shop"}`)
 	return a

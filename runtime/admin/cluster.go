@@ -30,8 +30,24 @@ func ForCluster(cluster Cluster, log *slog.Logger) Service {
 		err := cluster.Remove(ctx, request.id)
 		if err == nil {
 			log.Info("removing a node", "node", request.id)
+			err = RecordServerAction(ctx, nodeService{r}, "node.remove", request.id)
 		}
 		return nil, err
 	}})
-	return r
+	return nodeService{r}
+}
+
+// nodeService is the Service of a node, which has no data of its own.
+type nodeService struct{ *router }
+
+// Do implements Service. Only the owner of a bearer's shard can authenticate it.
+func (s nodeService) Do(ctx context.Context, request Request) Response {
+	if request.Bearer == nil {
+		return s.do(ctx, caller{}, request)
+	}
+	response, err := s.fallback(ctx, request)
+	if err != nil {
+		return errorResponse(err, s.log)
+	}
+	return response
 }

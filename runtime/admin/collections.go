@@ -2,7 +2,10 @@ package admin
 
 import (
 	"context"
+	"net/http"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/ident"
@@ -11,54 +14,80 @@ import (
 
 func orgs(d *directory.Directory) *collection[directory.Org] {
 	return &collection[directory.Org]{
-		path: "/admin/orgs", noun: "organization",
-		editable: []string{"name", "limits"},
-		id:       func(o *directory.Org) ident.ID { return o.ID },
-		all:      d.AllOrgs, get: d.Org, view: asStored[directory.Org],
+		path: "/admin/orgs", noun: "organization", kind: "org",
+		editable:     []string{"name", "limits"},
+		operatorOnly: []string{"limits", http.MethodPost, http.MethodDelete},
+		id:           func(o *directory.Org) ident.ID { return o.ID },
+		owner:        func(o *directory.Org) owner { return owner{org: o.ID} },
+		all:          d.AllOrgs, get: d.Org, view: asStored[directory.Org],
 		create: withoutSecret(d.CreateOrg), update: d.UpdateOrg, remove: d.DeleteOrg,
 	}
 }
 
 func projects(d *directory.Directory) *collection[directory.Project] {
 	return &collection[directory.Project]{
-		path: "/admin/projects", noun: "project",
-		createOnly: []string{"org_id"},
-		editable:   []string{"name", "repo", "tier", "is_archived", "retention", "limits"},
-		filters: map[string]func(*directory.Project, ident.ID) bool{
-			"org_id": func(p *directory.Project, org ident.ID) bool { return p.Org == org },
+		path: "/admin/projects", noun: "project", kind: "project",
+		createOnly:   []string{"org_id"},
+		editable:     []string{"name", "repo", "tier", "is_archived", "retention", "limits"},
+		operatorOnly: []string{"tier", "limits"},
+		filters: map[string]func(*directory.Project, string) bool{
+			"org_id": byID(func(p *directory.Project) ident.ID { return p.Org }),
 		},
-		id:  func(p *directory.Project) ident.ID { return p.ID },
-		all: d.AllProjects, get: d.Project, view: showProject,
+		id:    func(p *directory.Project) ident.ID { return p.ID },
+		owner: func(p *directory.Project) owner { return owner{p.Org, p.ID} },
+		all:   d.AllProjects, get: d.Project, view: showProject,
 		create: withoutSecret(d.CreateProject), update: d.UpdateProject, remove: d.DeleteProject,
 	}
 }
 
 func members(d *directory.Directory) *collection[directory.Member] {
 	return &collection[directory.Member]{
-		path: "/admin/members", noun: "member",
+		path: "/admin/members", noun: "member", kind: "member",
 		createOnly: []string{"org_id", "email"},
-		filters: map[string]func(*directory.Member, ident.ID) bool{
-			"org_id": func(m *directory.Member, org ident.ID) bool { return m.Org == org },
+		editable:   []string{"role", "project_ids"},
+		filters: map[string]func(*directory.Member, string) bool{
+			"org_id": byID(func(m *directory.Member) ident.ID { return m.Org }),
+			"email":  func(m *directory.Member, email string) bool { return m.Email == lowerASCII(email) },
 		},
-		id:  func(m *directory.Member) ident.ID { return m.ID },
-		all: d.AllMembers, get: d.Member, view: asStored[directory.Member],
-		create: withoutSecret(d.CreateMember), remove: d.DeleteMember,
+		id:    func(m *directory.Member) ident.ID { return m.ID },
+		owner: func(m *directory.Member) owner { return owner{org: m.Org} },
+		all:   d.AllMembers, get: d.Member, view: asStored[directory.Member],
+		create: withoutSecret(d.CreateMember), update: d.UpdateMember, remove: d.DeleteMember,
 	}
 }
 
+// lowerASCII lowers only the letters A to Z. Lowering all would let one address pass for another,
+// since the Kelvin sign becomes a k.
+func lowerASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, text)
+}
+
 func keys(d *directory.Directory) *collection[directory.Credential] {
-	c := credentials(d, func(c *directory.Credential) bool { return c.Access != directory.Account })
-	c.path, c.noun, c.create = "/admin/keys", "key", d.CreateKey
-	c.createOnly = []string{"project_id", "name", "access"}
+	c := credentials(d, (*directory.Credential).IsKey)
+	c.path, c.noun, c.kind, c.create = "/admin/keys", "key", "key", d.CreateKey
+	c.createOnly = []string{"project_id", "name", "access", "member_id"}
+	c.owner = func(key *directory.Credential) owner {
+		o := ownerOfProject(d, key.Project)
+		if !key.Member.IsZero() { // It may reach all that its member does.
+			o.project = ident.ID{}
+		}
+		return o
+	}
 	c.view = func(key *directory.Credential, secret string) any {
-		return keyView{viewOf(d, key), key.Project, key.Access, secret}
+		return keyView{viewOf(d, key), key.Project, key.Access, wire.OrNull(key.Member), secret}
 	}
 	return c
 }
 
 func accounts(d *directory.Directory) *collection[directory.Credential] {
 	c := credentials(d, func(c *directory.Credential) bool { return c.Access == directory.Account })
-	c.path, c.noun, c.create, c.update = "/admin/service-accounts", "service account", d.CreateAccount, d.UpdateCredential
+	c.path, c.noun, c.kind = "/admin/service-accounts", "service account", "service_account"
+	c.create, c.update = d.CreateAccount, d.UpdateCredential
 	c.createOnly, c.editable = []string{"org_id"}, []string{"name", "scopes", "project_ids"}
 	c.nonNullable, c.defaults.Scopes = []string{"scopes", "project_ids"}, directory.AllScopes
 	c.view = func(account *directory.Credential, secret string) any {
@@ -67,18 +96,21 @@ func accounts(d *directory.Directory) *collection[directory.Credential] {
 	return c
 }
 
-// credentials returns the part of a collection that keys and service accounts share. Neither
-// sees the other's records.
+// credentials returns the part of a collection that keys, service accounts and grants share. None
+// sees the others' records.
 func credentials(d *directory.Directory, belongs func(*directory.Credential) bool) *collection[directory.Credential] {
 	return &collection[directory.Credential]{
-		filters: map[string]func(*directory.Credential, ident.ID) bool{
-			"org_id": func(c *directory.Credential, org ident.ID) bool { return c.Org == org },
-			"project_id": func(c *directory.Credential, id ident.ID) bool {
+		filters: map[string]func(*directory.Credential, string) bool{
+			"org_id":    byID(func(c *directory.Credential) ident.ID { return c.Org }),
+			"member_id": byID(func(c *directory.Credential) ident.ID { return c.Member }),
+			"project_id": func(c *directory.Credential, text string) bool {
+				id, _ := ident.Parse(text)
 				project, ok := d.Project(id)
 				return ok && c.Allows(project)
 			},
 		},
-		id: func(c *directory.Credential) ident.ID { return c.ID },
+		id:    func(c *directory.Credential) ident.ID { return c.ID },
+		owner: func(c *directory.Credential) owner { return owner{c.Org, c.Project} },
 		all: func() []*directory.Credential {
 			return slices.DeleteFunc(d.AllCredentials(), func(c *directory.Credential) bool { return !belongs(c) })
 		},
@@ -104,6 +136,7 @@ type keyView struct {
 
 	Project ident.ID         `json:"project_id"`
 	Access  directory.Access `json:"access"`
+	Member  *ident.ID        `json:"member_id"`
 	Key     string           `json:"key,omitzero"`
 }
 

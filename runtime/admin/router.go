@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -11,9 +12,10 @@ import (
 
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/wire"
+	"github.com/callboard/callboard/runtime/httperror"
 )
 
-// router is a Service that picks a handler by path and method, and encodes its result.
+// router picks a handler by path and method, and encodes its result.
 type router struct {
 	routes []route
 	// fallback serves the paths that have no route.
@@ -30,11 +32,15 @@ type route struct {
 // methods are the handlers of one path. Each returns the body of its response.
 type methods map[string]func(context.Context, *routedRequest) (any, error)
 
-// routedRequest is a Request with the value of its route's {id} segment.
+// routedRequest is a Request with its caller, and the value of its route's {id} segment.
 type routedRequest struct {
 	Request
-	id string
+	caller caller
+	id     string
 }
+
+// action is the body of a POST that creates nothing, and so is answered with 200.
+type action struct{ result any }
 
 var successStatus = map[string]int{
 	http.MethodGet: http.StatusOK, http.MethodPatch: http.StatusOK,
@@ -45,20 +51,20 @@ func (r *router) route(pattern string, handlers methods) {
 	r.routes = append(r.routes, route{strings.Split(pattern, "/"), handlers})
 }
 
-// Do implements Service.
-func (r *router) Do(ctx context.Context, request Request) Response {
-	response, err := r.serve(ctx, request)
+// do serves the request of a caller who has been authenticated.
+func (r *router) do(ctx context.Context, by caller, request Request) Response {
+	response, err := r.serve(ctx, by, request)
 	if err != nil {
 		return errorResponse(err, r.log)
 	}
 	return response
 }
 
-func (r *router) serve(ctx context.Context, request Request) (Response, error) {
+func (r *router) serve(ctx context.Context, by caller, request Request) (Response, error) {
 	segments := strings.Split(request.Path, "/")
 	for _, route := range r.routes {
 		if id, ok := route.match(segments); ok {
-			return route.serve(ctx, &routedRequest{request, id})
+			return route.serve(ctx, &routedRequest{request, by, id})
 		}
 	}
 	return r.fallback(ctx, request)
@@ -89,6 +95,9 @@ func (r route) serve(ctx context.Context, request *routedRequest) (response Resp
 	}
 	body, err := handle(ctx, request)
 	response.Status = successStatus[request.Method]
+	if done, ok := body.(action); ok {
+		response.Status, body = http.StatusOK, done.result
+	}
 	if err == nil && response.Status != http.StatusNoContent {
 		response.Body, err = wire.Marshal(body)
 	}
@@ -103,11 +112,15 @@ type errorBody struct {
 
 // errorResponse returns the public form of an error, and logs the cause of an internal one.
 func errorResponse(err error, log *slog.Logger) Response {
-	public := fault.Public(err)
-	if public.Code == fault.Internal {
-		log.Error("admin request failed", "error", err)
+	refusal, ok := errors.AsType[*httperror.Error](err)
+	if !ok {
+		public := fault.Public(err)
+		if public.Code == fault.Internal {
+			log.Error("admin request failed", "error", err)
+		}
+		refusal = &httperror.Error{Message: public.Message}
+		refusal.Status, refusal.RetryAfter = public.HTTPStatus()
 	}
-	status, retryAfter := public.HTTPStatus()
-	body, _ := wire.Marshal(errorBody{public.Message, retryAfter}) // A string and a number always encode.
-	return Response{Status: status, Body: body, RetryAfter: retryAfter}
+	body, _ := wire.Marshal(errorBody{refusal.Message, refusal.RetryAfter}) // A string and a number always encode.
+	return Response{Status: refusal.Status, Body: body, RetryAfter: refusal.RetryAfter}
 }

@@ -3,10 +3,9 @@ package admin
 import (
 	"context"
 
+	"github.com/callboard/callboard/persistence/audit"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
-	"github.com/callboard/callboard/protocol/wire"
-	"github.com/callboard/callboard/runtime/dispatch"
 )
 
 // deleteTraces serves DELETE /admin/projects/{id}/traces. It takes trace_id or user_id, either
@@ -15,6 +14,10 @@ func (c Config) deleteTraces(ctx context.Context, request *routedRequest) (any, 
 	project, ok := ident.Parse(request.id)
 	if !ok {
 		return nil, fault.NotFoundf("Project not found: %.80q.", request.id)
+	}
+	within := ownerOfProject(c.Directory, project)
+	if err := request.caller.checkOwner(within); err != nil {
+		return nil, err
 	}
 	query, err := queryOf(request)
 	if err != nil {
@@ -26,14 +29,11 @@ func (c Config) deleteTraces(ctx context.Context, request *routedRequest) (any, 
 			return nil, fault.Invalid("Unknown parameter %.80q: give trace_id or user_id.", name)
 		}
 	}
-	arguments, err := wire.Marshal(query)
-	if err != nil {
-		return nil, err
-	}
-	tool := &dispatch.ToolRequest{Tool: "delete_traces", Arguments: arguments}
-	response, err := c.Core.Do(ctx, dispatch.Request{Op: dispatch.OpCallToolAsProject, ID: project, Tool: tool})
+	ctx = request.caller.audited(ctx, "delete_traces", nil)
+	audit.Amend(ctx, func(draft *audit.Entry) { draft.Org, draft.Project = within.org, project })
+	result, err := c.callTool(ctx, project, "delete_traces", query)
 	if err == nil {
-		c.Log.Info("traces deleted", "project", project, "result", string(response.Body))
+		c.Log.Info("traces deleted", "project", project, "result", string(result))
 	}
 	return nil, err
 }

@@ -29,6 +29,7 @@ type Purpose uint8
 const (
 	ForMCP Purpose = iota
 	ForIngest
+	ForExport
 )
 
 // Identity is the part of a principal that may cross between nodes.
@@ -48,6 +49,8 @@ var (
 	errProjectDenied   = httperror.New(http.StatusForbidden, "Project not allowed")
 	errIngestOnly      = httperror.New(http.StatusForbidden, "This key may only send traces: use a key with full access for MCP")
 	errReadOnly        = httperror.New(http.StatusForbidden, "A service account may only read: use a project key to send traces")
+	errViewer          = httperror.New(http.StatusForbidden, "This is a viewer's key, which may only read: sending traces needs the editor role")
+	errOnlyMCP         = httperror.New(http.StatusUnauthorized, "An OAuth token is valid only for /mcp: use a key here")
 )
 
 // NewCaller reads the secrets that a request bears, any of which may be empty. It takes
@@ -67,28 +70,58 @@ func NewCaller(project string, secrets ...string) (Caller, error) {
 }
 
 // Authenticate returns the principal of a caller, as the directory has it now.
-func Authenticate(tenants *directory.Directory, caller Caller, purpose Purpose) (tools.Principal, error) {
-	credential, known := tenants.Authenticate(caller.Digest)
-	switch {
-	case !known:
+func Authenticate(tenants *directory.Directory, caller Caller, purpose Purpose) (who tools.Principal, err error) {
+	var known bool
+	who.Credential, who.Member, known = Identify(tenants, caller.Digest)
+	if known && who.Credential.Access == directory.SignIn && who.Member == nil {
+		who.Credential, known = tenants.Credential(who.Credential.Parent) // It acts as the key that made it.
+	}
+	if !known {
 		return tools.Principal{}, ErrInvalidKey
-	case credential.Access == directory.Ingest && purpose == ForMCP:
-		return tools.Principal{}, errIngestOnly
-	case credential.Access != directory.Account:
-		if project, exists := tenants.Project(credential.Project); exists {
-			return tools.Principal{Credential: credential, Project: project}, nil
-		}
-		return tools.Principal{}, ErrInvalidKey
-	case purpose == ForIngest:
-		return tools.Principal{}, errReadOnly
-	case caller.Project == "":
+	}
+	if err := checkPurpose(who, purpose); err != nil {
+		return tools.Principal{}, err
+	}
+	id := who.Credential.Project
+	if id.IsZero() && caller.Project == "" {
 		return tools.Principal{}, errProjectRequired
+	} else if id.IsZero() {
+		id, _ = ident.Parse(strings.TrimSpace(caller.Project)) // What is not an id names no project.
 	}
-	id, _ := ident.Parse(strings.TrimSpace(caller.Project)) // What is not an id names no project.
-	if project, exists := tenants.Project(id); exists && credential.Allows(project) {
-		return tools.Principal{Credential: credential, Project: project}, nil
+	who.Project, known = tenants.Project(id)
+	switch {
+	case !known && id == who.Credential.Project && !id.IsZero():
+		return tools.Principal{}, ErrInvalidKey
+	case !known || !tenants.Allows(who.Credential, who.Project):
+		return tools.Principal{}, errProjectDenied
 	}
-	return tools.Principal{}, errProjectDenied
+	who.Ingesting = purpose == ForIngest
+	return who, nil
+}
+
+// Identify returns the credential that a digest authenticates, and the member that it stands for,
+// who may be nil.
+func Identify(tenants *directory.Directory, digest directory.Digest) (credential *directory.Credential, member *directory.Member, known bool) {
+	credential, known = tenants.Authenticate(digest)
+	if known && !credential.Member.IsZero() {
+		member, known = tenants.Member(credential.Member)
+	}
+	return credential, member, known
+}
+
+// checkPurpose refuses a credential that is not for a purpose.
+func checkPurpose(who tools.Principal, purpose Purpose) error {
+	switch access := who.Credential.Access; {
+	case access == directory.Granted && purpose != ForMCP:
+		return errOnlyMCP
+	case access == directory.Ingest && purpose != ForIngest:
+		return errIngestOnly
+	case access == directory.Account && purpose == ForIngest:
+		return errReadOnly
+	case who.IsReadOnly() && purpose == ForIngest:
+		return errViewer
+	}
+	return nil
 }
 
 // IdentityOf describes a principal that has a credential.

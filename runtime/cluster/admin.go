@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"runtime"
@@ -21,19 +20,23 @@ import (
 	"github.com/callboard/callboard/runtime/admin"
 )
 
-// ForwardAdmin serves the admin API. A request about one object goes to its shard's owner,
-// and a list or the status is gathered from all of them.
+// ForwardAdmin serves the admin API. A request about one object or organization goes to its shard's
+// owner, and a list or the status is gathered from all of them.
 func (n *Node) ForwardAdmin(ctx context.Context, r admin.Request) (admin.Response, error) {
 	path, _ := url.PathUnescape(r.Path) // The owner refuses a malformed path or query.
 	query, _ := url.ParseQuery(r.Query)
 	collection, rest, _ := strings.Cut(strings.TrimPrefix(path, "/admin/"), "/")
 	idText, _, _ := strings.Cut(rest, "/")
+	// With no id it makes an organization, or is refused: any shard will do.
+	slot := cmp.Or(r.IdempotencyKey, ident.New(ident.RandomSlot(ident.AllShards()))).Slot()
 	switch {
+	case r.Bearer != nil: // A person reaches only their own organization.
+		idText, slot = "", r.Bearer.Slot
+	case r.Procedure != "":
+		slot = r.Slot
 	case idText != "":
-	case r.Method == http.MethodPost && collection == "keys":
-		idText = gjson.GetBytes(r.Body, "project_id").Str
 	case r.Method == http.MethodPost:
-		idText = gjson.GetBytes(r.Body, "org_id").Str
+		idText = cmp.Or(gjson.GetBytes(r.Body, "project_id").Str, gjson.GetBytes(r.Body, "org_id").Str)
 	case r.Method == http.MethodGet && collection == "status":
 		return n.gather(ctx, r, mergeStatus)
 	case r.Method == http.MethodGet:
@@ -42,12 +45,10 @@ func (n *Node) ForwardAdmin(ctx context.Context, r admin.Request) (admin.Respons
 			return n.list(ctx, r, query)
 		}
 	}
-	// With no id it makes an organization, or is refused: any shard will do.
-	shard := ident.Shard(rand.N(ident.Shards))
 	if id, ok := ident.Parse(idText); ok {
-		shard = id.Slot().Shard()
+		slot = id.Slot()
 	}
-	out, err := n.forward(ctx, &request{Op: opAdmin, Shard: shard, Admin: &r})
+	out, err := n.forward(ctx, &request{Op: opAdmin, Shard: (slot % ident.Slots).Shard(), Admin: &r})
 	return out.Admin, err
 }
 
@@ -85,8 +86,12 @@ func (n *Node) list(ctx context.Context, r admin.Request, query url.Values) (adm
 	end := offset + min(limit, 1<<62-offset)
 	query.Set("limit", strconv.Itoa(end))
 	r.Query = query.Encode()
+	order := "created_at"
+	if r.Path == admin.AuditPath {
+		order = "id"
+	}
 	return n.gather(ctx, r, func(bodies []gjson.Result) any {
-		items := mergeLists(bodies, "items", "created_at")
+		items := mergeLists(bodies, "items", order)
 		return map[string]any{"items": items[min(offset, len(items)):min(end, len(items))], "total": sum(bodies, "total")}
 	})
 }

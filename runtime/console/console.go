@@ -1,6 +1,6 @@
 // Package console is the web console. Its pages are rendered on the server from the results of
 // the tools and the admin API, so it shows nothing that they would not. It imports runtime's
-// auth, dispatch, httperror and admin packages, and the layers below runtime.
+// auth, dispatch, httperror, admin, oauth and sso packages, and the layers below runtime.
 package console
 
 import (
@@ -10,19 +10,23 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/callboard/callboard/protocol/fault"
+	"github.com/gorilla/securecookie"
+
 	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/dispatch"
+	"github.com/callboard/callboard/runtime/oauth"
+	"github.com/callboard/callboard/runtime/sso"
 )
 
 // Config holds the console's dependencies and settings.
 type Config struct {
-	Core dispatch.Handler
-	// Admin serves the admin API, with no check of its own.
+	Core       dispatch.Handler
 	Admin      admin.Service
 	AdminToken string
-	// IsToolDisabled reports whether --tools hides a tool from a user who signed in with a
-	// project key.
+	// OAuth is nil if the server does not know its own address, and SSO unless it has a provider.
+	OAuth *oauth.Server
+	SSO   *sso.Provider
+	// IsToolDisabled reports whether --tools hides a tool from everyone but the operator.
 	IsToolDisabled func(tool string) bool
 	// PublicURL is where browsers reach the server, if the operator has said.
 	PublicURL   string
@@ -34,7 +38,7 @@ type Config struct {
 // console is the state that all requests share.
 type console struct {
 	Config
-	cookies *cookieCodec
+	cookies *securecookie.SecureCookie
 	pages   templateCache
 }
 
@@ -43,8 +47,10 @@ var static embed.FS
 
 // contentSecurityPolicy lets a page use this server's own files and nothing else. Nothing is
 // inline, so injected markup would not run even if it got past the templates' escaping.
-const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+const contentSecurityPolicy = sourcePolicy + "; form-action 'self'"
+
+const sourcePolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"frame-ancestors 'none'; base-uri 'none'"
 
 // New returns the handler of / and of every path under /console.
 func New(config Config) (http.Handler, error) {
@@ -52,33 +58,10 @@ func New(config Config) (http.Handler, error) {
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
 	mux.Handle("GET /console/static/{file}", http.StripPrefix("/console", http.FileServerFS(static)))
-	const project = "/console/p/{project}"
-	for pattern, route := range map[string]route{
-		"GET /console/login":   {anyone, showLogin},
-		"POST /console/login":  {anyone, signIn},
-		"POST /console/logout": {anyone, signOut},
-
-		"GET /console/{$}":           {signedIn, redirectHome},
-		"GET /console/projects":      {adminOnly, showProjects},
-		"POST /console/projects":     {adminOnly, createProject},
-		"GET /console/runtime":       {adminOnly, showRuntime},
-		"GET " + project + "/{$}":    {signedIn, showOverview},
-		"GET " + project + "/traces": {signedIn, showTraces},
-
-		"GET " + project + "/traces/{id}":         {signedIn, showTrace},
-		"GET " + project + "/detections":          {signedIn, showDetections},
-		"GET " + project + "/detections/{id}":     {signedIn, showDetection},
-		"GET " + project + "/incidents":           {signedIn, showIncidents},
-		"GET " + project + "/incidents/{id}":      {signedIn, showIncident},
-		"GET " + project + "/fixes":               {signedIn, showBoard},
-		"GET " + project + "/fixes/{id}":          {signedIn, showFix},
-		"POST " + project + "/fixes/{id}":         {signedIn, changeFix},
-		"GET " + project + "/settings":            {signedIn, showSettings},
-		"GET " + project + "/settings/{subject}":  {signedIn, showSettings},
-		"POST " + project + "/settings/{subject}": {adminOnly, changeSettings},
-		"/console/": {signedIn, func(*pageRequest) error { return fault.NotFoundf("There is no such page.") }},
-	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) { c.serve(w, request, route) })
+	for path, page := range routes {
+		serve := func(w http.ResponseWriter, request *http.Request) { c.serve(w, request, page) }
+		mux.HandleFunc("GET "+path, serve)
+		mux.HandleFunc("POST "+path, serve)
 	}
 	protection := http.NewCrossOriginProtection()
 	if config.PublicURL != "" {
@@ -96,30 +79,19 @@ func New(config Config) (http.Handler, error) {
 	}), nil
 }
 
-// accessLevel says who may use a route. A project's pages are also closed to another project's
-// key.
-type accessLevel int
-
-const (
-	anyone accessLevel = iota
-	signedIn
-	adminOnly
-)
-
-type route struct {
-	access accessLevel
-	handle func(*pageRequest) error
-}
-
-// serve authorizes a request, runs the route's handler and renders any error.
-func (c *console) serve(w http.ResponseWriter, request *http.Request, route route) {
+// serve authorizes a request, shows its page or applies its form, and renders any error.
+func (c *console) serve(w http.ResponseWriter, request *http.Request, page route) {
 	ctx, cancel := context.WithTimeout(request.Context(), c.CallTimeout)
 	defer cancel()
 	w.Header().Set("Cache-Control", "no-store")
-	r := &pageRequest{console: c, w: w, Request: request.WithContext(ctx), Data: object{}}
-	err := r.authorize(route.access)
-	if err == nil {
-		err = route.handle(r)
+	r := &pageRequest{console: c, w: w, Request: request.WithContext(ctx), Section: page.section, Data: object{}}
+	err := r.authorize(page.access)
+	switch {
+	case err != nil:
+	case r.Method == http.MethodPost:
+		err = r.submit(page)
+	default:
+		err = page.show(r)
 	}
 	if err != nil {
 		r.renderError(err)

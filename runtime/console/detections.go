@@ -8,7 +8,6 @@ func (r *pageRequest) trendArguments(id string) object {
 }
 
 func showDetections(r *pageRequest) error {
-	r.Section = "detections"
 	if err := r.load(toolQuery{"list", "list_detections", object{"limit": detectionsPerPage, "offset": r.Param("offset")}}); err != nil {
 		return err
 	}
@@ -24,7 +23,6 @@ func showDetections(r *pageRequest) error {
 }
 
 func showDetection(r *pageRequest) error {
-	r.Section = "detections"
 	id := r.PathValue("id")
 	if err := r.load(toolQuery{"status", "get_detection_status", object{"detection_id": id}}, toolQuery{"trend", "get_detection_trend", r.trendArguments(id)}); err != nil {
 		return err
@@ -37,7 +35,6 @@ func showDetection(r *pageRequest) error {
 }
 
 func showIncidents(r *pageRequest) error {
-	r.Section = "incidents"
 	if err := r.load(toolQuery{"list", "list_incidents", r.params("offset")}); err != nil {
 		return err
 	}
@@ -45,7 +42,6 @@ func showIncidents(r *pageRequest) error {
 }
 
 func showIncident(r *pageRequest) error {
-	r.Section = "incidents"
 	arguments := object{"incident_id": r.PathValue("id")}
 	err := r.load(toolQuery{"incident", "get_incident", arguments},
 		toolQuery{"list", "list_incident_traces", object{"incident_id": r.PathValue("id"), "offset": r.Param("offset")}})

@@ -8,7 +8,6 @@ import (
 
 // showBoard shows the fixes in a column for each status.
 func showBoard(r *pageRequest) error {
-	r.Section = "fixes"
 	statuses := []string{"draft", "open", "in_progress", "resolved"}
 	if only := r.Param("status"); only != "" {
 		statuses = []string{only}
@@ -27,7 +26,6 @@ func showBoard(r *pageRequest) error {
 }
 
 func showFix(r *pageRequest) error {
-	r.Section = "fixes"
 	fix := object{"triage_id": r.PathValue("id")}
 	if err := r.load(toolQuery{"fix", "triage_get", fix}, r.optionalQuery("trail", "triage_list_steps", fix)); err != nil {
 		return err
@@ -41,7 +39,10 @@ func showFix(r *pageRequest) error {
 }
 
 // Email returns the email address that the user last entered, to prefill a form.
-func (r *pageRequest) Email() string { return r.Entered("user_email", r.cookie(emailCookie)) }
+func (r *pageRequest) Email() (email string) {
+	r.readCookie(emailCookie, &email)
+	return r.Entered("user_email", email)
+}
 
 // Entered returns what the user typed into a field of a rejected form, or else the stored
 // value.
@@ -60,10 +61,11 @@ func changeFix(r *pageRequest) error {
 		_, err = r.callTool(tool, arguments)
 	}
 	if err != nil {
-		r.showError(err)
-		return showFix(r)
+		return err
 	}
-	r.setCookie(emailCookie, r.Param("user_email"), 365*24*3600)
+	if err := r.setCookie(emailCookie, r.Param("user_email")); err != nil {
+		return err
+	}
 	return r.redirect(r.URL.EscapedPath())
 }
 

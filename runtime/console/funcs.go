@@ -25,6 +25,7 @@ var templateFuncs = template.FuncMap{
 	"ago":   formatAgo, "when": formatTime, "json": indentJSON, "markdown": renderMarkdown, "share": svgPercent, "plot": plot, "plotCost": plotCost, "coded": splitCodeSpans,
 	"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 	"short": func(id any) string { return wire.Clip(fmt.Sprint(id), 8) },
+	"text":  textOf,
 	"list":  func(items ...any) []any { return items },
 	"depth": func(depth float64) int { return int(min(depth, 10)) },
 }

@@ -42,7 +42,6 @@ type kpi struct {
 }
 
 func showOverview(r *pageRequest) error {
-	r.Section = "overview"
 	err := r.load(r.analyticsQuery("kpis"), r.analyticsQuery("timeseries"), r.analyticsQuery("cost"), r.analyticsQuery("models"),
 		r.optionalQuery("drafts", "triage_list", object{"status": "draft", "limit": 5}))
 	if err != nil {

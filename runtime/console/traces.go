@@ -3,7 +3,6 @@ package console
 const tracesPerPage = 25
 
 func showTraces(r *pageRequest) error {
-	r.Section = "traces"
 	arguments := r.params("query", "mode", "match", "sort", "offset", "has_error", "workflow_name", "detection_name", "model", "tool_name",
 		"environment", "session_id", "user_id", "tag", "version", "min_duration", "min_cost", "date_from", "date_to")
 	arguments["limit"], arguments["preview_chars"] = tracesPerPage, 200
@@ -22,7 +21,6 @@ var spanFields = []string{
 }
 
 func showTrace(r *pageRequest) error {
-	r.Section = "traces"
 	id := r.PathValue("id")
 	if err := r.load(toolQuery{"outline", "outline_trace", object{"trace_id": id, "span_id": r.Param("span"), "offset": r.Param("offset")}}); err != nil {
 		return err

@@ -21,7 +21,7 @@ import (
 type ToolRequest struct {
 	Tool      string
 	Arguments []byte
-	// Key is the project key of a visitor of the console. With one, Limits apply.
+	// Key is the sign-in of a visitor of the console. With one, Limits apply.
 	Key    *auth.Caller
 	Limits actors.LimitMode
 }

@@ -131,7 +131,7 @@ func (x *exchange) handleStateless(ctx context.Context, request *Request) (err e
 	if x.who, err = x.authenticate(request.Caller, auth.ForMCP); err != nil {
 		return err
 	}
-	x.listing = x.catalog.For(x.who.Credential)
+	x.listing = x.catalog.For(x.who)
 	if x.rejection != nil || x.single.Method != mcp.CallTool || !x.single.IsRequest() {
 		return nil
 	}
@@ -143,6 +143,9 @@ func (x *exchange) handleInSession(ctx context.Context, request *Request) (err e
 		return err
 	}
 	x.listing = x.session.Listing
+	if x.who.Member != nil { // A changed role applies at once.
+		x.listing = x.catalog.For(x.who)
+	}
 	if version := request.Headers.Version; x.transport == actors.StreamableHTTP && version != "" && !mcp.Revision(version).Supported() {
 		x.rejection = mcp.Unsupported(version)
 		x.Tree.Touch(x.session)

@@ -27,7 +27,7 @@ func (d *Dispatcher) ReadExport(ctx context.Context, caller auth.Caller, body []
 // export runs one step of an export in a call actor. Like ingest, it has no deadline and does
 // not draw on the call budget.
 func (d *Dispatcher) export(ctx context.Context, caller auth.Caller, step *exports.Step, body []byte) ([]byte, error) {
-	who, err := d.authenticate(caller, auth.ForMCP)
+	who, err := d.authenticate(caller, auth.ForExport)
 	if err != nil {
 		return nil, err
 	}

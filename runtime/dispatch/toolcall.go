@@ -37,6 +37,9 @@ func (unknownTool) String() string { return "unknown" }
 func (x *exchange) callTool(ctx context.Context, m *message) error {
 	call := &actors.Call{Tool: unknownTool{}, Arguments: m.Arguments, Principal: x.who, Limits: actors.Budgeted, Session: x.session, RequestID: m.ID}
 	m.tool = x.listing.Find(m.Name)
+	if m.tool == nil && x.session != nil {
+		m.tool = x.session.Listing.Find(m.Name) // The client was told of it, so the tool says why it refuses.
+	}
 	if m.tool != nil {
 		call.Tool = m.tool
 		if m.tool.Free {

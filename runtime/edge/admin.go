@@ -5,9 +5,11 @@ import (
 	"context"
 	"net/http"
 	"net/http/pprof"
+	"strings"
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/auth"
@@ -17,7 +19,7 @@ import (
 var errAdminToken = httperror.New(fasthttp.StatusUnauthorized, "Admin token required")
 
 // newAdminRoute returns the route for the paths that need the admin token: the admin API,
-// backups, metrics and pprof.
+// backups, metrics and pprof. The admin API also takes a personal key.
 func (e *Edge) newAdminRoute() *route {
 	mux := http.NewServeMux()
 	mux.Handle("/", e.Admin)
@@ -27,18 +29,34 @@ func (e *Edge) newAdminRoute() *route {
 	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
 
 	return &route{fallback: func(c *fasthttp.RequestCtx) error {
-		if !auth.IsAdminToken(authorization(c, "Bearer"), e.AdminToken) {
+		secret, path := authorization(c, "Bearer"), string(c.Path())
+		switch isOperator := auth.IsAdminToken(secret, e.AdminToken); {
+		case isOperator && path == backupPath:
+			return e.sendBackup(c)
+		case isOperator:
+			return e.serveNetHTTP(c, mux, adminTenant)
+		}
+		key, wellFormed := directory.DigestOf([]byte(secret))
+		if !wellFormed || !strings.HasPrefix(path, "/admin/") || path == backupPath {
 			return errAdminToken
 		}
-		if string(c.Path()) == backupPath {
-			return e.sendBackup(c)
-		}
-		return e.serveNetHTTP(c, mux, adminTenant)
+		return e.serveNetHTTP(c, e.AdminAs(key), consoleTenant)
 	}}
 }
 
-// These are the memoryPool tenants of requests that belong to no organization. A console
-// request is read before its sender is known, so it must not draw on anyone else's share.
+var errNoOAuth = fault.NotFoundf("This server offers OAuth only if it is started with --public-url. Connect with a key instead.")
+
+// serveOAuth serves the OAuth endpoints. They use no cookie, so any origin may call them.
+func (e *Edge) serveOAuth(c *fasthttp.RequestCtx) error {
+	if e.OAuth == nil {
+		return errNoOAuth
+	}
+	return e.serveNetHTTP(c, e.OAuth, consoleTenant)
+}
+
+// These are the memoryPool tenants of requests that belong to no organization. One to the
+// console or to OAuth, or with a personal key, is read before its sender is known, so it must not
+// draw on anyone else's share.
 const (
 	adminTenant ident.Slot = ident.Slots + iota
 	consoleTenant

@@ -1,6 +1,6 @@
 // Package edge is the HTTP side of the server. On one listener it serves MCP over Streamable
 // HTTP, HTTP+SSE and WebSocket, and OTLP over HTTP and gRPC, and it forwards requests to the
-// admin API and the console. It owns the connections and hands plain values to a [dispatch.Handler]. It
+// admin API, the console and the OAuth server. It owns the connections and hands plain values to a [dispatch.Handler]. It
 // imports runtime/auth, runtime/dispatch, runtime/httperror and the layers below runtime.
 package edge
 
@@ -17,6 +17,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
@@ -33,6 +34,12 @@ type Config struct {
 	// Admin serves /admin, to requests that bear AdminToken.
 	Admin      http.Handler
 	AdminToken string
+	// AdminAs returns the handler of /admin for the bearer of a key, which has yet to be checked.
+	AdminAs func(directory.Digest) http.Handler
+	// OAuth serves /oauth and /.well-known, and Challenge is the WWW-Authenticate header of a 401 from
+	// MCP. Both are unset if the server does not know its own address.
+	OAuth     http.Handler
+	Challenge string
 	// Backup writes the body of GET /admin/backup.
 	Backup func(context.Context, io.Writer) error
 	// Console serves / and /console. It does its own authentication and Origin check.
@@ -79,6 +86,7 @@ type Edge struct {
 	routes      map[string]*route
 	admin       *route
 	console     *route
+	oauth       *route
 	draining    atomic.Bool
 
 	messagePool, uploadPool, decodePool *memoryPool
@@ -98,6 +106,7 @@ func New(config Config) *Edge {
 	e.routes, e.admin = e.newRoutes(), e.newAdminRoute()
 	e.grpc = e.newGRPCServer()
 	e.console = &route{fallback: func(c *fasthttp.RequestCtx) error { return e.serveNetHTTP(c, e.Console, consoleTenant) }, ownOrigin: true}
+	e.oauth = &route{fallback: e.serveOAuth, anyOrigin: true}
 	e.http = fasthttp.Server{
 		Handler:                      e.handle,
 		ErrorHandler:                 e.handleMalformed,

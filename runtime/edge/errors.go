@@ -63,6 +63,9 @@ func rpcCode(httpErr *httperror.Error) int {
 func (e *Edge) writeError(c *fasthttp.RequestCtx, r *route, err error) {
 	httpErr := e.recordError(err)
 	writeJSONError(c, httpErr)
+	if r.mcp && httpErr.Status == http.StatusUnauthorized && e.Challenge != "" {
+		c.Response.Header.SetCanonical([]byte("WWW-Authenticate"), []byte(e.Challenge))
+	}
 	if r.otlp {
 		encoding, _ := encodingOf(c)
 		c.Success(encoding.ContentType(), otlp.Status(rpcCode(httpErr), httpErr.Message, encoding))

@@ -16,7 +16,7 @@ const exportMemory = 2 * export.FullPageBytes
 // exportRoute returns the route for one of the two requests of an export.
 func (e *Edge) exportRoute(op dispatch.Op, contentType string) *route {
 	handle := func(c *fasthttp.RequestCtx) error {
-		caller, _, err := e.authenticate(c, auth.ForMCP)
+		caller, _, err := e.authenticate(c, auth.ForExport)
 		if err != nil {
 			return err
 		}

@@ -24,13 +24,15 @@ type route struct {
 	methods map[string]handler
 	// fallback serves the methods that are not listed. If it is nil, they get 405.
 	fallback handler
-	// anyOrigin leaves the Origin check to the handler, which knows the key.
+	// anyOrigin leaves any Origin check to the handler, which knows the key.
 	anyOrigin bool
 	// ownOrigin skips the Origin check and CORS, for pages that share nothing with another
 	// origin.
 	ownOrigin bool
 	// otlp means that failures are a google.rpc.Status.
 	otlp bool
+	// mcp means that a 401 points to the OAuth metadata.
+	mcp bool
 }
 
 const (
@@ -55,6 +57,9 @@ func (e *Edge) newRoutes() map[string]*route {
 		"/healthz":        {methods: map[string]handler{get: serveHealth, fasthttp.MethodHead: serveHealth}},
 		"/readyz":         {methods: map[string]handler{get: e.serveReady, fasthttp.MethodHead: e.serveReady}},
 	}
+	for path, r := range routes {
+		r.mcp = strings.HasPrefix(path, "/mcp")
+	}
 	for path := range e.grpcMethods {
 		routes[path] = &route{methods: map[string]handler{post: e.handleGRPCOverHTTP1}}
 	}
@@ -73,6 +78,8 @@ func (e *Edge) route(path []byte) *route {
 		return e.admin
 	case "console", "":
 		return e.console
+	case "oauth", ".well-known":
+		return e.oauth
 	}
 	return unknownRoute
 }

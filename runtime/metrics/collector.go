@@ -4,6 +4,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/callboard/callboard/actors"
+	"github.com/callboard/callboard/persistence/directory"
+	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/tools/guard"
 )
 
@@ -15,12 +17,12 @@ type stateCollector struct{ Config }
 // each metric where it reads it.
 func (stateCollector) Describe(chan<- *prometheus.Desc) {}
 
-// Collect sends the current values. Its cost grows with the number of running projects, not of
-// stored ones.
+// Collect sends the current values.
 func (s stateCollector) Collect(metrics chan<- prometheus.Metric) {
 	out := metricSink(metrics)
 	out.add(prometheus.GaugeValue, "build_info", "Always 1.", 1, prometheus.Labels{"version": s.Version})
 	s.collectTrees(out)
+	s.collectFixes(out)
 	s.collectStore(out)
 }
 
@@ -48,6 +50,23 @@ func (s stateCollector) collectTrees(out metricSink) {
 	out.add(prometheus.GaugeValue, "index_lag_seconds", "The longest index lag of any project.", float64(lagMs)/1000, nil)
 	for _, name := range guard.Backends {
 		out.add(prometheus.GaugeValue, "breakers_open", "Projects whose breaker is open.", open[name], prometheus.Labels{"backend": string(name)})
+	}
+}
+
+// collectFixes counts the stored fixes. It sends nothing if some cannot be read, since a low count
+// would be taken for good news.
+func (s stateCollector) collectFixes(out metricSink) {
+	counts := map[fixes.Class]int{}
+	for _, tree := range s.Trees() {
+		if tree.CountFixes(counts) != nil {
+			return
+		}
+	}
+	for _, status := range fixes.Statuses {
+		for _, severity := range directory.Severities {
+			count := counts[fixes.Class{Status: status, Severity: severity}]
+			out.add(prometheus.GaugeValue, "fixes", "Fixes in the projects that this node serves.", float64(count), prometheus.Labels{"status": string(status), "severity": severity})
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/outbox"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/runtime/httperror"
@@ -43,6 +44,8 @@ type Metrics struct {
 	byTool   map[*tools.Tool]*toolSeries
 	opened   [len(transports)]prometheus.Counter
 	refusals *prometheus.CounterVec
+	// deliveries counts the attempts to deliver events to alerts.
+	deliveries *prometheus.CounterVec
 
 	spans, bytes, rejected prometheus.Counter
 }
@@ -80,6 +83,10 @@ func New(config Config) *Metrics {
 	}
 	for _, reason := range allReasons() {
 		m.refusals.WithLabelValues(reason)
+	}
+	m.deliveries = counters("alert_deliveries_total", "Attempts to deliver an event to an alert.", "outcome")
+	for _, outcome := range outbox.Outcomes {
+		m.deliveries.WithLabelValues(string(outcome))
 	}
 	opened := counters("sessions_opened_total", "Sessions that were opened.", "transport")
 	for transport, name := range transports {
@@ -122,6 +129,11 @@ func (m *Metrics) Called(tool *tools.Tool, result fault.Code, took time.Duration
 // Refused counts a rejected request or call, by its reason.
 func (m *Metrics) Refused(refusal *httperror.Error) {
 	m.refusals.WithLabelValues(reasonOf(refusal)).Inc()
+}
+
+// Delivered counts an attempt to deliver an event.
+func (m *Metrics) Delivered(outcome outbox.Outcome) {
+	m.deliveries.WithLabelValues(string(outcome)).Inc()
 }
 
 // Ingested counts a write of spans.

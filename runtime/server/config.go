@@ -13,6 +13,7 @@ import (
 	"github.com/callboard/callboard/protocol/trace/prices"
 	"github.com/callboard/callboard/tools/llm/embedding"
 	"github.com/callboard/callboard/tools/llm/openai"
+	"github.com/callboard/callboard/tools/outbound"
 	"github.com/callboard/callboard/tools/workspace"
 )
 
@@ -42,11 +43,16 @@ type Config struct {
 	ModelName string `placeholder:"MODEL" group:"Model" help:"Model to ask for at --model-url."`
 	ModelKey  string `placeholder:"KEY" group:"Model" help:"API key for --model-url."`
 
-	PublicURL   string   `name:"public-url" placeholder:"URL" group:"Network" help:"Where browsers reach this server, such as https://callboard.example.com. Tool results then link to the console."`
-	GRPCListen  string   `name:"grpc-listen" placeholder:"HOST:PORT" group:"Network" help:"A second address for OTLP over gRPC, such as 127.0.0.1:4317. The main one takes gRPC too."`
-	TLSCert     string   `name:"tls-cert" placeholder:"FILE" group:"Network" help:"PEM certificate chain. With --tls-key, serves HTTPS."`
-	TLSKey      string   `name:"tls-key" placeholder:"FILE" group:"Network" help:"PEM private key."`
-	AllowOrigin []string `placeholder:"ORIGIN" group:"Network" help:"Web origins to allow beside loopback and https://claude.ai, or *."`
+	PublicURL     string   `name:"public-url" placeholder:"URL" group:"Network" help:"Where browsers reach this server, such as https://callboard.example.com. Tool results then link to the console, and hosted clients can sign in by OAuth."`
+	GRPCListen    string   `name:"grpc-listen" placeholder:"HOST:PORT" group:"Network" help:"A second address for OTLP over gRPC, such as 127.0.0.1:4317. The main one takes gRPC too."`
+	TLSCert       string   `name:"tls-cert" placeholder:"FILE" group:"Network" help:"PEM certificate chain. With --tls-key, serves HTTPS."`
+	TLSKey        string   `name:"tls-key" placeholder:"FILE" group:"Network" help:"PEM private key."`
+	AllowOrigin   []string `placeholder:"ORIGIN" group:"Network" help:"Web origins to allow beside loopback and https://claude.ai, or *."`
+	AllowOutbound []string `placeholder:"HOST" group:"Network" help:"Hosts that alerts and OAuth client documents may use though they are private or lack https."`
+
+	OIDCIssuer       string `name:"oidc-issuer" placeholder:"URL" group:"Single sign-on" help:"Issuer of an OpenID Connect provider, such as https://accounts.google.com. Members can then sign in with it."`
+	OIDCClientID     string `name:"oidc-client-id" placeholder:"ID" group:"Single sign-on" help:"This server's client id at the provider. Its redirect URI is PUBLIC-URL/console/login/callback."`
+	OIDCClientSecret string `name:"oidc-client-secret" placeholder:"SECRET" group:"Single sign-on" help:"This server's client secret at the provider."`
 
 	Node             string   `placeholder:"NAME" group:"Cluster" help:"This node's name, which is unique and never changes."`
 	ClusterListen    string   `placeholder:"HOST:PORT" group:"Cluster" help:"Address for the other nodes. If omitted, this is a single node."`
@@ -73,6 +79,10 @@ func (c Config) validate() error {
 		return errors.New("--model-name and --model-key need --model-url")
 	case c.ModelURL != "" && c.ModelName == "":
 		return errors.New("--model-url needs --model-name, the model to ask for")
+	case (c.OIDCIssuer == "") != (c.OIDCClientID == "") || c.OIDCIssuer == "" && c.OIDCClientSecret != "":
+		return errors.New("--oidc-issuer and --oidc-client-id must be given together, and --oidc-client-secret needs both")
+	case c.OIDCIssuer != "" && !strings.HasPrefix(c.OIDCIssuer, "https://") && !strings.HasPrefix(c.OIDCIssuer, "http://"):
+		return errors.New("--oidc-issuer must be a URL such as https://accounts.google.com")
 	case !c.clustered() && c.Node+c.ClusterAdvertise+c.ClusterSecret+strings.Join(c.Join, "") != "":
 		return errors.New("--node, --join, --cluster-advertise and --cluster-secret need --cluster-listen")
 	case c.clustered() && c.AdminToken == "":
@@ -90,6 +100,9 @@ func (c Config) workspaceConfig() (shared workspace.Config, err error) {
 	shared.Retention = time.Duration(c.Retention)
 	if shared.PublicURL, err = c.publicOrigin(); err != nil {
 		return shared, err
+	}
+	if shared.Outbound, err = outbound.New(c.AllowOutbound); err != nil {
+		return shared, fmt.Errorf("--allow-outbound: %w", err)
 	}
 	if shared.Prices, err = c.pricer(); err != nil {
 		return shared, err

@@ -16,7 +16,7 @@ import (
 func (s *Server) loadDemo(ctx context.Context, svc service) error {
 	credentials := svc.directory.AllCredentials()
 	key := slices.IndexFunc(credentials, func(c *directory.Credential) bool {
-		return c.Access != directory.Account && c.Project == s.First.Project
+		return c.IsKey() && c.Member.IsZero() && c.Project == s.First.Project
 	})
 	err := demo.Load(ctx, s.config.Data, func(ctx context.Context, body []byte) error {
 		if key < 0 {

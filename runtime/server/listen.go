@@ -63,3 +63,13 @@ func (s *Server) URL() string {
 	}
 	return "http://" + net.JoinHostPort(host, port)
 }
+
+// origin returns the address that OAuth, single sign-on and alerts give out: the public URL, or else
+// the listener's if that is on loopback. It is empty if there is neither, since a request's own
+// headers cannot be trusted to say.
+func (s *Server) origin(publicURL string) string {
+	if address, ok := s.Addr().(*net.TCPAddr); publicURL == "" && ok && address.IP.IsLoopback() {
+		return s.URL()
+	}
+	return publicURL
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/backup"
 	"github.com/callboard/callboard/persistence/salvage"
+	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/bootstrap"
 	"github.com/callboard/callboard/runtime/demo"
 )
@@ -127,5 +128,9 @@ func checkNoRestoreInProgress(dataDir string) error {
 }
 
 func (s *Server) backup(ctx context.Context, to io.Writer) error {
+	// A backup is most needed when the store is failing, so it does not depend on this write.
+	if err := admin.RecordServerAction(ctx, s.backend.admin, "backup", "server"); err != nil {
+		s.log.Error("a backup was not recorded in the audit log", "error", err)
+	}
 	return backup.Write(ctx, to, s.backend.backupSource)
 }

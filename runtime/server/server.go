@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
@@ -18,9 +17,7 @@ import (
 
 	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/persistence"
-	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/bootstrap"
-	"github.com/callboard/callboard/runtime/console"
 	"github.com/callboard/callboard/runtime/edge"
 	"github.com/callboard/callboard/runtime/metrics"
 	"github.com/callboard/callboard/tools"
@@ -91,6 +88,10 @@ func (s *Server) start(ctx context.Context) error {
 	if err := s.listen(ctx); err != nil {
 		return err
 	}
+	shared.Origin = s.origin(shared.PublicURL)
+	if config.OIDCIssuer != "" && shared.Origin == "" {
+		return errors.New("--oidc-issuer needs --public-url, the address that the provider sends people back to")
+	}
 	if err := s.openStore(); err != nil {
 		return err
 	}
@@ -101,7 +102,7 @@ func (s *Server) start(ctx context.Context) error {
 	}
 
 	observer := metrics.New(metrics.Config{Version: Version(), Tools: declared, Store: s.store, Trees: func() []*actors.Tree { return s.backend.trees() }})
-	shared.Log, shared.Ingested = s.log, observer.Ingested
+	shared.Log, shared.Ingested, shared.Delivered = s.log, observer.Ingested, observer.Delivered
 	factory, streams, startBackend := serviceFactory{config, offered, workspace.NewServices(shared), actors.NewSystem(s.log), observer, s.log}, &edge.Streams{}, s.startSingle
 	if config.clustered() {
 		startBackend = s.startNode
@@ -109,21 +110,14 @@ func (s *Server) start(ctx context.Context) error {
 	if err := startBackend(ctx, factory, streams); err != nil {
 		return err
 	}
-
-	api := http.NewServeMux()
-	api.Handle("GET /metrics", observer)
-	api.Handle("/", admin.Handler(s.backend.admin, s.log))
-	consoleHandler, err := console.New(console.Config{
-		Core: s.backend.core, Admin: s.backend.admin, AdminToken: token, PublicURL: shared.PublicURL, TLS: config.TLSCert != "",
-		IsToolDisabled: offered.Excludes, CallTimeout: config.CallTimeout, Log: s.log,
-	})
-	if err != nil {
+	front := edge.Config{
+		Core: s.backend.core, Ready: s.ready, RunFair: factory.shared.RunIngest, Streams: streams, Origins: origins,
+		AdminToken: token, Backup: s.backup, OnRefused: observer.Refused, Log: s.log,
+	}
+	if err := s.addHandlers(&front, shared, offered, observer); err != nil {
 		return err
 	}
-	s.edge = edge.New(edge.Config{
-		Core: s.backend.core, Ready: s.ready, RunFair: factory.shared.RunIngest, Streams: streams, Origins: origins,
-		Console: consoleHandler, Admin: api, AdminToken: token, Backup: s.backup, OnRefused: observer.Refused, Log: s.log,
-	})
+	s.edge = edge.New(front)
 	s.serve(s.edge.Serve, s.listener)
 	if s.grpcListener != nil {
 		s.serve(s.edge.ServeGRPC, s.grpcListener)

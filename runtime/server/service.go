@@ -71,7 +71,7 @@ func (b serviceFactory) open(store *persistence.Store, part []ident.Shard, outle
 	if err != nil {
 		return service{}, errors.Join(err, s.directory.Close())
 	}
-	s.Admin = admin.New(admin.Config{Directory: s.directory, Core: s.Dispatcher, Status: s.status, Log: b.log})
+	s.Admin = admin.New(admin.Config{Directory: s.directory, Store: store, Outbound: services.Outbound, Core: s.Dispatcher, Status: s.status, Log: b.log})
 	s.Close = s.close
 	return s, nil
 }

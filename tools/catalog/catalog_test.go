@@ -22,7 +22,7 @@ func listing(t *testing.T, selection string, credential *directory.Credential) *
 	if err != nil {
 		t.Fatal(err)
 	}
-	return catalog.For(credential)
+	return catalog.For(tools.Principal{Credential: credential})
 }
 
 func TestASelectionDecidesHowManyToolsEachCredentialHas(t *testing.T) {

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"slices"
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/directory"
@@ -12,6 +13,9 @@ import (
 // NeedsWork reports whether a project's workers have something to do, without
 // opening it.
 func (s *Services) NeedsWork(ctx context.Context, project *directory.Project) (needs bool, err error) {
+	if slices.ContainsFunc(s.Directory.Alerts(project.ID), func(a *directory.Alert) bool { return a.Monitor != nil }) {
+		return true, nil
+	}
 	err = s.Store.Read(ctx, project.ID.Slot(), func(r persistence.Reader) error {
 		if needs, err = persistence.HasQueuedWork(r, project.ID); needs || err != nil {
 			return err

@@ -1,6 +1,6 @@
 // Package workspace gives tools and workers access to one project: its spans, index,
 // detections, fixes and circuit breakers. They reach stored data only through a Workspace,
-// which can read and write no other project. It imports guard, the model clients,
+// which can read and write no other project. It imports guard, outbound, the model clients,
 // persistence and protocol.
 package workspace
 
@@ -14,10 +14,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/callboard/callboard/persistence"
+	"github.com/callboard/callboard/persistence/audit"
 	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/persistence/index"
+	"github.com/callboard/callboard/persistence/outbox"
 	"github.com/callboard/callboard/persistence/spans"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
@@ -26,6 +28,7 @@ import (
 	"github.com/callboard/callboard/tools/guard"
 	"github.com/callboard/callboard/tools/llm/embedding"
 	"github.com/callboard/callboard/tools/llm/openai"
+	"github.com/callboard/callboard/tools/outbound"
 )
 
 // Config is what all projects share.
@@ -40,11 +43,17 @@ type Config struct {
 	Model *openai.Chat
 	// PublicURL is where browsers reach the server, or empty.
 	PublicURL string
+	// Origin is PublicURL, or else the server's loopback address if it listens on one. Alerts link to it.
+	Origin string
+	// Outbound calls the URLs of alerts. If it is nil, no private host is allowed.
+	Outbound *outbound.Client
 	// Retention is for projects that set none. Zero keeps everything. It takes effect
 	// through the Directory's SetDefaultRetention.
 	Retention time.Duration
 	// Ingested, unless it is nil, is called after each write of spans, concurrently.
 	Ingested func(IngestStats)
+	// Delivered, unless it is nil, is called after each attempt to deliver an event, concurrently.
+	Delivered func(outbox.Outcome)
 }
 
 // Services holds what all projects share, and opens their workspaces. It can reach every
@@ -65,6 +74,9 @@ func NewServices(config Config) *Services {
 	}
 	if config.Embedder == nil {
 		config.Embedder = embedding.BuiltIn()
+	}
+	if config.Outbound == nil {
+		config.Outbound, _ = outbound.New(nil) // Only a host can be invalid.
 	}
 	return &Services{Config: config, cache: new(traceCache), overlays: new(overlayBudget), scheduler: guard.NewFairScheduler(runtime.GOMAXPROCS(0)), buildMemory: semaphore.NewWeighted(buildMemoryBytes)}
 }
@@ -96,6 +108,8 @@ const (
 	Judge          = "judge"
 	Investigator   = "investigator"
 	ChangeDetector = "change_detector"
+	Notifier       = "notifier"
+	Monitor        = "monitor"
 )
 
 // Workspace is one project's data and the means to work on it. It is safe for concurrent
@@ -116,6 +130,9 @@ type Workspace struct {
 	Log      *slog.Logger
 	Embedder embedding.Embedder
 	Model    *openai.Chat
+	Outbound *outbound.Client
+
+	exports recentExports
 
 	org   ident.ID
 	store *persistence.TenantStore
@@ -127,8 +144,8 @@ type Workspace struct {
 func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 	w := &Workspace{
 		ID: project, Wake: wake, Index: index.Open(s.Store, project),
-		Log: s.Log, Embedder: s.Embedder, Model: s.Model,
-		store: s.Store.ForTenant(project), services: s,
+		Log: s.Log, Embedder: s.Embedder, Model: s.Model, Outbound: s.Outbound,
+		store: s.Store.ForTenant(project), services: s, exports: recentExports{recorded: map[audit.Actor]time.Time{}},
 	}
 	w.Spans = spans.Open(s.Store, project, func() { wake(Indexer) })
 	w.Spans.AcquireMemory = w.reserveWriterMemory
@@ -141,6 +158,7 @@ func (s *Services) Open(project ident.ID, wake func(worker string)) *Workspace {
 		w.org, created = record.Org, record.CreatedAt
 	}
 	w.Detections, w.Fixes = detections.Open(s.Store, project, created), fixes.OpenStore(s.Store, project)
+	w.Fixes.Announcer = fixAnnouncer{w}
 	w.FixEditor = &fixes.Editor{Fixes: w.Fixes, Spans: w.Spans, Cutoff: w.Cutoff}
 	return w
 }
@@ -206,7 +224,11 @@ func (w *Workspace) ConsoleURL(section string, id fmt.Stringer) string {
 	if w.services.PublicURL == "" {
 		return ""
 	}
-	return w.services.PublicURL + "/console/p/" + w.ID.String() + "/" + section + "/" + id.String()
+	return w.services.PublicURL + w.consolePath(section+"/"+id.String())
+}
+
+func (w *Workspace) consolePath(page string) string {
+	return "/console/p/" + w.ID.String() + "/" + page
 }
 
 // Status is what the operator sees of a workspace.

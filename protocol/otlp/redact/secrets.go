@@ -13,7 +13,7 @@ var keyPrefixes = []struct {
 	{"xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", 10},
 	{"AKIA ASIA", 16},
 	{"AIza GOCSPX-", 24},
-	{"cbk_ nl_ nlw_ nlsa_", 20},
+	{"cbk_ cbo_ cbr_ nl_ nlw_ nlsa_", 20},
 }
 
 // dottedKeys are the prefixes of tokens that are made of several parts, such as a JWT.

@@ -52,8 +52,11 @@ if (chosen instanceof HTMLElement && chosen.parentElement) {
 }
 
 document.addEventListener("submit", (/** @type {SubmitEvent} */ event) => {
-  const question = event.target instanceof HTMLFormElement && event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  if (!(event.target instanceof HTMLFormElement)) return;
+  const { confirm: question, confirmField } = event.target.dataset;
+  const fields = new FormData(event.target);
+  const asks = question && (!confirmField || fields.get(confirmField) !== fields.get(`shown.${confirmField}`));
+  if (asks && !confirm(question)) event.preventDefault();
 });
 
 document.addEventListener("keydown", (/** @type {KeyboardEvent} */ event) => {

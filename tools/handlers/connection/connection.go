@@ -1,10 +1,11 @@
 // Package connection has the tools that confirm a connection. It imports the tool
-// framework and protocol.
+// framework, directory and protocol.
 package connection
 
 import (
 	"context"
 
+	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
@@ -38,9 +39,16 @@ type identity struct {
 	Repo      string   `json:"project_repo"`
 	Archived  bool     `json:"is_archived"`
 	Tier      string   `json:"tier"`
+	// Email and Role are set for a person.
+	Email string         `json:"user_email,omitzero"`
+	Role  directory.Role `json:"role,omitzero"`
 }
 
 func whoami(_ context.Context, call tools.Call, _ struct{}) (identity, error) {
 	p := call.Project
-	return identity{p.ID, p.Name, p.Org, p.Repo, p.Archived, p.Tier}, nil
+	who := identity{ProjectID: p.ID, Name: p.Name, OrgID: p.Org, Repo: p.Repo, Archived: p.Archived, Tier: p.Tier}
+	if call.Member != nil {
+		who.Email, who.Role = call.Member.Email, call.Member.Role
+	}
+	return who, nil
 }

@@ -17,6 +17,9 @@ import (
 // not offer it must refuse exports.
 const EquivalentTool = "get_trace_context"
 
+// action names an export in the audit log.
+const action = "export"
+
 // Step is one kind of request. It runs in a call actor, as a tool does.
 type Step struct {
 	name string

@@ -63,6 +63,9 @@ func list(ctx context.Context, call tools.Call, request export.ListRequest) ([]b
 	if err != nil {
 		return nil, err
 	}
+	if err := call.Workspace.RecordExport(ctx, call.AuditDraft(action), string(request.Format), request.Cursor == ""); err != nil {
+		return nil, err
+	}
 	if err := fillListing(ctx, call.Workspace, wanted, rest, &listing); err != nil {
 		return nil, err
 	}

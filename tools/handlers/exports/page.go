@@ -48,6 +48,9 @@ func readPage(ctx context.Context, call tools.Call, request export.PageRequest) 
 	if err != nil {
 		return nil, err
 	}
+	if err := call.Workspace.RecordExport(ctx, call.AuditDraft(action), string(request.Format), false); err != nil {
+		return nil, err
+	}
 	page, covered, written := export.NewPageWriter(), 0, 0
 	for ; covered < len(request.Traces) && !page.Full(); covered++ {
 		id := request.Traces[covered]

@@ -30,6 +30,7 @@ type updateInput struct {
 	changeInput
 	Title     string `json:"title" maxlen:"500"`
 	RootCause string `json:"root_cause" maxlen:"50000"`
+	Assignee  string `json:"assignee" maxlen:"254" doc:"A member's address, me or none."`
 	optionalFields
 }
 
@@ -62,6 +63,18 @@ func (in *updateInput) writeTo(ctx context.Context, call tools.Call, r persisten
 	return setTexts(ctx, call, r, fix, changes...)
 }
 
+// assign gives a fix its assignee, if one was given.
+func (in *updateInput) assign(call tools.Call, fix *stored.Fix, user string) (err error) {
+	if isBlank(in.Assignee) {
+		return nil
+	}
+	fix.Assignee, err = assigneeOf(in.Assignee, user)
+	if fix.Assignee != "" {
+		fix.Assignee, err = memberAddress(call, "assignee", fix.Assignee)
+	}
+	return err
+}
+
 // setTexts writes a person's texts into a fix, and warns if some of it had to be left out.
 func setTexts(ctx context.Context, call tools.Call, r persistence.Reader, fix *stored.Fix, changes ...stored.TextChange) error {
 	dropped, err := call.Workspace.FixEditor.SetTexts(ctx, r, fix, changes...)
@@ -79,12 +92,18 @@ type updateOutput struct {
 
 func update(ctx context.Context, call tools.Call, in updateInput) (out updateOutput, err error) {
 	_, out.Fields = in.changesTo(new(stored.Fix), new(stored.Content))
+	if !isBlank(in.Assignee) {
+		out.Fields = append(out.Fields, "assignee")
+	}
 	if out.Fields == nil {
-		return out, fault.Invalid("Give at least one of title, severity, category, triage_label, resolution_note, root_cause, evidence_reasoning and recommended_action_md.")
+		return out, fault.Invalid("Give at least one of title, assignee, severity, category, triage_label, resolution_note, root_cause, evidence_reasoning and recommended_action_md.")
 	}
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {
 		latest, err := e.Version(e.Versions)
 		if err != nil {
+			return false, err
+		}
+		if err := in.assign(call, e.Fix, user); err != nil {
 			return false, err
 		}
 		err = in.writeTo(ctx, call, e.Reader(), e.Fix, &latest.Content)
@@ -134,7 +153,7 @@ type createOutput struct {
 }
 
 func create(ctx context.Context, call tools.Call, in createInput) (out createOutput, err error) {
-	user, err := in.verify(call)
+	user, err := in.verify(ctx, call)
 	if err != nil {
 		return out, err
 	}

@@ -5,8 +5,6 @@ package fixes
 
 import "github.com/callboard/callboard/tools"
 
-const askForEmail = " Ask the user for user_email; do not guess it."
-
 // Tools lists the package's tools.
 var Tools = []*tools.Tool{
 	tools.Define(tools.Tool{
@@ -36,27 +34,27 @@ var Tools = []*tools.Tool{
 	}, getVersion),
 	tools.Define(tools.Tool{
 		Name: "triage_accept", Title: "Accept a fix", Effect: tools.Sets,
-		Description: "Move a draft onto the team's board, as open. Next, set it to in_progress with triage_update_status." + askForEmail,
+		Description: "Move a draft onto the team's board, as open. Next, set it to in_progress with triage_update_status.",
 	}, accept),
 	tools.Define(tools.Tool{
 		Name: "triage_dismiss", Title: "Dismiss a fix", Effect: tools.Sets,
-		Description: "Archive a fix that is a false alarm, no longer relevant, or fixed elsewhere. It returns as a draft only if its rate grows tenfold." + askForEmail,
+		Description: "Archive a fix that is a false alarm, no longer relevant, or fixed elsewhere. It returns as a draft only if its rate grows tenfold.",
 	}, dismiss),
 	tools.Define(tools.Tool{
 		Name: "triage_update_status", Title: "Move a fix", Effect: tools.Sets,
 		Description: "Set an accepted fix to in_progress or resolved, or any fix to archived. Set resolved once the change is deployed: " +
-			"triage_get then has the evidence, and the fix reopens if the fault returns." + askForEmail,
+			"triage_get then has the evidence, and the fix reopens if the fault returns.",
 	}, updateStatus),
 	tools.Define(tools.Tool{
 		Name: "triage_update", Title: "Edit a fix", Effect: tools.Adds,
-		Description: "Edit the given fields of a fix, without changing its status. Editing root_cause, evidence_reasoning or recommended_action_md adds a version." + askForEmail,
+		Description: "Edit the given fields of a fix, without changing its status. Editing root_cause, evidence_reasoning or recommended_action_md adds a version.",
 	}, update),
 	tools.Define(tools.Tool{
 		Name: "triage_restore_version", Title: "Restore a version of a fix", Effect: tools.Adds,
-		Description: "Make an earlier root cause, evidence and recommended action current again, as a new version. Nothing else changes, and no version is lost." + askForEmail,
+		Description: "Make an earlier root cause, evidence and recommended action current again, as a new version. Nothing else changes, and no version is lost.",
 	}, restore),
 	tools.Define(tools.Tool{
 		Name: "triage_create", Title: "Write a fix", Effect: tools.Adds, Set: tools.Extras,
-		Description: "Write a draft fix for a fault that you found yourself. Check triage_list first for one that exists." + askForEmail,
+		Description: "Write a draft fix for a fault that you found yourself. Check triage_list first for one that exists.",
 	}, create),
 }

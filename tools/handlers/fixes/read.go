@@ -1,10 +1,12 @@
 package fixes
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
+	"github.com/callboard/callboard/persistence/directory"
 	stored "github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
@@ -19,6 +21,7 @@ type ListInput struct {
 	Category string `json:"category" enum:"prompt,tool,model,config,cost"`
 	Label    string `json:"triage_label"`
 	Workflow string `json:"workflow_name"`
+	Assignee string `json:"assignee" doc:"An address, me or none."`
 	Limit    int    `json:"limit" default:"50" min:"1" max:"50"`
 	Offset   int    `json:"offset" default:"0" min:"0"`
 }
@@ -36,6 +39,10 @@ const listedChars = 2000
 // List implements the triage_list tool.
 func List(ctx context.Context, call tools.Call, in ListInput) (ListOutput, error) {
 	differs := func(wanted, value string) bool { return wanted != "" && !strings.EqualFold(wanted, value) }
+	assignee, err := assigneeOf(in.Assignee, cmp.Or(call.Member, new(directory.Member)).Email)
+	if err != nil {
+		return ListOutput{}, err
+	}
 	return read(ctx, call.Workspace, func(r *reader) (out ListOutput, err error) {
 		all, err := r.w.Fixes.All(r.view.Snapshot)
 		if err != nil {
@@ -48,7 +55,8 @@ func List(ctx context.Context, call tools.Call, in ListInput) (ListOutput, error
 		}
 		all = slices.DeleteFunc(all, func(f stored.Fix) bool {
 			return differs(in.Status, string(f.Status)) || differs(in.Severity, f.Severity) || differs(in.Category, f.Category) ||
-				differs(in.Label, f.Label) || in.Workflow != "" && !inWorkflow(&f, in.Workflow)
+				differs(in.Label, f.Label) || in.Workflow != "" && !inWorkflow(&f, in.Workflow) ||
+				!isBlank(in.Assignee) && !strings.EqualFold(assignee, f.Assignee)
 		})
 		page, next := tools.Page(all, in.Offset, in.Limit)
 		for n := range page {

@@ -4,39 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/mail"
 	"net/url"
 	"slices"
-	"strings"
 
-	"github.com/callboard/callboard/persistence/directory"
 	stored "github.com/callboard/callboard/persistence/fixes"
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/tools"
 )
-
-// authorInput is the argument that says who is making a change.
-type authorInput struct {
-	Email string `json:"user_email" required:"true" maxlen:"254" doc:"The person making the change: a member of the organization, if it has any."`
-}
-
-// verify checks that the address is valid, and is a member's if the organization has any. It
-// returns the address as the member's record has it.
-func (a authorInput) verify(call tools.Call) (string, error) {
-	email := strings.TrimSpace(a.Email)
-	if parsed, err := mail.ParseAddress(email); err != nil || parsed.Address != email {
-		return "", fault.Invalid("user_email must be an address such as ann@example.com, not %.80q.", a.Email)
-	}
-	members := call.Workspace.Members()
-	if at := slices.IndexFunc(members, func(m *directory.Member) bool { return strings.EqualFold(m.Email, email) }); at >= 0 {
-		return members[at].Email, nil
-	}
-	if len(members) > 0 {
-		return "", fault.Invalid("%q is not a member of this organization. Ask the user for the address that their team knows them by.", email)
-	}
-	return email, nil
-}
 
 // changeInput is the arguments that every change to a fix takes.
 type changeInput struct {
@@ -46,7 +21,7 @@ type changeInput struct {
 
 // apply verifies the author, and edits the fix.
 func (c changeInput) apply(ctx context.Context, call tools.Call, edit func(e *stored.Edit, user string) (bool, error)) (stored.Fix, error) {
-	user, err := c.verify(call)
+	user, err := c.verify(ctx, call)
 	if err != nil {
 		return stored.Fix{}, err
 	}

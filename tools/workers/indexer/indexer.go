@@ -89,6 +89,7 @@ func (x *indexer) step(ctx context.Context) (next time.Time, err error) {
 	committed = true
 	scorers.Wake()
 	w.Wake(workspace.ChangeDetector)
+	w.Wake(workspace.Monitor)
 	x.merger.wake()
 	if !w.Index.Embedded(w.Embedder.Space()) {
 		w.Wake(workspace.Embedder)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/callboard/callboard/cmd/callboard/internal/client"
 )
@@ -21,50 +20,28 @@ func (accountCommands) ProvideKind() resourceKind {
 	return resourceKind{Collection: client.Accounts, secretField: "token", columns: []column{
 		idColumn, nameColumn, orgColumn,
 		{heading: "scopes", field: "scopes"},
-		{heading: "projects", field: "project_ids", refersTo: client.Projects, nullText: "all"},
+		projectsColumn,
 		lastUseColumn,
 	}}
 }
 
-// grantFlags say what a service account may read. They are strings and not lists, so that an
-// empty flag differs from an absent one.
-type grantFlags struct {
-	Scopes   *string `env:"-" placeholder:"SCOPE,..." help:"Any of traces:read, analytics:read, detections:read and incidents:read. A new account has all."`
-	Projects *string `env:"-" xor:"projects" placeholder:"NAME,..." help:"The projects that it may read. A new account has all of its organization's."`
+// accountSettings say what a service account may read.
+type accountSettings struct {
+	Scopes *string `env:"-" placeholder:"SCOPE,..." help:"Any of traces:read, analytics:read, detections:read and incidents:read. A new account has all."`
+	projectsFlag
 }
 
-// add adds the given scopes and projects to fields, with project names resolved to ids.
-func (g grantFlags) add(ctx context.Context, admin *adminClient, named ownerNames, fields client.Fields) (err error) {
-	if g.Scopes != nil {
-		fields["scopes"] = splitList(*g.Scopes)
+func (s accountSettings) add(ctx context.Context, admin *adminClient, named ownerNames, fields client.Fields) error {
+	if s.Scopes != nil {
+		fields["scopes"] = splitList(*s.Scopes)
 	}
-	if g.Projects == nil {
-		return nil
-	}
-	projects := splitList(*g.Projects)
-	for i, name := range projects {
-		if projects[i], err = admin.resolveID(ctx, client.Projects, name, named); err != nil {
-			return err
-		}
-	}
-	fields["project_ids"] = projects
-	return nil
-}
-
-func splitList(text string) (items []string) {
-	for item := range strings.SplitSeq(text, ",") {
-		item = strings.TrimSpace(item)
-		if item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
+	return s.projectsFlag.add(ctx, admin, named, fields)
 }
 
 type accountCreate struct {
 	Name string `arg:"" help:"Its name."`
 	orgFlag
-	grantFlags
+	accountSettings
 }
 
 func (c accountCreate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
@@ -79,17 +56,14 @@ type accountUpdate struct {
 	nameArg
 	orgFlag
 	renameFlag
-	grantFlags
-	AllProjects bool `env:"-" xor:"projects" help:"Let it read every project of its organization, future ones too."`
+	accountSettings
+	allProjectsFlag
 }
 
 func (c accountUpdate) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
-	fields := c.withNewName(client.Fields{})
+	fields := c.withAllProjects(c.withNewName(client.Fields{}))
 	if err := c.add(ctx, admin, c.scope(), fields); err != nil {
 		return err
-	}
-	if c.AllProjects {
-		fields["project_ids"] = nil
 	}
 	return admin.update(ctx, k, c.Name, c.scope(), fields)
 }

@@ -50,9 +50,12 @@ type commands struct {
 	Status         statusCommand   `cmd:"" help:"Show sessions, calls and budgets." example:"status --json"`
 	Org            orgCommands     `cmd:"" help:"Manage organizations." example:"org list"`
 	Project        projectCommands `cmd:"" help:"Manage projects." example:"project list"`
-	Key            keyCommands     `cmd:"" help:"Manage project keys." example:"key list"`
+	Key            keyCommands     `cmd:"" help:"Manage project keys and personal keys." example:"key list"`
 	Member         memberCommands  `cmd:"" help:"Manage an organization's members." example:"member list"`
 	ServiceAccount accountCommands `cmd:"" help:"Manage read-only service accounts." example:"service-account list"`
+	Grant          grantCommands   `cmd:"" help:"List or revoke the access of OAuth clients." example:"grant list"`
+	Alert          alertCommands   `cmd:"" help:"Manage where a project's events are sent." example:"alert list"`
+	Audit          auditCommand    `cmd:"" help:"Show who changed what." example:"audit --actor ann@example.com"`
 	Backup         backupCommand   `cmd:"" help:"Save all of a running server's data to a file." example:"backup callboard.backup"`
 	Restore        restoreCommand  `cmd:"" help:"Make a data directory from a backup." example:"restore callboard.backup --data ./restored"`
 	Salvage        salvageCommand  `cmd:"" help:"Make a data directory from what can be read of a damaged one." example:"salvage ./callboard-data --data ./salvaged"`

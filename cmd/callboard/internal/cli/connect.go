@@ -16,6 +16,7 @@ type connectCommand struct {
 	Client string `arg:"" enum:"claude-code,cursor,vscode,codex" help:"claude-code, cursor, vscode or codex."`
 	Local  bool   `env:"-" xor:"file" help:"Configure the current folder alone, and not every folder of this user."`
 	File   string `env:"-" xor:"file" placeholder:"FILE" help:"The configuration file, if it is not in the usual place."`
+	OAuth  bool   `name:"oauth" env:"-" help:"Write no key. The client will ask you to sign in, in a browser."`
 
 	toolFlags
 }
@@ -27,6 +28,9 @@ func (c connectCommand) Run(ctx context.Context, stdio Stdio) error {
 	path, err := c.path(app)
 	if err != nil {
 		return err
+	}
+	if c.OAuth {
+		return c.addWithOAuth(ctx, stdio, app, path)
 	}
 	tools, err := c.tools()
 	if err != nil {
@@ -44,13 +48,7 @@ func (c connectCommand) Run(ctx context.Context, stdio Stdio) error {
 	if c.JSON {
 		return stdio.printJSON(client.Fields{"url": url, "configuration": done, "whoami": wire.Raw(identity.Raw)})
 	}
-	file := render.Safe(done.File)
-	text := fmt.Sprintf("%s answers ping, and whoami names the project %s.\n", render.Safe(url), render.Cell(identity.Get("project_name")))
-	if done.Changed {
-		text += fmt.Sprintf("Added callboard to %s.\n", file)
-	} else {
-		text += fmt.Sprintf("%s already has it.\n", file)
-	}
+	text := fmt.Sprintf("%s answers ping, and whoami names the project %s.\n", render.Safe(url), render.Cell(identity.Get("project_name"))) + describeOutcome(done)
 	if done.ExcludedIn != "" {
 		text += fmt.Sprintf("The file holds the key, so git now ignores it (%s).\n", render.Safe(done.ExcludedIn))
 	}
@@ -58,6 +56,29 @@ func (c connectCommand) Run(ctx context.Context, stdio Stdio) error {
 		text += "The file holds the key, so only you can now read it.\n"
 	}
 	return stdio.print(text + fmt.Sprintf("\nRestart %s, and ask it: \"What is failing in my agent? Use callboard.\"\n", app.Title))
+}
+
+// addWithOAuth adds the server's address alone, once the server has said that it offers OAuth.
+func (c connectCommand) addWithOAuth(ctx context.Context, stdio Stdio, app clientconfig.Client, path string) error {
+	url, err := client.OAuthEndpoint(ctx, c.target(""))
+	var done clientconfig.Outcome
+	if err == nil {
+		done, err = app.Add(ctx, path, clientconfig.Server{URL: url})
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s was not changed: %w", path, err)
+	case c.JSON:
+		return stdio.printJSON(client.Fields{"url": url, "configuration": done})
+	}
+	return stdio.print(describeOutcome(done) + fmt.Sprintf("The entry holds no secret.\n\nRestart %s, and sign in to callboard from its list of MCP servers.\n", app.Title))
+}
+
+func describeOutcome(done clientconfig.Outcome) string {
+	if done.Changed {
+		return fmt.Sprintf("Added callboard to %s.\n", render.Safe(done.File))
+	}
+	return fmt.Sprintf("%s already has it.\n", render.Safe(done.File))
 }
 
 func (c connectCommand) path(app clientconfig.Client) (string, error) {

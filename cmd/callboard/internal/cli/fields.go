@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/callboard/callboard/cmd/callboard/internal/client"
 )
@@ -67,6 +68,49 @@ func (f renameFlag) withNewName(fields client.Fields) client.Fields {
 	return fields
 }
 
+// projectsFlag limits a member or a service account to some projects. Like other flags that take a
+// list, it is a string, so that an empty flag differs from an absent one.
+type projectsFlag struct {
+	Projects *string `env:"-" xor:"projects" placeholder:"NAME,..." help:"Its projects. A new one has all of its organization's."`
+}
+
+// add adds the ids of the projects to fields, if the flag was given.
+func (f projectsFlag) add(ctx context.Context, admin *adminClient, named ownerNames, fields client.Fields) (err error) {
+	if f.Projects == nil {
+		return nil
+	}
+	projects := splitList(*f.Projects)
+	for i, name := range projects {
+		if projects[i], err = admin.resolveID(ctx, client.Projects, name, named); err != nil {
+			return err
+		}
+	}
+	fields["project_ids"] = projects
+	return nil
+}
+
+type allProjectsFlag struct {
+	AllProjects bool `env:"-" xor:"projects" help:"Give it every project of its organization, future ones too."`
+}
+
+// withAllProjects lifts the limit on projects, if the flag was given.
+func (f allProjectsFlag) withAllProjects(fields client.Fields) client.Fields {
+	if f.AllProjects {
+		fields["project_ids"] = nil
+	}
+	return fields
+}
+
+func splitList(text string) (items []string) {
+	for item := range strings.SplitSeq(text, ",") {
+		item = strings.TrimSpace(item)
+		if item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
 // listInOrg is the list command for any resource that an organization owns.
 type listInOrg struct{ orgFlag }
 
@@ -82,5 +126,29 @@ type deleteInOrg struct {
 }
 
 func (c deleteInOrg) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.delete(ctx, k, c.Name, c.scope(), confirmFlag{})
+}
+
+type projectFlags struct {
+	orgFlag
+
+	Project string `placeholder:"NAME" help:"The project, by name or id. Needed only to tell several apart."`
+}
+
+func (f projectFlags) scope() ownerNames { return ownerNames{f.Org, f.Project} }
+
+// listInProject and deleteInProject are the commands for any resource that a project owns.
+type listInProject struct{ projectFlags }
+
+func (c listInProject) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
+	return admin.list(ctx, k, c.scope())
+}
+
+type deleteInProject struct {
+	nameArg
+	projectFlags
+}
+
+func (c deleteInProject) Run(ctx context.Context, admin *adminClient, k resourceKind) error {
 	return admin.delete(ctx, k, c.Name, c.scope(), confirmFlag{})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ type resourceKind struct {
 	// deleteWarning says what else a deletion removes. If it is set, a user at a terminal is
 	// asked to confirm.
 	deleteWarning string
+	// emptyText, if it is set, is printed for an empty list in place of how to create a record.
+	emptyText string
 }
 
 // column is a column of a table of records.
@@ -35,11 +38,13 @@ type column struct {
 }
 
 var (
-	idColumn      = column{heading: "id", field: "id"}
-	nameColumn    = column{heading: "name", field: "name"}
-	orgColumn     = column{heading: "organization", field: "org_id", refersTo: client.Orgs}
-	limitsColumn  = column{heading: "limits", field: "limits"}
-	lastUseColumn = column{heading: "last used", field: "last_used_at", nullText: "never"}
+	idColumn       = column{heading: "id", field: "id"}
+	nameColumn     = column{heading: "name", field: "name"}
+	orgColumn      = column{heading: "organization", field: "org_id", refersTo: client.Orgs}
+	projectColumn  = column{heading: "project", field: "project_id", refersTo: client.Projects}
+	projectsColumn = column{heading: "projects", field: "project_ids", refersTo: client.Projects, nullText: "all"}
+	limitsColumn   = column{heading: "limits", field: "limits"}
+	lastUseColumn  = column{heading: "last used", field: "last_used_at", nullText: "never"}
 )
 
 // ownerNames holds the organization and project that the flags name, each by name or id.
@@ -123,7 +128,7 @@ func (admin *adminClient) list(ctx context.Context, k resourceKind, named ownerN
 	}
 	records := listed.Get("items").Array()
 	if len(records) == 0 && !admin.JSON {
-		return admin.print(fmt.Sprintf("No %ss. Make one with `callboard %s create`.\n", k.Noun, k.Command))
+		return admin.print(cmp.Or(k.emptyText, fmt.Sprintf("No %ss. Make one with `callboard %s create`.", k.Noun, k.Command)) + "\n")
 	}
 	return admin.printRecords(ctx, k, listed, records...)
 }
@@ -187,7 +192,7 @@ func (admin *adminClient) namesByID(ctx context.Context, c *client.Collection) (
 	}
 	listed, err := admin.List(ctx, c, client.OwnerFilter{})
 	for _, record := range listed.Get("items").Array() {
-		names[record.Get("id").Str] = render.Cell(record.Get("name"))
+		names[record.Get("id").Str] = render.Cell(record.Get(c.NameField))
 	}
 	return names, err
 }

@@ -25,6 +25,7 @@ func (c serveCommand) Run(ctx context.Context, stdio Stdio) error {
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once, during the start too.
 	go memory.TuneGC(ctx)
 	log := slog.New(slog.NewTextHandler(stdio.Err, &slog.HandlerOptions{Level: c.LogLevel}))
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // The OAuth library logs each client's mistake there.
 	running, err := server.Start(ctx, c.Config, log)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return nil

@@ -19,8 +19,10 @@ import (
 type Collection struct {
 	// Command is the subcommand for these records, and the name of the flag that chooses one.
 	// Noun is what messages call a record.
-	Command, Noun   string
-	path, nameField string
+	Command, Noun string
+	path          string
+	// NameField is the field by which a record is named.
+	NameField string
 }
 
 // The collections.
@@ -30,6 +32,8 @@ var (
 	Keys     = &Collection{"key", "key", "/admin/keys", "name"}
 	Members  = &Collection{"member", "member", "/admin/members", "email"}
 	Accounts = &Collection{"service-account", "service account", "/admin/service-accounts", "name"}
+	Grants   = &Collection{"grant", "grant", "/admin/grants", "name"}
+	Alerts   = &Collection{"alert", "alert", "/admin/alerts", "name"}
 )
 
 // Fields is a JSON object, such as the body of a request.
@@ -41,7 +45,7 @@ type OwnerFilter struct{ Org, Project string }
 // Admin is a client of the admin API.
 type Admin struct{ *connection }
 
-// NewAdmin returns a client whose secret is the admin token.
+// NewAdmin returns a client whose secret is the admin token, or a personal key.
 func NewAdmin(target Target) (Admin, error) {
 	c, err := connect(target, adminToken)
 	return Admin{c}, err
@@ -63,9 +67,29 @@ func (a Admin) RemoveNode(ctx context.Context, name string) error {
 	return err
 }
 
+// Audit returns the part of the audit log that a query selects.
+func (a Admin) Audit(ctx context.Context, query url.Values) (gjson.Result, error) {
+	return a.doJSON(ctx, http.MethodGet, "/admin/audit?"+query.Encode(), nil, nil)
+}
+
+// TestAlert sends an alert a test event, and returns the delivery. It fails if that did.
+func (a Admin) TestAlert(ctx context.Context, id string) (gjson.Result, error) {
+	return a.doJSON(ctx, http.MethodPost, Alerts.path+"/"+url.PathEscape(id)+"/test", Fields{}, nil)
+}
+
+// Deliveries returns an alert's recent deliveries.
+func (a Admin) Deliveries(ctx context.Context, id string) (gjson.Result, error) {
+	return a.doJSON(ctx, http.MethodGet, Alerts.path+"/"+url.PathEscape(id)+"/deliveries", nil, nil)
+}
+
 // Create creates a record and returns it.
 func (a Admin) Create(ctx context.Context, c *Collection, fields Fields) (gjson.Result, error) {
 	return a.doJSON(ctx, http.MethodPost, c.path, fields, nil)
+}
+
+// Get returns a record.
+func (a Admin) Get(ctx context.Context, c *Collection, id string) (gjson.Result, error) {
+	return a.doJSON(ctx, http.MethodGet, c.path+"/"+url.PathEscape(id), nil, nil)
 }
 
 // Update changes the given fields of a record and returns it.
@@ -100,7 +124,7 @@ func (a Admin) Resolve(ctx context.Context, c *Collection, given string, within 
 	name := strings.TrimSpace(given)
 	id, isID := ident.Parse(name)
 	matches := slices.DeleteFunc(listed.Get("items").Array(), func(record gjson.Result) bool {
-		named := name == "" || strings.EqualFold(record.Get(c.nameField).Str, name)
+		named := name == "" || strings.EqualFold(record.Get(c.NameField).Str, name)
 		return !named && (!isID || record.Get("id").Str != id.String())
 	})
 	switch {
@@ -108,6 +132,8 @@ func (a Admin) Resolve(ctx context.Context, c *Collection, given string, within 
 		return matches[0].Get("id").Str, nil
 	case name == "" && len(matches) == 0:
 		return "", fmt.Errorf("there is no %s yet: run `callboard %s create NAME`", c.Noun, c.Command)
+	case name == "" && c == Alerts:
+		return "", fmt.Errorf("there are %d alerts: give a name or an id from `callboard alert list`", len(matches))
 	case name == "":
 		return "", fmt.Errorf("there are %d %ss: choose one with --%s (see `callboard %[3]s list`)", len(matches), c.Noun, c.Command)
 	case len(matches) == 0:

@@ -71,12 +71,16 @@ func connect(target Target, kind secretKind) (*connection, error) {
 				kind.noun, filepath.Join(target.Data, kind.file), errors.Unwrap(err), kind.hint)
 		}
 	}
+	return newConnection(base, secret, kind), nil
+}
+
+func newConnection(base *url.URL, secret string, kind secretKind) *connection {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	return &connection{base: base.String(), secret: secret, kind: kind, http: &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	}}
 }
 
 // address returns the server's base URL. It also accepts a bare host and port, and the URL of

@@ -66,7 +66,8 @@ func (c Client) UserFile() (string, error) {
 	return filepath.Join(base, c.folder, c.userFile), err
 }
 
-// Server is what a client needs to connect. Project is only for a service account.
+// Server is what a client needs to connect. Key is empty if it is to sign in by OAuth, and Project
+// is only for a service account.
 type Server struct{ URL, Key, Project string }
 
 // These are removed from an existing entry, because they would make a client start a
@@ -81,11 +82,16 @@ var (
 func (c Client) entry(server Server, old table) table {
 	oldHeaders, _ := old[c.headersField].(table)
 	entry, headers := without(old, conflictingFields), without(oldHeaders, conflictingHeaders)
-	headers["Authorization"] = "Bearer " + server.Key
+	if server.Key != "" {
+		headers["Authorization"] = "Bearer " + server.Key
+	}
 	if server.Project != "" {
 		headers["x-project-id"] = server.Project
 	}
 	entry["url"], entry[c.headersField] = server.URL, headers
+	if len(headers) == 0 {
+		delete(entry, c.headersField)
+	}
 	if c.needsTypeField {
 		entry["type"] = "http"
 	}

@@ -25,7 +25,8 @@ type Outcome struct {
 	MadePrivate bool `json:"made_private"`
 }
 
-// Add puts the server in the file at path, which only its owner can then read. On an error, the file is as it was.
+// Add puts the server in the file at path. If that then holds a key, only its owner can read it and
+// git ignores it. On an error, the file is as it was.
 func (c Client) Add(ctx context.Context, path string, server Server) (done Outcome, err error) {
 	if done.File, err = resolvePath(path); err != nil {
 		return done, err
@@ -46,18 +47,25 @@ func (c Client) Add(ctx context.Context, path string, server Server) (done Outco
 	if err != nil {
 		return done, err
 	}
-	if done.ExcludedIn, err = keepOutOfGit(ctx, done.File); err != nil {
-		return done, err
+	holdsKey := server.Key != ""
+	if holdsKey {
+		if done.ExcludedIn, err = keepOutOfGit(ctx, done.File); err != nil {
+			return done, err
+		}
 	}
-	done.MadePrivate, done.Changed = mode&0o077 != 0, !bytes.Equal(edited, text)
+	done.MadePrivate, done.Changed = holdsKey && mode&0o077 != 0, !bytes.Equal(edited, text)
 	if !done.Changed && !done.MadePrivate {
 		return done, nil
 	}
 	mark := old[:len(old)-len(text)]
-	return done, bootstrap.WriteAtomically(done.File, func(to io.Writer) error {
+	err = bootstrap.WriteAtomically(done.File, func(to io.Writer) error {
 		_, err := fmt.Fprintf(to, "%s%s", mark, edited)
 		return err
 	})
+	if err == nil && !holdsKey {
+		err = os.Chmod(done.File, mode)
+	}
+	return done, err
 }
 
 // resolvePath follows links, as into a repository of dotfiles, and makes the folder if it is missing.
