@@ -2,10 +2,10 @@ package client
 
 import "github.com/callboard/callboard/protocol/wire"
 
-// A Project is a project's id, and an Endpoint with its key.
+// A Project is the ids of a project and its organization, and an Endpoint with its key.
 type Project struct {
 	Endpoint
-	ID string
+	ID, OrgID string
 }
 
 // CreateOrg makes an organization and returns its id. It needs the admin token.
@@ -21,7 +21,24 @@ func (c *Conn) CreateProject(orgID, name string) (Project, error) {
 		return Project{}, err
 	}
 	key, err := c.create("keys", map[string]string{"project_id": project.ID})
-	return Project{Endpoint{c.endpoint.Addr, key.Key}, project.ID}, err
+	return Project{Endpoint{c.endpoint.Addr, key.Key}, project.ID, orgID}, err
+}
+
+// A Member is a member's id, and an Endpoint with their personal key.
+type Member struct {
+	Endpoint
+	ID string
+}
+
+// CreateMember makes a member of an organization, and a personal key for one of its projects. It
+// needs the admin token.
+func (c *Conn) CreateMember(orgID, projectID, email, role string) (Member, error) {
+	member, err := c.create("members", map[string]string{"org_id": orgID, "email": email, "role": role})
+	if err != nil {
+		return Member{}, err
+	}
+	key, err := c.create("keys", map[string]string{"project_id": projectID, "member_id": member.ID})
+	return Member{Endpoint{c.endpoint.Addr, key.Key}, member.ID}, err
 }
 
 type created struct {

@@ -1,5 +1,5 @@
 // Package client speaks to a running server from outside: the admin API,
-// ingest, and MCP on every transport. It is cheap enough to generate load, and
+// ingest, OAuth, and MCP on every transport. It is cheap enough to generate load, and
 // no value in it is for concurrent use. Of the project it imports only protocol.
 package client
 
