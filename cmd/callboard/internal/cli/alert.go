@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/callboard/callboard/cmd/callboard/internal/client"
 	"github.com/callboard/callboard/protocol/wire"
@@ -18,7 +23,7 @@ type alertCommands struct {
 	Update     alertUpdate     `cmd:"" help:"Change an alert." example:"alert update oncall --min-severity high"`
 	Delete     deleteInProject `cmd:"" help:"Delete an alert." example:"alert delete oncall"`
 	Test       alertTest       `cmd:"" help:"Send an alert a test event." example:"alert test oncall"`
-	Deliveries alertDeliveries `cmd:"" help:"List an alert's recent deliveries." example:"alert deliveries oncall"`
+	Deliveries alertDeliveries `cmd:"" help:"List an alert's recent deliveries, the newest first." example:"alert deliveries oncall"`
 }
 
 // ProvideKind tells kong which resource the group's commands manage.
@@ -64,7 +69,7 @@ func (s alertSettings) fields() (client.Fields, error) {
 	if s.Where != nil {
 		where := wire.Raw(cmp.Or(*s.Where, "null"))
 		if !wire.Valid(where) {
-			return nil, errors.New(`--where must be JSON, such as '[{"field": "workflow_name", "value": "checkout"}]'`)
+			return nil, errors.New(`--where must be JSON, such as '[{"field": "workflow_name", "operator": "=", "value": "checkout"}]'`)
 		}
 		monitor["where"] = where
 	}
@@ -74,8 +79,24 @@ func (s alertSettings) fields() (client.Fields, error) {
 	return fields, nil
 }
 
+// readDestination returns an alert's URL, which it reads from standard input if it is given as "-".
+// The URL is a secret, and a command line is seen by other users and kept in the shell's history.
+func readDestination(stdio Stdio, given string) (string, error) {
+	if given != "-" {
+		return given, nil
+	}
+	if isTerminal(stdio.In) {
+		fmt.Fprint(stdio.Err, "URL: ")
+	}
+	line, err := bufio.NewReader(stdio.In).ReadString('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return "", fmt.Errorf("cannot read the URL from standard input: %w", err)
+	}
+	return strings.TrimSpace(line), nil
+}
+
 type alertCreate struct {
-	Destination string `arg:"" help:"The https URL to send events to."`
+	Destination string `arg:"" help:"The https URL to send events to, or - to read it from standard input."`
 	projectFlags
 	alertSettings
 }
@@ -85,7 +106,9 @@ func (c alertCreate) Run(ctx context.Context, admin *adminClient, k resourceKind
 	if err != nil {
 		return err
 	}
-	fields["url"] = c.Destination
+	if fields["url"], err = readDestination(admin.Stdio, c.Destination); err != nil {
+		return err
+	}
 	if fields["project_id"], err = admin.resolveID(ctx, client.Projects, c.Project, c.orgFlag.scope()); err != nil {
 		return err
 	}
@@ -99,7 +122,7 @@ type alertUpdate struct {
 	nameArg
 	projectFlags
 	alertSettings
-	Destination *string `env:"-" placeholder:"URL" help:"A new URL to send events to."`
+	Destination *string `env:"-" placeholder:"URL" help:"A new URL to send events to, or - to read it from standard input."`
 	NoMonitor   bool    `env:"-" group:"Monitor" help:"Remove its monitor."`
 }
 
@@ -108,8 +131,15 @@ func (c alertUpdate) Run(ctx context.Context, admin *adminClient, k resourceKind
 	if err != nil {
 		return err
 	}
-	setIfGiven(fields, "url", c.Destination)
+	if c.Destination != nil {
+		if fields["url"], err = readDestination(admin.Stdio, *c.Destination); err != nil {
+			return err
+		}
+	}
 	if c.NoMonitor {
+		if fields["monitor"] != nil {
+			return errors.New("--no-monitor removes the monitor, so it cannot go with a monitor's settings")
+		}
 		fields["monitor"] = nil
 	}
 	return admin.update(ctx, k, c.Name, c.scope(), fields)
@@ -151,8 +181,27 @@ func (c alertDeliveries) Run(ctx context.Context, admin *adminClient) error {
 	if err != nil {
 		return err
 	}
-	if len(listed.Get("items").Array()) == 0 && !admin.JSON {
-		return admin.print("Nothing has been sent yet.\n")
+	deliveries := listed.Get("items").Array()
+	if len(deliveries) == 0 && !admin.JSON {
+		return admin.print("Nothing has been sent yet.\n" + describeAlertState(listed))
 	}
-	return admin.printRecords(ctx, deliveryKind, listed, listed.Get("items").Array()...)
+	if err := admin.printRecords(ctx, deliveryKind, listed, deliveries...); err != nil || admin.JSON {
+		return err
+	}
+	return admin.print(describeAlertState(listed))
+}
+
+// describeAlertState returns the lines that follow a list of deliveries: how many events are
+// waiting, and whether the monitor is firing. It is empty if there is nothing to say.
+func describeAlertState(listed gjson.Result) (text string) {
+	if waiting := listed.Get("waiting").Int(); waiting > 0 {
+		text += fmt.Sprintf("Events waiting to be sent: %d.\n", waiting)
+	}
+	if listed.Get("firing").Bool() {
+		text += "The monitor is firing.\n"
+	}
+	if text == "" {
+		return ""
+	}
+	return "\n" + text
 }

@@ -63,8 +63,9 @@ func (u user) expectFailure(line, phrase string) {
 	}
 }
 
-func userOfNewServer(t *testing.T) user {
-	s := servertest.Start(t)
+// userOfNewServer starts a server with any flags of `callboard serve`, and points the commands at it.
+func userOfNewServer(t *testing.T, flags ...string) user {
+	s := servertest.Start(t, flags...)
 	t.Setenv("CALLBOARD_URL", s.URL())
 	t.Setenv("CALLBOARD_DATA", s.Config.Data)
 	t.Setenv("CALLBOARD_ADMIN_TOKEN", servertest.AdminToken)

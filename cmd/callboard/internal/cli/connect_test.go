@@ -35,3 +35,34 @@ func TestConnectWritesOnlyAKeyThatWorks(t *testing.T) {
 	}
 	u.expectFailure("connect emacs", "claude-code")
 }
+
+func TestConnectWithOAuthWritesNoSecret(t *testing.T) {
+	u := userOfNewServer(t)
+	t.Chdir(t.TempDir())
+	t.Setenv("CALLBOARD_KEY", u.json("key create").Get("key").Str)
+	for _, app := range []string{"claude-code", "cursor", "vscode", "codex"} {
+		line := "connect " + app + " --file " + app
+		u.expectOutput(line)
+		if err := os.Chmod(app, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		u.expectOutput(line+" --oauth", "Added", "no secret")
+		u.expectOutput(line+" --oauth", "already")
+		text, _ := os.ReadFile(app)
+		if !strings.Contains(string(text), os.Getenv("CALLBOARD_URL")+"/mcp") || strings.Contains(string(text), "cbk_") || strings.Contains(string(text), "Authorization") {
+			t.Errorf("%s must have the address and no key:\n%s", app, text)
+		}
+		if info, err := os.Stat(app); err != nil || info.Mode() != 0o644 {
+			t.Errorf("%s did not keep its mode: %v", app, err)
+		}
+	}
+}
+
+func TestConnectWithOAuthRefusesAnAddressThatIsNotThePublicOne(t *testing.T) {
+	u := userOfNewServer(t, "--public-url", "https://callboard.example.com")
+	file := filepath.Join(t.TempDir(), "mcp.json")
+	u.expectFailure("connect cursor --oauth --file "+file, "https://callboard.example.com/mcp")
+	if _, err := os.Stat(file); err == nil {
+		t.Error("it wrote an address at which no client can sign in")
+	}
+}

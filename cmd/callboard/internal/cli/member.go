@@ -12,7 +12,7 @@ type memberCommands struct {
 	Create memberCreate `cmd:"" help:"Add a member." example:"member create ann@example.com --role admin"`
 	List   listInOrg    `cmd:"" help:"List the members." example:"member list --org acme"`
 	Update memberUpdate `cmd:"" help:"Change a member's role or projects." example:"member update ann@example.com --role viewer"`
-	Delete deleteInOrg  `cmd:"" help:"Remove a member, given by email or id. Their keys and sign-ins end." example:"member delete ann@example.com"`
+	Delete deleteInOrg  `cmd:"" help:"Remove a member, given by email or id. Their keys, grants and sign-ins end." example:"member delete ann@example.com"`
 }
 
 // ProvideKind tells kong which resource the group's commands manage.
@@ -45,7 +45,7 @@ func (c memberCreate) Run(ctx context.Context, admin *adminClient, k resourceKin
 }
 
 type memberUpdate struct {
-	nameArg
+	Email string `arg:"" help:"The member's email address or id."`
 	orgFlag
 	memberSettings
 	allProjectsFlag
@@ -56,5 +56,5 @@ func (c memberUpdate) Run(ctx context.Context, admin *adminClient, k resourceKin
 	if err := c.add(ctx, admin, c.scope(), fields); err != nil {
 		return err
 	}
-	return admin.update(ctx, k, c.Name, c.scope(), fields)
+	return admin.update(ctx, k, c.Email, c.scope(), fields)
 }

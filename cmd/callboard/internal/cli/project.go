@@ -12,12 +12,12 @@ type projectCommands struct {
 	Create projectCreate `cmd:"" help:"Create a project." example:"project create shop --repo acme/shop"`
 	List   listInOrg     `cmd:"" help:"List the projects." example:"project list --org acme"`
 	Update projectUpdate `cmd:"" help:"Change a project's settings or limits." example:"project update shop --calls-per-minute 600"`
-	Delete projectDelete `cmd:"" help:"Delete a project, its keys and its traces." example:"project delete shop"`
+	Delete projectDelete `cmd:"" help:"Delete a project, with its keys, alerts and traces." example:"project delete shop"`
 }
 
 // ProvideKind tells kong which resource the group's commands manage.
 func (projectCommands) ProvideKind() resourceKind {
-	return resourceKind{Collection: client.Projects, deleteWarning: "its keys and all its traces", columns: []column{
+	return resourceKind{Collection: client.Projects, deleteWarning: "its keys, its alerts and all its traces", columns: []column{
 		idColumn, nameColumn, orgColumn,
 		{heading: "repo", field: "repo"},
 		{heading: "tier", field: "tier"},

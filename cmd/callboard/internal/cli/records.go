@@ -94,8 +94,12 @@ func (admin *adminClient) create(ctx context.Context, k resourceKind, fields cli
 	return errors.Join(err, admin.print(fmt.Sprintf("\nCopy the %s now. It is not shown again:\n%s\n", k.secretField, render.Cell(made.Get(k.secretField)))))
 }
 
-// createInOrg creates a record in the named organization, or in the only one.
+// createInOrg creates a record in the named organization, or in the only one. For a personal key the
+// server knows which that is, and can say why an admin who cannot see it is refused.
 func (admin *adminClient) createInOrg(ctx context.Context, k resourceKind, org string, fields client.Fields) (err error) {
+	if org == "" && admin.UsesKey() {
+		return admin.create(ctx, k, fields)
+	}
 	if fields["org_id"], err = admin.resolveID(ctx, client.Orgs, org, ownerNames{}); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (f toolFlags) tools() (client.Tools, error) {
 type adminFlags struct {
 	remoteFlags
 
-	AdminToken string `group:"Server" placeholder:"TOKEN" help:"The admin token, or an admin's personal key. By default DATA/admin-token, which is sent only to this machine."`
+	AdminToken string `group:"Server" placeholder:"TOKEN" help:"The admin token, or a personal key, whose role decides what is allowed. By default DATA/admin-token, which is sent only to this machine."`
 }
 
 // adminClient runs one command against the admin API, and prints its result.

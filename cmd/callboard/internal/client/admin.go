@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -50,6 +51,12 @@ func NewAdmin(target Target) (Admin, error) {
 	c, err := connect(target, adminToken)
 	return Admin{c}, err
 }
+
+// keyPrefix starts every key.
+const keyPrefix = "cbk_"
+
+// UsesKey reports whether the client's secret is a key, and not the admin token.
+func (a Admin) UsesKey() bool { return strings.HasPrefix(a.secret, keyPrefix) }
 
 // Status returns the server's current sessions, calls and budgets.
 func (a Admin) Status(ctx context.Context) (gjson.Result, error) {
@@ -130,6 +137,8 @@ func (a Admin) Resolve(ctx context.Context, c *Collection, given string, within 
 	switch {
 	case len(matches) == 1:
 		return matches[0].Get("id").Str, nil
+	case name == "" && len(matches) == 0 && c == Alerts:
+		return "", errors.New("there is no alert yet: see `callboard alert create --help`")
 	case name == "" && len(matches) == 0:
 		return "", fmt.Errorf("there is no %s yet: run `callboard %s create NAME`", c.Noun, c.Command)
 	case name == "" && c == Alerts:

@@ -174,6 +174,8 @@ func (c *connection) responseError(response *http.Response, answer []byte) error
 		return nil
 	case status/100 == 3:
 		return fmt.Errorf("%s redirects to %.200q, and redirects are not followed: give the final address as --url", c.base, response.Header.Get("Location"))
+	case status == http.StatusUnauthorized && c.kind == adminToken && strings.HasPrefix(c.secret, keyPrefix):
+		return fmt.Errorf("%s does not accept this key here: use the admin token, or a personal key for anything but a backup (%s)", c.base, c.kind.hint)
 	case status == http.StatusUnauthorized:
 		return fmt.Errorf("%s does not accept this %s: %s", c.base, c.kind.noun, c.kind.hint)
 	case !isJSON || message == "":
