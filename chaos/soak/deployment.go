@@ -12,6 +12,7 @@ import (
 
 	"github.com/callboard/callboard/chaos/process"
 	"github.com/callboard/callboard/chaos/soak/checks"
+	"github.com/callboard/callboard/chaos/soak/receiver"
 	"github.com/callboard/callboard/chaos/soak/relay"
 )
 
@@ -72,7 +73,7 @@ func (f *deployment) start(ctx context.Context, options Options, modelURL, embed
 		"--tools", "all", "--calls-per-minute", "1000000", "--log-level", "warn",
 		"--call-timeout", callTimeout.String(), "--idle-timeout", idleTimeout.String(),
 		"--model-url", modelURL, "--model-name", "mock", "--embeddings-url", embeddingsURL, "--embeddings-name", "mock",
-		"--disk-reserve", strconv.Itoa(diskReserve>>20),
+		"--disk-reserve", strconv.Itoa(diskReserve>>20), "--allow-outbound", receiver.Host,
 	)
 	f.tmpfs = !options.InjectDiskErrors && process.CanMount()
 	if f.tmpfs {

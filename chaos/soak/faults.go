@@ -7,6 +7,7 @@ import (
 	"github.com/callboard/callboard/chaos/process"
 	"github.com/callboard/callboard/chaos/soak/checks"
 	"github.com/callboard/callboard/chaos/soak/mock"
+	"github.com/callboard/callboard/chaos/soak/receiver"
 )
 
 // A faultGroup is a set of faults that are injected one at a time. Faults of different groups overlap.
@@ -65,6 +66,14 @@ var sharedFaultGroups = []*faultGroup{
 	{"readers", 40 * time.Second, []fault{{"a reader stalls", 1, stallReading}}},
 	{"senders", 40 * time.Second, []fault{{"a sender trickles", 1, trickleBody}}},
 }
+
+// receiverFaults are the faults of the webhook receiver. The final phase has none, so that the
+// server's back-off and its breaker have run out by the end.
+var receiverFaults = &faultGroup{"receiver", 6 * time.Second, []fault{
+	{"the receiver is slow", 1, receiverFault(receiver.Slow)},
+	{"the receiver fails", 1, receiverFault(receiver.Failing)},
+	{"the receiver is down", 1, receiverFault(receiver.Down)},
+}}
 
 // withOutage runs do on the server's process, and records that time as an outage.
 func (t faultTarget) withOutage(do func(*process.Server) error) error {
@@ -138,6 +147,17 @@ func backendFault(mode mock.Mode) func(context.Context, faultTarget) error {
 		}
 		sleep(ctx, t.length)
 		return nil
+	}
+}
+
+// receiverFault returns a fault that puts the webhook receiver in a mode for the fault's length.
+func receiverFault(mode receiver.Mode) func(context.Context, faultTarget) error {
+	return func(ctx context.Context, t faultTarget) error {
+		if err := t.receiver.SetMode(mode); err != nil {
+			return err
+		}
+		sleep(ctx, t.length)
+		return t.receiver.SetMode(receiver.Healthy)
 	}
 }
 

@@ -55,6 +55,7 @@ func planPhases(rng *rand.Rand, duration time.Duration, clustered bool) (faultPh
 	for _, g := range sharedFaultGroups {
 		faultPhase.injections[g], last.injections[g] = g.schedule(rng, faultPhase.length), g.schedule(rng, last.length)
 	}
+	faultPhase.injections[receiverFaults] = receiverFaults.schedule(rng, faultPhase.length)
 	return faultPhase, last
 }
 

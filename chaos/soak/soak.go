@@ -16,6 +16,7 @@ import (
 
 	"github.com/callboard/callboard/chaos/soak/checks"
 	"github.com/callboard/callboard/chaos/soak/mock"
+	"github.com/callboard/callboard/chaos/soak/receiver"
 	"github.com/callboard/callboard/chaos/soak/report"
 )
 
@@ -49,6 +50,7 @@ type run struct {
 	*recorder
 	deployment        *deployment
 	model, embeddings *mock.Backend
+	receiver          *receiver.Receiver
 	// fail ends the run. The first cause is the one reported.
 	fail                    context.CancelCauseFunc
 	tenantCount, traceCount atomic.Int64
@@ -73,6 +75,10 @@ func Run(ctx context.Context, options Options) (_ *report.Report, err error) {
 	r := &run{Options: options, recorder: newRecorder(options.Slack), deployment: new(deployment), model: mock.Model(), embeddings: mock.Embeddings()}
 	defer r.model.Close()
 	defer r.embeddings.Close()
+	if r.receiver, err = receiver.Start(); err != nil {
+		return nil, err
+	}
+	defer r.receiver.Close()
 	defer func() { err = errors.Join(err, r.deployment.close()) }()
 	if err := r.deployment.start(ctx, options, r.model.URL(), r.embeddings.URL()); err != nil {
 		return nil, err
@@ -150,7 +156,7 @@ func (r *run) runPhases(ctx context.Context, idle *report.IdleUsage) error {
 
 // setUpWorkloads creates every workload and its tenants.
 func (r *run) setUpWorkloads(ctx context.Context) (all []workload, err error) {
-	for _, build := range []func(context.Context) ([]workload, error){r.durabilityWorkloads, r.fixEditWorkloads, r.sessionCapWorkloads, r.budgetWorkloads, r.heavyLoadWorkloads, r.tenantLifecycleWorkloads, r.erasureWorkloads} {
+	for _, build := range []func(context.Context) ([]workload, error){r.durabilityWorkloads, r.fixEditWorkloads, r.sessionCapWorkloads, r.budgetWorkloads, r.heavyLoadWorkloads, r.tenantLifecycleWorkloads, r.erasureWorkloads, r.alertWorkloads} {
 		workloads, err := build(ctx)
 		if err != nil {
 			return nil, err

@@ -14,7 +14,7 @@ import (
 func planned(seed uint64, duration time.Duration, clustered bool) (schedule []string, counts map[string]int) {
 	faultPhase, last := planPhases(rand.New(rand.NewPCG(seed, 0)), duration, clustered)
 	counts = map[string]int{}
-	for _, g := range append([]*faultGroup{processFaults, clusterFaults}, sharedFaultGroups...) {
+	for _, g := range append([]*faultGroup{processFaults, clusterFaults, receiverFaults}, sharedFaultGroups...) {
 		for _, next := range slices.Concat(faultPhase.injections[g], last.injections[g]) {
 			schedule = append(schedule, fmt.Sprint(next.name, next.at, next.length))
 			counts[next.name]++
@@ -35,7 +35,7 @@ func TestTheSeedFixesTheSchedule(t *testing.T) {
 func TestAShortRunHasEveryFaultAndHalfAnHourHasOver200Kills(t *testing.T) {
 	for seed := range uint64(20) {
 		_, counts := planned(seed, MinDuration, false)
-		for _, g := range append([]*faultGroup{processFaults}, sharedFaultGroups...) {
+		for _, g := range append([]*faultGroup{processFaults, receiverFaults}, sharedFaultGroups...) {
 			for _, f := range g.faults {
 				if counts[f.name] == 0 {
 					t.Errorf("seed %d has no %s", seed, f.name)

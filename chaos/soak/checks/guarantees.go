@@ -18,6 +18,7 @@ const (
 	DeadlinesMet       Guarantee = "every call ends by its deadline"
 	AnswersCorrect     Guarantee = "bad requests are refused, and good ones never get a false refusal or an internal error"
 	EditsLinearizable  Guarantee = "concurrent edits of a fix are linearizable"
+	EventsDelivered    Guarantee = "every event of a committed change arrives with a stable id, and no other does"
 	BreakersWork       Guarantee = "breakers open and close"
 	SlowClientsDropped Guarantee = "a reader that stalls and a sender that trickles are disconnected"
 	NoLeaks            Guarantee = "sessions, goroutines, descriptors and memory return to where they began"
