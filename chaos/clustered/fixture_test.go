@@ -14,6 +14,7 @@ import (
 
 	"github.com/callboard/callboard/chaos/client"
 	"github.com/callboard/callboard/chaos/process"
+	"github.com/callboard/callboard/chaos/soak/receiver"
 	"github.com/callboard/callboard/protocol/ident"
 )
 
@@ -35,7 +36,7 @@ func TestMain(m *testing.M) {
 		// The nodes are built as they are shipped: the race detector makes them several times slower.
 		shipped := "GOFLAGS=" + os.Getenv("GOFLAGS") + " -race=false"
 		if binary, err = process.Build(context.Background(), "../../cmd/callboard", dir, shipped); err == nil {
-			shared.Spec = process.CallboardSpec(binary, adminToken, "--tools=all", "--idle-timeout=1h")
+			shared.Spec = process.CallboardSpec(binary, adminToken, "--tools=all", "--idle-timeout=1h", "--allow-outbound="+receiver.Host)
 			m.Run()
 		}
 	}
