@@ -61,6 +61,7 @@ func (s *Suite) Measures() []bench.Measure {
 		s.measure("call-stateless", speed(2.5), all, s.speed(whoami(client.OpenStateless))),
 		s.measure("call-sse", speed(2), all, s.speed(whoami(client.OpenSSE))),
 		s.measure("call-websocket", speed(0), alone, s.speed(whoami(client.OpenWebSocket))),
+		s.oauthMeasure(),
 		s.measureOn(&s.allCores, "call-projects", speed(2), all, s.manyProjects),
 		s.measure("list", speed(12), all, s.speed(s.listTools)),
 		s.measure("open-close", speed(2.5), all, s.speed(openAndClose)),
