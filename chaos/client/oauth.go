@@ -25,12 +25,12 @@ type SignIn string
 
 // SignInToConsole signs in at a server with the endpoint's key or admin token.
 func (e Endpoint) SignInToConsole() (SignIn, error) {
-	reply, _, err := SignIn("").submit(e.Addr, "/console/login", url.Values{"secret": {e.Key}})
+	reply, err := SignIn("").submit(e.Addr, "/console/login", url.Values{"secret": {e.Key}})
 	if err != nil {
 		return "", err
 	}
 	var cookies []string
-	for _, cookie := range reply.Cookies() {
+	for _, cookie := range reply.cookies {
 		cookies = append(cookies, cookie.Name+"="+cookie.Value)
 	}
 	return SignIn(strings.Join(cookies, "; ")), nil
@@ -38,19 +38,25 @@ func (e Endpoint) SignInToConsole() (SignIn, error) {
 
 // Page fetches a page of the console. Once the sign-in has ended, that is a StatusError of 303.
 func (s SignIn) Page(addr, path string) (string, error) {
-	_, page, err := s.roundTrip(http.MethodGet, addr, path, "", "", http.StatusOK)
-	return page, err
+	reply, err := s.roundTrip(http.MethodGet, addr, path, "", "", http.StatusOK)
+	return reply.body, err
 }
 
 // SignOut ends the sign-in.
 func (s SignIn) SignOut(addr string) error {
-	_, _, err := s.submit(addr, "/console/logout", nil)
+	_, err := s.submit(addr, "/console/logout", nil)
 	return err
 }
 
 // submit posts a form of the console, which answers with a redirect if it succeeds.
-func (s SignIn) submit(addr, path string, form url.Values) (*http.Response, string, error) {
+func (s SignIn) submit(addr, path string, form url.Values) (response, error) {
 	return s.roundTrip(http.MethodPost, addr, path, formType, form.Encode(), http.StatusSeeOther)
+}
+
+// A response is the parts of an HTTP response that the flows use.
+type response struct {
+	body, location string
+	cookies        []*http.Cookie
 }
 
 var browser = http.Client{
@@ -58,12 +64,12 @@ var browser = http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// roundTrip makes a request with the sign-in's cookie, unless that is empty, and returns the reply
-// and its body. Any status but the wanted one is a StatusError.
-func (s SignIn) roundTrip(method, addr, path, mediaType, body string, want int) (*http.Response, string, error) {
+// roundTrip makes a request with the sign-in's cookie, unless that is empty, and reads the
+// response. Any status but the wanted one is a StatusError.
+func (s SignIn) roundTrip(method, addr, path, mediaType, body string, want int) (response, error) {
 	request, err := http.NewRequest(method, "http://"+addr+path, strings.NewReader(body))
 	if err != nil {
-		return nil, "", err
+		return response{}, err
 	}
 	for name, value := range map[string]string{"Cookie": string(s), "Content-Type": mediaType} {
 		if value != "" {
@@ -72,14 +78,14 @@ func (s SignIn) roundTrip(method, addr, path, mediaType, body string, want int) 
 	}
 	reply, err := browser.Do(request)
 	if err != nil {
-		return nil, "", err
+		return response{}, err
 	}
 	defer reply.Body.Close()
 	text, err := io.ReadAll(reply.Body)
 	if err == nil && reply.StatusCode != want {
 		err = fmt.Errorf("%s %s: %w", method, request.URL.Path, newStatusError(reply.StatusCode, text, reply.Header.Get("Retry-After")))
 	}
-	return reply, string(text), err
+	return response{string(text), reply.Header.Get("Location"), reply.Cookies()}, err
 }
 
 // An OAuthClient is a registered OAuth client. Each step of its flow takes a server's host:port,
@@ -113,9 +119,9 @@ func RegisterOAuthClient(addr, name string) (c OAuthClient, err error) {
 	if err != nil {
 		return c, err
 	}
-	_, body, err := SignIn("").roundTrip(http.MethodPost, addr, "/oauth/register", JSON, string(metadata), http.StatusCreated)
+	reply, err := SignIn("").roundTrip(http.MethodPost, addr, "/oauth/register", JSON, string(metadata), http.StatusCreated)
 	if err == nil {
-		err = wire.Unmarshal([]byte(body), &c)
+		err = wire.Unmarshal([]byte(reply.body), &c)
 	}
 	return c, err
 }
@@ -138,15 +144,15 @@ func (c OAuthClient) Consent(pageAddr, formAddr string, person SignIn, projectID
 	if token == nil {
 		return Code{}, fmt.Errorf("the consent page has no CSRF token: %.300s", page)
 	}
-	reply, _, err := person.submit(formAddr, path, url.Values{
+	reply, err := person.submit(formAddr, path, url.Values{
 		"csrf_token": {html.UnescapeString(token[1])}, "project_id": {projectID}, "access": {string(access)}, "decision": {"allow"},
 	})
 	if err != nil {
 		return Code{}, err
 	}
-	back, err := reply.Location()
+	back, err := url.Parse(reply.location)
 	if err != nil || !back.Query().Has("code") {
-		return Code{}, fmt.Errorf("consent led to %q, which has no code", reply.Header.Get("Location"))
+		return Code{}, fmt.Errorf("consent led to %q, which has no code", reply.location)
 	}
 	return Code{back.Query().Get("code"), verifier}, nil
 }
@@ -177,8 +183,8 @@ func (c OAuthClient) requestTokens(addr string, form url.Values) (tokens Tokens,
 
 func (c OAuthClient) post(addr, path string, form url.Values) (string, error) {
 	form.Set("client_id", c.ID)
-	_, body, err := SignIn("").roundTrip(http.MethodPost, addr, path, formType, form.Encode(), http.StatusOK)
-	return body, err
+	reply, err := SignIn("").roundTrip(http.MethodPost, addr, path, formType, form.Encode(), http.StatusOK)
+	return reply.body, err
 }
 
 // Authorize runs the whole flow at one server: it registers a client, signs in with the endpoint's
