@@ -14,6 +14,7 @@ export interface Callboard {
   url: URL;
   /** The key of the first project. */
   key: string;
+  adminToken: string;
 }
 
 /** Listens on a free loopback port, and returns the server's URL. */
@@ -22,7 +23,8 @@ export async function listen(server: Server): Promise<URL> {
   return new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
 }
 
-export async function startCallboard(): Promise<Callboard> {
+/** Starts `callboard serve` with any further flags, and waits until it is ready. */
+export async function startCallboard(...extraFlags: string[]): Promise<Callboard> {
   const binary = process.env.BINARY_UNDER_TEST;
   assert(binary, "BINARY_UNDER_TEST is not set: start these checks with ./run");
 
@@ -31,7 +33,7 @@ export async function startCallboard(): Promise<Callboard> {
   await once(placeholder.close(), "close");
 
   const home = await mkdtemp(join(tmpdir(), "callboard-clients-"));
-  const flags = ["--data", "data", "--listen", url.host, "--calls-per-minute", "100000"];
+  const flags = ["--data", "data", "--listen", url.host, "--calls-per-minute", "100000", ...extraFlags];
   const child = spawn(binary, ["serve", ...flags], { cwd: home, env: {}, stdio: ["ignore", "ignore", "inherit"] });
   const exited = once(child, "exit");
   process.on("exit", () => child.kill("SIGKILL"));
@@ -48,7 +50,8 @@ export async function startCallboard(): Promise<Callboard> {
     await sleep(20);
   }
   const key = await readFile(join(home, "data", "first-key"), "utf8");
-  return { url, key: key.trim() };
+  const adminToken = await readFile(join(home, "data", "admin-token"), "utf8");
+  return { url, key: key.trim(), adminToken: adminToken.trim() };
 }
 
 function isReady(url: URL): Promise<boolean> {

@@ -25,7 +25,7 @@ func TestFromSigningInToAnAcceptedAndEditedFix(t *testing.T) {
 	fix := awaitDraft(t, key, "*charge_card*")
 	b.load(200, visit("/"))
 	b.load(401, signInWith("not a key"))
-	b.shows("[role=alert]", "neither the admin token nor a project key")
+	b.shows("[role=alert]", "neither the admin token nor a key with full access")
 	b.load(200, signInWith(key))
 	b.shows("main", "Error rate", "Fixes to review", "checkout")
 	if cookies := read(b, chromedp.Evaluate[string]("document.cookie")); cookies != "" {
@@ -62,7 +62,7 @@ func TestAKeyMadeInSettingsWorksUntilItIsDeleted(t *testing.T) {
 	admin := signedIn(t, adminToken, base(project)+"/settings")
 	admin.load(200, press("#keys [name=name]", "laptop\r"))
 	key := admin.text("#secret")
-	admin.shows(".two pre", origin()+"/mcp", "Bearer "+key)
+	admin.shows(".two", origin()+"/mcp", "Bearer "+key)
 	if got := call(t, key, "whoami", nil).Get("project_id").Str; got != project.ID {
 		t.Errorf("the key belongs to project %s, not %s", got, project.ID)
 	}
@@ -76,7 +76,7 @@ func TestAKeyMadeInSettingsWorksUntilItIsDeleted(t *testing.T) {
 	read(admin, chromedp.Evaluate[bool]("window.confirm = () => true; true"))
 	admin.load(200, chromedp.Click(chromedp.Search(`//tr[td="laptop"]//button`)))
 	holder.load(200, chromedp.Reload())
-	holder.shows("body", "Project key or admin token")
+	holder.shows("body", "Key or admin token")
 }
 
 func TestAProjectKeyReachesNoOtherProjectAndNoAdminPage(t *testing.T) {
@@ -86,7 +86,7 @@ func TestAProjectKeyReachesNoOtherProjectAndNoAdminPage(t *testing.T) {
 	for path, status := range map[string]int{
 		base(other) + "/": 404, base(other) + "/traces": 404, base(other) + "/traces/" + trace: 404, base(other) + "/settings": 404,
 		base(own) + "/traces/" + trace: 404, base(own) + "/traces": 200, base(own) + "/settings": 200,
-		"/console/projects": 403, "/console/runtime": 403, "/admin/keys": 401,
+		"/console/projects": 200, "/console/audit": 403, "/console/runtime": 403, "/admin/keys": 401,
 	} {
 		b.load(status, visit(path))
 		if page := b.text("body"); strings.Contains(page, "confidential") || strings.Contains(page, "Create a key") {

@@ -31,7 +31,9 @@ func TestMarkupInEveryFieldRunsNothingAndLoadsNothing(t *testing.T) {
 	root := base(project)
 	b := signedIn(t, adminToken, root+"/settings")
 	b.load(200, press("#keys [name=name]", markup+"\r"))
+	b.load(200, click(".account [href*='/o/']"))
 	b.load(200, press("#service-accounts [name=name]", markup+"\r"))
+	b.checkNoInjection("the organization", markup)
 	b.load(400, visit(root+"/traces?"+url.Values{"query": {markup}, "model": {markup}, "sort": {markup}}.Encode()))
 	b.checkNoInjection("a refused search", markup)
 
