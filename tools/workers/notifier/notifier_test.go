@@ -116,3 +116,14 @@ func TestADeletedAlertIsSentNothingMore(t *testing.T) {
 		expectRequests(t, receiver, time.Hour, 1)
 	})
 }
+
+func TestEventsDoNotPileUpBehindADestinationThatIsDown(t *testing.T) {
+	receiver := toolstest.NewReceiver(t)
+	receiver.Answer(http.StatusServiceUnavailable)
+	toolstest.OnFakeClock(t, func(t *testing.T, p *toolstest.Project) {
+		alert := p.AddAlert(receiver, directory.Alert{})
+		draftFixes(p, 100)
+		time.Sleep(24*time.Hour + 11*time.Minute)
+		toolstest.Has(t, p.Call("list_deliveries", toolstest.Args{"alert_id": alert.ID}), toolstest.Args{"waiting": 0})
+	})
+}

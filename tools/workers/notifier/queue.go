@@ -84,13 +84,31 @@ func (q *queue) deliverDue(ctx context.Context) error {
 		})
 		q.blocked = errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests)
 		if q.blocked {
-			return nil
+			return q.abandonExpired(ctx)
 		}
 		if err := q.save(ctx, messages, deliveries); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// abandonExpired gives up the messages that are too old, without a request. An open breaker allows
+// too few trials to get rid of them, so they would pile up behind a destination that is down.
+func (q *queue) abandonExpired(ctx context.Context) error {
+	var expired []*outbox.Message
+	var deliveries []outbox.Delivery
+	for now, n := wire.Now(), 0; n < len(q.messages) && now.Sub(wire.Time(q.messages[n].At)) >= giveUpAfter+lastRetry; n++ {
+		m := q.messages[n]
+		expired = append(expired, m)
+		deliveries = append(deliveries, outbox.Delivery{
+			Message: m.ID, Type: m.Type, Time: now, Attempt: m.Attempts + 1, Outcome: outbox.Failed, Error: "not sent, because the destination keeps failing",
+		})
+	}
+	if expired == nil {
+		return nil
+	}
+	return q.save(ctx, expired, deliveries)
 }
 
 // save stores the deliveries of some messages. It deletes those that need no further attempt, and
