@@ -65,7 +65,7 @@ func TestNoLinkIsDead(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		if entry.IsDir() && slices.Contains([]string{".git", "callboard-data", "dist"}, entry.Name()) {
+		if entry.IsDir() && slices.Contains([]string{".git", "callboard-data", "dist", "node_modules"}, entry.Name()) {
 			return filepath.SkipDir
 		}
 		if filepath.Ext(path) == ".md" {

@@ -193,7 +193,7 @@ func TestOnlyTheExactSecretAuthenticatesAndWithoutAllocating(t *testing.T) {
 
 func TestDurationText(t *testing.T) {
 	for text, want := range map[string]string{
-		"30d": "30d", " 48h ": "2d", "1d12h": "36h0m0s", "0": "0s", "2s": "2s",
+		"30d": "30d", " 48h ": "2d", "1d12h": "36h", "90m": "90m", "0": "0s", "2s": "2s",
 		"": "", "d": "", "30": "", "-1h": "", "-1d": "", "1d-1h": "", "999999d": "", "30 days": "",
 	} {
 		var d Duration

@@ -15,12 +15,16 @@ type Duration time.Duration
 
 const day = 24 * time.Hour
 
-// String writes whole days as "30d", and any other duration as time.Duration does.
+// String writes whole days, hours or minutes as "30d", "12h" or "90m", and any other duration as
+// time.Duration does.
 func (d Duration) String() string {
-	if whole := time.Duration(d); whole >= day && whole%day == 0 {
-		return strconv.FormatInt(int64(whole/day), 10) + "d"
+	whole := time.Duration(d)
+	for n, unit := range []time.Duration{day, time.Hour, time.Minute} {
+		if whole >= unit && whole%unit == 0 {
+			return strconv.FormatInt(int64(whole/unit), 10) + "dhm"[n:n+1]
+		}
 	}
-	return time.Duration(d).String()
+	return whole.String()
 }
 
 // MarshalText writes the form that String does.

@@ -86,7 +86,7 @@ func TestOnlyAnOmittedGrantMeansAll(t *testing.T) {
 func TestASecretIsShownOnceAndEachChangeIsLogged(t *testing.T) {
 	a := newAPI(t)
 	secret := a.create("$key", `keys {"project_id":"$project"}`).Get("key").Str
-	a.shows("GET keys/$key", "@keys", `["id","org_id","name","created_at","last_used_at","project_id","access"]`)
+	a.shows("GET keys/$key", "@keys", `["id","org_id","name","created_at","last_used_at","project_id","access","member_id"]`)
 	a.do(404, "DELETE service-accounts/$key")
 	a.do(204, "DELETE keys/$key")
 	a.do(404, "GET keys/$key")
@@ -144,7 +144,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{400, `GET keys?project=$project`, "no parameter"},
 		{404, `GET orgs/acme`, "UUID"},
 		{404, `GET nothing`, "no such path"},
-		{405, `PATCH members/$ann {}`, "DELETE, GET"},
+		{405, `POST members/$ann {}`, "DELETE, GET, PATCH"},
 	} {
 		if got := a.do(refusal.status, refusal.request).Get("error").Str; !strings.Contains(got, refusal.cause) {
 			t.Errorf("%.100s: %q does not say %q", refusal.request, got, refusal.cause)

@@ -97,10 +97,15 @@ func TestAnEditKeepsWhatAColleagueWroteMeanwhile(t *testing.T) {
 
 func TestLimitsAreSetAndCleared(t *testing.T) {
 	admin := start(t).signedInAs(servertest.AdminToken)
-	settings := base(admin.server.NewProject()) + "/settings"
-	admin.expectPage(admin.post(settings+"/limits", url.Values{"sessions": {"many"}}), http.StatusBadRequest, "whole number")
-	admin.expectPage(admin.post(settings+"/limits", url.Values{"sessions": {"1,234"}, "retention": {"30d"}}), http.StatusSeeOther)
+	project := admin.server.NewProject()
+	settings := base(project) + "/settings"
+	save := func(name, shown, typed string) servertest.Response {
+		return admin.post(settings, url.Values{"form": {"project"}, "id": {project.ID}, name: {typed}, "shown." + name: {shown}})
+	}
+	admin.expectPage(save("limits.sessions", "", "many"), http.StatusBadRequest, "whole number", `value="many"`)
+	admin.expectPage(save("limits.sessions", "", "1,234"), http.StatusSeeOther)
+	admin.expectPage(save("retention", "", "30d"), http.StatusSeeOther)
 	admin.expectPage(admin.get(settings), http.StatusOK, `value="1234"`, `value="30d"`)
-	admin.expectPage(admin.post(settings+"/limits", nil), http.StatusSeeOther)
+	admin.expectPage(save("limits.sessions", "1234", ""), http.StatusSeeOther)
 	equal(t, "the limit's presence", strings.Contains(string(admin.get(settings).Body), `value="1234"`), false)
 }

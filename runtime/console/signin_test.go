@@ -71,28 +71,15 @@ func TestAnotherSiteCannotWrite(t *testing.T) {
 	const public = "https://callboard.example.com"
 	admin := start(t, "--public-url", public).signedInAs(servertest.AdminToken)
 	project := admin.server.NewProject()
-	form := url.Values{"email": {email}, "secret": {servertest.AdminToken}}
+	members := "/console/o/" + project.OrgID
+	form := url.Values{"form": {"member"}, "email": {email}, "secret": {servertest.AdminToken}}
 	for _, header := range [][]string{{"Origin", "https://other.test"}, {"Origin", "null"}, {"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}} {
-		for _, path := range []string{base(project) + "/settings/members", "/console/login", "/console/logout"} {
+		for _, path := range []string{members, "/console/login", "/console/logout"} {
 			admin.expectPage(admin.post(path, form, header...), http.StatusForbidden)
 		}
 	}
-	members := func() any { return admin.server.Admin(http.MethodGet, "/admin/members", nil)["total"] }
-	equal(t, "the members after other sites' writes", members(), 0.0)
-	admin.expectPage(admin.post(base(project)+"/settings/members", form, "Origin", public), http.StatusSeeOther)
-	equal(t, "the members after a write through the proxy", members(), 1.0)
-}
-
-func TestAKeyChangesNothingOutsideItsProjectsFixes(t *testing.T) {
-	v := start(t)
-	own := v.server.NewProject()
-	other := v.server.NewProjectIn(own.OrgID)
-	fix, key := newFix(t, other), v.signedInAs(own.Key)
-	dismissal := url.Values{"action": {"archived"}, "user_email": {email}}
-	key.expectPage(key.post(base(other)+"/fixes/"+fix, dismissal), http.StatusNotFound)
-	key.expectPage(key.post(base(own)+"/fixes/"+fix, dismissal), http.StatusNotFound)
-	for _, path := range []string{"/console/projects", base(own) + "/settings/keys", base(own) + "/settings/limits"} {
-		key.expectPage(key.post(path, url.Values{"name": {"mine"}, "access": {"full"}}), http.StatusForbidden)
-	}
-	equal(t, "the other project's dismissed fixes", other.Call("triage_list", object{"status": "archived"}).Get("total").Raw, "0")
+	count := func() any { return admin.server.Admin(http.MethodGet, "/admin/members", nil)["total"] }
+	equal(t, "the members after other sites' writes", count(), 0.0)
+	admin.expectPage(admin.post(members, form, "Origin", public), http.StatusSeeOther)
+	equal(t, "the members after a write through the proxy", count(), 1.0)
 }

@@ -66,6 +66,10 @@ func New(config Config) *Server {
 	mux.HandleFunc("GET "+serverMetadataPath, s.describeServer)
 	mux.HandleFunc("GET "+resourceMetadataPath, s.describeResource)
 	mux.HandleFunc("GET "+resourceMetadataPath+resourcePath, s.describeResource)
+	// Clients look for other documents too, and some of them fail on a refusal that is not JSON.
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		httphelper.MarshalJSONWithStatus(w, map[string]string{"error": "Not found"}, http.StatusNotFound)
+	})
 	s.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")

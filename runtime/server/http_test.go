@@ -81,7 +81,7 @@ func TestRefusalsArePlainJSON(t *testing.T) {
 		{post(project, "", initializeRequest), 429, "Too many sessions"},
 		{post(project, session, whoamiRequest), 429, "Too many requests"},
 		{project.Do("GET", "/debug/pprof/", nil), 401, "Admin token required"},
-		{s.Do("GET", "/.well-known/oauth-authorization-server", nil), 404, "Not found"},
+		{s.Do("GET", "/.well-known/openid-configuration", nil), 404, "Not found"},
 	} {
 		body := gjson.ParseBytes(test.response.Body)
 		equal(t, "the status for "+test.message, test.response.Status, test.status)

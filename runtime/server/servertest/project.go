@@ -15,6 +15,8 @@ import (
 type Project struct {
 	ID, OrgID  string
 	Key, KeyID string
+	// MemberID is set if the key is a personal one.
+	MemberID string
 
 	server  *Server
 	account bool
@@ -47,6 +49,20 @@ func (p *Project) NewKey(access string) *Project {
 	p.server.t.Helper()
 	key := p.server.create("keys", Object{"project_id": p.ID, "access": access})
 	return &Project{ID: p.ID, OrgID: p.OrgID, Key: key("key"), KeyID: key("id"), server: p.server}
+}
+
+// NewMember makes a member of the project's organization, and returns a client that uses their
+// personal key.
+func (p *Project) NewMember(email, role string) *Project {
+	p.server.t.Helper()
+	member := p.server.create("members", Object{"org_id": p.OrgID, "email": email, "role": role})("id")
+	key := p.server.create("keys", Object{"project_id": p.ID, "member_id": member})
+	return &Project{ID: p.ID, OrgID: p.OrgID, Key: key("key"), KeyID: key("id"), MemberID: member, server: p.server}
+}
+
+// WithKey returns a client of the same project that uses another secret, such as an access token.
+func (p *Project) WithKey(secret string) *Project {
+	return &Project{ID: p.ID, OrgID: p.OrgID, Key: secret, server: p.server}
 }
 
 // NewAccount makes a service account in the project's organization, and returns a client that
@@ -103,18 +119,23 @@ func (p *Project) Send(otlp []byte) {
 // Call calls a tool, without a session, and returns the JSON in its result. A
 // tool's own failure is returned like any result: it has an errorCode.
 func (p *Project) Call(tool string, arguments Object) gjson.Result {
-	s := p.server
-	s.t.Helper()
+	p.server.t.Helper()
+	response := p.PostCall(tool, arguments)
+	text := gjson.GetBytes(response.Body, "result.content.0.text")
+	if !text.Exists() {
+		p.server.t.Fatalf("%s: HTTP %d: %s", tool, response.Status, response.Body)
+	}
+	return gjson.Parse(text.Str)
+}
+
+// PostCall calls a tool, without a session, and returns the response, whatever it is.
+func (p *Project) PostCall(tool string, arguments Object) Response {
+	p.server.t.Helper()
 	const version = "2026-07-28"
 	request := Object{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": Object{
 		"name":      tool,
 		"arguments": arguments,
 		"_meta":     Object{"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": Object{}},
 	}}
-	response := p.Do(http.MethodPost, "/mcp", s.encode(request), "MCP-Protocol-Version", version, "Mcp-Method", "tools/call", "Mcp-Name", tool)
-	text := gjson.GetBytes(response.Body, "result.content.0.text")
-	if !text.Exists() {
-		s.t.Fatalf("%s: HTTP %d: %s", tool, response.Status, response.Body)
-	}
-	return gjson.Parse(text.Str)
+	return p.Do(http.MethodPost, "/mcp", p.server.encode(request), "MCP-Protocol-Version", version, "Mcp-Method", "tools/call", "Mcp-Name", tool)
 }

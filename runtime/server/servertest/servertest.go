@@ -23,6 +23,9 @@ import (
 // AdminToken is the admin token of every server started here.
 const AdminToken = "servertest-admin-token-0123456789abcdef"
 
+// The OAuth library logs its routes to the default logger, which `callboard serve` discards too.
+func init() { slog.SetDefault(slog.New(slog.DiscardHandler)) }
+
 // Server is a running server. It stops when the test ends.
 type Server struct {
 	*server.Server
