@@ -13,10 +13,10 @@ import (
 
 // Catalog is the tools that a server offers, listed once for each kind of credential.
 type Catalog struct {
-	all      []*Tool
-	excluded map[string]bool
-	keys     map[audience]*Listing
-	accounts [directory.AllScopes + 1]*Listing
+	all                          []*Tool
+	excluded, excludedForMembers map[string]bool
+	keys                         map[audience]*Listing
+	accounts                     [directory.AllScopes + 1]*Listing
 }
 
 // audience is what decides the listing of a credential that is not a service account.
@@ -42,9 +42,10 @@ func NewCatalog(all []*Tool, selection string) (*Catalog, error) {
 		inPreset := added["default"] || added["hosted"] && tool.Set != Queries
 		return !removed[tool.Name] && (added["all"] || added[tool.Name] || inPreset && byDefault)
 	}
-	catalog := &Catalog{all: all, excluded: map[string]bool{}, keys: map[audience]*Listing{}}
+	catalog := &Catalog{all: all, excluded: map[string]bool{}, excludedForMembers: map[string]bool{}, keys: map[audience]*Listing{}}
 	for _, tool := range offered {
-		catalog.excluded[tool.Name] = !picked(tool, tool.Set != Extras)
+		catalog.excluded[tool.Name] = !picked(tool, tool.Set != Extras || tool.Effect != Destroys)
+		catalog.excludedForMembers[tool.Name] = !picked(tool, true)
 	}
 	for _, a := range []audience{{false, false}, {false, true}, {true, false}, {true, true}} {
 		catalog.keys[a], err = newListing(offered, a.person, func(t *Tool) bool {
@@ -71,8 +72,15 @@ func (c *Catalog) For(who Principal) *Listing {
 	return c.keys[audience{who.Member != nil, who.IsReadOnly()}]
 }
 
-// Excludes reports whether the selection keeps a tool from every credential.
-func (c *Catalog) Excludes(name string) bool { return c.excluded[name] }
+// Excludes reports whether the selection keeps a tool from the console and from exports. A preset
+// leaves out the Extras to spare an agent's context, so it withholds only those that destroy
+// something, and only from a key that is not a member's.
+func (c *Catalog) Excludes(name string, isMember bool) bool {
+	if isMember {
+		return c.excludedForMembers[name]
+	}
+	return c.excluded[name]
+}
 
 // Named returns the tool with the given name, whether or not it is offered. It panics if there
 // is none.

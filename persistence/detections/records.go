@@ -45,6 +45,8 @@ type Detection struct {
 	Paused      bool     `json:"paused,omitzero"`
 	// Revision rises when earlier hits no longer hold.
 	Revision int `json:"revision"`
+	// Edits counts its changes of any kind. The tools show it as its revision.
+	Edits int `json:"edits,omitzero"`
 	// Backfill is when the latest backfill was asked for, and so names it.
 	Backfill  wire.Time `json:"backfill,omitzero"`
 	CreatedAt wire.Time `json:"created_at"`

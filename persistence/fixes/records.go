@@ -64,6 +64,10 @@ type Fix struct {
 
 	// Assignee is the address of whoever is to work on it.
 	Assignee string `json:"assignee,omitzero"`
+	// Revision counts the changes by people, and the server's changes of status or version.
+	Revision int `json:"revision,omitzero"`
+	// History is the latest of those changes, oldest first.
+	History []Activity `json:"history,omitzero"`
 
 	AcceptedBy     string        `json:"accepted_by,omitzero"`
 	AcceptedAt     wire.Time     `json:"accepted_at,omitzero"`

@@ -50,7 +50,32 @@ func (f *Fix) SetStatus(to Status, user string, now wire.Time) (moved bool, err 
 	case Resolved:
 		f.ResolvedBy, f.ResolvedAt, f.Verification = user, now, &Verification{Watching, now.Add(WatchWindow)}
 	}
+	f.Record(Activity{At: now, By: user, Action: string(to)})
 	return true, nil
+}
+
+// Reopen applies a user's decision that a fix is to be worked on again, and reports whether it
+// changed anything.
+func (f *Fix) Reopen(user string, now wire.Time) (moved bool, err error) {
+	switch f.Status {
+	case Open:
+		return false, nil
+	case Draft:
+		return false, fault.New(fault.Conflict, "This fix is a draft, so it cannot be reopened. Accept it with triage_accept.")
+	case Resolved, Archived:
+		f.Verification = nil
+	}
+	if f.AcceptedBy == "" {
+		f.AcceptedBy, f.AcceptedAt = user, now
+	}
+	f.Status, f.Dismissal = Open, nil
+	f.Record(Activity{At: now, By: user, Action: Reopened})
+	return true, nil
+}
+
+// HasRegressed reports whether the fix is on the board again because its problem came back.
+func (f *Fix) HasRegressed() bool {
+	return f.Status != Archived && f.Verification != nil && f.Verification.Status == Regressed
 }
 
 // IsUntouched reports whether the fix is a draft of the investigator's on which no person has acted.

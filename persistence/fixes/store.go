@@ -101,6 +101,7 @@ func (s *Store) Edit(ctx context.Context, id ident.ID, change func(*Edit) (chang
 		changed, err := change(e)
 		if changed {
 			e.UpdatedAt, e.Basis = e.Now, nil
+			e.Revision++
 			if dismissal != nil {
 				dismissal.Basis = nil
 			}

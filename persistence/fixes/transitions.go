@@ -29,6 +29,8 @@ func (s *Store) Revise(ctx context.Context, id ident.ID, later Fix, content Cont
 		}
 		if e.Basis.Cause == later.Basis.Cause {
 			e.Versions--
+		} else {
+			e.Revision++
 		}
 		kept, err := e.quotationsToKeep()
 		content.RootCause = withReturnReason(e.Fix, content.RootCause)
@@ -117,6 +119,8 @@ func (s *Store) ReturnToDraft(ctx context.Context, id ident.ID, dismissedAt wire
 		e.Status, e.Dismissal, e.ReturnReason, e.UpdatedAt = Draft, nil, reason, e.Now
 		latest.RootCause = withReturnReason(e.Fix, rootCause)
 		e.AddVersion(latest.Content, e.Source)
+		e.Record(Activity{At: e.Now, Action: string(Draft)})
+		e.Revision++
 		return true, err
 	})
 }
@@ -135,6 +139,8 @@ func (s *Store) Reopen(ctx context.Context, id ident.ID, resolvedAt wire.Time) e
 			return false, nil
 		}
 		e.Status, e.Verification.Status, e.UpdatedAt = Open, Regressed, e.Now
+		e.Record(Activity{At: e.Now, Action: Regressed})
+		e.Revision++
 		return true, nil
 	})
 }
@@ -146,6 +152,7 @@ func (s *Store) Verify(ctx context.Context, id ident.ID, resolvedAt wire.Time) e
 			return false, nil
 		}
 		e.Verification.Status, e.UpdatedAt = Verified, e.Now
+		e.Record(Activity{At: e.Now, Action: Verified})
 		return true, nil
 	})
 }

@@ -92,6 +92,8 @@ func (r *pageRequest) MayUse(tool string) bool {
 }
 
 // MayRead reports whether the user may call a tool that only reads.
-func (r *pageRequest) MayRead(tool string) bool { return r.IsOperator || !r.IsToolDisabled(tool) }
+func (r *pageRequest) MayRead(tool string) bool {
+	return r.IsOperator || !r.IsToolDisabled(tool, r.Member != nil)
+}
 
 func projectPath(project ident.ID) string { return "/console/p/" + project.String() }

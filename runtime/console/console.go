@@ -26,8 +26,8 @@ type Config struct {
 	// OAuth is nil if the server does not know its own address, and SSO unless it has a provider.
 	OAuth *oauth.Server
 	SSO   *sso.Provider
-	// IsToolDisabled reports whether --tools hides a tool from everyone but the operator.
-	IsToolDisabled func(tool string) bool
+	// IsToolDisabled reports whether --tools withholds a tool from a member, or from a project's key.
+	IsToolDisabled func(tool string, isMember bool) bool
 	// PublicURL is where browsers reach the server, if the operator has said.
 	PublicURL   string
 	TLS         bool

@@ -14,7 +14,7 @@ import (
 // showError shows an error on the page that is about to be rendered.
 func (r *pageRequest) showError(err error) {
 	if httpErr, ok := errors.AsType[*httperror.Error](err); ok {
-		r.status, r.Problem = httpErr.Status, httpErr.Message
+		r.status, r.Problem = httpErr.Status, forPeople(httpErr.Message)
 		if httpErr.RetryAfter > 0 {
 			r.setRetryHeaders(httpErr)
 		}
@@ -25,7 +25,7 @@ func (r *pageRequest) showError(err error) {
 		r.Log.Error("console page failed", "page", r.Pattern, "error", err)
 	}
 	r.status, _ = public.HTTPStatus()
-	r.Problem = public.Message
+	r.Problem = forPeople(public.Message)
 }
 
 // setRetryHeaders tells the user how long to wait, and has a GET reload by itself. A form is

@@ -1,109 +1,103 @@
 package console
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
-	"github.com/callboard/callboard/protocol/fault"
+	"github.com/callboard/callboard/protocol/wire"
 )
+
+// boardFilters are the parameters of the board that narrow it.
+var boardFilters = []string{"severity", "category", "workflow_name", "assignee"}
 
 // showBoard shows the fixes in a column for each status.
 func showBoard(r *pageRequest) error {
-	statuses := []string{"draft", "open", "in_progress", "resolved"}
+	statuses, limit := append(slices.Clone(activeStatuses), "resolved"), 12
 	if only := r.Param("status"); only != "" {
-		statuses = []string{only}
+		statuses, limit = []string{only}, rowsPerPage
+	}
+	list := func(name, status string, offset, limit int) toolQuery {
+		arguments := r.params(boardFilters...)
+		arguments["status"], arguments["sort"], arguments["offset"], arguments["limit"] = status, cmp.Or(r.Param("sort"), "severity"), offset, limit
+		return toolQuery{name, "triage_list", arguments}
+	}
+	queries := []toolQuery{list("dismissed", "archived", 0, 1), {"any", "triage_list", object{"limit": 1}}}
+	for _, status := range statuses {
+		queries = append(queries, list("column "+status, status, r.Offset(), limit))
+	}
+	if err := r.load(queries...); err != nil {
+		r.showError(err) // The filters stay, to be corrected.
+		return r.render("board", "Fixes")
 	}
 	var columns []object
 	for _, status := range statuses {
-		column, err := r.callTool("triage_list", object{"status": status, "offset": r.Param("offset"), "limit": 50 / len(statuses)})
-		if err != nil {
-			return err
-		}
+		column := field[object](r.Data, "column "+status)
 		column["status"], columns = status, append(columns, column)
-		r.Data["any"] = field[bool](r.Data, "any") || field[float64](column, "total") > 0
 	}
 	r.Data["columns"] = columns
 	return r.render("board", "Fixes")
 }
 
 func showFix(r *pageRequest) error {
-	fix := object{"triage_id": r.PathValue("id")}
-	if err := r.load(toolQuery{"fix", "triage_get", fix}, r.optionalQuery("trail", "triage_list_steps", fix)); err != nil {
+	ref := object{"triage_id": r.PathValue("id")}
+	err := r.load(toolQuery{"fix", "triage_get", ref}, r.optionalQuery("trail", "triage_list_steps", ref), toolQuery{"figure", "chart_fix", ref})
+	if err != nil {
 		return err
 	}
 	const shownVersions = 20
-	older := max(0, field[float64](r.Data, "fix", "version_no")-shownVersions)
-	if err := r.load(r.optionalQuery("history", "triage_list_versions", object{"triage_id": fix["triage_id"], "offset": older})); err != nil {
+	fix, figure := field[object](r.Data, "fix"), field[object](r.Data, "figure")
+	var where []any
+	if name := field[string](fix, "workflow_name"); name != "" {
+		where = append(where, groupRule("workflow_name", name))
+	}
+	older := max(0, field[float64](fix, "version_no")-shownVersions)
+	queries := []toolQuery{r.optionalQuery("history", "triage_list_versions", object{"triage_id": ref["triage_id"], "offset": older})}
+	var w window
+	if len(rowsOf(figure)) > 0 {
+		w = window{From: timeIn(figure, "from"), To: timeIn(figure, "to")}
+		queries = append(queries, r.releaseQueries(w, where)...)
+	}
+	if err := r.load(queries...); err != nil {
 		return err
 	}
-	return r.render("fix", codeSpanPattern.ReplaceAllString(field[string](r.Data, "fix", "title"), "$1$2"))
-}
-
-// Email returns the email address that the user last entered, to prefill a form.
-func (r *pageRequest) Email() (email string) {
-	r.readCookie(emailCookie, &email)
-	return r.Entered("user_email", email)
-}
-
-// Entered returns what the user typed into a field of a rejected form, or else the stored
-// value.
-func (r *pageRequest) Entered(name string, stored any) string {
-	if r.PostForm.Has(name) {
-		return strings.ReplaceAll(r.PostForm.Get(name), "\r\n", "\n")
-	}
-	return field[string](stored)
-}
-
-// changeFix applies a form on a fix's page.
-func changeFix(r *pageRequest) error {
-	arguments := object{"triage_id": r.PathValue("id"), "user_email": r.Param("user_email")}
-	tool, err := r.fixTool(arguments)
-	if err == nil && tool != "" {
-		_, err = r.callTool(tool, arguments)
-	}
-	if err != nil {
-		return err
-	}
-	if err := r.setCookie(emailCookie, r.Param("user_email")); err != nil {
-		return err
-	}
-	return r.redirect(r.URL.EscapedPath())
-}
-
-// fixTool returns the tool that carries out the form's action, or "" if nothing changes, and
-// adds the tool's arguments to the map.
-func (r *pageRequest) fixTool(arguments object) (string, error) {
-	switch action := r.Param("action"); action {
-	case "accept":
-		return "triage_accept", nil
-	case "in_progress", "resolved", "archived":
-		arguments["status"], arguments["resolution_note"], arguments["pr_url"] = action, r.Param("resolution_note"), r.Param("pr_url")
-		return "triage_update_status", nil
-	case "restore":
-		arguments["version_no"] = r.Param("version_no")
-		return "triage_restore_version", nil
-	case "edit":
-		return r.editArguments(arguments)
-	}
-	return "", fault.Invalid("Choose what to do with the fix.")
-}
-
-// editArguments adds to arguments the sections that differ from the version that the form
-// showed, and returns the tool to call, or "" if none differs. The other sections keep
-// whatever a colleague has written since, and their quotations stay tied to their traces.
-func (r *pageRequest) editArguments(arguments object) (tool string, err error) {
-	shown, err := r.callTool("triage_get_version", object{"triage_id": arguments["triage_id"], "version_no": r.Param("version_no")})
-	if err != nil {
-		return "", err
-	}
-	shown["title"], shown["severity"] = r.Param("shown_title"), r.Param("shown_severity")
-	for _, name := range []string{"title", "severity", "root_cause", "evidence_reasoning", "recommended_action_md"} {
-		entered, before := strings.TrimSpace(r.Entered(name, shown[name])), strings.TrimSpace(strings.ReplaceAll(field[string](shown, name), "\r\n", "\n"))
-		if entered == "" && before != "" {
-			return "", fault.Invalid("A section cannot be left empty. Write what it should say, or restore an earlier version.")
-		}
-		if entered != before {
-			tool, arguments[name] = "triage_update", entered
+	if r.ManagesOrg() {
+		if err := r.loadRecords(map[string]string{"members": listOf("members", "org_id", field[string](r.Project, "org_id"))}); err != nil {
+			return err
 		}
 	}
-	return tool, nil
+	if w.To != 0 {
+		r.Data["chart"] = r.fixChart(fix, figure, w, where)
+	}
+	r.Data["causes"] = r.linkCauses(field[[]any](fix, "causes"), where)
+	return r.render("fix", codeSpanPattern.ReplaceAllString(field[string](fix, "title"), "$1$2"))
+}
+
+// fixChart charts a result of chart_fix, with marks for the onset, the releases and the resolution.
+// where selects the traces of the fix's workflow.
+func (r *pageRequest) fixChart(fix, figure object, w window, where []any) *chart {
+	measure := field[string](figure, "measure")
+	title := cmp.Or(map[string]string{"failure_rate": "Share of traces with the problem", "error_rate": "The workflow's error rate"}[measure], "The mean of "+strings.TrimSuffix(strings.TrimPrefix(measure, "avg("), ")"))
+	c, values := newChart(title, unitOf(measure), w, field[string](figure, "period")), map[string]any{}
+	for _, row := range rowsOf(figure) {
+		values[textOf(row[0])] = row[1]
+	}
+	c.add(title, values)
+	c.Marks, c.TracesURL = r.releaseMarks(w), r.Link("traces", "where", where)
+	if incident := fix["incident_id"]; incident != nil && measure == "failure_rate" {
+		c.TracesURL = r.Link("traces", "where", rule("incident_id", "=", incident))
+	}
+	if figure["onset"] != nil {
+		c.Marks = append(c.Marks, mark{At: timeIn(figure, "onset"), Label: "Onset", Tone: "bad"})
+	}
+	if fix["resolved_at"] != nil {
+		c.Marks = append(c.Marks, mark{At: timeIn(fix, "resolved_at"), Label: "Resolved", Tone: "good"})
+	}
+	return c
+}
+
+// timeIn returns the time under a key of a result, or zero.
+func timeIn(result object, key string) wire.Time {
+	at, _ := wire.ParseTime(field[string](result, key))
+	return at
 }

@@ -3,14 +3,13 @@ package console
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/ident"
-	"github.com/callboard/callboard/protocol/wire"
 )
 
 // These fields are in forms beside those that a user fills in.
@@ -35,6 +34,7 @@ func (r *pageRequest) submit(page route) error {
 			values[n] = strings.ReplaceAll(values[n], "\r\n", "\n")
 		}
 	}
+	r.Form = nil // FormValue then makes it again, from PostForm.
 	apply := page.forms[r.PostForm.Get(formField)]
 	if apply == nil {
 		return fault.NotFoundf("This page has no such form.")
@@ -84,6 +84,35 @@ func (r *pageRequest) isChanged(name string) bool {
 	return !slices.Equal(normalized(r.PostForm[name]), normalized(r.PostForm[shownPrefix+name]))
 }
 
+// changedFields returns the names of the fields whose stored values the form would change. It fails
+// with a conflict if someone else has changed one of them since the form was shown.
+func (r *pageRequest) changedFields(stored object) (changed []string, err error) {
+	var contested []string
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		now := normalized(textsOf(stored[name]))
+		if !r.isChanged(name) || slices.Equal(now, normalized(r.PostForm[name])) {
+			continue
+		}
+		changed = append(changed, name)
+		if !slices.Equal(now, normalized(r.PostForm[shownPrefix+name])) {
+			contested = append(contested, strings.ToLower(labelOf(name)))
+		}
+	}
+	if contested != nil {
+		return nil, fault.New(fault.Conflict, "Someone else has changed this since you opened the page: %s. Nothing was saved. "+
+			"What you typed is kept, with theirs below it. Save again to replace theirs.", strings.Join(contested, ", "))
+	}
+	return changed, nil
+}
+
+// checkShown returns a conflict if the form says that it showed something other than a stored value.
+func (r *pageRequest) checkShown(name string, stored any, message string) error {
+	if shown := r.PostForm.Get(shownPrefix + name); shown != "" && shown != textOf(stored) {
+		return fault.New(fault.Conflict, "%s", message)
+	}
+	return nil
+}
+
 // normalized returns a field's values without what a browser may alter: their order, their line
 // endings and the space around them.
 func normalized(values []string) (kept []string) {
@@ -113,107 +142,4 @@ func (r *pageRequest) FormNamed(name string, id any) formView {
 		f.Nonce = cmp.Or(r.PostForm.Get(nonceField), f.Nonce)
 	}
 	return f
-}
-
-// fieldView is one field of a form, for the templates in forms.html.
-type fieldView struct {
-	Name, Label, Hint string
-	// Values are what it shows, and Shown what a change is measured against.
-	Values, Shown []string
-	Required      bool
-	// Options are the choices of a list, or the suggestions for a text.
-	Options []option
-}
-
-type option struct{ Value, Label string }
-
-// Field returns a field that shows a stored value, which may be a list. If the form was refused,
-// a field that the user changed keeps what they typed. After a conflict that counts as a change
-// to the present value, so saving again is a decision to replace it.
-func (f formView) Field(name, label string, stored any) fieldView {
-	v := fieldView{Name: name, Label: label, Values: textsOf(stored), Shown: textsOf(stored)}
-	if f.Refused && f.r.isChanged(name) {
-		v.Values = f.r.PostForm[name]
-		if f.r.status != http.StatusConflict {
-			v.Shown = f.r.PostForm[shownPrefix+name]
-		}
-	}
-	return v
-}
-
-// Query returns a field of a form that is sent by GET.
-func (r *pageRequest) Query(name, label string) fieldView {
-	return fieldView{Name: name, Label: label, Values: r.URL.Query()[name]}
-}
-
-// Value returns the field's text.
-func (v fieldView) Value() string { return strings.Join(v.Values, ",") }
-
-// Has reports whether an option is chosen.
-func (v fieldView) Has(value string) bool { return slices.Contains(v.Values, value) }
-
-// Need returns the field as one that must be filled in.
-func (v fieldView) Need() fieldView {
-	v.Required = true
-	return v
-}
-
-// Like returns the field with an example of what to type.
-func (v fieldView) Like(hint string) fieldView {
-	v.Hint = hint
-	return v
-}
-
-// Among returns the field with more options. Each is a value, or a value and a label with | between them.
-func (v fieldView) Among(options ...string) fieldView {
-	for _, text := range options {
-		value, label, _ := strings.Cut(text, "|")
-		v.Options = append(slices.Clip(v.Options), option{value, cmp.Or(label, value)})
-	}
-	return v
-}
-
-// From returns the field with an option for each of some objects, made from two of its keys.
-func (v fieldView) From(items any, valueKey, labelKey string) fieldView {
-	for _, item := range field[[]any](items) {
-		v.Options = append(slices.Clip(v.Options), option{textOf(field[any](item, valueKey)), textOf(field[any](item, labelKey))})
-	}
-	return v
-}
-
-// Choices returns the options, and any chosen value that is not among them, so that none is dropped.
-func (v fieldView) Choices() []option {
-	choices := slices.Clip(v.Options)
-	for _, value := range v.Values {
-		if value != "" && !slices.ContainsFunc(choices, func(o option) bool { return o.Value == value }) {
-			choices = append(choices, option{value, value})
-		}
-	}
-	return choices
-}
-
-// textsOf returns a JSON value as the values of a field.
-func textsOf(value any) (texts []string) {
-	items, isList := value.([]any)
-	if !isList {
-		return []string{textOf(value)}
-	}
-	for _, item := range items {
-		texts = append(texts, textOf(item))
-	}
-	return texts
-}
-
-// textOf returns a JSON value as a user would type it.
-func textOf(value any) string {
-	switch value := value.(type) {
-	case nil:
-		return ""
-	case string:
-		return value
-	case float64:
-		return strconv.FormatFloat(value, 'f', -1, 64)
-	}
-	encoded, _ := wire.Marshal(value) // It was read from JSON.
-	return string(encoded)
 }

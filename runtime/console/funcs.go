@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"html/template"
-	"math"
 	"regexp"
 	"strings"
 	"time"
@@ -14,69 +13,18 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// placeholder is shown for a missing value.
-const placeholder = "–"
-
 // templateFuncs are the functions that templates may call. They take decoded JSON values,
 // including null.
 var templateFuncs = template.FuncMap{
 	"count": orPlaceholder(formatCount), "millis": orPlaceholder(formatMillis), "cost": formatCost, "percent": orPlaceholder(formatPercent),
 	"bytes": orPlaceholder(func(n float64) string { return humanize.IBytes(uint64(n)) }),
-	"ago":   formatAgo, "when": formatTime, "json": indentJSON, "markdown": renderMarkdown, "share": svgPercent, "plot": plot, "plotCost": plotCost, "coded": splitCodeSpans,
+	"ago":   formatAgo, "when": formatTime, "json": indentJSON, "share": svgPercent, "coded": splitCodeSpans,
 	"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 	"short": func(id any) string { return wire.Clip(fmt.Sprint(id), 8) },
-	"text":  textOf,
+	"text":  textOf, "readable": func(value any) string { return readable(textOf(value)) }, "in": formatIn, "signed": formatSigned, "counted": counted,
+	"rule": describeRule, "conditionRows": conditionRows, "status": statusWords, "labels": labelsOf,
 	"list":  func(items ...any) []any { return items },
 	"depth": func(depth float64) int { return int(min(depth, 10)) },
-}
-
-// orPlaceholder adapts a number formatter to any JSON value. A value that is not a number is
-// shown as the placeholder.
-func orPlaceholder(format func(float64) string) func(any) string {
-	return func(value any) string {
-		if n, ok := value.(float64); ok {
-			return format(n)
-		}
-		return placeholder
-	}
-}
-
-func formatCount(n float64) string { return humanize.Commaf(math.Round(n)) }
-
-func formatMillis(ms float64) string {
-	switch {
-	case ms < 10:
-		return humanize.FtoaWithDigits(ms, 1) + " ms"
-	case ms < 1000:
-		return formatCount(ms) + " ms"
-	case ms < 120_000:
-		return fmt.Sprintf("%.1f s", ms/1000)
-	}
-	return formatCount(ms/60_000) + " min"
-}
-
-func formatUSD(dollars float64) string {
-	if dollars > 0 && dollars < 0.1 {
-		return fmt.Sprintf("$%.4f", dollars)
-	}
-	return "$" + humanize.FormatFloat("#,###.##", dollars)
-}
-
-// formatCost formats dollars with the number of unpriced calls that they leave out. An unknown
-// cost is not shown as zero.
-func formatCost(dollars, unpriced any) string {
-	calls := field[float64](unpriced)
-	switch {
-	case calls == 0:
-		return orPlaceholder(formatUSD)(dollars)
-	case field[float64](dollars) == 0:
-		return formatCount(calls) + " unpriced"
-	}
-	return orPlaceholder(formatUSD)(dollars) + " and " + formatCount(calls) + " unpriced"
-}
-
-func formatPercent(share float64) string {
-	return humanize.FtoaWithDigits(math.Round(share*1000)/10, 1) + "%"
 }
 
 // svgPercent gives a part as a percentage of a whole, for an SVG length.
@@ -108,6 +56,8 @@ func splitCodeSpans(value any) (segments []textSegment) {
 	}
 }
 
+const timeLayout = "2 Jan 2006, 15:04:05 UTC"
+
 func timeOf(value any) (time.Time, bool) {
 	at, err := wire.ParseTime(field[string](value))
 	return at.Go(), err == nil
@@ -122,7 +72,7 @@ func formatAgo(value any) string {
 
 func formatTime(value any) string {
 	if at, ok := timeOf(value); ok {
-		return at.Format("2 Jan 2006, 15:04:05 UTC")
+		return at.Format(timeLayout)
 	}
 	return placeholder
 }
@@ -134,7 +84,7 @@ func indentJSON(value any) string {
 	if !isText {
 		raw, _ = wire.Marshal(value) // It was read from JSON.
 	}
-	if kind := raw.Kind(); isText && kind != '{' && kind != '[' || raw.Indent(jsontext.WithIndent("  ")) != nil {
+	if kind := raw.Kind(); isText && kind != '{' && kind != '[' || raw.Indent(jsontext.WithIndent("  "), jsontext.PreserveRawStrings(false)) != nil {
 		return text
 	}
 	return string(raw)

@@ -2,6 +2,7 @@ package console
 
 import (
 	"html/template"
+	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark"
@@ -40,10 +41,19 @@ func (imagesAsText) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) 
 	})
 }
 
-// renderMarkdown converts Markdown to HTML. It relies on goldmark to escape all text, and to
-// drop links that would run a script.
-func renderMarkdown(value any) (template.HTML, error) {
+// markupOrTraceID matches a link, any other tag, or a trace's id in the text between them.
+var markupOrTraceID = regexp.MustCompile(`(?s)<a .*?</a>|<[^>]*>|\b[0-9a-f]{32}\b`)
+
+// Markdown converts Markdown to HTML, in which each trace id is a link. It relies on goldmark to
+// escape all text, and to drop links that would run a script.
+func (r *pageRequest) Markdown(value any) (template.HTML, error) {
 	var out strings.Builder
 	err := markdownConverter.Convert([]byte(field[string](value)), &out)
-	return template.HTML(out.String()), err //nolint:gosec // See above.
+	linked := markupOrTraceID.ReplaceAllStringFunc(out.String(), func(match string) string {
+		if match[0] == '<' {
+			return match
+		}
+		return `<a href="` + r.Base + "/traces/" + match + `">` + match + "</a>"
+	})
+	return template.HTML(linked), err //nolint:gosec // See above.
 }

@@ -16,7 +16,8 @@ func TestAnEmptyProjectsPagesSayWhatToDoNext(t *testing.T) {
 	admin := start(t).signedInAs(servertest.AdminToken)
 	project := admin.server.NewProject()
 	for path, text := range map[string]string{
-		"/": "Connect an agent", "/traces": "Connect an agent", "/traces?query=x": "Clear the search", "/detections": "create_detection",
+		"/": "Connect an agent", "/traces": "Connect an agent", "/traces?query=x": "Clear the search", "/detections": "New detection",
+		"/conversations": "session.id", "/users": "user.id", "/explore": "Nothing matches",
 		"/incidents": "See what is watched", "/fixes": "See the incidents", "/settings": admin.server.URL() + "/mcp",
 	} {
 		page := admin.get(base(project) + path)
@@ -88,7 +89,10 @@ func TestAnEditKeepsWhatAColleagueWroteMeanwhile(t *testing.T) {
 	fix := newFix(t, project)
 	key, page := v.signedInAs(project.Key), base(project)+"/fixes/"+fix
 	project.Call("triage_update", object{"triage_id": fix, "user_email": email, "recommended_action_md": "Double it."})
-	form := url.Values{"action": {"edit"}, "version_no": {"1"}, "root_cause": {"The pool\r\nleaks."}, "recommended_action_md": {"Grow it."}}
+	form := url.Values{
+		"root_cause": {"The pool\r\nleaks."}, "shown.root_cause": {"The pool is too small."},
+		"recommended_action_md": {"Grow it."}, "shown.recommended_action_md": {"Grow it."},
+	}
 	key.expectPage(key.post(page, form), http.StatusBadRequest, "The pool\nleaks.</textarea>")
 	form.Set("user_email", email)
 	key.expectPage(key.post(page, form), http.StatusSeeOther)

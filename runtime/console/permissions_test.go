@@ -58,7 +58,7 @@ var adminRoutes = map[string]right{
 type consoleAction struct {
 	needs right
 	// id fills in the path's {id}.
-	id, fields string
+	id, query, fields string
 }
 
 const projectPages = "/console/p/{project}"
@@ -79,10 +79,20 @@ var consoleActions = map[string]consoleAction{
 	projectPages + "/detections": {needs: read}, projectPages + "/detections/{id}": {needs: read, id: "$detection"},
 	projectPages + "/incidents": {needs: read}, projectPages + "/incidents/{id}": {needs: read, id: "$incident"},
 	projectPages + "/fixes": {needs: read}, projectPages + "/fixes/{id}": {needs: read, id: "$fix"},
-	projectPages + "/fixes/{id}#": {write, "$fix", "action=archived&user_email=" + email},
-	projectPages + "/alerts":      {needs: manage}, projectPages + "/alerts#alert": {needs: manage, fields: "url=$receiver"},
+	projectPages + "/fixes/{id}#":         {needs: write, id: "$fix", fields: "action=archived&user_email=" + email},
+	projectPages + "/traces/{id}#rating":  {needs: write, id: "$trace", fields: "id=$trace&rating=good&comment=$unique"},
+	projectPages + "/conversation":        {needs: read, query: "session_id=chat&after=$trace"},
+	projectPages + "/conversation#rating": {needs: write, fields: "id=$trace&rating=bad&comment=$unique"},
+	projectPages + "/compare":             {needs: read, query: "trace=$trace&trace=$trace"},
+	projectPages + "/conversations":       {needs: read}, projectPages + "/users": {needs: read}, projectPages + "/suggestions": {needs: read},
+	projectPages + "/explore": {needs: read}, projectPages + "/explore.csv": {needs: read}, projectPages + "/explain": {needs: read},
+	projectPages + "/detections/new":            {needs: read},
+	projectPages + "/detections/new#detection":  {needs: write, fields: "display_name=$unique&group_id=$group&type=pii"},
+	projectPages + "/detections/{id}#detection": {needs: write, id: "$detection", fields: "description=$unique"},
+	projectPages + "/detections/{id}#state":     {needs: write, id: "$detection", fields: "action=delete"},
+	projectPages + "/alerts":                    {needs: manage}, projectPages + "/alerts#alert": {needs: manage, fields: "url=$receiver"},
 	projectPages + "/alerts/{id}":       {needs: manage, id: "$alert"},
-	projectPages + "/alerts/{id}#alert": {manage, "$alert", "id=$alert&action=delete"},
+	projectPages + "/alerts/{id}#alert": {needs: manage, id: "$alert", fields: "id=$alert&action=delete"},
 	projectPages + "/alerts/{id}#test":  {needs: manage, id: "$alert"},
 }
 
@@ -193,7 +203,11 @@ func (h holder) tryConsole(t *testing.T, own, other *tenant) {
 			}
 			continue
 		}
-		request := strings.NewReplacer("{project}", "$project", "{org}", "$org", "{$}", "", "{id}", action.id).Replace(name) + " " + action.fields
+		request := strings.NewReplacer("{project}", "$project", "{org}", "$org", "{$}", "", "{id}", action.id).Replace(name)
+		if action.query != "" {
+			request += "?" + action.query
+		}
+		request += " " + action.fields
 		h.try(t, request, h.console, action.needs, own, other, func(request string) (bool, []byte) {
 			target, fields, _ := strings.Cut(request, " ")
 			path, formName, isForm := strings.Cut(target, "#")

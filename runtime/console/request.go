@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/callboard/callboard/actors"
@@ -18,9 +19,6 @@ import (
 	"github.com/callboard/callboard/runtime/auth"
 	"github.com/callboard/callboard/runtime/dispatch"
 )
-
-// object is a JSON object: a tool's arguments or result, or an admin record.
-type object = map[string]any
 
 // pageRequest is one request for a page. Templates read its exported fields and methods by
 // name.
@@ -40,6 +38,10 @@ type pageRequest struct {
 	Base    string
 	// Title is the page's title, and Section the highlighted item of the navigation.
 	Title, Section string
+	// Window is set on the pages that show the traces of some time.
+	Window window
+	// highlighter marks words in the texts of traces.
+	highlighter highlighter
 	// Problem is the error message to show, if any.
 	Problem string
 	Notice  notice
@@ -51,13 +53,13 @@ type pageRequest struct {
 // [pageRequest.authorize] has charged the page.
 func (r *pageRequest) callTool(tool string, arguments object) (object, error) {
 	if !r.MayRead(tool) {
-		return nil, fault.New(fault.PermissionDenied, "This needs the tool %s, which this server does not offer.", tool)
+		return nil, fault.New(fault.PermissionDenied, "This needs the tool %s, which this server's --tools leaves out.", tool)
 	}
 	return r.callToolWithLimits(actors.ConcurrencyLimited, tool, arguments)
 }
 
 // callToolWithLimits runs a tool and decodes its result. No limit applies to the operator.
-func (r *pageRequest) callToolWithLimits(limits actors.LimitMode, tool string, arguments object) (result object, err error) {
+func (r *pageRequest) callToolWithLimits(limits actors.LimitMode, tool string, arguments object) (_ object, err error) {
 	call := &dispatch.ToolRequest{Tool: tool, Limits: actors.Unlimited}
 	if !r.IsOperator {
 		call.Key, call.Limits = &auth.Caller{Digest: directory.Digest(r.signIn), Project: r.project.String()}, limits
@@ -70,7 +72,7 @@ func (r *pageRequest) callToolWithLimits(limits actors.LimitMode, tool string, a
 	if err != nil {
 		return nil, err
 	}
-	return result, wire.Unmarshal(response.Body, &result)
+	return field[object](decodeJSON(gjson.ParseBytes(response.Body))), nil
 }
 
 // toolQuery is a tool call whose result a page shows. name is the result's key in Data.
@@ -137,6 +139,9 @@ func (r *pageRequest) URLWith(name string, value any) string {
 	query := r.URL.Query()
 	query.Del("offset")
 	query.Set(name, textOf(value))
+	if value == "" {
+		query.Del(name)
+	}
 	return r.URL.EscapedPath() + "?" + query.Encode()
 }
 
@@ -150,13 +155,7 @@ func (r *pageRequest) params(names ...string) object {
 	return arguments
 }
 
-// field returns the value at a path of keys in decoded JSON, or the zero T if it is missing or
-// of another type.
-func field[T any](value any, path ...string) T {
-	for _, key := range path {
-		inner, _ := value.(object)
-		value = inner[key]
-	}
-	found, _ := value.(T)
-	return found
+// aggregateQuery returns an optional call of aggregate over a window.
+func (r *pageRequest) aggregateQuery(name string, w window, arguments object) toolQuery {
+	return r.optionalQuery(name, "aggregate", w.bounds(arguments, "from", "to"))
 }

@@ -18,7 +18,7 @@ type templateCache struct{ parsed sync.Map }
 func (p *templateCache) get(name string) *template.Template {
 	page, known := p.parsed.Load(name)
 	if !known {
-		files := []string{"templates/layout.html", "templates/parts.html", "templates/forms.html", "templates/" + name + ".html"}
+		files := []string{"templates/layout.html", "templates/parts.html", "templates/forms.html", "templates/ruleforms.html", "templates/" + name + ".html"}
 		page, _ = p.parsed.LoadOrStore(name, template.Must(template.New("").Funcs(templateFuncs).ParseFS(templates, files...)))
 	}
 	return page.(*template.Template)

@@ -87,9 +87,10 @@ func (n *tenant) create(kind string) string {
 	case "incident":
 		n.expand("$trace")
 		return n.Call("list_incidents", nil).Get("incidents.0.incident_id").Str
+	case "group":
+		return n.Call("list_detection_groups", nil).Get("groups.0.id").Str
 	case "detection":
-		group := n.Call("list_detection_groups", nil).Get("groups.0.id").Str
-		return n.Call("create_detection", object{"display_name": name, "group_id": group, "type": "regex", "config": object{"output_pattern": name}}).Get("id").Str
+		return n.Call("create_detection", object{"display_name": name, "group_id": n.expand("$group"), "type": "regex", "config": object{"output_pattern": name}}).Get("id").Str
 	case "fix":
 		return n.Call("triage_create", object{
 			"title": name, "root_cause": name, "recommended_action_md": name, "linked_trace_ids": []string{n.expand("$trace")}, "user_email": email,

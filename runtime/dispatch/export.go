@@ -31,7 +31,7 @@ func (d *Dispatcher) export(ctx context.Context, caller auth.Caller, step *expor
 	if err != nil {
 		return nil, err
 	}
-	if d.catalog.Excludes(exports.EquivalentTool) {
+	if d.catalog.Excludes(exports.EquivalentTool, false) {
 		return nil, errExportDisabled
 	}
 	return d.run(ctx, &actors.Call{Tool: step, Arguments: string(body), Principal: who, Limits: actors.Unlimited})

@@ -32,6 +32,23 @@ type Pattern struct {
 	// Text is the case-folded text of a pattern made by Literal, and is empty for others.
 	// Literals with equal Text match the same texts.
 	Text string
+
+	expression string
+	flags      syntax.Flags
+}
+
+// FindAll returns the texts that the pattern matches. Unlike a Set it finds where they start, but it
+// compiles the pattern again and is far slower, so it is for short texts.
+func (p *Pattern) FindAll(text string) []string {
+	parsed, err := syntax.Parse(p.expression, p.flags)
+	if err != nil {
+		return nil
+	}
+	compiled, err := regexp.Compile(parsed.String())
+	if err != nil {
+		return nil
+	}
+	return compiled.FindAllString(text, -1)
 }
 
 // broadClass matches a Unicode class, and the end of a range that may go beyond
@@ -89,7 +106,7 @@ func compile(expression string, flags syntax.Flags) (*Pattern, error) {
 		return nil, err
 	}
 	p := lower(compiled)
-	p.Weight = p.bytes() + broad*broadClassWeight
+	p.Weight, p.expression, p.flags = p.bytes()+broad*broadClassWeight, expression, flags
 	return p, nil
 }
 

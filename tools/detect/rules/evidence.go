@@ -60,3 +60,28 @@ func (r *Rule) maskedEvidence(span *trace.Span) (excerpt, reason string) {
 	}
 	return "", ""
 }
+
+// MatchedTexts returns the pieces of a flagged span's text that made the rule flag it, given the
+// excerpt of its evidence. Unlike that excerpt, they hold the personal data that a pii rule found.
+func (r *Rule) MatchedTexts(span *trace.Span, excerpt string) (texts []string) {
+	const maxEntities = 50
+	excerpt = strings.Trim(excerpt, "…")
+	switch {
+	case r.entities != 0:
+		for _, text := range textsOf(span) {
+			found := redact.Find(text, r.entities)
+			for _, entity := range found[:min(len(found), maxEntities)] {
+				texts = append(texts, text[entity.Start:entity.End])
+			}
+		}
+		return texts
+	case r.condition != nil:
+		for _, pattern := range r.condition.Patterns() {
+			texts = append(texts, pattern.FindAll(wire.UnescapeNested(excerpt, nil))...)
+		}
+	}
+	if texts == nil {
+		return []string{strings.TrimSuffix(excerpt, "...")}
+	}
+	return texts
+}

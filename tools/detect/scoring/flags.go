@@ -34,6 +34,16 @@ type Flag struct {
 	Excerpt string
 	// Reason is in the words of the server and of the rule, and has none of the trace's.
 	Reason string
+
+	rule *rules.Rule
+}
+
+// MatchedTexts returns the pieces of the span's text that were flagged.
+func (f Flag) MatchedTexts(t *trace.Trace) []string {
+	if f.rule == nil {
+		return nil
+	}
+	return f.rule.MatchedTexts(&t.Spans[f.Span], f.Excerpt)
 }
 
 const (
@@ -79,7 +89,7 @@ func (c *CompiledDetections) Flags(ctx context.Context, w *workspace.Workspace, 
 			found = []Flag{{Span: t.Root, Reason: staleReason}}
 		}
 		for _, flag := range found {
-			flag.Detection = hit.Detection
+			flag.Detection, flag.rule = hit.Detection, c.entries[at].rule
 			flags = append(flags, flag)
 		}
 	}

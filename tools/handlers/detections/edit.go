@@ -129,10 +129,25 @@ func save(ctx context.Context, w *workspace.Workspace, message string, edit func
 	return out, err
 }
 
-type updateInput struct {
+// changeInput is the arguments that every change to a detection takes.
+type changeInput struct {
 	detectionInput
+	tools.Expectation
+}
+
+// find returns the detection that is to be changed, if it is as the caller expects.
+func (in changeInput) find(configured *stored.Snapshot) (*stored.Detection, error) {
+	d, err := configured.Detection(in.ID)
+	if err != nil {
+		return nil, err
+	}
+	return d, in.Check("detection", d.Edits)
+}
+
+type updateInput struct {
+	changeInput
 	Name        string        `json:"display_name" maxlen:"255"`
-	Description string        `json:"description" maxlen:"1000"`
+	Description string        `json:"description" maxlen:"1000" doc:"A space clears it."`
 	GroupID     ident.ID      `json:"group_id"`
 	Type        string        `json:"type" enum:"regex,conditional,pii,classifier"`
 	Config      wire.Raw      `json:"config" doc:"Replaces the whole config."`
@@ -166,12 +181,14 @@ func update(ctx context.Context, call tools.Call, in updateInput) (savedOutput, 
 		return savedOutput{}, fault.Invalid("Give at least one field to change.")
 	}
 	return save(ctx, call.Workspace, "Detection updated.", func(configured *stored.Snapshot) (d stored.Detection, backfill bool, err error) {
-		old, err := configured.Detection(in.ID)
+		old, err := in.find(configured)
 		if err != nil {
 			return d, false, err
 		}
 		d = *old
-		d.Description, d.Group, d.Paused = cmp.Or(in.Description, old.Description), cmp.Or(in.GroupID, old.Group), !*cmp.Or(in.Active, new(!old.Paused))
+		d.Edits++
+		d.Description = strings.TrimSpace(cmp.Or(in.Description, old.Description))
+		d.Group, d.Paused = cmp.Or(in.GroupID, old.Group), !*cmp.Or(in.Active, new(!old.Paused))
 		if d.Name, err = cleanName("display_name", cmp.Or(in.Name, old.Name)); err != nil {
 			return d, false, err
 		}
@@ -190,9 +207,9 @@ type removedOutput struct {
 	Message string   `json:"message"`
 }
 
-func remove(ctx context.Context, call tools.Call, in detectionInput) (removedOutput, error) {
+func remove(ctx context.Context, call tools.Call, in changeInput) (removedOutput, error) {
 	_, err := save(ctx, call.Workspace, "", func(configured *stored.Snapshot) (d stored.Detection, backfill bool, err error) {
-		old, err := configured.Detection(in.ID)
+		old, err := in.find(configured)
 		if err == nil {
 			d, d.Deleted = *old, true
 		}

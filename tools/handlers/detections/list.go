@@ -45,12 +45,13 @@ type Summary struct {
 	RunOn       stored.RunOn `json:"run_on"`
 	CreatedAt   wire.Time    `json:"created_at"`
 	UpdatedAt   wire.Time    `json:"updated_at"`
+	Revision    int          `json:"revision"`
 	URL         string       `json:"url,omitzero"`
 }
 
 func summarize(w *workspace.Workspace, configured *stored.Snapshot, d *stored.Detection) Summary {
 	group, _ := configured.Group(d.Group) // Groups are never deleted.
-	return Summary{d.ID, d.Slug(), d.Name, d.Description, d.Rule.Type, d.Group, group.Name, !d.Paused, d.Rule.Threshold, d.Rule.RunOn, d.CreatedAt, d.UpdatedAt, w.ConsoleURL("detections", d.ID)}
+	return Summary{d.ID, d.Slug(), d.Name, d.Description, d.Rule.Type, d.Group, group.Name, !d.Paused, d.Rule.Threshold, d.Rule.RunOn, d.CreatedAt, d.UpdatedAt, d.Edits, w.ConsoleURL("detections", d.ID)}
 }
 
 // List implements the list_detections tool.
@@ -110,6 +111,7 @@ type statusOutput struct {
 	BackfillStatus   string       `json:"backfillStatus"`
 	BackfillProgress float64      `json:"backfillProgress"`
 	UpdatedAt        wire.Time    `json:"updatedAt"`
+	Revision         int          `json:"revision"`
 	Fingerprint      string       `json:"configFingerprint"`
 	Complete         bool         `json:"processing_complete"`
 	QualityVerified  *bool        `json:"quality_verified"`
@@ -127,7 +129,7 @@ func status(ctx context.Context, call tools.Call, in detectionInput) (out status
 	}
 	out = statusOutput{
 		ID: d.ID, Name: d.Name, Type: d.Rule.Type, Active: !d.Paused, Config: d.Rule.Config, RunOn: d.Rule.RunOn,
-		Threshold: d.Rule.Threshold, UpdatedAt: d.UpdatedAt, Fingerprint: fingerprint(d.Rule),
+		Threshold: d.Rule.Threshold, UpdatedAt: d.UpdatedAt, Revision: d.Edits, Fingerprint: fingerprint(d.Rule),
 	}
 	err = w.Read(ctx, func(r persistence.Reader) error {
 		out.BackfillStatus, out.BackfillProgress, err = backfillStatus(r, w.ID, d)

@@ -35,14 +35,16 @@ type TrendOutput struct {
 	Start         wire.Time    `json:"start_date"`
 	End           wire.Time    `json:"end_date"`
 	Total         int          `json:"total_occurrences"`
+	TotalTraces   int          `json:"total_traces"`
 	IndexComplete bool         `json:"index_complete"`
 	Points        []TrendPoint `json:"data_points"`
 }
 
-// TrendPoint is the count of flagged spans in one time bucket.
+// TrendPoint is the count of flagged spans in one time bucket, and of the traces that have them.
 type TrendPoint struct {
-	Date  string `json:"date"`
-	Count int    `json:"count"`
+	Date   string `json:"date"`
+	Count  int    `json:"count"`
+	Traces int    `json:"trace_count"`
 }
 
 func (in *TrendInput) detection(configured *stored.Snapshot) (*stored.Detection, error) {
@@ -78,7 +80,7 @@ func Trend(ctx context.Context, call tools.Call, in TrendInput) (out TrendOutput
 	// The end is a whole millisecond, so that a search between the dates shown agrees.
 	end := wire.At(time.Now().Truncate(time.Millisecond).Add(time.Millisecond))
 	start, granularity := end.Add(-periods[in.Period]), aggregate.Periods[in.Granularity]
-	out = TrendOutput{d.ID, d.Slug(), in.Period, in.Granularity, start, end, 0, view.Complete, nil}
+	out = TrendOutput{d.ID, d.Slug(), in.Period, in.Granularity, start, end, 0, 0, view.Complete, nil}
 	for _, date := range granularity.Labels(start, end) {
 		out.Points = append(out.Points, TrendPoint{Date: date})
 	}
@@ -90,8 +92,11 @@ func Trend(ctx context.Context, call tools.Call, in TrendInput) (out TrendOutput
 			name := part.NameOrdinal(hits.Name)
 			for _, doc := range docs {
 				count := int(part.FindAggregate(doc, hits.Dimension, name).Count)
-				out.Points[granularity.Bucket(part.Start[doc])-firstBucket].Count += count
+				point := &out.Points[granularity.Bucket(part.Start[doc])-firstBucket]
+				point.Count += count
+				point.Traces++
 				out.Total += count
+				out.TotalTraces++
 			}
 		})
 	})

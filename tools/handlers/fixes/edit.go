@@ -31,6 +31,7 @@ type updateInput struct {
 	Title     string `json:"title" maxlen:"500"`
 	RootCause string `json:"root_cause" maxlen:"50000"`
 	Assignee  string `json:"assignee" maxlen:"254" doc:"A member's address, me or none."`
+	pullRequestInput
 	optionalFields
 }
 
@@ -64,7 +65,7 @@ func (in *updateInput) writeTo(ctx context.Context, call tools.Call, r persisten
 }
 
 // assign gives a fix its assignee, if one was given.
-func (in *updateInput) assign(call tools.Call, fix *stored.Fix, user string) (err error) {
+func (in *updateInput) assign(call tools.Call, fix *stored.Edit, user string) (err error) {
 	if isBlank(in.Assignee) {
 		return nil
 	}
@@ -72,6 +73,7 @@ func (in *updateInput) assign(call tools.Call, fix *stored.Fix, user string) (er
 	if fix.Assignee != "" {
 		fix.Assignee, err = memberAddress(call, "assignee", fix.Assignee)
 	}
+	fix.Record(stored.Activity{At: fix.Now, By: user, Action: stored.Assigned, Detail: fix.Assignee})
 	return err
 }
 
@@ -92,27 +94,38 @@ type updateOutput struct {
 
 func update(ctx context.Context, call tools.Call, in updateInput) (out updateOutput, err error) {
 	_, out.Fields = in.changesTo(new(stored.Fix), new(stored.Content))
+	if in.URL != "" {
+		out.Fields = append(out.Fields, "pr_url")
+	}
+	edited := strings.Join(out.Fields, ", ")
 	if !isBlank(in.Assignee) {
 		out.Fields = append(out.Fields, "assignee")
 	}
 	if out.Fields == nil {
-		return out, fault.Invalid("Give at least one of title, assignee, severity, category, triage_label, resolution_note, root_cause, evidence_reasoning and recommended_action_md.")
+		return out, fault.Invalid("Give at least one of title, assignee, severity, category, triage_label, resolution_note, pr_url, root_cause, evidence_reasoning and recommended_action_md.")
+	}
+	if err := in.validate(); err != nil {
+		return out, err
 	}
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {
 		latest, err := e.Version(e.Versions)
 		if err != nil {
 			return false, err
 		}
-		if err := in.assign(call, e.Fix, user); err != nil {
+		if err := in.assign(call, e, user); err != nil {
 			return false, err
 		}
 		err = in.writeTo(ctx, call, e.Reader(), e.Fix, &latest.Content)
 		if !isBlank(in.RootCause) || !isBlank(in.Evidence) || !isBlank(in.ActionMD) {
 			e.AddVersion(latest.Content, user)
 		}
+		in.addTo(e.Fix)
+		if edited != "" {
+			e.Record(stored.Activity{At: e.Now, By: user, Action: stored.Edited, Detail: edited})
+		}
 		return true, err
 	})
-	out.changeOutput, out.Version = changeOutput{fix.ID, fix.Status, "Fix updated"}, fix.Versions
+	out.changeOutput, out.Version = changed(&fix, "Fix updated"), fix.Versions
 	return out, err
 }
 
@@ -125,6 +138,7 @@ type restoreOutput struct {
 	ID           ident.ID `json:"id"`
 	Version      int      `json:"version_no"`
 	RestoredFrom int      `json:"restored_from"`
+	Revision     int      `json:"revision"`
 	Message      string   `json:"message"`
 }
 
@@ -132,9 +146,10 @@ func restore(ctx context.Context, call tools.Call, in restoreInput) (restoreOutp
 	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) {
 		earlier, err := e.Version(in.Number)
 		e.AddVersion(earlier.Content, user)
+		e.Record(stored.Activity{At: e.Now, By: user, Action: stored.Restored, Detail: fmt.Sprint("version ", in.Number)})
 		return true, err
 	})
-	return restoreOutput{fix.ID, fix.Versions, in.Number, fmt.Sprintf("Version %d restored as version %d", in.Number, fix.Versions)}, err
+	return restoreOutput{fix.ID, fix.Versions, in.Number, fix.Revision, fmt.Sprintf("Version %d restored as version %d", in.Number, fix.Versions)}, err
 }
 
 type createInput struct {
@@ -193,6 +208,6 @@ func create(ctx context.Context, call tools.Call, in createInput) (out createOut
 	if err != nil {
 		return out, err
 	}
-	out = createOutput{changeOutput{fix.ID, stored.Draft, "Fix created"}, FixRef{fix.ID}, stored.ThreadOf(fix.ID)}
+	out = createOutput{changeOutput{fix.ID, stored.Draft, 0, "Fix created"}, FixRef{fix.ID}, stored.ThreadOf(fix.ID)}
 	return out, call.Workspace.Fixes.Create(ctx, fix, content, user, stored.Investigation{Action: stored.Action{Title: fix.Title}})
 }

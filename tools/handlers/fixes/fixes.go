@@ -1,5 +1,5 @@
 // Package fixes has the triage tools, which read and edit fixes. It imports the tool framework,
-// the incident and trace tools, incidents, triage, verification, concealed,
+// the incident and trace tools, incidents, triage, verification, the query packages,
 // the workspace, persistence and protocol.
 package fixes
 
@@ -57,4 +57,9 @@ var Tools = []*tools.Tool{
 		Name: "triage_create", Title: "Write a fix", Effect: tools.Adds, Set: tools.Extras,
 		Description: "Write a draft fix for a fault that you found yourself. Check triage_list first for one that exists.",
 	}, create),
+	tools.Define(tools.Tool{
+		Name: "triage_reopen", Title: "Reopen a fix", Effect: tools.Sets, Set: tools.Extras,
+		Description: "Put a fix that is resolved, dismissed or in progress back on the board, as open.",
+	}, reopen),
+	tools.Define(tools.Tool{Name: "chart_fix", Set: tools.Operations}, chart),
 }

@@ -22,6 +22,7 @@ type ListInput struct {
 	Label    string `json:"triage_label"`
 	Workflow string `json:"workflow_name"`
 	Assignee string `json:"assignee" doc:"An address, me or none."`
+	Sort     string `json:"sort" enum:"newest,severity"`
 	Limit    int    `json:"limit" default:"50" min:"1" max:"50"`
 	Offset   int    `json:"offset" default:"0" min:"0"`
 }
@@ -58,6 +59,11 @@ func List(ctx context.Context, call tools.Call, in ListInput) (ListOutput, error
 				differs(in.Label, f.Label) || in.Workflow != "" && !inWorkflow(&f, in.Workflow) ||
 				!isBlank(in.Assignee) && !strings.EqualFold(assignee, f.Assignee)
 		})
+		if in.Sort == "severity" {
+			slices.SortStableFunc(all, func(a, b stored.Fix) int {
+				return cmp.Compare(Urgency(b.Severity, b.HasRegressed()), Urgency(a.Severity, a.HasRegressed()))
+			})
+		}
 		page, next := tools.Page(all, in.Offset, in.Limit)
 		for n := range page {
 			card, _, err := r.card(ctx, &page[n])
@@ -70,6 +76,15 @@ func List(ctx context.Context, call tools.Call, in ListInput) (ListOutput, error
 		out.Total, out.NextOffset = len(all), next
 		return out, nil
 	})
+}
+
+// Urgency ranks a fix by its severity, and above others of that severity if it has regressed.
+func Urgency(severity string, regressed bool) int {
+	rank := 2 * slices.Index(directory.Severities, severity)
+	if regressed {
+		rank++
+	}
+	return rank
 }
 
 // FixRef is the argument that names a fix. Results embed it too.
@@ -91,19 +106,20 @@ func readFix[Out any](ctx context.Context, call tools.Call, id ident.ID, use fun
 // Detail is a fix in full, as triage_get returns it.
 type Detail struct {
 	Card
-	Evidence       string          `json:"evidence_reasoning"`
-	Action         stored.Action   `json:"recommended_action"`
-	ActionMD       string          `json:"recommended_action_md"`
-	Factors        []stored.Factor `json:"confidence_factors"`
-	Version        int             `json:"version_no"`
-	Runs           []stored.Run    `json:"cloud_agent_runs"`
-	AcceptedBy     *string         `json:"accepted_by"`
-	AcceptedAt     *wire.Time      `json:"accepted_at"`
-	ResolvedBy     *string         `json:"resolved_by"`
-	ResolvedAt     *wire.Time      `json:"resolved_at"`
-	ResolutionNote *string         `json:"resolution_note"`
-	Verification   *Verification   `json:"verification"`
-	UpdatedAt      wire.Time       `json:"updated_at"`
+	Evidence       string            `json:"evidence_reasoning"`
+	Action         stored.Action     `json:"recommended_action"`
+	ActionMD       string            `json:"recommended_action_md"`
+	Factors        []stored.Factor   `json:"confidence_factors"`
+	Version        int               `json:"version_no"`
+	Runs           []stored.Run      `json:"cloud_agent_runs"`
+	AcceptedBy     *string           `json:"accepted_by"`
+	AcceptedAt     *wire.Time        `json:"accepted_at"`
+	ResolvedBy     *string           `json:"resolved_by"`
+	ResolvedAt     *wire.Time        `json:"resolved_at"`
+	ResolutionNote *string           `json:"resolution_note"`
+	Verification   *Verification     `json:"verification"`
+	History        []stored.Activity `json:"history"`
+	UpdatedAt      wire.Time         `json:"updated_at"`
 }
 
 // Get implements the triage_get tool.
@@ -124,7 +140,7 @@ func Get(ctx context.Context, call tools.Call, in FixRef) (Detail, error) {
 			Card: card, Evidence: latest.Evidence, Action: record.Action, ActionMD: latest.ActionMD, Factors: record.Factors, Version: fix.Versions,
 			Runs: fix.Runs, AcceptedBy: wire.OrNull(fix.AcceptedBy), AcceptedAt: wire.OrNull(fix.AcceptedAt),
 			ResolvedBy: wire.OrNull(fix.ResolvedBy), ResolvedAt: wire.OrNull(fix.ResolvedAt),
-			ResolutionNote: wire.OrNull(fix.ResolutionNote), UpdatedAt: fix.UpdatedAt,
+			ResolutionNote: wire.OrNull(fix.ResolutionNote), History: fix.History, UpdatedAt: fix.UpdatedAt,
 		}
 		out.Verification, err = r.verification(ctx, fix)
 		return out, err

@@ -68,6 +68,8 @@ type Card struct {
 	Category     string         `json:"category"`
 	Label        string         `json:"triage_label"`
 	Workflow     string         `json:"workflow_name"`
+	Regressed    bool           `json:"regressed"`
+	Revision     int            `json:"revision"`
 	Assignee     *string        `json:"assignee"`
 	Source       string         `json:"source"`
 	Thread       ident.ID       `json:"thread_id"`
@@ -88,7 +90,7 @@ func (r *reader) card(ctx context.Context, fix *stored.Fix) (card Card, latest s
 	card = Card{
 		ID: fix.ID, Title: fix.Title, Status: fix.Status, Severity: fix.Severity, Category: fix.Category, Label: fix.Label,
 		Assignee: wire.OrNull(fix.Assignee), Source: fix.Source, Thread: fix.Thread, Incident: wire.OrNull(fix.Incident), Related: fix.Related,
-		Confidence: fix.Confidence, CreatedAt: fix.CreatedAt, URL: r.w.ConsoleURL("fixes", fix.ID),
+		Regressed: fix.HasRegressed(), Revision: fix.Revision, Confidence: fix.Confidence, CreatedAt: fix.CreatedAt, URL: r.w.ConsoleURL("fixes", fix.ID),
 	}
 	if err = r.expand(fix, &card.Title, &card.Label, &latest); err != nil {
 		return card, latest, err

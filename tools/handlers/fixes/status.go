@@ -17,6 +17,7 @@ import (
 type changeInput struct {
 	FixRef
 	authorInput
+	tools.Expectation
 }
 
 // apply verifies the author, and edits the fix.
@@ -25,13 +26,23 @@ func (c changeInput) apply(ctx context.Context, call tools.Call, edit func(e *st
 	if err != nil {
 		return stored.Fix{}, err
 	}
-	return call.Workspace.Fixes.Edit(ctx, c.ID, func(e *stored.Edit) (bool, error) { return edit(e, user) })
+	return call.Workspace.Fixes.Edit(ctx, c.ID, func(e *stored.Edit) (bool, error) {
+		if err := c.Check("fix", e.Revision); err != nil {
+			return false, err
+		}
+		return edit(e, user)
+	})
 }
 
 type changeOutput struct {
-	ID      ident.ID      `json:"id"`
-	Status  stored.Status `json:"status"`
-	Message string        `json:"message"`
+	ID       ident.ID      `json:"id"`
+	Status   stored.Status `json:"status"`
+	Revision int           `json:"revision"`
+	Message  string        `json:"message"`
+}
+
+func changed(fix *stored.Fix, message string) changeOutput {
+	return changeOutput{fix.ID, fix.Status, fix.Revision, message}
 }
 
 type dismissInput struct {
@@ -42,8 +53,32 @@ type dismissInput struct {
 type statusInput struct {
 	dismissInput
 	Status stored.Status `json:"status" required:"true" enum:"in_progress,resolved,archived"`
-	URL    string        `json:"pr_url" maxlen:"2000" doc:"The https address of the pull request."`
+	pullRequestInput
 }
+
+// pullRequestInput is the argument that links a pull request to a fix.
+type pullRequestInput struct {
+	URL string `json:"pr_url" maxlen:"2000" doc:"The pull request's https address."`
+}
+
+func (in pullRequestInput) validate() error {
+	if link, err := url.Parse(in.URL); in.URL != "" && (err != nil || link.Scheme != "https" || link.Hostname() == "") {
+		return fault.Invalid("pr_url must be an https address, not %.80q.", in.URL)
+	}
+	return nil
+}
+
+const maxRuns = 100
+
+// addTo records the pull request on a fix, if one was given.
+func (in pullRequestInput) addTo(fix *stored.Fix) {
+	if in.URL != "" {
+		fix.Runs = append(slices.DeleteFunc(fix.Runs, in.isRun), stored.Run{Status: string(fix.Status), Provider: "mcp", URL: in.URL})
+		fix.Runs = fix.Runs[max(0, len(fix.Runs)-maxRuns):]
+	}
+}
+
+func (in pullRequestInput) isRun(run stored.Run) bool { return run.URL == in.URL }
 
 func accept(ctx context.Context, call tools.Call, in changeInput) (changeOutput, error) {
 	return setStatus(ctx, call, statusInput{dismissInput: dismissInput{changeInput: in}, Status: stored.Open}, "Fix accepted")
@@ -54,13 +89,16 @@ func dismiss(ctx context.Context, call tools.Call, in dismissInput) (changeOutpu
 }
 
 func updateStatus(ctx context.Context, call tools.Call, in statusInput) (changeOutput, error) {
-	if link, err := url.Parse(in.URL); in.URL != "" && (err != nil || link.Scheme != "https" || link.Hostname() == "") {
-		return changeOutput{}, fault.Invalid("pr_url must be an https address, not %.80q.", in.URL)
+	if err := in.validate(); err != nil {
+		return changeOutput{}, err
 	}
 	return setStatus(ctx, call, in, fmt.Sprintf("Fix status set to '%s'", in.Status))
 }
 
-const maxRuns = 100
+func reopen(ctx context.Context, call tools.Call, in changeInput) (changeOutput, error) {
+	fix, err := in.apply(ctx, call, func(e *stored.Edit, user string) (bool, error) { return e.Reopen(user, e.Now) })
+	return changed(&fix, "Fix reopened"), err
+}
 
 // setStatus moves a fix to a status, and records the note and the pull request if they are
 // given.
@@ -71,20 +109,15 @@ func setStatus(ctx context.Context, call tools.Call, in statusInput, message str
 			note, w := e.ResolutionNote, call.Workspace
 			err = cmp.Or(err, w.Fixes.Expand(e.Reader(), w.Cutoff(), e.Quotations, &note))
 			if in.Note != "" && in.Note != note || in.URL != "" && !slices.ContainsFunc(e.Runs, in.isRun) {
-				call.Warn("The fix has that status already, so nothing was changed. Use triage_update to set resolution_note.")
+				call.Warn("The fix has that status already, so nothing was changed. Use triage_update to set resolution_note or pr_url.")
 			}
 			return false, err
 		}
 		if in.Note != "" {
 			err = setTexts(ctx, call, e.Reader(), e.Fix, stored.TextChange{Field: &e.ResolutionNote, Text: in.Note})
 		}
-		if in.URL != "" {
-			e.Runs = append(slices.DeleteFunc(e.Runs, in.isRun), stored.Run{Status: string(in.Status), Provider: "mcp", URL: in.URL})
-			e.Runs = e.Runs[max(0, len(e.Runs)-maxRuns):]
-		}
+		in.addTo(e.Fix)
 		return true, err
 	})
-	return changeOutput{fix.ID, fix.Status, message}, err
+	return changed(&fix, message), err
 }
-
-func (in *statusInput) isRun(run stored.Run) bool { return run.URL == in.URL }

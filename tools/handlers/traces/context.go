@@ -108,7 +108,7 @@ func Context(ctx context.Context, call tools.Call, in ContextInput) (ContextOutp
 		return out, err
 	}
 	if in.Offset == 0 && in.CharOffset == 0 {
-		if out.Flags, err = loadFlags(ctx, call.Workspace, t, out.Hits); err != nil {
+		if out.Flags, err = loadFlags(ctx, call.Workspace, t, out.Hits, contextFlags); err != nil {
 			return out, err
 		}
 	}

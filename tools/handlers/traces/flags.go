@@ -21,6 +21,8 @@ type Flag struct {
 	Excerpt string `json:"excerpt"`
 	// FlaggedSpans is how many of the trace's spans the detection flagged, listed or not.
 	FlaggedSpans int `json:"flagged_span_count"`
+
+	found scoring.Flag
 }
 
 // flagLimits bounds the flags of one trace in a reply.
@@ -29,6 +31,7 @@ type flagLimits struct{ perDetection, total int }
 var (
 	searchFlags  = flagLimits{perDetection: 1, total: 10}
 	contextFlags = flagLimits{perDetection: 5, total: 20}
+	outlineFlags = flagLimits{perDetection: 1000, total: 10_000}
 )
 
 // share returns the hits with only as many spans as fit the limits. Every detection gets one span
@@ -61,18 +64,18 @@ func findFlags(ctx context.Context, w *workspace.Workspace, r persistence.Reader
 		span := &t.Spans[flag.Span]
 		flags = append(flags, Flag{
 			Detection: flag.Detection.Name, SpanID: span.ID, SpanName: wire.Clip(span.Name, maxName),
-			Reason: flag.Reason, Excerpt: flag.Excerpt, FlaggedSpans: counts[flag.Detection.Key()],
+			Reason: flag.Reason, Excerpt: flag.Excerpt, FlaggedSpans: counts[flag.Detection.Key()], found: flag,
 		})
 	}
 	return flags, err
 }
 
-// loadFlags returns the flags that get_trace_context shows. The result is not nil.
-func loadFlags(ctx context.Context, w *workspace.Workspace, t *workspace.Trace, hits []scoring.Hit) (flags []Flag, err error) {
+// loadFlags returns a trace's flags, up to some limits. The result is not nil.
+func loadFlags(ctx context.Context, w *workspace.Workspace, t *workspace.Trace, hits []scoring.Hit, limits flagLimits) (flags []Flag, err error) {
 	if len(hits) > 0 {
 		err = w.RunFair(ctx, func() error {
 			return w.Read(ctx, func(r persistence.Reader) error {
-				flags, err = findFlags(ctx, w, r, t, hits, contextFlags)
+				flags, err = findFlags(ctx, w, r, t, hits, limits)
 				return err
 			})
 		})

@@ -3,10 +3,13 @@ package traces
 import (
 	"context"
 	"slices"
+	"strings"
 
+	"github.com/callboard/callboard/persistence/detections"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools"
+	"github.com/callboard/callboard/tools/detect/incidents"
 	"github.com/callboard/callboard/tools/detect/signature"
 )
 
@@ -21,6 +24,8 @@ type outlineInput struct {
 	// SpanID picks a span, and the page that it is on. Offset picks a page, and its first span.
 	SpanID string `json:"span_id"`
 	Offset *int   `json:"offset" min:"0"`
+	// Detection picks the first span that it flags, by its slug or its name.
+	Detection string `json:"detection"`
 }
 
 // outlineOutput is a page of a trace in the order of its tree, for a waterfall.
@@ -33,12 +38,19 @@ type outlineOutput struct {
 	// Messages are the selected span's conversation: the last of them, if it is long.
 	Messages []message `json:"messages"`
 	Skipped  int       `json:"skipped_messages"`
+	// Flags are those of the selected span, and Highlights the pieces of its text that they are about.
+	Flags      []Flag   `json:"flags"`
+	Highlights []string `json:"highlights"`
+	// Turn is what the user said and the agent answered, if the selected span's messages do not say.
+	Turn []message `json:"turn"`
 }
 
 type outlineRow struct {
 	SpanBrief
 	Depth   int     `json:"depth"`
 	StartMs float64 `json:"start_ms"`
+	// Detections are those that flag the span.
+	Detections []string `json:"detections"`
 }
 
 type message struct {
@@ -63,13 +75,31 @@ func outline(ctx context.Context, call tools.Call, in outlineInput) (out outline
 		return out, err
 	}
 	defer t.Release()
-	order, selected := treeOrder(t.Trace), defaultSpan(t.Trace)
+	findings, err := incidents.FindingsOf(ctx, call.Workspace, t)
+	if err != nil {
+		return out, err
+	}
+	flags, err := loadFlags(ctx, call.Workspace, t, findings.Hits, outlineFlags)
+	if err != nil {
+		return out, err
+	}
+	order := treeOrder(t.Trace)
+	var selected int
 	if in.SpanID != "" {
 		if selected, err = FindSpan(t.Trace, in.SpanID); err != nil {
 			return out, err
 		}
 	} else if in.Offset != nil {
 		selected = order[min(*in.Offset, len(order)-1)]
+	} else {
+		selected = defaultSpan(t.Trace, flags, in.Detection)
+	}
+	flaggedBy := map[int][]string{}
+	for _, flag := range flags {
+		flaggedBy[flag.found.Span] = append(flaggedBy[flag.found.Span], flag.Detection)
+		if flag.found.Span == selected {
+			out.Flags, out.Highlights = append(out.Flags, flag), append(out.Highlights, flag.found.MatchedTexts(t.Trace)...)
+		}
 	}
 	out.Offset, out.Selected = slices.Index(order, selected)/outlineRows*outlineRows, t.Spans[selected].ID
 	if out.Offset > 0 {
@@ -78,10 +108,15 @@ func outline(ctx context.Context, call tools.Call, in outlineInput) (out outline
 	page, next := tools.Page(order, out.Offset, outlineRows)
 	for _, at := range page {
 		span := &t.Spans[at]
-		out.Rows = append(out.Rows, outlineRow{Brief(span), span.Depth, float64(max(span.Start-t.Start, 0)) / 1e6})
+		out.Rows = append(out.Rows, outlineRow{Brief(span), span.Depth, float64(max(span.Start-t.Start, 0)) / 1e6, flaggedBy[at]})
 	}
 	out.Next = next
 	out.Messages, out.Skipped = conversation(&t.Spans[selected])
+	if selected == t.Root && len(out.Messages) < 2 {
+		out.Messages = turnOf(t.Trace)
+	} else if selected != t.Root && !slices.ContainsFunc(out.Messages, func(m message) bool { return m.Role == trace.RoleUser }) {
+		out.Turn = turnOf(t.Trace)
+	}
 	return out, nil
 }
 
@@ -99,16 +134,60 @@ func treeOrder(t *trace.Trace) (order []int) {
 	return order
 }
 
-// defaultSpan returns the span that an outline selects at first: the one that failed, or else
-// the last model call, which holds the whole conversation.
-func defaultSpan(t *trace.Trace) int {
+// defaultSpan returns the span that an outline selects at first: one that the named detection
+// flags, or else the one that failed, or else any flagged one, or else the conversation's.
+func defaultSpan(t *trace.Trace, flags []Flag, detection string) int {
+	for _, flag := range flags {
+		if detection != "" && detections.Slug(flag.Detection) == detections.Slug(detection) {
+			return flag.found.Span
+		}
+	}
 	failing := signature.FailingSpan(t)
-	for at := len(t.Spans) - 1; at >= 0; at-- {
-		if span := &t.Spans[at]; span == failing || failing == nil && span.ModelCall {
+	for at := range t.Spans {
+		if &t.Spans[at] == failing {
 			return at
 		}
 	}
+	if len(flags) > 0 {
+		return flags[0].found.Span
+	}
+	return conversationSpan(t)
+}
+
+// conversationSpan returns the last model call that has both the user's question and an answer.
+// Some frameworks record them only on the root, which it then returns.
+func conversationSpan(t *trace.Trace) int {
+	const maxTried, questionChars = 10, 40
+	question := wire.Clip(t.Turn().User, questionChars)
+	asks := func(m trace.Message) bool { return m.Role == trace.RoleUser && strings.Contains(m.Text, question) }
+	answers := func(m trace.Message) bool { return m.Text != "" || len(m.ToolCalls) > 0 }
+	for at, tried := len(t.Spans)-1, 0; at >= 0 && tried < maxTried; at-- {
+		if span := &t.Spans[at]; span.Kind == trace.LLM {
+			tried++
+			in, out := span.Messages()
+			if !slices.ContainsFunc(out, answers) {
+				continue
+			}
+			if slices.ContainsFunc(in, asks) {
+				return at
+			}
+			if span.ModelCall && len(in) < 2 { // Calls record only what is new, so no earlier one has the answer.
+				break
+			}
+		}
+	}
 	return t.Root
+}
+
+// turnOf returns what the user said and what the agent answered.
+func turnOf(t *trace.Trace) (messages []message) {
+	turn := t.Turn()
+	for _, m := range []trace.Message{{Role: trace.RoleUser, Text: turn.User}, {Role: trace.RoleAssistant, Text: turn.Assistant}} {
+		if m.Text != "" {
+			messages = append(messages, showMessage(m))
+		}
+	}
+	return messages
 }
 
 // conversation returns the last maxMessages messages of a model call or an agent span, and how
@@ -120,12 +199,16 @@ func conversation(span *trace.Span) (messages []message, skipped int) {
 	all := slices.Concat(span.Messages())
 	skipped = max(0, len(all)-maxMessages)
 	for _, m := range all[skipped:] {
-		shown := message{Role: wire.Clip(m.Role, maxName), Text: wire.Clip(m.Text, messageChars)}
-		shown.Cut = len(shown.Text) < len(m.Text)
-		for _, c := range m.ToolCalls[:min(len(m.ToolCalls), maxMessages)] {
-			shown.ToolCalls = append(shown.ToolCalls, toolCall{wire.Clip(c.Name, maxName), wire.Clip(c.Arguments, messageChars)})
-		}
-		messages = append(messages, shown)
+		messages = append(messages, showMessage(m))
 	}
 	return messages, skipped
+}
+
+func showMessage(m trace.Message) message {
+	shown := message{Role: wire.Clip(m.Role, maxName), Text: wire.Clip(m.Text, messageChars)}
+	shown.Cut = len(shown.Text) < len(m.Text)
+	for _, c := range m.ToolCalls[:min(len(m.ToolCalls), maxMessages)] {
+		shown.ToolCalls = append(shown.ToolCalls, toolCall{wire.Clip(c.Name, maxName), wire.Clip(c.Arguments, messageChars)})
+	}
+	return shown
 }
