@@ -29,11 +29,12 @@ import (
 const (
 	adminToken  = "browser-tests-admin-token-0123456789abcdef"
 	email       = "dana@example.com"
-	waitTimeout = time.Minute
+	waitTimeout = 15 * time.Second
 )
 
 var (
 	binary = flag.String("binary", "", "The callboard to test, instead of one built from the source.")
+	axe    = flag.String("axe", "", "The file axe.min.js of axe-core, without which the pages' accessibility is not checked.")
 	server *process.Server
 )
 
@@ -61,7 +62,7 @@ func serve(m *testing.M) (err error) {
 			return err
 		}
 	}
-	spec := process.CallboardSpec(*binary, adminToken, "--demo", "--tools=all", "--calls-per-minute=100000")
+	spec := process.CallboardSpec(*binary, adminToken, "--demo", "--tools=all", "--allow-outbound=127.0.0.1", "--calls-per-minute=100000")
 	if server, err = process.Start(context.Background(), spec); err != nil {
 		return err
 	}
@@ -74,6 +75,8 @@ func serve(m *testing.M) (err error) {
 type tab struct {
 	t   *testing.T
 	ctx context.Context
+	// origin is that of the server which it uses.
+	origin string
 
 	mu     sync.Mutex
 	faults []error
@@ -81,9 +84,15 @@ type tab struct {
 
 func newTab(t *testing.T) *tab {
 	t.Helper()
-	b := &tab{t: t}
+	return newTabAt(t, origin())
+}
+
+func newTabAt(t *testing.T, origin string) *tab {
+	t.Helper()
+	b := &tab{t: t, origin: origin}
 	ctx, cancel := chromedp.NewContext(context.Background(), chromedp.WithListener(b.watch), chromedp.WithAllocatorOptions(
-		chromedp.DisableGPU, chromedp.WindowSize(1280, 900), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true)))
+		chromedp.DisableGPU, chromedp.WindowSize(1280, 900), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("allow-insecure-localhost", true)))
 	t.Cleanup(func() {
 		cancel()
 		b.mu.Lock()
@@ -107,7 +116,7 @@ func (b *tab) watch(event any) {
 		}
 	case *network.EventRequestWillBeSent:
 		// The browser's own controls, such as a date picker, draw with data: addresses.
-		if address := e.Request.URL; !strings.HasPrefix(address, origin()+"/") && !strings.HasPrefix(address, "data:") {
+		if address := e.Request.URL; !strings.HasPrefix(address, b.origin+"/") && !strings.HasPrefix(address, "data:") {
 			b.faults = append(b.faults, fmt.Errorf("a page asked for %s", address))
 		}
 	}
@@ -122,6 +131,9 @@ func (b *tab) load(status int, steps ...step) {
 	defer cancel()
 	response, err := chromedp.RunResponse(ctx, steps...)
 	must(b.t, err)
+	if response == nil {
+		b.t.Fatal("no page was loaded")
+	}
 	if int(response.Status) != status {
 		b.t.Fatalf("%s: HTTP %v, want %d: %s", response.URL, response.Status, status, b.text("body"))
 	}
@@ -155,6 +167,46 @@ func (b *tab) shows(selector css, texts ...string) {
 			b.t.Fatalf("%s lacks %q: %s", selector, text, shown)
 		}
 	}
+}
+
+// lacks fails if an element has any of the texts.
+func (b *tab) lacks(selector css, texts ...string) {
+	b.t.Helper()
+	shown := b.text(selector)
+	for _, text := range texts {
+		if strings.Contains(shown, text) {
+			b.t.Fatalf("%s has %q: %s", selector, text, shown)
+		}
+	}
+}
+
+// eval returns the value of a JavaScript expression as text. $ finds an element, $$ finds all, and each %q is filled in.
+func (b *tab) eval(expression string, arguments ...any) string {
+	b.t.Helper()
+	const scope = "(($, $$) => String(%s))(s => document.querySelector(s), s => [...document.querySelectorAll(s)])"
+	return read(b, chromedp.Evaluate[string](fmt.Sprintf(scope, fmt.Sprintf(expression, arguments...))))
+}
+
+// await waits until a JavaScript expression is true.
+func (b *tab) await(expression string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(waitTimeout); b.eval("%s", expression) != "true"; <-time.After(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("never true: %s", expression)
+		}
+	}
+}
+
+// fill replaces the value of a field.
+func (b *tab) fill(field css, value string) {
+	b.t.Helper()
+	b.eval("$(%q).value = %q", field, value)
+}
+
+// holds fails unless a field has a value.
+func (b *tab) holds(field css, want string) {
+	b.t.Helper()
+	equal(b.t, string(field), b.eval("$(%q).value", field), want)
 }
 
 // signedIn opens a path, which asks for the secret first.
@@ -213,5 +265,12 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s is %v, want %v", what, got, want)
 	}
 }

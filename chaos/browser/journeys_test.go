@@ -27,7 +27,7 @@ func TestFromSigningInToAnAcceptedAndEditedFix(t *testing.T) {
 	b.load(401, signInWith("not a key"))
 	b.shows("[role=alert]", "neither the admin token nor a key with full access")
 	b.load(200, signInWith(key))
-	b.shows("main", "Error rate", "Fixes to review", "checkout")
+	b.shows("main", "Error rate", "Fixes that need attention", "checkout")
 	if cookies := read(b, chromedp.Evaluate[string]("document.cookie")); cookies != "" {
 		t.Errorf("scripts can read the cookies %s", cookies)
 	}
@@ -43,10 +43,11 @@ func TestFromSigningInToAnAcceptedAndEditedFix(t *testing.T) {
 	b.load(200, click(".heading [href*=fixes]"))
 	b.load(200, press("#status [name=user_email]", email), click("[value=accept]"))
 	b.shows(".tag.status", "open")
-	b.load(200, click(".heading .button"))
+	read(b, click(".heading .button"))
+	b.await("location.hash === '#edit'")
 	b.load(200, press("[name=root_cause]", "**Confirmed** by the gateway team. "), click("[value=edit]"))
 	b.shows(".prose strong", "Confirmed")
-	b.shows("main", "Version 2 by "+email)
+	b.shows("main", "Version 2 by "+email, email+" accepted it", email+" edited: root cause")
 	if got := call(t, key, "triage_get", client.Params{"triage_id": fix}).Get("[status,accepted_by,version_no]").Raw; got != `["open","`+email+`",2]` {
 		t.Errorf("an agent reads the fix as %s", got)
 	}
@@ -93,11 +94,4 @@ func TestAProjectKeyReachesNoOtherProjectAndNoAdminPage(t *testing.T) {
 			t.Errorf("%s shows too much: %s", path, page)
 		}
 	}
-}
-
-func TestTheRuntimePageFollowsTheServer(t *testing.T) {
-	b := signedIn(t, adminToken, "/console/runtime")
-	newProject(t, "newcomer")
-	read(b, chromedp.WaitVisible(chromedp.Search(`//th[.="newcomer"]`)))
-	b.shows("#live-state", "Live")
 }

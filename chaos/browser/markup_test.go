@@ -38,18 +38,24 @@ func TestMarkupInEveryFieldRunsNothingAndLoadsNothing(t *testing.T) {
 	b.checkNoInjection("a refused search", markup)
 
 	// Every page that these lead to is opened, with each span chosen in turn.
-	queue := []string{"/console/projects", "/console/runtime", root + "/", root + "/traces?query=" + url.QueryEscape(markup)}
+	queue := []string{
+		"/console/projects", "/console/runtime", root + "/", root + "/traces?query=" + url.QueryEscape(markup),
+		root + "/explore?group_by=day&group_by=workflow_name", root + "/compare?trace=" + trace + "&trace=" + trace,
+	}
 	for n := 0; n < len(queue); n++ {
 		b.load(200, visit(queue[n]))
 		b.checkNoInjection(queue[n], markup)
 		for _, link := range read(b, chromedp.Evaluate[[]string](`[...document.links].map(a => a.pathname + a.search)`)) {
-			link, _, _ = strings.Cut(link, "?period=")
-			if strings.HasPrefix(link, root) && !slices.Contains(queue, link) && (!strings.Contains(link, "/traces/") || strings.Contains(link, trace)) {
+			path, _, _ := strings.Cut(link, "?")
+			isAlike := func(other string) bool {
+				return strings.HasPrefix(other+"?", path+"?") && !strings.Contains(link, "?span=") || other == link
+			}
+			if strings.HasPrefix(link, root) && !slices.ContainsFunc(queue, isAlike) && !strings.HasSuffix(path, ".csv") && (!strings.Contains(link, "/traces/") || strings.Contains(link, trace)) {
 				queue = append(queue, link)
 			}
 		}
 	}
-	for _, kind := range []string{"?span=", "/detections/", "/incidents/", "/fixes/", "/settings"} {
+	for _, kind := range []string{"?span=", "/detections/", "/incidents/", "/fixes/", "/settings", "/conversation?", "/users", "/explain"} {
 		if !slices.ContainsFunc(queue, func(path string) bool { return strings.Contains(path, kind) }) {
 			t.Errorf("no page like %s was reached", kind)
 		}
