@@ -29,7 +29,7 @@ import (
 const (
 	adminToken  = "browser-tests-admin-token-0123456789abcdef"
 	email       = "dana@example.com"
-	waitTimeout = 15 * time.Second
+	waitTimeout = time.Minute
 )
 
 var (

@@ -80,7 +80,7 @@ func TestExploreAnswersLinksDownloadsAndMonitors(t *testing.T) {
 	logRuns(t, p, 1, run{workflow: "refunds", failed: true})
 	b := signedIn(t, adminToken, base(p)+"/explore")
 	b.await("$('.chart canvas') !== null")
-	read(b, chromedp.Focus(css("[name=field]")))
+	read(b, click("[name=field]"))
 	b.await("[...$('[name=field]').list?.options ?? []].some(o => o.value === 'workflow_name')")
 	b.fill("[name=field]", "has_eror")
 	b.fill("[name=value]", "true")
@@ -95,7 +95,7 @@ func TestExploreAnswersLinksDownloadsAndMonitors(t *testing.T) {
 	b.await("window.csv !== undefined")
 	equal(t, "the file", b.eval("window.csv"), "workflow_name,count\n'=cmd(),3\nrefunds,1\n")
 	answer := b.eval("location.pathname + location.search")
-	b.load(200, click("#answer td"))
+	b.load(200, click("#answer tbody td"))
 	equal(t, "the row's traces", b.text("#total"), "3 traces")
 
 	b.load(200, visit(answer))

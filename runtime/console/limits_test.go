@@ -48,3 +48,11 @@ func TestIncidentsAreWithheldOnlyByChoice(t *testing.T) {
 		v.expectPage(v.signedInAs(project.Key).get(base(project)+"/incidents"), status)
 	}
 }
+
+func TestByDefaultOnlyASharedKeyCannotChangeADetection(t *testing.T) {
+	v := start(t, "--tools=default")
+	project := v.server.NewProject()
+	page, pause := base(project)+"/detections/"+project.Call("list_detections", nil).Get("detections.0.id").Str, url.Values{"form": {"state"}, "action": {"pause"}}
+	v.expectPage(v.signedInAs(project.Key).post(page, pause), http.StatusForbidden, "update_detection")
+	v.expectPage(v.signedInAs(project.NewMember(email, "editor").Key).post(page, pause), http.StatusSeeOther)
+}

@@ -89,6 +89,11 @@ func showTrace(r *pageRequest) error {
 	if err != nil {
 		return err
 	}
+	var fixes []string
+	for _, incident := range field[[]any](r.Data, "trace", "incidents") {
+		fixes = append(fixes, field[string](incident, "triage_id"))
+	}
+	r.Data["fixes"] = slices.Compact(normalized(fixes)) // Several incidents may share one.
 	r.highlighter = newHighlighter(r.Param("query"), field[[]any](r.Data, "outline", "highlights"))
 	return r.render("trace", field[string](r.Data, "trace", "name"))
 }

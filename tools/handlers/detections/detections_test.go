@@ -148,3 +148,12 @@ func TestATraceWithNoRootIsJudgedOnceItIsQuiet(t *testing.T) {
 		Has(t, p.Call("list_incidents", nil), Args{"total": 1})
 	})
 }
+
+func TestAChangeThatExpectsAnotherRevisionIsRefused(t *testing.T) {
+	p := New(t)
+	id := p.Call("list_detections", nil).Get("detections.0.id").Str
+	Has(t, p.Call("update_detection", Args{"detection_id": id, "description": "Mine", "expected_revision": 0}), Args{"revision": 1})
+	p.Fails(fault.Conflict, "update_detection", Args{"detection_id": id, "description": "Stale", "expected_revision": 0})
+	p.Fails(fault.Conflict, "delete_detection", Args{"detection_id": id, "expected_revision": 0})
+	Has(t, p.Call("list_detections", nil), Args{"detections.0.description": "Mine"})
+}

@@ -147,3 +147,25 @@ func TestQuotationsGoWithTheirTraces(t *testing.T) {
 		Has(t, p.Call("triage_get", on(id, nil)), Args{"linked_trace_ids": []string{}, "recommended_action_md": "Mine"})
 	})
 }
+
+func TestAChangeThatExpectsAnotherRevisionIsRefused(t *testing.T) {
+	p := New(t)
+	id := handWritten(p)
+	revision := p.Call("triage_get", on(id, nil)).Get("revision").Int()
+	for _, change := range []struct {
+		tool      string
+		arguments Args
+	}{
+		{"triage_update", Args{"root_cause": "Another"}}, {"triage_restore_version", Args{"version_no": 1}}, {"triage_accept", Args{}},
+		{"triage_update_status", Args{"status": "resolved"}}, {"triage_dismiss", Args{}}, {"triage_reopen", Args{}},
+	} {
+		change.arguments["expected_revision"] = revision + 1
+		p.Fails(fault.Conflict, change.tool, on(id, change.arguments))
+		change.arguments["expected_revision"] = revision
+		revision++
+		Has(t, p.Call(change.tool, on(id, change.arguments)), Args{"revision": revision})
+	}
+	Has(t, p.Call("triage_get", on(id, nil)), Args{
+		"status": "open", "revision": revision, "history.#.action": []string{"edited", "restored", "open", "resolved", "archived", "reopened"}, "history.0.by": ann,
+	})
+}
