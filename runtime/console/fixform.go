@@ -12,7 +12,7 @@ var fixTexts = []string{"title", "severity", "assignee", "root_cause", "evidence
 
 // statusTools has the tool that gives a fix each status that the form offers. "reopen" leads to open too.
 var statusTools = map[string]string{
-	"accept": "triage_accept", "reopen": "triage_reopen",
+	"accept": "triage_accept", "reopen": "reopen_fix",
 	"in_progress": "triage_update_status", "resolved": "triage_update_status", "archived": "triage_update_status",
 }
 

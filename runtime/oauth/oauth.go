@@ -65,7 +65,6 @@ func New(config Config) *Server {
 	mux.HandleFunc("POST "+registerPath, register)
 	mux.HandleFunc("GET "+serverMetadataPath, s.describeServer)
 	mux.HandleFunc("GET "+resourceMetadataPath, s.describeResource)
-	mux.HandleFunc("GET "+resourceMetadataPath+resourcePath, s.describeResource)
 	// Clients look for other documents too, and some of them fail on a refusal that is not JSON.
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		httphelper.MarshalJSONWithStatus(w, map[string]string{"error": "Not found"}, http.StatusNotFound)
@@ -80,7 +79,7 @@ func New(config Config) *Server {
 
 // Challenge returns the WWW-Authenticate header of a 401 from /mcp, which starts a client's discovery.
 func (s *Server) Challenge() string {
-	return fmt.Sprintf("Bearer resource_metadata=%q", s.Origin+resourceMetadataPath+resourcePath)
+	return fmt.Sprintf("Bearer resource_metadata=%q", s.Origin+resourceMetadataPath)
 }
 
 // describeResource serves the protected resource metadata of RFC 9728.

@@ -57,9 +57,6 @@ var Tools = []*tools.Tool{
 		Name: "triage_create", Title: "Write a fix", Effect: tools.Adds, Set: tools.Extras,
 		Description: "Write a draft fix for a fault that you found yourself. Check triage_list first for one that exists.",
 	}, create),
-	tools.Define(tools.Tool{
-		Name: "triage_reopen", Title: "Reopen a fix", Effect: tools.Sets, Set: tools.Extras,
-		Description: "Put a fix that is resolved, dismissed or in progress back on the board, as open.",
-	}, reopen),
+	tools.Define(tools.Tool{Name: "reopen_fix", Effect: tools.Sets, Set: tools.Operations}, reopen),
 	tools.Define(tools.Tool{Name: "chart_fix", Set: tools.Operations}, chart),
 }

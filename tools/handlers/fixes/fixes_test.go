@@ -157,7 +157,7 @@ func TestAChangeThatExpectsAnotherRevisionIsRefused(t *testing.T) {
 		arguments Args
 	}{
 		{"triage_update", Args{"root_cause": "Another"}}, {"triage_restore_version", Args{"version_no": 1}}, {"triage_accept", Args{}},
-		{"triage_update_status", Args{"status": "resolved"}}, {"triage_dismiss", Args{}}, {"triage_reopen", Args{}},
+		{"triage_update_status", Args{"status": "resolved"}}, {"triage_dismiss", Args{}}, {"reopen_fix", Args{}},
 	} {
 		change.arguments["expected_revision"] = revision + 1
 		p.Fails(fault.Conflict, change.tool, on(id, change.arguments))

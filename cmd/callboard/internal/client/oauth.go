@@ -14,7 +14,7 @@ func OAuthEndpoint(ctx context.Context, target Target) (string, error) {
 		return "", err
 	}
 	c := newConnection(base, "", projectKey)
-	metadata, err := c.doJSON(ctx, http.MethodGet, "/.well-known/oauth-protected-resource"+mcpPath, nil, nil)
+	metadata, err := c.doJSON(ctx, http.MethodGet, "/.well-known/oauth-protected-resource", nil, nil)
 	if err != nil {
 		return "", err
 	}
