@@ -68,6 +68,26 @@ var ReadVariants = []Step{
 	{Tool: "triage_list_steps", Variant: "drafted", variableArgs: "triage_id"},
 }
 
+// WideQueries returns calls of the query tools that read every trace or span, or make a group of
+// each. The project needs the conversation sessionID, and the attribute key on its spans.
+func WideQueries(sessionID, key string) []Step {
+	attribute := "attributes." + key
+	slow := client.Params{"where": client.Params{"field": "trace_latency_ms", "operator": ">", "value": 500}}
+	slowSpans := client.Params{"where": client.Params{"field": "latency_ms", "operator": ">", "value": 500}}
+	hasText := client.Params{"field": "input", "operator": "contains", "value": "no span says this"}
+	return []Step{
+		{Tool: "aggregate", Variant: "a group for each trace", fixedArgs: client.Params{"group_by": []string{"trace_id"}, "measures": []string{"sum(trace_latency_ms)"}}},
+		{Tool: "aggregate", Variant: "by an attribute", fixedArgs: client.Params{
+			"rows": "spans", "group_by": []string{attribute}, "measures": []string{"p95(latency_ms)", "distinct(user_id)"},
+		}},
+		{Tool: "aggregate", Variant: "where on text", fixedArgs: client.Params{"rows": "spans", "where": hasText}},
+		{Tool: "list_fields", Variant: "one attribute", fixedArgs: client.Params{"field": attribute}, captures: paths{"listed": "fields.0.top_values.0"}},
+		{Tool: "explain_difference", Variant: "a measure", fixedArgs: client.Params{"selection": slow, "measure": "error_rate"}},
+		{Tool: "explain_difference", Variant: "spans", fixedArgs: client.Params{"rows": "spans", "selection": slowSpans}},
+		{Tool: "get_conversation", Variant: "many turns", fixedArgs: client.Params{"session_id": sessionID}, captures: paths{"turn": "turns.0"}},
+	}
+}
+
 // ListDrafts lists the drafted fixes. It fails with ErrMissingValue until the server has drafted one.
 var ListDrafts = Step{
 	Tool: "triage_list", Variant: "drafts", fixedArgs: client.Params{"status": "draft"},

@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
 	logspb "go.opentelemetry.io/proto/otlp/logs/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
@@ -29,6 +33,9 @@ var compressions = []compression{
 	{"identity", 0, nil},
 	{"gzip", 1, func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriter(w), nil }},
 	{"zstd", 1, func(w io.Writer) (io.WriteCloser, error) { return zstd.NewWriter(w) }},
+	{"deflate", 1, func(w io.Writer) (io.WriteCloser, error) { return zlib.NewWriter(w), nil }},
+	{"snappy", 1, func(w io.Writer) (io.WriteCloser, error) { return snappy.NewBufferedWriter(w), nil }},
+	{"lz4", 1, func(w io.Writer) (io.WriteCloser, error) { return lz4.NewWriter(w), nil }},
 }
 
 func (c compression) apply(body []byte) ([]byte, error) {
@@ -69,6 +76,13 @@ func logsOf(spans []trace.Record) *logspb.LogsData {
 		})
 	}
 	return &logspb.LogsData{ResourceLogs: []*logspb.ResourceLogs{{ScopeLogs: []*logspb.ScopeLogs{&scope}}}}
+}
+
+// metricsJSON makes a gauge with a data point for each span.
+func metricsJSON(spans []trace.Record) ([]byte, error) {
+	points := slices.Repeat([]client.Params{{"asDouble": 1}}, len(spans))
+	scope := client.Params{"metrics": []client.Params{{"name": "queue.length", "gauge": client.Params{"dataPoints": points}}}}
+	return wire.Marshal(client.Params{"resourceMetrics": []client.Params{{"scopeMetrics": []client.Params{scope}}}})
 }
 
 func nestedTrace(spans []trace.Record) ([]byte, error) {

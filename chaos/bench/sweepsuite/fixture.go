@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
 	"slices"
 	"time"
 
@@ -29,9 +32,13 @@ const (
 type fixture struct {
 	input
 	timingRecorder
-	env      *bench.Environment
-	server   *process.Server
-	admin    client.Endpoint
+	env    *bench.Environment
+	server *process.Server
+	admin  client.Endpoint
+	// adminConn stays open for the requests of the admin API.
+	adminConn *client.Conn
+	// receiver accepts the deliveries of alerts.
+	receiver *httptest.Server
 	grpcAddr string
 	end      wire.Time
 	projects []*project
@@ -50,38 +57,51 @@ func (s *Suite) startFixture(ctx context.Context, in input) (*fixture, error) {
 		return nil, err
 	}
 	token := rand.Text() + rand.Text()
-	server, err := process.Start(ctx, process.CallboardSpec(s.env.Binary, token, "--calls-per-minute=10000000", "--tools=all", "--grpc-listen", grpcAddr))
+	server, err := process.Start(ctx, process.CallboardSpec(s.env.Binary, token,
+		"--calls-per-minute=10000000", "--tools=all", "--grpc-listen", grpcAddr, "--allow-outbound=127.0.0.1"))
 	if err != nil {
 		return nil, err
 	}
+	admin := client.Endpoint{Addr: server.Addr, Key: token}
+	adminConn, err := admin.Dial()
+	if err != nil {
+		return nil, errors.Join(err, server.Close())
+	}
 	return &fixture{
 		input: in, timingRecorder: timingRecorder{times: map[operation]map[string][]time.Duration{}},
-		env: s.env, server: server, admin: client.Endpoint{Addr: server.Addr, Key: token}, grpcAddr: grpcAddr, end: wire.Now(),
+		env: s.env, server: server, admin: admin, adminConn: adminConn, grpcAddr: grpcAddr, end: wire.Now(),
+		receiver: httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})),
 	}, nil
+}
+
+// close stops the servers, and removes the exported files.
+func (s *fixture) close() error {
+	s.receiver.Close()
+	err := errors.Join(s.adminConn.Close(), s.server.Close())
+	for _, format := range exportFormats {
+		err = errors.Join(err, os.RemoveAll(s.exportPath(format)))
+	}
+	return err
 }
 
 // load creates and fills the input's projects, and waits until the server is idle.
 func (s *fixture) load(ctx context.Context, scale float64) error {
-	admin, err := s.admin.Dial()
-	if err != nil {
-		return err
-	}
-	defer admin.Close()
-	tenants, spans := 1, int(math.Ceil(scale*float64(s.spans)))
+	scaled := func(count int) int { return int(math.Ceil(scale * float64(count))) }
+	tenants, spans := 1, scaled(s.spans)
 	if s.tenants > 1 {
-		tenants, spans = int(math.Ceil(scale*float64(s.tenants))), s.spans
+		tenants, spans = scaled(s.tenants), s.spans
 	}
 	for n := range tenants {
-		org, err := admin.CreateOrg(fmt.Sprint("sweep ", n))
+		org, err := s.adminConn.CreateOrg(fmt.Sprint("sweep ", n))
 		if err != nil {
 			return err
 		}
-		made, err := admin.CreateProject(org, "sweep")
+		made, err := s.adminConn.CreateProject(org, "sweep")
 		if err != nil {
 			return err
 		}
 		s.projects = append(s.projects, &project{Project: made})
-		if err := s.fill(ctx, s.projects[n], spans); err != nil {
+		if err := errors.Join(s.fill(ctx, s.projects[n], spans), s.addMembers(s.projects[n], scaled(s.members))); err != nil {
 			return err
 		}
 	}
@@ -123,14 +143,14 @@ var transports = []struct {
 	open client.Transport
 }{{"streamable", client.OpenStreamable}, {"stateless", client.OpenStateless}, {"sse", client.OpenSSE}, {"websocket", client.OpenWebSocket}}
 
-// timeTools times the tool script on each transport.
+// timeTools times the tool script and the prompts on each transport.
 func (s *fixture) timeTools(ctx context.Context) error {
 	for _, transport := range transports {
 		session, err := transport.open(s.nextProject().Endpoint)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(s.timeScript(ctx, session, transport.name), session.Close()); err != nil {
+		if err := errors.Join(s.timeScript(ctx, session, transport.name), s.timePrompts(session, transport.name), session.Close()); err != nil {
 			return fmt.Errorf("%s: %w", transport.name, err)
 		}
 	}
@@ -145,7 +165,7 @@ func (s *fixture) timeScript(ctx context.Context, session *client.Session, trans
 	if err := errors.Join(awaitIndex(ctx, session), awaitDraft(ctx, session, vars)); err != nil {
 		return err
 	}
-	for _, step := range slices.Concat(toolscript.EveryTool, toolscript.ReadVariants) {
+	for _, step := range slices.Concat(toolscript.EveryTool, toolscript.ReadVariants, toolscript.WideQueries(sessionID(0), itemKey)) {
 		took, err := vars.Call(session, step)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err

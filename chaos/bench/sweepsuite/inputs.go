@@ -20,6 +20,10 @@ const (
 	inputKey   = "input.value"
 	// One trace in so many fails, the first included.
 	failEvery = 20
+	// itemKey is a custom attribute of every span, with one of so many values.
+	itemKey, items = "app.item", 10_000
+	// The traces are dealt to a fixed number of conversations and users, so each of those grows with the project.
+	conversations, users = 4, 50
 )
 
 // An input is a shape of data. Its sizes are those of the small project.
@@ -30,14 +34,17 @@ type input struct {
 	// perTrace and perRequest are spans.
 	perTrace, perRequest int
 	text                 func(*rand.Rand) string
+	// members is the number in each organization.
+	members int
 }
 
 var inputs = []input{
-	{"tiny", "tiny spans", 1, 6000, 2, 100, prose(0)},
-	{"huge", "huge spans", 1, 25, 1, 2, prose(256 << 10)},
-	{"long", "one long trace", 1, 3000, math.MaxInt, 100, prose(200)},
-	{"unique", "no repeats", 1, 1000, 4, 100, randomWords(150)},
-	{"tenants", "many tenants", 50, 40, 4, 20, prose(200)},
+	{"tiny", "tiny spans", 1, 6000, 2, 100, prose(0), 0},
+	{"huge", "huge spans", 1, 25, 1, 2, prose(256 << 10), 0},
+	{"long", "one long trace", 1, 3000, math.MaxInt, 100, prose(200), 0},
+	{"unique", "no repeats", 1, 1000, 4, 100, randomWords(150), 0},
+	{"tenants", "many tenants", 50, 40, 4, 20, prose(200), 0},
+	{"members", "many members", 1, 40, 4, 20, prose(200), 200},
 }
 
 // sampleText is a few megabytes of words that are drawn by Zipf's law.
@@ -74,6 +81,8 @@ func traceID(number int) (id trace.ID) {
 	return id
 }
 
+func sessionID(number int) string { return "conversation " + strconv.Itoa(number%conversations) }
+
 func spanID(position int) (id trace.SpanID) {
 	binary.BigEndian.PutUint64(id[:], uint64(position+1))
 	return id
@@ -87,7 +96,10 @@ func (in input) span(end wire.Time, number, position int) trace.Record {
 	span := trace.Record{
 		TraceID: traceID(number), ID: spanID(position), Name: "run", Source: source,
 		Start: start, End: start.Add(time.Duration(1+rng.IntN(900)) * time.Millisecond),
-		Attrs: trace.Attrs{text(inputKey, in.text(rng)+" "+commonWord)},
+		Attrs: trace.Attrs{text(inputKey, in.text(rng)+" "+commonWord), text(itemKey, "item "+strconv.Itoa(rng.IntN(items)))},
+	}
+	if position == 0 {
+		span.Attrs = append(span.Attrs, text("session.id", sessionID(number)), text("user.id", "user "+strconv.Itoa(rng.IntN(users))))
 	}
 	switch {
 	case position > 0:

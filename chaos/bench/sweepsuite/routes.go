@@ -20,7 +20,7 @@ const grpcType = "application/grpc"
 type route struct {
 	name, path, mediaType string
 	encode                func([]trace.Record) ([]byte, error)
-	// accepted is how a reply starts that has taken everything. A reply in protobuf is then empty.
+	// accepted is how a reply starts that has taken everything, or for metrics, that has counted them. A reply in protobuf is then empty.
 	accepted string
 }
 
@@ -31,6 +31,7 @@ var routes = []route{
 	{"/v1/logs protobuf", "/v1/logs", client.Protobuf, logsProtobuf, ""},
 	{"/v1/logs JSON", "/v1/logs", client.JSON, logsJSON, "{}"},
 	{"gRPC logs", "/opentelemetry.proto.collector.logs.v1.LogsService/Export", grpcType, logsProtobuf, ""},
+	{"/v1/metrics", "/v1/metrics", client.JSON, metricsJSON, `{"partialSuccess"`},
 	{"/v1/trace", "/v1/trace", client.JSON, nestedTrace, `{"trace_id"`},
 	{"/v1/evaluations", "/v1/evaluations", client.JSON, evaluation, `{"evaluation_id"`},
 }

@@ -1,5 +1,5 @@
-// Package sweepsuite times every tool, every ingest route, and backup and restore, on
-// awkward inputs at two sizes. It may import the other chaos packages and protocol.
+// Package sweepsuite times the tools, prompts, routes and commands on awkward inputs at two
+// sizes. It may import the other chaos packages and protocol.
 package sweepsuite
 
 import (
@@ -78,19 +78,27 @@ func (s *Suite) timeAll(ctx context.Context, in input, scale float64) (_ *timing
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(f.server.WithLogTail(err), f.server.Close()) }()
+	defer func() { err = errors.Join(f.server.WithLogTail(err), f.close()) }()
 	if err := f.load(ctx, scale); err != nil {
 		return nil, err
 	}
-	// Ingest is last, since it makes the project grow.
-	for _, part := range []func(context.Context) error{f.timeBackup, f.timeTools, f.timeIngest} {
+	loaded, err := f.server.PeakRSS()
+	if err != nil {
+		return nil, err
+	}
+	// Ingest and import are last, since they make the server's data grow.
+	for _, part := range []func(context.Context) error{
+		f.timeBackup, f.timeExportRoutes, f.timeExport, f.timeOAuth, f.timeAdminRoutes, f.timeAdminCommands, f.timeTools, f.timeIngest, f.timeImport,
+	} {
 		for range s.Rounds {
 			if err := part(ctx); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return &f.timingRecorder, nil
+	peak, err := f.server.PeakRSS()
+	fmt.Fprintf(s.Progress, "The server's peak memory was %d MiB once loaded, and %d MiB in the end.\n", loaded>>20, peak>>20)
+	return &f.timingRecorder, err
 }
 
 type operation struct{ name, variant string }
