@@ -12,8 +12,12 @@ import (
 	"github.com/callboard/callboard/protocol/wire"
 )
 
-// One member in so many has granted access to an OAuth client.
-const grantEvery = 5
+const (
+	// One member in so many has granted access to an OAuth client.
+	grantEvery = 5
+	// scriptUser is who the tool script acts as. An organization that has members must have this one.
+	scriptUser = "sweep@example.com"
+)
 
 func newEmail() string { return strings.ToLower(rand.Text()) + "@example.com" }
 
@@ -21,7 +25,11 @@ func newEmail() string { return strings.ToLower(rand.Text()) + "@example.com" }
 // Each of those records is also an entry of the audit log.
 func (s *fixture) addMembers(p *project, count int) error {
 	for n := range count {
-		member, err := s.adminConn.CreateMember(p.OrgID, p.ID, newEmail(), "editor")
+		email := newEmail()
+		if n == 0 {
+			email = scriptUser
+		}
+		member, err := s.adminConn.CreateMember(p.OrgID, p.ID, email, "editor")
 		if err == nil && n%grantEvery == 0 {
 			_, _, err = member.Authorize(p.ID, client.FullAccess)
 		}

@@ -161,7 +161,7 @@ func (s *fixture) timeScript(ctx context.Context, session *client.Session, trans
 	if err := session.Request("tools/list", nil, func(result gjson.Result) error { return toolscript.CheckCoverage(result.Get("tools")) }); err != nil {
 		return err
 	}
-	vars := toolscript.NewVariables(traceID(0).String(), commonWord, rand.Text(), "sweep@example.com")
+	vars := toolscript.NewVariables(traceID(0).String(), commonWord, rand.Text(), scriptUser)
 	if err := errors.Join(awaitIndex(ctx, session), awaitDraft(ctx, session, vars)); err != nil {
 		return err
 	}
