@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/callboard/callboard/actors/budget"
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/sessions"
-	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/wire"
 )
 
@@ -23,6 +23,17 @@ type journalWriter struct {
 	mu sync.Mutex // Keeps the writes in order.
 	// closed keeps the closing of sessions at a shutdown out of the store.
 	closed bool
+	// required counts the changes that an answer must wait for in a cluster, and flushed those of
+	// them that are stored.
+	required, flushed atomic.Uint64
+}
+
+// requireFlush marks the change that an actor has just sent to the journal as one that must be
+// stored before the actor's answer leaves a cluster.
+func (w *journalWriter) requireFlush() {
+	if w.tree.isReplicated() {
+		w.required.Add(1)
+	}
 }
 
 func (w *journalWriter) flushInBackground() {
@@ -33,6 +44,9 @@ func (w *journalWriter) flushInBackground() {
 
 // close is the last flush.
 func (w *journalWriter) close(ctx context.Context) error {
+	if w.tree.isReplicated() {
+		w.returnReservations()
+	}
 	err := retry(func() error { return w.flush(ctx) })
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -47,6 +61,7 @@ func (w *journalWriter) flush(ctx context.Context) error {
 	if w.closed {
 		return nil
 	}
+	required := w.required.Load()
 	m := takeChanges{newReply[changes]()}
 	taken, err := ask(w.tree, actorRef{w.shard.journal, w.shard.stopped}, m, m.reply)
 	if err == nil && !taken.isEmpty() {
@@ -56,6 +71,7 @@ func (w *journalWriter) flush(ctx context.Context) error {
 		w.tree.tell(w.shard.journal, returnChanges{taken})
 		return fmt.Errorf("shard %d: %w", w.shard.id, err)
 	}
+	w.flushed.Store(required)
 	return nil
 }
 
@@ -71,14 +87,29 @@ func (w *journalWriter) store(ctx context.Context, taken changes) error {
 			state.Sessions = append(state.Sessions, w.session(change, drift))
 		}
 	}
+	reservations := map[*projectRef]budget.Reservation{}
 	for id := range taken.budgets {
-		record, err := w.budget(id, drift)
+		p := w.shard.projects.get(id)
+		toStore, err := w.budget(p)
 		if err != nil {
 			return err
 		}
+		record := sessions.Budget{Project: id}
+		for _, run := range toStore.runs {
+			record.Debits = append(record.Debits, sessions.Debit{At: int64(run.At) + drift, Calls: run.Calls})
+		}
 		state.Budgets = append(state.Budgets, record)
+		if toStore.reservation.Through > 0 {
+			reservations[p] = toStore.reservation
+		}
 	}
-	return sessions.Save(ctx, w.tree.config.Services.Store, w.shard.id, state)
+	if err := sessions.Save(ctx, w.tree.config.Services.Store, w.shard.id, state); err != nil {
+		return err
+	}
+	for p, reservation := range reservations {
+		w.tree.tell(p.pid, reservationStored{reservation})
+	}
+	return nil
 }
 
 // session returns the record of a session.
@@ -91,26 +122,30 @@ func (w *journalWriter) session(change *saveSession, drift int64) sessions.Sessi
 	if state.hungUp != 0 {
 		record.DisconnectedAt = int64(state.hungUp) + drift
 	}
-	if w.tree.storesStreams() {
+	if w.tree.isReplicated() {
 		record.Transport, record.Stream, record.Waiting = uint8(s.Transport), uint64(state.stream), state.waiting
 	}
 	return record
 }
 
-// budget asks a project for its debits. One that has stopped has none that still count.
-func (w *journalWriter) budget(project ident.ID, drift int64) (sessions.Budget, error) {
-	record := sessions.Budget{Project: project}
-	p := w.shard.projects.get(project)
+// budget asks a project, which may be nil, for its debits. One that has stopped has none that still count.
+func (w *journalWriter) budget(p *projectRef) (budgetToStore, error) {
 	if p == nil {
-		return record, nil
+		return budgetToStore{}, nil
 	}
-	m := takeBudget{newReply[[]budget.Run]()}
-	runs, err := ask(w.tree, p.actorRef, m, m.reply)
+	m := takeBudget{newReply[budgetToStore]()}
+	taken, err := ask(w.tree, p.actorRef, m, m.reply)
 	if errors.Is(err, errStopped) {
-		return record, nil
+		return budgetToStore{}, nil
 	}
-	for _, run := range runs {
-		record.Debits = append(record.Debits, sessions.Debit{At: int64(run.At) + drift, Calls: run.Calls})
+	return taken, err
+}
+
+// returnReservations has the projects give back what they have reserved and not used. The tree
+// must be draining.
+func (w *journalWriter) returnReservations() {
+	for _, p := range w.shard.projects.values() {
+		m := returnReservation{newReply[done]()}
+		_, _ = ask(w.tree, p.actorRef, m, m.reply) // Or else the reservation is forfeited, as in a crash.
 	}
-	return record, err
 }

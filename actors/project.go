@@ -2,7 +2,6 @@ package actors
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -20,7 +19,7 @@ const linger = 3 * time.Minute
 
 // project owns its session count and cap, the budget, the calls in flight and the
 // workspace with its breakers. It supervises its sessions, its workers, and the calls
-// that have no session. project_sessions.go and project_workers.go have those parts.
+// that have no session. The other files named project have those parts.
 type project struct {
 	*projectRef
 	tree      *Tree
@@ -29,6 +28,9 @@ type project struct {
 	budget budget.Window
 	// budgetUnsaved is set from a debit until the journal takes the budget.
 	budgetUnsaved bool
+	// reservation is the one that is in the store, and limit is the one that the last call had.
+	reservation budget.Reservation
+	limit       int
 	// memberBudgets count each member's console pages. They are not stored.
 	memberBudgets map[ident.ID]*budget.Window
 	// inFlight is the admitted calls whose tool has not returned, whoever supervises them.
@@ -54,7 +56,7 @@ type projectRef struct {
 	shard     *shardRef
 }
 
-// The messages of a project about calls and its budget.
+// The messages of a project about calls.
 type (
 	// admitCall asks to run a call.
 	admitCall struct{ *Call }
@@ -68,13 +70,6 @@ type (
 	awaitIdle struct{ reply[done] }
 	// readActivity asks what the project is doing.
 	readActivity struct{ reply[activity] }
-	// takeBudget asks for the debits that still count, to store them.
-	takeBudget struct{ reply[[]budget.Run] }
-	// restoreBudget gives the project the debits that were stored.
-	restoreBudget struct {
-		reply[done]
-		window budget.Window
-	}
 )
 
 func newProject(t *Tree, ref *projectRef) *project {
@@ -125,7 +120,14 @@ func (p *project) Receive(ctx actor.Context) {
 
 	case takeBudget:
 		p.budgetUnsaved = false
-		m.send(append([]budget.Run(nil), p.budget.Runs(p.tree.now())...), nil)
+		m.send(p.budgetToStore(), nil)
+	case reservationStored:
+		p.reservation = m.Reservation
+	case returnReservation:
+		if p.reservation.Through > 0 {
+			p.noteBudget()
+		}
+		m.send(done{}, nil)
 	case restoreBudget:
 		p.budget = m.window
 		m.send(done{}, nil)
@@ -160,42 +162,6 @@ func (p *project) admit(ctx actor.Context, c *Call) {
 	}
 }
 
-// debit refuses a call or takes it out of the budget. A refused call costs nothing.
-func (p *project) debit(c *Call, now wire.Time) (budget.Quota, error) {
-	err := p.mayServe(c.Principal)
-	switch _, open := p.sessions.open[c.Session]; {
-	case c.Session != nil && !open:
-		return budget.Quota{}, ErrNoSession
-	case err != nil:
-		return budget.Quota{}, err
-	case c.Limits != Unlimited && len(p.inFlight) >= maxInFlight:
-		return budget.Quota{}, ErrTooManyInFlight
-	case c.Limits == MemberBudgeted && c.Principal.Member != nil:
-		return p.debitMember(c.Principal.Member.ID, now)
-	case c.Limits < Budgeted:
-		return budget.Quota{}, nil
-	}
-	quota, admitted := p.budget.Admit(now, p.tree.callsPerMinute(c.Principal.Project))
-	if !admitted {
-		return quota, ErrBudgetSpent
-	}
-	p.noteBudget()
-	return quota, nil
-}
-
-// debitMember takes a call out of a member's own budget.
-func (p *project) debitMember(member ident.ID, now wire.Time) (budget.Quota, error) {
-	if p.memberBudgets[member] == nil {
-		maps.DeleteFunc(p.memberBudgets, func(_ ident.ID, w *budget.Window) bool { return w.Used(now) == 0 })
-		p.memberBudgets[member] = new(budget.Window)
-	}
-	quota, admitted := p.memberBudgets[member].Admit(now, memberPagesPerMinute)
-	if !admitted {
-		return quota, ErrBudgetSpent
-	}
-	return quota, nil
-}
-
 // mayServe checks again what the caller checked before it sent its message, so that
 // nothing starts behind a deletion or a drain.
 func (p *project) mayServe(who tools.Principal) error {
@@ -213,14 +179,6 @@ func (p *project) mayServe(who tools.Principal) error {
 func (p *project) exists() bool {
 	_, exists := p.tree.directory.Project(p.id)
 	return exists
-}
-
-// noteBudget tells the journal, once for each time that it is stored, that the budget has changed.
-func (p *project) noteBudget() {
-	if !p.budgetUnsaved {
-		p.tree.tell(p.shard.journal, budgetChanged{p.id})
-		p.budgetUnsaved = true
-	}
 }
 
 // callEnded frees a call's place among those in flight.

@@ -111,6 +111,7 @@ func (p *project) open(ctx actor.Context, decision slotDecision) {
 	p.shard.sessions.put(ref.ID, ref)
 	if m.restored == nil && p.tree.stores(ref) {
 		ctx.Send(p.shard.journal, first)
+		p.shard.writer.requireFlush()
 	}
 	m.send(done{}, nil)
 }
@@ -131,6 +132,7 @@ func (p *project) release(ctx actor.Context, m sessionClosed) {
 		p.shard.sessions.remove(m.session.ID)
 		if p.tree.stores(m.session) {
 			ctx.Send(p.shard.journal, deleteSession{m.session})
+			p.shard.writer.requireFlush()
 		}
 		ctx.Send(p.org, releaseSlot{m.session})
 		ctx.Send(m.session.pid, released{})

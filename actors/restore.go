@@ -38,11 +38,14 @@ func (t *Tree) restore(s *shardRef) error {
 func (t *Tree) restoreSession(record *sessions.Session) (restored bool, err error) {
 	handle := Session{ID: record.ID, Transport: Transport(record.Transport)}
 	var stream StreamID
-	if t.storesStreams() {
+	if t.isReplicated() {
 		stream = StreamID(record.Stream)
 	}
 	// A client that awaits a reply on its stream learns of its loss only if that closes.
 	cutOff := handle.Transport != StreamableHTTP && (stream == 0 || record.Waiting)
+	if t.isReplicated() { // Requests are not logged, so a new owner starts the idle time afresh.
+		record.LastActive = int64(t.now())
+	}
 	expired := time.Duration(t.now()-wire.Time(record.LastActive)) >= t.config.IdleTimeout
 	if cutOff || expired || !t.allows(record.Credential, record.Project) {
 		if stream != 0 {

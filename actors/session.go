@@ -87,7 +87,7 @@ func newSession(t *Tree, m *openSession) *session {
 	s := &session{Session: m.session, tree: t, revision: m.revision, stream: m.session.Stream, lastActive: now}
 	if stored := m.restored; stored != nil {
 		s.lastActive, s.hungUp = min(wire.Time(stored.LastActive), now), min(wire.Time(stored.DisconnectedAt), now)
-		if t.storesStreams() {
+		if t.isReplicated() {
 			s.stream = StreamID(stored.Stream)
 		}
 		if stored.Listening && s.stream == 0 {
@@ -133,7 +133,7 @@ func (s *session) Receive(ctx actor.Context) {
 	case tick:
 		s.tick()
 	case stop:
-		if s.tree.Draining() && s.tree.storesStreams() {
+		if s.tree.Draining() && s.tree.isReplicated() {
 			s.setStream(0) // It stays open for the shard's next owner.
 		}
 		s.close(nil)
@@ -215,7 +215,7 @@ func (s *session) disconnect(waiting reply[done]) {
 		s.save()
 	}
 	var stream StreamID
-	if !s.tree.storesStreams() {
+	if !s.tree.isReplicated() {
 		stream = s.stream
 	}
 	s.closeStream(stream)
@@ -264,7 +264,7 @@ func (s *session) close(waiting reply[done]) {
 
 // setStream changes the session's stream, which in a cluster is also found by its id.
 func (s *session) setStream(stream StreamID) {
-	if s.tree.storesStreams() {
+	if s.tree.isReplicated() {
 		s.project.shard.streams.remove(s.stream)
 		if stream != 0 {
 			s.project.shard.streams.put(stream, s.Session)
@@ -294,7 +294,9 @@ func (s *session) publish() {
 		s.offeredAt = 0
 	}
 	state := s.state()
-	if time.Duration(state.lastActive-s.saved.lastActive) < saveActivityEvery {
+	if s.tree.isReplicated() { // It would take an append for each call. A handover saves these too.
+		state.lastActive, state.waiting = s.saved.lastActive, s.saved.waiting
+	} else if time.Duration(state.lastActive-s.saved.lastActive) < saveActivityEvery {
 		state.lastActive = s.saved.lastActive
 	}
 	if state != s.saved {
@@ -310,6 +312,7 @@ func (s *session) save() {
 	s.saved = s.state()
 	if s.tree.stores(s.Session) && !s.closed {
 		s.tree.tell(s.project.shard.journal, &saveSession{session: s.Session, revision: s.revision, state: s.saved})
+		s.project.shard.writer.requireFlush()
 	}
 }
 

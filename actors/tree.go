@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -175,6 +176,12 @@ func (t *Tree) Flush(ctx context.Context) (err error) {
 	return err
 }
 
+// NeedsFlush reports whether a tree in a cluster has opened, changed or closed a session since its
+// last Flush, or admitted a call that no stored reservation covers.
+func (t *Tree) NeedsFlush() bool {
+	return slices.ContainsFunc(t.shards, func(s *shardRef) bool { return s.writer.required.Load() != s.writer.flushed.Load() })
+}
+
 func (t *Tree) eachShard(do func(*shardRef) error) error {
 	var group errgroup.Group
 	for _, s := range t.shards {
@@ -224,8 +231,8 @@ func (t *Tree) inProject(record *directory.Project, use func(*projectRef) error)
 // tell sends a message without waiting. One to an actor that has stopped is dropped.
 func (t *Tree) tell(to *actor.PID, message any) { t.system.root.Send(to, message) }
 
-// storesStreams reports whether streams outlive the tree.
-func (t *Tree) storesStreams() bool { return t.config.Part != nil }
+// isReplicated reports whether the tree is part of a cluster, in which its streams outlive it.
+func (t *Tree) isReplicated() bool { return t.config.Part != nil }
 
 // now is the tree's clock. It starts at the wall clock and never steps.
 func (t *Tree) now() wire.Time { return t.startedAt.Add(time.Since(t.started)) }

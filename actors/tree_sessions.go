@@ -46,7 +46,7 @@ func (s *Session) BelongsTo(who tools.Principal) bool {
 }
 
 // stores reports whether a session is kept in the store.
-func (t *Tree) stores(s *Session) bool { return s.Transport == StreamableHTTP || t.storesStreams() }
+func (t *Tree) stores(s *Session) bool { return s.Transport == StreamableHTTP || t.isReplicated() }
 
 // Open opens a session, if the caps allow it. At a cap, abandoned sessions give way. The
 // stream is that of an SSE or WebSocket session. Its error is a Refusal or ErrFailed.

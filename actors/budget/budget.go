@@ -29,6 +29,8 @@ type Run struct {
 type Window struct {
 	runs []Run // Oldest first.
 	used int
+	// admitted counts every call that Admit has admitted.
+	admitted int
 }
 
 // Quota is what the RateLimit headers say. The zero value means that no call
@@ -49,6 +51,7 @@ func (w *Window) Admit(now wire.Time, limit int) (quota Quota, admitted bool) {
 	w.expire(now)
 	if admitted = w.used < limit; admitted {
 		w.Debit(Run{At: now, Calls: 1})
+		w.admitted++
 	}
 	reset := (w.untilFree(now, limit) + time.Second - 1) / time.Second
 	return Quota{Limit: limit, Remaining: max(limit-w.used, 0), Reset: int(reset)}, admitted

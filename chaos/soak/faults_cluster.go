@@ -76,15 +76,24 @@ func killForLong(ctx context.Context, t faultTarget) error {
 	})
 }
 
-// freezeClusterNode suspends the node with SIGSTOP until after the failover.
+// freezeClusterNode suspends the node with SIGSTOP until after the failover. When it wakes, requests
+// with keys that were deleted meanwhile are waiting for it.
 func freezeClusterNode(ctx context.Context, t faultTarget) error {
+	keys, err := t.newSpareKeys(ctx)
+	if err != nil {
+		return err
+	}
 	return t.withNodeExcluded(func(server *process.Server) error {
 		if err := server.Pause(); err != nil {
 			return err
 		}
 		defer t.beginInterval(&t.faultTimeline.Freezes)()
 		t.failOnError(t.awaitFailover(ctx))
-		return cmp.Or(server.ExitError(), server.Resume())
+		check := t.useDeletedKeys(keys)
+		sleep(ctx, 50*time.Millisecond)
+		err := cmp.Or(server.ExitError(), server.Resume())
+		t.failOnError(check())
+		return err
 	})
 }
 
@@ -113,14 +122,21 @@ func wipeDisk(ctx context.Context, t faultTarget) error {
 // the node. The held bytes arrive late, as after a real partition.
 func partition(hold func(*relay.Relay) (release func())) func(context.Context, faultTarget) error {
 	return func(ctx context.Context, t faultTarget) error {
+		keys, err := t.newSpareKeys(ctx)
+		if err != nil {
+			return err
+		}
 		defer hold(t.peerRelay)()
-		// It is asked about every tenant at once, while it still believes that it owns some.
+		// It is asked about every tenant as its leases end, while it still believes that it owns some.
 		calls := make([]checks.Call, len(t.permanentTenants))
 		var requests sync.WaitGroup
 		for n, tenant := range t.permanentTenants {
-			requests.Go(func() { calls[n] = t.adminRequestTo(t.node, "GET /admin/projects/"+tenant.id).Call })
+			requests.Go(func() {
+				sleep(ctx, leaseAllowance)
+				calls[n] = t.adminRequestTo(t.node, "GET /admin/projects/"+tenant.id).Call
+			})
 		}
-		err := t.awaitFailover(ctx)
+		err = errors.Join(t.awaitFailover(ctx), t.useDeletedKeys(keys)())
 		requests.Wait()
 		return errors.Join(err, t.countCheck(checks.MinorityFenced, len(calls), checks.Fencing(calls)))
 	}

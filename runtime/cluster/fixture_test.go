@@ -22,6 +22,7 @@ import (
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/runtime/admin"
 	"github.com/callboard/callboard/runtime/cluster/bus"
+	"github.com/callboard/callboard/runtime/cluster/replica"
 	"github.com/callboard/callboard/runtime/dispatch"
 	"github.com/callboard/callboard/tools"
 	"github.com/callboard/callboard/tools/workspace"
@@ -149,13 +150,14 @@ func (c *testCluster) addNode(name string) *Node {
 
 var discardLog = slog.New(slog.DiscardHandler)
 
-// openService starts a shard's actors with one tool, "sleep", which takes a second.
+// openService starts a shard's actors with two tools: "sleep" takes a second, and "nothing" no time.
 func openService(store *persistence.Store, shard ident.Shard, streams dispatch.StreamSender) (Service, error) {
 	sleep := tools.Define(tools.Tool{Name: "sleep", Scopes: directory.ReadTraces}, func(ctx context.Context, _ tools.Call, _ struct{}) (string, error) {
 		time.Sleep(time.Second)
 		return "slept", ctx.Err()
 	})
-	catalog, catalogErr := tools.NewCatalog([]*tools.Tool{sleep}, "all")
+	nothing := tools.Define(tools.Tool{Name: "nothing"}, func(context.Context, tools.Call, struct{}) (string, error) { return "", nil })
+	catalog, catalogErr := tools.NewCatalog([]*tools.Tool{sleep, nothing}, "all")
 	tenants, err := directory.OpenShards(store, []ident.Shard{shard})
 	if err = errors.Join(err, catalogErr); err != nil {
 		return Service{}, err
@@ -208,6 +210,21 @@ func (c *testCluster) step(nodes ...*Node) {
 	for _, n := range nodes {
 		c.must(c.tryStep(n))
 	}
+}
+
+// takeOver has a node that leads the log wait out the last owner's lease, and claim the shard.
+func (c *testCluster) takeOver(n *Node) {
+	c.Helper()
+	c.step(n)
+	time.Sleep(replica.LeaseWait)
+	c.step(n)
+}
+
+// appends returns how many records the log has had.
+func (c *testCluster) appends() int {
+	c.log.mu.Lock()
+	defer c.log.mu.Unlock()
+	return len(c.log.records)
 }
 
 // wantOwner checks that only the owner, which may be nil, has a term.

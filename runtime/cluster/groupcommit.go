@@ -9,8 +9,6 @@ import (
 // Each gets the result of a run that began after it joined. One runs at a time.
 type groupCommit struct {
 	do func() error
-	// spacing is the least time from the end of one run to the start of the next.
-	spacing time.Duration
 	// linger is the most that a run waits for the last one's callers to come back, and
 	// it waits no longer than that one took. Otherwise busy callers settle into two
 	// groups that take turns, and each waits for two runs. A lone caller never waits.
@@ -65,7 +63,6 @@ func (g *groupCommit) run() {
 		case <-full:
 		case <-time.After(min(time.Since(began), g.linger)):
 		}
-		time.Sleep(g.spacing)
 	}
 }
 

@@ -75,7 +75,7 @@ func (r *streamRelay) send() error {
 		confirm = confirm || e.Close || e.Message != nil
 	}
 	if confirm {
-		if err := r.term.confirmations.join(); err != nil {
+		if err := r.term.confirm(); err != nil {
 			r.dropped.Store(true)
 			return err
 		}

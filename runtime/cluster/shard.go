@@ -170,14 +170,18 @@ func (m *shardManager) follow() error {
 	if owner == nil || owner.Address == m.node.self {
 		return nil
 	}
-	err := m.replica.Follow(m.node.ctx, max(owner.Shards[m.shard].Position.Seq, m.syncTarget.Load()))
+	upTo := max(owner.Shards[m.shard].Position.Seq, m.syncTarget.Load())
+	if time.Since(owner.receivedAt) > 2*reportEvery {
+		upTo = math.MaxUint64 // The wait for its lease starts at its last record, and can then overlap the election.
+	}
+	err := m.replica.Follow(m.node.ctx, upTo)
 	if errors.Is(err, replica.ErrDetached) {
 		return m.copyFrom(owner)
 	}
 	return err
 }
 
-// takeOver applies the log to its end, claims the shard and starts its actors.
+// takeOver applies the log to its end. Once the last owner's lease has ended, it claims the shard and starts its actors.
 func (m *shardManager) takeOver() error {
 	n := m.node
 	if at := m.replica.Position(); at.Seq == 0 {
@@ -193,7 +197,7 @@ func (m *shardManager) takeOver() error {
 	if errors.Is(err, replica.ErrDetached) {
 		return errors.Join(err, m.stepDown(m.successor()))
 	}
-	if err != nil {
+	if err != nil || !m.replica.MayClaim() {
 		return err
 	}
 	t, err := n.beginTerm(m)

@@ -99,7 +99,7 @@ func TestAnOwnerThatLosesTheLeadEndsItsTerm(t *testing.T) {
 		if out := c.a.serve(c.Context(), adminRequest(http.MethodGet, "orgs", "")); !out.Declined {
 			c.Errorf("a node with no term answered %+v", out)
 		}
-		c.step(c.b)
+		c.takeOver(c.b)
 		c.wantOwner(c.b)
 		c.wantOrgs(c.a, "kept")
 	})
@@ -109,7 +109,7 @@ func TestADeposedOwnerConfirmsNeitherAReadNorAWrite(t *testing.T) {
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		withCluster(t, func(c *testCluster) {
 			c.log.elect("b")
-			c.step(c.b)
+			c.takeOver(c.b)
 			c.create(c.c, "orgs", `{"name":"new"}`)
 			c.log.elect("a") // Only the fence can tell a that its term is over.
 			if out := c.a.serve(c.Context(), adminRequest(method, "orgs", `{"name":"stale"}`)); !out.Unconfirmed {
@@ -139,13 +139,14 @@ func TestACopyThatTheLogHasLeftBehindStepsDownAndIsReplaced(t *testing.T) {
 
 				c.log.elect("c")
 				c.step(c.a)
+				time.Sleep(replica.LeaseWait)
 				if err := c.tryStep(c.c); !errors.Is(err, replica.ErrDetached) {
 					c.Fatalf("the stale copy's takeover gave %v", err)
 				}
 				c.wantOwner(nil)
 				c.wantLeader(c.a)
 
-				c.step(c.a)
+				c.takeOver(c.a)
 				c.wantOrgs(c.c, "one,two")
 				c.step(c.b, c.c)
 				c.wantEqualReplicas()
@@ -160,6 +161,8 @@ func TestARefusedClaimStartsNothingAndIsTriedAgain(t *testing.T) {
 		c.log.elect("b")
 		c.step(c.a)
 		c.log.refuseAppends(true)
+		c.step(c.b)
+		time.Sleep(replica.LeaseWait)
 		if err := c.tryStep(c.b); !errors.Is(err, bus.ErrRefused) {
 			c.Fatalf("the claim gave %v", err)
 		}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/callboard/callboard/protocol/fault"
@@ -13,12 +12,8 @@ import (
 	"github.com/callboard/callboard/runtime/gate"
 )
 
-const (
-	// unknownKeyEvery spaces the appends that unknown keys cause, which anyone can send.
-	unknownKeyEvery = 100 * time.Millisecond
-	// confirmationLinger gathers calls, since an append costs as much as several of them.
-	confirmationLinger = 25 * time.Millisecond
-)
+// confirmationLinger gathers requests, since an append costs as much as many of them.
+const confirmationLinger = 25 * time.Millisecond
 
 // term is one period in which this node owns a shard. Everything in it is made from the store
 // at its start and thrown away at its end, and its writes fail from then on. So nothing that a
@@ -30,9 +25,8 @@ type term struct {
 	relay   streamRelay
 	trimmer trimmer
 
-	// confirmations batches the appends that prove ownership. unknownKeys does so at a slower
-	// pace, for requests that are refused with 401.
-	confirmations, unknownKeys *groupCommit
+	// confirmations batches the appends that confirm needs.
+	confirmations *groupCommit
 
 	requests gate.Gate
 }
@@ -46,12 +40,11 @@ func (n *Node) beginTerm(m *shardManager) (t *term, err error) {
 	t.relay.term = t
 	t.confirmations = &groupCommit{linger: confirmationLinger, do: func() error {
 		mark := t.writer.Mark()
-		if err := t.Tree.Flush(context.Background()); err != nil {
+		if err := t.Tree.Flush(context.Background()); err != nil || t.writer.HoldsLease() {
 			return err
 		}
 		return t.writer.Confirm(mark)
 	}}
-	t.unknownKeys = &groupCommit{do: t.confirmations.join, spacing: unknownKeyEvery}
 	if t.Service, err = n.config.Open(n.config.Store.WithCommitter(t.writer, replicaDisks{n.peers, m.shard}), m.shard, &t.relay); err != nil {
 		n.config.Log.Error("a shard could not be started", "shard", m.shard, "error", err)
 		return nil, errors.Join(err, t.writer.Close(), m.stepDown(m.successor()))
@@ -61,7 +54,7 @@ func (n *Node) beginTerm(m *shardManager) (t *term, err error) {
 }
 
 // end declines new requests and stops the actors. Gracefully, what is running finishes
-// first, and the sessions and budgets are stored for the next owner.
+// first, the sessions and budgets are stored for the next owner, and the lease is given up.
 func (t *term) end(gracefully bool) error {
 	idle := t.requests.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), t.manager.node.config.CallTimeout+time.Second)
@@ -80,12 +73,13 @@ func (t *term) end(gracefully bool) error {
 	_ = t.Close(context.Background()) // What it fails to store, no client was told of.
 	<-idle
 	t.relay.stop()
+	if gracefully {
+		return t.writer.Release()
+	}
 	return t.writer.Close()
 }
 
-// serve does a request, and answers only once the sessions and debits that it changed
-// are in the log, and an append has proved that this node still owns the shard. So a
-// deposed owner never accepts a deleted key, nor refuses a new one.
+// serve does a request, and answers only once confirm allows it.
 func (t *term) serve(ctx context.Context, r *request) (out reply) {
 	select {
 	case <-t.writer.Ended:
@@ -102,14 +96,21 @@ func (t *term) serve(ctx context.Context, r *request) (out reply) {
 	if out.Fault != nil && out.Fault.Code == fault.Internal {
 		t.manager.node.config.Log.Error("request failed", "error", err)
 	}
-	switch {
-	case err == nil && r.Op == opDispatch && confirmedByWrite(r.Dispatch, &out.Dispatch):
-	case out.Refusal != nil && out.Refusal.Status == http.StatusUnauthorized:
-		out.Unconfirmed = t.unknownKeys.join() != nil
-	default:
-		out.Unconfirmed = t.confirmations.join() != nil
+	if err != nil || r.Op != opDispatch || !confirmedByWrite(r.Dispatch, &out.Dispatch) {
+		out.Unconfirmed = t.confirm() != nil
 	}
 	return out
+}
+
+// confirm returns nil once an answer that has been worked out may be sent. The log must have the
+// sessions that it changed and cover its debits, and this node must still own the shard, so that
+// a deposed owner never accepts a deleted key nor refuses a new one. Usually the lease and the
+// budget's reservation prove that, and no append is needed.
+func (t *term) confirm() error {
+	if !t.Tree.NeedsFlush() && t.writer.HoldsLease() {
+		return nil
+	}
+	return t.confirmations.join()
 }
 
 // perform does a request, without confirming ownership.

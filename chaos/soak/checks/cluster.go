@@ -110,11 +110,22 @@ func Rebalancing(cluster ClusterStatus, best int) (int, error) {
 }
 
 // Fencing fails if any call has a definite outcome. The calls must be those that a node received while
-// it was partitioned from the majority.
+// it was partitioned from the majority, after its leases had ended.
 func Fencing(calls []Call) error {
 	for _, call := range calls {
 		if !call.Outcome.Unknown() {
 			return MinorityFenced.Violatedf("%s got %q, at %v: %.300s", call.Name, call.Outcome, call.Interval, call.Reply)
+		}
+	}
+	return nil
+}
+
+// Revocation fails if any call was not refused with 401, unless its outcome is unknown. The calls must
+// have used keys whose deletion had been acknowledged.
+func Revocation(calls []Call) error {
+	for _, call := range calls {
+		if !call.Outcome.Unknown() && call.Outcome != HTTP(401) {
+			return DeletedKeysRefused.Violatedf("a deleted key got %q, at %v: %.300s", call.Outcome, call.Interval, call.Reply)
 		}
 	}
 	return nil

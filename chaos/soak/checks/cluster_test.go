@@ -56,6 +56,11 @@ func TestAMinorityIsSilentAndAMajorityServes(t *testing.T) {
 		"a stale answer":  Fencing([]Call{{Outcome: OK}}),
 		"a false refusal": Fencing([]Call{{Outcome: HTTP(404)}}),
 	})
+	checkResults(t, DeletedKeysRefused, map[string]error{
+		"a refusal, or no answer": Revocation([]Call{{Outcome: HTTP(401)}, {Outcome: HTTP(503)}}),
+	}, map[string]error{
+		"a stale answer": Revocation([]Call{{Outcome: OK}}),
+	})
 	checkResults(t, MajorityAvailable, map[string]error{
 		"an election":       Failover(during(0, 9), Timeline{}),
 		"a stalled machine": Failover(during(0, 40), Timeline{Outages: []Interval{during(5, 30)}}),

@@ -22,7 +22,7 @@ const (
 // (ALPN). Nodes of different versions never connect, so to Raft a mixed cluster is only a
 // partitioned one: the side with a majority serves, and nothing acknowledged is lost.
 // Version 1 negotiated none.
-const protocolVersion = "callboard/3"
+const protocolVersion = "callboard/4"
 
 // errNoProtocol refuses a peer of version 1. crypto/tls itself refuses any other version.
 var errNoProtocol = errors.New("the peer names no application protocol")

@@ -57,3 +57,6 @@ func decode(record []byte, after persistence.Position) (at persistence.Position,
 	}
 	return persistence.Position{Seq: after.Seq + 1, Hash: xxh3.Hash(record), Erased: after.Erased}, entries, nil
 }
+
+// epochOf returns the epoch of a record that decode has accepted.
+func epochOf(record []byte) uint64 { return binary.BigEndian.Uint64(record[9:]) }

@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
@@ -23,12 +24,14 @@ type Replica struct {
 
 	mu sync.Mutex
 	at persistence.Position
+	// leaseSeen is a time by which the last record's append had begun, or zero if it gave up the lease.
+	leaseSeen time.Time
 }
 
 // Open returns the store's replica of a shard. Data that has no position yet, from a single
 // node or a backup, is placed before the log's first record.
 func Open(ctx context.Context, store *persistence.Store, shard ident.Shard, log Log) (*Replica, error) {
-	r := &Replica{store: store, shard: shard, log: log}
+	r := &Replica{store: store, shard: shard, log: log, leaseSeen: time.Now()}
 	at, known, err := store.Position(shard)
 	r.at = at
 	if known || err != nil {
@@ -50,10 +53,14 @@ func (r *Replica) Position() persistence.Position {
 	return r.at
 }
 
-func (r *Replica) setPosition(at persistence.Position) {
+// setPosition moves the copy. leased means that the owner of its last record may hold a lease.
+func (r *Replica) setPosition(at persistence.Position, leased bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.at = at
+	r.at, r.leaseSeen = at, time.Time{}
+	if leased {
+		r.leaseSeen = time.Now()
+	}
 }
 
 // Follow applies the log up to a sequence at least, or as far as this node has it.
@@ -76,14 +83,14 @@ func (r *Replica) apply(record []byte) error {
 		at, err = r.store.Apply(r.shard, at, entries)
 	}
 	if err == nil {
-		r.setPosition(at)
+		r.setPosition(at, epochOf(record) != releasedEpoch)
 	}
 	return err
 }
 
 // Drop deletes the copy.
 func (r *Replica) Drop() error {
-	r.setPosition(persistence.Position{Partial: true})
+	r.setPosition(persistence.Position{Partial: true}, true)
 	return r.store.ClearShard(r.shard)
 }
 
@@ -103,7 +110,7 @@ func (r *Replica) Install(next func() (persistence.Position, persistence.Page, e
 		err = r.store.SetPosition(r.shard, at)
 	}
 	if err == nil {
-		r.setPosition(at)
+		r.setPosition(at, true)
 	}
 	return err
 }

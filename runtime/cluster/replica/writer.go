@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/protocol/ident"
@@ -30,7 +31,9 @@ type Writer struct {
 	Bytes atomic.Int64
 
 	replica *Replica
-	wake    chan struct{}
+	// leaseEnd is nil unless the writer has a lease. It is set under mu.
+	leaseEnd atomic.Pointer[time.Time]
+	wake     chan struct{}
 	// ctx ends with the term. A leader that is deposed never answers the append in flight.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -54,11 +57,11 @@ type pendingEntry struct {
 
 var errClosed = errors.New("the term has ended")
 
-// Claim makes this node the shard's owner, if the copy has all of the log.
+// Claim makes this node the shard's owner, if the copy has all of the log. MayClaim must hold.
 func (r *Replica) Claim() (*Writer, error) {
 	w := &Writer{Epoch: r.Position().Seq + 1, Ended: make(chan struct{}), replica: r, wake: make(chan struct{}, 1)}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
-	if err := w.append([][]byte{persistence.ResetEntry}); err != nil {
+	if err := w.append(w.Epoch, [][]byte{persistence.ResetEntry}); err != nil {
 		w.cancel()
 		return nil, err
 	}
@@ -140,7 +143,10 @@ func (w *Writer) wakeUp() {
 func (w *Writer) fail(cause error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.failure = cmp.Or(w.failure, cause)
+	if w.failure == nil {
+		w.failure = cause
+	}
+	w.leaseEnd.Store(nil)
 	for _, p := range w.queue {
 		p.done <- persistence.ErrFenced
 	}
@@ -165,7 +171,8 @@ func (w *Writer) run() {
 				entries = append(entries, p.entry)
 			}
 		}
-		outcome := w.recordOutcome(w.append(entries))
+		began := time.Now()
+		outcome := w.recordOutcome(began, w.append(w.Epoch, entries))
 		for _, p := range taken {
 			p.done <- outcome
 		}
@@ -194,11 +201,11 @@ func (w *Writer) nextBatch() (taken []*pendingEntry, ended bool) {
 }
 
 // append stores one record in the log, and then applies it to this node's copy.
-func (w *Writer) append(entries [][]byte) error {
+func (w *Writer) append(epoch uint64, entries [][]byte) error {
 	w.appending.Lock()
 	defer w.appending.Unlock()
 	at := w.replica.Position()
-	record := encode(at, w.Epoch, entries)
+	record := encode(at, epoch, entries)
 	if err := w.replica.log.Append(w.ctx, at.Seq, record); err != nil {
 		return err
 	}
@@ -206,12 +213,16 @@ func (w *Writer) append(entries [][]byte) error {
 	return w.replica.apply(record)
 }
 
-// recordOutcome turns an append's error into the outcome of its commits.
-func (w *Writer) recordOutcome(err error) error {
+// recordOutcome turns an append's error into the outcome of its commits. A success renews the lease,
+// from the time at which the append began.
+func (w *Writer) recordOutcome(began time.Time, err error) error {
 	if err == nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.confirmed = w.begun
+		if w.failure == nil {
+			w.leaseEnd.Store(new(began.Add(LeaseTerm)))
+		}
 		return nil
 	}
 	w.fail(err)
