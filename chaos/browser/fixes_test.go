@@ -109,7 +109,7 @@ func TestAFixChartsItsFigureLinksItsCausesAndIsMarkedWhenItRegresses(t *testing.
 	fix["status"] = "resolved"
 	call(t, p.Key, "triage_update_status", fix)
 	failure.age = -2 * time.Minute
-	logRuns(t, p, 3, failure)
+	logRuns(t, p, 1, failure)
 	for deadline := time.Now().Add(waitTimeout); !call(t, p.Key, "triage_get", fix).Get("regressed").Bool() && time.Now().Before(deadline); {
 		<-time.After(50 * time.Millisecond)
 	}

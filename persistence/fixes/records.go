@@ -76,6 +76,9 @@ type Fix struct {
 	ResolutionNote string        `json:"resolution_note,omitzero"`
 	Verification   *Verification `json:"verification,omitzero"`
 	Runs           []Run         `json:"runs,omitzero"`
+	// ResolvedAtNanos is ResolvedAt exactly, since a stored time keeps only milliseconds. The first
+	// release did not store it.
+	ResolvedAtNanos int64 `json:"resolved_at_nanos,omitzero,string"`
 	// Dismissal is set while the fix is archived, unless an earlier release archived it.
 	Dismissal *Dismissal `json:"dismissal,omitzero"`
 	// ReturnReason says why a dismissed fix became a draft again.

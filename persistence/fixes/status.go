@@ -49,6 +49,7 @@ func (f *Fix) SetStatus(to Status, user string, now wire.Time) (moved bool, err 
 		f.AcceptedBy, f.AcceptedAt = user, now
 	case Resolved:
 		f.ResolvedBy, f.ResolvedAt, f.Verification = user, now, &Verification{Watching, now.Add(WatchWindow)}
+		f.ResolvedAtNanos = int64(now)
 	}
 	f.Record(Activity{At: now, By: user, Action: string(to)})
 	return true, nil
@@ -90,9 +91,11 @@ func (f *Fix) DismissedAt() wire.Time {
 }
 
 // FollowsResolution reports whether a trace both started and arrived after the fix was resolved.
-// Stored times keep milliseconds, so a time within the millisecond of ResolvedAt is not after it.
 func (f *Fix) FollowsResolution(start, arrival wire.Time) bool {
-	return min(start, arrival) >= f.ResolvedAt.Add(time.Millisecond)
+	if f.ResolvedAtNanos == 0 { // It was resolved at some time within the millisecond.
+		return min(start, arrival) >= f.ResolvedAt.Add(time.Millisecond)
+	}
+	return min(start, arrival) > wire.Time(f.ResolvedAtNanos)
 }
 
 // Class is a status and a severity, by which fixes are counted.

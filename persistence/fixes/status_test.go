@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -40,6 +41,7 @@ func TestAResolvedFixIsWatchedForTracesThatStartAndArriveLater(t *testing.T) {
 	if fix.AcceptedBy != "ann" || fix.ResolvedBy != "bob" || *fix.Verification != (Verification{Watching, now.Add(WatchWindow)}) {
 		t.Fatalf("got %+v", fix)
 	}
+	fix.ResolvedAtNanos = 0 // As the first release stored it.
 	same, later := now.Add(time.Millisecond-1), now.Add(time.Millisecond)
 	if fix.FollowsResolution(same, later) || fix.FollowsResolution(later, same) || !fix.FollowsResolution(later, later) {
 		t.Error("only a trace that starts and arrives after that millisecond should count")
@@ -47,5 +49,18 @@ func TestAResolvedFixIsWatchedForTracesThatStartAndArriveLater(t *testing.T) {
 	set(Archived, "bob")
 	if fix.Verification != nil {
 		t.Error("a fix that is no longer resolved is still watched")
+	}
+}
+
+func TestATraceInTheMillisecondOfAResolutionFollowsIt(t *testing.T) {
+	const resolved = wire.Time(5_000_100)
+	fix := Fix{Status: Open}
+	_, err := fix.SetStatus(Resolved, "ann@example.com", resolved)
+	stored, _ := wire.Marshal(fix)
+	if err := errors.Join(err, wire.Unmarshal(stored, &fix)); err != nil {
+		t.Fatal(err)
+	}
+	if !fix.FollowsResolution(resolved+1, resolved+1) || fix.FollowsResolution(resolved+1, resolved) {
+		t.Errorf("a fix resolved at %d does not tell later traces from earlier ones", resolved)
 	}
 }
