@@ -119,7 +119,15 @@ func (s *fixture) fill(ctx context.Context, p *project, spans int) error {
 	for err == nil && p.sent < spans {
 		err = conn.IngestWithRetry(ctx, otlp.Encode(s.batch(p)))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// The indexer puts off a large trace until it is read, which the first timed read must not pay for.
+	session, err := client.OpenStateless(p.Endpoint)
+	if err != nil {
+		return err
+	}
+	return errors.Join(awaitIndex(ctx, session), session.Close())
 }
 
 // batch makes a project's next request.
