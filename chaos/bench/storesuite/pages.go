@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -16,15 +17,27 @@ import (
 	"github.com/callboard/callboard/chaos/workload"
 )
 
-const longTraceSpans = 5000
+// The long trace has so many spans, and is the only turn of this conversation.
+const longTraceSpans, longSession = 5000, "long"
+
+// explainPage runs a whole explain_difference, so it is a measure of its own with that tool's ceiling.
+const explainPage = "explain?measure=error_rate"
 
 func (s *Suite) pageMeasures() []bench.Measure {
-	goal := bench.Goal{Unit: fmt.Sprintf("µs for the slowest page, with %d traces", s.ScaleTraces), LowerIsBetter: true, Ceiling: 100_000}
-	return []bench.Measure{{Name: "console", Goal: goal, Subjects: []string{bench.Callboard}, Take: s.takePages}}
+	measure := func(name, page string, ceiling float64, include func(path string) bool) bench.Measure {
+		goal := bench.Goal{Unit: fmt.Sprintf("µs for %s, with %d traces", page, s.ScaleTraces), LowerIsBetter: true, Ceiling: ceiling}
+		take := func(ctx context.Context, _ string) (bench.Sample, error) { return s.takePages(ctx, include) }
+		return bench.Measure{Name: name, Goal: goal, Subjects: []string{bench.Callboard}, Take: take}
+	}
+	explains := func(path string) bool { return strings.HasSuffix(path, explainPage) }
+	return []bench.Measure{
+		measure("console", "the slowest page", 100_000, func(path string) bool { return !explains(path) }),
+		measure("console-explain", "the page that explains a difference", 1_000_000, explains),
+	}
 }
 
-// takePages times each page of the console as the administrator, and reports each as it goes.
-func (s *Suite) takePages(ctx context.Context, _ string) (slowest bench.Sample, err error) {
+// takePages times the included pages of the console as the administrator, and reports each as it goes.
+func (s *Suite) takePages(ctx context.Context, include func(path string) bool) (slowest bench.Sample, err error) {
 	d, err := s.largeDataset(ctx)
 	if err != nil {
 		return slowest, err
@@ -43,6 +56,9 @@ func (s *Suite) takePages(ctx context.Context, _ string) (slowest bench.Sample, 
 		return slowest, err
 	}
 	for _, path := range paths {
+		if !include(path) {
+			continue
+		}
 		sample, err := bench.Latency(ctx, func() error { return readPage(browser.Get(root + path)) }, s.QueryTime)
 		if err != nil {
 			return slowest, d.server.WithLogTail(err)
@@ -72,10 +88,13 @@ func (s *Suite) listPages(ctx context.Context, d *dataset) ([]string, error) {
 		return nil, err
 	}
 	defer session.Close()
-	project, paths := "p/"+d.project.ID+"/", []string{"projects", "runtime"}
+	project, paths := "p/"+d.project.ID+"/", []string{"projects", "runtime", "grants", "audit", "o/" + d.project.OrgID}
 	for _, page := range []string{
 		"?period=24h", "?period=30d", "traces", "traces?has_error=true&sort=cost", "traces?query=timed+out", "traces?query=" + workload.UniqueWord(1),
 		"traces/" + d.traces[0].ID.String(), "detections?period=30d", "incidents", "fixes", "settings",
+		"compare?trace=" + d.traces[0].ID.String() + "&trace=" + d.traces[1].ID.String(), "conversations", "users", "conversation?session_id=" + longSession,
+		"explore", "explore?rows=spans&group_by=day&group_by=model&measure=p95(latency_ms)", "explore.csv", explainPage,
+		"suggestions", "suggestions?field=model", "detections/new", "alerts",
 	} {
 		paths = append(paths, project+page)
 	}
@@ -87,7 +106,7 @@ func (s *Suite) listPages(ctx context.Context, d *dataset) ([]string, error) {
 		section, tool, id string
 		arguments         client.Params
 	}{
-		{"traces/", "log_trace", "trace_id", client.Params{"workflow_name": "long", "spans": spans}},
+		{"traces/", "log_trace", "trace_id", client.Params{"workflow_name": "long", "session_id": longSession, "spans": spans}},
 		{"detections/", "list_detections", `detections.#(slug=="execution_failed").id`, nil},
 		{"incidents/", "triage_list", "triage_cards.0.incident_id", client.Params{"status": "draft"}},
 		{"fixes/", "triage_list", "triage_cards.0.triage_id", client.Params{"status": "draft"}},
