@@ -67,11 +67,12 @@ func (c *comparison) stepsThatSometimesLack(f *candidate, steps columns) []colum
 	totals := map[column.Value]tally{}
 	for at, s := range c.segments {
 		tallies, counts := make([]tally, len(steps[at].Dictionary)), presentCodes(f.columns[at])
-		for n := range s.places {
-			for row, to := s.sources(column.Spans, n); row < to; row++ {
-				t := &tallies[steps[at].Codes[row]]
+		stepCodes, read := steps[at].Codes, f.columns[at]
+		for _, run := range s.spanRuns {
+			for row := run.from; row < run.to; row++ {
+				t := &tallies[stepCodes[row]]
 				t.spans++
-				if hasValue(f.columns[at], counts, row) {
+				if hasValue(read, counts, row) {
 					t.present++
 				}
 			}

@@ -15,8 +15,12 @@ import (
 	"github.com/callboard/callboard/tools/query/field"
 )
 
-// maxFeatureBytes bounds the memory of a table's features. Fields past it are skipped.
-const maxFeatureBytes = 128 << 20
+const (
+	// maxFeatureBytes bounds the memory of a table's features. Fields past it are skipped.
+	maxFeatureBytes = 128 << 20
+	// fieldsAtOnce is how many fields are loaded between two checks of that bound.
+	fieldsAtOnce = 4
+)
 
 // columns has one field's column in each of a comparison's segments.
 type columns []*column.Column
@@ -85,12 +89,13 @@ func (c *comparison) loadCandidates(ctx context.Context) (skipped int, err error
 	}
 	var loaded []*candidate
 	room := maxFeatureBytes / (len(c.table.Starts)/8 + 1)
-	for chunk := range slices.Chunk(c.candidateFields(fields), min(runtime.GOMAXPROCS(0), 4)) {
+	for chunk := range slices.Chunk(c.candidateFields(fields), fieldsAtOnce) {
 		if room <= 0 {
 			skipped += len(chunk)
 			continue
 		}
 		var group errgroup.Group
+		group.SetLimit(runtime.GOMAXPROCS(0))
 		for _, f := range chunk {
 			next := &candidate{source: f}
 			loaded = append(loaded, next)

@@ -30,6 +30,27 @@ type segment struct {
 	level column.Level
 	// rows are the segment's own row numbers, ascending, and places are theirs in the table.
 	rows, places []uint32
+	// spanDocs is the part's SpanDocs, if the rows are spans.
+	spanDocs []uint32
+	// spanRuns has the spans of all the rows, with neighbours joined.
+	spanRuns []rowRange
+}
+
+// rowRange is the rows from one up to, but not including, another.
+type rowRange struct{ from, to uint32 }
+
+// add appends a row, which must be after the others.
+func (s *segment) add(row uint32) {
+	if s.level == column.Spans && s.spanDocs == nil {
+		s.spanDocs = s.part.SpanDocs()
+	}
+	s.rows = append(s.rows, row)
+	from, to := s.sources(column.Spans, len(s.rows)-1)
+	if last := len(s.spanRuns) - 1; last >= 0 && s.spanRuns[last].to == from {
+		s.spanRuns[last].to = to
+	} else {
+		s.spanRuns = append(s.spanRuns, rowRange{from, to})
+	}
 }
 
 // sources returns the range of a column's rows that the nth row takes its values from: the row
@@ -40,8 +61,7 @@ func (s *segment) sources(level column.Level, n int) (from, to uint32) {
 	case level == s.level:
 		return row, row + 1
 	case level == column.Traces:
-		doc := s.part.SpanDocs()[row]
-		return doc, doc + 1
+		return s.spanDocs[row], s.spanDocs[row] + 1
 	case len(s.part.SpanEnds) == 0:
 		return 0, 0
 	}
@@ -159,7 +179,7 @@ func (c *comparison) layOut(selected, baseline rowSets) {
 	for p := range parts {
 		s := &segment{part: &parts[p], level: c.Selection.Level}
 		for row := range cmp.Or(selected[s.part], new(bitset.BitSet)).Union(cmp.Or(baseline[s.part], new(bitset.BitSet))).EachSet() {
-			s.rows = append(s.rows, uint32(row))
+			s.add(uint32(row))
 			doc, _ := s.sources(column.Traces, len(s.rows)-1)
 			entries = append(entries, entry{s.part.Start[doc], uint32(len(c.segments)), uint32(len(s.rows) - 1)})
 		}

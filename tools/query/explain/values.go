@@ -168,6 +168,9 @@ func (c *comparison) addValues(f *candidate, values []column.Value) {
 
 // hasValue reports whether a row has a code that counts.
 func hasValue(c *column.Column, counts []bool, row uint32) bool {
+	if c.Ends == nil {
+		return counts[c.Codes[row]]
+	}
 	for _, code := range c.RowCodes(row) {
 		if counts[code] {
 			return true

@@ -13,9 +13,14 @@ import (
 // maxCounted is the most distinct values that a profile counts, which bounds its memory.
 const maxCounted = 500
 
-// counter adds the columns of segments to profiles. It holds the scratch space of one goroutine.
+// counter adds the columns of segments to profiles. It holds the scratch space of one goroutine,
+// and counts a whole column there before it takes the profile's lock.
 type counter struct {
+	// byCode has a count for each entry of a column's dictionary, or for each of numbers.
 	byCode []codeCount
+	// numbers has the first distinct values of a numeric column, and codeOf their indexes by their bits.
+	numbers []column.Value
+	codeOf  map[uint64]int
 }
 
 // codeCount counts the rows that have one entry of a dictionary.
@@ -25,55 +30,78 @@ type codeCount struct {
 	afterRow uint32
 }
 
+// coverage is what a counter finds out about a column, apart from its values. Profile documents the fields.
+type coverage struct {
+	rows, covered, coveredTraces, unstored int
+	varies, startsLate                     bool
+}
+
 // add counts a column's values in the traces of a batch.
 func (c *counter) add(p *Profile, b *query.Batch, values *column.Column) {
-	c.byCode = slices.Grow(c.byCode[:0], len(values.Dictionary))[:len(values.Dictionary)]
+	dictionary, unstored := values.Dictionary, values.UnstoredCode()
+	c.byCode = slices.Grow(c.byCode[:0], len(dictionary))[:len(dictionary)]
 	clear(c.byCode)
-	unstored := slices.IndexFunc(values.Dictionary, func(v column.Value) bool { return v.Kind == column.Unstored })
-	spanEnds := b.SpanEnds()
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	c.numbers = c.numbers[:0]
+	clear(c.codeOf)
+	spanEnds, ofSpans := b.SpanEnds(), p.Field.Level == column.Spans
+	var found coverage
 	for _, doc := range b.Rows {
 		from, to := doc, doc+1
-		if p.Field.Level == column.Spans {
+		if ofSpans {
 			from, to = column.Range(spanEnds, doc)
 		}
-		covered := p.Covered
-		if values.Numbers != nil {
-			p.addNumbers(values.Numbers[from:to])
-		} else {
-			c.addCodes(p, values, from, to)
+		covered := found.covered
+		switch {
+		case values.Numbers != nil:
+			c.addNumbers(&found, values.Numbers[from:to])
+		case values.Ends == nil:
+			c.addCodes(&found, values.Codes[from:to], to)
+		default:
+			c.addLists(&found, values, from, to)
 		}
-		if unstored >= 0 && c.byCode[unstored].afterRow > from {
-			p.Unstored++
+		if unstored > 0 && c.byCode[unstored].afterRow > from {
+			found.unstored++
 		}
-		if p.Covered > covered {
-			p.coveredTraces++
+		if found.covered > covered {
+			found.coveredTraces++
 		}
-		p.Rows += int(to - from)
+		found.rows += int(to - from)
 	}
-	p.traces += len(b.Rows)
-	for code, count := range c.byCode {
-		if count.rows > 0 && code != unstored {
-			p.count(values.Dictionary[code], count.rows)
+	if values.Numbers != nil {
+		dictionary = c.numbers
+	}
+	p.merge(len(b.Rows), found, dictionary, c.byCode)
+}
+
+// addCodes counts the rows of one trace, which end at row end, in a column with one code a row.
+func (c *counter) addCodes(found *coverage, codes []uint32, end uint32) {
+	var first uint32
+	for n, code := range codes {
+		if code == 0 {
+			continue
 		}
+		found.covered++
+		if first == 0 {
+			first, found.startsLate = code, found.startsLate || n > 0
+		}
+		found.varies = found.varies || code != first
+		c.byCode[code] = codeCount{c.byCode[code].rows + 1, end}
 	}
 }
 
-// addCodes counts the rows of one trace in a column that has a dictionary.
-func (c *counter) addCodes(p *Profile, values *column.Column, from, to uint32) {
+// addLists counts the rows of one trace in a list column.
+func (c *counter) addLists(found *coverage, values *column.Column, from, to uint32) {
 	var first []uint32
 	for row := from; row < to; row++ {
 		codes := values.RowCodes(row)
 		if len(codes) == 0 || codes[0] == 0 {
 			continue
 		}
-		p.Covered++
+		found.covered++
 		if first == nil {
-			first, p.startsLate = codes, p.startsLate || row > from
+			first, found.startsLate = codes, found.startsLate || row > from
 		}
-		p.varies = p.varies || !slices.Equal(codes, first)
+		found.varies = found.varies || !slices.Equal(codes, first)
 		for _, code := range codes {
 			if count := &c.byCode[code]; count.afterRow <= row {
 				count.rows, count.afterRow = count.rows+1, row+1
@@ -82,20 +110,45 @@ func (c *counter) addCodes(p *Profile, values *column.Column, from, to uint32) {
 	}
 }
 
-// addNumbers counts the rows of one trace in a numeric column.
-func (p *Profile) addNumbers(numbers []float64) {
+// addNumbers counts the rows of one trace in a numeric column. It stops counting values once it has
+// one more than a profile has room for.
+func (c *counter) addNumbers(found *coverage, numbers []float64) {
 	first := math.NaN()
 	for n, number := range numbers {
 		if math.IsNaN(number) {
 			continue
 		}
-		p.Covered++
+		found.covered++
 		if math.IsNaN(first) {
-			first, p.startsLate = number, p.startsLate || n > 0
+			first, found.startsLate = number, found.startsLate || n > 0
 		}
-		p.varies = p.varies || number != first
-		if !p.overflowed {
-			p.count(column.OfNumber(number), 1)
+		found.varies = found.varies || number != first
+		if len(c.numbers) > maxCounted {
+			continue
+		}
+		code, known := c.codeOf[math.Float64bits(number)]
+		if !known {
+			code = len(c.numbers)
+			c.codeOf[math.Float64bits(number)] = code
+			c.numbers, c.byCode = append(c.numbers, column.OfNumber(number)), append(c.byCode, codeCount{})
+		}
+		c.byCode[code].rows++
+	}
+}
+
+// merge adds what a counter found in so many traces. byCode has the count of each of values.
+func (p *Profile) merge(traces int, found coverage, values []column.Value, byCode []codeCount) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.traces += traces
+	p.coveredTraces += found.coveredTraces
+	p.Rows += found.rows
+	p.Covered += found.covered
+	p.Unstored += found.unstored
+	p.varies, p.startsLate = p.varies || found.varies, p.startsLate || found.startsLate
+	for code, count := range byCode {
+		if count.rows > 0 && values[code].Kind != column.Unstored {
+			p.count(values[code], count.rows)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func scan(ctx context.Context, r *query.Reader, s query.Selection, fields []*fie
 	}
 	s.Level = column.Traces
 	err := r.Scan(ctx, s, func() func(*query.Batch) error {
-		var counter counter
+		counter := counter{codeOf: map[uint64]int{}}
 		return func(b *query.Batch) error {
 			for _, p := range profiles {
 				values, err := load(b, p.Field)

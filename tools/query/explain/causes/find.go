@@ -159,11 +159,12 @@ func (s *search) beginApart(a, b term, others []term) bool {
 func (s *search) rivals(terms []term, i int) (rivals []term) {
 	others := without(terms, i)
 	rows, least := s.rowsOf(others), s.evidenceOf(terms)-terms[i].penalty-closeFit
+	hash := hashRows(rows, rows)
 	for _, c := range s.candidates {
 		if slices.ContainsFunc(terms, func(t term) bool { return t.field == c }) {
 			continue
 		}
-		if e := s.bestFeature(c, rows); e.gain() >= least {
+		if e := s.bestFeature(c, rows, hash); e.gain() >= least {
 			rivals = append(rivals, e.term)
 		}
 	}

@@ -82,14 +82,21 @@ type residuals struct {
 
 func (r residuals) at(row uint) float64 { return r.values[row] }
 
-func (r residuals) sample(a, b *bitset.BitSet) (s stats.Sample) {
+func (r residuals) sample(a, b *bitset.BitSet) stats.Sample {
+	// Plain variables stay in registers, which a Sample's fields do not when its method is called.
+	var rows int
+	var sum, squares float64
 	others := b.Words()
 	for i, word := range a.Words() {
-		for word &= others[i]; word != 0; word &= word - 1 {
-			s.Add(r.values[64*i+bits.TrailingZeros64(word)])
+		word &= others[i]
+		rows += bits.OnesCount64(word)
+		for ; word != 0; word &= word - 1 {
+			value := r.values[64*i+bits.TrailingZeros64(word)]
+			sum += value
+			squares += value * value
 		}
 	}
-	return s
+	return stats.Sample{N: float64(rows), Sum: sum, Squares: squares}
 }
 
 // evidence fits no mean below zero. Otherwise "all but the segment that fell" would explain a rise.

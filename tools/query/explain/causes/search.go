@@ -64,6 +64,8 @@ type search struct {
 	cleared map[*candidate]bool
 	// extended caches extensions by the hash of the terms' rows.
 	extended map[uint64][]extension
+	// samples caches the outcome's samples that have been summed.
+	samples map[sampleKey]stats.Sample
 }
 
 // extension is a term to add, and the evidence of the whole explanation with it.
@@ -75,14 +77,36 @@ type extension struct {
 func (e extension) gain() float64 { return e.evidence - e.penalty }
 
 func newSearch(t *Table, o outcome, scope *bitset.BitSet, timed bool) *search {
-	s := &search{table: t, scope: scope, timed: timed, cleared: map[*candidate]bool{}}
+	s := &search{table: t, scope: scope, timed: timed, cleared: map[*candidate]bool{}, samples: map[sampleKey]stats.Sample{}}
 	s.candidates, s.tests = candidatesIn(t, scope)
 	s.setOutcome(o)
 	return s
 }
 
+// setOutcome sets how evidence is weighed. A later outcome must have the same number for each row.
 func (s *search) setOutcome(o outcome) {
 	s.outcome, s.total, s.extended = o, o.sample(s.scope, s.scope), map[uint64][]extension{}
+}
+
+// sampleKey identifies the rows that have a feature, among those with a hash. A nil feature means all of them.
+type sampleKey struct {
+	feature *Feature
+	rows    uint64
+}
+
+// sample sums up the outcome of some rows, whose hashRows is key.rows. A search asks for the same
+// ones many times.
+func (s *search) sample(key sampleKey, rows *bitset.BitSet) stats.Sample {
+	sample, cached := s.samples[key]
+	if !cached {
+		among := rows
+		if key.feature != nil {
+			among = key.feature.Rows
+		}
+		sample = s.outcome.sample(among, rows)
+		s.samples[key] = sample
+	}
+	return sample
 }
 
 // featurePenalty is Bonferroni's correction, as a log-likelihood ratio.
@@ -115,7 +139,8 @@ func (s *search) rowsOf(terms []term) *bitset.BitSet {
 }
 
 func (s *search) evidenceOf(terms []term) float64 {
-	return s.evidence(s.outcome.sample(s.rowsOf(terms), s.scope))
+	rows := s.rowsOf(terms)
+	return s.evidence(s.sample(sampleKey{nil, hashRows(rows, rows)}, rows))
 }
 
 func (s *search) explanationOf(terms []term) explanation {
@@ -185,7 +210,7 @@ func (s *search) extensions(terms []term) []extension {
 	if !cached {
 		for _, c := range s.candidates {
 			if !c.redundant {
-				all = append(all, s.bestFeature(c, rows))
+				all = append(all, s.bestFeature(c, rows, key))
 			}
 		}
 		if s.timed {
@@ -212,9 +237,9 @@ func (s *search) conflict(a, b term) bool {
 	return a.field == b.field || s.table.OneSpanFeature && a.field.AnySpan && b.field.AnySpan
 }
 
-// bestFeature returns the feature of one field that best narrows the rows. It may join the
-// values with the highest outcomes, each of which then pays its own penalty.
-func (s *search) bestFeature(c *candidate, rows *bitset.BitSet) (best extension) {
+// bestFeature returns the feature of one field that best narrows the rows, whose hashRows is
+// hash. It may join the values with the highest outcomes, each of which then pays its own penalty.
+func (s *search) bestFeature(c *candidate, rows *bitset.BitSet, hash uint64) (best extension) {
 	consider := func(feature *Feature, in stats.Sample, penalty float64) {
 		e := extension{term{field: c, feature: feature, rows: feature.Rows, penalty: penalty}, s.evidence(in)}
 		if best.feature == nil || e.gain() > best.gain()+tie {
@@ -225,7 +250,7 @@ func (s *search) bestFeature(c *candidate, rows *bitset.BitSet) (best extension)
 	var values []*Feature
 	evidence := map[*Feature]float64{}
 	for _, feature := range c.features {
-		in := s.outcome.sample(feature.Rows, rows)
+		in := s.sample(sampleKey{feature, hash}, rows)
 		consider(feature, in, penalty)
 		if evidence[feature] = s.evidence(in); feature.Operator == Equal && evidence[feature] > 0 {
 			values = append(values, feature)
