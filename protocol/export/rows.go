@@ -112,13 +112,27 @@ func (r *RowReader) readCell(cell *[][]byte) error {
 		if size > maxValueBytes {
 			return errors.New("a value's length is out of range")
 		}
-		value := r.allocate(int(size))
-		if _, err := io.ReadFull(r.in, value); err != nil {
+		value, err := r.readValue(int(size))
+		if err != nil {
 			return err
 		}
 		*cell = append(*cell, value)
 	}
 	return nil
+}
+
+// readValue reads a value of that size. The memory for a large one grows as its bytes arrive, so a
+// damaged length cannot take much more than was sent.
+func (r *RowReader) readValue(size int) ([]byte, error) {
+	const trustedBytes = 1 << 20
+	value := r.allocate(min(size, trustedBytes))
+	_, err := io.ReadFull(r.in, value)
+	for err == nil && len(value) < size {
+		have := len(value)
+		value = append(value, make([]byte, min(have, size-have))...)
+		_, err = io.ReadFull(r.in, value[have:])
+	}
+	return value, err
 }
 
 func (r *RowReader) allocate(size int) (value []byte) {
