@@ -30,21 +30,23 @@ type Request struct {
 
 // NewSpool encodes the traces into a file in dir, and calls visit with each. The caller must Close it.
 func NewSpool(ctx context.Context, dir string, traces Traces, visit func(Trace)) (*Spool, error) {
-	return newSpool(ctx, dir, traces, visit, false)
+	return newSpool(dir, func(s *Spool) error { return s.fill(ctx, traces, visit, false) })
 }
 
 // NewUnbatchedSpool is NewSpool with one whole trace in each request.
 func NewUnbatchedSpool(ctx context.Context, dir string, traces Traces, visit func(Trace)) (*Spool, error) {
-	return newSpool(ctx, dir, traces, visit, true)
+	return newSpool(dir, func(s *Spool) error { return s.fill(ctx, traces, visit, true) })
 }
 
-func newSpool(ctx context.Context, dir string, traces Traces, visit func(Trace), unbatched bool) (*Spool, error) {
+// newSpool creates a spool in dir, and has fill write its requests.
+func newSpool(dir string, fill func(*Spool) error) (*Spool, error) {
 	file, err := os.CreateTemp(dir, "spool-")
 	if err != nil {
 		return nil, err
 	}
 	spool := &Spool{file: file}
-	if err := spool.fill(ctx, traces, visit, unbatched); err != nil {
+	// Left to the kernel, the writing would compete with the server under test.
+	if err := errors.Join(fill(spool), file.Sync()); err != nil {
 		return nil, errors.Join(err, spool.Close())
 	}
 	return spool, nil
@@ -72,13 +74,14 @@ func (s *Spool) fill(ctx context.Context, traces Traces, visit func(Trace), unba
 	if len(pending) == 0 {
 		return errors.New("the workload holds no trace")
 	}
-	// Left to the kernel, the writing would compete with the server under test.
-	return errors.Join(s.add(pending), s.file.Sync())
+	return s.add(pending)
 }
 
-func (s *Spool) add(spans []trace.Record) error {
-	written, err := s.file.Write(otlp.Encode(spans))
-	s.Requests = append(s.Requests, Request{len(spans), written, s.size})
+func (s *Spool) add(spans []trace.Record) error { return s.write(otlp.Encode(spans), len(spans)) }
+
+func (s *Spool) write(body []byte, spans int) error {
+	written, err := s.file.Write(body)
+	s.Requests = append(s.Requests, Request{spans, written, s.size})
 	s.size += int64(written)
 	return err
 }

@@ -30,12 +30,16 @@ type dataset struct {
 	queries   lazy[map[string]query]
 	source    workload.Traces
 	spool     *workload.Spool
+	// keepSpool is set if the requests will be sent again. Those of a data set that is searched always are.
+	keepSpool bool
+	logs      lazy[*workload.Spool] // The same requests as log records.
 
 	server      *process.Server
 	adminToken  string
 	stopped     bool
 	project     client.Project
 	ingestStats ingestStats
+	peerStats   lazy[ingestStats]
 }
 
 // searchDataset returns the data set of the ingest and search measures.
@@ -76,7 +80,7 @@ func (s *Suite) load(ctx context.Context, d *dataset, traces workload.Traces, se
 	if err != nil {
 		return nil, err
 	}
-	if searched { // Jaeger will be sent the same requests.
+	if searched || d.keepSpool {
 		s.closers = append(s.closers, d.spool)
 	} else {
 		defer d.spool.Close()
@@ -85,7 +89,7 @@ func (s *Suite) load(ctx context.Context, d *dataset, traces workload.Traces, se
 		return nil, err
 	}
 	s.closers = append(s.closers, d.server)
-	if err := d.ingest(ctx, s.QueryTime); err != nil {
+	if err := s.ingest(ctx, d); err != nil {
 		return nil, d.server.WithLogTail(err)
 	}
 	fmt.Fprintf(s.Progress, "Ingested %d traces: %d spans in %.0f MB, at %.0f spans a second.\n",
@@ -122,8 +126,8 @@ func createProject(admin client.Endpoint) (client.Project, error) {
 
 // fill sends the whole workload, and waits for the index.
 func (d *dataset) fill(ctx context.Context) (err error) {
-	send := func(ctx context.Context, conn *client.Conn, body []byte) (bool, error) {
-		return true, conn.IngestWithRetry(ctx, body)
+	send := func(ctx context.Context, conn *client.Conn, body []byte) error {
+		return conn.IngestWithRetry(ctx, body)
 	}
 	d.ingestStats, err = sendSpool(ctx, d.server, d.project.Endpoint, d.spool, send, d.awaitIndex)
 	return err
@@ -131,18 +135,15 @@ func (d *dataset) fill(ctx context.Context) (err error) {
 
 // ingest sends the workload and measures memory and disk. It leaves the server stopped, with its
 // merges and compactions done.
-func (d *dataset) ingest(ctx context.Context, quiet time.Duration) (err error) {
+func (s *Suite) ingest(ctx context.Context, d *dataset) (err error) {
 	if err := d.fill(ctx); err != nil {
 		return err
 	}
-	if err := d.server.AwaitIdle(ctx, max(quiet, restingTime)); err != nil {
-		return err
-	}
-	if d.ingestStats.peakRSS, err = d.server.PeakRSS(); err != nil {
+	if d.ingestStats.peakRSS, err = s.peakAtRest(ctx, d.server); err != nil {
 		return err
 	}
 	// A start removes the write-ahead logs that the last run kept for reuse.
-	if err := errors.Join(d.stop(), d.ensureRunning(ctx), d.server.AwaitIdle(ctx, quiet), d.stop()); err != nil {
+	if err := errors.Join(d.stop(), d.ensureRunning(ctx), d.server.AwaitIdle(ctx, s.QueryTime), d.stop()); err != nil {
 		return err
 	}
 	d.ingestStats.stored, err = d.server.DataBytes()

@@ -47,24 +47,20 @@ func (s *Suite) detectionMeasures() []bench.Measure {
 
 // takeIngestWithDetections measures ingest into a new server, with or without the ingestPatterns as
 // detections.
-func (s *Suite) takeIngestWithDetections(ctx context.Context, from *dataset, watching bool) (_ bench.Sample, err error) {
-	d := &dataset{traces: from.traces, spool: from.spool}
-	if err := d.start(ctx, s.env.Binary); err != nil {
-		return bench.Sample{}, err
-	}
-	defer func() { err = errors.Join(d.server.WithLogTail(err), d.server.Close()) }()
-	session, err := d.session(ctx)
-	if err != nil {
-		return bench.Sample{}, err
-	}
-	defer session.Close()
-	for n := 0; watching && n < len(ingestPatterns); n++ {
-		if err := createDetection(ctx, session, ingestPatterns[n].name, ingestPatterns[n]); err != nil {
-			return bench.Sample{}, err
+func (s *Suite) takeIngestWithDetections(ctx context.Context, from *dataset, watching bool) (bench.Sample, error) {
+	return s.ingestAgain(ctx, from, func(d *dataset) error {
+		session, err := d.session(ctx)
+		if err != nil {
+			return err
 		}
-	}
-	err = d.fill(ctx)
-	return d.ingestStats.speed, err
+		defer session.Close()
+		for n := 0; watching && n < len(ingestPatterns); n++ {
+			if err := createDetection(ctx, session, ingestPatterns[n].name, ingestPatterns[n]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // takePreview times the nth of previewPatterns, in preview_detection or in Go's regexp.

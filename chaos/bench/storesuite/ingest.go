@@ -3,9 +3,6 @@ package storesuite
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,32 +12,11 @@ import (
 	"github.com/callboard/callboard/chaos/client"
 	"github.com/callboard/callboard/chaos/process"
 	"github.com/callboard/callboard/chaos/workload"
-	"github.com/callboard/callboard/protocol/wire"
 )
 
-const (
-	connections   = 4
-	jaegerPackage = "github.com/jaegertracing/jaeger/cmd/jaeger"
-	// Jaeger makes a key of each attribute, and fails a request at the first that is too long for Badger.
-	badgerKeyLimit = "exceeded 65000 limit"
-)
+const connections = 4
 
-// jaegerConfig opens one port and reports to nobody. With no batching and no
-// queue, a request is in Badger when it is acknowledged.
-const jaegerConfig = `yaml:
-service:
-  extensions: [jaeger_storage]
-  pipelines: {traces: {receivers: [otlp], exporters: [jaeger_storage_exporter]}}
-  telemetry: {metrics: {level: none}, logs: {level: warn}}
-extensions:
-  jaeger_storage: {backends: {store: {badger: {ephemeral: false, directories: {keys: %[2]s, values: %[2]s}}}}}
-receivers:
-  otlp: {protocols: {http: {endpoint: "%[1]s"}}}
-exporters:
-  jaeger_storage_exporter: {trace_storage: store}
-`
-
-// ingestStats is what it cost a server to ingest a workload, or the first part of it.
+// ingestStats is what it cost a server to ingest a workload.
 type ingestStats struct {
 	speed        bench.Sample
 	spans        int
@@ -48,99 +24,106 @@ type ingestStats struct {
 	peakRSS      uint64
 }
 
+// An ingestWorkload is a data set that both Callboard and VictoriaLogs ingest, and Callboard's targets for it.
+type ingestWorkload struct {
+	suffix      string // Of the measures' names.
+	load        func(context.Context) (*dataset, error)
+	speedRatio  float64
+	diskCeiling float64
+}
+
+// ingestMeasures returns the speed and disk measures of each workload, and the memory measure of conversations.
 func (s *Suite) ingestMeasures() []bench.Measure {
-	measure := func(name string, goal bench.Goal, read func(ingestStats) bench.Sample) bench.Measure {
-		m := s.compareWith(jaeger, name, goal, func(ctx context.Context, subject string) (bench.Sample, error) {
-			d, err := s.searchDataset(ctx)
-			if err != nil {
-				return bench.Sample{}, err
-			}
-			if subject == bench.Callboard {
-				return read(d.ingestStats), nil
-			}
-			theirs, err := s.jaegerStats.get(func() (ingestStats, error) { return s.ingestIntoJaeger(ctx, d.spool) })
-			return read(theirs), err
-		})
-		m.Once = true
-		return m
-	}
+	conversations := ingestWorkload{load: s.searchDataset, speedRatio: 1.7, diskCeiling: 100.0 / 12}
+	turns := ingestWorkload{suffix: "-turns", load: s.turnDataset(&s.chatTurns, false), speedRatio: 0.65, diskCeiling: 15}
+	unbatchedTurns := ingestWorkload{suffix: "-turns-unbatched", load: s.turnDataset(&s.unbatchedChatTurns, true), diskCeiling: 15}
 	return []bench.Measure{
-		measure("ingest", bench.Goal{Unit: "spans a second", Ratio: 15}, func(in ingestStats) bench.Sample { return in.speed }),
-		measure("ingest-memory", bench.Goal{Unit: "MiB at the peak", LowerIsBetter: true, Ceiling: 1024}, func(in ingestStats) bench.Sample {
-			return bench.Sample{Value: float64(in.peakRSS) / (1 << 20)}
-		}),
-		measure("disk", bench.Goal{Unit: "% of the protobuf", LowerIsBetter: true, Ceiling: 100.0 / 12}, ingestStats.diskShare),
+		s.speedMeasure(conversations), s.memoryMeasure(conversations), s.diskMeasure(conversations),
+		s.speedMeasure(turns), s.diskMeasure(turns),
+		s.speedMeasure(unbatchedTurns), s.diskMeasure(unbatchedTurns),
 	}
 }
 
-// diskShare returns the size of the data directory, as a percentage of the bytes sent.
-func (in ingestStats) diskShare() bench.Sample {
-	return bench.Sample{Value: 100 * float64(in.stored) / float64(in.sent)}
-}
-
-// turnMeasures returns the ingest and disk measures of short turns, sent in batches and one by one.
-func (s *Suite) turnMeasures() (measures []bench.Measure) {
-	for _, unbatched := range []bool{false, true} {
-		suffix, set := "-turns", &s.chatTurns
-		if unbatched {
-			suffix, set = "-turns-unbatched", &s.unbatchedChatTurns
-		}
-		add := func(name string, goal bench.Goal, read func(ingestStats) bench.Sample) {
-			take := func(ctx context.Context, _ string) (bench.Sample, error) {
-				d, err := set.get(func() (*dataset, error) {
-					return s.load(ctx, &dataset{generated: true, unbatched: unbatched}, workload.First(s.Traces, s.generator.ChatTurn), false)
-				})
-				if err != nil {
-					return bench.Sample{}, err
-				}
-				return read(d.ingestStats), nil
-			}
-			measures = append(measures, bench.Measure{Name: name + suffix, Goal: goal, Subjects: []string{bench.Callboard}, Take: take, Once: true})
-		}
-		add("ingest", bench.Goal{Unit: "spans a second"}, func(in ingestStats) bench.Sample { return in.speed })
-		add("disk", bench.Goal{Unit: "% of the protobuf", LowerIsBetter: true, Ceiling: 15}, ingestStats.diskShare)
+// turnDataset returns a function that loads the data set of --traces short turns.
+func (s *Suite) turnDataset(set *lazy[*dataset], unbatched bool) func(context.Context) (*dataset, error) {
+	return func(ctx context.Context) (*dataset, error) {
+		return set.get(func() (*dataset, error) {
+			d := &dataset{generated: true, unbatched: unbatched, keepSpool: true}
+			return s.load(ctx, d, workload.First(s.Traces, s.generator.ChatTurn), false)
+		})
 	}
-	return measures
 }
 
-// ingestIntoJaeger starts Jaeger, sends it the spool for --jaeger-time, and measures it.
-func (s *Suite) ingestIntoJaeger(ctx context.Context, spool *workload.Spool) (in ingestStats, err error) {
-	server, err := process.Start(ctx, process.Spec{
-		Binary: s.Jaeger, ReadyStatus: http.StatusNotFound,
-		Args: func(addr, home string) []string {
-			return []string{"--config", fmt.Sprintf(jaegerConfig, addr, wire.AppendString(nil, process.DataIn(home)))}
-		},
+// speedMeasure times the ingest of a workload, into a new server in each round.
+func (s *Suite) speedMeasure(w ingestWorkload) bench.Measure {
+	goal := bench.Goal{Unit: "spans a second", Ratio: w.speedRatio}
+	return s.compareWith(victoriaLogs, "ingest"+w.suffix, goal, func(ctx context.Context, subject string) (bench.Sample, error) {
+		d, err := w.load(ctx)
+		if err != nil {
+			return bench.Sample{}, err
+		}
+		if subject == bench.Callboard {
+			return s.ingestAgain(ctx, d, nil)
+		}
+		in, err := s.ingestIntoVictoriaLogs(ctx, d, false)
+		return in.speed, err
 	})
-	if err != nil {
-		return in, err
-	}
-	defer func() { err = errors.Join(server.WithLogTail(err), server.Close()) }()
-	end := time.Now().Add(s.JaegerTime)
-	var cutShort atomic.Int64
-	send := func(ctx context.Context, conn *client.Conn, body []byte) (bool, error) {
-		err := conn.IngestWithRetry(ctx, body)
-		if statusErr, ok := errors.AsType[*client.StatusError](err); ok && strings.Contains(statusErr.Body, badgerKeyLimit) {
-			cutShort.Add(1)
-			err = nil
-		}
-		return time.Now().Before(end), err
-	}
-	if in, err = sendSpool(ctx, server, client.Endpoint{Addr: server.Addr}, spool, send, context.Context.Err); err != nil {
-		return in, err
-	}
-	fmt.Fprintf(s.Progress, "Jaeger was sent %d spans. It gave up on %d requests for a long attribute, and they count as stored.\n", in.spans, cutShort.Load())
-	if in.peakRSS, err = server.PeakRSS(); err != nil {
-		return in, err
-	}
-	if err := server.Stop(); err != nil {
-		return in, err
-	}
-	in.stored, err = server.DataBytes()
-	return in, err
 }
 
-// A sender delivers one request, and says whether to go on.
-type sender func(ctx context.Context, conn *client.Conn, body []byte) (more bool, err error)
+func (s *Suite) memoryMeasure(w ingestWorkload) bench.Measure {
+	goal := bench.Goal{Unit: "MiB at the peak", LowerIsBetter: true, Ceiling: 1024}
+	return s.restMeasure(w, "ingest-memory", goal, func(in ingestStats) float64 { return float64(in.peakRSS) / (1 << 20) })
+}
+
+func (s *Suite) diskMeasure(w ingestWorkload) bench.Measure {
+	goal := bench.Goal{Unit: "% of the protobuf", LowerIsBetter: true, Ceiling: w.diskCeiling}
+	return s.restMeasure(w, "disk", goal, func(in ingestStats) float64 { return 100 * float64(in.stored) / float64(in.sent) })
+}
+
+// restMeasure reads a figure from one ingest into each server, taken after its background work has ended.
+func (s *Suite) restMeasure(w ingestWorkload, name string, goal bench.Goal, read func(ingestStats) float64) bench.Measure {
+	m := s.compareWith(victoriaLogs, name+w.suffix, goal, func(ctx context.Context, subject string) (bench.Sample, error) {
+		d, err := w.load(ctx)
+		if err != nil {
+			return bench.Sample{}, err
+		}
+		in := d.ingestStats
+		if subject != bench.Callboard {
+			in, err = d.peerStats.get(func() (ingestStats, error) { return s.ingestIntoVictoriaLogs(ctx, d, true) })
+		}
+		return bench.Sample{Value: read(in)}, err
+	})
+	m.Once = true
+	return m
+}
+
+// ingestAgain times the ingest of a data set's requests into a new Callboard. It first calls setUp, unless
+// that is nil.
+func (s *Suite) ingestAgain(ctx context.Context, from *dataset, setUp func(*dataset) error) (_ bench.Sample, err error) {
+	d := &dataset{traces: from.traces, spool: from.spool}
+	if err := d.start(ctx, s.env.Binary); err != nil {
+		return bench.Sample{}, err
+	}
+	defer func() { err = errors.Join(d.server.WithLogTail(err), d.server.Close()) }()
+	if setUp != nil {
+		if err := setUp(d); err != nil {
+			return bench.Sample{}, err
+		}
+	}
+	err = d.fill(ctx)
+	return d.ingestStats.speed, err
+}
+
+// peakAtRest waits for a server's background work to end, and returns its peak resident memory.
+func (s *Suite) peakAtRest(ctx context.Context, server *process.Server) (uint64, error) {
+	if err := server.AwaitIdle(ctx, max(s.QueryTime, restingTime)); err != nil {
+		return 0, err
+	}
+	return server.PeakRSS()
+}
+
+// A sender delivers one request.
+type sender func(ctx context.Context, conn *client.Conn, body []byte) error
 
 // sendSpool sends a spool's requests in order. The clock stops when finish returns.
 func sendSpool(ctx context.Context, server *process.Server, to client.Endpoint, spool *workload.Spool, send sender, finish func(context.Context) error) (in ingestStats, err error) {
@@ -156,14 +139,14 @@ func sendSpool(ctx context.Context, server *process.Server, to client.Endpoint, 
 				}
 				defer conn.Close()
 				var body []byte
-				for more := true; more && err == nil; {
+				for err == nil {
 					n := int(taken.Add(1)) - 1
 					if n >= len(spool.Requests) {
 						break
 					}
 					if body, err = spool.Read(spool.Requests[n], body); err == nil {
 						start := time.Now()
-						more, err = send(sending, conn, body)
+						err = send(sending, conn, body)
 						latencies[n] = time.Since(start)
 					}
 				}
@@ -173,8 +156,7 @@ func sendSpool(ctx context.Context, server *process.Server, to client.Endpoint, 
 		if err := group.Wait(); err != nil {
 			return 0, nil, err
 		}
-		latencies = latencies[:min(int(taken.Load()), len(latencies))]
-		for _, request := range spool.Requests[:len(latencies)] {
+		for _, request := range spool.Requests {
 			in.spans, in.sent = in.spans+request.Spans, in.sent+int64(request.Bytes)
 		}
 		return in.spans, latencies, finish(ctx)

@@ -1,5 +1,5 @@
 // Package storesuite measures ingest, disk, search, analytics and detections beside
-// Jaeger, Bleve, SQLite, DuckDB and Go's regexp. Its QuerySuite measures aggregates,
+// VictoriaLogs, Bleve, SQLite, DuckDB and Go's regexp. Its QuerySuite measures aggregates,
 // explanations and export. It may import the other chaos packages
 // and protocol, and persistence in order to time the index without a server around it.
 package storesuite
@@ -21,10 +21,10 @@ import (
 
 // The peers.
 const (
-	jaeger = "jaeger"
-	bleve  = "bleve"
-	sqlite = "sqlite-fts5"
-	duckdb = "duckdb"
+	victoriaLogs = "victorialogs"
+	bleve        = "bleve"
+	sqlite       = "sqlite-fts5"
+	duckdb       = "duckdb"
 )
 
 const (
@@ -43,8 +43,7 @@ type Options struct {
 	StoredProjects int           `default:"10000" help:"Projects on the server that is restarted."`
 	StoredTraces   int           `default:"1000000" help:"Small traces shared out among those projects."`
 	QueryTime      time.Duration `default:"400ms" help:"How long each round repeats a query."`
-	JaegerTime     time.Duration `default:"10s" help:"How long Jaeger is sent requests."`
-	Jaeger         string        `default:"jaeger" help:"The Jaeger program."`
+	VictoriaLogs   string        `default:"victoria-logs" help:"The VictoriaLogs program."`
 	SQLite         string        `name:"sqlite" default:"sqlite3" help:"The SQLite shell."`
 	DuckDB         string        `name:"duckdb" default:"duckdb" help:"The DuckDB shell."`
 	Alone          bool          `help:"Measure Callboard without its peers."`
@@ -52,8 +51,8 @@ type Options struct {
 
 // Validate refuses sizes that would measure nothing.
 func (o Options) Validate() error {
-	if min(o.QueryTime, o.JaegerTime) <= 0 || min(o.Traces, o.ScaleTraces, o.Rows) < minTraces {
-		return fmt.Errorf("--query-time and --jaeger-time must be above zero, and --traces, --scale-traces and --rows at least %d", minTraces)
+	if o.QueryTime <= 0 || min(o.Traces, o.ScaleTraces, o.Rows) < minTraces {
+		return fmt.Errorf("--query-time must be above zero, and --traces, --scale-traces and --rows at least %d", minTraces)
 	}
 	if o.StoredProjects < 1 || o.StoredTraces < o.StoredProjects {
 		return errors.New("--stored-projects must be at least 1, and --stored-traces at least as many")
@@ -79,7 +78,6 @@ type Suite struct {
 	multiProject                        lazy[*multiProjectServer]
 	pages                               lazy[[]string]
 	regexpScans                         lazy[[]regexpScan]
-	jaegerStats                         lazy[ingestStats]
 	bleveIndex, sqliteIndex, duckTable  lazy[*process.REPL]
 }
 
@@ -99,14 +97,14 @@ func (l *lazy[T]) get(build func() (T, error)) (value T, err error) {
 
 // Measures lists what the suite measures.
 func (s *Suite) Measures() []bench.Measure {
-	return slices.Concat(s.ingestMeasures(), s.turnMeasures(), s.searchMeasures(), s.analyticsMeasures(), s.scaleMeasures(), s.pageMeasures(), s.detectionMeasures(), s.restartMeasures())
+	return slices.Concat(s.ingestMeasures(), s.searchMeasures(), s.analyticsMeasures(), s.scaleMeasures(), s.pageMeasures(), s.detectionMeasures(), s.restartMeasures())
 }
 
 // Prepare looks for the peers, and confines this process and all that it starts to two cores.
 func (s *Suite) Prepare(_ context.Context, env *bench.Environment, cores process.Cores) error {
 	if !s.Alone {
 		s.availablePeers = []string{bleve}
-		s.findPeer(jaeger, s.Jaeger, "in an empty module, run `go get -tool "+jaegerPackage+"@v1.75.0` and `go install tool`, or use --jaeger")
+		s.findPeer(victoriaLogs, s.VictoriaLogs, "in an empty module, run `go get -tool "+victoriaLogsPackage+"` and `go install tool`, or use --victoria-logs")
 		s.findPeer(sqlite, s.SQLite, "install your system's sqlite3 package, or use --sqlite")
 		s.findDuckDB()
 	}
