@@ -43,7 +43,11 @@ func (s *Store) PurgeRanges(ctx context.Context, ranges ...Range) error {
 	if errors.Is(err, ErrNoSpace) && s.Reserve.ballast.release(runningBallast) {
 		err = s.purgeRanges(ctx, ranges)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// One of Pebble's own compactions may have done the work, and its inputs are removed later.
+	return poll(ctx, func() bool { return s.db.Metrics().Table.ObsoleteCount == 0 })
 }
 
 // CompactRanges frees the space of the deleted records in the ranges. Unlike PurgeRanges it
