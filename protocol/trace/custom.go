@@ -10,17 +10,17 @@ import (
 // maxCustomText is the longest value of a custom attribute that can be found by keyword.
 const maxCustomText = 256
 
-// libraryNamespaces are the first parts of the keys that OpenTelemetry and the
-// instrumentation libraries write by themselves.
-var libraryNamespaces = func() map[string]bool {
-	set := map[string]bool{}
+// libraryNamespaces are the first parts of the keys that OpenTelemetry and the instrumentation
+// libraries write by themselves. Each has the metadataPrefixes that lie within it.
+var libraryNamespaces = func() map[string][]string {
+	namespaces := map[string][]string{}
 	for name := range strings.FieldsSeq(`ai claude_code client cloud code codex container db deployment document embedding error
 		exception faas gcp gen_ai genkit graph host http input k8s langfuse langsmith llm logfire mastra mcp message mlflow
 		neatlogs net network openai openinference operation os otel output peer process reranker resource retrieval rpc sentry
 		server service session span telemetry thread tool traceloop url user_agent`) {
-		set[name] = true
+		namespaces[name] = slices.DeleteFunc(slices.Clone(metadataPrefixes), func(prefix string) bool { return !strings.HasPrefix(prefix, name+".") })
 	}
-	return set
+	return namespaces
 }()
 
 // metadataPrefixes are where those libraries put the values that an application passes them.
@@ -33,8 +33,8 @@ var metadataPrefixes = []string{
 // plan, and not one that its instrumentation writes on every span.
 func IsCustomKey(key string) bool {
 	namespace, _, _ := strings.Cut(key, ".")
-	if libraryNamespaces[namespace] {
-		return slices.ContainsFunc(metadataPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	if prefixes, known := libraryNamespaces[namespace]; known {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	}
 	return key == "metadata" || keyRules[key] == nil && listRule(key) == nil
 }

@@ -33,6 +33,7 @@ func (s *Span) interpret(f *fieldValues) {
 	s.raw.omitMedia()
 	s.Input, s.Output = s.raw.input, s.raw.output
 	if s.Input == "" || s.raw.system != "" {
+		s.listedInput = slices.Clip(s.listedMessages(s.lists.input, fieldInputMessages))
 		s.Input, s.inputRendered = s.render(s.inputMessages())
 	}
 	if s.Output == "" || s.raw.calls != "" || f.hasPriorityOver(fieldToolCallList, fieldOutput) {
@@ -60,7 +61,7 @@ func (s *Span) render(messages []Message) (text string, rendered bool) {
 	case s.Kind.IsTool() && s.lists == listPrefixes{} && len(messages) == 1 && messages[0].ToolCalls == nil:
 		return messages[0].Text, false
 	}
-	return jsonText(messages), true
+	return messagesJSON(messages), true
 }
 
 // Texts yields every searchable text of the span, none empty, some perhaps more

@@ -32,8 +32,12 @@ type ToolCall struct {
 }
 
 // Messages returns the conversation that the span was given, and its answer. On an LLM
-// span, text that is not a conversation is one message. Each call parses them again.
+// span, text that is not a conversation is one message. A call may parse them again, and
+// the caller must not change them.
 func (s *Span) Messages() (in, out []Message) { return s.inputMessages(), s.outputMessages() }
+
+// Prompt returns the conversation that Messages does, without parsing the span's output.
+func (s *Span) Prompt() []Message { return s.inputMessages() }
 
 // Reply returns the answer that Messages does, without parsing the span's input.
 func (s *Span) Reply() []Message { return s.outputMessages() }
@@ -42,7 +46,10 @@ func (s *Span) Reply() []Message { return s.outputMessages() }
 // attributes, or else its input text, or else its events. System instructions that were
 // sent apart go first.
 func (s *Span) inputMessages() []Message {
-	messages := s.listedMessages(s.lists.input, fieldInputMessages)
+	messages := s.listedInput
+	if messages == nil {
+		messages = s.listedMessages(s.lists.input, fieldInputMessages)
+	}
 	if messages == nil {
 		messages = s.messagesIn(s.raw.input, RoleUser, s.raw.system != "")
 	}
@@ -157,7 +164,7 @@ func (s *Span) listedMessages(prefix string, list field) (messages []Message) {
 	if list == fieldInputMessages {
 		role = RoleUser
 	}
-	var texts []string
+	texts := make([]string, 0, 4)
 	s.eachListItem(prefix, func(entries []listEntry) {
 		message, lastCall := Message{Role: role}, -1
 		call := func(e listEntry) *ToolCall {

@@ -24,7 +24,15 @@ var textKeys = map[string][]string{
 var structuredStart = regexp.MustCompile(`^\s*(\{\s*["'}]|\[\s*[\[{"'\]]|null$|None$|([A-Z]\w*\()?[a-z_]+=(['"\[{]|None\b))`)
 
 // isStructured reports whether a text is serialized data, and not something that a person would read.
-func isStructured(text string) bool { return structuredStart.MatchString(text[:min(len(text), 128)]) }
+func isStructured(text string) bool {
+	start := text[:min(len(text), 128)]
+	return mayBeStructured(start) && structuredStart.MatchString(start)
+}
+
+// mayBeStructured reports false for most prose, and never for a text that structuredStart matches.
+func mayBeStructured(text string) bool {
+	return strings.ContainsAny(text, "{[=") || strings.HasSuffix(text, "null") || strings.HasSuffix(text, "None")
+}
 
 // unwrap returns the text of a role that a span's input or output holds. Plain text is returned as it is.
 // Structured data that holds no such text gives "".

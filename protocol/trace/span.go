@@ -100,7 +100,9 @@ type Span struct {
 	errorType string // As the sender stated it.
 	lists     listPrefixes
 	raw       rawTexts
-	logged    []loggedEvent
+	// listedInput caches the messages of lists.input, if they were read to make Input.
+	listedInput []Message
+	logged      []loggedEvent
 	// The text was built from parts, because the sender gave no whole.
 	inputRendered, outputRendered bool
 	paused                        bool // It ended with an exception that pauses the run or hands it off.

@@ -47,18 +47,23 @@ func (r *TraceView) messagesOf(spanIndex int) spanMessages {
 		return e
 	}
 	span := &r.Spans[spanIndex]
-	e.in, e.out = span.Messages()
+	e.in, e.out = span.Prompt(), replyOf(span)
 	if e.in == nil {
 		e.in = []trace.Message{{Role: trace.RoleUser, Text: span.Input}}
-	}
-	if e.out == nil {
-		e.out = []trace.Message{{Role: trace.RoleAssistant, Text: span.Output}}
 	}
 	if r.messages == nil {
 		r.messages = map[int]spanMessages{}
 	}
 	r.messages[spanIndex] = e
 	return e
+}
+
+// replyOf returns the messages that came out of a span. Text that is no conversation is one message.
+func replyOf(span *trace.Span) []trace.Message {
+	if messages := span.Reply(); messages != nil {
+		return messages
+	}
+	return []trace.Message{{Role: trace.RoleAssistant, Text: span.Output}}
 }
 
 // isUserFacing reports whether a span faces the user: it is outermost among those
@@ -155,7 +160,7 @@ func (r *TraceView) answers(covers func(*trace.Span) bool) [2]utterance {
 
 // reply returns what a span said last, unless it went on to call a tool.
 func (r *TraceView) reply(spanIndex int) string {
-	for _, message := range slices.Backward(r.messagesOf(spanIndex).out) {
+	for _, message := range slices.Backward(replyOf(&r.Spans[spanIndex])) {
 		switch {
 		case message.Role != trace.RoleAssistant:
 		case len(message.ToolCalls) > 0:

@@ -84,8 +84,7 @@ func (e *textBuilder) request(t *trace.Trace, in []trace.Message) {
 	}
 	for n := range t.Spans {
 		if span := &t.Spans[n]; span.Kind == trace.LLM {
-			asked, _ := span.Messages()
-			e.turns(asked, trace.RoleUser)
+			e.turns(span.Prompt(), trace.RoleUser)
 			return
 		}
 	}

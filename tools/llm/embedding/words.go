@@ -3,6 +3,7 @@ package embedding
 import (
 	"context"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/callboard/callboard/persistence/index"
@@ -46,7 +47,9 @@ func (*Words) Vector(text string) index.Vector {
 	if wire.LooksEscaped(text) {
 		text = wire.Unescape(text)
 	}
-	r := wordReader{text: text, hasKeys: strings.Contains(text, `":`) || strings.Contains(text, `':`)}
+	r := wordReaders.Get().(*wordReader)
+	defer r.release()
+	*r = wordReader{text: text, hasKeys: strings.Contains(text, `":`) || strings.Contains(text, `':`)}
 	analysis.Scan(text, r.read)
 	values := r.sum.values()
 	return quantize(values[:])
@@ -63,6 +66,14 @@ type wordReader struct {
 	// come.
 	whole     wordHash
 	partsLeft int
+}
+
+var wordReaders = sync.Pool{New: func() any { return new(wordReader) }}
+
+// release returns the reader to the pool, without its text.
+func (r *wordReader) release() {
+	r.text = ""
+	wordReaders.Put(r)
 }
 
 func (r *wordReader) read(token analysis.Token) {
