@@ -49,8 +49,8 @@ func (c localCommitter) Commit(_ context.Context, _ ident.Shard, batch *Batch) e
 // lock: a caller that writes what it has read excludes other writers of those
 // keys until Update returns. Decode and compress before calling it.
 func (s *Store) Update(ctx context.Context, shard ident.Shard, build func(*Batch) error) error {
-	batch := &Batch{reader: reader{s.db, s.monitor}, writes: s.db.NewBatch(), shard: shard}
-	defer batch.writes.Close()
+	batch := &Batch{reader: reader{s.db, s.monitor}, db: s.db, writes: s.db.NewBatch(), shard: shard}
+	defer func() { _ = batch.writes.Close() }() // Reserve may replace it.
 	if err := build(batch); err != nil {
 		return err
 	}
@@ -77,12 +77,22 @@ func (s *Store) Update(ctx context.Context, shard ident.Shard, build func(*Batch
 // without the batch's own changes.
 type Batch struct {
 	reader
+	db     *pebble.DB
 	writes *pebble.Batch
 	shard  ident.Shard
 	slots  []ident.Slot
 	err    error
 	// tenantPrefix, unless it is nil, is the prefix that every written key must have.
 	tenantPrefix Key
+}
+
+// Reserve makes room for that many bytes of keys and values, so that a large batch is not copied
+// as it grows. It does nothing once the batch has a write.
+func (b *Batch) Reserve(bytes int) {
+	if b.writes.Empty() {
+		_ = b.writes.Close() // It fails only for a batch that is closed already.
+		b.writes = b.db.NewBatchWithSize(bytes)
+	}
 }
 
 // Set stores a value.

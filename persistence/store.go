@@ -110,6 +110,11 @@ const memTableBytes = 8 << 20
 // reserve many times over. By default the size would double with each level.
 func targetFileBytes(reserve int64) int64 { return min(max(reserve/256, 2<<20), 32<<20) }
 
+// level0Threshold returns Pebble's L0CompactionThreshold, which is twice the number of flushes that
+// gather before a compaction. Each compaction rewrites the level below, so fewer of them cost less
+// in all, but each needs more of the reserve. The least is Pebble's default.
+func level0Threshold(reserve int64) int { return int(min(max(reserve/(4*memTableBytes), 4), 12)) }
+
 func pebbleOptions(fs vfs.FS, monitor *failureMonitor, reserve int64) *pebble.Options {
 	o := &pebble.Options{
 		FS:                          cmp.Or(fs, vfs.Default),
@@ -120,6 +125,7 @@ func pebbleOptions(fs vfs.FS, monitor *failureMonitor, reserve int64) *pebble.Op
 		CacheSize:                   128 << 20,
 		MemTableSize:                memTableBytes,
 		MemTableStopWritesThreshold: 6,
+		L0CompactionThreshold:       level0Threshold(reserve),
 		L0StopWritesThreshold:       64,
 		// A compaction out of level 0 may rewrite all of the level below it.
 		LBaseMaxBytes: 16 * targetFileBytes(reserve),

@@ -174,8 +174,10 @@ func (l *Log) updateTraces(ctx context.Context, ids []trace.ID, reserved int64, 
 	defer func() { chunks.encoder.Finish(committed) }()
 	err = l.usage.update(ctx, reserved, func(b *countingBatch) error {
 		b.chunkChanges = &chunks
+		headers := b.Cursor()
+		defer headers.Close()
 		for n, id := range ids {
-			header, err := ReadHeader(b, l.project, id)
+			header, err := ReadHeader(headers, l.project, id)
 			if errors.Is(err, persistence.ErrDamaged) {
 				header, err = headerFromChunks(b, l.project, id)
 			}

@@ -125,8 +125,9 @@ const (
 	packedCompressed = 1
 )
 
-// minCompressed is the size below which Zstandard costs more time than it saves space.
-const minCompressed = 512
+// minCompressed is the size below which data is left for Pebble to compress. Several such chunks
+// share a block there, which is quicker than a Zstandard frame for each, and no larger.
+const minCompressed = 2 << 10
 
 // pack appends data, compressed if that makes it smaller.
 func pack(packed, data []byte) []byte {
