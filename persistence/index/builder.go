@@ -3,6 +3,8 @@ package index
 import (
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/callboard/callboard/persistence/index/analysis"
 	"github.com/callboard/callboard/persistence/index/column"
 )
@@ -23,6 +25,23 @@ type Builder struct {
 
 // Text adds a plain passage to the open document.
 func (b *Builder) Text(passage string) {
+	v, hash := b.inverter(), xxh3.HashString128(passage)
+	cached := v.passages.slot(hash)
+	if cached.hash == hash && v.repeat(cached, b.position) {
+		b.position += cached.tokens
+		b.length += cached.tokens
+	} else {
+		from, position, runs := len(v.hits), b.position, len(b.runs)
+		b.tokenize(passage)
+		if len(b.runs) == runs { // Otherwise some of its hits have left the inverter.
+			*cached = cachedPassage{hash, uint32(from), uint32(len(v.hits)), position, b.position - position}
+		}
+	}
+	b.position++ // No phrase runs on into the next passage.
+}
+
+// tokenize adds each token of a passage at the next position.
+func (b *Builder) tokenize(passage string) {
 	analysis.Scan(passage, func(token analysis.Token) {
 		if token.Whole != 0 {
 			b.add(token.Whole, uint32(token.Width))
@@ -31,7 +50,6 @@ func (b *Builder) Text(passage string) {
 		b.position++
 		b.length++
 	})
-	b.position++ // No phrase runs on into the next passage.
 }
 
 // Label makes the open document match a filter on the term.

@@ -115,7 +115,14 @@ func chooseColumns(sources []*columnSource, level column.Level) (kept, leftOut [
 
 // mergeColumn joins the live values of one column, and reports whether some may be missing.
 func mergeColumn(ctx context.Context, sources []*columnSource, level column.Level, name string) (merged *column.Writer, partial bool, err error) {
+	total := 0
+	for _, s := range sources {
+		if entry := s.directory.find(level, name); entry != nil {
+			total += int(entry.values)
+		}
+	}
 	merged = new(column.Writer)
+	merged.Reserve(total)
 	for _, s := range sources {
 		values, err := s.read(level, s.directory.find(level, name))
 		if err != nil {

@@ -137,6 +137,7 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 
 	next := Manifest{Next: x.manifest.Next, Unpriced: unpricedModels(parts)}
 	err := x.store.ForTenant(x.project).Update(ctx, func(b *persistence.Batch) error {
+		b.Reserve(commitSize(newSegments))
 		for _, pending := range newSegments {
 			if slices.ContainsFunc(parts, func(p Part) bool { return p.Segment == pending.segment }) {
 				if !pending.headerOnly {
@@ -177,6 +178,19 @@ func (x *Index) commit(ctx context.Context, also func(*persistence.Batch), edit 
 		x.publish(parts)
 	}
 	return err
+}
+
+// commitSize estimates the bytes of a commit that stores the segments. It allows a key for each
+// block, and one for each document, which the indexer takes off its queue.
+func commitSize(segments []*PendingSegment) (bytes int) {
+	const keyBytes = 64
+	for _, pending := range segments {
+		bytes += len(pending.header) + keyBytes*len(pending.segment.Trace)
+		for _, block := range pending.blocks {
+			bytes += keyBytes + len(block)
+		}
+	}
+	return bytes
 }
 
 // A batch takes several times its size in memory, so a segment over maxCommitBytes

@@ -28,13 +28,15 @@ type inverter struct {
 	docEnds []int     // In hits, from firstDoc on.
 	offsets []uint32  // In grouped, by a term's number.
 	grouped []termHit // Each owned by its document.
+	counts  []uint32  // Of hits, by a term's number.
+
+	passages passageCache
 }
 
-// slot is one cell of the inverter's hash table: a term, its number and how many hits it
-// has.
+// slot is one cell of the inverter's hash table: a term and its number.
 type slot struct {
-	term          analysis.Term
-	number, count uint32
+	term   analysis.Term
+	number uint32
 }
 
 // termHit is one occurrence of a term: its owner, its width in tokens and its position. A
@@ -62,8 +64,32 @@ func (v *inverter) add(term analysis.Term, width, position uint32) {
 	if s.term == 0 {
 		s.term, s.number, v.terms = term, uint32(len(v.terms)), append(v.terms, term)
 	}
-	s.count++
+	v.reserveHits(1)
 	v.hits = append(v.hits, newHit(s.number, width, position))
+}
+
+// reserveHits makes room for more hits. It doubles the capacity, where append would add a quarter
+// and copy the hits several times as often.
+func (v *inverter) reserveHits(count int) {
+	if needed := len(v.hits) + count; needed > cap(v.hits) {
+		v.hits = append(make([]termHit, 0, min(2*needed, runHits)), v.hits...)
+	}
+}
+
+// repeat adds the hits of an earlier passage again, for a copy of it that starts at position. It
+// adds nothing and reports false if they do not fit.
+func (v *inverter) repeat(earlier *cachedPassage, position uint32) bool {
+	start := len(v.hits)
+	if start+int(earlier.to-earlier.from) > runHits {
+		return false
+	}
+	v.reserveHits(int(earlier.to - earlier.from))
+	v.hits = append(v.hits, v.hits[earlier.from:earlier.to]...)
+	added, shift := v.hits[start:], position-earlier.position
+	for n := range added {
+		added[n].position += shift
+	}
+	return true
 }
 
 func (v *inverter) endDocument() { v.docEnds = append(v.docEnds, len(v.hits)) }
@@ -93,12 +119,16 @@ func (v *inverter) grow() {
 // invert returns the postings, and empties the inverter. The last document is open,
 // and has the number lastDoc.
 func (v *inverter) invert(lastDoc uint32) *blockWriter {
+	v.counts = append(v.counts[:0], make([]uint32, len(v.terms))...)
+	for _, h := range v.hits {
+		v.counts[h.owner()]++
+	}
 	slices.Sort(v.terms)
 	v.offsets = slices.Grow(v.offsets[:0], len(v.terms))[:len(v.terms)]
 	offset := uint32(0)
 	for _, term := range v.terms {
-		s := v.probe(term)
-		v.offsets[s.number], offset = offset, offset+s.count
+		number := v.probe(term).number
+		v.offsets[number], offset = offset, offset+v.counts[number]
 	}
 
 	v.grouped = slices.Grow(v.grouped[:0], len(v.hits))[:len(v.hits)]
@@ -115,7 +145,7 @@ func (v *inverter) invert(lastDoc uint32) *blockWriter {
 	var e postingWriter
 	rest := v.grouped
 	for _, term := range v.terms {
-		count := v.probe(term).count
+		count := v.counts[v.probe(term).number]
 		e.begin(term)
 		for _, h := range rest[:count] {
 			e.add(h.owner(), h.position, h.width())
@@ -124,6 +154,7 @@ func (v *inverter) invert(lastDoc uint32) *blockWriter {
 		rest = rest[count:]
 	}
 	clear(v.slots)
+	v.passages = passageCache{}
 	v.slots, v.terms, v.hits, v.docEnds = v.slots[:0], v.terms[:0], v.hits[:0], v.docEnds[:0]
 	return &blocks
 }

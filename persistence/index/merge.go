@@ -22,9 +22,20 @@ const (
 	fullSize  = 8 << 20  // Segments above it are left alone, which bounds a merge.
 )
 
+// MergePolicy is how many segments of like size make a merge due. Fewer do if they are large
+// enough for a full segment.
+type MergePolicy int
+
+const (
+	// MergeEagerly keeps the segments few, which suits searches.
+	MergeEagerly MergePolicy = fanIn
+	// MergeLazily rewrites each byte half as many times, which suits heavy ingest.
+	MergeLazily MergePolicy = fanIn * fanIn
+)
+
 // pickMerge returns the parts to rewrite as one, if any. It leaves out outdated parts and those
 // with an overlay, which are about to be replaced, so a merge never mixes versions.
-func pickMerge(parts []Part) []Part {
+func pickMerge(parts []Part, policy MergePolicy) []Part {
 	parts = slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return p.Outdated() || p.overlay != nil })
 	for floor, ceiling := 0, smallSize; floor < fullSize; floor, ceiling = ceiling, min(ceiling*fanIn, fullSize) {
 		var alike []Part
@@ -34,7 +45,7 @@ func pickMerge(parts []Part) []Part {
 				alike, total = append(alike, part), total+size
 			}
 		}
-		if len(alike) >= fanIn || total >= 2*fullSize {
+		if len(alike) >= int(policy) || total >= 2*fullSize {
 			return alike
 		}
 	}
@@ -49,7 +60,7 @@ func pickMerge(parts []Part) []Part {
 // MergeOnce does one merge, or deletes what the last one left behind, and reports whether
 // it did either. While the disk is down to its reserve it merges nothing, and returns
 // persistence.ErrNoSpace if a merge is due.
-func (x *Index) MergeOnce(ctx context.Context) (worked bool, err error) {
+func (x *Index) MergeOnce(ctx context.Context, policy MergePolicy) (worked bool, err error) {
 	x.mergeMu.Lock()
 	defer x.mergeMu.Unlock()
 	view, err := x.View(ctx, wire.Earliest)
@@ -57,7 +68,7 @@ func (x *Index) MergeOnce(ctx context.Context) (worked bool, err error) {
 		return false, err
 	}
 	defer view.Close()
-	if sources := pickMerge(view.Parts); sources != nil {
+	if sources := pickMerge(view.Parts, policy); sources != nil {
 		if err = x.merge(ctx, view, sources, persistence.Optional); !errors.Is(err, persistence.ErrNoSpace) {
 			return true, err
 		}

@@ -133,7 +133,7 @@ func (m *model) addAggregates(t *rapid.T) {
 func (m *model) merge(t *rapid.T) {
 	for worked := true; worked; {
 		var err error
-		worked, err = m.index.MergeOnce(m.t.Context())
+		worked, err = m.index.MergeOnce(m.t.Context(), MergeEagerly)
 		must(t, err)
 	}
 	if parts, garbage := len(m.index.parts), len(m.index.manifest.Garbage); parts >= fanIn || garbage > 0 {

@@ -29,12 +29,7 @@ func TestASegmentIsTheSameWhereverItsBuilderSpills(t *testing.T) {
 				}
 			}
 		}
-		finish := func(b *Builder) [][]byte {
-			b.End(&Row{Trace: trace.ID{2}}, nil)
-			pending := b.Finish("")
-			return append(pending.blocks, pending.header)
-		}
-		if got, want := finish(&spilled), finish(&whole); !reflect.DeepEqual(got, want) {
+		if got, want := encoded(&spilled), encoded(&whole); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %x, want %x", got, want)
 		}
 	})

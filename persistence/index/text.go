@@ -36,7 +36,7 @@ func newTextRun(postings *blockWriter) textRun {
 func (t Text) Append(each func(yield func(passage string))) Text {
 	b := Builder{position: t.position, length: t.length}
 	each(b.Text)
-	if b.open == nil {
+	if b.length == t.length {
 		return t
 	}
 	runs := append(slices.Clone(t.runs), newTextRun(b.finishPostings()))

@@ -210,9 +210,9 @@ func (w *Workspace) ReadManifest(ctx context.Context) (manifest index.Manifest, 
 
 // MergeSegments does one step of the index's upkeep under the fair scheduler, and reports
 // whether there was any to do.
-func (w *Workspace) MergeSegments(ctx context.Context) (worked bool, err error) {
+func (w *Workspace) MergeSegments(ctx context.Context, policy index.MergePolicy) (worked bool, err error) {
 	err = w.RunFair(ctx, func() error {
-		worked, err = w.Index.MergeOnce(ctx)
+		worked, err = w.Index.MergeOnce(ctx, policy)
 		return err
 	})
 	return worked, err

@@ -28,7 +28,17 @@ func termOf(hash uint64) Term { return Term(max(hash>>(64-TermBits), 1)) }
 
 // Label returns the term for an exact value of a field, ignoring case. No word has it.
 func Label(field, value string) Term {
-	return termOf(xxh3.HashString("\x00" + field + "\x00" + cases.Fold().String(value)))
+	label := append(append(append(make([]byte, 0, 128), 0), field...), 0)
+	if !isASCII(value) {
+		return termOf(xxh3.Hash(append(label, cases.Fold().String(value)...)))
+	}
+	for _, c := range []byte(value) {
+		if asciiClasses[c] == upper {
+			c |= 0x20
+		}
+		label = append(label, c)
+	}
+	return termOf(xxh3.Hash(label))
 }
 
 // stemmer turns words into terms. It remembers recent ones, since stemming costs

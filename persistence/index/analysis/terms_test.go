@@ -8,6 +8,7 @@ import (
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
 	"github.com/zeebo/xxh3"
+	"golang.org/x/text/cases"
 	"pgregory.net/rapid"
 )
 
@@ -60,6 +61,15 @@ func TestAPlainWordIsReadAsAnyOther(t *testing.T) {
 			if s.word(0) != end || len(tokens) != 1 || tokens[0] != (Token{Term: s.term(text[:end]), Width: 1, End: end}) {
 				t.Fatalf("a plain word to %d, but tokens %+v", end, tokens)
 			}
+		}
+	})
+}
+
+func TestAnASCIILabelIsFoldedAsAnyOther(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.OneOf(rapid.StringMatching(`[\x00-\x7f]{0,200}`), rapid.String()).Draw(t, "value")
+		if got, want := Label("tag", value), termOf(xxh3.HashString("\x00tag\x00"+cases.Fold().String(value))); got != want {
+			t.Fatalf("got %d, want %d", got, want)
 		}
 	})
 }

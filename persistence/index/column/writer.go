@@ -104,6 +104,9 @@ func (w *Writer) find(v Value) (code uint32, found bool) {
 	return code, found
 }
 
+// Reserve makes room for that many more values, so that several calls of AddAll allocate once.
+func (w *Writer) Reserve(values int) { w.rows = slices.Grow(w.rows, values) }
+
 // Dropped is the new number of a row that AddAll must leave out.
 const Dropped = math.MaxUint32
 
@@ -112,8 +115,11 @@ const Dropped = math.MaxUint32
 func (w *Writer) AddAll(from *Writer, newRow []uint32) {
 	w.SharesText = true // What a writer holds is a copy already.
 	w.rows = slices.Grow(w.rows, len(from.rows))
-	w.numbers = slices.Grow(w.numbers, len(from.numbers))
-	w.codes = slices.Grow(w.codes, len(from.codes))
+	if room := cap(w.rows) - len(w.rows); from.dictionary == nil && w.dictionary == nil {
+		w.numbers = slices.Grow(w.numbers, room)
+	} else {
+		w.codes = slices.Grow(w.codes, room)
+	}
 	w.expected = len(from.dictionary)
 	newCode := make([]uint32, len(from.dictionary))
 	for n, row := range from.rows {

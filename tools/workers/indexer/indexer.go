@@ -7,13 +7,17 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/callboard/callboard/persistence"
 	"github.com/callboard/callboard/persistence/changes"
 	"github.com/callboard/callboard/persistence/index"
 	"github.com/callboard/callboard/persistence/spans"
+	"github.com/callboard/callboard/protocol/fault"
 	"github.com/callboard/callboard/protocol/trace"
 	"github.com/callboard/callboard/protocol/wire"
 	"github.com/callboard/callboard/tools/detect/scoring"
@@ -31,6 +35,8 @@ const (
 	failedTraceRetry = time.Hour
 	// diskFullRetry is how long optional work waits while the disk is down to its reserve.
 	diskFullRetry = 10 * time.Second
+	// lazyMergeRetry is how soon the merger looks again for the merges that it put off.
+	lazyMergeRetry = 200 * time.Millisecond
 	// reclaimDelay is how long the index must be unchanged before merged segments' space is freed.
 	reclaimDelay = time.Second
 )
@@ -178,20 +184,29 @@ func (x *indexer) deriveAll(ctx context.Context, tasks []*spans.Task, ids []trac
 			return nil
 		}
 	})
-	if err == nil {
-		segments = x.growing.putBack(ids, growing)
+	if err != nil {
+		return nil, scorers, err
 	}
-	for _, d := range derivers {
-		if err == nil {
-			err = w.RunFair(ctx, func() error {
-				if segment := d.builder.Finish(w.Embedder.Space().Embedder); segment != nil {
-					segments = append(segments, segment)
-				}
+	segments = x.growing.putBack(ids, growing)
+	finished, err := finishSegments(ctx, w, derivers)
+	return append(segments, finished...), scorers, err
+}
+
+// finishSegments encodes the derivers' segments in parallel, and returns those that have documents.
+func finishSegments(ctx context.Context, w *workspace.Workspace, derivers []*deriver) ([]*index.PendingSegment, error) {
+	segments := make([]*index.PendingSegment, len(derivers))
+	var group errgroup.Group
+	for n, d := range derivers {
+		group.Go(func() (err error) {
+			defer fault.RecoverTo(&err)
+			return w.RunFair(ctx, func() error {
+				segments[n] = d.builder.Finish(w.Embedder.Space().Embedder)
 				return nil
 			})
-		}
+		})
 	}
-	return segments, scorers, err
+	err := group.Wait()
+	return slices.DeleteFunc(segments, func(s *index.PendingSegment) bool { return s == nil }), err
 }
 
 // merger merges segments apart from the indexer, so that no read waits for a merge.
@@ -209,13 +224,17 @@ func (m *merger) wake() {
 	m.w.Wake(workspace.Merger)
 }
 
-// step does one merge, if any is due. Once there are none, it frees the space of the segments
-// that were merged.
+// step does one merge, if any is due. It merges lazily while the indexer is behind. Once no merge
+// is left, it frees the space of the segments that were merged.
 func (m *merger) step(ctx context.Context) (next time.Time, err error) {
 	if !m.pending.Swap(false) {
 		return m.reclaimIfIdle(ctx)
 	}
-	worked, err := m.w.MergeSegments(ctx)
+	policy := index.MergeEagerly
+	if lag, _ := m.w.Spans.Backlog.Lag(); lag > 0 {
+		policy = index.MergeLazily
+	}
+	worked, err := m.w.MergeSegments(ctx, policy)
 	m.lastBusy = time.Now()
 	if errors.Is(err, persistence.ErrNoSpace) {
 		m.pending.Store(true)
@@ -224,6 +243,10 @@ func (m *merger) step(ctx context.Context) (next time.Time, err error) {
 	if worked || err != nil {
 		m.pending.Store(true)
 		return time.Now(), err
+	}
+	if policy == index.MergeLazily {
+		m.pending.Store(true)
+		return time.Now().Add(lazyMergeRetry), nil
 	}
 	return m.reclaimIfIdle(ctx)
 }
