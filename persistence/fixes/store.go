@@ -134,11 +134,6 @@ func (s *Store) Find(r persistence.Reader, id ident.ID) (Fix, bool, error) {
 	return persistence.Load[Fix](r, s.fixKey(id))
 }
 
-// Exists reports whether a project has the fix, without decoding it.
-func Exists(r persistence.Reader, project, id ident.ID) (bool, error) {
-	return r.View(persistence.Fixes.Key(project, id[:]), func([]byte) error { return nil })
-}
-
 // Get reads a fix, and fails if there is none.
 func (s *Store) Get(r persistence.Reader, id ident.ID) (Fix, error) {
 	fix, found, err := s.Find(r, id)

@@ -22,8 +22,14 @@ func (u user) approveClient(name, key, project string) string {
 	u.Helper()
 	jar, _ := cookiejar.New(nil) // It cannot fail without options.
 	browser := &http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	read := func(response *http.Response, err error) (body string, location *url.URL) {
+	send := func(method, address, mediaType, sent string) (body string, location *url.URL) {
 		u.Helper()
+		request, err := http.NewRequestWithContext(u.Context(), method, address, strings.NewReader(sent))
+		if err != nil {
+			u.Fatal(err)
+		}
+		request.Header.Set("Content-Type", mediaType)
+		response, err := browser.Do(request)
 		if err != nil {
 			u.Fatal(err)
 		}
@@ -36,23 +42,24 @@ func (u user) approveClient(name, key, project string) string {
 		return string(text), location
 	}
 
+	const form = "application/x-www-form-urlencoded"
 	base := os.Getenv("CALLBOARD_URL")
 	client := oauth2.Config{RedirectURL: base + "/callback", Endpoint: oauth2.Endpoint{
 		AuthURL: base + "/console/authorize", TokenURL: base + "/oauth/token", AuthStyle: oauth2.AuthStyleInParams,
 	}}
 	metadata := `{"client_name": "` + name + `", "redirect_uris": ["` + client.RedirectURL + `"]}`
-	registered, _ := read(browser.Post(base+"/oauth/register", "application/json", strings.NewReader(metadata)))
+	registered, _ := send(http.MethodPost, base+"/oauth/register", "application/json", metadata)
 	client.ClientID = gjson.Get(registered, "client_id").Str
 
-	read(browser.PostForm(base+"/console/login", url.Values{"secret": {key}}))
+	send(http.MethodPost, base+"/console/login", form, url.Values{"secret": {key}}.Encode())
 	verifier := oauth2.GenerateVerifier()
 	consentURL := client.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier))
-	page, _ := read(browser.Get(consentURL))
+	page, _ := send(http.MethodGet, consentURL, "", "")
 	csrf := csrfField.FindStringSubmatch(page)
 	if csrf == nil {
 		u.Fatalf("this is not the consent page: %s", page)
 	}
-	_, redirect := read(browser.PostForm(consentURL, url.Values{"csrf_token": {csrf[1]}, "decision": {"allow"}, "project_id": {project}, "access": {"full"}}))
+	_, redirect := send(http.MethodPost, consentURL, form, url.Values{"csrf_token": {csrf[1]}, "decision": {"allow"}, "project_id": {project}, "access": {"full"}}.Encode())
 	token, err := client.Exchange(u.Context(), redirect.Query().Get("code"), oauth2.VerifierOption(verifier))
 	if err != nil {
 		u.Fatal(err)
