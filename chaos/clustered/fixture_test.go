@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		// The nodes are built as they are shipped: the race detector makes them several times slower.
 		shipped := "GOFLAGS=" + os.Getenv("GOFLAGS") + " -race=false"
-		if binary, err = process.Build(context.Background(), "../../cmd/callboard", dir, shipped); err == nil {
+		if binary, err = process.Build(context.Background(), "../../cmd/callboard", dir, shipped, "CGO_ENABLED=0"); err == nil {
 			shared.Spec = process.CallboardSpec(binary, adminToken, "--tools=all", "--idle-timeout=1h", "--allow-outbound="+receiver.Host)
 			m.Run()
 		}
