@@ -20,8 +20,13 @@ import (
 // The long trace has so many spans, and is the only turn of this conversation.
 const longTraceSpans, longSession = 5000, "long"
 
-// explainPage runs a whole explain_difference, so it is a measure of its own with that tool's ceiling.
-const explainPage = "explain?measure=error_rate"
+// These read most columns of their traces, so each is a measure of its own.
+const (
+	// explainPage runs a whole explain_difference.
+	explainPage = "explain?measure=error_rate"
+	// fieldSuggestions runs list_fields over all time. A form asks for it once its page is shown.
+	fieldSuggestions = "suggestions"
+)
 
 func (s *Suite) pageMeasures() []bench.Measure {
 	measure := func(name, page string, ceiling float64, include func(path string) bool) bench.Measure {
@@ -30,9 +35,11 @@ func (s *Suite) pageMeasures() []bench.Measure {
 		return bench.Measure{Name: name, Goal: goal, Subjects: []string{bench.Callboard}, Take: take}
 	}
 	explains := func(path string) bool { return strings.HasSuffix(path, explainPage) }
+	suggests := func(path string) bool { return strings.HasSuffix(path, fieldSuggestions) }
 	return []bench.Measure{
-		measure("console", "the slowest page", 100_000, func(path string) bool { return !explains(path) }),
+		measure("console", "the slowest page", 100_000, func(path string) bool { return !explains(path) && !suggests(path) }),
 		measure("console-explain", "the page that explains a difference", 1_000_000, explains),
+		measure("console-suggestions", "a form's list of fields", 1_000_000, suggests),
 	}
 }
 
@@ -94,7 +101,7 @@ func (s *Suite) listPages(ctx context.Context, d *dataset) ([]string, error) {
 		"traces/" + d.traces[0].ID.String(), "detections?period=30d", "incidents", "fixes", "settings",
 		"compare?trace=" + d.traces[0].ID.String() + "&trace=" + d.traces[1].ID.String(), "conversations", "users", "conversation?session_id=" + longSession,
 		"explore", "explore?rows=spans&group_by=day&group_by=model&measure=p95(latency_ms)", "explore.csv", explainPage,
-		"suggestions", "suggestions?field=model", "detections/new", "alerts",
+		fieldSuggestions, "suggestions?field=model", "detections/new", "alerts",
 	} {
 		paths = append(paths, project+page)
 	}
