@@ -16,7 +16,7 @@ const (
 )
 
 // ChatTurn returns the nth trace of a chat product, with the root span last: a short question, a
-// retrieval, a tool call and a short answer, in five spans and about 7 KB. Most of it is the workflow's
+// retrieval, a tool call and a short answer, in five spans and about 6 KB. Most of it is the workflow's
 // system prompt.
 func (g *Generator) ChatTurn(n int) Trace {
 	r := g.newBuilder(chatStreams + uint64(n))
