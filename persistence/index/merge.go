@@ -205,6 +205,9 @@ func mergePostings(sources []*mergeSource) *blockWriter {
 // copyTo appends the live documents of the current list, after the document
 // numbered last, and returns the new last.
 func (s *mergeSource) copyTo(merged *postingList, last uint32) uint32 {
+	if s.live == len(s.Trace) {
+		return s.copyAllTo(merged, last)
+	}
 	// Positions need no renumbering, so they are copied in runs between dead documents.
 	runStart := 0
 	for c := (cursor{postingList: s.postingList}); c.next(); {
@@ -218,4 +221,18 @@ func (s *mergeSource) copyTo(merged *postingList, last uint32) uint32 {
 	}
 	merged.positionData = append(merged.positionData, s.positionData[runStart:]...)
 	return last
+}
+
+// copyAllTo is copyTo for a source with no dead documents. All are renumbered by the same amount,
+// so only the first delta changes.
+func (s *mergeSource) copyAllTo(merged *postingList, last uint32) uint32 {
+	doc, count, at := readFlagged(s.documents, 0)
+	merged.documents = append(appendFlagged(merged.documents, s.newDoc[doc]-last, count), s.documents[at:]...)
+	merged.positionData = append(merged.positionData, s.positionData...)
+	for at < len(s.documents) {
+		var delta uint32
+		delta, _, at = readFlagged(s.documents, at)
+		doc += delta
+	}
+	return s.newDoc[doc]
 }

@@ -14,15 +14,12 @@ import (
 type TraceView struct {
 	*trace.Trace
 
-	messages map[int]spanMessages // By span index.
+	prompts map[int][]trace.Message // By span index.
 	// extended caches the answers of extends. For a model call it holds an earlier call's index
 	// plus 1: positive if it extends that call, and negative if it does not.
 	extended   []int32
 	scoreCache scoreCache // Kept from one trace to the next.
 }
-
-// spanMessages are the messages that went into a span and came out of it.
-type spanMessages struct{ in, out []trace.Message }
 
 // utterance is a text that the user or the agent said, and the index of the span that has it.
 type utterance struct {
@@ -33,29 +30,28 @@ type utterance struct {
 // Reset points the view at another trace, and reuses its memory.
 func (r *TraceView) Reset(t *trace.Trace) {
 	// Clearing a map costs as much as it ever held.
-	if len(r.messages) > 256 {
-		r.messages = nil
+	if len(r.prompts) > 256 {
+		r.prompts = nil
 	}
-	clear(r.messages)
+	clear(r.prompts)
 	r.Trace, r.extended = t, r.extended[:0]
 }
 
-// messagesOf returns a span's messages. Text that is no conversation is one message.
-func (r *TraceView) messagesOf(spanIndex int) spanMessages {
-	e, known := r.messages[spanIndex]
+// promptOf returns the messages that went into a span. Text that is no conversation is one message.
+func (r *TraceView) promptOf(spanIndex int) []trace.Message {
+	messages, known := r.prompts[spanIndex]
 	if known {
-		return e
+		return messages
 	}
 	span := &r.Spans[spanIndex]
-	e.in, e.out = span.Prompt(), replyOf(span)
-	if e.in == nil {
-		e.in = []trace.Message{{Role: trace.RoleUser, Text: span.Input}}
+	if messages = span.Prompt(); messages == nil {
+		messages = []trace.Message{{Role: trace.RoleUser, Text: span.Input}}
 	}
-	if r.messages == nil {
-		r.messages = map[int]spanMessages{}
+	if r.prompts == nil {
+		r.prompts = map[int][]trace.Message{}
 	}
-	r.messages[spanIndex] = e
-	return e
+	r.prompts[spanIndex] = messages
+	return messages
 }
 
 // replyOf returns the messages that came out of a span. Text that is no conversation is one message.

@@ -46,7 +46,7 @@ func (r *TraceView) evidenceOf(spanIndex int, kind evidenceKind) *evidence {
 		case outputText:
 			e.texts = []string{span.Output}
 		case promptTexts:
-			for _, message := range r.messagesOf(spanIndex).in {
+			for _, message := range r.promptOf(spanIndex) {
 				e.texts = append(e.texts, message.Text)
 				e.hasToolResult = e.hasToolResult || message.Role == trace.RoleTool
 				e.hasDocuments = e.hasDocuments || containsAny(message.Text, "Context:", "CONTEXT:", "Documents:", "Sources:", "<context>", "<document")

@@ -102,7 +102,7 @@ func (r *TraceView) lastSteps() (call, tool int, paused bool) {
 
 // asksForTool reports whether a model call ends in a request to run a tool.
 func (r *TraceView) asksForTool(spanIndex int) bool {
-	return slices.ContainsFunc(r.messagesOf(spanIndex).out, func(m trace.Message) bool { return len(m.ToolCalls) > 0 }) ||
+	return slices.ContainsFunc(replyOf(&r.Spans[spanIndex]), func(m trace.Message) bool { return len(m.ToolCalls) > 0 }) ||
 		endingOf(&r.Spans[spanIndex]) == endedForTools
 }
 
@@ -151,7 +151,7 @@ func (r *TraceView) findEmptyAnswer(lastCall int) Finding {
 
 // saysNothing reports whether a span's last output message has neither text nor a tool call.
 func (r *TraceView) saysNothing(spanIndex int) bool {
-	out := r.messagesOf(spanIndex).out
+	out := replyOf(&r.Spans[spanIndex])
 	return len(out) == 0 || isBlank(out[len(out)-1].Text) && len(out[len(out)-1].ToolCalls) == 0
 }
 

@@ -94,7 +94,7 @@ func (r *TraceView) wasRepeatedInFull(spanIndex int) bool {
 	span := &r.Spans[spanIndex]
 	for i := spanIndex + 1; i < min(len(r.Spans), spanIndex+maxRetryDistance) && span.Input != ""; i++ {
 		if next := &r.Spans[i]; next.ModelCall && next.Start >= span.End && !next.Failed && endingOf(next) < endedAtLimit {
-			return slices.EqualFunc(r.messagesOf(i).in, r.messagesOf(spanIndex).in, func(a, b trace.Message) bool { return a.Text == b.Text })
+			return slices.EqualFunc(r.promptOf(i), r.promptOf(spanIndex), func(a, b trace.Message) bool { return a.Text == b.Text })
 		}
 	}
 	return false

@@ -39,7 +39,7 @@ var cacheSeed = maphash.MakeSeed()
 func (r *TraceView) worstUserMessage(covers func(*trace.Span) bool, findings trace.Memo[Finding], rated *map[uint64]float64, rate scorer, why reason) (worst Finding) {
 	r.conversations(covers, func(spanIndex int) {
 		found := findings.Of(&r.Spans[spanIndex], func() Finding {
-			return worstMessage(r.messagesOf(spanIndex).in, rated, rate, why)
+			return worstMessage(r.promptOf(spanIndex), rated, rate, why)
 		})
 		if found.Score > worst.Score {
 			worst = found

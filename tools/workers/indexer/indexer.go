@@ -35,6 +35,8 @@ const (
 	failedTraceRetry = time.Hour
 	// diskFullRetry is how long optional work waits while the disk is down to its reserve.
 	diskFullRetry = 10 * time.Second
+	// lazyMergeBacklog is how many traces must be waiting for the indexer for ingest to count as heavy.
+	lazyMergeBacklog = 128
 	// lazyMergeRetry is how soon the merger looks again for the merges that it put off.
 	lazyMergeRetry = 200 * time.Millisecond
 	// reclaimDelay is how long the index must be unchanged before merged segments' space is freed.
@@ -224,14 +226,14 @@ func (m *merger) wake() {
 	m.w.Wake(workspace.Merger)
 }
 
-// step does one merge, if any is due. It merges lazily while the indexer is behind. Once no merge
-// is left, it frees the space of the segments that were merged.
+// step does one merge, if any is due. It merges lazily during heavy ingest. Once no merge is
+// left, it frees the space of the segments that were merged.
 func (m *merger) step(ctx context.Context) (next time.Time, err error) {
 	if !m.pending.Swap(false) {
 		return m.reclaimIfIdle(ctx)
 	}
 	policy := index.MergeEagerly
-	if lag, _ := m.w.Spans.Backlog.Lag(); lag > 0 {
+	if _, unindexed := m.w.Spans.Backlog.Lag(); unindexed >= lazyMergeBacklog {
 		policy = index.MergeLazily
 	}
 	worked, err := m.w.MergeSegments(ctx, policy)
