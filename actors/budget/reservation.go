@@ -10,6 +10,9 @@ const (
 	// A reservation lasts for reserveFor, at the rate of the last rateSpan.
 	rateSpan   = time.Second
 	reserveFor = 3 * rateSpan
+	// minReservedLimit is the least limit that has reservations. Storing each call of a smaller
+	// budget costs little, and a crash then forfeits none of it.
+	minReservedLimit = 200
 )
 
 // Reservation is a block of calls that is stored as debited before they are made, so that they need
@@ -27,8 +30,8 @@ func (w *Window) Covers(r Reservation, now wire.Time) bool {
 
 // Reserve returns the reservation to store in place of the present one, and the run to store for it
 // after the window's own. The present one may be drawn on meanwhile, so the next covers all that it
-// does. A lone call reserves nothing, and a block is at most half of what the limit leaves, since a
-// crash forfeits it.
+// does. A lone call reserves nothing. Since a crash forfeits a block, it is at most the limit's own
+// share of reserveFor, and at most half of what the limit leaves.
 func (w *Window) Reserve(present Reservation, now wire.Time, limit int) (next Reservation, ahead Run) {
 	runs, recent := w.Runs(now), 0
 	for n := len(runs) - 1; n >= 0 && now.Sub(runs[n].At) <= rateSpan; n-- {
@@ -37,7 +40,8 @@ func (w *Window) Reserve(present Reservation, now wire.Time, limit int) (next Re
 	if now <= present.Until {
 		next = present
 	}
-	if block := min((recent-1)*int(reserveFor/rateSpan), (limit-w.used)/2); block > 0 {
+	block := min((recent-1)*int(reserveFor/rateSpan), limit/int(Span/reserveFor), (limit-w.used)/2)
+	if block > 0 && limit >= minReservedLimit {
 		next = Reservation{max(next.Through, w.admitted+block), now.Add(reserveFor)}
 	}
 	return next, Run{At: next.Until, Calls: max(next.Through-w.admitted, 0)}

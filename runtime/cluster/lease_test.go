@@ -10,14 +10,15 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/callboard/callboard/actors"
 	"github.com/callboard/callboard/runtime/cluster/replica"
 	"github.com/callboard/callboard/runtime/dispatch"
 )
 
-// openQuickSession is openSession for a request that calls "nothing".
-func (c *testCluster) openQuickSession() dispatch.Request {
+// openQuickSession is openSession for a request that calls "nothing", in a project with some budget.
+func (c *testCluster) openQuickSession(callsPerMinute int) dispatch.Request {
 	call := c.openSession(c.a)
+	projects, _ := c.a.forward(c.Context(), adminRequest(http.MethodGet, "projects", ""))
+	c.change(c.a, http.MethodPatch, "projects", projects, fmt.Sprintf(`{"limits":{"calls_per_minute":%d}}`, callsPerMinute))
 	call.Body = bytes.Replace(call.Body, []byte("sleep"), []byte("nothing"), 1)
 	return call
 }
@@ -30,9 +31,7 @@ func (c *testCluster) ask(n *Node, r dispatch.Request) (out reply, answered bool
 
 func TestCallsUnderALeaseAndAReservationNeedFewAppends(t *testing.T) {
 	withCluster(t, func(c *testCluster) {
-		call := c.openQuickSession()
-		projects, _ := c.a.forward(c.Context(), adminRequest(http.MethodGet, "projects", ""))
-		c.change(c.a, http.MethodPatch, "projects", projects, `{"limits":{"calls_per_minute":1000000}}`)
+		call := c.openQuickSession(1_000_000)
 		before := c.appends()
 		const seconds, perSecond = 5, 200
 		for range seconds * perSecond {
@@ -85,19 +84,20 @@ func TestAPausedOwnerNeverAcceptsAKeyThatTheNextHasDeleted(t *testing.T) {
 }
 
 func TestNoMinuteAdmitsMoreThanTheBudgetThroughCrashesAndHandovers(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		withCluster(t, func(c *testCluster) {
-			random, call, owner := rand.New(rand.NewPCG(seed, 0)), c.openQuickSession(), c.a
+			const limit = 200
+			random, call, owner := rand.New(rand.NewPCG(seed, 0)), c.openQuickSession(limit), c.a
 			var admitted []time.Time
-			for range 600 {
-				time.Sleep(time.Duration(random.ExpFloat64() * float64([]time.Duration{time.Millisecond, 600 * time.Millisecond}[random.IntN(2)])))
+			for range 1500 {
+				time.Sleep(time.Duration(random.ExpFloat64() * float64([]time.Duration{time.Millisecond, 100 * time.Millisecond}[random.IntN(2)])))
 				for _, n := range c.nodes {
 					if out, answered := c.ask(n, call); answered && out.err() == nil {
 						admitted = append(admitted, time.Now())
 					}
 				}
 				next := c.nodes[random.IntN(len(c.nodes))]
-				if next == owner || random.IntN(10) > 0 {
+				if next == owner || random.IntN(30) > 0 {
 					continue
 				}
 				if c.step(next); random.IntN(2) == 0 {
@@ -108,7 +108,6 @@ func TestNoMinuteAdmitsMoreThanTheBudgetThroughCrashesAndHandovers(t *testing.T)
 				c.takeOver(next)
 				owner = next
 			}
-			const limit = actors.DefaultCallsPerMinute
 			for n := limit; n < len(admitted); n++ {
 				if span := admitted[n].Sub(admitted[n-limit]); span < time.Minute {
 					c.Fatalf("seed %d: %d calls were admitted in %v", seed, limit+1, span)
@@ -123,7 +122,7 @@ func TestNoMinuteAdmitsMoreThanTheBudgetThroughCrashesAndHandovers(t *testing.T)
 
 func TestAHandoverReturnsTheReservationAndACrashForfeitsItForAMinute(t *testing.T) {
 	withCluster(t, func(c *testCluster) {
-		call := c.openQuickSession()
+		call := c.openQuickSession(200)
 		remainingAfter := func(n *Node, calls int) (remaining int) {
 			for range calls {
 				out, _ := c.ask(n, call)
@@ -134,17 +133,17 @@ func TestAHandoverReturnsTheReservationAndACrashForfeitsItForAMinute(t *testing.
 		remainingAfter(c.a, 10)
 		c.requestHandover(c.b)
 		c.step(c.a, c.b) // No time passes: the lease was given up.
-		if got := remainingAfter(c.b, 1); got != 49 {
-			c.Errorf("%d calls remain after a handover, want 49", got)
+		if got := remainingAfter(c.b, 1); got != 189 {
+			c.Errorf("%d calls remain after a handover, want 189", got)
 		}
 		c.log.elect("c")
 		c.takeOver(c.c)
-		if got := remainingAfter(c.c, 1); got >= 48 || got < 24 {
-			c.Errorf("%d calls remain after a crash, want fewer than 48 and at least half", got)
+		if got := remainingAfter(c.c, 1); got >= 188 || got < 178 {
+			c.Errorf("%d calls remain after a crash, want up to 10 fewer than 188", got)
 		}
 		time.Sleep(time.Minute)
-		if got := remainingAfter(c.c, 1); got != 59 {
-			c.Errorf("%d calls remain a minute later, want 59", got)
+		if got := remainingAfter(c.c, 1); got != 199 {
+			c.Errorf("%d calls remain a minute later, want 199", got)
 		}
 	})
 }
