@@ -46,13 +46,8 @@ func (s *Suite) ingestIntoVictoriaLogs(ctx context.Context, d *dataset, atRest b
 	}
 	defer func() { err = errors.Join(server.WithLogTail(err), server.Close()) }()
 	endpoint := client.Endpoint{Addr: server.Addr}
-	control, err := endpoint.Dial()
-	if err != nil {
-		return in, err
-	}
-	defer control.Close()
 	flush := func(context.Context) error {
-		_, err := control.Do("POST /internal/force_flush", nil)
+		_, err := requestOnce(endpoint, "POST /internal/force_flush")
 		return err
 	}
 	if in, err = sendSpool(ctx, server, endpoint, logs, sendLogs, flush); err != nil {
@@ -64,7 +59,7 @@ func (s *Suite) ingestIntoVictoriaLogs(ctx context.Context, d *dataset, atRest b
 			return in, err
 		}
 	}
-	if err := checkRecordCount(control, in.spans); err != nil || !atRest {
+	if err := checkRecordCount(endpoint, in.spans); err != nil || !atRest {
 		return in, err
 	}
 	if err := server.Stop(); err != nil {
@@ -79,9 +74,20 @@ func sendLogs(_ context.Context, conn *client.Conn, body []byte) error {
 	return err
 }
 
+// requestOnce makes a request with no body on a connection of its own, since VictoriaLogs soon
+// closes an idle one.
+func requestOnce(endpoint client.Endpoint, route string) ([]byte, error) {
+	conn, err := endpoint.Dial()
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.Do(route, nil)
+}
+
 // checkRecordCount fails unless VictoriaLogs finds as many records as it was sent.
-func checkRecordCount(conn *client.Conn, sent int) error {
-	answer, err := conn.Do("GET /select/logsql/query?query="+url.QueryEscape("* | count() records"), nil)
+func checkRecordCount(endpoint client.Endpoint, sent int) error {
+	answer, err := requestOnce(endpoint, "GET /select/logsql/query?query="+url.QueryEscape("* | count() records"))
 	if found := gjson.GetBytes(answer, "records").Int(); err == nil && found != int64(sent) {
 		return fmt.Errorf("VictoriaLogs finds %d of %d records", found, sent)
 	}
