@@ -122,8 +122,9 @@ func TestEventsDoNotPileUpBehindADestinationThatIsDown(t *testing.T) {
 	receiver.Answer(http.StatusServiceUnavailable)
 	toolstest.OnFakeClock(t, func(t *testing.T, p *toolstest.Project) {
 		alert := p.AddAlert(receiver, directory.Alert{})
-		draftFixes(p, 100)
-		time.Sleep(24*time.Hour + 11*time.Minute)
+		draftFixes(p, 20)
+		p.Reopen(func() { time.Sleep(25 * time.Hour) })
+		time.Sleep(5 * time.Second) // The breaker allows no trial yet.
 		toolstest.Has(t, p.Call("list_deliveries", toolstest.Args{"alert_id": alert.ID}), toolstest.Args{"waiting": 0})
 	})
 }
