@@ -192,6 +192,7 @@ func (d *decoder) dictionary(size int) []Value {
 		case Text:
 			ends[n] += d.count()
 		}
+		d.failed = d.failed || dictionary[n].Kind > Unstored
 	}
 	text := string(d.bytes(ends[size-1])) // One allocation serves every entry.
 	for n := 1; n < size && !d.failed; n++ {
