@@ -112,13 +112,19 @@ func outline(ctx context.Context, call tools.Call, in outlineInput) (out outline
 	}
 	out.Next = next
 	out.Messages, out.Skipped = conversation(&t.Spans[selected])
-	if selected == t.Root && len(out.Messages) < 2 {
+	switch hasQuestion := slices.ContainsFunc(out.Messages, isFromUser); {
+	case selected == t.Root && len(out.Messages) < 2:
 		out.Messages = turnOf(t.Trace)
-	} else if selected != t.Root && !slices.ContainsFunc(out.Messages, func(m message) bool { return m.Role == trace.RoleUser }) {
+	case selected == t.Root && !hasQuestion:
+		question := slices.DeleteFunc(turnOf(t.Trace), func(m message) bool { return !isFromUser(m) })
+		out.Messages = append(question, out.Messages...)
+	case !hasQuestion:
 		out.Turn = turnOf(t.Trace)
 	}
 	return out, nil
 }
+
+func isFromUser(m message) bool { return m.Role == trace.RoleUser }
 
 // treeOrder returns the indexes of the spans in depth-first order.
 func treeOrder(t *trace.Trace) (order []int) {
