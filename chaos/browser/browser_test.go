@@ -134,6 +134,7 @@ func (b *tab) load(status int, steps ...step) {
 	if response == nil {
 		b.t.Fatal("no page was loaded")
 	}
+	b.await("document.readyState === 'complete'")
 	if int(response.Status) != status {
 		b.t.Fatalf("%s: HTTP %v, want %d: %s", response.URL, response.Status, status, b.text("body"))
 	}
@@ -147,7 +148,8 @@ func base(p client.Project) string   { return "/console/p/" + p.ID }
 
 func (b *tab) text(of css) string {
 	b.t.Helper()
-	return read(b, chromedp.TextContent(of))
+	b.await(fmt.Sprintf("document.readyState === 'complete' && $(%q) !== null", of))
+	return b.eval("$(%q).textContent", of)
 }
 
 func read[T any](b *tab, action chromedp.Action[T]) T {

@@ -142,8 +142,9 @@ func (s *Suite) ingest(ctx context.Context, d *dataset) (err error) {
 	if d.ingestStats.peakRSS, err = s.peakAtRest(ctx, d.server); err != nil {
 		return err
 	}
-	// A start removes the write-ahead logs that the last run kept for reuse.
-	if err := errors.Join(d.stop(), d.ensureRunning(ctx), d.server.AwaitIdle(ctx, s.QueryTime), d.stop()); err != nil {
+	// A start removes the write-ahead logs that the last run kept for reuse. It also stores the
+	// postings of the traces that were still growing, which were only in memory.
+	if err := errors.Join(d.stop(), d.ensureRunning(ctx), d.awaitIndex(ctx), d.server.AwaitIdle(ctx, s.QueryTime), d.stop()); err != nil {
 		return err
 	}
 	d.ingestStats.stored, err = d.server.DataBytes()
