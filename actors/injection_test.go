@@ -19,6 +19,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/callboard/callboard/actors"
+	"github.com/callboard/callboard/persistence/directory"
 	"github.com/callboard/callboard/protocol/ident"
 	"github.com/callboard/callboard/protocol/mcp"
 	"github.com/callboard/callboard/tools"
@@ -123,6 +124,13 @@ func (m *model) checkSessions(projects ...tools.Principal) {
 	}
 }
 
+func (m *model) checkDebits(who tools.Principal) {
+	m.Helper()
+	if used := m.status(who).Budget.Used; used < m.debited || used > m.debited+m.doubtful {
+		m.Fatalf("%d calls are debited, want %d and up to %d more", used, m.debited, m.doubtful)
+	}
+}
+
 // checkLimits fills both caps and the budget, to see that each has exactly the room that
 // the model expects.
 func (m *model) checkLimits(first, second tools.Principal) {
@@ -145,11 +153,8 @@ func (m *model) checkLimits(first, second tools.Principal) {
 		m.close(session)
 	}
 
-	status := m.status(first)
-	m.want("calls in flight", status.CallsInFlight, 0)
-	if used := status.Budget.Used; used < m.debited || used > m.debited+m.doubtful {
-		m.Fatalf("%d calls are debited, want %d and up to %d more", used, m.debited, m.doubtful)
-	}
+	m.want("calls in flight", m.status(first).CallsInFlight, 0)
+	m.checkDebits(first)
 	for tries := 0; tries <= callsPerMinute+1; tries++ {
 		if err := m.call(first, nil, quick); !errors.Is(err, actors.ErrBudgetSpent) {
 			m.count(err, nil)
@@ -221,6 +226,18 @@ func exercise(f *fixture) {
 	m.debited, m.doubtful = 0, 0
 	m.checkLimits(first, second)
 	f.ok(f.directory.DeleteProject(f.Context(), second.Project.ID))
+
+	// A busy project with a large budget reserves calls ahead, and a handover returns the rest.
+	limits := directory.Limits{CallsPerMinute: new(1000)}
+	busy := f.newKey(must(f.directory.CreateProject(f.Context(), directory.Project{Org: org, Name: "busy", Limits: limits})))
+	m.debited, m.doubtful = 0, 0
+	for range 5 {
+		m.count(f.call(busy, nil, quick), nil)
+		f.pass(100 * time.Millisecond)
+	}
+	f.pass(actors.DefaultCallTimeout)
+	f.restart()
+	m.checkDebits(busy)
 }
 
 func TestAPanicAtAnyMessageOfAnyActorLeavesTheLimitsExact(t *testing.T) {

@@ -33,7 +33,9 @@ func (s *Span) interpret(f *fieldValues) {
 	s.raw.omitMedia()
 	s.Input, s.Output = s.raw.input, s.raw.output
 	if s.Input == "" || s.raw.system != "" {
-		s.listedInput = slices.Clip(s.listedMessages(s.lists.input, fieldInputMessages))
+		if listed := s.listedMessages(s.lists.input, fieldInputMessages); listed != nil {
+			s.listedInput = new(slices.Clip(listed))
+		}
 		s.Input, s.inputRendered = s.render(s.inputMessages())
 	}
 	if s.Output == "" || s.raw.calls != "" || f.hasPriorityOver(fieldToolCallList, fieldOutput) {

@@ -46,8 +46,10 @@ func (s *Span) Reply() []Message { return s.outputMessages() }
 // attributes, or else its input text, or else its events. System instructions that were
 // sent apart go first.
 func (s *Span) inputMessages() []Message {
-	messages := s.listedInput
-	if messages == nil {
+	var messages []Message
+	if s.listedInput != nil {
+		messages = *s.listedInput
+	} else {
 		messages = s.listedMessages(s.lists.input, fieldInputMessages)
 	}
 	if messages == nil {

@@ -101,7 +101,8 @@ type Span struct {
 	lists     listPrefixes
 	raw       rawTexts
 	// listedInput caches the messages of lists.input, if they were read to make Input.
-	listedInput []Message
+	// It is a pointer because most spans have none, and a slice would make every span larger.
+	listedInput *[]Message
 	logged      []loggedEvent
 	// The text was built from parts, because the sender gave no whole.
 	inputRendered, outputRendered bool
