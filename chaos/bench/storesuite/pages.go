@@ -38,7 +38,7 @@ func (s *Suite) pageMeasures() []bench.Measure {
 	suggests := func(path string) bool { return strings.HasSuffix(path, fieldSuggestions) }
 	return []bench.Measure{
 		measure("console", "the slowest page", 100_000, func(path string) bool { return !explains(path) && !suggests(path) }),
-		measure("console-explain", "the page that explains a difference", 1_000_000, explains),
+		measure("console-explain", "the page that explains a difference", 100_000, explains),
 		measure("console-suggestions", "a form's list of fields", 1_000_000, suggests),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,8 +19,10 @@ import (
 const (
 	// maxFeatureBytes bounds the memory of a table's features. Fields past it are skipped.
 	maxFeatureBytes = 128 << 20
-	// fieldsAtOnce is how many fields are loaded between two checks of that bound.
-	fieldsAtOnce = 4
+	// minFieldsAtOnce is the fewest fields that are loaded between two checks of that bound.
+	minFieldsAtOnce = 4
+	// maxFieldFeatures is more than the features of one field: its values, thresholds and absences.
+	maxFieldFeatures = 2 * maxValues
 )
 
 // columns has one field's column in each of a comparison's segments.
@@ -39,6 +42,8 @@ type spanContext struct {
 	toolName, spanName, status columns
 	// step is nil unless the question is about a problem at one step.
 	step columns
+	// failures returns the result of findFailures, which it works out once.
+	failures func() [][]failure
 }
 
 func (c *comparison) segmentOf(part *index.Part) int {
@@ -74,6 +79,7 @@ func (c *comparison) readSpanContext(ctx context.Context) (spans spanContext, er
 	if spans.toolName == nil {
 		spans.toolName = spans.step
 	}
+	spans.failures = sync.OnceValue(func() [][]failure { return c.findFailures(spans) })
 	return spans, nil
 }
 
@@ -89,33 +95,39 @@ func (c *comparison) loadCandidates(ctx context.Context) (skipped int, err error
 	}
 	var loaded []*candidate
 	room := maxFeatureBytes / (len(c.table.Starts)/8 + 1)
-	for chunk := range slices.Chunk(c.candidateFields(fields), fieldsAtOnce) {
-		if room <= 0 {
-			skipped += len(chunk)
-			continue
-		}
-		var group errgroup.Group
-		group.SetLimit(runtime.GOMAXPROCS(0))
-		for _, f := range chunk {
-			next := &candidate{source: f}
-			loaded = append(loaded, next)
-			group.Go(func() (err error) {
-				defer fault.RecoverTo(&err)
-				return c.load(ctx, next, spans)
-			})
-		}
-		if err := group.Wait(); err != nil {
+	waiting := c.candidateFields(fields)
+	for len(waiting) > 0 && room > 0 {
+		// Each check waits for the slowest field, so all that are sure to fit are loaded together.
+		count := min(len(waiting), max(minFieldsAtOnce, room/maxFieldFeatures))
+		batch, err := c.loadAll(ctx, waiting[:count], spans)
+		if err != nil {
 			return 0, err
 		}
-		for _, done := range loaded[len(loaded)-len(chunk):] {
-			room -= len(done.Features)
+		for _, f := range batch {
+			room -= len(f.Features)
 		}
+		loaded, waiting = append(loaded, batch...), waiting[count:]
 	}
 	for _, f := range loaded {
 		dropBorrowedFeatures(f, loaded)
 		c.table.Fields = append(c.table.Fields, &f.Field)
 	}
-	return skipped, nil
+	return len(waiting), nil
+}
+
+// loadAll reads the features of some fields in parallel.
+func (c *comparison) loadAll(ctx context.Context, fields []*field.Field, spans spanContext) ([]*candidate, error) {
+	loaded := make([]*candidate, len(fields))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for n, f := range fields {
+		loaded[n] = &candidate{source: f}
+		group.Go(func() (err error) {
+			defer fault.RecoverTo(&err)
+			return c.load(ctx, loaded[n], spans)
+		})
+	}
+	return loaded, group.Wait()
 }
 
 // load reads a candidate's features.

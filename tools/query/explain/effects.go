@@ -21,28 +21,23 @@ func (c *comparison) dropEffects(f *candidate, spans spanContext) {
 		}
 	}
 	inInput := c.problem != nil && c.problem.InInput && !f.Setting && !f.Release
-	for at, s := range c.segments {
-		failure := c.failureFinder(spans, at)
-		for n, place := range s.places {
-			if !c.table.Selected.Test(uint(place)) {
-				continue
-			}
-			from, to := s.sources(column.Spans, n)
+	for at, failures := range spans.failures() {
+		for _, trace := range failures {
 			// The first span encloses the others, so its failure says nothing of their order.
-			last := failure(from, to)
+			last := trace.failedSpan
 			if inInput {
-				last = from
-			} else if last == from {
+				last = trace.firstSpan
+			} else if last == trace.firstSpan {
 				continue
 			}
-			failed.Set(uint(place))
-			for _, code := range codesIn(f.columns[at], from, last+1) {
+			failed.Set(trace.place)
+			for _, code := range codesIn(f.columns[at], trace.firstSpan, last+1) {
 				if code == 0 {
 					continue
 				}
-				anyEarly.Set(uint(place))
+				anyEarly.Set(trace.place)
 				if rows := early[f.columns[at].Dictionary[code]]; rows != nil {
-					rows.Set(uint(place))
+					rows.Set(trace.place)
 				}
 			}
 		}
@@ -58,6 +53,27 @@ func (c *comparison) dropEffects(f *candidate, spans spanContext) {
 		late := feature.Rows.Intersection(failed).DifferenceCardinality(before)
 		return 2*late > feature.Rows.IntersectionCardinality(c.table.Selected)
 	})
+}
+
+// failure says where a selected trace went wrong. Its spans are rows of their segment.
+type failure struct {
+	place                 uint
+	firstSpan, failedSpan uint32
+}
+
+// findFailures returns, for each segment, the failure of each selected trace.
+func (c *comparison) findFailures(spans spanContext) [][]failure {
+	failures := make([][]failure, len(c.segments))
+	for at, s := range c.segments {
+		find := c.failureFinder(spans, at)
+		for n, place := range s.places {
+			if c.table.Selected.Test(uint(place)) {
+				from, to := s.sources(column.Spans, n)
+				failures[at] = append(failures[at], failure{uint(place), from, find(from, to)})
+			}
+		}
+	}
+	return failures
 }
 
 // failureFinder returns a function that finds, in one segment, the span at which a trace went
