@@ -124,6 +124,7 @@ func (m *model) checkSessions(projects ...tools.Principal) {
 	}
 }
 
+// checkDebits compares the calls that a project has been debited with the model.
 func (m *model) checkDebits(who tools.Principal) {
 	m.Helper()
 	if used := m.status(who).Budget.Used; used < m.debited || used > m.debited+m.doubtful {

@@ -97,7 +97,7 @@ func (c *comparison) loadCandidates(ctx context.Context) (skipped int, err error
 	room := maxFeatureBytes / (len(c.table.Starts)/8 + 1)
 	waiting := c.candidateFields(fields)
 	for len(waiting) > 0 && room > 0 {
-		// Each check waits for the slowest field, so all that are sure to fit are loaded together.
+		// Processors stand idle at the end of each batch, so it takes all the fields that are sure to fit.
 		count := min(len(waiting), max(minFieldsAtOnce, room/maxFieldFeatures))
 		batch, err := c.loadAll(ctx, waiting[:count], spans)
 		if err != nil {

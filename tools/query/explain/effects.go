@@ -55,9 +55,10 @@ func (c *comparison) dropEffects(f *candidate, spans spanContext) {
 	})
 }
 
-// failure says where a selected trace went wrong. Its spans are rows of their segment.
+// failure locates the span at which a selected trace went wrong.
 type failure struct {
-	place                 uint
+	place uint // The trace's row in the table.
+	// These are span rows of the trace's segment. They are equal if no such span was found.
 	firstSpan, failedSpan uint32
 }
 
